@@ -1,0 +1,194 @@
+"""YAML read with every scalar as the text typed, and with line numbers.
+
+Plain YAML turns `412.70`, `off` and `12:30` into other things before anyone knows what they are
+for. Here the schema converts them instead.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import yaml
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.text import decode, printable, quoted
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 40
+MAX_VALUES = 100_000
+"""Counted with aliases expanded, since a few lines of them can stand for billions."""
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Scalar(str):
+    line: int
+    is_plain: bool
+    """Not quoted, so it may stand for a number, a boolean or null."""
+
+    @classmethod
+    def at(cls, text: str, line: int, *, is_plain: bool) -> Self:
+        scalar = cls(text)
+        scalar.line, scalar.is_plain = line, is_plain
+        return scalar
+
+
+class Items(list["Node"]):
+    line: int
+
+
+class Fields(dict[str, "Node"]):
+    line: int
+
+
+Node = Scalar | Items | Fields | None
+
+
+def located(path: Path, line: int | None, problem: str) -> str:
+    return printable(f"{shown(path)}{f':{line}' if line else ''}: {problem}")
+
+
+def shown(path: Path) -> str:
+    """The path as the user would type it from here."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def read_bytes(path: Path) -> bytes:
+    """The start of a file: enough to tell whether it is too large."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(located(path, None, "this is not a file."))
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(located(path, None, f"cannot be read: {error.strerror}.")) from None
+
+
+def read_document(path: Path) -> Node:
+    data = read_bytes(path)
+    if len(data) > MAX_BYTES:
+        raise InputError(located(path, None, "larger than 1 MB, the most that is read as YAML."))
+    try:
+        text = decode(data, errors="strict")
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise InputError(located(path, line, "not UTF-8 text. Save the file as UTF-8.")) from None
+    try:
+        return _Builder(path, yaml.parse(text, _LOADER)).document()
+    except yaml.MarkedYAMLError as error:
+        raise InputError(_explain_syntax(path, text, error)) from None
+    except yaml.reader.ReaderError as error:
+        before = text.encode()[: error.position].decode(errors="ignore")
+        problem = "holds a control character. Save the file as UTF-8 text."
+        raise InputError(located(path, before.count("\n") + 1, problem)) from None
+
+
+def _explain_syntax(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    problem = f"not valid YAML: {error.problem}"
+    if error.context and error.context_mark:
+        problem += f" ({error.context} from line {error.context_mark.line + 1})"
+    source = "".join(text.split("\n")[line - 1 : line])
+    if "\t" in source[: len(source) - len(source.lstrip())]:
+        problem += ". Indent with spaces, not tabs"
+    elif "mapping values" in problem:
+        problem += ". Put quotes around text that has ': ' in it"
+    elif "escape" in problem:
+        problem += ". Use single quotes around text with backslashes"
+    return located(path, line, f"{problem}.")
+
+
+class _Builder:
+    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
+        self._path = path
+        self._events = events
+        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._values = 0
+        self._deepest = 0
+
+    def document(self) -> Node:
+        found: Node = None
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                node = self._node(event, depth=0)
+                if found is not None and node is not None:
+                    raise self._refuse(node.line, "a second YAML document starts here.")
+                found = found if node is None else node
+        return found
+
+    def _refuse(self, line: int, problem: str) -> InputError:
+        return InputError(located(self._path, line, problem))
+
+    def _count(self, line: int, values: int, depth: int) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise self._refuse(line, f"nested more than {MAX_DEPTH} levels deep.")
+        if self._values > MAX_VALUES:
+            raise self._refuse(line, f"more than {MAX_VALUES:,} values, with aliases expanded.")
+
+    def _node(self, event: yaml.Event, depth: int) -> Node:
+        assert isinstance(event, yaml.NodeEvent)
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                problem = f"*{event.anchor} is no anchor defined above. Put quotes around text."
+                raise self._refuse(line, problem)
+            node, values, height = self._anchors[event.anchor]
+            self._count(line, values, depth + height)
+            return node
+        if (tag := getattr(event, "tag", None)) and tag != "tag:yaml.org,2002:str":
+            raise self._refuse(
+                line, f"YAML tags such as {tag} are not read. Put quotes around text."
+            )
+        values_before, deepest_before, self._deepest = self._values, self._deepest, 0
+        self._count(line, 1, depth)
+        if isinstance(event, yaml.ScalarEvent):
+            node = self._scalar(event, line)
+        else:
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            node = self._items(depth) if is_list else self._fields(line, depth)
+            node.line = line
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._values - values_before, self._deepest - depth
+        self._deepest = max(self._deepest, deepest_before)
+        return node
+
+    def _scalar(self, event: yaml.ScalarEvent, line: int) -> Scalar | None:
+        is_plain = not event.style and not event.tag
+        if is_plain and not event.value:
+            return None
+        self._count(line, len(event.value) // 100, 0)  # Long text counts for more.
+        return Scalar.at(event.value, line, is_plain=is_plain)
+
+    def _children(self, depth: int) -> Iterator[Node]:
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            yield self._node(event, depth + 1)
+
+    def _items(self, depth: int) -> Items:
+        return Items(self._children(depth))
+
+    def _fields(self, line: int, depth: int) -> Fields:
+        fields = Fields()
+        lines: dict[str, int] = {}
+        children = self._children(depth)
+        for key in children:
+            value = next(children)
+            if not isinstance(key, Scalar):
+                problem = "a key must be text. Put quotes around text that starts with { or [."
+                raise self._refuse(key.line if key else line, problem)
+            if key in lines:
+                problem = f"{quoted(key)} is given twice; it is also on line {lines[key]}."
+                raise self._refuse(key.line, problem)
+            lines[key] = key.line
+            if key != "<<":
+                fields[key] = value
+                continue
+            for merged in value if isinstance(value, Items) else [value]:
+                if not isinstance(merged, Fields):
+                    raise self._refuse(key.line, "<< takes an alias of keys and values.")
+                fields.update({name: item for name, item in merged.items() if name not in fields})
+        return fields

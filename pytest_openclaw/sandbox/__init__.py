@@ -1,0 +1,1 @@
+"""Where OpenClaw runs: a Docker container or a local folder, behind one interface."""

@@ -1,0 +1,42 @@
+"""What a kind of sandbox has to provide."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, Protocol
+
+from pytest_openclaw.sandbox.channel import Process
+
+SUPERVISOR = Path(__file__).with_name("supervisor.cjs")
+
+SandboxKind = Literal["docker", "local"]
+Progress = Callable[[str], None]
+
+
+class Backend(Protocol):
+    @property
+    def kind(self) -> SandboxKind: ...
+
+    @property
+    def image(self) -> str | None: ...
+
+    @property
+    def identity(self) -> str:
+        """What would run: the image's digest, or the local OpenClaw's version."""
+
+    @property
+    def openclaw(self) -> list[str]:
+        """The command that runs OpenClaw in there."""
+
+    @property
+    def python(self) -> str:
+        """The interpreter for checks that run code."""
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Variables that OpenClaw needs in this kind of sandbox."""
+
+    @property
+    def allows_browser_sandbox(self) -> bool:
+        """Chromium's own sandbox starts neither as root nor without capabilities."""
+
+    def launch(self, *, network: bool) -> Process: ...

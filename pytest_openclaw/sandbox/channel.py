@@ -1,0 +1,123 @@
+"""Requests and events over the supervisor's standard streams.
+
+A frame is two big-endian 32-bit sizes, a JSON header and a body of bytes.
+"""
+
+import asyncio
+import itertools
+import json
+import queue
+import struct
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol
+
+from pytest_openclaw.errors import TransientError
+from pytest_openclaw.text import one_line, parse_json
+
+_SIZES = struct.Struct(">II")
+_MAX_FRAME_BYTES = 256 * 2**20
+_REPLY_SECONDS = 120
+
+Header = dict[str, Any]
+
+
+class Process(Protocol):
+    """A running supervisor. Every method blocks."""
+
+    def read(self) -> bytes:
+        """Some of its output, or nothing once it has ended."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def last_words(self) -> str:
+        """What is known about why it ended."""
+
+    def end(self) -> None:
+        """Return once it and all that it started are gone."""
+
+
+class Refused(TransientError):
+    """The supervisor is alive, but could not do what was asked."""
+
+
+class Channel:
+    def __init__(self, process: Process, on_event: Callable[[Header, bytes], None]) -> None:
+        self.lost: str | None = None
+        """Why the supervisor no longer answers."""
+        self._process = process
+        self._on_event = on_event
+        self._loop = asyncio.get_running_loop()
+        self._ids = itertools.count(1)
+        self._waiting: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        for work in (self._read_frames, self._write_frames):
+            threading.Thread(target=work, name="openclaw-channel", daemon=True).start()
+
+    def tell(self, operation: str, body: bytes = b"", **fields: Any) -> None:
+        header = json.dumps({"operation": operation, **fields}).encode()
+        self._outbox.put(_SIZES.pack(len(header), len(body)) + header + body)
+
+    async def ask(self, operation: str, body: bytes = b"", **fields: Any) -> tuple[Header, bytes]:
+        if self.lost:
+            raise TransientError(self.lost)
+        request = next(self._ids)
+        reply = self._waiting[request] = self._loop.create_future()
+        self.tell(operation, body, id=request, **fields)
+        try:
+            async with asyncio.timeout(_REPLY_SECONDS + fields.get("seconds", 0)):
+                header, content = await reply
+        except TimeoutError:
+            raise TransientError(f"The sandbox did not answer '{operation}' in time.") from None
+        finally:
+            del self._waiting[request]
+        if self.lost and "id" not in header:
+            raise TransientError(self.lost)
+        if "error" in header:
+            raise Refused(f"The sandbox could not {operation}: {one_line(str(header['error']))}")
+        return header, content
+
+    def _write_frames(self) -> None:
+        with suppress(OSError, ValueError):  # The reader reports the end.
+            while frame := self._outbox.get():
+                self._process.write(frame)
+
+    def _read_frames(self) -> None:
+        buffer = bytearray()
+        with suppress(OSError, ValueError):
+            while chunk := self._process.read():
+                buffer += chunk
+                while frame := _take_frame(buffer):
+                    self._loop.call_soon_threadsafe(self._receive, *frame)
+        self._outbox.put(None)
+        self._loop.call_soon_threadsafe(self._lose, self._process.last_words())
+
+    def _receive(self, header: Header, body: bytes) -> None:
+        if "event" in header:
+            self._on_event(header, body)
+        elif (reply := self._waiting.get(header.get("id", 0))) and not reply.done():
+            reply.set_result((header, body))
+
+    def _lose(self, last_words: str) -> None:
+        self.lost = f"The sandbox ended unexpectedly. {one_line(last_words)}".strip()
+        for reply in self._waiting.values():
+            if not reply.done():
+                reply.set_result(({}, b""))
+
+
+def _take_frame(buffer: bytearray) -> tuple[Header, bytes] | None:
+    if len(buffer) < _SIZES.size:
+        return None
+    header_size, body_size = _SIZES.unpack_from(buffer)
+    if header_size + body_size > _MAX_FRAME_BYTES:
+        raise ValueError("frame too large")
+    body_start = _SIZES.size + header_size
+    if len(buffer) < body_start + body_size:
+        return None
+    header = parse_json(bytes(buffer[_SIZES.size : body_start]))
+    if not isinstance(header, dict):
+        raise ValueError("not a frame")
+    body = bytes(buffer[body_start : body_start + body_size])
+    del buffer[: body_start + body_size]
+    return header, body

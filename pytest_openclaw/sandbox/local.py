@@ -1,0 +1,109 @@
+"""A sandbox that is only a private folder and environment on this machine. It confines nothing."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind
+from pytest_openclaw.sandbox.install import cache_folder, install_node, install_openclaw
+from pytest_openclaw.text import one_line
+
+_END_SECONDS = 30
+
+
+class LocalBackend:
+    kind: SandboxKind = "local"
+    image = None
+    python = sys.executable
+    allows_browser_sandbox = os.geteuid() != 0
+
+    def __init__(self, version: str, progress: Progress) -> None:
+        self.environment = {"NODE_COMPILE_CACHE": str(cache_folder() / "compiled")}
+        programs = install_node(progress)
+        self._node = str(programs / "node")
+        self._path = f"{programs}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+        if chosen := os.environ.get("OPENCLAW_BIN"):
+            if not (program := shutil.which(chosen)):
+                raise InputError(f"OPENCLAW_BIN is {chosen!r}, which is not a program.")
+            self.openclaw = [str(Path(program).absolute())]
+            version = self._ask_version()
+        else:
+            self.openclaw = [self._node, str(install_openclaw(version, progress))]
+        self.identity = f"openclaw@{version}"
+
+    def launch(self, *, network: bool) -> "LocalProcess":
+        return LocalProcess(self._node, self._bare_environment(tempfile.gettempdir()))
+
+    def _bare_environment(self, folder: str) -> dict[str, str]:
+        return {"PATH": self._path, "HOME": folder, "TMPDIR": folder}
+
+    def _ask_version(self) -> str:
+        with tempfile.TemporaryDirectory() as home:
+            try:
+                answer = subprocess.run(
+                    [*self.openclaw, "--version"],
+                    env=self._bare_environment(home),
+                    cwd=home,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    timeout=120,
+                )
+                said = (answer.stdout + answer.stderr).decode(errors="replace")
+            except (OSError, subprocess.TimeoutExpired) as error:
+                said = str(error)
+        if found := re.search(r"\b20\d\d\.\d+\.\d+\S*", said):
+            return found[0]
+        raise InputError(
+            f"OPENCLAW_BIN ({self.openclaw[0]}) gave no OpenClaw version: {one_line(said)}"
+        )
+
+
+class LocalProcess:
+    def __init__(self, node: str, env: dict[str, str]) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed in end()
+        self._process = subprocess.Popen(
+            [node, str(SUPERVISOR)],
+            env=env,
+            cwd="/",
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            # Signals meant for pytest's process group must leave it alive to clean up.
+            start_new_session=True,
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+
+    def read(self) -> bytes:
+        chunk = self._stdout.read(2**20)
+        if not chunk:
+            self._stdout.close()
+        return chunk
+
+    def write(self, data: bytes) -> None:
+        unsent = memoryview(data)
+        while unsent:
+            unsent = unsent[self._stdin.write(unsent) :]
+
+    def last_words(self) -> str:
+        with suppress(OSError, ValueError):
+            return os.pread(self._errors.fileno(), 2000, 0).decode(errors="replace")
+        return ""
+
+    def end(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(_END_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._stdin.close()
+        self._errors.close()

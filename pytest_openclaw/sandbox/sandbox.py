@@ -1,0 +1,167 @@
+"""A running sandbox, the same whatever its kind."""
+
+import asyncio
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pytest_openclaw.errors import TransientError
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.channel import Channel, Header, Process
+from pytest_openclaw.sandbox.snapshot import take_snapshot
+from pytest_openclaw.sandbox.tunnel import Tunnel
+from pytest_openclaw.workspace.tree import Tree, changed_paths
+
+MAX_OUTPUT_BYTES = 2**20
+_MAX_LOG_BYTES = 2**20
+_OOM_COUNTERS = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"
+
+# The official -browser image keeps Playwright's Chromium under its own user's home.
+_FIND_BROWSER = """
+for name in chromium chromium-browser google-chrome google-chrome-stable; do
+  command -v "$name" && exit
+done
+for path in "${PLAYWRIGHT_BROWSERS_PATH:-/home/node/.cache/ms-playwright}"/chromium-*/*/chrome \\
+  "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" \\
+  /Applications/Chromium.app/Contents/MacOS/Chromium; do
+  [ -x "$path" ] && echo "$path" && exit
+done
+"""
+
+
+@dataclass(frozen=True)
+class Completed:
+    code: int
+    stdout: str
+    stderr: str
+    timed_out: bool
+    cut: bool
+    """Whether it printed more than was kept."""
+
+
+class Sandbox:
+    def __init__(self, backend: Backend, process: Process) -> None:
+        self.backend = backend
+        self.root = ""
+        self._process = process
+        self._channel = Channel(process, self._receive)
+        self.tunnel = Tunnel(self._channel)
+        self._log = bytearray()
+        self._service_exit: str | None = None
+
+    @classmethod
+    async def start(cls, backend: Backend, *, network: bool) -> Self:
+        launch = asyncio.ensure_future(asyncio.to_thread(backend.launch, network=network))
+        try:
+            sandbox = cls(backend, await asyncio.shield(launch))
+        except asyncio.CancelledError:
+            await asyncio.to_thread((await launch).end)
+            raise
+        try:
+            sandbox.root = (await sandbox._channel.ask("hello"))[0]["root"]
+        except BaseException:
+            await sandbox.close()
+            raise
+        return sandbox
+
+    @property
+    def workspace(self) -> str:
+        return f"{self.root}/workspace"
+
+    async def close(self) -> None:
+        await self.tunnel.close()
+        await asyncio.to_thread(self._process.end)
+
+    async def run(
+        self, argv: Sequence[str], *, seconds: float = 60, env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+    ) -> Completed:  # fmt: skip
+        reply, _ = await self._channel.ask(
+            "run", argv=argv, cwd=cwd or "/", env=env, seconds=seconds, limit=MAX_OUTPUT_BYTES
+        )
+        return Completed(
+            reply["code"], reply["stdout"], reply["stderr"], reply["timedOut"], reply["cut"]
+        )
+
+    async def serve(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
+        """Start the sandbox's one long-running program, whose output becomes the log."""
+        await self._channel.ask("serve", argv=argv, cwd=self.root, env=env)
+
+    @property
+    def is_alive(self) -> bool:
+        return not (self._channel.lost or self._service_exit)
+
+    def check_alive(self) -> None:
+        if self._channel.lost:
+            raise TransientError(self._channel.lost)
+        if self._service_exit:
+            raise TransientError(f"OpenClaw ended unexpectedly ({self._service_exit}).")
+
+    @property
+    def log(self) -> str:
+        return self._log.decode(errors="replace")
+
+    def clear_log(self) -> None:
+        self._log.clear()
+
+    async def kill_processes(self, having: str | None = None) -> bool:
+        """End all, or those with `having` (NAME=value) in their environment. Were there any?"""
+        return bool((await self._channel.ask("killProcesses", having=having))[0]["foundAny"])
+
+    async def reserve_ports(self) -> int:
+        return int((await self._channel.ask("reservePorts"))[0]["port"])
+
+    async def put(self, folder: str, tree: Tree) -> None:
+        """Add files to a folder under the sandbox's root."""
+        await asyncio.gather(
+            *(
+                self._channel.ask(
+                    "put",
+                    entry.data,
+                    name=f"{folder}/{path}",
+                    kind=entry.kind,
+                    executable=entry.executable,
+                    target=entry.note,
+                )
+                for path, entry in sorted(tree.items())
+                if entry.kind != "omitted"
+            )
+        )
+
+    async def reset_workspace(self, tree: Tree) -> None:
+        await self._channel.ask("emptyWorkspace")
+        await self.put("workspace", tree)
+
+    async def edit_workspace(self, before: Tree, after: Tree) -> None:
+        changed = changed_paths(before, after)
+        for path in changed:
+            if path not in after:
+                await self._channel.ask("remove", name=f"workspace/{path}")
+        await self.put("workspace", {path: after[path] for path in changed if path in after})
+
+    async def snapshot(self, wanted: Collection[str] = ()) -> tuple[Tree, int]:
+        return await take_snapshot(self._channel, wanted)
+
+    async def find_browser(self) -> str | None:
+        return (await self.run(["sh", "-c", _FIND_BROWSER])).stdout.strip() or None
+
+    async def missing_programs(self, names: Sequence[str]) -> list[str]:
+        script = 'for name; do command -v "$name" >/dev/null || echo "$name"; done'
+        return (await self.run(["sh", "-c", script, "sh", *names])).stdout.splitlines()
+
+    async def memory_kills(self) -> int:
+        """How many processes the kernel has killed for memory. Only a container counts them."""
+        if self.backend.kind != "docker":
+            return 0
+        counters = (await self.run(["sh", "-c", f"cat {_OOM_COUNTERS}"])).stdout
+        return sum(map(int, re.findall(r"^oom_kill (\d+)", counters, re.MULTILINE)))
+
+    def _receive(self, header: Header, body: bytes) -> None:
+        if header["event"] == "log":
+            self._log += body
+            del self._log[:-_MAX_LOG_BYTES]
+        elif header["event"] == "exit":
+            self._service_exit = str(header["status"])
+        else:
+            self.tunnel.receive(header, body)

@@ -1,0 +1,96 @@
+"""Making untrusted text safe to store, parse and print."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from typing import Any
+
+MAX_JSON_DEPTH = 64
+
+# Terminal controls, direction overrides, and code points that UTF-8 or XML cannot carry.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Spell out every character that a terminal would act on instead of showing."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    return printable(shorten(" ".join(text.split()), limit, joint=" "))
+
+
+def shorten(text: str, limit: int, joint: str = "\n") -> str:
+    """Keep both ends of a long text and say how much is missing between them."""
+    if len(text) <= limit:
+        return text
+    head = limit * 2 // 3
+    gap = f"{joint}[... {len(text) - limit:,} characters cut ...]{joint}"
+    return text[:head] + gap + text[len(text) - (limit - head) :]
+
+
+def quoted(text: str, limit: int = 300) -> str:
+    return printable(json.dumps(shorten(text, limit, joint=" "), ensure_ascii=False))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(name: str, known: Iterable[str], most: int = 1) -> str:
+    """A sentence to append to an error, or nothing when no known name is near."""
+    near = get_close_matches(name, list(known), n=most)
+    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark."""
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return data.decode(encoding, errors).replace("\r\n", "\n")
+
+
+def map_strings(value: Any, change: Callable[[str], str], depth: int = MAX_JSON_DEPTH * 2) -> Any:
+    """A copy of JSON-like data with every string changed, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if not isinstance(value, dict | list | tuple):
+        return value
+    if depth == 0:
+        raise ValueError("it is nested too deeply")
+    if isinstance(value, dict):
+        return {change(key): map_strings(item, change, depth - 1) for key, item in value.items()}
+    return [map_strings(item, change, depth - 1) for item in value]
+
+
+def parse_json(source: str | bytes) -> Any:
+    """Parse JSON into data that can be stored again, or raise ValueError."""
+    try:
+        value = json.loads(source, parse_constant=_finite, parse_float=_finite)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return map_strings(value, _without_surrogates, MAX_JSON_DEPTH)
+
+
+def _finite(literal: str) -> float:
+    if not math.isfinite(number := float(literal)):
+        raise ValueError(f"{literal} is not a finite number")
+    return number
+
+
+def _without_surrogates(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def slug(name: str) -> str:
+    """A folder name that no other name shares, even on a disk that ignores case."""
+    simple = re.sub(r"[^a-z0-9._-]+", "-", name.lower()).strip(".-")[-60:]
+    return simple if simple == name else f"{simple}-{digest(name)[:6]}".lstrip(".-")

@@ -1,0 +1,102 @@
+"""A workspace as a mapping of paths to entries.
+
+What an agent leaves is only ever held like this. Its links are followed here, inside the
+mapping, so they can never lead to a file of the host.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from pytest_openclaw.secrets import Secrets
+from pytest_openclaw.text import decode, digest
+
+MAX_FILE_BYTES = 20 * 2**20
+MAX_TOTAL_BYTES = 100 * 2**20
+MAX_ENTRIES = 10_000
+_MAX_LINK_HOPS = 40
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: Literal["file", "folder", "link", "omitted"]
+    data: bytes = b""
+    executable: bool = False
+    note: str = ""
+    """A link's target, or why the content was omitted."""
+
+    @property
+    def text(self) -> str | None:
+        """The content, unless it is binary or not a file's."""
+        if self.kind != "file":
+            return None
+        text = decode(self.data)
+        return None if "\0" in text else text
+
+
+FOLDER = Entry("folder")
+Tree = Mapping[str, Entry]
+
+
+def resolve(tree: Tree, path: str) -> str | None:
+    """The path that `path` leads to after its links, or None when they leave the workspace."""
+    reached: list[str] = []
+    ahead = path.split("/")
+    hops = 0
+    while ahead:
+        part = ahead.pop(0)
+        if part in ("", "."):
+            continue
+        if part == "..":
+            if not reached:
+                return None
+            reached.pop()
+            continue
+        entry = tree.get("/".join([*reached, part]))
+        if entry and entry.kind == "link":
+            hops += 1
+            if entry.note.startswith("/") or hops > _MAX_LINK_HOPS:
+                return None
+            ahead = entry.note.split("/") + ahead
+        else:
+            reached.append(part)
+    return "/".join(reached)
+
+
+def find(tree: Tree, path: str) -> Entry | None:
+    target = resolve(tree, path)
+    if target is None:
+        return Entry("omitted", note="a link that leaves the workspace or loops")
+    return tree.get(target) if target else FOLDER
+
+
+def parents(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+
+
+def changed_paths(before: Tree, after: Tree) -> list[str]:
+    return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+
+
+def below(tree: Tree, *folders: str) -> Tree:
+    return {path: entry for path, entry in tree.items() if path.split("/")[0] in folders}
+
+
+def tree_digest(tree: Tree) -> str:
+    return digest(
+        {
+            path: [entry.kind, hashlib.sha256(entry.data).hexdigest(), entry.executable, entry.note]
+            for path, entry in tree.items()
+        }
+    )
+
+
+def scrubbed(tree: Tree, secrets: Secrets) -> Tree:
+    return {
+        secrets.scrub(path): Entry(
+            entry.kind, secrets.scrub_bytes(entry.data), entry.executable, secrets.scrub(entry.note)
+        )
+        for path, entry in tree.items()
+    }
