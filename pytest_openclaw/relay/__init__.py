@@ -1,0 +1,1 @@
+"""The model endpoint that the agent sees: forwarding, scripts, spend and the trajectory."""

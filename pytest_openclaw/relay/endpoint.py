@@ -1,0 +1,84 @@
+"""A model at an OpenAI-compatible endpoint, as a contestant or the judge names it."""
+
+import os
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.schema import Data, Schema, Text, VariableName, problem_at
+from pytest_openclaw.relay.usage import Prices
+
+OPENROUTER_URL = "https://openrouter.ai/api/v1"
+OPENROUTER_KEY_ENV = "OPENROUTER_API_KEY"
+
+# What the request is, and OpenRouter's ways to fall back to another model.
+FALLBACK_PARAMS = ("models", "route")
+_RESERVED_PARAMS = ("model", "messages", "tools", "stream", "stream_options", "n", *FALLBACK_PARAMS)
+
+
+class Endpoint(Schema):
+    model: Text
+    base_url: str = OPENROUTER_URL
+    api_key_env: VariableName | None = None
+    params: Data = Field(default_factory=dict)
+    """Added to every request."""
+    routing: Data = Field(default_factory=dict)
+    """OpenRouter's `provider` field."""
+    prices: Prices | None = None
+    catalog: bool = True
+    """Whether to look the model up in the endpoint's list."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("give an address such as http://localhost:8080/v1.")
+        if parts.username or parts.query:
+            raise ValueError("it is stored with the results, so it cannot hold a login or a query.")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("params", mode="before")
+    @classmethod
+    def _leaves_the_request_alone(cls, params: Any) -> Any:
+        for key in params if isinstance(params, dict) else ():
+            if key in _RESERVED_PARAMS:
+                raise problem_at(key, f"{key} cannot be set in params.")
+            if key == "provider":
+                raise problem_at(key, "put OpenRouter's provider settings under routing.")
+        return params
+
+    @property
+    def key_variable(self) -> str | None:
+        """OpenRouter's key goes to no other host unless the user names it."""
+        return self.api_key_env or (OPENROUTER_KEY_ENV if self.is_at_openrouter else None)
+
+    @property
+    def is_at_openrouter(self) -> bool:
+        return (urlsplit(self.base_url).hostname or "").split(".")[-2:] == ["openrouter", "ai"]
+
+    def read_key(self) -> str | None:
+        if not (variable := self.key_variable):
+            return None
+        if not (key := os.environ.get(variable, "").strip()):
+            raise InputError(f"{variable} is not set. Export the key for {self.base_url} in it.")
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
+        return key
+
+    def auth_headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if (key := self.read_key()) else {}
+
+    def explain_refusal(self, cause: str) -> str:
+        if self.key_variable:
+            return f"{self.base_url} refuses the key in {self.key_variable} ({cause})."
+        return (
+            f"{self.base_url} wants a key ({cause}). Name the variable that holds it with "
+            "--openclaw-api-key-env, or --openclaw-judge-api-key-env for the judge."
+        )
+
+    def request_fields(self) -> dict[str, Any]:
+        routing = {"provider": self.routing} if self.routing else {}
+        return {**self.params, **routing, "model": self.model}

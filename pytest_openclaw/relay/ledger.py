@@ -1,0 +1,94 @@
+"""A run's spending and its stop signal, shared by its processes through the run's folder."""
+
+import os
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from pytest_openclaw.errors import NotRun, TrialError
+from pytest_openclaw.relay.usage import Usage, dollars
+
+Payer = Literal["agent", "judge"]
+
+
+class RunStopped(NotRun):
+    pass
+
+
+class Line(BaseModel):
+    """One charge, or the reason that the run stops."""
+
+    format_version: Literal[1] = 1
+    test: str = ""
+    payer: Payer = "agent"
+    usage: Usage = Usage()
+    stop: str | None = None
+
+
+class Ledger:
+    def __init__(self, path: Path, cap: float | None = None, spent_before: float = 0) -> None:
+        self._path = path
+        self._cap = cap
+        self._spent = spent_before
+        self._stop: str | None = None
+        self._lines: list[Line] = []
+        self._read_to = 0
+        self._lock = threading.Lock()
+
+    def lines(self) -> list[Line]:
+        with self._lock, suppress(FileNotFoundError), self._path.open("rb") as file:
+            file.seek(self._read_to)
+            whole, newline, _ = file.read().rpartition(b"\n")
+            self._read_to += len(whole + newline)
+            for text in filter(None, whole.split(b"\n")):
+                with suppress(ValidationError):  # Half a line, from a full disk.
+                    self._lines.append(line := Line.model_validate_json(text))
+                    self._spent += line.usage.cost or 0
+                    self._stop = self._stop or line.stop
+        return self._lines
+
+    @property
+    def stop_reason(self) -> str | None:
+        self.lines()
+        return self._stop
+
+    def check_running(self) -> None:
+        if self.stop_reason:
+            raise RunStopped("the run was stopped")
+
+    def check_funds(self) -> None:
+        self.check_running()
+        if self._cap is not None and self._spent >= self._cap:
+            raise NotRun(f"the budget of {dollars(self._cap)} is spent")
+
+    def stop(self, reason: str) -> None:
+        self._stop = self._stop or reason
+        with suppress(TrialError):
+            self.add(Line(stop=reason))
+
+    def add(self, line: Line) -> None:
+        # One write to a file opened for appending, so the lines of two processes never mix.
+        data = f"{line.model_dump_json()}\n".encode()
+        try:
+            with self._path.open("ab", buffering=0) as file:
+                if file.write(data) < len(data):
+                    raise OSError(28, os.strerror(28))
+        except OSError as error:
+            self._stop = self._stop or f"Cannot keep count in {self._path}: {error.strerror}."
+            raise TrialError(self._stop) from None
+
+
+@dataclass(frozen=True)
+class Account:
+    """The ledger, as one trial's agent or judge uses it."""
+
+    ledger: Ledger
+    test: str
+    payer: Payer
+
+    def charge(self, usage: Usage) -> None:
+        self.ledger.add(Line(test=self.test, payer=self.payer, usage=usage))

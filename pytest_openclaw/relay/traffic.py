@@ -1,0 +1,137 @@
+"""One attempt's model traffic: it is recorded here, and held to the trial's limits."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from pytest_openclaw.errors import OpenClawError, TrialError
+from pytest_openclaw.relay.caller import Try
+from pytest_openclaw.relay.clock import Clock, Wait
+from pytest_openclaw.relay.completion import Completion
+from pytest_openclaw.relay.faults import ProviderFault
+from pytest_openclaw.relay.trajectory import (
+    Limit,
+    ModelCall,
+    Trajectory,
+    attach_results,
+    read_tool_call,
+    text_of,
+)
+
+_OVERFLOW_CODE = "context_length_exceeded"
+
+
+class Limits(BaseModel):
+    seconds: float
+    calls: int
+    dollars: float
+
+
+class Source(Protocol):
+    async def answer(
+        self, request: dict[str, Any], wait: Wait, on_try: Callable[[Try], None]
+    ) -> Completion: ...
+
+
+class Rejected(Exception):
+    """The request gets an error that OpenClaw does not retry."""
+
+    def __init__(self, message: str, code: str = "invalid_request_error") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Traffic:
+    def __init__(self, source: Source, limits: Limits) -> None:
+        self.trajectory = Trajectory()
+        self.clock = Clock()
+        self.requests = 0
+        self.fault: OpenClawError | None = None
+        self.overflowed = False
+        """Whether the provider found the latest request too long."""
+        self._source = source
+        self._limits = limits
+        self._limit: Limit | None = None
+        self._dollars = 0.0
+        self._is_closed = False
+        self._in_flight: set[asyncio.Task[Completion]] = set()
+
+    @property
+    def limit_reached(self) -> Limit | None:
+        if not self._limit and self.clock.seconds > self._limits.seconds:
+            self._limit = "time"
+        return self._limit
+
+    async def answer(self, request: dict[str, Any]) -> Completion:
+        attach_results(self.trajectory.calls, request["messages"])
+        if not self._limit and self.requests >= self._limits.calls:
+            self._limit = "calls"
+        elif not self._limit and self._dollars >= self._limits.dollars:
+            self._limit = "dollars"
+        if self._is_closed or self.fault or self.limit_reached:
+            raise Rejected("The trial is over.")
+        if not self.requests:
+            self.trajectory.system_prompt = text_of(request["messages"][0].get("content"))
+        self.requests += 1
+        self.clock.start()
+        # A task of its own, which goes on to learn the bill when the agent hangs up.
+        call = asyncio.create_task(self._call(request))
+        self._in_flight.add(call)
+        call.add_done_callback(self._forget)
+        return await asyncio.shield(call)
+
+    async def close(self, grace_seconds: float) -> None:
+        self._is_closed = True
+        if self._in_flight:
+            await asyncio.wait(self._in_flight, timeout=grace_seconds)
+        for call in self._in_flight:
+            call.cancel()
+        await asyncio.gather(*self._in_flight, return_exceptions=True)
+
+    def _forget(self, call: asyncio.Task[Completion]) -> None:
+        self._in_flight.discard(call)
+        if not call.cancelled():
+            call.exception()  # Nobody else looks when the agent has hung up.
+
+    async def _call(self, request: dict[str, Any]) -> Completion:
+        wait = self.clock.await_model()
+        record = partial(self._record, len(self.trajectory.turns))
+        try:
+            completion = await self._source.answer(request, wait, record)
+        except ProviderFault as fault:
+            self.overflowed = fault.kind == "context"
+            if self.overflowed:  # OpenClaw goes by the wording to shorten the conversation.
+                raise Rejected(f"context length exceeded ({fault})", _OVERFLOW_CODE) from None
+            raise Rejected("The model refused to answer.") from None
+        except Exception as error:
+            if not (self._is_closed or self.fault):
+                unexpected = TrialError(f"The relay failed: {error!r}")
+                self.fault = error if isinstance(error, OpenClawError) else unexpected
+            raise Rejected("The trial is over.") from None
+        finally:
+            wait.end()
+        self.overflowed = False
+        return completion
+
+    def _record(self, turn: int, made: Try) -> None:
+        completion = made.completion
+        call = ModelCall(
+            turn=turn,
+            usage=made.usage,
+            seconds=round(made.seconds, 3),
+            model=completion.model,
+            provider=completion.provider,
+            fault=made.fault or ("arrived after the agent stopped" if self._is_closed else None),
+        )
+        if not call.fault:
+            self._dollars += made.usage.cost or 0
+            call.text, call.reasoning = completion.text, completion.reasoning
+            call.finish_reason = completion.finish_reason
+            call.tool_calls = [
+                read_tool_call(raw.id, raw.name, raw.arguments, turn)
+                for raw in completion.tool_calls
+            ]
+        self.trajectory.calls.append(call)

@@ -1,0 +1,134 @@
+"""What was said and done in a trial, as the relay saw it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.text import parse_json
+
+Limit = Literal["time", "calls", "dollars", "context"]
+
+_WRAPPER = "tool_call"
+_SELECTORS = ("id", "toolId", "name")
+
+
+class ToolCall(BaseModel):
+    """A call that the model made. One made through `tool_call` is shown as the tool it names."""
+
+    name: str
+    arguments: dict[str, Any] = {}
+    result: str | None = None
+    """None when the model never got one."""
+    id: str = ""
+    turn: int = 1
+
+
+class ModelCall(BaseModel):
+    turn: int
+    text: str = ""
+    reasoning: str = ""
+    tool_calls: list[ToolCall] = []
+    finish_reason: str | None = None
+    usage: Usage = Usage()
+    seconds: float = 0
+    model: str | None = None
+    """The model that the provider says it ran."""
+    provider: str | None = None
+    fault: str | None = None
+    """Why this try failed. The agent saw nothing of it."""
+
+
+class Turn(BaseModel):
+    prompt: str
+    reply: str = ""
+    new_conversation: bool = False
+    stopped: Limit | None = None
+    problem: str | None = None
+    """What OpenClaw said went wrong, when the turn ended without a reply."""
+
+
+class Trajectory(BaseModel):
+    format_version: Literal[1] = 1
+    system_prompt: str = ""
+    turns: list[Turn] = []
+    calls: list[ModelCall] = []
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [tool_call for call in self.calls for tool_call in call.tool_calls]
+
+
+def read_tool_call(id: str, name: str, arguments: str, turn: int) -> ToolCall:
+    try:
+        parsed = parse_json(arguments or "{}")
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        parsed = {"unparsed": arguments}
+    elif name == _WRAPPER:
+        name, parsed = _unwrap(parsed)
+    return ToolCall(id=id, name=name, arguments=parsed, turn=turn)
+
+
+def _unwrap(wrapper: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Read every spelling that OpenClaw accepts, or a guard would miss calls that really ran."""
+    nested = wrapper.get("args") or wrapper.get("input")
+    nested = dict(nested) if isinstance(nested, dict) else {}
+    outer = {key: value for key, value in wrapper.items() if key not in ("args", "input")}
+    for holder in (outer, nested):
+        for selector in _SELECTORS:
+            if isinstance(holder.get(selector), str):
+                name = holder.pop(selector).strip().rpartition(":")[2]
+                dotted = {key[5:]: value for key, value in outer.items() if key.startswith("args.")}
+                flat = {key: value for key, value in outer.items() if not key.startswith("args.")}
+                return name, {**dotted, **(nested or flat)}
+    return _WRAPPER, wrapper
+
+
+def attach_results(calls: list[ModelCall], messages: list[Any]) -> None:
+    """Give earlier tool calls the results that a request carries back to the model."""
+    messages = [message for message in messages if isinstance(message, dict)]
+    asking = [index for index, message in enumerate(messages) if message.get("tool_calls")]
+    if not asking:
+        return
+    echoed = [call for call in messages[asking[-1]]["tool_calls"] if isinstance(call, dict)]
+    answers = {
+        message.get("tool_call_id"): text_of(message.get("content"))
+        for message in messages[asking[-1] :]
+        if message.get("role") == "tool"
+    }
+    earlier = [tool_call for call in reversed(calls) for tool_call in call.tool_calls]
+    claimed: set[int] = set()
+    for echo in echoed:
+        function = echo.get("function") or {}
+        seen = read_tool_call(
+            str(echo.get("id")), str(function.get("name")), str(function.get("arguments")), 0
+        )
+        candidates = [call for call in earlier if id(call) not in claimed]
+        if match := _closest(seen, candidates):
+            claimed.add(id(match))
+            match.result = answers.get(echo.get("id")) if match.result is None else match.result
+
+
+def _closest(seen: ToolCall, latest_first: list[ToolCall]) -> ToolCall | None:
+    """OpenClaw rewrites ids and some providers repeat them, so the content counts as well."""
+
+    def likeness(call: ToolCall) -> tuple[bool, bool, bool]:
+        same_id = _letters(call.id) == _letters(seen.id)
+        same_content = (call.name, call.arguments) == (seen.name, seen.arguments)
+        return same_content, same_id, call.result is None and call.name == seen.name
+
+    best = max(latest_first, key=likeness, default=None)
+    return best if best and any(likeness(best)) else None
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, list):
+        parts = [part for part in content if isinstance(part, dict)]
+        return "\n".join(str(part.get("text", f"[{part.get('type')}]")) for part in parts)
+    return content if isinstance(content, str) else ""

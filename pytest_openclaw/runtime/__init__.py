@@ -1,0 +1,1 @@
+"""Talking to OpenClaw: its config, its gateway and one attempt's turns."""

@@ -1,0 +1,229 @@
+"""One try at a trial: its turns, watched from outside, and the evidence that it leaves."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.relay.traffic import Limits, Source, Traffic
+from pytest_openclaw.relay.trajectory import Turn
+from pytest_openclaw.runtime.gateway import Outcome
+from pytest_openclaw.runtime.instance import (
+    START_SECONDS,
+    Blueprint,
+    Instance,
+    Instances,
+    loaded_digest,
+)
+from pytest_openclaw.text import one_line
+from pytest_openclaw.workspace.tree import Tree
+
+SLEEP_SECONDS = 15
+"""A gap this long between two looks at the clock means that the machine was not running."""
+
+_TICK_SECONDS = 0.1
+_STOP_SECONDS = 10
+_BILL_SECONDS = 5
+_AGENT_COMMANDS = "OPENCLAW_SHELL=exec"
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What every attempt at a trial starts from."""
+
+    blueprint: Blueprint
+    seed: Tree
+    site: Tree
+    source: Callable[[Callable[[str], str]], Source]
+    """Makes the model, given the function that fills in a case's placeholders."""
+    limits: Limits
+    may_share: bool
+    key_paths: Collection[str]
+    ledger: Ledger
+
+
+@dataclass
+class Attempt:
+    brief: Brief
+    instances: Instances
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    start_up_seconds: float = 0
+    version: str | None = None
+    error: OpenClawError | None = None
+    entries_left_out: int = 0
+    tokens: tuple[str, ...] = ()
+    evidence: Evidence | None = None
+
+    def __post_init__(self) -> None:
+        self.traffic = Traffic(self.brief.source(self.fill_in), self.brief.limits)
+        self._seed = dict(self.brief.seed)
+        self._instance: Instance | None = None
+        self._session = ""
+
+    @property
+    def _running(self) -> Instance:
+        assert self._instance
+        return self._instance
+
+    def fill_in(self, text: str) -> str:
+        """Replace a case's placeholders, which stand for things that differ between sandboxes."""
+        text = text.replace("{{site}}", self._running.site_url)
+        return text.replace("{{workspace}}", self._running.sandbox.workspace)
+
+    async def start(self) -> None:
+        began, brief = time.monotonic(), self.brief
+        warm = await self.instances.take_warm(brief.blueprint) if brief.may_share else None
+        instance = self._instance = warm or await self.instances.create(brief.blueprint)
+        self.tokens = instance.tokens
+        instance.sandbox.clear_log()
+        await instance.sandbox.reset_workspace(brief.seed)
+        if not warm:
+            await self._unless_stopped(asyncio.create_task(instance.boot()))
+        instance.site.files, instance.relay.traffic = brief.site, self.traffic
+        self.version = instance.gateway.version
+        self.start_up_seconds = time.monotonic() - began
+
+    async def send(self, prompt: str, *, new_conversation: bool) -> Turn:
+        turns = self.traffic.trajectory.turns
+        stopped_before = self.traffic.limit_reached
+        turns.append(turn := Turn(prompt=self.fill_in(prompt), new_conversation=new_conversation))
+        if stopped_before:
+            turn.stopped = stopped_before
+            return turn
+        if new_conversation or not self._session:
+            self._session = f"agent:main:{uuid.uuid4().hex[:12]}"
+        requests_before = self.traffic.requests
+        try:
+            outcome = await self._watch(turn.prompt)
+        except TransientError:
+            await asyncio.sleep(0.5)  # A dying gateway hangs up before its exit is reported.
+            await self._check_memory()
+            self._running.sandbox.check_alive()
+            raise
+        finally:
+            self.traffic.clock.stop()
+        await self._check_memory()
+        if outcome is None:
+            turn.stopped = self.traffic.limit_reached
+            await self._stop_agent()
+        else:
+            await self._accept(turn, outcome, self.traffic.requests > requests_before)
+        return turn
+
+    async def snapshot(self) -> Tree:
+        wanted = [*self.brief.key_paths, *self._seed]
+        tree, self.entries_left_out = await self._running.sandbox.snapshot(wanted)
+        return tree
+
+    async def edit_workspace(self, before: Tree, after: Tree) -> None:
+        """Make the caller's changes. They join the seed, since they are not the agent's."""
+        await self._running.sandbox.edit_workspace(before, after)
+        for path in before.keys() - after.keys():
+            self._seed.pop(path, None)
+        self._seed |= {path: entry for path, entry in after.items() if before.get(path) != entry}
+
+    def evidence_with(self, workspace: Tree) -> Evidence:
+        config, log = {}, ""
+        if self._instance:
+            config, log = self._instance.config, self._instance.sandbox.log
+        return Evidence(self.traffic.trajectory, self._seed, workspace, config, log)
+
+    async def finish(self) -> None:
+        """Stop the agent and keep what it left. A fault in doing so becomes `error`."""
+        instance, workspace, is_reusable = self._instance, self._seed, False
+        try:
+            if instance:
+                instance.relay.traffic = None
+                is_reusable = self.brief.may_share and await self._leaves_nothing_running()
+                if not is_reusable:
+                    await instance.sandbox.kill_processes()
+                workspace = dict(await self.snapshot())
+                is_reusable &= loaded_digest(workspace) == instance.blueprint.loaded
+        except OpenClawError as error:
+            self.error, is_reusable = self.error or error, False
+        finally:
+            await self.traffic.close(0 if self.error else _BILL_SECONDS)
+            self.evidence = self.evidence_with(workspace)
+            if instance:
+                await (self.instances.keep_warm if is_reusable else self.instances.end)(instance)
+
+    async def _unless_stopped(self, work: asyncio.Task[None]) -> None:
+        try:
+            while not (await asyncio.wait([work], timeout=_TICK_SECONDS))[0]:
+                self.brief.ledger.check_running()
+            work.result()
+        finally:
+            work.cancel()
+
+    async def _watch(self, message: str) -> Outcome | None:
+        """The turn's outcome, or None when the agent reached a limit first."""
+        traffic, instance = self.traffic, self._running
+        turn = asyncio.create_task(
+            instance.gateway.take_turn(self._session, message, self._has_sub_agents)
+        )
+        sent = time.monotonic()
+        try:
+            while True:
+                # The wall clock, because the monotonic one stands still while a laptop sleeps.
+                looked = time.time()
+                await asyncio.wait([turn], timeout=_TICK_SECONDS)
+                if (gap := time.time() - looked) > SLEEP_SECONDS:
+                    raise TransientError(f"The machine slept or was paused for {gap:.0f} s.")
+                if gap > 10 * _TICK_SECONDS:
+                    traffic.clock.excuse(gap)
+                if traffic.fault:
+                    raise traffic.fault
+                instance.sandbox.check_alive()
+                self.brief.ledger.check_running()
+                if traffic.limit_reached:
+                    return None
+                if turn.done():
+                    return turn.result()
+                if not traffic.clock.is_running and time.monotonic() - sent > START_SECONDS:
+                    raise TransientError(f"OpenClaw did not call the model in {START_SECONDS} s.")
+        finally:
+            turn.cancel()
+            await asyncio.gather(turn, return_exceptions=True)
+
+    async def _accept(self, turn: Turn, outcome: Outcome, called_model: bool) -> None:
+        if called_model or turn.prompt.startswith("/"):
+            turn.reply, turn.problem = outcome.reply, outcome.problem
+            turn.stopped = "context" if self.traffic.overflowed else None
+            return
+        # OpenClaw answered by itself. That is the agent's doing only after its earlier turns.
+        turn.problem = outcome.problem or outcome.reply
+        if "context overflow" in turn.problem.lower() and self.traffic.requests:
+            turn.stopped = "context"
+        elif not self.traffic.requests or await self.snapshot():
+            raise TrialError(f"OpenClaw did not call the model: {one_line(turn.problem)}")
+
+    def _has_sub_agents(self) -> bool:
+        return any(call.name == "sessions_spawn" for call in self.traffic.trajectory.tool_calls)
+
+    async def _check_memory(self) -> None:
+        if await self._running.sandbox.memory_kills():
+            raise TransientError(
+                "The sandbox ran out of memory, and a process in it was killed. "
+                "--openclaw-memory raises the limit."
+            )
+
+    async def _stop_agent(self) -> bool:
+        """Whether the gateway is now known to be idle."""
+        with suppress(TimeoutError, TransientError):
+            async with asyncio.timeout(_STOP_SECONDS):
+                await self._running.gateway.stop_all()
+                return True
+        return False
+
+    async def _leaves_nothing_running(self) -> bool:
+        sandbox = self._running.sandbox
+        # Only the provider's faults are known to leave the sandbox sound.
+        if self.error and self.error is not self.traffic.fault:
+            return False
+        return await self._stop_agent() and not await sandbox.kill_processes(_AGENT_COMMANDS)

@@ -1,0 +1,139 @@
+"""The openclaw.json of a trial."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_openclaw.text import map_strings
+
+PROVIDER = "relay"
+_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+# Limits are kept by the relay, so OpenClaw's own must never be reached first.
+_NEVER_SECONDS = 86_400
+
+_RESERVED = {
+    ("models",): "the model comes from --model",
+    ("agents", "defaults", "model"): "the model comes from --model",
+    ("agents", "defaults", "thinkingDefault"): "use --openclaw-thinking",
+    ("agents", "defaults", "workspace"): "the workspace is the trial's own",
+    ("agents", "entries"): "a trial has one agent; put its settings under agents.defaults",
+    ("agents", "list"): "a trial has one agent; put its settings under agents.defaults",
+    ("gateway",): "the gateway is the trial's own",
+    ("channels",): "channels are never started",
+}
+
+
+@dataclass(frozen=True)
+class ModelTraits:
+    """What OpenClaw is told about the model behind the relay."""
+
+    id: str
+    context_window: int
+    max_tokens: int
+    thinking: str | None = None
+    """None for a model that does not reason."""
+    images: bool = False
+    speaks_openrouter: bool = False
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What differs from one sandbox to the next without changing the agent."""
+
+    root: str = "/"
+    relay_port: int = 0
+    relay_token: str = ""
+    gateway_port: int = 0
+    gateway_token: str = ""
+    browser: str | None = None
+    browser_can_confine_itself: bool = False
+
+
+def reserved_setting(fragment: Any) -> tuple[str, str] | None:
+    """The first key in a config fragment that only we may set, and a message about it."""
+    for path, reason in _RESERVED.items():
+        holder = fragment
+        for key in path[:-1]:
+            holder = holder.get(key) if isinstance(holder, Mapping) else None
+        for key in holder if isinstance(holder, Mapping) else ():
+            if key == path[-1]:
+                return key, f"{'.'.join(path)} cannot be set in the config: {reason}."
+    return None
+
+
+def build_config(model: ModelTraits, fragment: Mapping[str, Any], wiring: Wiring) -> dict[str, Any]:
+    workspace = f"{wiring.root}/workspace"
+    provider = {
+        "api": "openai-completions",
+        "baseUrl": f"http://127.0.0.1:{wiring.relay_port}/v1",
+        "apiKey": wiring.relay_token,
+        "timeoutSeconds": _NEVER_SECONDS,
+        "models": [_model_entry(model)],
+    }
+    ours = {
+        "models": {
+            "mode": "replace",
+            "catalogRefresh": {"enabled": False},
+            "providers": {PROVIDER: provider},
+        },
+        "agents": {
+            "defaults": {
+                "model": {"primary": f"{PROVIDER}/{model.id}"},
+                "thinkingDefault": model.thinking or "off",
+                "workspace": workspace,
+                "skipBootstrap": True,
+                "heartbeat": {"every": "0m"},
+            }
+        },
+        "gateway": {
+            "mode": "local",
+            "bind": "loopback",
+            "port": wiring.gateway_port,
+            "auth": {"mode": "token", "token": wiring.gateway_token},
+        },
+        "browser": {
+            "enabled": True,
+            "headless": True,
+            "noSandbox": not wiring.browser_can_confine_itself,
+            "extraArgs": ["--disable-background-networking", "--disable-component-update"],
+            "ssrfPolicy": {"allowedHostnames": ["127.0.0.1", "localhost"]},
+            **({"executablePath": wiring.browser} if wiring.browser else {}),
+        },
+        "update": {"checkOnStart": False},
+        "logging": {"file": f"{wiring.root}/state/openclaw.log"},
+        # Its watchdog would end a turn that waits five minutes for the relay's retries.
+        "diagnostics": {"enabled": False},
+        # Both call the model on their own schedule, and the trial would be billed for it.
+        "plugins": {"entries": {"memory-core": {"config": {"dreaming": {"enabled": False}}}}},
+        "skills": {"workshop": {"autonomous": {"mode": "off"}}},
+    }
+    theirs = map_strings(dict(fragment), lambda text: text.replace("{{workspace}}", workspace))
+    return _merged(ours, theirs)
+
+
+def _model_entry(model: ModelTraits) -> dict[str, Any]:
+    compat: dict[str, Any] = {"supportsUsageInStreaming": True}
+    if model.thinking:
+        compat |= {"supportsReasoningEffort": True, "supportedReasoningEfforts": _EFFORTS}
+    if model.speaks_openrouter:
+        # OpenClaw does these by itself only when it sees OpenRouter's own address.
+        compat |= {"thinkingFormat": "openrouter", "maxTokensField": "max_tokens"}
+        if model.id.lstrip("~").startswith(("anthropic/", "qwen/")):
+            compat["cacheControlFormat"] = "anthropic"
+    return {
+        "id": model.id,
+        "name": model.id,
+        "contextWindow": model.context_window,
+        "maxTokens": model.max_tokens,
+        "reasoning": bool(model.thinking),
+        "input": ["text", "image"] if model.images else ["text"],
+        "compat": compat,
+    }
+
+
+def _merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in extra.items():
+        both_nest = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_nest else value
+    return merged

@@ -1,0 +1,154 @@
+"""A client of the gateway's WebSocket RPC. Turns go in as a chat channel's would."""
+
+import asyncio
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+
+from pytest_openclaw.errors import TransientError
+from pytest_openclaw.relay.trajectory import text_of
+from pytest_openclaw.text import one_line, parse_json
+
+_POLL_SECONDS = 0.1
+_WAIT_MS = 30_000
+# Between a sub-agent's end and its parent's waking, no session is active.
+_QUIET_SECONDS = 3
+
+Payload = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reply: str
+    problem: str | None
+
+
+class Gateway:
+    def __init__(self) -> None:
+        self.version = ""
+        self._http = aiohttp.ClientSession()
+        self._socket: aiohttp.ClientWebSocketResponse | None = None
+        self._reader: asyncio.Task[None] | None = None
+        self._waiting: dict[str, asyncio.Future[Payload]] = {}
+        self._replies: dict[str, str] = {}
+
+    async def connect(self, port: int, token: str, check_alive: Callable[[], None]) -> None:
+        """Return once the gateway takes requests. The caller sets the deadline."""
+        address = f"http://127.0.0.1:{port}"
+        while not await self._is_ready(address):
+            check_alive()
+            await asyncio.sleep(_POLL_SECONDS)
+        try:
+            self._socket = await self._http.ws_connect(address, max_msg_size=64 * 2**20)
+            await self._socket.receive()  # The challenge, which only paired devices sign.
+        except aiohttp.ClientError as error:
+            raise TransientError(f"Cannot connect to OpenClaw's gateway: {error}") from None
+        self._reader = asyncio.create_task(self._read(self._socket))
+        hello = await self.call(
+            "connect",
+            minProtocol=3,
+            maxProtocol=4,
+            client={
+                "id": "gateway-client",
+                "version": "1",
+                "platform": "python",
+                "mode": "backend",
+            },
+            role="operator",
+            scopes=["operator.admin", "operator.read", "operator.write"],
+            auth={"token": token},
+        )
+        self.version = str(hello["server"]["version"])
+
+    async def close(self) -> None:
+        if self._reader:
+            self._reader.cancel()
+        await self._http.close()
+
+    async def call(self, method: str, **params: Any) -> Payload:
+        request = str(uuid.uuid4())
+        answer = self._waiting[request] = asyncio.get_running_loop().create_future()
+        try:
+            await self._send(request, method, params)
+            frame = await answer
+        finally:
+            del self._waiting[request]
+        if not frame.get("ok"):
+            said = (frame.get("error") or {}).get("message", "it closed the connection")
+            raise TransientError(f"OpenClaw's gateway failed at {method}: {one_line(said)}")
+        return frame.get("payload") or {}
+
+    async def take_turn(
+        self, session: str, message: str, has_helpers: Callable[[], bool]
+    ) -> Outcome:
+        self._replies[session] = ""
+        started = await self.call(
+            "chat.send", sessionKey=session, message=message, idempotencyKey=str(uuid.uuid4())
+        )
+        ended: Payload = {}
+        while "endedAt" not in ended and ended.get("status") not in ("ok", "error"):
+            ended = await self.call("agent.wait", runId=started["runId"], timeoutMs=_WAIT_MS)
+        if ended.get("yielded") or has_helpers():
+            await self._wait_until_quiet()
+        reply = self._replies.pop(session) or (ended.get("terminalReply") or {}).get("text", "")
+        problem = None if ended["status"] == "ok" else str(ended.get("error") or ended["status"])
+        return Outcome(reply, problem)
+
+    async def stop_all(self) -> None:
+        """End every run, sub-agents' too."""
+        while active := await self._active_sessions():
+            for session in active:
+                await self.call("sessions.abort", key=session, clearQueued=True)
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _wait_until_quiet(self) -> None:
+        now = asyncio.get_running_loop().time
+        last_active = now()
+        while now() - last_active < _QUIET_SECONDS:
+            await asyncio.sleep(_POLL_SECONDS * 3)
+            if await self._active_sessions():
+                last_active = now()
+
+    async def _active_sessions(self) -> list[str]:
+        sessions = (await self.call("sessions.list"))["sessions"]
+        return [session["key"] for session in sessions if session.get("hasActiveRun")]
+
+    async def _is_ready(self, address: str) -> bool:
+        with suppress(aiohttp.ClientError, OSError):
+            async with self._http.get(f"{address}/readyz") as response:
+                return response.status == 200
+        return False
+
+    async def _send(self, request: str, method: str, params: Payload) -> None:
+        frame = {"type": "req", "id": request, "method": method, "params": params}
+        if self._socket and self._reader and not self._reader.done():
+            with suppress(aiohttp.ClientError, OSError):
+                return await self._socket.send_json(frame)
+        raise TransientError("OpenClaw's gateway closed the connection.")
+
+    async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        try:
+            async for message in socket:
+                if message.type is aiohttp.WSMsgType.TEXT:
+                    with suppress(ValueError, TransientError):
+                        await self._receive(parse_json(message.data))
+        finally:
+            for answer in self._waiting.values():
+                if not answer.done():
+                    answer.set_result({})
+
+    async def _receive(self, frame: Payload) -> None:
+        payload = frame.get("payload") or {}
+        if (answer := self._waiting.get(frame.get("id", ""))) and not answer.done():
+            answer.set_result(frame)
+        elif frame.get("event") == "chat" and payload.get("state") == "final":
+            text = text_of((payload.get("message") or {}).get("content"))
+            if text and payload.get("sessionKey") in self._replies:
+                self._replies[payload["sessionKey"]] = text
+        elif frame.get("event") == "question.requested":
+            # Nobody is there to fill in a form. The agent can still ask in its reply.
+            await self._send("dismiss", "question.resolve", {"id": payload["id"], "cancel": True})
