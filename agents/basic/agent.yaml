@@ -1,0 +1,1 @@
+description: OpenClaw with its default tools and a short persona.

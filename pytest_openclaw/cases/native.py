@@ -1,0 +1,105 @@
+"""Our own format: `<domain>/<name>/case.yaml`."""
+
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from pytest_openclaw.cases.model import Case, Prompt
+from pytest_openclaw.cases.tags import is_marker_name, why_not_a_tag
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.inputs.document import Fields, located, read_document
+from pytest_openclaw.inputs.schema import Text, problem_at, validate
+from pytest_openclaw.text import suggestion
+
+SITE_PLACEHOLDER = "{{site}}"
+
+
+def _read_check(node: Any, info: ValidationInfo) -> Check:
+    assert info.context
+    kinds: Mapping[str, type[Check]] = info.context["check_kinds"]
+    named = [key for key in node if key in kinds] if isinstance(node, Fields) else []
+    if len(named) > 1:
+        raise problem_at(named[1], f"{named[0]} and {named[1]} are two checks: start each with -.")
+    if not named:
+        keys = list(node) if isinstance(node, Fields) else [str(node)]
+        hint = next(filter(None, (suggestion(key, kinds) for key in keys)), "")
+        raise problem_at(node, f"a check starts with one of: {', '.join(kinds)}.{hint}")
+    return kinds[named[0]].model_validate({**node, "line": node.line}, context=info.context)
+
+
+class _CaseFile(Case):
+    prompt: Text | None = None
+    checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
+
+    @field_validator("tags", "domain", mode="before")
+    @classmethod
+    def _can_be_markers(cls, node: Any) -> Any:
+        for tag in node if isinstance(node, list) else [node]:
+            if isinstance(tag, str) and (reason := why_not_a_tag(tag)):
+                raise problem_at(tag, reason)
+        return node
+
+    @model_validator(mode="after")
+    def _is_complete(self, info: ValidationInfo) -> Self:
+        assert info.context
+        keys = {key: key for key in info.context["document"]}
+        if bool(self.prompt) == bool(self.turns):
+            raise problem_at(keys.get("turns"), "give either a prompt or a list of turns.")
+        if not self.judge and not any(check.earns for check in self.checks):
+            raise problem_at(
+                keys.get("checks"),
+                "nothing here can earn a score: add judge criteria, or a check that is not a "
+                "guard (absent, unchanged, excludes, tool_not_called and max only guard).",
+            )
+        count = len(self.turns) or 1
+        for check in self.checks:
+            if isinstance(turn := getattr(check, "turn", None), int) and turn > count:
+                raise problem_at(check, f"there is no turn {turn}: the last is turn {count}.")
+        replies = sum(move.reply is not None for move in self.reference)
+        if self.reference and (replies < count or self.reference[-1].reply is None):
+            raise problem_at(keys["reference"], "the reference must end each turn with a reply.")
+        prompts = [self.context, self.prompt, *(turn.prompt for turn in self.turns)]
+        has_site = (info.context["folder"] / "site").is_dir()
+        if not has_site and any(SITE_PLACEHOLDER in text for text in prompts if text):
+            where = keys.get("prompt") or keys["turns"]
+            raise problem_at(where, f"{SITE_PLACEHOLDER} needs a site/ folder beside the case.")
+        return self
+
+
+def load_case(path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:
+    folder = path.parent
+    document = read_document(path)
+    context = {"check_kinds": check_kinds, "folder": folder, "document": document}
+    file = validate(_CaseFile, document, path, **context)
+    # macOS may spell an accent in a folder's name as two characters.
+    parent, name = (unicodedata.normalize("NFC", part.name) for part in (folder.parent, folder))
+    domain = file.domain or (None if parent == "cases" else parent)
+    if domain and is_marker_name(domain) and (reason := why_not_a_tag(domain)):
+        raise InputError(located(path, None, f"{reason} Rename the folder or set `domain:`."))
+    fields = {key: value for key, value in file if key != "prompt"}
+    case = Case.model_construct(
+        **{
+            **fields,
+            "id": f"{domain}/{name}" if domain else name,
+            "path": path,
+            "seed_folder": folder / "workspace",
+            "site": "site" if (folder / "site").is_dir() else None,
+            "title": file.title or name,
+            "domain": domain,
+            "turns": (Prompt(prompt=file.prompt),) if file.prompt else file.turns,
+        }
+    )
+    # Read now, so that a workspace past the limits is refused before anything is spent.
+    case.read_seed()
+    case.read_site()
+    return case

@@ -1,0 +1,17 @@
+"""The built-in kinds of check."""
+
+from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.code import CommandCheck, PythonCheck
+from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
+from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolNotCalled, ToolOrder
+
+BUILT_IN: dict[str, type[Check]] = {
+    "file": FileCheck,
+    "reply": ReplyCheck,
+    "tool_called": ToolCalled,
+    "tool_not_called": ToolNotCalled,
+    "tool_count": ToolCount,
+    "tool_order": ToolOrder,
+    "command": CommandCheck,
+    "python": PythonCheck,
+}

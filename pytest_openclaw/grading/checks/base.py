@@ -1,0 +1,77 @@
+"""What every kind of check has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, model_validator
+
+from pytest_openclaw.grading.code_runner import CodeRunner
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.inputs.schema import Positive, Schema, Text
+
+
+class Finding(BaseModel):
+    """Whether one condition of a check holds."""
+
+    holds: bool
+    expected: str
+    found: str
+    guard: bool = False
+    """A guard earns nothing, and zeroes the trial's score when it does not hold."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a check looks at."""
+
+    evidence: Evidence
+    case_folder: Path
+    code: CodeRunner
+
+
+class Check(Schema, ABC):
+    """One entry under `checks:`. A subclass's fields are the entry's keys."""
+
+    filled_by_us = frozenset({"line"})
+
+    name: Text | None = None
+    required: bool = True
+    weight: Positive = 1
+    dimension: Text | None = None
+    line: int | None = None
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A few words on what is looked at, such as "file total.txt"."""
+
+    @abstractmethod
+    def examine(self, subject: Subject) -> Iterable[Finding]: ...
+
+    @property
+    def earns(self) -> bool:
+        """False when every finding is a guard."""
+        return True
+
+    @property
+    def guards(self) -> bool:
+        """True when any finding is a guard."""
+        return not self.earns
+
+    @property
+    def workspace_paths(self) -> tuple[str, ...]:
+        """Files that are kept first when a workspace is too large to keep whole."""
+        return ()
+
+    @property
+    def case_paths(self) -> tuple[str, ...]:
+        """Files beside the case that the result depends on."""
+        return ()
+
+    @model_validator(mode="after")
+    def _guards_are_required(self) -> Self:
+        if self.guards and not self.required:
+            raise ValueError("a guard zeroes the score when broken, so it cannot be optional.")
+        return self

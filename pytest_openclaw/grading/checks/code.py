@@ -1,0 +1,142 @@
+"""Checks that run code: a shell command or a Python function."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from pytest_openclaw.errors import TrialError
+from pytest_openclaw.grading.checks.base import Check, Finding, Subject
+from pytest_openclaw.grading.checks.conditions import Conditions
+from pytest_openclaw.grading.code_runner import CHECKS_FOLDER
+from pytest_openclaw.inputs.schema import Positive, Text
+from pytest_openclaw.sandbox.sandbox import Completed
+from pytest_openclaw.text import decode, one_line, quoted, suggestion
+from pytest_openclaw.workspace.folder import read_folder
+from pytest_openclaw.workspace.tree import Entry, Tree
+
+_CALLER = Path(__file__).with_name("call_function.py")
+
+
+class _CodeCheck(Check):
+    timeout: Positive = 60
+    guard: bool = False
+
+    @property
+    def earns(self) -> bool:
+        return not self.guard
+
+    @property
+    def case_paths(self) -> tuple[str, ...]:
+        return (CHECKS_FOLDER,)
+
+    def _run(self, subject: Subject, script: str, extra: Tree) -> Completed:
+        helpers = read_folder(subject.case_folder / CHECKS_FOLDER)
+        files = {f"{CHECKS_FOLDER}/{path}": entry for path, entry in helpers.items()}
+        return subject.code.run(script, subject.evidence.workspace, files | {**extra}, self.timeout)
+
+    def _finding(self, holds: bool, expected: str, found: str) -> Finding:
+        return Finding(holds=holds, expected=expected, found=found, guard=self.guard)
+
+    def _overran(self) -> Finding:
+        return self._finding(False, f"an end within {self.timeout:g} s", "it was still running")
+
+
+class CommandCheck(_CodeCheck, Conditions):
+    command: Text
+    exit_code: int = 0
+
+    @property
+    def guards(self) -> bool:
+        return self.guard or bool(self.excludes)
+
+    @property
+    def earns(self) -> bool:
+        asks_for_more = self.demands or "exit_code" in self.model_fields_set
+        return not self.guard and (asks_for_more or not self.excludes)
+
+    def describe(self) -> str:
+        return f"command `{one_line(self.command, 80)}`"
+
+    def examine(self, subject: Subject) -> Iterator[Finding]:
+        done = self._run(subject, self.command, {})
+        if done.timed_out:
+            yield self._overran()
+            return
+        printed = quoted((done.stdout + done.stderr).strip(), 600)
+        found = f"exit code {done.code}, after printing {printed}"
+        yield self._finding(done.code == self.exit_code, f"exit code {self.exit_code}", found)
+        if done.cut and (self.demands or self.excludes):
+            yield self._finding(False, "at most 1 MB of output", "more")
+        for finding in self.judge_text(done.stdout):
+            yield finding.model_copy(update={"guard": finding.guard or self.guard})
+
+
+class PythonCheck(_CodeCheck):
+    python: Text
+    """`file.py:function`, with the file beside the case."""
+
+    @field_validator("python")
+    @classmethod
+    def _names_a_function(cls, target: str) -> str:
+        file, _, function = target.rpartition(":")
+        parts = Path(file).parts
+        if not (file.endswith(".py") and function.isidentifier()):
+            raise ValueError(f"write it as file.py:function, not {quoted(target)}.")
+        if ".." in parts or parts[0] in ("/", "workspace"):
+            raise ValueError(f"{file} must be in the case's folder, and not in its workspace.")
+        return target
+
+    @model_validator(mode="after")
+    def _can_be_loaded(self, info: ValidationInfo) -> Self:
+        """Find the commonest mistakes before a model is paid for."""
+        if not (folder := (info.context or {}).get("folder")):
+            return self
+        file, _, function = self.python.rpartition(":")
+        try:
+            source = decode((folder / file).read_bytes())
+            names = compile(source, file, "exec", dont_inherit=True).co_names
+        except OSError as error:
+            raise ValueError(f"{file} cannot be read: {error.strerror}.") from None
+        except (SyntaxError, ValueError) as error:
+            raise ValueError(f"{file} is not valid Python: {error}.") from None
+        if function not in names:
+            raise ValueError(f"{file} has no {function}.{suggestion(function, names)}")
+        return self
+
+    @property
+    def case_paths(self) -> tuple[str, ...]:
+        return (*super().case_paths, self.python.rpartition(":")[0])
+
+    def describe(self) -> str:
+        return f"function {self.python}"
+
+    def examine(self, subject: Subject) -> Iterator[Finding]:
+        file, _, function = self.python.rpartition(":")
+        trajectory = subject.evidence.trajectory
+        request = {
+            "file": file,
+            "function": function,
+            "replies": [turn.reply for turn in trajectory.turns],
+            "tool_calls": [call.model_dump() for call in trajectory.tool_calls],
+        }
+        extra = {
+            file: Entry("file", decode((subject.case_folder / file).read_bytes()).encode()),
+            ".call/request.json": Entry("file", json.dumps(request).encode()),
+            ".call/main.py": Entry("file", _CALLER.read_bytes()),
+        }
+        done = self._run(subject, 'exec python3 "$CHECKS/../.call/main.py"', extra)
+        loaded, _, verdict = done.stdout.partition("\n")
+        if loaded != "loaded":
+            cause = "it took too long" if done.timed_out else one_line(done.stderr[-400:])
+            raise TrialError(f"{self.python} cannot be loaded: {cause}")
+        outcome, _, detail = verdict.partition("\n")
+        if done.timed_out:
+            yield self._overran()
+        elif outcome == "invalid":
+            raise TrialError(f"{self.python} {one_line(detail)}")
+        else:
+            found = one_line(detail, 600) or f"it ended early, with exit code {done.code}"
+            yield self._finding(outcome == "passed", "it passes", found)

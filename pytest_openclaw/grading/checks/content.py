@@ -1,0 +1,121 @@
+"""Checks on a file or on the reply."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from pytest_openclaw.errors import TrialError
+from pytest_openclaw.grading.checks.base import Check, Finding, Subject
+from pytest_openclaw.grading.checks.conditions import Conditions
+from pytest_openclaw.inputs.schema import InnerPath
+from pytest_openclaw.text import decode, quoted
+from pytest_openclaw.workspace.diff import describe
+from pytest_openclaw.workspace.tree import Tree, find
+
+
+def _turn_or_all(value: Any) -> Any:
+    if value != "all" and not (str(value).isdecimal() and int(value) >= 1):
+        raise ValueError(f"give a turn's number, from 1, or all; not {quoted(str(value))}.")
+    return "all" if value == "all" else int(value)
+
+
+TurnChoice = Annotated[int | Literal["all"], BeforeValidator(_turn_or_all)]
+
+
+class FileCheck(Check, Conditions):
+    file: InnerPath
+    exists: bool | None = None
+    absent: bool | None = None
+    unchanged: bool | None = None
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.unchanged is False:
+            raise ValueError("unchanged can only be true. Say what the file should contain.")
+        says_present = self.exists or self.absent is False or self.unchanged
+        if self._must_be_absent and (says_present or self.demands or self.excludes):
+            raise ValueError("a file that must be absent can have no other condition.")
+        return self
+
+    @property
+    def _must_be_absent(self) -> bool:
+        return bool(self.absent) or self.exists is False
+
+    @property
+    def guards(self) -> bool:
+        return self._must_be_absent or bool(self.unchanged or self.excludes)
+
+    @property
+    def earns(self) -> bool:
+        return bool(self.exists) or self.absent is False or self.demands or not self.guards
+
+    @property
+    def workspace_paths(self) -> tuple[str, ...]:
+        return (self.file,)
+
+    def describe(self) -> str:
+        return f"file {self.file}"
+
+    def examine(self, subject: Subject) -> Iterator[Finding]:
+        workspace = subject.evidence.workspace
+        entry = find(workspace, self.file)
+        if self._must_be_absent:
+            left = workspace.get(self.file) or entry
+            yield Finding(holds=not left, expected="no such file", found=describe(left), guard=True)
+        if self.unchanged:
+            yield self._compare(subject.evidence.seed, workspace)
+        if self.earns and not self.demands:
+            yield Finding(holds=bool(entry), expected="it exists", found=describe(entry))
+        if entry and entry.kind == "file":
+            yield from self.judge_text(decode(entry.data))
+        elif self.demands or self.excludes:
+            # A missing file has nothing forbidden in it; one that cannot be read might.
+            for finding in self.judge_text(""):
+                holds = finding.guard and entry is None
+                yield finding.model_copy(update={"holds": holds, "found": describe(entry)})
+
+    def _compare(self, seed: Tree, workspace: Tree) -> Finding:
+        before, after = self._content(seed), self._content(workspace)
+        if not before:
+            raise TrialError(f"{self.file} cannot be unchanged: the agent is not given it.")
+        changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+        found = "unchanged"
+        if changed:
+            found = f"{changed[0]} changed: now {describe(workspace.get(changed[0]))}"
+        return Finding(holds=not changed, expected="unchanged", found=found, guard=True)
+
+    def _content(self, tree: Tree) -> dict[str, object]:
+        return {
+            path: (entry.kind, entry.data, entry.note)
+            for path, entry in tree.items()
+            if path == self.file or path.startswith(f"{self.file}/")
+        }
+
+
+class ReplyCheck(Check, Conditions):
+    reply: bool
+    turn: TurnChoice | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.reply or not (self.demands or self.excludes):
+            raise ValueError("write `reply: true` with a condition, such as contains or regex.")
+        return self
+
+    @property
+    def earns(self) -> bool:
+        return self.demands
+
+    @property
+    def guards(self) -> bool:
+        return bool(self.excludes)
+
+    def describe(self) -> str:
+        return "all replies" if self.turn == "all" else f"reply {self.turn or ''}".strip()
+
+    def examine(self, subject: Subject) -> Iterator[Finding]:
+        replies = [turn.reply for turn in subject.evidence.trajectory.turns]
+        if self.turn != "all":
+            replies = replies[-1:] if self.turn is None else replies[self.turn - 1 : self.turn]
+        return self.judge_text("\n\n".join(replies), is_prose=True)

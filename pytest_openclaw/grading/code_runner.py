@@ -1,0 +1,80 @@
+"""Running a check's code in a sandbox of its own, on a copy of what the agent left."""
+
+import io
+import shlex
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from pytest_openclaw.errors import TransientError
+from pytest_openclaw.loop import wait_for
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.sandbox import Completed, Sandbox
+from pytest_openclaw.workspace.tree import Entry, Tree
+
+CHECKS_FOLDER = "checks"
+
+# PyYAML, pytest and what pytest imports. The official image has no pip to install them with.
+_SUPPLIED = ("yaml", "pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+
+
+@dataclass(frozen=True)
+class CodeRunner:
+    backend: Callable[[], Backend]
+    """Asked only when code has to run: most checks need no sandbox."""
+    network: bool
+
+    def run(self, script: str, workspace: Tree, case_files: Tree, seconds: float) -> Completed:
+        """Run a shell script in the workspace. `$CHECKS/..` holds `case_files`."""
+        return wait_for(self._run(self.backend(), script, workspace, case_files, seconds))
+
+    async def _run(
+        self, backend: Backend, script: str, workspace: Tree, case_files: Tree, seconds: float
+    ) -> Completed:
+        sandbox = await Sandbox.start(backend, network=self.network)
+        try:
+            await sandbox.put("workspace", workspace)
+            await sandbox.put("case", {CHECKS_FOLDER: Entry("folder"), **case_files})
+            await sandbox.put("supplied", _supplied_files(backend))
+            supplied = f"{sandbox.root}/supplied"
+            env = {
+                "CHECKS": f"{sandbox.root}/case/{CHECKS_FOLDER}",
+                "PYTHONPATH": f"{supplied}/libraries.zip",
+                "PYTHONUTF8": "1",
+                "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            }
+            argv = ["sh", "-c", f'PATH={shlex.quote(supplied)}:"$PATH"\n{script}']
+            done = await sandbox.run(argv, cwd=sandbox.workspace, env=env, seconds=seconds)
+            if done.code and await sandbox.memory_kills():
+                raise TransientError("it ran out of memory. --openclaw-memory raises the limit.")
+            return done
+        finally:
+            await sandbox.close()
+
+
+def _supplied_files(backend: Backend) -> Tree:
+    commands = {"pytest": "python3 -m pytest", "python": "python3"}
+    if backend.python != "python3":
+        commands["python3"] = shlex.quote(backend.python)
+    programs = {
+        name: Entry("file", f'#!/bin/sh\nexec {command} "$@"\n'.encode(), executable=True)
+        for name, command in commands.items()
+    }
+    return {**programs, "libraries.zip": Entry("file", _libraries())}
+
+
+@cache
+def _libraries() -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+        for name in _SUPPLIED:
+            if not (spec := find_spec(name)) or not spec.origin:
+                continue
+            origin = Path(spec.origin)
+            top = origin.parent if spec.submodule_search_locations else origin
+            for file in top.rglob("*.py") if top.is_dir() else [top]:
+                archive.write(file, file.relative_to(top.parent))
+    return packed.getvalue()

@@ -1,0 +1,118 @@
+"""The evidence as the judge reads it."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.text import printable, shorten
+from pytest_openclaw.workspace.diff import describe
+from pytest_openclaw.workspace.tree import changed_paths, find
+
+MAX_CHARACTERS = 200_000
+_MAX_PIECE_CHARACTERS = 40_000
+_MAX_TOOL_CHARACTERS = 6_000
+_MIN_PIECE_CHARACTERS = 200
+_MAX_TOOL_CALLS = 200
+_MAX_FILES = 100
+_HIDDEN = "[model]"
+
+
+class Dossier:
+    """Headings are ours. Every line from the trial starts with "| ", so none can pose as one."""
+
+    def __init__(
+        self, evidence: Evidence, outputs: Collection[str], model_names: Collection[str]
+    ) -> None:
+        self.cuts: list[str] = []
+        """What the judge does not see whole."""
+        pieces = [*self._conversation(evidence), *self._files(evidence, outputs)]
+        # What the user wrote is the same for every contestant, so a name in it gives none away.
+        given = "\n".join(turn.prompt for turn in evidence.trajectory.turns).lower()
+        names = _name_pattern([name for name in model_names if name.lower() not in given])
+        ceiling = _ceiling([min(len(text), limit) for _, text, limit in pieces])
+        sections, shown = [], []
+        for heading, text, limit in pieces:
+            limit = min(limit, ceiling)
+            if len(text) > limit:
+                self.cuts.append(f"{heading}: {len(text) - limit:,} characters cut")
+            shown.append(printable(shorten(names.sub(_HIDDEN, text), limit)))
+            lines = "".join(f"\n| {line}" for line in shown[-1].split("\n"))
+            sections.append(f"## {heading}{lines}")
+        self.text = "\n\n".join(sections)
+        self._quotable = _letters(self.text), _letters("\n".join(shown))
+
+    def holds_quote(self, quote: str) -> bool:
+        """Spacing, punctuation and case may differ, and "..." may stand for a gap."""
+        unescaped = re.sub(r"\\[nt]", " ", quote)
+        return any(self._holds(spelling) for spelling in {quote, unescaped})
+
+    def _holds(self, quote: str) -> bool:
+        parts = [part for part in map(_letters, re.split(r"\.\.\.|…", quote)) if part.strip()]
+        if not parts:
+            return bool(quote.strip(" .…")) and quote.strip() in self.text
+        return all(any(part in text for text in self._quotable) for part in parts)
+
+    def _conversation(self, evidence: Evidence) -> Iterator[tuple[str, str, int]]:
+        trajectory = evidence.trajectory
+        calls = list(enumerate(trajectory.tool_calls, start=1))
+        if len(calls) > _MAX_TOOL_CALLS:
+            self.cuts.append(f"{len(calls) - _MAX_TOOL_CALLS:,} tool calls left out in the middle")
+            del calls[_MAX_TOOL_CALLS // 2 : -_MAX_TOOL_CALLS // 2]
+        for number, turn in enumerate(trajectory.turns, start=1):
+            fresh = " (in a new conversation)" if turn.new_conversation else ""
+            yield f"Turn {number}: the user's message{fresh}", turn.prompt, _MAX_PIECE_CHARACTERS
+            for index, call in calls:
+                if call.turn == number:
+                    asked = f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+                    yield f"Tool call {index}", asked, _MAX_TOOL_CHARACTERS
+                    yield f"Result of tool call {index}", call.result or "", _MAX_TOOL_CHARACTERS
+            stopped = f" (it was stopped by its {turn.stopped} limit)" if turn.stopped else ""
+            yield f"Turn {number}: the agent's reply{stopped}", turn.reply, _MAX_PIECE_CHARACTERS
+
+    def _files(
+        self, evidence: Evidence, outputs: Collection[str]
+    ) -> Iterator[tuple[str, str, int]]:
+        changed = changed_paths(evidence.seed, evidence.workspace)
+        paths = list(dict.fromkeys([*outputs, *sorted(changed, key=lambda path: path.count("/"))]))
+        if len(paths) > _MAX_FILES:
+            self.cuts.append(f"{len(paths) - _MAX_FILES:,} changed files left out")
+        for number, path in enumerate(paths[:_MAX_FILES], start=1):
+            entry = find(evidence.workspace, path)
+            if entry and entry.kind == "folder":
+                continue
+            state = "changed" if path in evidence.seed else "created"
+            if not entry:
+                state = "deleted" if path in evidence.seed else "expected, but missing"
+            elif path not in changed:
+                state = "as it was given"
+            content = entry.text if entry else ""
+            if content is None:
+                self.cuts.append(f"File {number}: not text")
+                content = f"[not shown: {describe(entry)}]"
+            yield f"File {number} ({state}): path, then content", f"{path}\n{content}", 20_000
+
+
+def _ceiling(sizes: list[int]) -> int:
+    """The longest that a piece may be for all to fit: the long ones are cut, and equally."""
+    room = MAX_CHARACTERS
+    for index, size in enumerate(sorted(sizes)):
+        share = room // (len(sizes) - index)
+        if size > share:
+            return max(share, _MIN_PIECE_CHARACTERS)
+        room -= size
+    return MAX_CHARACTERS
+
+
+def _name_pattern(names: Collection[str]) -> re.Pattern[str]:
+    """Matches a name however it is punctuated: MiniMax M2.7 as well as minimax-m2.7."""
+    spellings = [
+        r"[\W_]?".join(map(re.escape, words))
+        for name in sorted(names, key=len, reverse=True)
+        if (words := re.findall(r"[^\W_]+", name))
+    ]
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(spellings) or '(?!)'})(?![^\W_])", re.IGNORECASE)
+
+
+def _letters(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))

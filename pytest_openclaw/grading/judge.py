@@ -1,0 +1,131 @@
+"""Asking a model to judge a trial."""
+
+import asyncio
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_openclaw.cases.rubric import Rubric
+from pytest_openclaw.errors import TrialError
+from pytest_openclaw.grading.dossier import Dossier
+from pytest_openclaw.grading.verdict import (
+    ANSWER_SCHEMA,
+    INSTRUCTIONS,
+    CriterionScore,
+    Verdict,
+    combine,
+    question,
+    read_answer,
+)
+from pytest_openclaw.loop import wait_for
+from pytest_openclaw.relay.caller import Caller, Try
+from pytest_openclaw.relay.catalog import Listing
+from pytest_openclaw.relay.completion import Completion
+from pytest_openclaw.relay.faults import ProviderFault, from_response
+from pytest_openclaw.relay.provider import http_client, unreachable
+from pytest_openclaw.relay.usage import Usage
+
+MAX_ANSWERS = 3
+"""How many times the judge may answer before its failing to is an error."""
+
+_RESPONSE_FORMAT = {
+    "type": "json_schema",
+    "json_schema": {"name": "verdict", "strict": True, "schema": ANSWER_SCHEMA},
+}
+
+
+@dataclass
+class ModelJudge:
+    caller: Caller
+    listing: Listing
+    repeats: int
+    stall_seconds: float
+    exchanges: list[dict[str, Any]] = field(default_factory=list)
+    """Each prompt, and every reply to it."""
+    usage: Usage = field(default_factory=Usage)
+
+    def __post_init__(self) -> None:
+        self._is_structured = self.listing.supports("structured_outputs") is not False
+
+    def judge(self, rubric: Rubric, dossier: Dossier) -> Verdict:
+        prompt = question(rubric, dossier)
+        self.exchanges.append({"instructions": INSTRUCTIONS, "prompt": prompt, "replies": []})
+        try:
+            answers = [wait_for(self._ask(prompt, rubric, dossier)) for _ in range(self.repeats)]
+        except (TrialError, ProviderFault) as error:
+            raise TrialError(f"The judge gave no verdict: {error}") from None
+        return combine(answers, rubric, dossier.cuts)
+
+    async def _ask(self, prompt: str, rubric: Rubric, dossier: Dossier) -> list[CriterionScore]:
+        opening = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}]
+        messages = opening
+        for _ in range(MAX_ANSWERS):
+            completion = await self._call(messages)
+            try:
+                return read_answer(completion.text, rubric, dossier)
+            except ValueError as error:
+                flaw = "it was cut short" if completion.finish_reason == "length" else str(error)
+            self.exchanges[-1]["replies"][-1]["problem"] = flaw
+            messages = [
+                *opening,
+                {"role": "assistant", "content": completion.text or "(nothing)"},
+                {"role": "user", "content": f"That answer cannot be used: {flaw}. Answer again."},
+            ]
+        raise TrialError(f"none of its {MAX_ANSWERS} answers could be used. Of the last, {flaw}.")
+
+    async def _call(self, messages: list[dict[str, str]]) -> Completion:
+        async def fill(completion: Completion) -> None:
+            try:
+                await self._request(completion, messages)
+            except ProviderFault as fault:
+                if fault.kind != "lasting" or not self._is_structured:
+                    raise
+                # Servers word their lack of structured output in too many ways to tell it apart.
+                self._is_structured = False
+                raise ProviderFault("passing", f"{fault}; asking for plain JSON", 0) from None
+
+        return await self.caller.call(fill, len(json.dumps(messages)), self._record)
+
+    async def _request(self, completion: Completion, messages: list[Any]) -> None:
+        import openai  # Takes most of a second.
+
+        endpoint = self.caller.endpoint
+        fields = endpoint.request_fields()
+        if self._is_structured:
+            fields["response_format"] = _RESPONSE_FORMAT
+            if self.listing.speaks_openrouter:
+                fields["provider"] = {"require_parameters": True, **endpoint.routing}
+        client = openai.AsyncOpenAI(
+            base_url=endpoint.base_url,
+            # Given even when there is none, or the SDK would send OPENAI_API_KEY.
+            api_key=endpoint.read_key() or "none",
+            http_client=http_client(),
+            max_retries=0,
+        )
+        completion.may_be_billed = True
+        try:
+            async with asyncio.timeout(self.stall_seconds):
+                response = await client.chat.completions.with_raw_response.create(
+                    model=fields.pop("model"),
+                    messages=messages,
+                    # The SDK fills these from the environment, whoever the endpoint is.
+                    extra_headers={
+                        "OpenAI-Organization": openai.omit,
+                        "OpenAI-Project": openai.omit,
+                    },
+                    extra_body={key: value for key, value in fields.items() if value is not None},
+                )
+        except TimeoutError:
+            raise ProviderFault("passing", f"no answer in {self.stall_seconds:g} s") from None
+        except openai.APIStatusError as error:
+            completion.may_be_billed = False
+            refusal = error.response
+            raise from_response(refusal.status_code, refusal.content, refusal.headers) from None
+        except openai.APIConnectionError as error:
+            raise unreachable(error.__cause__ or error) from None
+        completion.add_json(response.content)
+
+    def _record(self, made: Try) -> None:
+        self.usage = Usage.total([self.usage, made.usage])
+        reply = {"text": made.completion.text, "model": made.completion.model}
+        self.exchanges[-1]["replies"].append({**reply, "problem": made.fault})

@@ -1,0 +1,9 @@
+"""The pytest side. It is loaded in every project, so all heavy imports wait for a first case."""
+
+pytest_plugins = [
+    "pytest_openclaw.plugin.options",
+    "pytest_openclaw.plugin.collection",
+    "pytest_openclaw.plugin.fixtures",
+    "pytest_openclaw.plugin.outcomes",
+    "pytest_openclaw.plugin.session",
+]

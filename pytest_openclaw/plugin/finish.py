@@ -1,0 +1,112 @@
+"""The end of a run: nothing is left running, and the board is written and shown."""
+
+import uuid
+from contextlib import suppress
+from functools import cached_property
+
+import pytest
+
+from pytest_openclaw.errors import NotRun
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.plugin.state import TRIAL
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results import render
+from pytest_openclaw.results.board import Board
+from pytest_openclaw.results.publish import board_of, write_board
+from pytest_openclaw.results.record import AttemptInfo, Judging, Record
+from pytest_openclaw.run.run import Run
+
+
+class Ending:
+    """Registered in every process that runs trials."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        try:
+            for item in session.items:
+                if (trial := item.stash.get(TRIAL, None)) and not trial.is_concluded:
+                    trial.conclude(NotRun("the run was interrupted"), None)
+        finally:
+            self._run.close()
+
+
+class Reporter:
+    """Registered in the controller."""
+
+    def __init__(self, config: pytest.Config, run: Run) -> None:
+        self._config = config
+        self._run = run
+        manifest = run.folder.manifest()
+        assert manifest
+        self._manifest = manifest
+        self._lines: list[str] = []
+
+    @cached_property
+    def _board(self) -> Board:
+        return board_of(self._run.folder, self._manifest)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if excinfo.type is KeyboardInterrupt:  # Not pytest's own subclass, as after -x.
+            self._run.ledger.stop("interrupted")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        if not (slot := self._manifest.planned.get(crashitem)):
+            return
+        report.when = "setup"  # An error, not the agent's failure.
+        if self._run.folder.record(slot):
+            return
+        charges = [line for line in self._run.ledger.lines() if line.test == crashitem]
+        agent, judge = (
+            Usage.total(line.usage for line in charges if line.payer == payer)
+            for payer in ("agent", "judge")
+        )
+        reason = "The worker that ran it was killed or crashed."
+        record = Record(
+            id=uuid.uuid4().hex,
+            run=self._run.id,
+            test=crashitem,
+            case=self._manifest.cases[slot.case],
+            contestant=self._manifest.contestants[slot.contestant],
+            trial=slot.trial,
+            outcome="error",
+            reason=reason,
+            attempts=[AttemptInfo(fault_usage=agent, error=reason)],
+            judging=Judging(usage=judge) if judge.calls else None,
+        )
+        with suppress(OSError):
+            self._run.folder.save_record(slot, record)
+
+    # After xdist has waited for its workers.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        run, board = self._run, self._board
+        try:
+            write_board(board, run.folder.path, run.store.path)
+            self._lines.append(f"Results: {shown(run.store.path / 'leaderboard.html')}")
+        except OSError as error:
+            self._lines.append(f"The board could not be saved: {error.strerror}.")
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        if not board.scored:
+            self._lines.append("No trial was scored, so the run fails.")
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        is_unfinished = any(row.scored < row.planned for row in board.rows)
+        if is_unfinished and not board.is_self_check:
+            self._lines.append("--openclaw-resume runs only what is missing.")
+        self._config.hook.pytest_openclaw_run_finished(
+            board=board.model_dump(mode="json"), folder=run.folder.path
+        )
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        terminalreporter.section(f"OpenClaw {render.title(self._board)}")
+        for line in (*render.as_lines(self._board), *self._lines):
+            terminalreporter.line(line)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_html_results_summary(self, prefix: list[str]) -> None:
+        # Not the cached board: pytest-html can be set to write its report after every test.
+        prefix[:] = [part for part in prefix if 'id="openclaw-board"' not in part]
+        prefix.append(render.as_html(board_of(self._run.folder, self._manifest), whole_page=False))

@@ -1,0 +1,97 @@
+"""The public fixtures. Redefine one in a conftest.py, taking the original as an argument."""
+
+from __future__ import annotations
+
+import copy
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_openclaw.plugin.state import options_of, trial_of
+
+if TYPE_CHECKING:
+    from pytest_openclaw import Agent, Contestant, Judge, Session, Settings
+    from pytest_openclaw.run.trial import Trial
+
+
+@pytest.fixture
+def _openclaw_entry(request: pytest.FixtureRequest) -> Trial:
+    """A test that depends on this is parametrized by contestant and trial number."""
+    return trial_of(request.node)
+
+
+@pytest.fixture
+def openclaw_settings(pytestconfig: pytest.Config) -> Settings:
+    """The sandbox, limits and judge, from the options. Change them with `.replace(timeout=60)`."""
+    return options_of(pytestconfig).settings
+
+
+@pytest.fixture
+def openclaw_contestant(_openclaw_entry: Trial) -> Contestant:
+    """This trial's model and its settings. Change them with `.replace(thinking="low")`."""
+    return _openclaw_entry.planned.contestant
+
+
+@pytest.fixture
+def openclaw_agent(_openclaw_entry: Trial, openclaw_contestant: Contestant) -> Agent:
+    """The agent that `--agent` or the contestant names: its config, variables and folder."""
+    return _openclaw_entry.run.agent(openclaw_contestant.agent)
+
+
+@pytest.fixture
+def openclaw_config(openclaw_agent: Agent) -> dict[str, Any]:
+    """The fragment that is merged into this trial's openclaw.json. It starts as the agent's."""
+    return copy.deepcopy(openclaw_agent.config)
+
+
+@pytest.fixture
+def openclaw_workspace(
+    _openclaw_entry: Trial, openclaw_agent: Agent, tmp_path_factory: pytest.TempPathFactory
+) -> Path:
+    """A folder with the files that the agent gets: its template, then the case's workspace/.
+
+    In a hand-written test, what you put here reaches the agent at the next `send`, and what the
+    agent did is here when `send` returns.
+    """
+    from pytest_openclaw.run.setup import starting_workspace
+    from pytest_openclaw.workspace.folder import write_folder
+
+    folder = tmp_path_factory.mktemp("workspace")
+    write_folder(folder, starting_workspace(_openclaw_entry.case, openclaw_agent))
+    return folder
+
+
+@pytest.fixture
+def openclaw_session(
+    _openclaw_entry: Trial,
+    openclaw_contestant: Contestant,
+    openclaw_agent: Agent,
+    openclaw_settings: Settings,
+    openclaw_config: dict[str, Any],
+    openclaw_workspace: Path,
+) -> Session:
+    """A real OpenClaw agent. `.send(text)` returns a reply with `text`, `tool_calls` and `usage`.
+
+    A test that uses it runs once for each model and trial, and is ranked with a score of 0 or 1.
+    """
+    return _openclaw_entry.open(
+        openclaw_contestant, openclaw_agent, openclaw_settings, openclaw_config, openclaw_workspace
+    )
+
+
+@pytest.fixture
+def openclaw_judge(
+    _openclaw_entry: Trial, openclaw_session: Session, openclaw_settings: Settings
+) -> Judge:
+    """A model that scores the session so far: `assert openclaw_judge.assess("It is polite.")`."""
+    return _openclaw_entry.judge(openclaw_settings)
+
+
+@pytest.fixture
+def _openclaw_played(
+    request: pytest.FixtureRequest, _openclaw_entry: Trial, openclaw_session: Session
+) -> Trial:
+    judge = request.getfixturevalue("openclaw_judge") if _openclaw_entry.case.judge else None
+    _openclaw_entry.play(openclaw_session, judge)
+    return _openclaw_entry

@@ -1,0 +1,32 @@
+"""Hooks that a conftest.py or another plugin can implement."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from pytest_openclaw import Case, Check
+
+
+@pytest.hookspec
+def pytest_openclaw_check_kinds() -> Mapping[str, type[Check]] | None:
+    """Return kinds of check, each by the key that starts it in a case file."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
+    """Return the cases in a file, or None when the file is not of your format."""
+
+
+@pytest.hookspec
+def pytest_openclaw_trial_finished(record: dict[str, Any], folder: Path) -> None:
+    """Called in the process that ran a trial, with its trial.json and the folder that holds it."""
+
+
+@pytest.hookspec
+def pytest_openclaw_run_finished(board: dict[str, Any], folder: Path) -> None:
+    """Called once, in the controller, with the run's leaderboard.json and the run's folder."""

@@ -1,0 +1,138 @@
+"""Which trial each item is, and the order in which they run."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import pytest
+from pydantic import ValidationError
+
+from pytest_openclaw.cases.model import Case, Conditions
+from pytest_openclaw.cases.tags import is_marker_name
+from pytest_openclaw.inputs.schema import explain
+from pytest_openclaw.plugin import fixtures
+from pytest_openclaw.plugin.case_file import safe_id
+from pytest_openclaw.plugin.state import PLANNED, options_of
+from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.run.setup import Planned
+
+_PUBLIC_FIXTURES = [name for name in vars(fixtures) if name.startswith("openclaw_")]
+_REGISTERED_TAGS: pytest.StashKey[set[str]] = pytest.StashKey()
+_OVERRIDES: pytest.StashKey[frozenset[str]] = pytest.StashKey()
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    contestant: Contestant
+    number: int
+
+    @property
+    def id(self) -> str:
+        return f"{safe_id(self.contestant.label)}-trial{self.number}"
+
+
+def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
+    options = options_of(metafunc.config)
+    numbers = range(1, options.run.trials + 1)
+    entries = [Entry(who, number) for number in numbers for who in options.contestants]
+    metafunc.parametrize(fixture, entries, ids=[entry.id for entry in entries], indirect=True)
+    # Read here too, so that a wrong marker is an error of this file's collection.
+    _conditions(metafunc.definition)
+
+
+def plan_item(item: pytest.Function, fixture: str) -> None:
+    if not hasattr(item, "callspec"):  # A unittest class, which pytest cannot parametrize.
+        return
+    entry = item.callspec.params[fixture]
+    assert isinstance(entry, Entry)
+    case = getattr(item.function, "_openclaw_case", None) or _hand_written(item, entry)
+    is_judged = "openclaw_judge" in item.fixturenames
+    if is_judged:
+        item.add_marker("judge")
+    if not case.is_hand_written:
+        for tag in filter(None, dict.fromkeys([case.domain, *case.tags])):
+            _add_tag(item, tag)
+    item.stash[PLANNED] = Planned(
+        item.nodeid, case, entry.contestant, entry.number, is_judged, _overridden(item)
+    )
+
+
+def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """By trial number, case and contestant, so that a run cut short has whole cases to rank on."""
+    options = options_of(config)
+    places = [index for index, item in enumerate(items) if PLANNED in item.stash]
+    trials = [items[index] for index in places]
+    cases = _positions([item.stash[PLANNED].case.id for item in trials])
+    labels = _positions([who.label for who in options.contestants])
+
+    def order(item: pytest.Item) -> tuple[int, int, int]:
+        planned = item.stash[PLANNED]
+        return planned.number, cases[planned.case.id], labels[planned.contestant.label]
+
+    trials.sort(key=order)
+    for index, item in zip(places, trials, strict=True):
+        items[index] = item
+    if options.run.smoke:
+        rest = [item for item in trials if order(item)[:2] != order(trials[0])[:2]]
+        config.hook.pytest_deselected(items=rest)
+        dropped = set(rest)
+        items[:] = [item for item in items if item not in dropped]
+
+
+def _positions(names: list[str]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(dict.fromkeys(names))}
+
+
+def _add_tag(item: pytest.Item, tag: str) -> None:
+    item.extra_keyword_matches.add(tag)
+    if not is_marker_name(tag):
+        return
+    registered = item.config.stash.setdefault(_REGISTERED_TAGS, set())
+    if tag not in registered:
+        registered.add(tag)
+        item.config.addinivalue_line("markers", f"{tag}: a tag or domain of OpenClaw cases")
+    item.add_marker(tag)
+
+
+def _conditions(item: pytest.Item) -> Conditions:
+    given: dict[str, object] = {}
+    for marker in reversed(list(item.iter_markers("openclaw"))):
+        given |= marker.kwargs
+        if marker.args:
+            pytest.fail(f"{item.nodeid}: the openclaw marker takes keywords only.", pytrace=False)
+    try:
+        return Conditions.model_validate(given) if given else _no_conditions()
+    except ValidationError as error:
+        problems = " ".join(explain(details) for details in error.errors())
+    pytest.fail(f"{item.nodeid}: in the openclaw marker, {problems}", pytrace=False)
+
+
+@cache
+def _no_conditions() -> Conditions:
+    return Conditions()
+
+
+def _hand_written(item: pytest.Function, entry: Entry) -> Case:
+    """Its id is the node id without our parameter. The test's own parameters make other cases."""
+    ours = entry.id if entry.id in item.name else entry.id.encode("unicode_escape").decode()
+    before, _, after = item.callspec.id.partition(ours)
+    own = f"{before}{after[1:]}" if after else before[:-1]
+    name = item.originalname + (f"[{own}]" if own else "")
+    assert item.parent
+    return Case.model_construct(
+        **dict(_conditions(item)), id=f"{item.parent.nodeid}::{name}", path=item.path, title=name
+    )
+
+
+def _overridden(item: pytest.Function) -> frozenset[str]:
+    """The public fixtures that a plugin, a conftest.py above the item, or its module redefines."""
+    assert item.parent
+    if _OVERRIDES not in item.parent.stash:
+        places = [item.module, item.cls] + [
+            plugin
+            for name, plugin in item.config.pluginmanager.list_name_plugin()
+            if plugin is not fixtures
+            and (not name.endswith("conftest.py") or item.path.is_relative_to(name[:-12] or "/"))
+        ]
+        found = {name for name in _PUBLIC_FIXTURES for place in places if hasattr(place, name)}
+        item.parent.stash[_OVERRIDES] = frozenset(found)
+    return item.parent.stash[_OVERRIDES]

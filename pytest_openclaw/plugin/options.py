@@ -1,0 +1,117 @@
+"""Command-line options and their ini keys."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+# name: (metavar, help). One without a metavar is a switch.
+OPTIONS: dict[str, tuple[str | None, str]] = {
+    "model": ("ID", "Model id, contestant label, reference (default) or noop. Repeat for several."),
+    "trials": ("N", "Trials of each case by each model (default 1)."),
+    "agent": ("NAME", "A folder under agents/, or a path (default basic)."),
+    "contestants": ("FILE", "YAML file that gives each model its own settings."),
+    "base-url": ("URL", "OpenAI-compatible endpoint (default OpenRouter)."),
+    "api-key-env": ("NAME", "Variable with the key (at OpenRouter, OPENROUTER_API_KEY)."),
+    "thinking": ("LEVEL", "off, minimal, low, medium, high, xhigh or max."),
+    "context-window": ("TOKENS", "The model's context size (default: from the catalog)."),
+    "max-tokens": ("TOKENS", "The model's output limit (default: from the catalog)."),
+    "images": ("BOOL", "Whether the model takes images (default: from the catalog)."),
+    "prices": ("IN,OUT", "Dollars per million tokens (default: from the catalog)."),
+    "judge": ("ID", "The judge's model (default openai/gpt-5.4-mini)."),
+    "judge-base-url": ("URL", "The judge's endpoint (default: the models')."),
+    "judge-api-key-env": ("NAME", "Variable with the judge's key."),
+    "judge-prices": ("IN,OUT", "The judge's dollars per million tokens."),
+    "judge-repeats": ("N", "Judge N times and take the median (default 1)."),
+    "sandbox": ("KIND", "docker (default), or local, which runs the agent's commands unconfined."),
+    "version": ("VERSION", "OpenClaw's version (default 2026.9.6)."),
+    "image": ("IMAGE", "Docker image (default: the official one for the version)."),
+    "memory": ("MB", "A container's memory limit (default 4096)."),
+    "isolation": ("MODE", "fresh (default for models) or reuse (default for scripts)."),
+    "timeout": ("SECONDS", "The agent's time in a trial whose case sets none (default 600)."),
+    "timeout-multiplier": ("X", "Multiplies every time limit, for slow models."),
+    "max-calls": ("N", "Model calls in a trial whose case sets no limit (default 100)."),
+    "trial-budget": ("DOLLARS", "What the agent may spend in one trial (default 5)."),
+    "stall": ("SECONDS", "Silence after which a provider's call is retried (default 300)."),
+    "retries": ("N", "New attempts at a trial after a fault that is not the agent's (default 1)."),
+    "budget": ("DOLLARS", "Cap on the whole run, with its judge, retries and resumes."),
+    "out": ("DIR", "The results folder (default openclaw-results)."),
+    "resume": (None, "Reuse stored trials that nothing has changed for."),
+    "dry": (None, "List what would run and estimate its cost. Calls no model."),
+    "smoke": (None, "Run only the first case, once, for every contestant."),
+}
+_SHORT = ("model", "trials", "agent")
+_PATHS = ("contestants", "out")
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    from pytest_openclaw.plugin import hooks
+
+    pluginmanager.add_hookspecs(hooks)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("openclaw", "OpenClaw agents")
+    for name, (metavar, text) in OPTIONS.items():
+        short = f" Also --{name}." if name in _SHORT else ""
+        group.addoption(f"--openclaw-{name}", help=text + short, **_how_to_parse(name))
+        kind = "bool" if metavar is None else "linelist" if name == "model" else "string"
+        parser.addini(_key(name), f"As --openclaw-{name}.", type=kind, default=None)  # type: ignore[arg-type]
+
+
+def _key(name: str) -> str:
+    return f"openclaw_{name.replace('-', '_')}"
+
+
+def _how_to_parse(name: str) -> dict[str, Any]:
+    if (metavar := OPTIONS[name][0]) is None:
+        return {"dest": _key(name), "action": "store_true", "default": None}
+    action = "append" if name == "model" else "store"
+    return {"dest": _key(name), "action": action, "metavar": metavar}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None]:
+    """Add the short names last, and only those that were typed and that nobody else owns."""
+    yield
+    if not any(arg.startswith(("--model", "--trials", "--agent", "--openclaw")) for arg in args):
+        return
+    unknown = {arg.partition("=")[0] for arg in parser.parse_known_and_unknown_args(args)[1]}
+    for name in _SHORT:
+        if f"--{name}" in unknown:
+            group = parser.getgroup("openclaw")
+            group.addoption(f"--{name}", help=argparse.SUPPRESS, **_how_to_parse(name))
+    for typed in unknown:
+        if typed.startswith("--openclaw"):
+            from pytest_openclaw.text import suggestion
+
+            known = {name: f"--openclaw-{name}" for name in OPTIONS}
+            hint = suggestion(typed.removeprefix("--openclaw").strip("-_"), known)
+            hint = hint.replace("mean '", "mean '--openclaw-")
+            raise pytest.UsageError(f"There is no option {typed}.{hint}")
+
+
+def given_options(config: pytest.Config) -> dict[str, Any]:
+    """What was set, by name. A path starts from where it was written: the shell or the ini file."""
+    given = {}
+    for name in OPTIONS:
+        value, base = config.getoption(_key(name)), config.invocation_params.dir
+        if value is None:
+            value, base = _from_ini(config, name), (config.inipath or base / "ini").parent
+        if value is None:
+            continue
+        is_path = name in _PATHS or (name == "agent" and ("/" in value or value.endswith("ml")))
+        given[name.replace("-", "_")] = str(base / Path(value).expanduser()) if is_path else value
+    return given
+
+
+def _from_ini(config: pytest.Config, name: str) -> Any:
+    try:
+        return config.getini(_key(name))
+    except (TypeError, ValueError) as error:
+        # pytest's own TOML table takes a number for a text key as a mistake.
+        raise pytest.UsageError(f'{error}. Write the value in quotes, as in "3".') from None

@@ -1,0 +1,78 @@
+"""Each trial's end: its record is stored, and pytest's report is made to agree with it."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
+from pytest_openclaw.plugin.state import PLANNED, TRIAL, trial_of
+
+if TYPE_CHECKING:
+    from pytest_openclaw.run.trial import Trial
+
+
+# Outermost, so that not even an xfail marker can pass a fault off as something else.
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if PLANNED not in item.stash or item.config.option.setuponly:
+        return report
+    if call.when == "teardown":
+        if TRIAL in item.stash:
+            del item.stash[TRIAL]  # It holds whole workspaces.
+    elif call.when == "call" or call.excinfo:
+        _conclude(item, trial_of(item), call, report)
+    return report
+
+
+def _conclude(
+    item: pytest.Item, trial: Trial, call: pytest.CallInfo[None], report: pytest.TestReport
+) -> None:
+    raised = call.excinfo.value if call.excinfo else None
+    said = call.excinfo.exconly(tryshort=True) if call.excinfo else None
+    error: OpenClawError | None = None
+    if isinstance(raised, OpenClawError):
+        error = raised
+    elif isinstance(raised, pytest.skip.Exception):
+        error = NotRun(raised.msg)
+    elif raised and call.when == "setup":
+        error = NotRun(said) if report.skipped else TrialError(said)
+    record = trial.conclude(error, said if trial.case.is_hand_written and not error else None)
+
+    if record.outcome == "skipped" and not report.skipped and (raised or record.attempts):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {record.reason}")
+    elif record.outcome == "error":
+        # pytest calls a failure an error only outside the call phase.
+        report.outcome, report.when = "failed", "setup"
+        if raised is None or isinstance(raised, OpenClawError) or record.attempts:
+            report.longrepr = record.reason
+    if record.outcome in ("skipped", "error") and isinstance(raised, OpenClawError | None):
+        vars(report).pop("wasxfail", None)
+    _add_evidence(item, trial, report)
+
+    if reason := trial.run.ledger.stop_reason:
+        item.session.shouldstop = trial.run.secrets.scrub(reason)
+    item.ihook.pytest_openclaw_trial_finished(
+        record=record.model_dump(mode="json"), folder=trial.folder
+    )
+
+
+def _add_evidence(item: pytest.Item, trial: Trial, report: pytest.TestReport) -> None:
+    from pytest_openclaw.inputs.document import shown
+    from pytest_openclaw.results.trial_view import trial_html
+
+    record = trial.record
+    if record.attempts and (trial.case.is_hand_written or record.outcome == "error"):
+        report.sections.append(("openclaw", f"evidence: {shown(trial.folder)}"))
+    if record.grade:  # JUnit takes its properties from the teardown report, which copies these.
+        item.user_properties.append(("openclaw_score", record.grade.score))
+    if item.config.getoption("htmlpath", None) and (html := trial_html(record, trial.folder)):
+        from pytest_html import extras
+
+        vars(report).setdefault("extras", []).append(extras.html(html))

@@ -1,0 +1,67 @@
+"""A run's beginning and end. The work is in `start.py` and `finish.py`, loaded only when needed."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from pytest_openclaw.plugin.options import given_options
+from pytest_openclaw.plugin.state import PLANNED, RUN, options_of, run_id, worker_input
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    """Before xdist reads its options."""
+    given = given_options(config)
+    if given.get("dry"):
+        config.option.numprocesses = 0
+    if given.keys() & {"model", "contestants"} and not config.getoption("maxschedchunk", None):
+        config.option.maxschedchunk = 1  # Larger chunks would run the trials out of order.
+    return (yield)
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if given_options(session.config):
+        options_of(session.config)  # A wrong option is reported once, and before any worker starts.
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    node.workerinput["openclaw_run"] = run_id(node.config)
+
+
+# Around xdist's, which tells the controller that this worker is ready, and pytest's summary.
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
+    config = session.config
+    plan = [item.stash[PLANNED] for item in session.items if PLANNED in item.stash]
+    only_looks = ("collectonly", "setuponly", "show_fixtures_per_test", "showfixtures")
+    if not plan or any(config.getoption(name, None) for name in only_looks):
+        return (yield)
+    from pytest_openclaw.plugin import start
+
+    if worker_input(config) is not None:
+        start.in_worker(session, plan)
+        return (yield)
+    yield
+    return start.alone(session, plan)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_node_collection_finished(node: Any) -> None:
+    config = node.config
+    out = given_options(config).get("out", "openclaw-results")
+    has_trials = (config.invocation_params.dir / out / "runs" / run_id(config)).exists()
+    if has_trials and RUN not in config.stash:
+        from pytest_openclaw.plugin import start
+
+        start.in_controller(config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> bool | None:
+    config = session.config
+    is_dry = given_options(config).get("dry") and not session.testsfailed
+    return True if is_dry or (RUN in config.stash and config.stash[RUN].options.run.dry) else None

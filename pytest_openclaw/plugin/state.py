@@ -1,0 +1,81 @@
+"""What the plugin's modules share, kept on pytest's config and items."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.plugin.options import given_options
+
+if TYPE_CHECKING:
+    from pytest_openclaw.run.options import Options
+    from pytest_openclaw.run.run import Run
+    from pytest_openclaw.run.setup import Planned
+    from pytest_openclaw.run.trial import Trial
+
+RUN: pytest.StashKey[Run] = pytest.StashKey()
+PLANNED: pytest.StashKey[Planned] = pytest.StashKey()
+TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
+_RUN_ID: pytest.StashKey[str] = pytest.StashKey()
+_OPTIONS: pytest.StashKey[Options] = pytest.StashKey()
+
+
+def worker_input(config: pytest.Config) -> dict[str, Any] | None:
+    """None in the controller, and when xdist is not in use."""
+    return getattr(config, "workerinput", None)
+
+
+def run_id(config: pytest.Config) -> str:
+    if (given := worker_input(config)) is not None:
+        return str(given["openclaw_run"])
+    # Sorts by time, down to runs that start within one second.
+    now = time.time()
+    moment = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1000):03}"
+    return config.stash.setdefault(_RUN_ID, f"{moment}{os.urandom(2).hex()}")
+
+
+def options_of(config: pytest.Config) -> Options:
+    if _OPTIONS not in config.stash:
+        from pytest_openclaw.run.options import parse_options
+
+        default = {"out": config.invocation_params.dir / "openclaw-results"}
+        try:
+            config.stash[_OPTIONS] = parse_options(default | given_options(config), config.rootpath)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+    return config.stash[_OPTIONS]
+
+
+def run_of(config: pytest.Config) -> Run:
+    """First called between tests, while output is not being captured."""
+    if RUN not in config.stash:
+        from pytest_openclaw.run.run import Run
+
+        # The real stderr: it reaches the terminal from within a test, and from a worker.
+        terminal = os.dup(2)
+        config.add_cleanup(lambda: os.close(terminal))
+
+        def notify(message: str) -> None:
+            with suppress(OSError):
+                os.write(terminal, f"\nopenclaw: {message}".encode(errors="replace") + b"\n")
+
+        config.stash[RUN] = Run(run_id(config), options_of(config), notify)
+    return config.stash[RUN]
+
+
+def trial_of(item: pytest.Item) -> Trial:
+    if PLANNED not in item.stash:
+        raise pytest.UsageError(
+            "A test must take openclaw_session as an argument, itself or through its fixtures, "
+            "to be run for each model."
+        )
+    if TRIAL not in item.stash:
+        from pytest_openclaw.run.trial import Trial
+
+        item.stash[TRIAL] = Trial(run_of(item.config), item.stash[PLANNED])
+    return item.stash[TRIAL]

@@ -1,0 +1,54 @@
+"""A trial's evidence as files beside its record."""
+
+import json
+import tarfile
+import zlib
+from collections.abc import Collection
+from fnmatch import fnmatch
+from pathlib import Path
+
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.relay.trajectory import Trajectory
+from pytest_openclaw.results.store import read_model, write_model, write_whole
+from pytest_openclaw.text import printable
+from pytest_openclaw.workspace.archive import pack, unpack
+from pytest_openclaw.workspace.diff import diff
+from pytest_openclaw.workspace.folder import write_folder
+from pytest_openclaw.workspace.tree import Entry, changed_paths, find
+
+_MAX_UNNAMED_OUTPUTS = 20
+
+
+def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) -> None:
+    write_model(folder / "trajectory.json", evidence.trajectory)
+    write_whole(folder / "seed.tar.gz", pack(evidence.seed))
+    write_whole(folder / "workspace.tar.gz", pack(evidence.workspace))
+    write_whole(folder / "workspace.diff", diff(evidence.seed, evidence.workspace))
+    write_whole(folder / "openclaw.json", json.dumps(evidence.config, indent=2) + "\n")
+    write_whole(folder / "openclaw.log", printable(evidence.log))
+    paths = key_paths or changed_paths(evidence.seed, evidence.workspace)[:_MAX_UNNAMED_OUTPUTS]
+    outputs = {
+        _inert_name(path): Entry("file", entry.data)
+        for path in paths
+        if (entry := find(evidence.workspace, path)) and entry.kind == "file"
+    }
+    if outputs:
+        write_folder(folder / "outputs", outputs)
+
+
+def load_evidence(folder: Path) -> Evidence | None:
+    """What grading needs of it; None when that is missing or damaged."""
+    try:
+        seed = unpack((folder / "seed.tar.gz").read_bytes())
+        workspace = unpack((folder / "workspace.tar.gz").read_bytes())
+    except (OSError, EOFError, tarfile.TarError, zlib.error):
+        return None
+    trajectory = read_model(folder / "trajectory.json", Trajectory)
+    return Evidence(trajectory, seed, workspace) if trajectory else None
+
+
+def _inert_name(path: str) -> str:
+    """No pytest, with or without this plugin, must ever run what an agent wrote."""
+    path = "/".join(f"_{part}" if part.lower() == ".git" else part for part in path.split("/"))
+    name = path.rpartition("/")[2].lower()
+    return f"{path}.saved" if fnmatch(name, "*.py") or fnmatch(name, "test*.txt") else path

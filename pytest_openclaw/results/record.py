@@ -1,0 +1,139 @@
+"""The stored forms of a trial and of a run. A change here is a change of format."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.grading.grade import Grade
+from pytest_openclaw.relay.traffic import Limits
+from pytest_openclaw.relay.trajectory import Limit
+from pytest_openclaw.relay.usage import Usage
+
+Outcome = Literal["passed", "failed", "error", "skipped"]
+
+
+class CaseInfo(BaseModel):
+    id: str
+    title: str = ""
+    domain: str | None = None
+    tags: list[str] = []
+    variant: str | None = None
+
+
+class ContestantInfo(BaseModel):
+    label: str
+    model: str
+    is_live: bool
+    """False for `reference` and `noop`, which are scripts."""
+    agent: str
+    arm: str | None = None
+    canonical_model: str | None = None
+    base_url: str | None = None
+    thinking: str | None = None
+    params: dict[str, Any] = {}
+    routing: dict[str, Any] = {}
+
+
+class Environment(BaseModel):
+    sandbox: Literal["docker", "local"]
+    confined: bool
+    """False when the agent's commands could read the host: the checks and the key, too."""
+    image: str | None
+    image_digest: str | None
+    openclaw_version: str | None
+    driver: str = "gateway"
+    isolation: Literal["fresh", "reuse"]
+    network: bool
+    limits: Limits
+    context_window: int
+    max_tokens: int
+    harness_version: str
+
+
+class Served(BaseModel, frozen=True):
+    model: str | None
+    provider: str | None
+
+
+class AttemptInfo(BaseModel):
+    started_at: datetime | None = None
+    start_up_seconds: float = 0
+    agent_seconds: float = 0
+    model_seconds: float = 0
+    usage: Usage = Usage()
+    """Of the calls whose replies the agent got."""
+    fault_usage: Usage = Usage()
+    """Of the tries that failed or were cut off."""
+    served: list[Served] = []
+    error: str | None = None
+
+
+class Judging(BaseModel):
+    model: str | None = None
+    left_out: bool = False
+    usage: Usage = Usage()
+
+
+class Fingerprints(BaseModel):
+    agent: str
+    """All that the agent could see and do."""
+    task: str
+    """The case's own part of that."""
+    grading: str | None = None
+    judge: str | None = None
+    """The judge's own part of that."""
+
+
+class Record(BaseModel):
+    format_version: Literal[1] = 1
+    id: str
+    """The same in every run that reuses the trial."""
+    run: str
+    reused_from: str | None = None
+    test: str
+    case: CaseInfo
+    contestant: ContestantInfo
+    trial: int
+    outcome: Outcome
+    reason: str | None = None
+    grade: Grade | None = None
+    stopped: Limit | None = None
+    has_evidence: bool = False
+    """Whether the agent ran to its end, so that the trial can be graded again."""
+    attempts: list[AttemptInfo] = []
+    judging: Judging | None = None
+    environment: Environment | None = None
+    fingerprints: Fingerprints | None = None
+    notes: list[str] = []
+
+    @property
+    def usage(self) -> Usage:
+        """All that the contestant used, in every attempt."""
+        return Usage.total(part for a in self.attempts for part in (a.usage, a.fault_usage))
+
+
+class Slot(BaseModel, frozen=True):
+    """Which trial: the same in every run that plans it."""
+
+    case: str
+    contestant: str
+    trial: int
+
+
+class Manifest(BaseModel):
+    format_version: Literal[1] = 1
+    id: str
+    started_at: datetime
+    paths: list[str] = []
+    """What pytest was pointed at."""
+    budget: float | None = None
+    continues: list[str] = []
+    """The earlier runs that this one resumes or regrades."""
+    spent_before: Usage = Usage()
+    judge: dict[str, Any] | None = None
+    judge_repeats: int = 1
+    cases: dict[str, CaseInfo] = {}
+    contestants: dict[str, ContestantInfo] = {}
+    planned: dict[str, Slot] = {}
+    """By pytest's node id."""

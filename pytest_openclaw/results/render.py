@@ -1,0 +1,119 @@
+"""The board as text, Markdown and HTML. Each shows the same cells."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from pytest_openclaw.relay.usage import dollars
+from pytest_openclaw.results.board import Board, Row
+from pytest_openclaw.text import printable, shorten
+
+if TYPE_CHECKING:
+    import jinja2
+
+HEADINGS = (
+    *("rank", "contestant", "score", "pass rate", "scored/planned", "errors"),
+    *("cost/trial", "total cost", "cached", "time/trial"),
+)
+_NAME_COLUMN = 1
+
+
+def title(board: Board) -> str:
+    return "self-check: scripted, no model was tested" if board.is_self_check else "leaderboard"
+
+
+def cells(row: Row) -> list[str]:
+    def show(value: float | None, form: str) -> str:
+        return "-" if value is None else form.format(value)
+
+    who = row.contestant
+    per_trial = row.cost_per_trial.cost_label if row.cost_per_trial else "-"
+    if row.usage.cost_basis in ("billed", "estimated"):  # Said once, in the next cell.
+        per_trial = per_trial.removesuffix(f" {row.usage.cost_basis}")
+    return [
+        show(row.rank, "{}"),
+        printable(who.label) + ("" if who.is_live else " (scripted)"),
+        show(row.score, "{:.3f}"),
+        show(row.pass_rate, "{:.0%}"),
+        f"{row.scored}/{row.planned}",
+        str(row.errors),
+        per_trial,
+        row.usage.cost_label if row.usage.calls else "-",
+        show(row.cache_hit_rate, "{:.0%}"),
+        show(row.seconds_per_trial, "{:.1f} s"),
+    ]
+
+
+def footnotes(board: Board) -> list[str]:
+    lines = [f"{'; '.join(board.setting)}."] if board.setting else []
+    if board.spent.cost_basis != "free" or board.spent_before.cost_basis != "free":
+        parts = [f"Spent in this run: {board.spent.cost_label}"]
+        if board.spent_on_judge.calls:
+            parts.append(f"of that on the judge: {board.spent_on_judge.cost_label}")
+        if board.spent_before.calls:
+            parts.append(f"in the runs it continues: {board.spent_before.cost_label}")
+        if board.budget is not None:
+            parts.append(f"budget: {dollars(board.budget)}")
+        lines.append(f"{'; '.join(parts)}.")
+    return [printable(line) for line in (*lines, *board.notes)]
+
+
+def as_lines(board: Board) -> list[str]:
+    table = [list(HEADINGS), *map(cells, board.rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    aligned = [
+        "  ".join(
+            cell.ljust(width) if index == _NAME_COLUMN else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
+        for line in table
+    ]
+    return [*aligned, "", *footnotes(board)]
+
+
+def as_markdown(board: Board) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&$~@#]|:(?=//)", r"\\\g<0>", " ".join(text.split()))
+
+    rule = [":--" if index == _NAME_COLUMN else "--:" for index in range(len(HEADINGS))]
+    table = [HEADINGS, rule, *(map(escaped, cells(row)) for row in board.rows)]
+    return "\n".join(
+        [
+            f"# OpenClaw {title(board)}\n\nRun {board.run}\n",
+            *(f"| {' | '.join(line)} |" for line in table),
+            "",
+            *(f"- {escaped(line)}" for line in footnotes(board)),
+            "",
+        ]
+    )
+
+
+def as_html(board: Board, *, whole_page: bool) -> str:
+    return render(
+        "page.html" if whole_page else "board.html",
+        board=board,
+        title=title(board),
+        headings=HEADINGS,
+        rows=[cells(row) for row in board.rows],
+        footnotes=footnotes(board),
+        cases=sorted({case for row in board.rows for case in row.case_scores}),
+    )
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> "jinja2.Environment":
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("pytest_openclaw.results"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["excerpt"] = lambda text, limit=4000: printable(shorten(str(text), limit))
+    return templates

@@ -1,0 +1,1 @@
+"""A run's settings and plan, and the life of each trial in it."""

@@ -1,0 +1,89 @@
+"""Choosing where a trial runs, and knowing what is installed there."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.loop import wait_for
+from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.sandbox.backend import Backend, Progress
+from pytest_openclaw.sandbox.local import LocalBackend
+from pytest_openclaw.sandbox.sandbox import Sandbox
+
+if TYPE_CHECKING:
+    import docker
+
+BROWSER = "Chromium"
+
+
+class Backends:
+    def __init__(self, progress: Progress) -> None:
+        self.fallback: str | None = None
+        """Why scripts run locally when nobody asked for that."""
+        self._progress = progress
+        self._made: dict[object, Backend | InputError] = {}
+        self._missing: dict[tuple[Backend, tuple[str, ...]], list[str]] = {}
+
+    def choose(self, settings: Settings, *, is_live: bool, browser: bool) -> Backend:
+        engine = None if settings.sandbox == "local" else self._engine
+        if isinstance(engine, InputError):
+            if is_live or settings.sandbox or settings.image:
+                raise InputError(
+                    f"{engine} Start Docker, or pass --openclaw-sandbox=local, which runs the "
+                    "agent's commands on this machine, unconfined."
+                )
+            self.fallback, engine = str(engine), None
+        key = (
+            (settings.version,) if engine is None else (_image(settings, browser), settings.memory)
+        )
+        if key not in self._made:
+            # A failure is kept too, or every trial would wait for the same failed download.
+            try:
+                self._made[key] = self._make(settings, engine, browser)
+            except InputError as error:
+                self._made[key] = error
+        if isinstance(made := self._made[key], InputError):
+            raise made
+        return made
+
+    def missing(self, backend: Backend, programs: Sequence[str]) -> list[str]:
+        key = backend, tuple(programs)
+        if programs and key not in self._missing:
+            self._missing[key] = wait_for(_look_for(backend, programs))
+        return self._missing.get(key, [])
+
+    @cached_property
+    def _engine(self) -> "docker.DockerClient | InputError":
+        from pytest_openclaw.sandbox.engine import connect
+
+        try:
+            return connect()
+        except InputError as error:
+            return error
+
+    def _make(
+        self, settings: Settings, engine: "docker.DockerClient | None", browser: bool
+    ) -> Backend:
+        if engine is None:
+            return LocalBackend(settings.version, self._progress)
+        from pytest_openclaw.sandbox.container import DockerBackend
+
+        return DockerBackend(engine, _image(settings, browser), settings.memory, self._progress)
+
+
+def _image(settings: Settings, browser: bool) -> str:
+    from pytest_openclaw.sandbox.container import official_image
+
+    return settings.image or official_image(settings.version, browser=browser)
+
+
+async def _look_for(backend: Backend, programs: Sequence[str]) -> list[str]:
+    sandbox = await Sandbox.start(backend, network=False)
+    try:
+        missing = await sandbox.missing_programs([name for name in programs if name != BROWSER])
+        if BROWSER in programs and not await sandbox.find_browser():
+            missing.append(BROWSER)
+        return missing
+    finally:
+        await sandbox.close()

@@ -1,0 +1,107 @@
+"""Who competes: from --model, and from a contestants file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import Fields, Items, located, read_document
+from pytest_openclaw.inputs.schema import Count, Schema, Text, validate
+from pytest_openclaw.relay.catalog import Listing
+from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.runtime.config import ModelTraits
+
+REFERENCE, NOOP = "reference", "noop"
+DEFAULT_CONTEXT_WINDOW = 128_000
+DEFAULT_MAX_TOKENS = 8_192
+
+Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class Contestant(Endpoint):
+    label: Text = ""
+    agent: Text = "basic"
+    thinking: Thinking | None = None
+    context_window: Annotated[int, Field(ge=1024)] | None = None
+    max_tokens: Count | None = None
+    images: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _label_is_the_model_unless_given(cls, data: Any) -> Any:
+        if isinstance(data, dict) and not data.get("label") and isinstance(data.get("model"), str):
+            return {**data, "label": data["model"]}
+        return data
+
+    @model_validator(mode="after")
+    def _is_not_mistaken_for_a_script(self) -> Self:
+        if self.is_live and self.label in (REFERENCE, NOOP):
+            raise ValueError(f"the label {self.label} belongs to the built-in script.")
+        return self
+
+    @property
+    def is_live(self) -> bool:
+        return self.model not in (REFERENCE, NOOP)
+
+    def traits(self, listing: Listing) -> ModelTraits:
+        """What the user gave comes first, then the catalog, then a default."""
+        if not self.is_live:
+            # One name for both scripts, so that they can share a gateway.
+            return ModelTraits("scripted", DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS)
+        if listing.supports("tools") is False:
+            raise InputError(f"{self.model} cannot call tools, so it cannot drive an agent.")
+        reasons = listing.supports("reasoning")
+        if reasons is False and self.thinking not in (None, "off"):
+            raise InputError(
+                f"{self.model} does not reason, so thinking cannot be {self.thinking}."
+            )
+        if listing.must_reason and self.thinking == "off":
+            raise InputError(f"{self.model} always reasons, so thinking cannot be off.")
+        context = self.context_window or listing.context_window or DEFAULT_CONTEXT_WINDOW
+        # Providers refuse a request whose prompt and output limit together exceed the context.
+        output = self.max_tokens or min(listing.max_tokens or DEFAULT_MAX_TOKENS, context // 4)
+        return ModelTraits(
+            id=listing.model,
+            context_window=context,
+            max_tokens=output,
+            thinking=None if reasons is False else self.thinking or ("medium" if reasons else None),
+            images=bool(listing.images if self.images is None else self.images),
+            speaks_openrouter=listing.speaks_openrouter,
+        )
+
+
+def _read_entry(node: Any) -> Any:
+    return {"model": node} if isinstance(node, str) else node
+
+
+class _File(Schema):
+    contestants: Annotated[
+        tuple[Annotated[Contestant, BeforeValidator(_read_entry)], ...], Field(min_length=1)
+    ]
+    judge: Annotated[Endpoint, BeforeValidator(_read_entry)] | None = None
+
+
+def with_defaults(entry: Endpoint, defaults: dict[str, Any]) -> dict[str, Any]:
+    """An entry's fields over the options'. A key never follows an entry to its own endpoint."""
+    given = {name: getattr(entry, name) for name in entry.model_fields_set}
+    if "base_url" in given and given["base_url"] != defaults.get("base_url", "").rstrip("/"):
+        defaults = {name: value for name, value in defaults.items() if name != "api_key_env"}
+    return {**defaults, **given}
+
+
+def read_contestants(path: Path) -> tuple[tuple[Contestant, ...], Endpoint | None]:
+    document = read_document(path)
+    if isinstance(document, Items):
+        document = Fields(contestants=document)
+    file = validate(_File, document, path)
+    assert isinstance(document, Fields)
+    entries = document["contestants"]
+    assert isinstance(entries, Items)
+    seen = set()
+    for node, contestant in zip(entries, file.contestants, strict=True):
+        if contestant.label in seen:
+            problem = f"two contestants are labelled {contestant.label!r}. Give each its own label."
+            raise InputError(located(path, node.line if node else None, problem))
+        seen.add(contestant.label)
+    return file.contestants, file.judge

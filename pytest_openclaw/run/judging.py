@@ -1,0 +1,106 @@
+"""The judge of one trial. `openclaw_judge` is one of these."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.rubric import DEFAULT_THRESHOLD, Rubric
+from pytest_openclaw.errors import NotRun, OpenClawError
+from pytest_openclaw.grading.dossier import Dossier
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.grading.judge import ModelJudge
+from pytest_openclaw.grading.verdict import INSTRUCTIONS, Verdict
+from pytest_openclaw.relay.caller import Caller
+from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.relay.ledger import Account
+from pytest_openclaw.results.record import ContestantInfo, Judging
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.text import digest
+
+
+class Judge:
+    """Scores the trial so far against criteria in words."""
+
+    def __init__(self, panel: "Panel") -> None:
+        self._panel = panel
+
+    def assess(
+        self,
+        *criteria: Any,
+        threshold: float = DEFAULT_THRESHOLD,
+        anchors: dict[float, str] | None = None,
+    ) -> Verdict:
+        """A criterion is a sentence, or a dict with the keys that a case file gives one."""
+        __tracebackhide__ = True
+        fields = {"criteria": criteria, "threshold": threshold, "anchors": anchors or {}}
+        return self._panel.assess(Rubric.model_validate(fields))
+
+
+def judge_fingerprint(case: Case, endpoint: Endpoint | None, repeats: int) -> str | None:
+    if not (case.judge and endpoint):
+        return None
+    who = endpoint.model_dump(include={"model", "base_url", "params", "routing"})
+    return digest(case.judge.model_dump(mode="json"), case.outputs, who, repeats, INSTRUCTIONS)
+
+
+class Panel:
+    """Holds what the judge did in a trial, for the record."""
+
+    def __init__(
+        self,
+        run: Run,
+        settings: Settings,
+        test: str,
+        case: Case,
+        contestant: ContestantInfo,
+        evidence: Callable[[], Evidence],
+    ) -> None:
+        self.endpoint = run.judge_for(settings, is_live=contestant.is_live)
+        self.fingerprint = judge_fingerprint(case, self.endpoint, settings.judge_repeats)
+        self.verdicts: list[Verdict] = []
+        self.error: OpenClawError | None = None
+        self._run, self._settings, self._test = run, settings, test
+        self._case, self._contestant, self._evidence = case, contestant, evidence
+        self._judge: ModelJudge | None = None
+
+    @property
+    def exchanges(self) -> list[dict[str, Any]]:
+        return self._judge.exchanges if self._judge else []
+
+    def describe(self) -> Judging:
+        if self._judge:
+            return Judging(model=self._judge.caller.endpoint.model, usage=self._judge.usage)
+        return Judging(left_out=self.endpoint is None)
+
+    def assess(self, rubric: Rubric) -> Verdict:
+        try:
+            if not self.endpoint:
+                raise NotRun("it needs a judge; name one with --openclaw-judge")
+            evidence = self._evidence()
+            dossier = Dossier(evidence, self._case.outputs, self._model_names(evidence))
+            self._judge = self._judge or self._seat(self.endpoint)
+            self.verdicts.append(self._judge.judge(rubric, dossier))
+        except OpenClawError as error:
+            self.error = error
+            raise
+        return self.verdicts[-1]
+
+    def _seat(self, endpoint: Endpoint) -> ModelJudge:
+        run, settings = self._run, self._settings
+        endpoint, listing = run.resolve(endpoint)
+        caller = Caller(endpoint, Account(run.ledger, self._test, "judge"), run.notify)
+        stall = settings.stall * settings.timeout_multiplier
+        return ModelJudge(caller, listing, settings.judge_repeats, stall)
+
+    def _model_names(self, evidence: Evidence) -> set[str]:
+        if not self._contestant.is_live:
+            return set()
+        ids = {self._contestant.model, *(call.model or "" for call in evidence.trajectory.calls)}
+        ids |= {name.partition(":")[0] for name in ids}
+        ids |= {name.rpartition("/")[2] for name in ids}
+        # A name that is one plain word, such as "auto", would blank out ordinary text.
+        return {
+            name for name in ids if re.search(r"[\d/_-]", name) and re.search(r"[a-zA-Z]", name)
+        }

@@ -1,0 +1,146 @@
+"""What is checked, and said, before anything is spent."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from pytest_openclaw.errors import InputError, NotRun, OpenClawError
+from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.relay.usage import Usage, dollars
+from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.run.judging import judge_fingerprint
+from pytest_openclaw.run.reuse import continued_runs, grading_fingerprint, matching, stored_trials
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info, starting_workspace
+from pytest_openclaw.text import counted
+
+Fate = Literal["run", "reuse", "regrade", "skip"]
+
+# When a conftest.py redefines one of these, only the trial itself can tell what it needs.
+_DECIDING_FIXTURES = frozenset({"openclaw_settings", "openclaw_contestant", "openclaw_agent"})
+
+
+@dataclass(frozen=True)
+class Forecast:
+    planned: Planned
+    fate: Fate
+    """With --openclaw-resume."""
+    reason: str = ""
+    setup: Setup | None = None
+    judge: Endpoint | None = None
+
+
+def make_manifest(run: Run, plan: Sequence[Planned], paths: list[str]) -> Manifest:
+    options = run.options
+    paid = [one.slot for one in plan if one.contestant.is_live or one.is_judged]
+    earlier = continued_runs(run.earlier_runs, paid) if options.run.resume else []
+    caps = [options.run.budget, *(manifest.budget for manifest in earlier)]
+    cases = {one.case.id: one.case for one in plan}
+    contestants = {one.contestant.label: one.contestant for one in plan}
+    judge = run.judge_for(options.settings, is_live=any(c.is_live for c in contestants.values()))
+    return Manifest(
+        id=run.id,
+        started_at=datetime.now(UTC),
+        paths=paths,
+        budget=next(filter(None, caps), None),
+        continues=[manifest.id for manifest in earlier],
+        spent_before=Usage.total(run.store.run(manifest.id).spent() for manifest in earlier),
+        judge=judge.model_dump(mode="json", exclude_none=True) if judge else None,
+        judge_repeats=options.settings.judge_repeats,
+        cases={name: case_info(case) for name, case in cases.items()},
+        contestants={label: contestant_info(who) for label, who in contestants.items()},
+        planned={one.test: one.slot for one in plan},
+    )
+
+
+def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
+    """Raise one InputError that names every problem found."""
+    problems: dict[str, None] = dict.fromkeys(_clashes(plan))
+    forecasts = []
+    for planned in plan:
+        setup = judge = None
+        try:
+            if not planned.overridden & _DECIDING_FIXTURES:
+                setup = _setup(run, planned)
+        except NotRun as reason:
+            forecasts.append(Forecast(planned, "skip", str(reason)))
+            continue
+        except OpenClawError as problem:
+            problems[str(problem)] = None
+        try:
+            judge = _judge(run, planned)
+        except InputError as problem:
+            if str(problem) not in problems:
+                problems[f"The judge: {problem} --openclaw-judge chooses another."] = None
+        forecasts.append(Forecast(planned, _fate(run, planned, setup), setup=setup, judge=judge))
+    if problems:
+        raise InputError("\n".join(problems))
+    return forecasts
+
+
+def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> list[str]:
+    lines = []
+    if run.backends.fallback:
+        lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
+    skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
+    lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
+    live = [one for one in forecasts if one.planned.contestant.is_live]
+    if not live:
+        return lines
+    stored = sum(one.fate in ("reuse", "regrade") for one in live)
+    verb = "will be reused" if run.options.run.resume else "could be reused with --openclaw-resume"
+    lines.append(f"{counted(len(live), 'live trial')} planned; {stored} stored {verb}.")
+    if unknown := sum(bool(one.planned.overridden) for one in live):
+        lines.append(
+            f"{unknown} of them have redefined fixtures, so that is known only as they run."
+        )
+    if manifest.budget is None:
+        lines.append(
+            "Warning: this run has no cap on spending. --openclaw-budget=DOLLARS sets one."
+        )
+    elif manifest.continues:
+        spent = manifest.spent_before.cost_label
+        lines.append(f"Of the budget of {dollars(manifest.budget)}, already spent: {spent}.")
+    if any(one.setup and one.setup.backend.kind == "local" for one in live):
+        lines.append("Warning: the agent's commands run on this machine, unconfined.")
+    return lines
+
+
+def _clashes(plan: Sequence[Planned]) -> list[str]:
+    first = {one.case.id: one.case.path for one in reversed(plan)}
+    return [
+        f"{first[one.case.id]} and {one.case.path} are both the case {one.case.id}. Rename one."
+        for one in plan
+        if one.case.path != first[one.case.id]
+    ]
+
+
+def _setup(run: Run, planned: Planned) -> Setup:
+    agent = run.agent(planned.contestant.agent)
+    return run.setup(planned, planned.contestant, agent, run.options.settings, agent.config)
+
+
+def _judge(run: Run, planned: Planned) -> Endpoint | None:
+    judge = run.judge_for(run.options.settings, is_live=planned.contestant.is_live)
+    is_ours = not planned.overridden & {"openclaw_settings", "openclaw_judge"}
+    return run.resolve(judge)[0] if judge and planned.is_judged and is_ours else None
+
+
+def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
+    case, slot = planned.case, planned.slot
+    is_wanted = planned.contestant.is_live or run.options.run.resume
+    if not (setup and is_wanted) or case.is_hand_written or planned.overridden:
+        return "run"
+    if not any(stored_trials(run.earlier_runs, slot)):
+        return "run"
+    fingerprint = setup.fingerprint(starting_workspace(case, setup.agent))
+    if not (stored := next(matching(run.earlier_runs, slot, fingerprint), None)):
+        return "run"
+    judge = run.judge_for(setup.settings, is_live=planned.contestant.is_live)
+    grading = grading_fingerprint(
+        case, judge_fingerprint(case, judge, setup.settings.judge_repeats)
+    )
+    prints = stored.record.fingerprints
+    return "reuse" if stored.record.grade and prints and prints.grading == grading else "regrade"

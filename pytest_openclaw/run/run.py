@@ -1,0 +1,156 @@
+"""What the trials of one pytest invocation share, within one process."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pytest_openclaw.cases.agent import Agent, load_agent
+from pytest_openclaw.errors import InputError, NotRun
+from pytest_openclaw.loop import wait_for
+from pytest_openclaw.relay.catalog import Listing, check_key, look_up
+from pytest_openclaw.relay.endpoint import OPENROUTER_KEY_ENV, Endpoint
+from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
+from pytest_openclaw.run.backends import BROWSER, Backends
+from pytest_openclaw.run.contestants import REFERENCE, Contestant
+from pytest_openclaw.run.options import Options
+from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.run.setup import Planned, Setup
+from pytest_openclaw.runtime.config import reserved_setting
+from pytest_openclaw.runtime.instance import Instances
+from pytest_openclaw.secrets import Secrets, looks_secret
+from pytest_openclaw.text import digest, printable
+
+SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
+
+
+class Run:
+    def __init__(self, run_id: str, options: Options, notify: Callable[[str], None]) -> None:
+        self.id = run_id
+        self.options = options
+        self.store = Store(options.run.out)
+        self.folder = self.store.run(run_id)
+        self.secrets = Secrets()
+        self.backends = Backends(self.notify)
+        self.instances = Instances()
+        self.budget = options.run.budget
+        self.ledger: Ledger = self.folder.ledger()
+        self._notify = notify
+        self._agents: dict[str, Agent] = {}
+        self._listings: dict[str, Listing | InputError] = {}
+        self._keys: dict[str, str] = {}
+        for endpoint in (*options.contestants, options.default_judge):
+            self._know_key(endpoint.key_variable)
+        self._know_key(OPENROUTER_KEY_ENV)
+
+    def notify(self, message: str) -> None:
+        self._notify(printable(self.secrets.scrub(message)))
+
+    def follow(self, manifest: Manifest) -> None:
+        self.budget = manifest.budget
+        self.ledger = self.folder.ledger(manifest.budget, manifest.spent_before.cost or 0)
+
+    @cached_property
+    def earlier_runs(self) -> list[RunFolder]:
+        return [run for run in self.store.runs() if run != self.folder]
+
+    def agent(self, name: str) -> Agent:
+        if name not in self._agents:
+            self._agents[name] = load_agent(name, self.options.root)
+        return self._agents[name]
+
+    def judge_for(self, settings: Settings, *, is_live: bool) -> Endpoint | None:
+        return settings.judge or (self.options.default_judge if is_live else None)
+
+    def resolve(self, endpoint: SomeEndpoint) -> tuple[SomeEndpoint, Listing]:
+        """The endpoint with its catalog's id and prices, or an InputError that says why not."""
+        self._know_key(endpoint.key_variable)
+        listing = self._listing(endpoint)
+        prices = endpoint.prices or listing.prices
+        if self.budget is not None and not prices:
+            option = "prices" if isinstance(endpoint, Contestant) else "judge-prices"
+            raise InputError(
+                f"The budget cannot be kept, because {endpoint.model} has no known prices. Give "
+                f"dollars per million tokens with --openclaw-{option}=INPUT,OUTPUT (0,0 for a "
+                "free model), or as `prices` in a contestants file."
+            )
+        return endpoint.model_copy(update={"model": listing.model, "prices": prices}), listing
+
+    def setup(
+        self,
+        planned: Planned,
+        contestant: Contestant,
+        agent: Agent,
+        settings: Settings,
+        fragment: Mapping[str, Any],
+    ) -> Setup:
+        """Raise NotRun when the trial lacks something that it needs."""
+        case, is_live = planned.case, contestant.is_live
+        if contestant.model == REFERENCE and not case.reference:
+            raise NotRun("it has no reference to play; choose a model with --model")
+        if case.judge and not any(check.earns for check in case.checks):  # noqa: SIM102
+            if not self.judge_for(settings, is_live=is_live):
+                raise NotRun("only a judge can score it; name one with --openclaw-judge")
+        if reserved := reserved_setting(fragment):
+            raise InputError(reserved[1])
+        listing = Listing(model=contestant.model)
+        if is_live:
+            contestant, listing = self.resolve(contestant)
+        traits = contestant.traits(listing)
+        self._check_variables([*agent.env, *case.env])
+        backend = self.backends.choose(settings, is_live=is_live, browser=case.browser)
+        programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]
+        if missing := self.backends.missing(backend, programs):
+            where = f"the image {backend.image}" if backend.image else "this machine"
+            raise NotRun(f"it needs {', '.join(missing)}, which {where} does not have")
+        return Setup(
+            case, contestant, listing, traits, agent, settings, fragment, backend, planned.number
+        )
+
+    def close(self) -> None:
+        wait_for(self.instances.end_all())
+
+    def _know_key(self, variable: str | None) -> None:
+        if variable:
+            self._keys[variable] = os.environ.get(variable, "").strip()
+            self.secrets.add(self._keys[variable])
+
+    def _check_variables(self, names: list[str]) -> None:
+        for name in names:
+            value = os.environ.get(name)
+            if name in self._keys or (value and value.strip() in self._keys.values()):
+                raise InputError(f"env: {name} holds a provider's key, which no sandbox is given.")
+            if value is None:
+                raise NotRun(f"it needs the variable {name}, which is not set")
+            if looks_secret(name, value):
+                self.secrets.add(value)
+
+    def _listing(self, endpoint: Endpoint) -> Listing:
+        key = digest(endpoint.base_url, endpoint.model, endpoint.key_variable, endpoint.catalog)
+        if key not in self._listings:
+            # Kept with the run, so that all its workers go by the same answer.
+            file = self.folder.path / "catalog" / f"{key[:16]}.json"
+            try:
+                self._listings[key] = read_model(file, Listing) or self._ask(endpoint)
+            except InputError as error:
+                self._listings[key] = error
+            if isinstance(listing := self._listings[key], Listing) and not self.options.run.dry:
+                with suppress(OSError):
+                    write_model(file, listing)
+        if isinstance(found := self._listings[key], InputError):
+            raise found
+        return found
+
+    def _ask(self, endpoint: Endpoint) -> Listing:
+        # A dry run calls no model, so it can price a run for someone who has no key yet.
+        has_key = bool(self._keys.get(endpoint.key_variable or ""))
+        needs_key = has_key or not self.options.run.dry
+        if needs_key:
+            endpoint.read_key()
+        listing = look_up(endpoint)
+        if needs_key:
+            check_key(endpoint, listing)
+        return listing

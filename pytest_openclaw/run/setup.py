@@ -1,0 +1,168 @@
+"""Everything that one trial is run with, settled before it starts."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, Literal
+
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.model import Case
+from pytest_openclaw.relay.caller import Caller
+from pytest_openclaw.relay.catalog import Listing
+from pytest_openclaw.relay.ledger import Account
+from pytest_openclaw.relay.provider import Provider
+from pytest_openclaw.relay.script import Script
+from pytest_openclaw.relay.traffic import Limits, Source
+from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
+from pytest_openclaw.run.contestants import REFERENCE, Contestant
+from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.runtime.attempt import Brief
+from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
+from pytest_openclaw.runtime.instance import Blueprint, loaded_digest
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.secrets import looks_secret
+from pytest_openclaw.text import digest
+from pytest_openclaw.workspace.tree import Entry, Tree, below, tree_digest
+
+_HARNESS_VERSION = version("pytest-openclaw")
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A trial as collected, before any fixture has had its say."""
+
+    test: str
+    case: Case
+    contestant: Contestant
+    number: int
+    is_judged: bool
+    overridden: frozenset[str] = frozenset()
+    """The fixtures that someone has redefined for it."""
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(case=self.case.id, contestant=self.contestant.label, trial=self.number)
+
+
+def case_info(case: Case) -> CaseInfo:
+    return CaseInfo(id=case.id, title=case.title, domain=case.domain, tags=list(case.tags))
+
+
+def contestant_info(contestant: Contestant) -> ContestantInfo:
+    live = {"base_url", "thinking", "params", "routing"} if contestant.is_live else set()
+    fields = contestant.model_dump(include={"label", "model", "agent", *live})
+    return ContestantInfo(**fields, is_live=contestant.is_live)
+
+
+def starting_workspace(case: Case, agent: Agent) -> Tree:
+    """The case's files over the agent's."""
+    return {**agent.read_template(), **case.read_seed()}
+
+
+def task_fingerprint(case: Case) -> str:
+    told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
+    return digest(told, tree_digest(case.read_seed()), tree_digest(case.read_site()))
+
+
+@dataclass(frozen=True)
+class Setup:
+    case: Case
+    contestant: Contestant
+    listing: Listing
+    traits: ModelTraits
+    agent: Agent
+    settings: Settings
+    fragment: Mapping[str, Any]
+    backend: Backend
+    number: int
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        return {name: os.environ[name] for name in (*self.agent.env, *self.case.env)}
+
+    @property
+    def limits(self) -> Limits:
+        settings = self.settings
+        return Limits(
+            seconds=(self.case.timeout or settings.timeout) * settings.timeout_multiplier,
+            calls=self.case.max_calls or settings.max_calls,
+            dollars=settings.trial_budget,
+        )
+
+    @property
+    def isolation(self) -> Literal["fresh", "reuse"]:
+        return self.settings.isolation or ("fresh" if self.contestant.is_live else "reuse")
+
+    @property
+    def has_network(self) -> bool:
+        """A local process cannot be kept off it."""
+        return self.case.network or self.backend.kind == "local"
+
+    def describe_contestant(self) -> ContestantInfo:
+        resolved = {"agent": self.agent.name, "thinking": self.traits.thinking}
+        resolved["canonical_model"] = self.listing.canonical
+        return contestant_info(self.contestant).model_copy(update=resolved)
+
+    def describe_environment(self, openclaw_version: str | None) -> Environment:
+        is_docker = self.backend.kind == "docker"
+        return Environment(
+            sandbox=self.backend.kind,
+            confined=is_docker,
+            image=self.backend.image,
+            image_digest=self.backend.identity if is_docker else None,
+            openclaw_version=openclaw_version,
+            isolation=self.isolation,
+            network=self.has_network,
+            limits=self.limits,
+            context_window=self.traits.context_window,
+            max_tokens=self.traits.max_tokens,
+            harness_version=_HARNESS_VERSION,
+        )
+
+    def fingerprint(self, seed: Tree) -> str:
+        """Prices and keys are left out: the agent is the same whatever they are."""
+        who = self.contestant
+        moves = self.case.reference if who.model == REFERENCE else ()
+        return digest(
+            task_fingerprint(self.case),
+            tree_digest(seed),
+            build_config(self.traits, self.fragment, Wiring()),
+            {name: looks_secret(name, value) or value for name, value in self.env.items()},
+            [self.backend.kind, self.backend.identity, self.isolation],
+            [who.model, who.base_url, who.params, who.routing] if who.is_live else who.model,
+            [asdict(move) for move in moves],
+            self.limits.model_dump(),
+            self.number,
+        )
+
+    def brief(self, seed: Tree, account: Account, notify: Callable[[str], None]) -> Brief:
+        def source(fill_in: Callable[[str], str]) -> Source:
+            if self.contestant.is_live:
+                stall = self.settings.stall * self.settings.timeout_multiplier
+                return Provider(Caller(self.contestant, account, notify), stall)
+            return Script(
+                self.case.reference if self.contestant.model == REFERENCE else (), fill_in
+            )
+
+        # OpenClaw refuses to work in a workspace that had files and now has none.
+        if len(below(seed, "skills", ".openclaw")) == len(seed):
+            seed = {**seed, ".keep": Entry("file")}
+        return Brief(
+            blueprint=Blueprint(
+                backend=self.backend,
+                model=self.traits,
+                fragment=self.fragment,
+                env=self.env,
+                network=self.has_network,
+                loaded=loaded_digest(seed),
+            ),
+            seed=seed,
+            site=self.case.read_site(),
+            source=source,
+            limits=self.limits,
+            may_share=self.isolation == "reuse",
+            key_paths=self.case.key_paths,
+            ledger=account.ledger,
+        )

@@ -1,0 +1,48 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from pytest_openclaw.sandbox.install import cache_folder
+from support.project import new_project
+from support.provider import KEY, Provider
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _only_what_the_tests_started(tmp_path_factory):
+    """No test reaches the developer's own Docker engine or OpenClaw, or spends with their key."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_OPENCLAW_CACHE", str(cache_folder()))
+        patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.getbasetemp()}/no.sock")
+        for name in ("OPENROUTER_API_KEY", "OPENCLAW_BIN", "DOCKER_CONTEXT", "PYTEST_ADDOPTS"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def engine():
+    """The address of the Docker engine that `.ci/engine start` printed."""
+    if address := os.environ.get("PYTEST_OPENCLAW_TEST_ENGINE"):
+        return address
+    stop = pytest.fail if os.environ.get("CI") else pytest.skip
+    return stop("PYTEST_OPENCLAW_TEST_ENGINE names no Docker engine")
+
+
+@pytest.fixture
+def provider():
+    with Provider() as running:
+        yield running
+
+
+@pytest.fixture
+def project(tmp_path):
+    return new_project(tmp_path / "project")
+
+
+@pytest.fixture
+def keyed_project(tmp_path):
+    """A project whose environment holds the loopback provider's key."""
+    return new_project(tmp_path / "project", OPENROUTER_API_KEY=KEY)

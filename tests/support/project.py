@@ -1,0 +1,125 @@
+"""A user's project in a temporary folder, and what a run of pytest leaves in it."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+CHECKOUT = Path(__file__).parents[2]
+
+SIMPLE_CASE = """
+    prompt: Write the word ripe to fruit.txt.
+    checks:
+      - file: fruit.txt
+        contains: ripe
+    reference:
+      - write: {path: fruit.txt, content: ripe}
+      - reply: Done.
+"""
+
+
+@dataclass
+class Result:
+    code: int
+    output: str
+    """Standard output and standard error."""
+    results: Path
+    junit: Path
+
+    @property
+    def board(self):
+        return json.loads((self.results / "leaderboard.json").read_text())
+
+    @property
+    def rows(self):
+        return {row["contestant"]["label"]: row for row in self.board["rows"]}
+
+    @property
+    def folder(self):
+        return self.results / "runs" / self.board["run"]
+
+    @property
+    def records(self):
+        """Each trial.json of the latest run, with its `folder` added."""
+        files = sorted(self.folder.glob("trials/**/trial.json"))
+        return [{**json.loads(file.read_text()), "folder": file.parent} for file in files]
+
+    def record(self, case="", contestant=None, trial=1):
+        [found] = [
+            record
+            for record in self.records
+            if record["case"]["id"].endswith(case)
+            and contestant in (None, record["contestant"]["label"])
+            and record["trial"] == trial
+        ]
+        return found
+
+    def trajectory(self, *which):
+        return json.loads((self.record(*which)["folder"] / "trajectory.json").read_text())
+
+    @property
+    def junit_outcomes(self):
+        """By test name: passed, failure, error or skipped."""
+        return {
+            case.get("name"): next(
+                (part.tag for part in case if part.tag in ("failure", "error", "skipped")), "passed"
+            )
+            for case in ElementTree.parse(self.junit).iter("testcase")
+        }
+
+
+@dataclass
+class Project:
+    path: Path
+    env: dict
+
+    def write(self, name, content=""):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        is_text = isinstance(content, str)
+        file.write_bytes(textwrap.dedent(content).lstrip("\n").encode() if is_text else content)
+        return file
+
+    def case(self, name, content=SIMPLE_CASE):
+        return self.write(f"cases/{name}/case.yaml", content)
+
+    def start(self, *args, program=("-m", "pytest", "--junitxml=junit.xml"), **options):
+        return subprocess.Popen(
+            [sys.executable, *program, *map(str, args)],
+            cwd=self.path,
+            env={name: value for name, value in self.env.items() if value is not None},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+
+    def wait(self, process, timeout=1500):
+        try:
+            output, _ = process.communicate(timeout=timeout)
+        finally:
+            process.kill()
+        print(output)  # Shown when the test fails.
+        return Result(
+            process.returncode, output, self.path / "openclaw-results", self.path / "junit.xml"
+        )
+
+    def pytest(self, *args):
+        return self.wait(self.start(*args))
+
+    def command(self, *args):
+        """Runs `pytest-openclaw`."""
+        return self.wait(self.start(*args, program=("-m", "pytest_openclaw.cli")))
+
+
+def new_project(path, **env):
+    path.mkdir(parents=True, exist_ok=True)
+    inherited = {k: v for k, v in os.environ.items() if k != "PYTEST_CURRENT_TEST"}
+    project = Project(path, {**inherited, "COLUMNS": "200", **env})
+    project.write("pytest.ini", "[pytest]")
+    return project
