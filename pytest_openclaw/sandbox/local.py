@@ -11,7 +11,12 @@ from pathlib import Path
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind
-from pytest_openclaw.sandbox.install import cache_folder, install_node, install_openclaw
+from pytest_openclaw.sandbox.install import (
+    cache_folder,
+    install_node,
+    install_openclaw,
+    with_on_path,
+)
 from pytest_openclaw.text import one_line
 
 _END_SECONDS = 30
@@ -27,7 +32,7 @@ class LocalBackend:
         self.environment = {"NODE_COMPILE_CACHE": str(cache_folder() / "compiled")}
         programs = install_node(progress)
         self._node = str(programs / "node")
-        self._path = f"{programs}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+        self._path = with_on_path(programs)
         if chosen := os.environ.get("OPENCLAW_BIN"):
             if not (program := shutil.which(chosen)):
                 raise InputError(f"OPENCLAW_BIN is {chosen!r}, which is not a program.")
