@@ -2,6 +2,8 @@
 
 The names here are the public ones; every module below is private. They load on first use, because
 pytest imports this package in every project of an environment.
+
+PYTEST_DONT_REWRITE: the command imports it before pytest starts.
 """
 
 from importlib import import_module

@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import PLANNED, RUN, options_of, run_id, worker_input
+from pytest_openclaw.plugin.state import PLANNED, REPORTER, RUN, options_of, run_id, worker_input
 
 
 @pytest.hookimpl(wrapper=True)
@@ -54,7 +54,7 @@ def pytest_xdist_node_collection_finished(node: Any) -> None:
     config = node.config
     out = given_options(config).get("out", "openclaw-results")
     has_trials = (config.invocation_params.dir / out / "runs" / run_id(config)).exists()
-    if has_trials and RUN not in config.stash:
+    if has_trials and not config.pluginmanager.has_plugin(REPORTER):
         from pytest_openclaw.plugin import start
 
         start.in_controller(config)

@@ -7,7 +7,7 @@ from filelock import FileLock
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.plugin.finish import Ending, Reporter
-from pytest_openclaw.plugin.state import run_of
+from pytest_openclaw.plugin.state import REPORTER, run_of
 from pytest_openclaw.results.store import write_model
 from pytest_openclaw.run.estimate import dry_report
 from pytest_openclaw.run.preflight import announce, check_plan, make_manifest
@@ -27,7 +27,7 @@ def alone(session: pytest.Session, plan: Sequence[Planned]) -> None:
         raise pytest.UsageError(printable(run.secrets.scrub(str(error)))) from None
     if not run.options.run.dry:
         config.pluginmanager.register(Ending(run))
-        config.pluginmanager.register(Reporter(config, run))
+        config.pluginmanager.register(Reporter(config, run), REPORTER)
 
 
 def in_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
@@ -58,7 +58,7 @@ def in_controller(config: pytest.Config) -> None:
     run = run_of(config)
     if not run.folder.manifest():
         raise pytest.UsageError(printable(run.ledger.stop_reason or "The run could not start."))
-    config.pluginmanager.register(Reporter(config, run))
+    config.pluginmanager.register(Reporter(config, run), REPORTER)
 
 
 def _begin(config: pytest.Config, run: Run, plan: Sequence[Planned]) -> None:

@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from pytest_openclaw.run.setup import Planned
     from pytest_openclaw.run.trial import Trial
 
+REPORTER = "openclaw-reporter"
 RUN: pytest.StashKey[Run] = pytest.StashKey()
 PLANNED: pytest.StashKey[Planned] = pytest.StashKey()
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
 _RUN_ID: pytest.StashKey[str] = pytest.StashKey()
-_OPTIONS: pytest.StashKey[Options] = pytest.StashKey()
+OPTIONS: pytest.StashKey[Options] = pytest.StashKey()
 
 
 def worker_input(config: pytest.Config) -> dict[str, Any] | None:
@@ -40,15 +41,15 @@ def run_id(config: pytest.Config) -> str:
 
 
 def options_of(config: pytest.Config) -> Options:
-    if _OPTIONS not in config.stash:
+    if OPTIONS not in config.stash:
         from pytest_openclaw.run.options import parse_options
 
         default = {"out": config.invocation_params.dir / "openclaw-results"}
         try:
-            config.stash[_OPTIONS] = parse_options(default | given_options(config), config.rootpath)
+            config.stash[OPTIONS] = parse_options(default | given_options(config), config.rootpath)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
-    return config.stash[_OPTIONS]
+    return config.stash[OPTIONS]
 
 
 def run_of(config: pytest.Config) -> Run:
@@ -64,7 +65,8 @@ def run_of(config: pytest.Config) -> Run:
             with suppress(OSError):
                 os.write(terminal, f"\nopenclaw: {message}".encode(errors="replace") + b"\n")
 
-        config.stash[RUN] = Run(run_id(config), options_of(config), notify)
+        options = options_of(config)
+        config.stash[RUN] = Run(run_id(config), options, notify, keeps_files=not options.run.dry)
     return config.stash[RUN]
 
 
@@ -75,7 +77,9 @@ def trial_of(item: pytest.Item) -> Trial:
             "to be run for each model."
         )
     if TRIAL not in item.stash:
+        from pytest_openclaw.run.regrade import Regrading
         from pytest_openclaw.run.trial import Trial
 
-        item.stash[TRIAL] = Trial(run_of(item.config), item.stash[PLANNED])
+        run = run_of(item.config)
+        item.stash[TRIAL] = (Regrading if run.regrades else Trial)(run, item.stash[PLANNED])
     return item.stash[TRIAL]

@@ -132,6 +132,8 @@ class Manifest(BaseModel):
     """The earlier runs that this one resumes or regrades."""
     spent_before: Usage = Usage()
     judge: dict[str, Any] | None = None
+    judge_is_named: bool = False
+    """Only then does it judge scripts too."""
     judge_repeats: int = 1
     cases: dict[str, CaseInfo] = {}
     contestants: dict[str, ContestantInfo] = {}

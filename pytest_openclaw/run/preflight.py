@@ -40,6 +40,9 @@ def make_manifest(run: Run, plan: Sequence[Planned], paths: list[str]) -> Manife
     cases = {one.case.id: one.case for one in plan}
     contestants = {one.contestant.label: one.contestant for one in plan}
     judge = run.judge_for(options.settings, is_live=any(c.is_live for c in contestants.values()))
+    described = {label: contestant_info(who) for label, who in contestants.items()}
+    if run.regrades and (source := run.regrades.manifest()):
+        described = {label: source.contestants[label] for label in described}
     return Manifest(
         id=run.id,
         started_at=datetime.now(UTC),
@@ -48,9 +51,10 @@ def make_manifest(run: Run, plan: Sequence[Planned], paths: list[str]) -> Manife
         continues=[manifest.id for manifest in earlier],
         spent_before=Usage.total(run.store.run(manifest.id).spent() for manifest in earlier),
         judge=judge.model_dump(mode="json", exclude_none=True) if judge else None,
+        judge_is_named=bool(options.settings.judge),
         judge_repeats=options.settings.judge_repeats,
         cases={name: case_info(case) for name, case in cases.items()},
-        contestants={label: contestant_info(who) for label, who in contestants.items()},
+        contestants=described,
         planned={one.test: one.slot for one in plan},
     )
 
@@ -62,7 +66,7 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
     for planned in plan:
         setup = judge = None
         try:
-            if not planned.overridden & _DECIDING_FIXTURES:
+            if not (run.regrades or planned.overridden & _DECIDING_FIXTURES):
                 setup = _setup(run, planned)
         except NotRun as reason:
             forecasts.append(Forecast(planned, "skip", str(reason)))
@@ -87,7 +91,7 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
     live = [one for one in forecasts if one.planned.contestant.is_live]
-    if not live:
+    if run.regrades or not live:
         return lines
     stored = sum(one.fate in ("reuse", "regrade") for one in live)
     verb = "will be reused" if run.options.run.resume else "could be reused with --openclaw-resume"

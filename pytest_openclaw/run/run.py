@@ -28,17 +28,21 @@ SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
 
 
 class Run:
-    def __init__(self, run_id: str, options: Options, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, run_id: str, options: Options, notify: Callable[[str], None], *, keeps_files: bool
+    ) -> None:
         self.id = run_id
         self.options = options
         self.store = Store(options.run.out)
         self.folder = self.store.run(run_id)
+        self.regrades: RunFolder | None = None
         self.secrets = Secrets()
         self.backends = Backends(self.notify)
         self.instances = Instances()
         self.budget = options.run.budget
         self.ledger: Ledger = self.folder.ledger()
         self._notify = notify
+        self._keeps_files = keeps_files
         self._agents: dict[str, Agent] = {}
         self._listings: dict[str, Listing | InputError] = {}
         self._keys: dict[str, str] = {}
@@ -55,7 +59,8 @@ class Run:
 
     @cached_property
     def earlier_runs(self) -> list[RunFolder]:
-        return [run for run in self.store.runs() if run != self.folder]
+        runs = [run for run in self.store.runs() if run != self.folder]
+        return runs[runs.index(self.regrades) :] if self.regrades else runs
 
     def agent(self, name: str) -> Agent:
         if name not in self._agents:
@@ -137,7 +142,7 @@ class Run:
                 self._listings[key] = read_model(file, Listing) or self._ask(endpoint)
             except InputError as error:
                 self._listings[key] = error
-            if isinstance(listing := self._listings[key], Listing) and not self.options.run.dry:
+            if isinstance(listing := self._listings[key], Listing) and self._keeps_files:
                 with suppress(OSError):
                     write_model(file, listing)
         if isinstance(found := self._listings[key], InputError):

@@ -67,8 +67,16 @@ def install_openclaw(version: str, progress: Progress) -> Path:
     return _install_once(f"openclaw-{version}", install, progress) / _ENTRY
 
 
+def is_installed(version: str) -> bool:
+    return _home(f"openclaw-{version}").is_dir()
+
+
+def _home(name: str) -> Path:
+    return cache_folder() / platform.machine() / name
+
+
 def _install_once(name: str, install: Callable[[Path], None], progress: Progress) -> Path:
-    folder = cache_folder() / platform.machine() / name
+    folder = _home(name)
     if folder.is_dir():
         return folder
     lock = FileLock(f"{folder}.lock")

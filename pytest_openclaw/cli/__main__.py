@@ -1,0 +1,3 @@
+from pytest_openclaw.cli import main
+
+raise SystemExit(main())

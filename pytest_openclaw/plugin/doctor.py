@@ -1,0 +1,18 @@
+"""Loaded by `pytest-openclaw doctor`, in place of a test run."""
+
+import pytest
+
+from pytest_openclaw.plugin.state import options_of
+from pytest_openclaw.run.doctor import examine
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.text import printable
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int:
+    run = Run("doctor", options_of(config), print, keeps_files=False)
+    is_broken = False
+    for state, text in examine(run):
+        print(f"{state:6}{printable(run.secrets.scrub(text))}", flush=True)
+        is_broken |= state == "FAIL"
+    return int(is_broken)

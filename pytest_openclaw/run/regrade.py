@@ -1,0 +1,115 @@
+"""Grading a stored run's evidence again. The stored run is only read."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.errors import InputError, NotRun, OpenClawError, TrialError
+from pytest_openclaw.grading.code_runner import CodeRunner
+from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.results.record import Manifest, Record
+from pytest_openclaw.results.store import Store
+from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.run.judging import Judge
+from pytest_openclaw.run.options import Options, parse_options
+from pytest_openclaw.run.reuse import Stored
+from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.run.setup import task_fingerprint
+from pytest_openclaw.run.trial import Trial
+from pytest_openclaw.runtime.session import Attempts, Session
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.text import suggestion
+
+
+def find_run(store: Store, name: str) -> Manifest:
+    runs = {run.path.name: run for run in store.runs()}
+    if not runs:
+        raise InputError(f"{store.path} holds no run. --openclaw-out names the results folder.")
+    name = next(iter(runs)) if name == "latest" else Path(name).name
+    if name not in runs:
+        raise InputError(f"{store.path} has no run {name!r}.{suggestion(name, runs)}")
+    if not (manifest := runs[name].manifest()):
+        raise InputError(f"{runs[name].manifest_file} is damaged, or from a later version.")
+    return manifest
+
+
+def options_for_regrading(options: Options, given: Mapping[str, Any], source: Manifest) -> Options:
+    """The stored run's contestants, and its judge unless another is named."""
+    stored = Endpoint.model_validate(source.judge) if source.judge else None
+    defaults: dict[str, Any] = {"out": options.run.out, "judge_repeats": source.judge_repeats}
+    if stored and "base_url" not in given:
+        defaults |= stored.model_dump(include={"base_url", "api_key_env"}, exclude_none=True)
+    options = parse_options({**defaults, **given}, options.root)
+    if stored and not options.settings.judge:
+        typed = {name for name in ("prices", "api_key_env") if f"judge_{name}" in given}
+        judge = stored.replace(**options.default_judge.model_dump(include=typed))
+        settings = options.settings.replace(judge=judge if source.judge_is_named else None)
+        options = replace(options, default_judge=judge, settings=settings)
+    if options.run.dry:
+        raise InputError(
+            "regrade has no dry run. It calls a judge only where a rubric has changed."
+        )
+    return replace(
+        options,
+        run=options.run.replace(
+            trials=max(slot.trial for slot in source.planned.values()), resume=True
+        ),
+        # The agent is not loaded: it may have changed or gone since, and nothing here needs it.
+        contestants=tuple(
+            Contestant(label=who.label, model=who.model) for who in source.contestants.values()
+        ),
+    )
+
+
+class Regrading(Trial):
+    def open(
+        self,
+        contestant: Contestant,
+        agent: Agent,
+        settings: Settings,
+        fragment: Mapping[str, Any],
+        workspace: Path,
+    ) -> Session:
+        source, slot = self.run.regrades, self.planned.slot
+        assert source
+        if not (record := source.record(slot)):
+            raise NotRun("the stored run did not finish it")
+        self._settings, self._stored = settings, Stored(record, source.trial(slot))
+        prints = record.fingerprints
+        if prints and prints.task != task_fingerprint(self.case):
+            raise NotRun("its prompt or files have changed since, so it has to be run again")
+        if not (record.grade or (record.has_evidence and not self.case.is_hand_written)):
+            self.record.contestant, self.record.attempts = record.contestant, record.attempts
+            raise (NotRun if record.outcome == "skipped" else TrialError)(record.reason)
+        if not self.adopt(self._stored):
+            raise TrialError(f"The evidence in {self._stored.folder} is missing or damaged.")
+        return Session(Attempts(self._no_agent, self.run.instances, 0, self.run.notify))
+
+    def play(self, session: Session, judge: Judge | None) -> None:
+        where = self._stored.record.environment
+        assert where
+        self.grade(CodeRunner(self._backend, where.network), judge, self._stored)
+
+    def conclude(self, error: OpenClawError | None, failure: str | None) -> Record:
+        if self.case.is_hand_written and not error:
+            stored = self._stored.record
+            failure = stored.reason
+            if self._panel and stored.grade and stored.grade.verdicts:
+                self._keep_verdict(self._stored)
+                self._panel.verdicts = stored.grade.verdicts
+        return super().conclude(error, failure)
+
+    def _backend(self) -> Backend:
+        """A check's code is as confined as the agent was, unless the options say otherwise."""
+        record, settings = self._stored.record, self._settings
+        assert record.environment
+        settings = settings.replace(
+            sandbox=settings.sandbox or record.environment.sandbox,
+            image=settings.image or record.environment.image,
+        )
+        return self.run.backends.choose(settings, is_live=True, browser=False)
+
+    def _no_agent(self) -> Any:
+        raise NotRun("a fixture sends the agent a message, so it has to be run again")
