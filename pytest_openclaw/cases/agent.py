@@ -5,16 +5,19 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from pytest_openclaw.cases.folders import refuse_false_workspace, refuse_twin
+from pytest_openclaw.cases.recognise import files_named
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import read_document, shown
+from pytest_openclaw.inputs.document import located, read_document, shown
 from pytest_openclaw.inputs.schema import (
     Data,
     OneOrMore,
+    Program,
     Schema,
-    Text,
     VariableName,
     problem_at,
     validate,
+    without_nulls,
 )
 from pytest_openclaw.runtime.config import reserved_setting
 from pytest_openclaw.text import suggestion
@@ -36,7 +39,7 @@ class Agent(Schema):
     config: Data = Field(default_factory=dict)
     """Merged into the generated openclaw.json."""
     env: OneOrMore[VariableName] = ()
-    needs: OneOrMore[Text] = ()
+    needs: OneOrMore[Program] = ()
 
     @field_validator("config", mode="before")
     @classmethod
@@ -53,12 +56,23 @@ def load_agent(name: str, root: Path) -> Agent:
     """`name` is a folder under `root`/agents, a shipped agent, or a path."""
     homes = (root / "agents", _SHIPPED)
     for place in (*(home / name for home in homes), root / name):
-        for path in [place] if place.name in _FILE_NAMES else [place / f for f in _FILE_NAMES]:
-            if path.is_file():
-                agent = validate(Agent, read_document(path) or {}, path)
-                agent = agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
-                agent.read_template()
-                return agent
+        folder = place.parent if place.name.lower() in _FILE_NAMES else place
+        if files := files_named("agent", folder):
+            return _read(files[0])
+        # Or the shipped agent of that name would stand in for it, unnoticed.
+        if folder.parent == homes[0] and any(folder.glob("workspace")):
+            raise InputError(located(folder, None, "agent.yaml is missing. It may be empty."))
     known = sorted({file.parent.name for home in homes for file in home.glob("*/agent.y*ml")})
-    hint = suggestion(name, known) or f" The agents are: {', '.join(known)}."
-    raise InputError(f"There is no agent {name!r}: no {shown(homes[0] / name)}/agent.yaml.{hint}")
+    hint = suggestion(Path(name).name, known) or f" The agents are: {', '.join(known)}."
+    missing = shown(root / name if "/" in name else homes[0] / name)
+    raise InputError(f"There is no agent {name!r}: {missing} is no folder with agent.yaml.{hint}")
+
+
+def _read(path: Path) -> Agent:
+    refuse_twin(path)
+    refuse_false_workspace(path.parent)
+    document = read_document(path)
+    agent = validate(Agent, {} if document is None else without_nulls(document), path)
+    agent = agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
+    agent.read_template()  # Now, so that one past the limits is refused before anything is spent.
+    return agent

@@ -1,17 +1,28 @@
 """The case that every file format and every hand-written test becomes."""
 
+from collections.abc import Mapping
+from copy import copy
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+)
 
 from pytest_openclaw.cases.rubric import Rubric
+from pytest_openclaw.cases.tags import why_not_a_tag
+from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.inputs.schema import (
     Count,
     InnerPath,
     OneOrMore,
     Positive,
+    Program,
     Schema,
     Text,
     VariableName,
@@ -19,6 +30,7 @@ from pytest_openclaw.inputs.schema import (
     problem_at,
 )
 from pytest_openclaw.relay.script import Move
+from pytest_openclaw.text import suggestion
 from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree
 
@@ -43,7 +55,7 @@ class Conditions(Schema):
 
     context: Text | None = None
     """Put before the first message."""
-    needs: OneOrMore[Text] = ()
+    needs: OneOrMore[Program] = ()
     env: OneOrMore[VariableName] = ()
     network: bool = True
     browser: bool = False
@@ -55,13 +67,39 @@ class Conditions(Schema):
     reference: tuple[Annotated[Move, BeforeValidator(_read_move)], ...] = ()
 
 
+def _unless_blank(node: Any) -> Any:
+    if isinstance(node, str) and not node.strip():
+        raise problem_at(node, "the prompt is empty.")
+    return node
+
+
+Message = Annotated[str, BeforeValidator(_unless_blank)]
+
+
 class Prompt(Schema):
-    prompt: Text
+    prompt: Message
     new_conversation: bool = False
 
 
 def _read_turn(node: Any) -> Any:
     return {"prompt": node} if isinstance(node, str) else node
+
+
+def _read_check(node: Any, info: ValidationInfo) -> Check:
+    if isinstance(node, Check):
+        return node
+    kinds: Mapping[str, type[Check]] = (info.context or {}).get("check_kinds", BUILT_IN)
+    keys = list(node) if isinstance(node, dict) else []
+    if not (named := [key for key in keys if key in kinds]):
+        hint = next(filter(None, (suggestion(key, kinds) for key in keys or [str(node)])), "")
+        raise problem_at(node, f"a check starts with one of: {', '.join(kinds)}.{hint}")
+    # One kind's name may be a key of another, as `file` would be of a check on tables.
+    fitting = [name for name in named if set(named) - {name} <= kinds[name].model_fields.keys()]
+    if not fitting:
+        raise problem_at(named[1], f"{named[0]} and {named[1]} are two checks: start each with -.")
+    fields = copy(node)
+    fields["line"] = getattr(node, "line", None)
+    return kinds[fitting[0]].model_validate(fields, context=info.context)
 
 
 class Case(Conditions):
@@ -75,8 +113,20 @@ class Case(Conditions):
     domain: Text | None = None
     tags: OneOrMore[Text] = ()
     turns: tuple[Annotated[Prompt, BeforeValidator(_read_turn)], ...] = ()
-    checks: tuple[SerializeAsAny[Check], ...] = ()
+    checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
     judge: Annotated[Rubric, BeforeValidator(Rubric.read)] | None = None
+
+    @field_validator("tags", "domain", mode="before")
+    @classmethod
+    def _can_be_markers(cls, node: Any) -> Any:
+        for tag in node if isinstance(node, list | tuple) else [node]:
+            if isinstance(tag, str) and (reason := why_not_a_tag(tag)):
+                raise problem_at(tag, reason)
+        return node
+
+    @property
+    def can_earn(self) -> bool:
+        return bool(self.judge) or any(check.earns for check in self.checks)
 
     @property
     def is_hand_written(self) -> bool:

@@ -3,51 +3,23 @@
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Self
 
-from pydantic import (
-    BeforeValidator,
-    SerializeAsAny,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import ValidationInfo, model_validator
 
-from pytest_openclaw.cases.model import Case, Prompt
+from pytest_openclaw.cases.folders import refuse_false_workspace, refuse_twin
+from pytest_openclaw.cases.model import Case, Message, Prompt
 from pytest_openclaw.cases.tags import is_marker_name, why_not_a_tag
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks.base import Check
-from pytest_openclaw.inputs.document import Fields, located, read_document
-from pytest_openclaw.inputs.schema import Text, problem_at, validate
-from pytest_openclaw.text import suggestion
+from pytest_openclaw.inputs.document import located, read_document
+from pytest_openclaw.inputs.schema import problem_at, validate, without_nulls
 
 SITE_PLACEHOLDER = "{{site}}"
 
 
-def _read_check(node: Any, info: ValidationInfo) -> Check:
-    assert info.context
-    kinds: Mapping[str, type[Check]] = info.context["check_kinds"]
-    named = [key for key in node if key in kinds] if isinstance(node, Fields) else []
-    if len(named) > 1:
-        raise problem_at(named[1], f"{named[0]} and {named[1]} are two checks: start each with -.")
-    if not named:
-        keys = list(node) if isinstance(node, Fields) else [str(node)]
-        hint = next(filter(None, (suggestion(key, kinds) for key in keys)), "")
-        raise problem_at(node, f"a check starts with one of: {', '.join(kinds)}.{hint}")
-    return kinds[named[0]].model_validate({**node, "line": node.line}, context=info.context)
-
-
 class _CaseFile(Case):
-    prompt: Text | None = None
-    checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
-
-    @field_validator("tags", "domain", mode="before")
-    @classmethod
-    def _can_be_markers(cls, node: Any) -> Any:
-        for tag in node if isinstance(node, list) else [node]:
-            if isinstance(tag, str) and (reason := why_not_a_tag(tag)):
-                raise problem_at(tag, reason)
-        return node
+    prompt: Message | None = None
 
     @model_validator(mode="after")
     def _is_complete(self, info: ValidationInfo) -> Self:
@@ -55,7 +27,7 @@ class _CaseFile(Case):
         keys = {key: key for key in info.context["document"]}
         if bool(self.prompt) == bool(self.turns):
             raise problem_at(keys.get("turns"), "give either a prompt or a list of turns.")
-        if not self.judge and not any(check.earns for check in self.checks):
+        if not self.can_earn:
             raise problem_at(
                 keys.get("checks"),
                 "nothing here can earn a score: add judge criteria, or a check that is not a "
@@ -78,7 +50,9 @@ class _CaseFile(Case):
 
 def load_case(path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:
     folder = path.parent
-    document = read_document(path)
+    refuse_twin(path)
+    refuse_false_workspace(folder)
+    document = without_nulls(read_document(path))
     context = {"check_kinds": check_kinds, "folder": folder, "document": document}
     file = validate(_CaseFile, document, path, **context)
     # macOS may spell an accent in a folder's name as two characters.

@@ -1,32 +1,79 @@
-"""Telling our case files from other projects' files of the same name. Light to import."""
+"""Telling our files from other projects' files of the same name. Light to import.
+
+It goes by the text and forgives misspelling, so that a file which does not parse is still ours.
+"""
 
 import re
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 from pytest_openclaw.text import decode
 
-_OURS = ("prompt", "turns", "checks", "judge", "reference")
-_COMMON = ("title", "tags")
-_TOP_LEVEL_KEY = re.compile(r"""^[{,]?[ ]*["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
+CASE_KEYS = (
+    *("title", "domain", "tags", "context", "prompt", "turns", "checks", "judge", "reference"),
+    *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs"),
+)
+AGENT_KEYS = ("description", "config", "env", "needs")
+
+_TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}
+_KEY_ON_A_LINE = re.compile(r"""^([ ]*)["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
+_KEY_IN_BRACES = re.compile(r"""[{,]\s*["']?([\w-]+)["']?\s*:""")
+_BYTES_READ = 2**20
+
+
+def files_named(stem: str, folder: Path) -> list[Path]:
+    """`stem`.yaml and `stem`.yml, in capitals too, so that every file system gives one answer."""
+    try:
+        names = (f"{stem}.yaml", f"{stem}.yml")
+        return sorted(path for path in folder.iterdir() if path.name.lower() in names)
+    except OSError:
+        return []
+
+
+def cases_folder(path: Path) -> Path | None:
+    """The `cases` of cases/<domain>/<name>/case.yaml, or of a shallower layout."""
+    return next((folder for folder in path.parents[:3] if folder.name == "cases"), None)
 
 
 def looks_like_case(path: Path) -> bool:
-    """It goes by the text, and forgives misspelling, so a broken case is reported, not dropped."""
+    keys = set(_top_level_keys(path, CASE_KEYS))
+    if keys & _TASK and keys & _GRADING:
+        return True
+    is_half_written = bool(keys & (_TASK | _GRADING)) and None not in keys
+    return is_half_written and cases_folder(path) is not None
+
+
+def holds_cases(folder: Path) -> bool:
+    patterns = ("case.y*ml", "*/case.y*ml", "*/*/case.y*ml")
+    return any(looks_like_case(path) for pattern in patterns for path in folder.glob(pattern))
+
+
+def looks_like_agent(path: Path) -> bool:
+    if not (keys := _top_level_keys(path, AGENT_KEYS)):
+        return path.parent.parent.name == "agents"
+    return keys.count(None) * 2 < len(keys)
+
+
+def _top_level_keys(path: Path, known: tuple[str, ...]) -> list[str | None]:
+    """For each key, the known one that it is or nearly is, and otherwise None."""
     try:
+        if not path.is_file():  # Opening a pipe would wait for ever.
+            return []
         with path.open("rb") as file:
-            text = decode(file.read(2**20)).replace("\0", "").replace("\r", "\n")
+            text = decode(file.read(_BYTES_READ)).replace("\0", "").replace("\r", "\n")
     except OSError:
-        return False
+        return []
     if text.lstrip().startswith("{"):
-        keys = re.findall(r"""(\w+)["']?\s*:""", text)
+        keys = _KEY_IN_BRACES.findall(text)
     else:
-        found = list(_TOP_LEVEL_KEY.finditer(text))
-        margin = min((match.start(1) - match.start() for match in found), default=0)
-        keys = [match[1] for match in found if match.start(1) - match.start() <= margin + 1]
-    known = {
-        near
-        for key in set(keys[:200])
-        for near in get_close_matches(key.lower(), _OURS + _COMMON, n=1, cutoff=0.8)
-    }
-    return len(known) >= 2 and not known.isdisjoint(_OURS)
+        found = _KEY_ON_A_LINE.findall(text)
+        margin = min((len(indent) for indent, _ in found), default=0)
+        # One stray space is a slip, not a level.
+        keys = [key for indent, key in found if len(indent) <= margin + 1]
+    return [_nearest(key.lower(), known) for key in list(dict.fromkeys(keys))[:200]]
+
+
+@cache
+def _nearest(key: str, known: tuple[str, ...]) -> str | None:
+    return next(iter(get_close_matches(key, known, n=1, cutoff=0.8)), None)

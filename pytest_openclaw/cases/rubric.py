@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from pytest_openclaw.inputs.schema import Positive, Schema, Share, Text
+from pytest_openclaw.inputs.schema import Positive, Schema, Share, Text, problem_at, without_nulls
 
 DEFAULT_THRESHOLD = 0.7
 
@@ -19,7 +19,19 @@ class Criterion(Schema):
 
 
 def _criterion(node: Any) -> Any:
-    return {"text": node} if isinstance(node, str) else node
+    if isinstance(node, str) and node.lower() in (
+        "true",
+        "false",
+        "yes",
+        "no",
+        "on",
+        "off",
+        "none",
+    ):
+        raise problem_at(node, "judge takes criteria in words. Leave it out for no judging.")
+    if isinstance(node, dict) and len(node) == 1 and " " in (key := next(iter(node))):
+        raise problem_at(key, "put quotes around a criterion that has ': ' in it.")
+    return {"text": node} if isinstance(node, str) else without_nulls(node)
 
 
 class Rubric(Schema):
@@ -35,4 +47,4 @@ class Rubric(Schema):
         """A criterion, or a list of them, is short for a rubric with only those."""
         if isinstance(node, str):
             return {"criteria": [node]}
-        return {"criteria": node} if isinstance(node, list | tuple) else node
+        return {"criteria": node} if isinstance(node, list | tuple) else without_nulls(node)

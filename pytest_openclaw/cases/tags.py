@@ -19,6 +19,8 @@ def is_marker_name(name: str) -> bool:
 def why_not_a_tag(name: str) -> str | None:
     if name in _TAKEN:
         return f"'{name}' cannot be a tag or domain: as a pytest marker it has another meaning."
+    if "," in name:
+        return f"'{name}' cannot be a tag. Write several as [{name}]."
     if not is_marker_name(name):
         return f"'{name}' cannot be a tag: use one word of letters, digits, '-' and '_'."
     return None

@@ -4,6 +4,7 @@ Plain YAML turns `412.70`, `off` and `12:30` into other things before anyone kno
 for. Here the schema converts them instead.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -78,6 +79,8 @@ def read_document(path: Path) -> Node:
         return _Builder(path, yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
         raise InputError(_explain_syntax(path, text, error)) from None
+    except UnicodeDecodeError:  # From %-escapes in a tag.
+        raise InputError(located(path, None, "holds a YAML tag that is not valid.")) from None
     except yaml.reader.ReaderError as error:
         before = text.encode()[: error.position].decode(errors="ignore")
         problem = "holds a control character. Save the file as UTF-8 text."
@@ -89,9 +92,16 @@ def _explain_syntax(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
     problem = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         problem += f" ({error.context} from line {error.context_mark.line + 1})"
-    source = "".join(text.split("\n")[line - 1 : line])
+    lines = text.split("\n")[:line]
+    for number, source in enumerate(lines, start=1):
+        # The parser trips only on a later line.
+        if re.match(r" *(-|(- )?\w+:)?\xa0", source):
+            return located(path, number, "a no-break space stands where YAML needs a plain one.")
+    source = lines[-1]
     if "\t" in source[: len(source) - len(source.lstrip())]:
         problem += ". Indent with spaces, not tabs"
+    elif source.startswith("```"):
+        problem += ". Remove the ``` lines"
     elif "mapping values" in problem:
         problem += ". Put quotes around text that has ': ' in it"
     elif "escape" in problem:
@@ -184,7 +194,7 @@ class _Builder:
                 problem = f"{quoted(key)} is given twice; it is also on line {lines[key]}."
                 raise self._refuse(key.line, problem)
             lines[key] = key.line
-            if key != "<<":
+            if key != "<<" or not key.is_plain:
                 fields[key] = value
                 continue
             for merged in value if isinstance(value, Items) else [value]:

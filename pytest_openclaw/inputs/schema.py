@@ -1,8 +1,10 @@
 """Turning a document into a model, and pydantic's complaints into ones that name the line."""
 
 import json
+import os
 import posixpath
 import re
+from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -19,6 +21,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import Fields, Items, Node, Scalar, located
+from pytest_openclaw.secrets import MIN_SECRET_LENGTH, looks_secret
 from pytest_openclaw.text import parse_json, quoted, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -79,13 +82,22 @@ def validate(model: type[Model], data: Any, path: Path, **context: Any) -> Model
         return model.model_validate(data, context=context)
     except ValidationError as error:
         problems = [
-            located(path, _line_of(details, data), explain(details)) for details in error.errors()
+            located(path, _line_of(details, data), explain(details)) for details in faults(error)
         ]
         raise InputError("\n".join(dict.fromkeys(problems))) from None
 
 
+def faults(error: ValidationError) -> list[ErrorDetails]:
+    """Less pydantic's complaint that a list is empty when its only entries are wrong."""
+    found = error.errors()
+    holders = {one["loc"][:depth] for one in found for depth in range(len(one["loc"]))}
+    return [one for one in found if one["type"] != "too_short" or one["loc"] not in holders]
+
+
 def explain(details: ErrorDetails, name: str | None = None) -> str:
     keys = [part for part in details["loc"] if isinstance(part, str)]
+    if keys[-1:] == ["[key]"]:
+        keys[-1] = f"a key of {keys[0 if len(keys) < 3 else -3]}"
     name = name or (keys[-1] if keys else "the file")
     kind, given = details["type"], details["input"]
     if kind == "located":
@@ -100,7 +112,7 @@ def explain(details: ErrorDetails, name: str | None = None) -> str:
     rule = f"should be {_EXPECTED[kind]}" if kind in _EXPECTED else details["msg"]
     hint = ""
     if kind == "literal_error":
-        hint = suggestion(str(given), re.findall("'(.*?)'", details["ctx"]["expected"]))
+        hint = suggestion(str(given).lower(), re.findall("'(.*?)'", details["ctx"]["expected"]))
     elif kind == "string_type" and isinstance(given, Fields | Items):
         hint = " Put quotes around text that has ': ' in it or starts with { or [."
     return f"{name} {rule.removeprefix('Input ')}, not {_describe(given)}.{hint}"
@@ -146,11 +158,24 @@ def as_data(node: Node | Any, *, keep_spelling: bool = False) -> Any:
     return str(node)
 
 
+def without_nulls(node: Any) -> Any:
+    """For blocks where `null` is never meant as text: there it says that the key is not set."""
+    if not isinstance(node, Fields):
+        return node
+    kept = copy(node)
+    for key, value in node.items():
+        if isinstance(value, Scalar) and value.is_plain and value.lower() in ("null", "~"):
+            del kept[key]
+    return kept
+
+
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
 def _inside(path: str) -> str:
+    if "\\" in path or re.search("[\0-\x1f]", path):
+        raise ValueError(f"{quoted(path)} should be one line, with / between its folders.")
     normal = posixpath.normpath(path)
     if normal.startswith(("/", "~/")) or normal.split("/")[0] in ("..", "."):
         raise ValueError(f"{quoted(path)} must be a relative path that stays inside its folder.")
@@ -158,9 +183,30 @@ def _inside(path: str) -> str:
 
 
 def _variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or _may_be_a_key(name):
         # The value is not repeated: it may be the key itself, given by mistake.
         raise ValueError("give the name of an environment variable, such as MY_KEY, not a value.")
+    return name
+
+
+def _may_be_a_key(name: str) -> bool:
+    """Many keys are valid names, such as hf_ and 34 letters; "is not set" would print them."""
+    if name in os.environ:
+        return False
+    is_random = any(
+        len(word) >= 16 and not (word.isalpha() and (word.isupper() or word.islower()))
+        for word in name.split("_")
+    )
+    return is_random or any(
+        value == name and len(value) >= MIN_SECRET_LENGTH and looks_secret(holder, value)
+        for holder, value in os.environ.items()
+        if not name.isupper()
+    )
+
+
+def _program_name(name: str) -> str:
+    if re.search(r"[\s,]", name):
+        raise ValueError(f"{quoted(name)} is not one program. Write several as [git, jq].")
     return name
 
 
@@ -170,6 +216,7 @@ Text = Annotated[str, Field(min_length=1)]
 Data = Annotated[dict[str, Any], BeforeValidator(as_data)]
 InnerPath = Annotated[Text, AfterValidator(_inside)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
+Program = Annotated[Text, AfterValidator(_program_name)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import PLANNED
 
 if TYPE_CHECKING:
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 _CASE_FILES = ("case.yaml", "case.yml")
 _CASE_DATA = ("workspace", "checks", "site")
 _TRIAL_FIXTURE = "_openclaw_entry"
-_PASSED_OVER: pytest.StashKey[list[Path]] = pytest.StashKey()
+_YAML_ENDINGS = (".yaml", ".yml", ".yaml.txt", ".yml.txt")
+_STRAYS: pytest.StashKey[list[Path]] = pytest.StashKey()
+_HOLDS_CASES: pytest.StashKey[dict[Path, bool]] = pytest.StashKey()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -29,56 +32,90 @@ def pytest_configure(config: pytest.Config) -> None:
     )
 
 
-def pytest_ignore_collect(collection_path: Path) -> bool | None:
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
     """Workspaces and stored results hold test_*.py and conftest.py files that are only data."""
     name, parent = collection_path.name, collection_path.parent
     if name == "trials" and (parent / "run.json").exists() and parent.parent.name == "runs":
         return True
+    if name in config.getini("norecursedirs") and "cases" in parent.parts[-2:]:
+        _note_stray(config, collection_path)
     if name not in _CASE_DATA:
         return None
-    if parent.parent.name == "agents" and any(parent.glob("agent.y*ml")):
-        return name == "workspace" or None
-    return any(_is_case(parent / file) for file in _CASE_FILES) or None
+    from pytest_openclaw.cases.recognise import files_named, looks_like_agent
+
+    is_template = name == "workspace" and any(map(looks_like_agent, files_named("agent", parent)))
+    return is_template or any(_is_case(config, p) for p in files_named("case", parent)) or None
 
 
-def _is_case(path: Path) -> bool:
-    if path.name.lower() not in _CASE_FILES or not path.is_file():
+def pytest_collect_directory(path: Path, parent: pytest.Collector) -> None:
+    """pytest passes over a link to nothing without calling any hook for it."""
+    for name in _CASE_FILES if "cases" in path.parts[-3:] else ():
+        if (path / name).is_symlink() and not (path / name).exists():
+            _note_stray(parent.config, path / name)
+
+
+def _note_stray(config: pytest.Config, path: Path) -> None:
+    config.stash.setdefault(_STRAYS, []).append(path)
+
+
+def _is_case(config: pytest.Config, path: Path) -> bool:
+    """Among our cases every case.yaml is ours, however broken. Elsewhere it must look it."""
+    from pytest_openclaw.cases.recognise import cases_folder, holds_cases, looks_like_case
+
+    if looks_like_case(path):
+        return True
+    if not (folder := cases_folder(path)):
         return False
-    from pytest_openclaw.cases.recognise import looks_like_case
+    known = config.stash.setdefault(_HOLDS_CASES, {})
+    if folder not in known:
+        known[folder] = holds_cases(folder)
+    return known[folder]
 
-    return looks_like_case(path)
 
-
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    config = parent.config
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(
+    file_path: Path, parent: pytest.Collector
+) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
+    others = yield
+    config, name = parent.config, file_path.name.lower()
     try:
         cases = parent.ihook.pytest_openclaw_load_cases(path=file_path, config=config)
-    except InputError as error:
+        is_unclaimed = cases is None and not others
+        if is_unclaimed and name in _CASE_FILES and parent.session.isinitpath(file_path):
+            cases = _load_native(file_path, config)
+    except (InputError, ValueError) as error:
         cases = error
     if cases is None:
-        return None
+        is_among_cases = name.endswith(_YAML_ENDINGS) and "cases" in file_path.parts[-4:]
+        if not others and (name in _CASE_FILES or is_among_cases):
+            _note_stray(config, file_path)
+        return others
     from pytest_openclaw.plugin.case_file import CaseFile
 
     collector: CaseFile = CaseFile.from_parent(parent, path=file_path)
     collector.loaded = cases
-    return collector
+    return [*others, collector]
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
-    if path.name.lower() not in _CASE_FILES:
-        return None
-    if not (_is_case(path) or any(Path(arg).absolute() == path for arg in config.args)):
-        config.stash.setdefault(_PASSED_OVER, []).append(path)
-        return None
+    is_ours = path.name.lower() in _CASE_FILES and _is_case(config, path)
+    return _load_native(path, config) if is_ours else None
+
+
+def _load_native(path: Path, config: pytest.Config) -> Sequence[Case]:
     from pytest_openclaw.cases.native import load_case
 
+    # Only the conftest.py files above the case, so that it loads alike whatever else is selected.
+    session = config.pluginmanager.get_plugin("session")
+    assert isinstance(session, pytest.Session)
     kinds: dict[str, type[Check]] = {}
-    for offered in reversed(config.hook.pytest_openclaw_check_kinds()):
+    for offered in reversed(session.gethookproxy(path).pytest_openclaw_check_kinds()):
         kinds |= offered
     return [load_case(path, kinds)]
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_openclaw_check_kinds() -> Mapping[str, type[Check]]:
     from pytest_openclaw.grading.checks import BUILT_IN
 
@@ -92,6 +129,18 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         parametrize(metafunc, _TRIAL_FIXTURE)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem() -> Generator[None, Any, Any]:
+    """Markers are read here too, so that a wrong one is an error of its file's collection."""
+    made = yield
+    for item in made if isinstance(made, list) else ():
+        if isinstance(item, pytest.Function) and _TRIAL_FIXTURE in item.fixturenames:
+            from pytest_openclaw.plugin.items import read_markers
+
+            read_markers(item)
+    return made
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
     if isinstance(item, pytest.Function) and _TRIAL_FIXTURE in item.fixturenames:
         from pytest_openclaw.plugin.items import plan_item
@@ -99,13 +148,18 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         plan_item(item, _TRIAL_FIXTURE)
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if not any(PLANNED in item.stash for item in items):
-        return
-    from pytest_openclaw.plugin.items import arrange
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None]:
+    has_trials = any(PLANNED in item.stash for item in items)
+    # A project that only runs its own tests hears nothing from us.
+    if _STRAYS in config.stash and (has_trials or not items or given_options(config)):
+        from pytest_openclaw.plugin.strays import warn_about
 
-    arrange(config, items)
-    for path in config.stash.get(_PASSED_OVER, []):
-        warning = f"{path} was not collected: it has no prompt with checks or judge criteria."
-        config.issue_config_time_warning(pytest.PytestCollectionWarning(warning), stacklevel=2)
+        warn_about(config, config.stash[_STRAYS])
+    yield
+    if has_trials:
+        from pytest_openclaw.plugin.items import arrange
+
+        arrange(config, items)

@@ -8,7 +8,9 @@ from pydantic import ValidationError
 
 from pytest_openclaw.cases.model import Case, Conditions
 from pytest_openclaw.cases.tags import is_marker_name
-from pytest_openclaw.inputs.schema import explain
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import located
+from pytest_openclaw.inputs.schema import explain, faults
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
 from pytest_openclaw.plugin.state import PLANNED, options_of
@@ -24,19 +26,23 @@ _OVERRIDES: pytest.StashKey[frozenset[str]] = pytest.StashKey()
 class Entry:
     contestant: Contestant
     number: int
-
-    @property
-    def id(self) -> str:
-        return f"{safe_id(self.contestant.label)}-trial{self.number}"
+    id: str
 
 
 def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
     options = options_of(metafunc.config)
-    numbers = range(1, options.run.trials + 1)
-    entries = [Entry(who, number) for number in numbers for who in options.contestants]
+    names: list[str] = []
+    for contestant in options.contestants:
+        name = safe_id(contestant.label)
+        while name in names:  # Labels can differ only in what an id cannot hold.
+            name += "_"
+        names.append(name)
+    entries = [
+        Entry(contestant, number, f"{name}-trial{number}")
+        for number in range(1, options.run.trials + 1)
+        for contestant, name in zip(options.contestants, names, strict=True)
+    ]
     metafunc.parametrize(fixture, entries, ids=[entry.id for entry in entries], indirect=True)
-    # Read here too, so that a wrong marker is an error of this file's collection.
-    _conditions(metafunc.definition)
 
 
 def plan_item(item: pytest.Function, fixture: str) -> None:
@@ -93,17 +99,30 @@ def _add_tag(item: pytest.Item, tag: str) -> None:
     item.add_marker(tag)
 
 
+def read_markers(item: pytest.Function) -> Conditions:
+    try:
+        return _conditions(item)
+    except ValidationError as error:
+        problems = " ".join(explain(details) for details in faults(error))
+    except InputError as error:
+        problems = str(error)
+    line = (item.location[1] or 0) + 1
+    problem = f"in the openclaw marker of {item.originalname}, {problems}"
+    raise pytest.Collector.CollectError(located(item.path, line, problem))
+
+
 def _conditions(item: pytest.Item) -> Conditions:
     given: dict[str, object] = {}
-    for marker in reversed(list(item.iter_markers("openclaw"))):
-        given |= marker.kwargs
-        if marker.args:
-            pytest.fail(f"{item.nodeid}: the openclaw marker takes keywords only.", pytrace=False)
-    try:
-        return Conditions.model_validate(given) if given else _no_conditions()
-    except ValidationError as error:
-        problems = " ".join(explain(details) for details in error.errors())
-    pytest.fail(f"{item.nodeid}: in the openclaw marker, {problems}", pytrace=False)
+    # The nearest marker wins: a parameter's, the function's, the class's, the module's.
+    for node in item.listchain():
+        for marker in node.own_markers:
+            if marker.name == "openclaw" and marker.args:
+                raise InputError("every argument needs its keyword, as in timeout=60.")
+            given |= marker.kwargs if marker.name == "openclaw" else {}
+    conditions = Conditions.model_validate(given) if given else _no_conditions()
+    if conditions.site and not (item.path.parent / conditions.site).is_dir():
+        raise InputError(f"site: there is no folder {conditions.site} beside this file.")
+    return conditions
 
 
 @cache
@@ -119,7 +138,7 @@ def _hand_written(item: pytest.Function, entry: Entry) -> Case:
     name = item.originalname + (f"[{own}]" if own else "")
     assert item.parent
     return Case.model_construct(
-        **dict(_conditions(item)), id=f"{item.parent.nodeid}::{name}", path=item.path, title=name
+        **dict(read_markers(item)), id=f"{item.parent.nodeid}::{name}", path=item.path, title=name
     )
 
 

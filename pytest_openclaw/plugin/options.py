@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import pytest
+
+from pytest_openclaw.inputs.origin import Written
+from pytest_openclaw.plugin.ini import read_key, refuse_misspelt_keys
 
 # name: (metavar, help). One without a metavar is a switch.
 OPTIONS: dict[str, tuple[str | None, str]] = {
@@ -33,7 +36,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "memory": ("MB", "A container's memory limit (default 4096)."),
     "isolation": ("MODE", "fresh (default for models) or reuse (default for scripts)."),
     "timeout": ("SECONDS", "The agent's time in a trial whose case sets none (default 600)."),
-    "timeout-multiplier": ("X", "Multiplies every time limit, for slow models."),
+    "timeout-multiplier": ("X", "Multiplies every time limit, for slow models (default 1)."),
     "max-calls": ("N", "Model calls in a trial whose case sets no limit (default 100)."),
     "trial-budget": ("DOLLARS", "What the agent may spend in one trial (default 5)."),
     "stall": ("SECONDS", "Silence after which a provider's call is retried (default 300)."),
@@ -46,6 +49,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
 }
 _SHORT = ("model", "trials", "agent")
 _PATHS = ("contestants", "out")
+_LISTS = ("model", "prices", "judge-prices")
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -59,7 +63,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name, (metavar, text) in OPTIONS.items():
         short = f" Also --{name}." if name in _SHORT else ""
         group.addoption(f"--openclaw-{name}", help=text + short, **_how_to_parse(name))
-        kind = "bool" if metavar is None else "linelist" if name == "model" else "string"
+        kind = "bool" if metavar is None else "linelist" if name in _LISTS else "string"
         parser.addini(_key(name), f"As --openclaw-{name}.", type=kind, default=None)  # type: ignore[arg-type]
 
 
@@ -78,21 +82,27 @@ def _how_to_parse(name: str) -> dict[str, Any]:
 def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None]:
     """Add the short names last, and only those that were typed and that nobody else owns."""
     yield
-    if not any(arg.startswith(("--model", "--trials", "--agent", "--openclaw")) for arg in args):
+    may_be_ours = (*(f"--{name}" for name in _SHORT), "--openclaw", "@")  # @ reads a file of them.
+    if not any(arg.startswith(may_be_ours) for arg in args):
         return
-    unknown = {arg.partition("=")[0] for arg in parser.parse_known_and_unknown_args(args)[1]}
+    parsed, flags = parser.parse_known_and_unknown_args(args)
+    # argparse takes an unknown option whose value has a space in it for a path.
+    unknown = {arg.partition("=")[0] for arg in (*flags, *parsed.file_or_dir)}
     for name in _SHORT:
         if f"--{name}" in unknown:
             group = parser.getgroup("openclaw")
             group.addoption(f"--{name}", help=argparse.SUPPRESS, **_how_to_parse(name))
-    for typed in unknown:
+    for typed in sorted(unknown):
         if typed.startswith("--openclaw"):
             from pytest_openclaw.text import suggestion
 
-            known = {name: f"--openclaw-{name}" for name in OPTIONS}
-            hint = suggestion(typed.removeprefix("--openclaw").strip("-_"), known)
+            hint = suggestion(typed.removeprefix("--openclaw").strip("-_"), OPTIONS)
             hint = hint.replace("mean '", "mean '--openclaw-")
             raise pytest.UsageError(f"There is no option {typed}.{hint}")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    refuse_misspelt_keys(config, [_key(name) for name in OPTIONS])
 
 
 def given_options(config: pytest.Config) -> dict[str, Any]:
@@ -104,14 +114,19 @@ def given_options(config: pytest.Config) -> dict[str, Any]:
             value, base = _from_ini(config, name), (config.inipath or base / "ini").parent
         if value is None:
             continue
-        is_path = name in _PATHS or (name == "agent" and ("/" in value or value.endswith("ml")))
-        given[name.replace("-", "_")] = str(base / Path(value).expanduser()) if is_path else value
+        if value and (name in _PATHS or (name == "agent" and _is_path(value))):
+            value = os.path.normpath(base / os.path.expanduser(value))  # noqa: PTH111
+        given[name.replace("-", "_")] = value
     return given
 
 
+def _is_path(agent: str) -> bool:
+    return "/" in agent or agent in (".", "..") or agent.endswith((".yaml", ".yml"))
+
+
 def _from_ini(config: pytest.Config, name: str) -> Any:
-    try:
-        return config.getini(_key(name))
-    except (TypeError, ValueError) as error:
-        # pytest's own TOML table takes a number for a text key as a mistake.
-        raise pytest.UsageError(f'{error}. Write the value in quotes, as in "3".') from None
+    """In the shape that the command line gives."""
+    value = read_key(config, _key(name), is_switch=OPTIONS[name][0] is None)
+    if name == "model" or not isinstance(value, list):
+        return value
+    return Written.at(",".join(value), value[0].origin) if value else ""

@@ -1,16 +1,18 @@
 """Who competes: from --model, and from a contestants file."""
 
+from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import Fields, Items, located, read_document
-from pytest_openclaw.inputs.schema import Count, Schema, Text, validate
+from pytest_openclaw.inputs.schema import Count, Schema, Text, validate, without_nulls
 from pytest_openclaw.relay.catalog import Listing
-from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.relay.endpoint import OPENROUTER_URL, Endpoint
 from pytest_openclaw.runtime.config import ModelTraits
+from pytest_openclaw.text import printable, quoted
 
 REFERENCE, NOOP = "reference", "noop"
 DEFAULT_CONTEXT_WINDOW = 128_000
@@ -19,8 +21,14 @@ DEFAULT_MAX_TOKENS = 8_192
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
+def _fits_a_row(label: str) -> str:
+    if not label.strip() or label != printable(label) or "\n" in label:
+        raise ValueError(f"{quoted(label)} should be one line of visible text.")
+    return label
+
+
 class Contestant(Endpoint):
-    label: Text = ""
+    label: Annotated[Text, AfterValidator(_fits_a_row)] = ""
     agent: Text = "basic"
     thinking: Thinking | None = None
     context_window: Annotated[int, Field(ge=1024)] | None = None
@@ -30,15 +38,25 @@ class Contestant(Endpoint):
     @model_validator(mode="before")
     @classmethod
     def _label_is_the_model_unless_given(cls, data: Any) -> Any:
-        if isinstance(data, dict) and not data.get("label") and isinstance(data.get("model"), str):
-            return {**data, "label": data["model"]}
+        model = data.get("model") if isinstance(data, dict) else None
+        if model and isinstance(model, str) and not data.get("label"):
+            labelled = copy(data)  # Keeps its line.
+            labelled["label"] = model
+            return labelled
         return data
 
     @model_validator(mode="after")
     def _is_not_mistaken_for_a_script(self) -> Self:
-        if self.is_live and self.label in (REFERENCE, NOOP):
+        if self.label in (REFERENCE, NOOP) and self.label != self.model:
             raise ValueError(f"the label {self.label} belongs to the built-in script.")
         return self
+
+    def replace(self, **changes: Any) -> Self:
+        """The key stays behind when the endpoint changes, unless it is named again."""
+        changed = super().replace(**changes)
+        if changed.base_url == self.base_url or "api_key_env" in changes:
+            return changed
+        return changed.model_copy(update={"api_key_env": None})
 
     @property
     def is_live(self) -> bool:
@@ -72,7 +90,7 @@ class Contestant(Endpoint):
 
 
 def _read_entry(node: Any) -> Any:
-    return {"model": node} if isinstance(node, str) else node
+    return {"model": node} if isinstance(node, str) else without_nulls(node)
 
 
 class _File(Schema):
@@ -85,13 +103,14 @@ class _File(Schema):
 def with_defaults(entry: Endpoint, defaults: dict[str, Any]) -> dict[str, Any]:
     """An entry's fields over the options'. A key never follows an entry to its own endpoint."""
     given = {name: getattr(entry, name) for name in entry.model_fields_set}
-    if "base_url" in given and given["base_url"] != defaults.get("base_url", "").rstrip("/"):
+    home = Endpoint(model=entry.model, base_url=defaults.get("base_url", OPENROUTER_URL)).base_url
+    if given.get("base_url", home) != home:
         defaults = {name: value for name, value in defaults.items() if name != "api_key_env"}
     return {**defaults, **given}
 
 
 def read_contestants(path: Path) -> tuple[tuple[Contestant, ...], Endpoint | None]:
-    document = read_document(path)
+    document = without_nulls(read_document(path))
     if isinstance(document, Items):
         document = Fields(contestants=document)
     file = validate(_File, document, path)

@@ -1,18 +1,21 @@
 """A run's options, checked and turned from text into what they mean."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain
+from pytest_openclaw.inputs.origin import Written
+from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faults
 from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.relay.usage import Prices
 from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
 from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.text import printable, quoted
 
 DEFAULT_JUDGE = "openai/gpt-5.4-mini"
 
@@ -21,7 +24,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class RunWide(Schema):
     out: Path
-    trials: Count = 1
+    trials: Annotated[Count, Field(le=10_000)] = 1
     budget: Positive | None = None
     resume: bool = False
     dry: bool = False
@@ -40,9 +43,11 @@ class Options:
 
 def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     """`given` holds only what was set, by name without the prefix: `base_url`, `trials` ..."""
-    given = {**given, **{name: _prices(name, given[name]) for name in given if "prices" in name}}
-    for name in given.keys() & {"budget", "trial_budget"}:
-        given[name] = given[name].removeprefix("$")
+    for name, value in given.items():
+        # Most often a shell variable that is not set.
+        if isinstance(value, str) and not value.strip():
+            raise InputError(f"{_origin(name, value)} is empty.")
+    given = {name: _read(name, value) for name, value in given.items()}
     listed: tuple[Contestant, ...] = ()
     listed_judge = None
     if "contestants" in given:
@@ -63,17 +68,12 @@ def _contestants(
     given: Mapping[str, Any], listed: tuple[Contestant, ...]
 ) -> tuple[Contestant, ...]:
     defaults = _only(given, Contestant.model_fields.keys() - {"model"})
-    names = [
-        name for value in given.get("model", ()) for name in re.split(r"[,\s]+", value) if name
-    ]
+    labels = {entry.label: entry for entry in listed}
+    names = [name for value in given.get("model", ()) for name in _split(value, labels)]
     if "model" in given and not names:
         raise InputError("--model is empty. Give a model's id, or reference or noop.")
-    labels = {entry.label: entry for entry in listed}
-    # A label may have spaces or commas in it, so whole values are tried first.
-    if all(value in labels for value in given.get("model", ())):
-        names = list(given.get("model", labels))
     chosen = {}
-    for name in names or [REFERENCE]:
+    for name in names or labels or [REFERENCE]:
         entries = [labels[name]] if name in labels else [e for e in listed if e.model == name]
         for fields in [with_defaults(e, defaults) for e in entries] or [
             {**defaults, "model": name}
@@ -81,6 +81,12 @@ def _contestants(
             contestant = _check(Contestant, fields)
             chosen[contestant.label] = contestant
     return tuple(chosen.values())
+
+
+def _split(value: str, labels: Container[str]) -> list[str]:
+    """At commas and then at spaces, unless they are part of a label."""
+    parts = [value] if value in labels else [part.strip() for part in value.split(",")]
+    return [name for part in parts for name in ([part] if part in labels else part.split())]
 
 
 def _judge(given: Mapping[str, Any], listed: Endpoint | None) -> Endpoint:
@@ -97,30 +103,39 @@ def _judge(given: Mapping[str, Any], listed: Endpoint | None) -> Endpoint:
     return _check(Endpoint, fields, "judge-")
 
 
-def _prices(name: str, text: str) -> dict[str, str]:
+def _read(name: str, value: Any) -> Any:
+    if name in ("budget", "trial_budget"):
+        return Written.at(value.removeprefix("$"), _origin(name, value))
+    return _prices(_origin(name, value), value) if name.endswith("prices") else value
+
+
+def _prices(origin: str, text: str) -> Prices:
     parts = [part.strip().removeprefix("$") for part in text.split(",")]
-    if len(parts) not in (2, 3):
-        raise InputError(
-            f"{_option(name)} takes dollars per million tokens as INPUT,OUTPUT or "
-            f"INPUT,OUTPUT,CACHED, such as 0.3,1.2; not {text!r}."
-        )
-    return dict(zip(("input", "output", "cached_input"), parts, strict=False))
+    fields = dict(zip(("input", "output", "cached_input"), parts, strict=False))
+    if len(fields) == len(parts):
+        with suppress(ValidationError):
+            return Prices.model_validate(fields)
+    raise InputError(
+        f"{origin} takes dollars per million tokens as INPUT,OUTPUT or "
+        f"INPUT,OUTPUT,CACHED, such as 0.3,1.2; not {quoted(text)}."
+    )
 
 
 def _only(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: values[name] for name in names if name in values}
 
 
-def _option(name: str) -> str:
-    return f"--openclaw-{name.replace('_', '-')}"
+def _origin(name: str, value: object) -> str:
+    return value.origin if isinstance(value, Written) else f"--openclaw-{name.replace('_', '-')}"
 
 
 def _check(model: type[Model], fields: dict[str, Any], prefix: str = "") -> Model:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        problems = [
-            explain(details, _option(f"{prefix}{(details['loc'] or ['model'])[0]}"))
-            for details in error.errors()
-        ]
-        raise InputError("\n".join(problems)) from None
+        problems = []
+        for details in faults(error):
+            name = str((details["loc"] or ["model"])[0])
+            origin = _origin(prefix + ("model" if name == "label" else name), fields.get(name))
+            problems.append(explain(details, origin))
+        raise InputError(printable("\n".join(problems))) from None
