@@ -1,0 +1,141 @@
+"""Options from the command line and from each kind of configuration file."""
+
+import pytest
+
+OWNER = """
+    def pytest_addoption(parser):
+        parser.addoption("--model")
+        parser.addini("openclaw_theirs", "Not a misspelling.")
+"""
+TOML = """
+openclaw_model = ["noop", "a/b"]
+openclaw_trials = 2
+openclaw_budget = 1.5
+openclaw_prices = [0.3, 1]
+openclaw_images = true
+openclaw_resume = true
+openclaw_out = "out"
+"""
+INI = """[pytest]
+openclaw_model =
+    noop
+    a/b
+openclaw_trials = 2
+openclaw_budget = $1.50
+openclaw_prices = 0.3,1
+openclaw_images = yes
+openclaw_resume = true
+openclaw_out = out
+"""
+FILES = {
+    "ini": ("pytest.ini", INI),
+    "ini_options": ("pyproject.toml", "[tool.pytest.ini_options]" + TOML),
+    "native": ("pyproject.toml", "[tool.pytest]" + TOML),
+    "native text": ("pytest.toml", "[pytest]" + TOML.replace('["noop", "a/b"]', '"noop,a/b"')),
+}
+
+
+@pytest.fixture(autouse=True)
+def _one_case(project):
+    project.case("core/fruit")
+
+
+def labels(collected):
+    return [planned.contestant.label for planned in collected.plan]
+
+
+def configure(project, name, content):
+    (project.path / "pytest.ini").unlink()
+    project.write(name, content)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--model", "noop", "--model", "a/b"],
+        ["--model=noop, a/b"],
+        ["--openclaw-model=noop", "--model=a/b"],
+        ["@arguments.txt"],
+    ],
+    ids=str,
+)
+def test_ways_to_name_models(project, args):
+    project.write("arguments.txt", "--model=noop,a/b")
+    assert labels(project.collect(*args)) == ["noop", "a/b"]
+
+
+def test_short_names_in_addopts(project, monkeypatch):
+    project.write("pytest.ini", "[pytest]\naddopts = --model noop")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--trials 2")
+    assert labels(project.collect("--model=a/b")) == ["noop", "a/b"] * 2
+
+
+@pytest.mark.parametrize("owner", ["conftest.py", "theirs.py"])
+def test_someone_elses_model_option_stays_theirs(project, owner):
+    project.write(owner, OWNER)
+    project.write("pytest.ini", "[pytest]\npythonpath = .\nopenclaw_theirs = 1")
+    plugin = ["-p", "theirs"] if owner == "theirs.py" else []
+    collected = project.collect(*plugin, "--model=juju", "--openclaw-model=noop", "--trials=2")
+    assert labels(collected) == ["noop", "noop"]
+    assert collected.config.getoption("model") == "juju"
+
+
+@pytest.mark.parametrize(("name", "content"), FILES.values(), ids=FILES)
+def test_configuration_files(project, monkeypatch, name, content):
+    configure(project, name, content)
+    monkeypatch.chdir(project.path / "cases")
+    collected = project.collect("-W", "error", "--strict-config")
+    run, who = collected.options.run, collected.options.contestants[1]
+    assert labels(collected) == ["noop", "a/b"] * 2
+    assert (run.budget, run.resume, run.out) == (1.5, True, project.path / "out")
+    assert (who.prices.input, who.prices.output, who.images) == (0.3, 1, True)
+
+
+def test_the_command_line_wins_and_its_paths_start_from_the_shell(project, monkeypatch):
+    project.write("pytest.ini", INI)
+    monkeypatch.chdir(project.path / "cases")
+    collected = project.collect("--model=c", "--trials=1", "--openclaw-out=o", "--agent=../mine")
+    assert labels(collected) == ["c"]
+    assert collected.options.run.out == project.path / "cases/o"
+    assert collected.plan[0].contestant.agent == str(project.path / "mine")
+
+
+@pytest.mark.parametrize("name", ["html", "my agent"])
+def test_an_agents_name_is_not_taken_for_a_path(project, name):
+    assert project.collect(f"--agent={name}").plan[0].contestant.agent == name
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--openclaw-budgte=5"], "no option --openclaw-budgte. Did you mean '--openclaw-budget'?"),
+        (["--openclaw-api-key=sk-madeup"], "Did you mean '--openclaw-api-key-env'?"),
+        (["--trials=x"], '--openclaw-trials should be a whole number, not "x".'),
+        (["--openclaw-out="], "--openclaw-out is empty."),
+        (["-o", "openclaw_trials=x"], "-o openclaw_trials should be a whole number"),
+    ],
+    ids=str,
+)
+def test_a_wrong_option(project, args, message):
+    collected = project.collect(*args)
+    assert collected.code == pytest.ExitCode.USAGE_ERROR
+    assert message in collected.output
+    assert "sk-madeup" not in collected.output
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "message"),
+    [
+        ("pytest.ini", "openclaw_budgte = 5", "is not a setting. Did you mean 'openclaw_budget'?"),
+        ("pytest.ini", "openclaw_budget = five", 'should be a number, not "five".'),
+        ("pytest.ini", "openclaw_resume = maybe", "should be true or false."),
+        ("pytest.ini", "openclaw_thinking = hihg", "should be 'off', "),
+        ("pytest.toml", "openclaw_trials = 1.5", 'should be a whole number, not "1.5".'),
+        ("pytest.toml", "openclaw_prices = [1]", "takes dollars per million tokens"),
+    ],
+)
+def test_a_wrong_setting_gives_its_file_and_line(project, name, line, message):
+    configure(project, name, f"[pytest]\n{line}")
+    collected = project.collect()
+    assert collected.code == pytest.ExitCode.USAGE_ERROR
+    assert f"{name}:2: {line.split()[0]} {message}" in collected.output
