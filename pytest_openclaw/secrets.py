@@ -35,9 +35,10 @@ class Secrets:
         for value in values:
             if len(value) >= MIN_SECRET_LENGTH:
                 raw = value.encode("utf-8", "replace")
-                # Whole base64 groups only: the last one depends on what follows the value.
-                encoded = base64.b64encode(raw[: len(raw) // 3 * 3]).decode()
-                forms |= {raw.decode(), json.dumps(value)[1:-1], quote(raw, safe=""), encoded}
+                forms |= {raw.decode(), json.dumps(value)[1:-1], quote(raw, safe="")}
+                # Whole base64 groups only, wherever they start: the rest depends on its neighbours.
+                for tail in (raw, raw[1:], raw[2:]):
+                    forms.add(base64.b64encode(tail[: len(tail) // 3 * 3]).decode())
         self._forms = sorted(forms, key=len, reverse=True)
 
     def scrub(self, text: str) -> str:
@@ -46,8 +47,11 @@ class Secrets:
         return text
 
     def scrub_bytes(self, data: bytes) -> bytes:
+        # A UTF-16 file is decoded for the diff and the judge, so it must be clean as well.
+        wide = "utf-16-be" if data.startswith(b"\xfe\xff") else "utf-16-le"
         for form in self._forms:
-            data = data.replace(form.encode(), MASK.encode())
+            for encoding in ("utf-8", wide):
+                data = data.replace(form.encode(encoding), MASK.encode(encoding))
         return data
 
     def scrub_model(self, model: Model) -> Model:

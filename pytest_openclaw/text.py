@@ -6,19 +6,28 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import cache
 from typing import Any
 
 MAX_JSON_DEPTH = 64
 
 # Terminal controls, direction overrides, and code points that UTF-8 or XML cannot carry.
-_UNPRINTABLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+_UNPRINTABLE = (
+    *((0x00, 0x08), (0x0B, 0x1F), (0x7F, 0x9F)),
+    *((0x2028, 0x202E), (0x2066, 0x2069)),
+    *((0xD800, 0xDFFF), (0xFFFE, 0xFFFF)),
 )
 
 
 def printable(text: str) -> str:
     """Spell out every character that a terminal would act on instead of showing."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return text.replace("\r\n", "\n").translate(_spellings())
+
+
+@cache
+def _spellings() -> dict[int, str]:
+    codes = (code for first, last in _UNPRINTABLE for code in range(first, last + 1))
+    return {code: ascii(chr(code))[1:-1] for code in codes}
 
 
 def one_line(text: str, limit: int = 300) -> str:
@@ -78,7 +87,7 @@ def parse_json(source: str | bytes) -> Any:
 
 def _finite(literal: str) -> float:
     if not math.isfinite(number := float(literal)):
-        raise ValueError(f"{literal} is not a finite number")
+        raise ValueError(f"{one_line(literal, 40)} is not a finite number")
     return number
 
 

@@ -17,6 +17,7 @@ from pytest_openclaw.workspace.folder import write_folder
 from pytest_openclaw.workspace.tree import Entry, changed_paths, find
 
 _MAX_UNNAMED_OUTPUTS = 20
+_COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml")
 
 
 def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) -> None:
@@ -51,4 +52,4 @@ def _inert_name(path: str) -> str:
     """No pytest, with or without this plugin, must ever run what an agent wrote."""
     path = "/".join(f"_{part}" if part.lower() == ".git" else part for part in path.split("/"))
     name = path.rpartition("/")[2].lower()
-    return f"{path}.saved" if fnmatch(name, "*.py") or fnmatch(name, "test*.txt") else path
+    return f"{path}.saved" if any(fnmatch(name, pattern) for pattern in _COLLECTED) else path

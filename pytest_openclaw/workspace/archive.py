@@ -4,10 +4,11 @@ Links that leave the workspace and omitted entries are stored as empty files wit
 says what they were.
 """
 
+import gzip
 import io
 import tarfile
 
-from pytest_openclaw.workspace.tree import FOLDER, Entry, Tree, resolve
+from pytest_openclaw.workspace.tree import FOLDER, Entry, Tree, is_inner_path, resolve
 
 _KIND = "PYTEST_OPENCLAW.kind"
 _NOTE = "PYTEST_OPENCLAW.note"
@@ -32,14 +33,17 @@ def pack(tree: Tree) -> bytes:
 
 def unpack(packed: bytes) -> Tree:
     tree = {}
-    with tarfile.open(fileobj=io.BytesIO(packed), mode="r:gz") as archive:
+    # Unzipped first: tarfile stops reading before the checksum, and would miss damage.
+    with tarfile.open(fileobj=io.BytesIO(gzip.decompress(packed)), mode="r:") as archive:
         for member in archive:
+            if not is_inner_path(member.name):
+                raise tarfile.TarError(f"{member.name!r} is not inside the workspace")
             if member.isdir():
                 tree[member.name] = FOLDER
             elif member.issym():
                 tree[member.name] = Entry("link", note=member.linkname)
             elif kind := member.pax_headers.get(_KIND):
-                note = member.pax_headers[_NOTE]
+                note = member.pax_headers.get(_NOTE, "")
                 tree[member.name] = Entry("link" if kind == "link" else "omitted", note=note)
             elif content := archive.extractfile(member):
                 tree[member.name] = Entry("file", content.read(), bool(member.mode & 0o100))

@@ -1,10 +1,10 @@
 """Trees to and from folders of the host."""
 
+import errno
 import os
 import posixpath
 import shutil
 import stat
-from contextlib import suppress
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
@@ -15,10 +15,13 @@ from pytest_openclaw.workspace.tree import (
     MAX_TOTAL_BYTES,
     Entry,
     Tree,
+    is_inner_path,
     resolve,
 )
 
 _CLUTTER = {".DS_Store", "__pycache__"}
+# Two names in the sandbox can be one name on a disk that ignores case, or no name at all.
+_NAME_REFUSED = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 
 
 def read_folder(root: Path) -> Tree:
@@ -65,23 +68,32 @@ def _read_entry(path: Path) -> Entry:
 
 
 def write_folder(root: Path, tree: Tree) -> None:
-    """Make `root` hold the tree, less omitted entries and links that leave it."""
+    """Make `root` hold the tree, less omitted entries, ways out and names the disk refuses."""
     root.mkdir(parents=True, exist_ok=True)
     for old in root.iterdir():
         if old.is_dir() and not old.is_symlink():
             shutil.rmtree(old)
         else:
             old.unlink()
+    names = sorted(filter(is_inner_path, tree))
     # Links go last and point straight at their final target, so nothing is written through one.
-    for name, entry in sorted(tree.items(), key=lambda item: (item[1].kind == "link", item[0])):
-        path = root / name
-        # Two names in the sandbox can be one name on a disk that ignores case.
-        with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
-            if entry.kind == "folder":
-                path.mkdir(parents=True)
-            elif entry.kind == "file":
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(entry.data)
-                path.chmod(0o755 if entry.executable else 0o644)
-            elif entry.kind == "link" and (target := resolve(tree, name)) is not None:
-                path.symlink_to(os.path.relpath(f"/{target}", f"/{posixpath.dirname(name)}"))
+    for write in (_write_content, _write_link):
+        for name in names:
+            try:
+                write(root, tree, name)
+            except OSError as error:
+                if error.errno not in _NAME_REFUSED:
+                    raise
+
+
+def _write_content(root: Path, tree: Tree, name: str) -> None:
+    path, entry = root / name, tree[name]
+    (path if entry.kind == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
+    if entry.kind == "file":
+        path.write_bytes(entry.data)
+        path.chmod(0o755 if entry.executable else 0o644)
+
+
+def _write_link(root: Path, tree: Tree, name: str) -> None:
+    if tree[name].kind == "link" and (target := resolve(tree, name)) is not None:
+        (root / name).symlink_to(os.path.relpath(f"/{target}", f"/{posixpath.dirname(name)}"))

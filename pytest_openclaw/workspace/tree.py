@@ -16,6 +16,8 @@ MAX_FILE_BYTES = 20 * 2**20
 MAX_TOTAL_BYTES = 100 * 2**20
 MAX_ENTRIES = 10_000
 _MAX_LINK_HOPS = 40
+_MAX_LINK_PARTS = 256
+"""In all the links along one path, so that following thousands of them stays quick."""
 
 
 @dataclass(frozen=True)
@@ -41,27 +43,41 @@ Tree = Mapping[str, Entry]
 
 def resolve(tree: Tree, path: str) -> str | None:
     """The path that `path` leads to after its links, or None when they leave the workspace."""
-    reached: list[str] = []
-    ahead = path.split("/")
-    hops = 0
+    reached = [""]  # Each folder on the way, with its closing slash.
+    ahead = path.split("/")[::-1]
+    hops = parts = 0
     while ahead:
-        part = ahead.pop(0)
+        part = ahead.pop()
         if part in ("", "."):
             continue
         if part == "..":
+            reached.pop()
             if not reached:
                 return None
-            reached.pop()
             continue
-        entry = tree.get("/".join([*reached, part]))
+        entry = tree.get(reached[-1] + part)
         if entry and entry.kind == "link":
-            hops += 1
-            if entry.note.startswith("/") or hops > _MAX_LINK_HOPS:
+            hops, parts = hops + 1, parts + entry.note.count("/")
+            if entry.note.startswith("/") or hops > _MAX_LINK_HOPS or parts > _MAX_LINK_PARTS:
                 return None
-            ahead = entry.note.split("/") + ahead
+            ahead += entry.note.split("/")[::-1]
         else:
-            reached.append(part)
-    return "/".join(reached)
+            reached.append(f"{reached[-1]}{part}/")
+    return reached[-1].removesuffix("/")
+
+
+def is_inner_path(path: str) -> bool:
+    """Whether it is a name that a tree may hold."""
+    return "\0" not in path and all(part not in ("", ".", "..") for part in path.split("/"))
+
+
+def without_ways_out(tree: Tree) -> Tree:
+    """The tree less the links that leave it or loop."""
+    return {
+        path: entry
+        for path, entry in tree.items()
+        if entry.kind != "link" or resolve(tree, path) is not None
+    }
 
 
 def find(tree: Tree, path: str) -> Entry | None:
