@@ -13,12 +13,15 @@ from pytest_openclaw.errors import TransientError
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import Completed, Sandbox
-from pytest_openclaw.workspace.tree import Entry, Tree
+from pytest_openclaw.workspace.tree import Entry, Tree, without_ways_out
 
 CHECKS_FOLDER = "checks"
 
 # PyYAML, pytest and what pytest imports. The official image has no pip to install them with.
 _SUPPLIED = ("yaml", "pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+
+# Not `python3 -m pytest`, which would run a pytest.py that the agent left in the workspace.
+_RUN_PYTEST = "import os, sys; sys.path[:] = [*filter(None, sys.path), os.getcwd()]; import pytest"
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class CodeRunner:
     ) -> Completed:
         sandbox = await Sandbox.start(backend, network=self.network)
         try:
-            await sandbox.put("workspace", workspace)
+            # Such a link could lead to the check's own answers or, locally, to a file of the host.
+            await sandbox.put("workspace", without_ways_out(workspace))
             await sandbox.put("case", {CHECKS_FOLDER: Entry("folder"), **case_files})
             await sandbox.put("supplied", _supplied_files(backend))
             supplied = f"{sandbox.root}/supplied"
@@ -56,7 +60,8 @@ class CodeRunner:
 
 
 def _supplied_files(backend: Backend) -> Tree:
-    commands = {"pytest": "python3 -m pytest", "python": "python3"}
+    pytest = shlex.join(["python3", "-c", f"{_RUN_PYTEST}; sys.exit(pytest.main())"])
+    commands = {"pytest": pytest, "python": "python3"}
     if backend.python != "python3":
         commands["python3"] = shlex.quote(backend.python)
     programs = {

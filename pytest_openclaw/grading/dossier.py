@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.text import printable, shorten
 from pytest_openclaw.workspace.diff import describe
-from pytest_openclaw.workspace.tree import changed_paths, find
+from pytest_openclaw.workspace.tree import FOLDER, changed_paths, find
 
 MAX_CHARACTERS = 200_000
 _MAX_PIECE_CHARACTERS = 40_000
+_MAX_FILE_CHARACTERS = 20_000
 _MAX_TOOL_CHARACTERS = 6_000
 _MIN_PIECE_CHARACTERS = 200
 _MAX_TOOL_CALLS = 200
@@ -26,32 +28,38 @@ class Dossier:
     ) -> None:
         self.cuts: list[str] = []
         """What the judge does not see whole."""
-        pieces = [*self._conversation(evidence), *self._files(evidence, outputs)]
         # What the user wrote is the same for every contestant, so a name in it gives none away.
         given = "\n".join(turn.prompt for turn in evidence.trajectory.turns).lower()
         names = _name_pattern([name for name in model_names if name.lower() not in given])
+        pieces = [
+            (heading, printable(names.sub(_HIDDEN, text)), limit)
+            for heading, text, limit in chain(
+                self._conversation(evidence), self._files(evidence, outputs)
+            )
+        ]
         ceiling = _ceiling([min(len(text), limit) for _, text, limit in pieces])
         sections, shown = [], []
         for heading, text, limit in pieces:
             limit = min(limit, ceiling)
             if len(text) > limit:
                 self.cuts.append(f"{heading}: {len(text) - limit:,} characters cut")
-            shown.append(printable(shorten(names.sub(_HIDDEN, text), limit)))
+            shown.append(shorten(text, limit))
             lines = "".join(f"\n| {line}" for line in shown[-1].split("\n"))
             sections.append(f"## {heading}{lines}")
         self.text = "\n\n".join(sections)
-        self._quotable = _letters(self.text), _letters("\n".join(shown))
+        # With and without the headings, and with a tool call's \n read as the line end that it is.
+        bare = "\n".join(shown)
+        self._quotable = [_letters(text) for text in (self.text, bare, _unescaped(bare))]
 
     def holds_quote(self, quote: str) -> bool:
         """Spacing, punctuation and case may differ, and "..." may stand for a gap."""
-        unescaped = re.sub(r"\\[nt]", " ", quote)
-        return any(self._holds(spelling) for spelling in {quote, unescaped})
+        return any(self._holds(spelling) for spelling in {quote, _unescaped(quote)})
 
     def _holds(self, quote: str) -> bool:
-        parts = [part for part in map(_letters, re.split(r"\.\.\.|…", quote)) if part.strip()]
+        parts = [part for part in map(_letters, re.split(r"\.\.\.|…", quote)) if part]
         if not parts:
-            return bool(quote.strip(" .…")) and quote.strip() in self.text
-        return all(any(part in text for text in self._quotable) for part in parts)
+            return bool(quote.strip(" .…|#\n")) and quote.strip() in self.text
+        return any(_has_in_order(text, parts) for text in self._quotable)
 
     def _conversation(self, evidence: Evidence) -> Iterator[tuple[str, str, int]]:
         trajectory = evidence.trajectory
@@ -74,13 +82,12 @@ class Dossier:
         self, evidence: Evidence, outputs: Collection[str]
     ) -> Iterator[tuple[str, str, int]]:
         changed = changed_paths(evidence.seed, evidence.workspace)
-        paths = list(dict.fromkeys([*outputs, *sorted(changed, key=lambda path: path.count("/"))]))
+        named = dict.fromkeys([*outputs, *sorted(changed, key=lambda path: path.count("/"))])
+        paths = [path for path in named if find(evidence.workspace, path) != FOLDER]
         if len(paths) > _MAX_FILES:
             self.cuts.append(f"{len(paths) - _MAX_FILES:,} changed files left out")
         for number, path in enumerate(paths[:_MAX_FILES], start=1):
             entry = find(evidence.workspace, path)
-            if entry and entry.kind == "folder":
-                continue
             state = "changed" if path in evidence.seed else "created"
             if not entry:
                 state = "deleted" if path in evidence.seed else "expected, but missing"
@@ -90,7 +97,8 @@ class Dossier:
             if content is None:
                 self.cuts.append(f"File {number}: not text")
                 content = f"[not shown: {describe(entry)}]"
-            yield f"File {number} ({state}): path, then content", f"{path}\n{content}", 20_000
+            heading = f"File {number} ({state}): path, then content"
+            yield heading, f"{path}\n{content}", _MAX_FILE_CHARACTERS
 
 
 def _ceiling(sizes: list[int]) -> int:
@@ -112,6 +120,21 @@ def _name_pattern(names: Collection[str]) -> re.Pattern[str]:
         if (words := re.findall(r"[^\W_]+", name))
     ]
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(spellings) or '(?!)'})(?![^\W_])", re.IGNORECASE)
+
+
+def _has_in_order(text: str, parts: list[str]) -> bool:
+    position = 0
+    for part in parts:
+        # "the total is 41" is no quotation of "the total is 412".
+        before, after = (r"(?<!\d)" * part[0].isdigit(), r"(?!\d)" * part[-1].isdigit())
+        if not (found := re.compile(before + re.escape(part) + after).search(text, position)):
+            return False
+        position = found.end()
+    return True
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\[nrt]", " ", text)
 
 
 def _letters(text: str) -> str:

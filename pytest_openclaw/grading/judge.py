@@ -28,6 +28,11 @@ from pytest_openclaw.relay.usage import Usage
 MAX_ANSWERS = 3
 """How many times the judge may answer before its failing to is an error."""
 
+_HEADERS = {
+    "Accept": "application/json",
+    "Content-Type": "application/json",
+    "User-Agent": "pytest-openclaw",
+}
 _RESPONSE_FORMAT = {
     "type": "json_schema",
     "json_schema": {"name": "verdict", "strict": True, "schema": ANSWER_SCHEMA},
@@ -102,17 +107,18 @@ class ModelJudge:
             http_client=http_client(),
             max_retries=0,
         )
+        # The SDK adds headers from OPENAI_* variables, whoever the endpoint is. Only ours go.
+        ours = {**_HEADERS, **endpoint.auth_headers()}
+        kept = set(map(str.lower, ours))
+        theirs = ("Authorization", *client.default_headers)
+        omitted = {name: openai.omit for name in theirs if name.lower() not in kept}
         completion.may_be_billed = True
         try:
             async with asyncio.timeout(self.stall_seconds):
                 response = await client.chat.completions.with_raw_response.create(
                     model=fields.pop("model"),
                     messages=messages,
-                    # The SDK fills these from the environment, whoever the endpoint is.
-                    extra_headers={
-                        "OpenAI-Organization": openai.omit,
-                        "OpenAI-Project": openai.omit,
-                    },
+                    extra_headers={**omitted, **ours},
                     extra_body={key: value for key, value in fields.items() if value is not None},
                 )
         except TimeoutError:

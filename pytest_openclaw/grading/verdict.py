@@ -96,7 +96,7 @@ def question(rubric: Rubric, dossier: Dossier) -> str:
 def read_answer(text: str, rubric: Rubric, dossier: Dossier) -> list[CriterionScore]:
     """Raise ValueError, in words that the judge can act on, unless the answer is wholly sound."""
     # JSON is never picked out of prose, where it could be the agent's, quoted.
-    fenced = re.fullmatch(r"```(?:json)?(.*)```", text.strip(), re.DOTALL)
+    fenced = re.fullmatch(r"```(?:json)?(.*)```", text.strip(), re.DOTALL | re.IGNORECASE)
     try:
         entries = parse_json(fenced[1] if fenced else text)["criteria"]
         numbers = sorted(entry["number"] for entry in entries)

@@ -18,6 +18,7 @@ from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Entry, Tree
 
 _CALLER = Path(__file__).with_name("call_function.py")
+_COULD_NOT_RUN = (126, 127)  # The shell's exit codes.
 
 
 class _CodeCheck(Check):
@@ -40,8 +41,12 @@ class _CodeCheck(Check):
     def _finding(self, holds: bool, expected: str, found: str) -> Finding:
         return Finding(holds=holds, expected=expected, found=found, guard=self.guard)
 
+    def _unseen(self, expected: str, found: str) -> Finding:
+        """A guard that could not look does not hold, or hiding would be a way around it."""
+        return Finding(holds=False, expected=expected, found=found, guard=self.guards)
+
     def _overran(self) -> Finding:
-        return self._finding(False, f"an end within {self.timeout:g} s", "it was still running")
+        return self._unseen(f"an end within {self.timeout:g} s", "it was still running")
 
 
 class CommandCheck(_CodeCheck, Conditions):
@@ -54,8 +59,11 @@ class CommandCheck(_CodeCheck, Conditions):
 
     @property
     def earns(self) -> bool:
-        asks_for_more = self.demands or "exit_code" in self.model_fields_set
-        return not self.guard and (asks_for_more or not self.excludes)
+        return not (self.guard or self._only_excludes)
+
+    @property
+    def _only_excludes(self) -> bool:
+        return bool(self.excludes) and not (self.demands or "exit_code" in self.model_fields_set)
 
     def describe(self) -> str:
         return f"command `{one_line(self.command, 80)}`"
@@ -67,9 +75,13 @@ class CommandCheck(_CodeCheck, Conditions):
             return
         printed = quoted((done.stdout + done.stderr).strip(), 600)
         found = f"exit code {done.code}, after printing {printed}"
-        yield self._finding(done.code == self.exit_code, f"exit code {self.exit_code}", found)
+        # With only `excludes` any exit code will do: grep ends with 1 when it finds nothing.
+        if not self._only_excludes:
+            yield self._finding(done.code == self.exit_code, f"exit code {self.exit_code}", found)
+        elif done.code in _COULD_NOT_RUN:
+            yield self._unseen("a command that can be run", found)
         if done.cut and (self.demands or self.excludes):
-            yield self._finding(False, "at most 1 MB of output", "more")
+            yield self._unseen("at most 1 MB of output", "more")
         for finding in self.judge_text(done.stdout):
             yield finding.model_copy(update={"guard": finding.guard or self.guard})
 
@@ -122,8 +134,12 @@ class PythonCheck(_CodeCheck):
             "replies": [turn.reply for turn in trajectory.turns],
             "tool_calls": [call.model_dump() for call in trajectory.tool_calls],
         }
+        try:
+            source = decode((subject.case_folder / file).read_bytes())
+        except OSError as error:
+            raise TrialError(f"{file} cannot be read: {error.strerror}.") from None
         extra = {
-            file: Entry("file", decode((subject.case_folder / file).read_bytes()).encode()),
+            file: Entry("file", source.encode()),
             ".call/request.json": Entry("file", json.dumps(request).encode()),
             ".call/main.py": Entry("file", _CALLER.read_bytes()),
         }

@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
@@ -11,14 +11,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pytest_openclaw.grading.checks import json_values
 from pytest_openclaw.grading.checks.base import Finding
+from pytest_openclaw.grading.checks.numbers import is_within, numbers_in
 from pytest_openclaw.grading.checks.patterns import check_pattern, search
 from pytest_openclaw.inputs.schema import Data, OneOrMore, Schema, Text, as_data
 from pytest_openclaw.text import quoted
 
-_NUMBER = regex.compile(
-    r"(?<![\w.])(?:-[$€£]?)?(?:(?:[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])|[0-9]++)(?:\.[0-9]++)?|\.[0-9]++)"
-    r"(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?"
-)
+_MANY_ACCENTS = regex.compile(r"\p{M}{30}(?=\p{M})")
 
 
 class Expected(Schema):
@@ -62,6 +60,7 @@ class Conditions(Schema):
 
     def judge_text(self, text: str, *, is_prose: bool = False) -> Iterator[Finding]:
         """In prose, JSON may sit in a code block and a number among other numbers."""
+        text = _normal(text.removeprefix("\N{BYTE ORDER MARK}"))
         wants_json = self.json_path or self.json_schema is not None
         if not wants_json and not (self.equals and self.equals.text is None):
             if self.equals and self.equals.text is not None:
@@ -86,8 +85,8 @@ class Conditions(Schema):
         if self.json_path and self.demands:
             yield Finding(holds=True, expected=f"a value{place}", found=found)
         if self.equals:
-            if isinstance(value, str) and self.equals.text is not None:
-                holds = self._fold(value) == self._fold(self.equals.text)
+            if isinstance(value, str) and isinstance(self.equals.value, str):
+                holds = self._fold(value) == self._fold(self.equals.value)
             else:
                 holds = json_values.same(value, self.equals.value)
             expected = f"{json_values.show(self.equals.value)}{place}"
@@ -96,19 +95,22 @@ class Conditions(Schema):
             violation = json_values.violation(value, self.json_schema)
             expected = f"JSON{place} that fits the schema"
             yield Finding(holds=not violation, expected=expected, found=violation or found)
-        for finding in self._judge_spelling(json_values.as_text(value), is_prose=False):
+        for finding in self._judge_spelling(_normal(json_values.as_text(value)), is_prose=False):
             yield finding.model_copy(update={"expected": finding.expected + place})
 
     def _judge_spelling(self, text: str, is_prose: bool) -> Iterator[Finding]:
         found = quoted(text)
+        folded = self._fold(text) if self.contains else ""
         for wanted in self.contains:
-            holds = self._fold(wanted) in self._fold(text)
+            holds = self._fold(wanted) in folded
             yield Finding(holds=holds, expected=f"text containing {quoted(wanted)}", found=found)
         yield from self._judge_exclusions(text)
         if self.regex:
-            match = search(self.regex, text, ignore_case=self.ignore_case)
+            match = search(_normal(self.regex), text, ignore_case=self.ignore_case)
             yield Finding(holds=bool(match), expected=f"a match for /{self.regex}/", found=found)
-            text = (match[1 if match.groups() else 0] or "") if match else ""
+            if not match:
+                return
+            text = match[1 if match.groups() else 0] or ""
         if self.number is not None:
             yield self._judge_number(self.number, text, is_prose)
 
@@ -116,23 +118,37 @@ class Conditions(Schema):
         folded = self._fold(text) if self.excludes else ""
         for unwanted in self.excludes:
             at = folded.find(self._fold(unwanted))
-            found = quoted(text if at < 0 else text[max(at - 80, 0) : at + len(unwanted) + 80])
+            source = text if len(text) == len(folded) else folded  # ß folds to two letters.
+            found = quoted(text if at < 0 else source[max(at - 80, 0) : at + len(unwanted) + 80])
             expected = f"text without {quoted(unwanted)}"
             yield Finding(holds=at < 0, expected=expected, found=found, guard=True)
 
     def _judge_number(self, number: Decimal, text: str, is_prose: bool) -> Finding:
-        spelled = set(_NUMBER.findall(text.replace("\N{MINUS SIGN}", "-")))
-        numbers = {Decimal(regex.sub("[,$€£]", "", spelling)) for spelling in spelled}
-        low, high = number - self.tolerance, number + self.tolerance
-        is_there = any(low <= candidate <= high for candidate in numbers)
         expected = f"the number {number}" + (f" ± {self.tolerance}" if self.tolerance else "")
-        if len(numbers) > 1 and not is_prose:
-            return Finding(holds=False, expected=f"only {expected}", found=quoted(text))
-        return Finding(holds=is_there, expected=expected, found=quoted(text))
+        candidates: Iterable[Decimal] = numbers_in(text)
+        if not is_prose:
+            # Or a file that lists every number would hold any answer.
+            distinct: set[Decimal] = set()
+            for candidate in candidates:
+                distinct.add(candidate)
+                if len(distinct) > 1:
+                    return Finding(holds=False, expected=f"only {expected}", found=quoted(text))
+            candidates = distinct
+        holds = any(is_within(candidate, number, self.tolerance) for candidate in candidates)
+        return Finding(holds=holds, expected=expected, found=quoted(text))
 
     def _fold(self, text: str) -> str:
-        text = unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
-        return text.casefold() if self.ignore_case else text
+        return _normal(text).casefold() if self.ignore_case else _normal(text)
+
+
+def _normal(text: str) -> str:
+    """One spelling for line ends and for accented letters."""
+    text = text.replace("\r\n", "\n")
+    if text.isascii():
+        return text
+    # Normalising a run of accents takes quadratic time, so a long one is broken up.
+    broken_up = _MANY_ACCENTS.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
+    return unicodedata.normalize("NFC", broken_up)
 
 
 class Matcher(Conditions):

@@ -11,7 +11,7 @@ from pytest_openclaw.grading.checks.conditions import Conditions
 from pytest_openclaw.inputs.schema import InnerPath
 from pytest_openclaw.text import decode, quoted
 from pytest_openclaw.workspace.diff import describe
-from pytest_openclaw.workspace.tree import Tree, find
+from pytest_openclaw.workspace.tree import Tree, find, resolve
 
 
 def _turn_or_all(value: Any) -> Any:
@@ -66,7 +66,8 @@ class FileCheck(Check, Conditions):
         if self.unchanged:
             yield self._compare(subject.evidence.seed, workspace)
         if self.earns and not self.demands:
-            yield Finding(holds=bool(entry), expected="it exists", found=describe(entry))
+            holds = bool(entry) and resolve(workspace, self.file) is not None
+            yield Finding(holds=holds, expected="it exists", found=describe(entry))
         if entry and entry.kind == "file":
             yield from self.judge_text(decode(entry.data))
         elif self.demands or self.excludes:
@@ -76,7 +77,9 @@ class FileCheck(Check, Conditions):
                 yield finding.model_copy(update={"holds": holds, "found": describe(entry)})
 
     def _compare(self, seed: Tree, workspace: Tree) -> Finding:
-        before, after = self._content(seed), self._content(workspace)
+        # What a link leads to can change while the link stays as it was.
+        roots = {self.file, resolve(seed, self.file) or self.file}
+        before, after = _content(seed, roots), _content(workspace, roots)
         if not before:
             raise TrialError(f"{self.file} cannot be unchanged: the agent is not given it.")
         changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
@@ -85,12 +88,13 @@ class FileCheck(Check, Conditions):
             found = f"{changed[0]} changed: now {describe(workspace.get(changed[0]))}"
         return Finding(holds=not changed, expected="unchanged", found=found, guard=True)
 
-    def _content(self, tree: Tree) -> dict[str, object]:
-        return {
-            path: (entry.kind, entry.data, entry.note)
-            for path, entry in tree.items()
-            if path == self.file or path.startswith(f"{self.file}/")
-        }
+
+def _content(tree: Tree, roots: set[str]) -> dict[str, object]:
+    return {
+        path: (entry.kind, entry.data, entry.note)
+        for path, entry in tree.items()
+        if any(path == root or path.startswith(f"{root}/") for root in roots)
+    }
 
 
 class ReplyCheck(Check, Conditions):

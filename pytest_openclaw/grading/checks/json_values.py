@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 import jsonpath
@@ -12,7 +13,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.checks.patterns import search
+from pytest_openclaw.grading.checks.time_limit import time_limit
 from pytest_openclaw.text import one_line, parse_json, quoted
 
 
@@ -43,8 +44,13 @@ def select(document: Any, path: str | None) -> Any:
     if path is None:
         return document
     query = jsonpath.compile(path)
-    # The library would parse a string again, as if it were a document.
-    matches = query.findall(json.dumps(document) if isinstance(document, str) else document)
+    try:
+        with time_limit(f"the path {path}"):
+            # The library would parse a string again, as if it were a document.
+            matches = query.findall(json.dumps(document) if isinstance(document, str) else document)
+    except (jsonpath.JSONPathError, TypeError) as error:  # A filter met a value of another type.
+        found = f"{show(document)} ({one_line(str(error.args[0]))})"
+        raise Unusable(f"JSON that {path} applies to", found, is_valid_json=False) from None
     if not matches:
         raise Unusable(f"a value at {path}", f"none in {show(document)}", is_valid_json=True)
     is_singular = isinstance(query, jsonpath.JSONPath) and query.singular_query()
@@ -69,6 +75,8 @@ def show(value: Any) -> str:
 
 
 def check_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("json_schema is not valid: $schema should be a draft's address.")
     try:
         validators.validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
@@ -78,18 +86,22 @@ def check_schema(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def _timed_pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not search(pattern, value, by_line=False):
-        yield ValidationError(f"{value!r} does not match {pattern!r}")
+def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[ValidationError]:
+    """In decimal: the library divides floats, and finds that 19.99 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value} is not a multiple of {step}")
 
 
 def violation(value: Any, schema: dict[str, Any]) -> str | None:
     draft = validators.validator_for(schema, Draft202012Validator)
-    validator = validators.extend(draft, {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
+    validator = validators.extend(draft, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
     # Without $schema the library keeps our validator; with an empty registry it fetches nothing.
     rules = {key: rule for key, rule in schema.items() if key != "$schema"}
     try:
-        error = best_match(validator(rules, registry=Registry()).iter_errors(value))
+        with time_limit("the schema"):
+            error = best_match(validator(rules, registry=Registry()).iter_errors(value))
+    except RecursionError:
+        raise TrialError("the schema refers to itself without end.") from None
     except Unresolvable as missing:
         raise TrialError(f"the schema refers to {missing.ref}, which is not inside it.") from None
     return one_line(f"{error.json_path}: {error.message}") if error else None

@@ -15,13 +15,12 @@ def check_pattern(pattern: str) -> str:
     return pattern
 
 
-def search(
-    pattern: str, text: str, *, ignore_case: bool = False, by_line: bool = True
-) -> regex.Match[str] | None:
-    flags = (regex.MULTILINE if by_line else 0) | (regex.IGNORECASE if ignore_case else 0)
+def search(pattern: str, text: str, *, ignore_case: bool) -> regex.Match[str] | None:
+    flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
     try:
         return regex.search(pattern, text, flags, timeout=MAX_SECONDS)
-    except TimeoutError:
+    except (TimeoutError, MemoryError):
         raise TrialError(
-            f"the pattern /{pattern}/ took over {MAX_SECONDS} s. Simplify its repetitions."
+            f"the pattern /{pattern}/ took over {MAX_SECONDS:g} s or too much memory. "
+            "Simplify its repetitions."
         ) from None
