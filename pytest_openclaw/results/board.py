@@ -10,10 +10,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.results.record import ContestantInfo, Manifest, Record
+from pytest_openclaw.results.record import ContestantInfo, Environment, Manifest, Record
 from pytest_openclaw.text import counted, one_line
 
 _CASES_NAMED = 5
+_TIE = 1e-7
+"""Stored scores are rounded, so equal means can differ in their last digit."""
 
 
 class Row(BaseModel):
@@ -78,9 +80,12 @@ def build_board(manifest: Manifest, records: Iterable[Record], spent: dict[str, 
     ranked = {row.contestant.label: row.score for row in rows if row.contestant.is_live and common}
     for row in rows:
         if (score := ranked.get(row.contestant.label)) is not None:
-            row.rank = 1 + sum(other is not None and other > score for other in ranked.values())
+            row.rank = 1 + sum((other or 0) > score + _TIE for other in ranked.values())
     rows.sort(key=lambda row: (row.rank is None, row.rank, not row.contestant.is_live))
     notes = [*_coverage_notes(set().union(*covered), common), *_run_notes(everything)]
+    if covered:
+        unscored = [label for label in live if not _scored_cases(by_label[label])]
+        notes += [f"{label}: not ranked, as none of its trials was scored." for label in unscored]
     notes += [note for label in live for note in _contestant_notes(label, by_label[label])]
     return Board(
         run=manifest.id,
@@ -142,14 +147,17 @@ def _row(who: ContestantInfo, records: list[Record], planned: int, cases: set[st
 
 
 def _setting(records: Sequence[Record]) -> list[str]:
-    places = {
-        f"OpenClaw {where.openclaw_version} "
-        + (f"in {where.image} ({where.image_digest:.19})" if where.image else "as a local process")
-        for record in records
-        if record.grade and (where := record.environment)
-    }
+    places = {_place(r.environment) for r in records if r.grade and r.environment}
     judges = {f"judged by {r.judging.model}" for r in records if r.judging and r.judging.model}
     return [*sorted(places), *sorted(judges)]
+
+
+def _place(where: Environment) -> str:
+    name = f"OpenClaw {where.openclaw_version or '(version unknown)'}"
+    if not where.image:
+        return f"{name} as a local process"
+    digest = f" ({where.image_digest.rpartition('@')[2]:.19})" if where.image_digest else ""
+    return f"{name} in {where.image}{digest}"
 
 
 def _coverage_notes(scored_by_any: set[str], common: set[str]) -> Iterator[str]:
@@ -184,26 +192,34 @@ def _run_notes(records: Sequence[Record]) -> Iterator[str]:
 def _contestant_notes(label: str, records: Sequence[Record]) -> Iterator[str]:
     scored = [record for record in records if record.grade]
     served = {one for record in scored for one in record.attempts[-1].served}
-    asked = {
-        _bare(name)
-        for record in scored
-        for name in (record.contestant.model, record.contestant.canonical_model)
-        if name
-    }
+    asked = {name for r in scored for name in (r.contestant.model, r.contestant.canonical_model)}
+    answered = {one.model for one in served if one.model}
     if others := sorted(
-        {one.model for one in served if one.model and _bare(one.model) not in asked}
+        model for model in answered if not any(_same_model(model, name) for name in asked if name)
     ):
         yield f"{label}: another model than was asked for answered: {one_line(', '.join(others))}."
     if len(providers := sorted({one.provider for one in served if one.provider})) > 1:
         yield (
             f"{label}: served by a mixture of providers ({one_line(', '.join(providers))}). "
-            "`routing` in a contestants file pins one."
+            "Pin one with routing in a contestants file."
         )
     for limit, count in sorted(Counter(r.stopped for r in scored if r.stopped).items()):
         yield f"{label}: {counted(count, 'trial')} stopped by the {limit} limit."
 
 
-def _bare(model: str) -> str:
-    """A model's name without its author, its routing variants or a date."""
-    name = re.sub(r"(:(free|batch|nitro|floor|exacto|online|latest))+$", "", model.lower())
-    return re.sub(r"-20\d\d-?\d\d-?\d\d$", "", name.rpartition("/")[2])
+def _same_model(one: str, other: str) -> bool:
+    """An author or a date that only one of the ids gives is no difference."""
+    return all(
+        not (left and right) or left == right
+        for left, right in zip(_id_parts(one), _id_parts(other), strict=True)
+    )
+
+
+def _id_parts(model: str) -> tuple[str, str, str]:
+    """A model's author, name and date, without its routing variants."""
+    plain = re.sub(r"(:(free|batch|nitro|floor|exacto|online|latest)){1,9}$", "", model.lower())
+    author, _, name = plain.rpartition("/")
+    dated = re.search(r"-(20\d\d-?\d\d-?\d\d)$", name)
+    name, date = (name[: dated.start()], dated[1].replace("-", "")) if dated else (name, "")
+    # More slashes make it a server's own path to the model, which names no author.
+    return "" if "/" in author else author, name or plain, date

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_openclaw.relay.usage import dollars
 from pytest_openclaw.results.board import Board, Row
-from pytest_openclaw.text import printable, shorten
+from pytest_openclaw.text import one_line, printable, shorten
 
 if TYPE_CHECKING:
     import jinja2
@@ -32,16 +32,25 @@ def cells(row: Row) -> list[str]:
         per_trial = per_trial.removesuffix(f" {row.usage.cost_basis}")
     return [
         show(row.rank, "{}"),
-        printable(who.label) + ("" if who.is_live else " (scripted)"),
+        one_line(who.label) + ("" if who.is_live else " (scripted)"),
         show(row.score, "{:.3f}"),
-        show(row.pass_rate, "{:.0%}"),
+        _percent(row.pass_rate),
         f"{row.scored}/{row.planned}",
         str(row.errors),
         per_trial,
         row.usage.cost_label if row.usage.calls else "-",
-        show(row.cache_hit_rate, "{:.0%}"),
+        _percent(row.cache_hit_rate),
         show(row.seconds_per_trial, "{:.1f} s"),
     ]
+
+
+def _percent(share: float | None) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return "-"
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def footnotes(board: Board) -> list[str]:
@@ -55,7 +64,7 @@ def footnotes(board: Board) -> list[str]:
         if board.budget is not None:
             parts.append(f"budget: {dollars(board.budget)}")
         lines.append(f"{'; '.join(parts)}.")
-    return [printable(line) for line in (*lines, *board.notes)]
+    return [one_line(line, 2000) for line in (*lines, *board.notes)]
 
 
 def as_lines(board: Board) -> list[str]:
@@ -73,7 +82,7 @@ def as_lines(board: Board) -> list[str]:
 
 def as_markdown(board: Board) -> str:
     def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~@#]|:(?=//)", r"\\\g<0>", " ".join(text.split()))
+        return re.sub(r"[\\`*_\[\]<>|&$~@#]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
 
     rule = [":--" if index == _NAME_COLUMN else "--:" for index in range(len(HEADINGS))]
     table = [HEADINGS, rule, *(map(escaped, cells(row)) for row in board.rows)]

@@ -39,7 +39,7 @@ def _failed_checks(grade: Grade, file: str) -> Iterator[str]:
         if not check.passed:
             role = "" if check.required else " (optional)"
             role = " (a guard: the score is 0)" if check.broke_a_guard else role
-            yield f"\n{file}:{check.line}: {check.name}{role}"
+            yield f"\n{file}{f':{check.line}' if check.line else ''}: {check.name}{role}"
         for finding in check.findings:
             if not finding.holds:
                 yield f"  expected: {finding.expected}\n  found:    {finding.found}"

@@ -1,0 +1,80 @@
+"""Records and boards made by hand."""
+
+from datetime import UTC, datetime
+
+from pytest_openclaw.grading.grade import Grade
+from pytest_openclaw.relay.traffic import Limits
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.board import build_board
+from pytest_openclaw.results.record import (
+    AttemptInfo,
+    CaseInfo,
+    ContestantInfo,
+    Environment,
+    Manifest,
+    Record,
+    Served,
+    Slot,
+)
+
+DOCKER = Environment(
+    sandbox="docker",
+    confined=True,
+    image="openclaw:2026.9.6",
+    image_digest="sha256:" + "ab" * 32,
+    openclaw_version="2026.9.6",
+    isolation="fresh",
+    network=True,
+    limits=Limits(seconds=300, calls=50, dollars=1),
+    context_window=200_000,
+    max_tokens=16_000,
+    harness_version="0.1.0",
+)
+
+
+def billed(cost, **tokens):
+    return Usage(calls=1, cost=cost, cost_basis="billed", **tokens)
+
+
+def record(label, case, result, *, usage=None, seconds=10, served=(), **fields):
+    """`result` is a score, a grade, "error" or "skipped". `served` are (model, provider)."""
+    if isinstance(result, int | float):
+        result = Grade(score=result, passed=result == 1)
+    grade = result if isinstance(result, Grade) else None
+    is_live = label not in ("reference", "noop")
+    attempt = AttemptInfo(
+        agent_seconds=seconds,
+        usage=usage or (billed(0.01) if is_live else Usage(calls=1)),
+        served=[Served(model=model, provider=provider) for model, provider in served],
+    )
+    made = {
+        "id": "1",
+        "run": "run",
+        "test": "test",
+        "case": CaseInfo(id=case),
+        "contestant": ContestantInfo(label=label, model=label, is_live=is_live, agent="basic"),
+        "trial": 1,
+        "outcome": ("passed" if grade.passed else "failed") if grade else result,
+        "grade": grade,
+        "attempts": [] if result == "skipped" else [attempt],
+        "environment": DOCKER,
+    }
+    return Record(**made | fields)
+
+
+def manifest(records, **fields):
+    return Manifest(
+        id="20261225-120000-ab12",
+        started_at=datetime(2026, 12, 25, tzinfo=UTC),
+        contestants={one.contestant.label: one.contestant for one in records},
+        planned={
+            str(number): Slot(case=one.case.id, contestant=one.contestant.label, trial=number)
+            for number, one in enumerate(records)
+        },
+        **fields,
+    )
+
+
+def board(*records, **fields):
+    spent = {"agent": Usage.total(one.usage for one in records)}
+    return build_board(manifest(records, **fields), records, spent)
