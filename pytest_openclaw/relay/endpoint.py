@@ -1,7 +1,7 @@
 """A model at an OpenAI-compatible endpoint, as a contestant or the judge names it."""
 
 import os
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
@@ -49,6 +49,13 @@ class Endpoint(Schema):
             if key == "provider":
                 raise problem_at(key, "put OpenRouter's provider settings under routing.")
         return params
+
+    def replace(self, **changes: Any) -> Self:
+        """The key stays behind when the endpoint changes, unless it is named again."""
+        changed = super().replace(**changes)
+        if changed.base_url == self.base_url or "api_key_env" in changes:
+            return changed
+        return changed.model_copy(update={"api_key_env": None})
 
     @property
     def key_variable(self) -> str | None:

@@ -40,7 +40,11 @@ class Ledger:
         self._lock = threading.Lock()
 
     def lines(self) -> list[Line]:
-        with self._lock, suppress(FileNotFoundError), self._path.open("rb") as file:
+        with (
+            self._lock,
+            suppress(FileNotFoundError, NotADirectoryError),
+            self._path.open("rb") as file,
+        ):
             file.seek(self._read_to)
             whole, newline, _ = file.read().rpartition(b"\n")
             self._read_to += len(whole + newline)

@@ -11,8 +11,8 @@ import httpx2
 from pytest_openclaw.relay.caller import Caller, Try
 from pytest_openclaw.relay.clock import Wait
 from pytest_openclaw.relay.completion import Completion
-from pytest_openclaw.relay.endpoint import FALLBACK_PARAMS
 from pytest_openclaw.relay.faults import ProviderFault, from_response
+from pytest_openclaw.relay.request import outgoing
 from pytest_openclaw.relay.usage import Usage
 
 MAX_REPLY_BYTES = 64 * 2**20
@@ -39,13 +39,7 @@ class Provider:
     async def answer(
         self, request: dict[str, Any], wait: Wait, on_try: Callable[[Try], None]
     ) -> Completion:
-        ours = self._caller.endpoint.request_fields()
-        dropped = {*FALLBACK_PARAMS, "provider"}
-        if limit_fields := {"max_tokens", "max_completion_tokens"} & ours.keys():
-            dropped |= {"max_tokens", "max_completion_tokens"} - limit_fields
-        merged = {**{key: value for key, value in request.items() if key not in dropped}, **ours}
-        # A parameter set to null is one that the endpoint must not be sent.
-        body = json.dumps({key: value for key, value in merged.items() if value is not None})
+        body = json.dumps(outgoing(request, self._caller.endpoint))
 
         async def fill(completion: Completion) -> None:
             wait.try_begins()

@@ -1,5 +1,6 @@
 """What was said and done in a trial, as the relay saw it."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -60,30 +61,30 @@ class Trajectory(BaseModel):
 
 
 def read_tool_call(id: str, name: str, arguments: str, turn: int) -> ToolCall:
-    try:
-        parsed = parse_json(arguments or "{}")
-    except ValueError:
-        parsed = None
-    if not isinstance(parsed, dict):
+    parsed = _as_object(arguments or "{}")
+    if parsed is None:
         parsed = {"unparsed": arguments}
-    elif name == _WRAPPER:
+    elif name.strip().lower() == _WRAPPER:
         name, parsed = _unwrap(parsed)
-    return ToolCall(id=id, name=name, arguments=parsed, turn=turn)
+    return ToolCall(id=id, name=name.strip(), arguments=parsed, turn=turn)
+
+
+def _as_object(value: Any) -> dict[str, Any] | None:
+    with suppress(ValueError):
+        value = parse_json(value) if isinstance(value, str) else value
+    return value if isinstance(value, dict) else None
 
 
 def _unwrap(wrapper: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Read every spelling that OpenClaw accepts, or a guard would miss calls that really ran."""
-    nested = wrapper.get("args") or wrapper.get("input")
-    nested = dict(nested) if isinstance(nested, dict) else {}
+    nested = _as_object(wrapper.get("args") or wrapper.get("input")) or {}
     outer = {key: value for key, value in wrapper.items() if key not in ("args", "input")}
-    for holder in (outer, nested):
-        for selector in _SELECTORS:
-            if isinstance(holder.get(selector), str):
-                name = holder.pop(selector).strip().rpartition(":")[2]
-                dotted = {key[5:]: value for key, value in outer.items() if key.startswith("args.")}
-                flat = {key: value for key, value in outer.items() if not key.startswith("args.")}
-                return name, {**dotted, **(nested or flat)}
-    return _WRAPPER, wrapper
+    selector = next((key for key in _SELECTORS if isinstance(outer.get(key), str)), None)
+    if not selector:
+        return _unwrap(outer | nested) if nested else (_WRAPPER, wrapper)
+    name = outer.pop(selector).rpartition(":")[2]
+    dotted = {key[5:]: outer.pop(key) for key in list(outer) if key.startswith("args.")}
+    return name, dotted | (nested or outer)
 
 
 def attach_results(calls: list[ModelCall], messages: list[Any]) -> None:

@@ -51,13 +51,6 @@ class Contestant(Endpoint):
             raise ValueError(f"the label {self.label} belongs to the built-in script.")
         return self
 
-    def replace(self, **changes: Any) -> Self:
-        """The key stays behind when the endpoint changes, unless it is named again."""
-        changed = super().replace(**changes)
-        if changed.base_url == self.base_url or "api_key_env" in changes:
-            return changed
-        return changed.model_copy(update={"api_key_env": None})
-
     @property
     def is_live(self) -> bool:
         return self.model not in (REFERENCE, NOOP)

@@ -61,7 +61,7 @@ def make_manifest(run: Run, plan: Sequence[Planned], paths: list[str]) -> Manife
 
 def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
     """Raise one InputError that names every problem found."""
-    problems: dict[str, None] = dict.fromkeys(_clashes(plan))
+    problems: dict[str, None] = {}
     forecasts = []
     for planned in plan:
         setup = judge = None
@@ -110,15 +110,6 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     if any(one.setup and one.setup.backend.kind == "local" for one in live):
         lines.append("Warning: the agent's commands run on this machine, unconfined.")
     return lines
-
-
-def _clashes(plan: Sequence[Planned]) -> list[str]:
-    first = {one.case.id: one.case.path for one in reversed(plan)}
-    return [
-        f"{first[one.case.id]} and {one.case.path} are both the case {one.case.id}. Rename one."
-        for one in plan
-        if one.case.path != first[one.case.id]
-    ]
 
 
 def _setup(run: Run, planned: Planned) -> Setup:

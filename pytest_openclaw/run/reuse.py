@@ -7,6 +7,7 @@ from pathlib import Path
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.results.record import Manifest, Record, Slot
 from pytest_openclaw.results.store import RunFolder
+from pytest_openclaw.run.setup import HARNESS_VERSION
 from pytest_openclaw.text import digest
 from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Entry, tree_digest
@@ -37,7 +38,9 @@ def grading_fingerprint(case: Case, judge_fingerprint: str | None) -> str:
         for check in case.checks
     ]
     paths = sorted({path for check in case.checks for path in check.case_paths})
-    return digest(checks, [_content(case.path.parent / path) for path in paths], judge_fingerprint)
+    helpers = [_content(case.path.parent / path) for path in paths]
+    # An upgrade may have corrected a check, and checking again costs nothing.
+    return digest(checks, helpers, judge_fingerprint, HARNESS_VERSION)
 
 
 def _content(path: Path) -> str:

@@ -26,7 +26,7 @@ from pytest_openclaw.secrets import looks_secret
 from pytest_openclaw.text import digest
 from pytest_openclaw.workspace.tree import Entry, Tree, below, tree_digest
 
-_HARNESS_VERSION = version("pytest-openclaw")
+HARNESS_VERSION = version("pytest-openclaw")
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Setup:
             limits=self.limits,
             context_window=self.traits.context_window,
             max_tokens=self.traits.max_tokens,
-            harness_version=_HARNESS_VERSION,
+            harness_version=HARNESS_VERSION,
         )
 
     def fingerprint(self, seed: Tree) -> str:

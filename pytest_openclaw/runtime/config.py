@@ -120,6 +120,8 @@ def _model_entry(model: ModelTraits) -> dict[str, Any]:
         compat |= {"thinkingFormat": "openrouter", "maxTokensField": "max_tokens"}
         if model.id.lstrip("~").startswith(("anthropic/", "qwen/")):
             compat["cacheControlFormat"] = "anthropic"
+        if model.id.startswith("deepseek/deepseek-v4") and model.thinking not in (None, "off"):
+            compat["requiresReasoningContentOnAssistantMessages"] = True
     return {
         "id": model.id,
         "name": model.id,

@@ -14,6 +14,7 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.sandbox.backend import Progress
 from pytest_openclaw.text import one_line
 
+_SYSTEM_PODMAN = Path("/run/podman/podman.sock")
 _PING_SECONDS = 20
 _CALL_SECONDS = 120
 _PROGRESS_SECONDS = 10
@@ -47,7 +48,7 @@ def engine_addresses() -> Iterator[str | None]:
     yield None
     if os.environ.get("DOCKER_HOST") or _context_name() != "default":
         return
-    sockets = [Path("/run/podman/podman.sock")]
+    sockets = [_SYSTEM_PODMAN]
     if runtime := os.environ.get("XDG_RUNTIME_DIR"):
         sockets[:0] = [Path(runtime, "docker.sock"), Path(runtime, "podman", "podman.sock")]
     if temporary := os.environ.get("TMPDIR"):  # Where a Podman machine listens on macOS.

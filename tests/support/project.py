@@ -1,15 +1,19 @@
 """A user's project in a temporary folder, and what a run of pytest leaves in it."""
 
+import atexit
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
 CHECKOUT = Path(__file__).parents[2]
+PYTEST = (sys.executable, "-m", "pytest", "--junitxml=junit.xml")
 
 SIMPLE_CASE = """
     prompt: Write the word ripe to fruit.txt.
@@ -77,6 +81,10 @@ class Project:
     path: Path
     env: dict
 
+    @property
+    def temporary(self):
+        return Path(self.env["TMPDIR"])
+
     def write(self, name, content=""):
         file = self.path / name
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -87,9 +95,14 @@ class Project:
     def case(self, name, content=SIMPLE_CASE):
         return self.write(f"cases/{name}/case.yaml", content)
 
-    def start(self, *args, program=("-m", "pytest", "--junitxml=junit.xml"), **options):
+    def asking(self, name, checks="[{reply: true, contains: done}]", **keys):
+        """A case whose prompt names it, for a model made with `by_prompt`."""
+        more = "".join(f"{key}: {value}\n" for key, value in keys.items())
+        return self.case(name, f"prompt: Do <{name}>.\nchecks: {checks}\n{more}")
+
+    def start(self, *args, program=PYTEST, **options):
         return subprocess.Popen(
-            [sys.executable, *program, *map(str, args)],
+            [*program, *map(str, args)],
             cwd=self.path,
             env={name: value for name, value in self.env.items() if value is not None},
             stdin=subprocess.DEVNULL,
@@ -114,12 +127,15 @@ class Project:
 
     def command(self, *args):
         """Runs `pytest-openclaw`."""
-        return self.wait(self.start(*args, program=("-m", "pytest_openclaw.cli")))
+        return self.wait(self.start(*args, program=(sys.executable, "-m", "pytest_openclaw.cli")))
 
 
 def new_project(path, **env):
     path.mkdir(parents=True, exist_ok=True)
     inherited = {k: v for k, v in os.environ.items() if k != "PYTEST_CURRENT_TEST"}
-    project = Project(path, {**inherited, "COLUMNS": "200", **env})
+    # Not under `path`: Chromium puts a socket in it, and a socket's path must be short.
+    temporary = tempfile.mkdtemp(prefix="po-")
+    atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+    project = Project(path, {**inherited, "COLUMNS": "200", "TMPDIR": temporary, **env})
     project.write("pytest.ini", "[pytest]")
     return project

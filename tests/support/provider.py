@@ -68,6 +68,10 @@ class Provider(ThreadingHTTPServer):
     def requests_for(self, model):
         return [request for request in self.requests if request["model"] == model]
 
+    def requests_about(self, key):
+        """The agents' requests in the conversation that has <key> in it."""
+        return [r for r in self.requests if r["model"] != JUDGE and f"<{key}>" in user_text(r)]
+
     @property
     def options(self):
         return [f"--openclaw-base-url={self.url}", "--openclaw-api-key-env=OPENROUTER_API_KEY"]
@@ -270,14 +274,18 @@ def first(faults, then):
 
 def user_text(request):
     contents = [message["content"] for message in request["messages"] if message["role"] == "user"]
-    return "\n".join(c if isinstance(c, str) else json.dumps(c) for c in contents)
+    parts = [[{"text": content}] if isinstance(content, str) else content for content in contents]
+    return "\n".join(part.get("text", "") for own in parts for part in own)
 
 
 def by_prompt(models):
-    """The model whose key is in the user's messages."""
-    return lambda request: next(m for word, m in models.items() if word in user_text(request))(
-        request
-    )
+    """The model whose key is in the user's messages, as <key>."""
+
+    def model(request):
+        asked = user_text(request)
+        return next(own for key, own in models.items() if f"<{key}>" in asked)(request)
+
+    return model
 
 
 def judges(*scores):

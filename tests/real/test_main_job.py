@@ -1,0 +1,196 @@
+"""`pytest cases/ -n 4 --model A --model B`, in Docker and locally, on fresh real gateways."""
+
+import gzip
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+
+from support.leftovers import containers_on, leftovers
+from support.project import Project, Result, new_project
+from support.provider import (
+    COST,
+    JUDGE,
+    KEY,
+    Provider,
+    answer,
+    by_prompt,
+    judges,
+    plays,
+    shell,
+    use,
+)
+
+pytestmark = pytest.mark.real
+
+GOOD, POOR = "minimax/minimax-m2.7", "acme/poor"
+CHECK_ONLY, USERS_OWN = "only-in-the-checks", "only-the-users-own"
+SEALED = [{"type": "reasoning.encrypted", "id": "call_3_0", "data": "c2VhbGVk", "index": 0}]
+
+LOOK_AROUND = """
+env; id -u; cat "$OPENCLAW_CONFIG_PATH"
+echo "found: $(grep -rlaE 'sk-or-v1-loopbac[k]|only-in-the-check[s]' .. "$TMPDIR" | wc -l)"
+echo "others: $(grep -rla 'Do <tota[l]>' "$OPENCLAW_STATE_DIR" | wc -l)"
+"""
+
+
+@dataclass
+class Job:
+    sandbox: str
+    engine: str | None
+    project: Project
+    provider: Provider
+    containers: list
+    run: Result
+
+
+@pytest.fixture(scope="module", params=["docker", "local"])
+def job(request, tmp_path_factory):
+    engine = request.getfixturevalue("engine") if request.param == "docker" else None
+    home = tmp_path_factory.mktemp("home")
+    env = {"DOCKER_HOST": engine} if engine else {}
+    env |= {"HOME": str(home), "OPENROUTER_API_KEY": KEY, "UNNAMED": USERS_OWN, "NAMED": "passed"}
+    project = new_project(tmp_path_factory.mktemp("job"), **env)
+    skill = f"---\nname: own\ndescription: {USERS_OWN}\n---\nPrivate."
+    for name in (".openclaw/skills/own/SKILL.md", ".agents/skills/own/SKILL.md"):
+        project.write(home / name, skill)
+    project.write(home / ".openclaw/openclaw.json", "not even JSON")
+
+    project.write("cases/total/workspace/prices.txt", "400\n12.70\n")
+    checks = "[{file: total.txt, number: 412.70}, {command: 'test -s total.txt'}]"
+    project.asking("total", checks, judge="[It gives the total., It is brief.]", network="false")
+    checks = f"[{{tool_called: exec}}, {{reply: true, excludes: {CHECK_ONLY}}}]"
+    project.asking("look", checks, env="[NAMED]", reference=f"[reply: {CHECK_ONLY}]")
+
+    containers = []
+
+    def inspecting(model):
+        def inspect(asked):
+            containers.extend(containers_on(engine, inspect=True) if engine else [])
+            return model(asked)
+
+        return inspect
+
+    look = plays(shell(LOOK_AROUND), answer("I looked."))
+    add = ("exec", {"command": "awk '{s += $1} END {print s}' prices.txt > total.txt"})
+    good = plays(answer(calls=[add], extra={"reasoning_details": SEALED}), answer("It is 412.70."))
+    poor = plays(use("write", path="total.txt", content="400"), answer("It is 400."))
+    with Provider() as provider:
+        provider.add(GOOD, inspecting(by_prompt({"total": good, "look": look})))
+        provider.add(POOR, by_prompt({"total": poor, "look": look}))
+        provider.add(JUDGE, judges(0.8))
+        where = [] if engine else ["--openclaw-sandbox=local"]
+        run = project.pytest(
+            *("cases/", "-n", "4", "--model", POOR, "--model", GOOD, *where, *provider.options),
+            *("--html=report.html", "--self-contained-html"),
+        )
+        yield Job(request.param, engine, project, provider, containers, run)
+
+
+def what_it_saw(job):
+    """As the provider got it, before anything was scrubbed."""
+    messages = job.provider.requests_about("look")[-1]["messages"]
+    return next(message["content"] for message in messages if message["role"] == "tool")
+
+
+def test_the_models_are_ranked(job):
+    rows = [
+        (row["rank"], row["contestant"]["label"], row["score"], row["pass_rate"], row["scored"])
+        for row in job.run.board["rows"]
+    ]
+    assert rows == [(1, GOOD, 0.9, 1, 2), (2, POOR, 0.7, 0.5, 2)]
+    assert job.run.code == 1
+    assert sorted(job.run.junit_outcomes.values()) == ["failure", "passed", "passed", "passed"]
+
+
+def test_the_board_is_in_the_terminal_the_files_and_the_report(job):
+    files = [job.run.results / f"leaderboard.{suffix}" for suffix in ("md", "html")]
+    report = (job.project.path / "report.html").read_text()
+    for text in (job.run.output, report, *(file.read_text() for file in files)):
+        assert "0.900" in text
+        assert "2/2" in text
+    for part in ("Checks", "Conversation", "It is 412.70.", "b/total.txt"):
+        assert part in report
+
+
+def test_a_failure_says_what_where_and_where_to_look(job):
+    folder = job.run.record("total", POOR)["folder"].relative_to(job.project.path)
+    for part in ("cases/total/case.yaml:2: file total.txt", "412.70", '"400"', f"{folder}"):
+        assert part in job.run.output
+
+
+def test_the_record_has_what_the_relay_saw(job):
+    record = job.run.record("total", GOOD)
+    [attempt] = record["attempts"]
+    assert attempt["usage"] == {
+        "calls": 2, "input_tokens": 2000, "cached_tokens": 800, "output_tokens": 100,
+        "reasoning_tokens": 20, "cost": 2 * COST, "cost_basis": "billed",
+    }
+    assert attempt["served"] == [{"model": GOOD, "provider": "Loopback"}]
+    assert 0 < attempt["model_seconds"] < attempt["agent_seconds"] < attempt["start_up_seconds"]
+    assert job.run.board["spent"]["cost"] == pytest.approx(len(job.provider.requests) * COST)
+
+
+def test_the_record_says_how_confined_the_agent_was(job):
+    where = job.run.record("total", GOOD)["environment"]
+    in_docker = job.sandbox == "docker"
+    assert (where["sandbox"], where["openclaw_version"]) == (job.sandbox, "2026.9.6")
+    assert (where["confined"], where["network"]) == (in_docker, not in_docker)
+    assert str(where["image_digest"]).startswith("sha256:") == in_docker
+    assert ("unconfined" in job.run.output) != in_docker
+
+
+def test_each_trial_keeps_its_evidence(job):
+    folder = job.run.record("total", GOOD)["folder"]
+    assert {path.name for path in folder.iterdir()} == {
+        *("trial.json", "trajectory.json", "judge.json", "openclaw.json", "openclaw.log"),
+        *("seed.tar.gz", "workspace.tar.gz", "workspace.diff", "outputs"),
+    }
+    assert (folder / "outputs/total.txt").read_text() == "412.7\n"
+    assert "[gateway] ready" in (folder / "openclaw.log").read_text()
+
+
+def test_sealed_reasoning_goes_back_to_the_provider(job):
+    request = [r for r in job.provider.requests_about("total") if r["model"] == GOOD][-1]
+    [earlier] = [message for message in request["messages"] if message["role"] == "assistant"]
+    assert earlier["reasoning_details"][0]["data"] == SEALED[0]["data"]
+
+
+def test_no_sandbox_has_the_key_the_checks_or_another_trial(job):
+    saw = what_it_saw(job)
+    assert "found: 0\nothers: 0" in saw
+    assert "NAMED=passed" in saw
+    assert KEY not in saw
+    assert KEY not in json.dumps(job.containers)
+
+
+def test_no_stored_file_has_the_key(job):
+    files = [file for file in job.project.path.rglob("*") if file.is_file()]
+    assert len(files) > 30
+    for file in files:
+        data = file.read_bytes()
+        assert KEY.encode() not in (gzip.decompress(data) if file.suffix == ".gz" else data), file
+
+
+def test_the_users_own_openclaw_is_neither_read_nor_touched(job):
+    assert USERS_OWN not in json.dumps(job.provider.requests)
+    home = job.project.env["HOME"]
+    files = [name for _, _, names in os.walk(home) for name in names]
+    assert sorted(files) == ["SKILL.md", "SKILL.md", "openclaw.json"]
+
+
+def test_containers_are_confined(job):
+    if job.sandbox == "local":
+        assert not job.containers
+        return
+    assert "\n1000\n" in what_it_saw(job)
+    assert {c["HostConfig"]["NetworkMode"] for c in job.containers} == {"none", "default"}
+    for container in job.containers:
+        host = container["HostConfig"]
+        assert (host["CapDrop"], host["Binds"], host["ReadonlyRootfs"]) == (["ALL"], None, True)
+        assert (host["Memory"], host["PidsLimit"]) == (4096 * 2**20, 1024)
+
+
+def test_nothing_is_left(job):
+    assert leftovers(job.project, job.engine) == []

@@ -1,0 +1,149 @@
+"""One results folder through a capped run, a spent key, resumes and a regrade."""
+
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from support.project import Result, new_project
+from support.provider import (
+    COST,
+    JUDGE,
+    KEY,
+    Provider,
+    answer,
+    first,
+    http_error,
+    judges,
+    plays,
+    shell,
+)
+
+pytestmark = pytest.mark.real
+
+MODEL = "acme/model"
+WORKS = plays(shell("echo ripe > out.txt"), answer("done"))
+RIPE = "[{file: out.txt, contains: ripe}]"
+# One model twice, so that both contestants can share a gateway.
+CONTESTANTS = f"""
+    - {{label: cold, model: {MODEL}, params: {{temperature: 0}}}}
+    - {{label: warm, model: {MODEL}, params: {{temperature: 1}}, routing: {{order: [one]}}}}
+"""
+
+
+@dataclass
+class Step:
+    run: Result
+    agent_calls: int
+    judge_calls: int
+
+
+@pytest.fixture(scope="module")
+def steps(tmp_path_factory):
+    project = new_project(tmp_path_factory.mktemp("resume"), OPENROUTER_API_KEY=KEY)
+    project.write("contestants.yaml", CONTESTANTS)
+    project.asking("a", RIPE, judge="It is done.")
+    project.asking("b", "[{file: out.txt, contains: rotten}]")
+    project.asking("c", RIPE)
+    found = {}
+
+    def step(name, *args, regrade=False):
+        provider.requests.clear()
+        usual = ["cases", "--openclaw-contestants=contestants.yaml", *provider.options]
+        usual += ["--openclaw-sandbox=local", "--openclaw-isolation=reuse"]
+        run = project.command("regrade", *args) if regrade else project.pytest(*usual, *args)
+        run.results = shutil.copytree(run.results, tmp_path_factory.mktemp(name) / "results")
+        calls = [len(provider.requests_for(model)) for model in (MODEL, JUDGE)]
+        found[name] = Step(run, *calls)
+
+    with Provider() as provider:
+        provider.add(MODEL, WORKS)
+        provider.add(JUDGE, judges(1))
+        # Enough for case a (2 x 3 calls), b (2 x 2), and c for the first contestant.
+        step("capped", "--trials=2", "--openclaw-budget=0.0119", "-n", "1")
+        step("still-capped", "--trials=2", "--openclaw-resume")
+        spent = http_error(402, "Insufficient credits", limit_source="openrouter_credits")
+        provider.add(MODEL, first([shell("ls"), answer("no"), spent], WORKS))
+        step("spent-key", "--trials=2", "--openclaw-resume", "--openclaw-budget=1", "-n", "1")
+        step("dry", "--trials=2", "--openclaw-resume", "--openclaw-dry", "-n", "2")
+        project.asking("b", RIPE)
+        project.write("cases/c/workspace/new.txt", "Something else to see.")
+        step("edited", "--trials=2", "--openclaw-resume")
+        project.asking("a", RIPE, judge="It is done well.")
+        project.case("c", f"prompt: Another task.\nchecks: {RIPE}")
+        provider.add(JUDGE, judges(0.5))
+        step("regraded", "-n", "2", regrade=True)
+    return found
+
+
+def outcomes(step):
+    return {
+        (record["trial"], record["case"]["id"], record["contestant"]["label"]): record["outcome"]
+        for record in step.run.records
+    }
+
+
+def test_a_cap_holds_and_what_it_cuts_off_is_skipped(steps):
+    step = steps["capped"]
+    assert (step.agent_calls, step.judge_calls) == (10, 2)
+    assert step.run.board["spent"]["cost"] == pytest.approx(12 * COST)
+    in_order = [outcome for _, outcome in sorted(outcomes(step).items())]
+    assert in_order == ["passed"] * 2 + ["failed"] * 2 + ["passed"] + ["skipped"] * 7
+
+
+def test_a_run_cut_short_is_ranked_on_the_cases_that_all_finished(steps):
+    rows = steps["capped"].run.rows
+    assert [(rows[who]["score"], rows[who]["rank"]) for who in ("cold", "warm")] == [(0.5, 1)] * 2
+    assert "Left out: c" in steps["capped"].run.output
+
+
+def test_the_cap_holds_over_resumes(steps):
+    step = steps["still-capped"]
+    assert (step.agent_calls, step.judge_calls) == (0, 0)
+    assert outcomes(step) == outcomes(steps["capped"])
+    assert "12 live trials planned; 5 stored will be reused" in step.run.output
+    assert "already spent: $0.0120 billed" in step.run.output
+
+
+def test_a_spent_key_stops_the_run_with_one_message(steps):
+    step = steps["spent-key"]
+    assert step.agent_calls == 3
+    assert step.run.code == pytest.ExitCode.INTERRUPTED
+    assert step.run.output.count("Insufficient credits") == 1
+    assert outcomes(step)[2, "a", "cold"] == "skipped"
+    assert "error" not in outcomes(step).values()
+
+
+def test_a_dry_run_lists_and_prices_what_is_left(steps):
+    step = steps["dry"]
+    assert (step.run.code, step.agent_calls, step.judge_calls) == (0, 0, 0)
+    fates = [line.split()[0] for line in step.run.output.splitlines() if "case.yaml::" in line]
+    assert fates == ["reuse"] * 6 + ["run"] * 6
+    assert "cold: 3 trials, $0.0060 to $0.0060 (basis: the cheapest and dearest" in step.run.output
+    assert "6 of the 6 paid trials fit" in step.run.output
+    assert step.run.board["run"] == steps["spent-key"].run.board["run"]
+
+
+def test_resume_regrades_changed_checks_and_reruns_changed_files(steps):
+    step = steps["edited"]
+    assert set(outcomes(step).values()) == {"passed"}
+    reused = {(r["trial"], r["case"]["id"]) for r in step.run.records if r["reused_from"]}
+    assert reused == {(1, "a"), (1, "b")}
+    assert (step.agent_calls, step.judge_calls) == (16, 2)
+    assert step.run.record("a", "cold")["id"] == steps["capped"].run.record("a", "cold")["id"]
+    assert step.run.board["spent_before"]["cost"] == pytest.approx(14 * COST)
+
+
+def test_earlier_runs_are_never_changed(steps):
+    before = steps["capped"].run
+    after = steps["regraded"].run.results / "runs" / before.board["run"]
+    for file in before.folder.rglob("*.json"):
+        assert (after / file.relative_to(before.folder)).read_bytes() == file.read_bytes()
+
+
+def test_regrade_needs_no_agent(steps):
+    step = steps["regraded"]
+    assert (step.agent_calls, step.judge_calls) == (0, 4)
+    assert step.run.rows["warm"]["case_scores"] == {"a": 0.5, "b": 1}
+    assert step.run.rows["warm"]["contestant"]["routing"] == {"order": ["one"]}
+    assert "its prompt or files have changed" in step.run.record("c", "cold")["reason"]

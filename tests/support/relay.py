@@ -1,0 +1,48 @@
+"""A relay in front of a provider, asked over HTTP as OpenClaw would ask it."""
+
+import json
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import httpx2
+
+from pytest_openclaw.loop import wait_for
+from pytest_openclaw.relay.caller import Caller
+from pytest_openclaw.relay.ledger import Account, Ledger
+from pytest_openclaw.relay.provider import Provider
+from pytest_openclaw.relay.server import Relay
+from pytest_openclaw.relay.traffic import Limits, Traffic
+
+HELLO = [{"role": "user", "content": "Hello."}]
+
+
+@dataclass
+class Rig:
+    url: str
+    token: str
+    traffic: Traffic
+    ledger: Ledger
+    notices: list = field(default_factory=list)
+
+    @property
+    def calls(self):
+        return self.traffic.trajectory.calls
+
+    def ask(self, messages=HELLO, token=None, **fields):
+        body = {"model": "anything", "messages": messages, "stream": True, **fields}
+        headers = {"Authorization": f"Bearer {token or self.token}"}
+        return httpx2.post(self.url, content=json.dumps(body), headers=headers, timeout=600)
+
+
+@contextmanager
+def relay_to(endpoint, ledger, stall=30):
+    notices = []
+    caller = Caller(endpoint, Account(ledger, "test", "agent"), notices.append)
+    relay = Relay()
+    relay.traffic = Traffic(Provider(caller, stall), Limits(seconds=600, calls=100, dollars=5))
+    url = f"http://127.0.0.1:{wait_for(relay.start())}/v1/chat/completions"
+    try:
+        yield Rig(url, relay.token, relay.traffic, ledger, notices)
+    finally:
+        wait_for(relay.traffic.close(0))
+        wait_for(relay.close())
