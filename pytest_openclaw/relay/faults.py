@@ -14,7 +14,9 @@ FaultKind = Literal["passing", "lasting", "key", "context", "refusal"]
 context and a refusal are the model's own, so they go on to the agent."""
 
 _CONTEXT = re.compile(
-    r"context[ _](length|window|size)|maximum context|prompt is too long|input is too long", re.I
+    r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|max.model.len"
+    r"|input token count.*exceeds|reduce the length",
+    re.I,
 )
 _SPENT = re.compile(r"key limit|limit exceeded|insufficient[ _](credits|quota|balance)", re.I)
 _PASSING_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")

@@ -22,6 +22,7 @@ from pytest_openclaw.relay.trajectory import (
 )
 
 _OVERFLOW_CODE = "context_length_exceeded"
+_TOO_SMALL = "Give the model a larger context, lower --openclaw-max-tokens, or use an agent with fewer tools."
 
 
 class Limits(BaseModel):
@@ -103,6 +104,10 @@ class Traffic:
             completion = await self._source.answer(request, wait, record)
         except ProviderFault as fault:
             self.overflowed = fault.kind == "context"
+            if self.overflowed and self.requests == 1:
+                self.fault = TrialError(
+                    f"The very first request is too long: {fault}. {_TOO_SMALL}"
+                )
             if self.overflowed:  # OpenClaw goes by the wording to shorten the conversation.
                 raise Rejected(f"context length exceeded ({fault})", _OVERFLOW_CODE) from None
             raise Rejected("The model refused to answer.") from None

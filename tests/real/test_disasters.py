@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import docker
 import psutil
@@ -57,7 +58,11 @@ def wait_for_hang(project, engine=None):
         api = docker.APIClient(engine)
         return any("sleep 900" in str(api.top(c["Id"])) for c in api.containers())
 
-    wait_until(is_hanging)
+    def is_seen_hanging():
+        with suppress(psutil.Error, docker.errors.APIError):  # Something ended while we looked.
+            return is_hanging()
+
+    wait_until(is_seen_hanging)
 
 
 def stored_outcomes(project):

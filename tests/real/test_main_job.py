@@ -124,8 +124,13 @@ def test_the_record_has_what_the_relay_saw(job):
     record = job.run.record("total", GOOD)
     [attempt] = record["attempts"]
     assert attempt["usage"] == {
-        "calls": 2, "input_tokens": 2000, "cached_tokens": 800, "output_tokens": 100,
-        "reasoning_tokens": 20, "cost": 2 * COST, "cost_basis": "billed",
+        "calls": 2,
+        "input_tokens": 2000,
+        "cached_tokens": 800,
+        "output_tokens": 100,
+        "reasoning_tokens": 20,
+        "cost": 2 * COST,
+        "cost_basis": "billed",
     }
     assert attempt["served"] == [{"model": GOOD, "provider": "Loopback"}]
     assert 0 < attempt["model_seconds"] < attempt["agent_seconds"] < attempt["start_up_seconds"]

@@ -62,7 +62,10 @@ def test_the_agent_cannot_choose_a_model_a_fallback_or_a_route(relay, provider):
     [sent] = provider.requests
     del sent["messages"]
     assert sent == {
-        "model": MODEL, "stream": True, "temperature": 0, "max_tokens": 7,
+        "model": MODEL,
+        "stream": True,
+        "temperature": 0,
+        "max_tokens": 7,
         "provider": {"only": ["one"]},
     }
 
@@ -152,8 +155,24 @@ def test_a_lasting_fault_is_not_retried(relay, provider, status):
     assert rig.ledger.stop_reason is None
 
 
-def test_an_overflow_goes_to_the_agent_which_may_recover(relay):
-    rig = relay(http_error(400, "This endpoint's maximum context length is 8000 tokens"), HI)
+def test_a_model_too_small_for_the_first_request_is_an_error_and_not_a_zero(relay):
+    rig = relay(http_error(400, error_type="context_length_exceeded"))
+    rig.ask()
+    assert type(rig.traffic.fault) is TrialError
+    assert "larger context" in str(rig.traffic.fault)
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "This endpoint's maximum context length is 8000 tokens",
+        "The prompt has 8807 tokens, but the model takes at most 8192 (`--max-model-len`).",
+        "the request exceeds the available context size",
+    ],
+)
+def test_an_overflow_goes_to_the_agent_which_may_recover(relay, wording):
+    rig = relay(HI, http_error(400, wording), HI)
+    rig.ask()
     assert rig.ask().json()["error"]["code"] == "context_length_exceeded"
     assert (rig.traffic.overflowed, rig.traffic.fault) == (True, None)
     rig.ask()
