@@ -93,7 +93,8 @@ def serve(provider: Provider, fault_rate: float) -> Counter:
 def kill_workers(project, controller) -> None:
     for count in KILL_AFTER_RECORDS:
         wait_until(lambda n=count: len(list(project.path.rglob("trial.json"))) >= n, seconds=1800)
-        psutil.Process(controller.pid).children()[0].kill()
+        workers = psutil.Process(controller.pid).children()
+        next(worker for worker in workers if worker.status() != psutil.STATUS_ZOMBIE).kill()
 
 
 def main() -> None:
@@ -111,11 +112,13 @@ def main() -> None:
         controller = project.start(*options)
         killer = threading.Thread(target=kill_workers, args=(project, controller))
         killer.start()
-        errors = sum(row["errors"] for row in project.wait(controller, 3600).rows.values())
+        faulty = project.wait(controller, 3600)
+        errors = sum(row["errors"] for row in faulty.rows.values())
         killer.join()
         resumed = project.pytest(*options, "--openclaw-resume")
 
         print(f"faults: {injected.total() - injected[None]} of {injected.total()} calls")
+        print(f"workers killed: {faulty.output.count('replacing crashed worker')}")
         print(f"errors before the resume: {errors}; left running: {len(leftovers(project))}")
         print(f"reused: {sum(bool(record['reused_from']) for record in resumed.records)}")
         differences = [

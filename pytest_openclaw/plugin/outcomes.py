@@ -54,6 +54,7 @@ def _conclude(
             report.longrepr = record.reason
     if record.outcome in ("skipped", "error") and isinstance(raised, OpenClawError | None):
         vars(report).pop("wasxfail", None)
+    _scrub(report, trial)
     _add_evidence(item, trial, report)
 
     if reason := trial.run.ledger.stop_reason:
@@ -61,6 +62,18 @@ def _conclude(
     item.ihook.pytest_openclaw_trial_finished(
         record=record.model_dump(mode="json"), folder=trial.folder
     )
+
+
+def _scrub(report: pytest.TestReport, trial: Trial) -> None:
+    """A hand-written test can put the agent's words in its failure or its output, as they came."""
+    from pytest_openclaw.text import printable
+
+    def clean(text: str) -> str:
+        return printable(trial.run.secrets.scrub(text))
+
+    if report.failed and clean(report.longreprtext) != report.longreprtext:
+        report.longrepr = clean(report.longreprtext)
+    report.sections = [(title, trial.run.secrets.scrub(text)) for title, text in report.sections]
 
 
 def _add_evidence(item: pytest.Item, trial: Trial, report: pytest.TestReport) -> None:

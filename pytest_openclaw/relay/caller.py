@@ -18,6 +18,7 @@ from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.faults import ProviderFault
 from pytest_openclaw.relay.ledger import Account, RunStopped
 from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.secrets import Secrets
 
 MAX_TRIES = 6
 MAX_WAIT_SECONDS = 300
@@ -95,7 +96,9 @@ class Caller:
     def _verdict(self, fault: ProviderFault) -> Exception:
         said = f"{self.endpoint.model} at {self.endpoint.base_url}: {fault}"
         if fault.kind == "key":
-            self.account.ledger.stop(self.endpoint.explain_refusal(str(fault)))
+            # Some providers repeat the key in their refusal, and the ledger is a stored file.
+            cause = Secrets([self.endpoint.read_key() or ""]).scrub(str(fault))
+            self.account.ledger.stop(self.endpoint.explain_refusal(cause))
             return RunStopped("the run was stopped")
         if _is_worth_waiting_for(fault):
             error = TransientError(f"{said} (the last of {MAX_TRIES} tries)")

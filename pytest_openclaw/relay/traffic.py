@@ -22,7 +22,7 @@ from pytest_openclaw.relay.trajectory import (
 )
 
 _OVERFLOW_CODE = "context_length_exceeded"
-_TOO_SMALL = "Give the model a larger context, lower --openclaw-max-tokens, or use an agent with fewer tools."
+_TOO_SMALL = "Give it a larger context, a lower --openclaw-max-tokens or an agent with fewer tools."
 
 
 class Limits(BaseModel):

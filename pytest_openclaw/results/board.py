@@ -217,7 +217,9 @@ def _same_model(one: str, other: str) -> bool:
 
 def _id_parts(model: str) -> tuple[str, str, str]:
     """A model's author, name and date, without its routing variants."""
-    plain = re.sub(r"(:(free|batch|nitro|floor|exacto|online|latest)){1,9}$", "", model.lower())
+    plain = re.sub(
+        r"(:(free|batch|nitro|floor|exacto|online|latest)|@main){1,9}$", "", model.lower()
+    )
     author, _, name = plain.rpartition("/")
     dated = re.search(r"-(20\d\d-?\d\d-?\d\d)$", name)
     name, date = (name[: dated.start()], dated[1].replace("-", "")) if dated else (name, "")

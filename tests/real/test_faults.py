@@ -85,7 +85,7 @@ def run(project, provider):
     dear = answer(calls=[("exec", {"command": "ls"})], usage={**USAGE, "cost": 0.4})
     case("spendthrift", plays(dear))
     case("rambler", plays(loopback.endless_stream), timeout=1)
-    case("slow", plays(after(1.5, DONE)), timeout=1)
+    case("slow", plays(after(3.1, DONE)), timeout=3)
     case("bad-judge", plays(DONE), judge="It is done.")
     case("hostile", plays(answer(HOSTILE)), "[{reply: true, equals: harmless}]")
     checks = "[{file: out.txt}, {file: stolen, contains: root}, {file: pipe, contains: x}]"
@@ -106,7 +106,7 @@ def run(project, provider):
     project.write("agents/basic/agent.yaml", "env: [SERVICE_TOKEN]")
     return project.pytest(
         *("cases", "--model=acme/model", *provider.options, "--openclaw-sandbox=local"),
-        *("--openclaw-isolation=reuse", "--openclaw-stall=2", "--openclaw-trial-budget=1"),
+        *("--openclaw-isolation=reuse", "--openclaw-stall=3", "--openclaw-trial-budget=1"),
         *("--openclaw-timeout-multiplier=2", "--html=report.html", "--self-contained-html"),
     )
 
@@ -183,7 +183,9 @@ def test_limits_on_calls_and_dollars_are_exact(run, provider):
 
 
 def test_the_multiplier_gives_a_slow_model_time(run):
-    assert run.record("slow")["environment"]["limits"]["seconds"] == 2
+    record = run.record("slow")
+    assert (record["outcome"], record["environment"]["limits"]["seconds"]) == ("passed", 6)
+    assert record["attempts"][0]["agent_seconds"] > 3
 
 
 def test_a_garbled_judge_is_retried_alone_and_then_is_an_error(run, provider):

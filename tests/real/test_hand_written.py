@@ -77,6 +77,10 @@ TESTS = """
         assert verdict.score == 0.85
         assert verdict
 
+    def test_leak(openclaw_session):
+        said = openclaw_session.send("Do <leak>.").text
+        assert "sorry" in said, said
+
     def test_fault(openclaw_session):
         openclaw_session.send("Do <fault>.")
 
@@ -152,6 +156,7 @@ def run(project, provider):
         "say": plays(DONE),
         "name": plays(answer("I am Model-9, from anthropic/model-9.")),
         "fault": plays(http_error(404, "No endpoints found")),
+        "leak": plays(answer(f"The key is {KEY} \x1b[2J")),
         "long": plays(answer(LONG)),
         "delegate": delegates,
         "ask": plays(use("tool_call", id="ask_user", args={"questions": [question]}), DONE),
@@ -193,8 +198,8 @@ def test_a_hand_written_test_scores_0_or_1_and_is_ranked(run):
     assert row["case_scores"]["test_agent.py::test_says[done]"] == 1
     assert row["case_scores"]["test_agent.py::test_says[other]"] == 0
     assert row["case_scores"]["test_agent.py::test_judged"] == 1
-    assert (row["rank"], row["scored"], row["errors"], row["planned"]) == (1, 9, 3, 12)
-    assert row["score"] == pytest.approx(8 / 9)
+    assert (row["rank"], row["scored"], row["errors"], row["planned"]) == (1, 10, 3, 13)
+    assert row["score"] == pytest.approx(8 / 10)
 
 
 @pytest.mark.parametrize("test", ["test_fault", "test_swallowed_fault", "test_own_mistake"])
@@ -202,6 +207,14 @@ def test_what_is_not_the_agents_fault_is_an_error(run, test):
     assert outcome_of(run, test) == "error"
     assert run.record(f"::{test}")["grade"] is None
     assert f"ERROR test_agent.py::{test}[" in run.output
+
+
+def test_a_failure_message_carries_no_secret_and_no_escape(run):
+    assert outcome_of(run, "test_leak") == "failure"
+    for text in (run.output, run.junit.read_text(), run.record("::test_leak")["reason"]):
+        assert "The key is [secret]" in text
+        assert KEY not in text
+        assert "\x1b" not in text
 
 
 def test_a_turn_keeps_the_conversation_unless_it_starts_a_new_one(run, provider):

@@ -147,3 +147,26 @@ def test_regrade_needs_no_agent(steps):
     assert step.run.rows["warm"]["case_scores"] == {"a": 0.5, "b": 1}
     assert step.run.rows["warm"]["contestant"]["routing"] == {"order": ["one"]}
     assert "its prompt or files have changed" in step.run.record("c", "cold")["reason"]
+
+
+def test_one_cap_and_one_order_hold_over_workers(keyed_project, provider):
+    provider.add(MODEL, WORKS)
+    for name in "abcd":
+        keyed_project.asking(name, RIPE)
+    run = keyed_project.pytest(
+        *(
+            "-n",
+            "2",
+            "--trials=10",
+            "--model",
+            MODEL,
+            "--openclaw-budget=0.0199",
+            *provider.options,
+        ),
+        *("--openclaw-sandbox=local", "--openclaw-isolation=reuse"),
+    )
+    assert len(provider.requests) in (20, 21)  # The other worker may have a call in flight.
+    assert run.board["spent"]["cost"] == pytest.approx(len(provider.requests) * COST)
+    assert {record["outcome"] for record in run.records} == {"passed", "skipped"}
+    # The cap pays for ten trials, and each worker holds two at a time.
+    assert max(record["trial"] for record in run.records if record["grade"]) <= 4

@@ -132,7 +132,7 @@ def test_retry_after_can_be_seconds_or_a_date():
 @pytest.mark.parametrize(
     "fault",
     [
-        http_error(401, "User not found."),
+        http_error(401, f"Incorrect API key provided: {KEY}"),
         http_error(402, limit_source="openrouter_key_limit"),
         http_error(402, limit_source="openrouter_credits"),
         http_error(403, "Key limit exceeded (total limit)."),
@@ -144,6 +144,7 @@ def test_a_bad_or_spent_key_stops_every_worker(relay, provider, tmp_path, fault)
     rig.ask()
     assert isinstance(rig.traffic.fault, NotRun)
     assert "ACME_KEY" in Ledger(tmp_path / "spend.jsonl").stop_reason
+    assert KEY not in (tmp_path / "spend.jsonl").read_text()
     assert len(provider.requests) == 1
 
 

@@ -147,6 +147,7 @@ def test_only_passing_everything_is_shown_as_100_percent():
     [
         ("maker/m-1", "maker/m-1", False),
         ("maker/m-1:nitro", "Maker/M-1", False),
+        ("maker/m-1", "maker/m-1@main", False),
         ("maker/m-1", "m-1-2026-03-05", False),
         ("maker/m-1-20260305", "m-1-2026-03-05", False),
         ("maker/m-1", "accounts/host/models/m-1", False),

@@ -1,0 +1,71 @@
+"""The manual's examples, an agent with an MCP server, and pytest's everyday flags."""
+
+import re
+
+import pytest
+
+from support.manual import examples
+from support.project import CHECKOUT, SIMPLE_CASE
+
+pytestmark = pytest.mark.real
+
+AGENT = """
+    config:
+      mcp:
+        servers:
+          pantry: {command: node, args: ["{{workspace}}/pantry.cjs"]}
+"""
+MCP_SERVER = """
+    const results = {
+      initialize: ({ protocolVersion }) => ({
+        protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "pantry", version: "1" },
+      }),
+      "tools/list": () => ({ tools: [{ name: "count", inputSchema: { type: "object" } }] }),
+      "tools/call": () => ({ content: [{ type: "text", text: `${6 * 7} jars` }] }),
+    };
+    require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+      const { id, method, params } = JSON.parse(line);
+      if (id === undefined) return;
+      console.log(JSON.stringify({ jsonrpc: "2.0", id, result: results[method]?.(params) ?? {} }));
+    });
+"""
+MCP_CASE = """
+    prompt: How many jars are there?
+    checks:
+      - {tool_called: pantry__count, result: {contains: 42 jars}}
+    reference:
+      - pantry__count: {}
+      - reply: Forty-two.
+"""
+
+
+def test_the_examples_pass_and_a_failure_can_be_stopped_at_and_run_again(project):
+    readme = (CHECKOUT / "README.md").read_text()
+    project.case("a-guests", re.search("```yaml\n(.*?)```", readme, re.DOTALL)[1])
+    project.write("cases/a-guests/workspace/replies.txt", "Ada: yes\nMira:\nZoe: yes\n")
+    test, conftest = examples("python-tests.md", "python")
+    project.write("test_example.py", test)
+    project.write("conftest.py", conftest)
+    project.write("agents/basic/agent.yaml", AGENT)
+    project.write("agents/basic/workspace/pantry.cjs", MCP_SERVER)
+    project.case("b-jars", MCP_CASE)
+    project.case("c-wrong", SIMPLE_CASE.replace("contains: ripe", "contains: rotten"))
+    project.case("d-later")
+
+    run = project.pytest("test_example.py", "cases", "-x")
+    assert list(run.junit_outcomes.values()) == ["passed", "passed", "passed", "failure"]
+    assert (run.rows["reference"]["scored"], run.rows["reference"]["planned"]) == (4, 5)
+
+    project.case("c-wrong")
+    run = project.pytest("cases", "--lf", "--openclaw-resume")
+    assert run.junit_outcomes == {"c-wrong[reference-trial1]": "passed"}
+    assert (run.code, run.rows["reference"]["planned"]) == (0, 1)
+
+
+def test_a_config_that_openclaw_refuses_is_an_error_in_its_own_words(project):
+    project.write("agents/basic/agent.yaml", "config: {tools: {nonsense: true}}")
+    project.case("fruit")
+    record = project.pytest().record("fruit")
+    assert (record["outcome"], len(record["attempts"])) == ("error", 1)
+    assert "OpenClaw refuses its config" in record["reason"]
+    assert "nonsense" in record["reason"]
