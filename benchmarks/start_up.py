@@ -3,6 +3,7 @@
 Run: python benchmarks/start_up.py
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -22,7 +23,9 @@ ARMS = {
 def seconds_for(options: list[str], project: Path) -> float:
     began = time.perf_counter()
     pytest = [sys.executable, "-m", "pytest", "-q", "-pno:hypothesispytest", *options]
-    subprocess.run(pytest, cwd=project, check=True, capture_output=True)
+    # Python's default. Without cached bytecode, pytest compiles every plugin anew each time.
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run(pytest, cwd=project, env=env, check=True, capture_output=True)
     return time.perf_counter() - began
 
 

@@ -4,6 +4,5 @@ pytest_plugins = [
     "pytest_openclaw.plugin.options",
     "pytest_openclaw.plugin.collection",
     "pytest_openclaw.plugin.fixtures",
-    "pytest_openclaw.plugin.outcomes",
     "pytest_openclaw.plugin.session",
 ]

@@ -93,5 +93,6 @@ def _openclaw_played(
     request: pytest.FixtureRequest, _openclaw_entry: Trial, openclaw_session: Session
 ) -> Trial:
     judge = request.getfixturevalue("openclaw_judge") if _openclaw_entry.case.judge else None
-    _openclaw_entry.play(openclaw_session, judge)
+    if not request.config.option.setuponly:  # Nobody expects that option to spend money.
+        _openclaw_entry.play(openclaw_session, judge)
     return _openclaw_entry

@@ -1,17 +1,16 @@
 """Each trial's end: its record is stored, and pytest's report is made to agree with it."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
-from typing import TYPE_CHECKING
 
 import pytest
+from pytest_html import extras
 
 from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
+from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.plugin.state import PLANNED, TRIAL, trial_of
-
-if TYPE_CHECKING:
-    from pytest_openclaw.run.trial import Trial
+from pytest_openclaw.results.trial_view import trial_html
+from pytest_openclaw.run.trial import Trial
+from pytest_openclaw.text import printable
 
 
 # Outermost, so that not even an xfail marker can pass a fault off as something else.
@@ -20,7 +19,7 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if PLANNED not in item.stash or item.config.option.setuponly:
+    if PLANNED not in item.stash:
         return report
     if call.when == "teardown":
         if TRIAL in item.stash:
@@ -66,7 +65,6 @@ def _conclude(
 
 def _scrub(report: pytest.TestReport, trial: Trial) -> None:
     """A hand-written test can put the agent's words in its failure or its output, as they came."""
-    from pytest_openclaw.text import printable
 
     def clean(text: str) -> str:
         return printable(trial.run.secrets.scrub(text))
@@ -77,15 +75,10 @@ def _scrub(report: pytest.TestReport, trial: Trial) -> None:
 
 
 def _add_evidence(item: pytest.Item, trial: Trial, report: pytest.TestReport) -> None:
-    from pytest_openclaw.inputs.document import shown
-    from pytest_openclaw.results.trial_view import trial_html
-
     record = trial.record
     if record.attempts and (trial.case.is_hand_written or record.outcome == "error"):
         report.sections.append(("openclaw", f"evidence: {shown(trial.folder)}"))
     if record.grade:  # JUnit takes its properties from the teardown report, which copies these.
         item.user_properties.append(("openclaw_score", record.grade.score))
     if item.config.getoption("htmlpath", None) and (html := trial_html(record, trial.folder)):
-        from pytest_html import extras
-
         vars(report).setdefault("extras", []).append(extras.html(html))

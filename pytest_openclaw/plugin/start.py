@@ -6,6 +6,7 @@ import pytest
 from filelock import FileLock
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.plugin import outcomes
 from pytest_openclaw.plugin.finish import Ending, Reporter
 from pytest_openclaw.plugin.state import REPORTER, run_of
 from pytest_openclaw.results.store import write_model
@@ -26,7 +27,7 @@ def alone(session: pytest.Session, plan: Sequence[Planned]) -> None:
     except InputError as error:
         raise pytest.UsageError(printable(run.secrets.scrub(str(error)))) from None
     if not run.options.run.dry:
-        config.pluginmanager.register(Ending(run))
+        _prepare_for_trials(config, run)
         config.pluginmanager.register(Reporter(config, run), REPORTER)
 
 
@@ -34,7 +35,7 @@ def in_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
     """The first worker to get here does the checks. A problem reaches the controller as a stop."""
     config = session.config
     run = run_of(config)
-    config.pluginmanager.register(Ending(run))
+    _prepare_for_trials(config, run)
     try:
         run.folder.path.mkdir(parents=True, exist_ok=True)
         with FileLock(run.folder.path / ".lock"):
@@ -59,6 +60,11 @@ def in_controller(config: pytest.Config) -> None:
     if not run.folder.manifest():
         raise pytest.UsageError(printable(run.ledger.stop_reason or "The run could not start."))
     config.pluginmanager.register(Reporter(config, run), REPORTER)
+
+
+def _prepare_for_trials(config: pytest.Config, run: Run) -> None:
+    config.pluginmanager.register(outcomes)
+    config.pluginmanager.register(Ending(run))
 
 
 def _begin(config: pytest.Config, run: Run, plan: Sequence[Planned]) -> None:

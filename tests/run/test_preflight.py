@@ -135,6 +135,13 @@ def test_a_results_folder_that_cannot_be_written_is_named(project, workers):
     assert "Cannot write results to" in run.output
 
 
+@pytest.mark.parametrize("option", ["--setup-only", "--setup-plan", "--collect-only"])
+def test_options_that_only_look_run_no_agent(project, provider, option):
+    run = project.pytest(option, "--model", MODEL, LOCAL, *provider.options)
+    assert run.code == 0
+    assert not list(run.results.rglob("trial.json"))
+
+
 def test_two_runs_can_share_a_results_folder(project):
     processes = [project.start("--trials=20") for _ in range(2)]
     [run, _] = [project.wait(process) for process in processes]
