@@ -15,7 +15,12 @@ MASK = "[secret]"
 # Masking a shorter value, such as the key "none" of a local server, would damage ordinary text.
 MIN_SECRET_LENGTH = 8
 
-_SECRET_NAME = re.compile("key|token|secret|pass|credential|auth|cookie|webhook", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    # At the end of a word, so APIKEY and PGPASSWORD count, and KEYWORD and AUTHOR do not.
+    r"(key|token|secret|pass|passwd|password|passphrase|credential|auth|cookie|webhook|_pat|_pwd)"
+    r"s?(?![a-z])",
+    re.IGNORECASE,
+)
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]+@")
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -12,6 +12,18 @@ from pytest_openclaw.results.trial_view import trial_html
 from pytest_openclaw.run.trial import Trial
 from pytest_openclaw.text import printable
 
+_SUBTEST_FAILURES: pytest.StashKey[list[str]] = pytest.StashKey()
+_IS_RUNNING: pytest.StashKey[bool] = pytest.StashKey()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    item.stash[_IS_RUNNING] = True
+    try:
+        return (yield)
+    finally:
+        item.stash[_IS_RUNNING] = False
+
 
 # Outermost, so that not even an xfail marker can pass a fault off as something else.
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -21,19 +33,39 @@ def pytest_runtest_makereport(
     report = yield
     if PLANNED not in item.stash:
         return report
-    if call.when == "teardown":
-        if TRIAL in item.stash:
-            del item.stash[TRIAL]  # It holds whole workspaces.
+    trial = trial_of(item)
+    said = call.excinfo.exconly(tryshort=True) if call.excinfo else None
+    if item.stash.get(_IS_RUNNING, False):  # The report of a subtest, with the test going on.
+        if call.excinfo and call.excinfo.errisinstance(OpenClawError):
+            _skip(item, report, "the trial ended")
+        elif said and report.failed:
+            item.stash.setdefault(_SUBTEST_FAILURES, []).append(said)
+    elif call.when == "teardown":
+        if report.failed and trial.case.is_hand_written and trial.record.outcome == "passed":
+            trial.conclude(TrialError(f"A fixture failed in teardown: {said}"), None)
+        item.ihook.pytest_openclaw_trial_finished(
+            record=trial.record.model_dump(mode="json"), folder=trial.folder
+        )
+        del item.stash[TRIAL]  # It holds whole workspaces.
     elif call.when == "call" or call.excinfo:
-        _conclude(item, trial_of(item), call, report)
+        _conclude(item, trial, call, report, said)
+    _scrub(report, trial)
     return report
 
 
+def _skip(item: pytest.Item, report: pytest.TestReport, reason: str | None) -> None:
+    report.outcome = "skipped"
+    report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {reason}")
+
+
 def _conclude(
-    item: pytest.Item, trial: Trial, call: pytest.CallInfo[None], report: pytest.TestReport
+    item: pytest.Item,
+    trial: Trial,
+    call: pytest.CallInfo[None],
+    report: pytest.TestReport,
+    said: str | None,
 ) -> None:
     raised = call.excinfo.value if call.excinfo else None
-    said = call.excinfo.exconly(tryshort=True) if call.excinfo else None
     error: OpenClawError | None = None
     if isinstance(raised, OpenClawError):
         error = raised
@@ -41,11 +73,11 @@ def _conclude(
         error = NotRun(raised.msg)
     elif raised and call.when == "setup":
         error = NotRun(said) if report.skipped else TrialError(said)
-    record = trial.conclude(error, said if trial.case.is_hand_written and not error else None)
+    failure = said or "\n".join(item.stash.get(_SUBTEST_FAILURES, [])) or None
+    record = trial.conclude(error, failure if trial.case.is_hand_written and not error else None)
 
     if record.outcome == "skipped" and not report.skipped and (raised or record.attempts):
-        report.outcome = "skipped"
-        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {record.reason}")
+        _skip(item, report, record.reason)
     elif record.outcome == "error":
         # pytest calls a failure an error only outside the call phase.
         report.outcome, report.when = "failed", "setup"
@@ -53,14 +85,10 @@ def _conclude(
             report.longrepr = record.reason
     if record.outcome in ("skipped", "error") and isinstance(raised, OpenClawError | None):
         vars(report).pop("wasxfail", None)
-    _scrub(report, trial)
     _add_evidence(item, trial, report)
 
     if reason := trial.run.ledger.stop_reason:
         item.session.shouldstop = trial.run.secrets.scrub(reason)
-    item.ihook.pytest_openclaw_trial_finished(
-        record=record.model_dump(mode="json"), folder=trial.folder
-    )
 
 
 def _scrub(report: pytest.TestReport, trial: Trial) -> None:

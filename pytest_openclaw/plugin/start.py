@@ -22,6 +22,7 @@ def alone(session: pytest.Session, plan: Sequence[Planned]) -> None:
     if session.testsfailed and not config.option.continue_on_collection_errors:
         return  # pytest is about to stop.
     run = run_of(config)
+    run.look_back([one.slot for one in plan])
     try:
         _begin(config, run, plan)
     except InputError as error:
@@ -35,6 +36,7 @@ def in_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
     """The first worker to get here does the checks. A problem reaches the controller as a stop."""
     config = session.config
     run = run_of(config)
+    run.look_back([one.slot for one in plan])
     _prepare_for_trials(config, run)
     try:
         run.folder.path.mkdir(parents=True, exist_ok=True)

@@ -49,7 +49,8 @@ class Completion:
             choice["delta"] = message
         self._add_delta(choice.get("delta") or {})
         self.finish_reason = _text(choice.get("finish_reason")) or self.finish_reason
-        if (error := chunk.get("error") or choice.get("error")) or self.finish_reason == "error":
+        error = chunk.get("error") or choice.get("error")
+        if error or "error" in (self.finish_reason or ""):
             raise from_error(error or "the provider ended the reply with an error")
         self.chunks.append(chunk)
 

@@ -11,13 +11,15 @@ from pytest_openclaw.text import one_line, parse_json
 
 FaultKind = Literal["passing", "lasting", "key", "context", "refusal"]
 """A passing fault is retried, a lasting one is an error, and a key's stops the run. An overflowing
-context and a refusal are the model's own, so they go on to the agent."""
+context and a refusal (or a tool call so broken that the provider rejects it) are the model's own,
+so they go on to the agent."""
 
 _CONTEXT = re.compile(
     r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|max.model.len"
-    r"|input token count.*exceeds|reduce the length",
+    r"|input token count.*exceeds|reduce the length|model token limit|range of input length",
     re.I,
 )
+_BAD_TOOL_CALL = re.compile(r"tool_use_failed|invalid function arguments", re.I)
 _SPENT = re.compile(r"key limit|limit exceeded|insufficient[ _](credits|quota|balance)", re.I)
 _PASSING_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")
 
@@ -61,9 +63,12 @@ def _classify(status: int, said: str, metadata: dict[str, Any]) -> FaultKind:
         return "key"
     if error_type in _PASSING_TYPES:
         return "passing"
-    if error_type == "refusal":
+    # A server in trouble may mention its context too, so wording counts only in a client error.
+    blames_the_request = status in (400, 413, 422)
+    if error_type == "refusal" or (blames_the_request and _BAD_TOOL_CALL.search(said)):
         return "refusal"
-    if error_type == "context_length_exceeded" or (status != 429 and _CONTEXT.search(said)):
+    is_too_long = status == 413 or "context_length_exceeded" in f"{error_type} {said}"
+    if is_too_long or (blames_the_request and _CONTEXT.search(said)):
         return "context"
     if status == 403 and _SPENT.search(said):
         return "key"

@@ -20,6 +20,7 @@ from pytest_openclaw.relay.trajectory import (
     read_tool_call,
     text_of,
 )
+from pytest_openclaw.relay.usage import dollars
 
 _OVERFLOW_CODE = "context_length_exceeded"
 _TOO_SMALL = "Give it a larger context, a lower --openclaw-max-tokens or an agent with fewer tools."
@@ -57,6 +58,7 @@ class Traffic:
         self._limits = limits
         self._limit: Limit | None = None
         self._dollars = 0.0
+        self._wasted = 0.0
         self._is_closed = False
         self._in_flight: set[asyncio.Task[Completion]] = set()
 
@@ -72,6 +74,10 @@ class Traffic:
             self._limit = "calls"
         elif not self._limit and self._dollars >= self._limits.dollars:
             self._limit = "dollars"
+        elif not (self._limit or self.fault) and self._wasted >= self._limits.dollars:
+            self.fault = TrialError(
+                f"The provider billed {dollars(self._wasted)} for failed tries."
+            )
         if self._is_closed or self.fault or self.limit_reached:
             raise Rejected("The trial is over.")
         if not self.requests:
@@ -110,7 +116,7 @@ class Traffic:
                 )
             if self.overflowed:  # OpenClaw goes by the wording to shorten the conversation.
                 raise Rejected(f"context length exceeded ({fault})", _OVERFLOW_CODE) from None
-            raise Rejected("The model refused to answer.") from None
+            raise Rejected("The model gave no usable answer.") from None
         except Exception as error:
             if not (self._is_closed or self.fault):
                 unexpected = TrialError(f"The relay failed: {error!r}")
@@ -131,7 +137,9 @@ class Traffic:
             provider=completion.provider,
             fault=made.fault or ("arrived after the agent stopped" if self._is_closed else None),
         )
-        if not call.fault:
+        if call.fault:
+            self._wasted += made.usage.cost or 0
+        else:
             self._dollars += made.usage.cost or 0
             call.text, call.reasoning = completion.text, completion.reasoning
             call.finish_reason = completion.finish_reason

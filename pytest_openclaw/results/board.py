@@ -203,6 +203,8 @@ def _contestant_notes(label: str, records: Sequence[Record]) -> Iterator[str]:
             f"{label}: served by a mixture of providers ({one_line(', '.join(providers))}). "
             "Pin one with routing in a contestants file."
         )
+    if count := sum(len(record.attempts) > 1 for record in scored):
+        yield f"{label}: {counted(count, 'trial')} scored only at a new attempt; records say why."
     for limit, count in sorted(Counter(r.stopped for r in scored if r.stopped).items()):
         yield f"{label}: {counted(count, 'trial')} stopped by the {limit} limit."
 

@@ -11,7 +11,13 @@ from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Usage, dollars
 from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.run.judging import judge_fingerprint
-from pytest_openclaw.run.reuse import continued_runs, grading_fingerprint, matching, stored_trials
+from pytest_openclaw.run.reuse import (
+    continued_runs,
+    graded_alike,
+    grading_fingerprint,
+    matching,
+    stored_trials,
+)
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info, starting_workspace
 from pytest_openclaw.text import counted
@@ -137,5 +143,5 @@ def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
     grading = grading_fingerprint(
         case, judge_fingerprint(case, judge, setup.settings.judge_repeats)
     )
-    prints = stored.record.fingerprints
-    return "reuse" if stored.record.grade and prints and prints.grading == grading else "regrade"
+    is_graded = graded_alike(run.earlier_runs, slot, stored.record.id, "grading", grading)
+    return "reuse" if is_graded else "regrade"

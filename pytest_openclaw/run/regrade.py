@@ -90,7 +90,7 @@ class Regrading(Trial):
     def play(self, session: Session, judge: Judge | None) -> None:
         where = self._stored.record.environment
         assert where
-        self.grade(CodeRunner(self._backend, where.network), judge, self._stored)
+        self.grade(CodeRunner(self._backend, where.network), judge)
 
     def conclude(self, error: OpenClawError | None, failure: str | None) -> Record:
         if self.case.is_hand_written and not error:

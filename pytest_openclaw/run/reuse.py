@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.results.record import Manifest, Record, Slot
@@ -20,7 +21,7 @@ class Stored:
 
 
 def stored_trials(runs: list[RunFolder], slot: Slot) -> Iterator[Stored]:
-    """Those whose agent ran to its end, the latest first. Their scores play no part."""
+    """Those whose agent ran to its end, in the order of `runs`. Their scores play no part."""
     for run in runs:
         if (record := run.record(slot)) and record.has_evidence:
             yield Stored(record, run.trial(slot))
@@ -30,6 +31,17 @@ def matching(runs: list[RunFolder], slot: Slot, fingerprint: str) -> Iterator[St
     for stored in stored_trials(runs, slot):
         if stored.record.fingerprints and stored.record.fingerprints.agent == fingerprint:
             yield stored
+
+
+def graded_alike(
+    runs: list[RunFolder], slot: Slot, trial_id: str, part: Literal["grading", "judge"], value: str
+) -> Stored | None:
+    """A stored grade of that very evidence, made when that part of the fingerprint was `value`."""
+    for stored in stored_trials(runs, slot):
+        record = stored.record
+        if record.id == trial_id and record.grade and getattr(record.fingerprints, part) == value:
+            return stored
+    return None
 
 
 def grading_fingerprint(case: Case, judge_fingerprint: str | None) -> str:
@@ -49,19 +61,28 @@ def _content(path: Path) -> str:
     )
 
 
+def by_likeness(runs: list[RunFolder], slots: Collection[Slot]) -> list[RunFolder]:
+    """Those that planned most of `slots` first, then the latest.
+
+    Going by time alone, a rerun of only the failures (--lf, -k) would replace them with new tries.
+    """
+    wanted = set(slots)
+
+    def shared(run: RunFolder) -> int:
+        return len(wanted.intersection(m.planned.values())) if (m := run.manifest()) else 0
+
+    return sorted(runs, key=shared, reverse=True)
+
+
 def continued_runs(runs: list[RunFolder], slots: Collection[Slot]) -> list[Manifest]:
-    """For each slot the latest run that planned it, and the runs that those continued."""
-    unplaced = set(slots)
-    inherited: set[str] = set()
-    found = []
-    for run in runs:
-        if not (unplaced or inherited):
-            break
-        if not (manifest := run.manifest()):
-            continue
-        planned = set(manifest.planned.values())
-        if manifest.id in inherited or unplaced & planned:
-            found.append(manifest)
-            unplaced -= planned
-            inherited = (inherited | set(manifest.continues)) - {manifest.id}
-    return found
+    """The first of `runs` to plan each slot, and all that are tied to those by a resume."""
+    manifests = [manifest for run in runs if (manifest := run.manifest())]
+    unplaced, family = set(slots), set[str]()
+    for manifest in manifests:
+        if not unplaced.isdisjoint(manifest.planned.values()):
+            family.add(manifest.id)
+            unplaced.difference_update(manifest.planned.values())
+    ties = [{manifest.id, *manifest.continues} for manifest in manifests]
+    while joining := [tie for tie in ties if tie & family and not tie <= family]:
+        family.update(*joining)
+    return sorted((m for m in manifests if m.id in family), key=lambda m: m.id, reverse=True)

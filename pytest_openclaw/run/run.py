@@ -1,30 +1,37 @@
 """What the trials of one pytest invocation share, within one process."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent, load_agent
+from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import InputError, NotRun
+from pytest_openclaw.inputs.document import located
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.catalog import Listing, check_key, look_up
 from pytest_openclaw.relay.endpoint import OPENROUTER_KEY_ENV, Endpoint
 from pytest_openclaw.relay.ledger import Ledger
-from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.results.record import Manifest, Slot
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
 from pytest_openclaw.run.backends import BROWSER, Backends
 from pytest_openclaw.run.contestants import REFERENCE, Contestant
 from pytest_openclaw.run.options import Options
+from pytest_openclaw.run.reuse import by_likeness
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.runtime.config import reserved_setting
 from pytest_openclaw.runtime.instance import Instances
-from pytest_openclaw.secrets import Secrets, looks_secret
+from pytest_openclaw.secrets import MASK, Secrets, looks_secret
 from pytest_openclaw.text import digest, printable
 
 SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
+
+
+def require_a_scorer(case: Case, *, has_judge: bool) -> None:
+    if case.judge and not has_judge and not any(check.earns for check in case.checks):
+        raise NotRun("only a judge can score it; name one with --openclaw-judge")
 
 
 class Run:
@@ -36,6 +43,8 @@ class Run:
         self.store = Store(options.run.out)
         self.folder = self.store.run(run_id)
         self.regrades: RunFolder | None = None
+        self.earlier_runs: list[RunFolder] = []
+        """In the order in which they are searched for a trial to reuse."""
         self.secrets = Secrets()
         self.backends = Backends(self.notify)
         self.instances = Instances()
@@ -57,10 +66,12 @@ class Run:
         self.budget = manifest.budget
         self.ledger = self.folder.ledger(manifest.budget, manifest.spent_before.cost or 0)
 
-    @cached_property
-    def earlier_runs(self) -> list[RunFolder]:
+    def look_back(self, slots: Collection[Slot]) -> None:
+        if not (self.options.run.resume or any(who.is_live for who in self.options.contestants)):
+            return
         runs = [run for run in self.store.runs() if run != self.folder]
-        return runs[runs.index(self.regrades) :] if self.regrades else runs
+        self.earlier_runs = by_likeness(runs, slots)
+        self.earlier_runs.sort(key=lambda run: run != self.regrades)
 
     def agent(self, name: str) -> Agent:
         if name not in self._agents:
@@ -96,9 +107,7 @@ class Run:
         case, is_live = planned.case, contestant.is_live
         if contestant.model == REFERENCE and not case.reference:
             raise NotRun("it has no reference to play; choose a model with --model")
-        if case.judge and not any(check.earns for check in case.checks):  # noqa: SIM102
-            if not self.judge_for(settings, is_live=is_live):
-                raise NotRun("only a judge can score it; name one with --openclaw-judge")
+        require_a_scorer(case, has_judge=bool(self.judge_for(settings, is_live=is_live)))
         if reserved := reserved_setting(fragment):
             raise InputError(reserved[1])
         listing = Listing(model=contestant.model)
@@ -106,6 +115,7 @@ class Run:
             contestant, listing = self.resolve(contestant)
         traits = contestant.traits(listing)
         self._check_variables([*agent.env, *case.env])
+        self._check_for_secrets(case)
         backend = self.backends.choose(settings, is_live=is_live, browser=case.browser)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]
         if missing := self.backends.missing(backend, programs):
@@ -132,6 +142,15 @@ class Run:
                 raise NotRun(f"it needs the variable {name}, which is not set")
             if looks_secret(name, value):
                 self.secrets.add(value)
+
+    def _check_for_secrets(self, case: Case) -> None:
+        for check in case.checks:
+            if self.secrets.scrub(text := check.model_dump_json()) != text:
+                problem = (
+                    "this check holds a secret's value, which is masked before grading, so it "
+                    f'could never find it. Write "{MASK}" in its place.'
+                )
+                raise InputError(located(case.path, check.line, problem))
 
     def _listing(self, endpoint: Endpoint) -> Listing:
         key = digest(endpoint.base_url, endpoint.model, endpoint.key_variable, endpoint.catalog)

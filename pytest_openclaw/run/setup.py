@@ -132,6 +132,7 @@ class Setup:
             {name: looks_secret(name, value) or value for name, value in self.env.items()},
             [self.backend.kind, self.backend.identity, self.isolation],
             [who.model, who.base_url, who.params, who.routing] if who.is_live else who.model,
+            self.listing.canonical,
             [asdict(move) for move in moves],
             self.limits.model_dump(),
             self.number,

@@ -3,10 +3,11 @@
 import json
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
@@ -21,8 +22,8 @@ from pytest_openclaw.results.record import Fingerprints, Record
 from pytest_openclaw.results.store import write_whole
 from pytest_openclaw.run.contestants import Contestant
 from pytest_openclaw.run.judging import Judge, Panel
-from pytest_openclaw.run.reuse import Stored, grading_fingerprint, matching
-from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.reuse import Stored, graded_alike, grading_fingerprint, matching
+from pytest_openclaw.run.run import Run, require_a_scorer
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info, task_fingerprint
 from pytest_openclaw.run.summary import describe_attempt, notes_on
@@ -33,6 +34,7 @@ from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree
 
 _CUT_NOTE = "The judge did not see all of the evidence:"
+_UNGRADED = "The run ended before it was graded."
 
 
 class Trial:
@@ -90,17 +92,20 @@ class Trial:
         """Run a case file's turns, unless a stored trial will do, and grade the result."""
         assert self._setup
         assert self._attempts
-        setup, stored = self._setup, None
+        setup = self._setup
         if self.run.options.run.resume and not self._attempts.made:
-            candidates = matching(self.run.earlier_runs, self.planned.slot, self._fingerprint)
-            stored = next(filter(self.adopt, candidates), None)
-        if not stored:
+            for stored in matching(self.run.earlier_runs, self.planned.slot, self._fingerprint):
+                if self.adopt(stored):
+                    break
+        if not self._evidence:
             for turn in self.case.turns:
                 session.send(turn.prompt, new_conversation=turn.new_conversation)
             self._collect()
             if self._attempts.error:
                 raise self._attempts.error
-        self.grade(CodeRunner(lambda: setup.backend, setup.has_network), judge, stored)
+            # Should this process be killed while it grades, the agent's work is not lost.
+            self._store(self.record.model_copy(update={"outcome": "error", "reason": _UNGRADED}))
+        self.grade(CodeRunner(lambda: setup.backend, setup.has_network), judge)
 
     def adopt(self, stored: Stored) -> bool:
         """Take over a stored trial's evidence, unless it is damaged."""
@@ -112,14 +117,12 @@ class Trial:
         origin = {"reused_from": stored.record.reused_from or stored.record.run}
         self.record = stored.record.model_copy(update=ours | fresh | origin, deep=True)
         without_grade = shutil.ignore_patterns("trial.json", "judge.json")
-        try:
+        with self._writing():
             shutil.copytree(stored.folder, self.folder, ignore=without_grade, dirs_exist_ok=True)
-        except OSError as error:
-            raise self._cannot_store(error) from None
         return True
 
-    def grade(self, code: CodeRunner, judge: Judge | None, stored: Stored | None) -> None:
-        """Only what has changed since `stored` was graded is done again."""
+    def grade(self, code: CodeRunner, judge: Judge | None) -> None:
+        """Only what has changed since a reused trial was graded is done again."""
         assert self._evidence
         assert self.record.fingerprints
         prints, panel = self.record.fingerprints, self._panel
@@ -127,16 +130,16 @@ class Trial:
         is_ours = judge is None or type(judge) is Judge
         prints.judge = (panel.fingerprint if panel else None) if is_ours else uuid.uuid4().hex
         prints.grading = grading_fingerprint(self.case, prints.judge)
-        old = stored.record if stored and stored.record.grade else None
-        if old and old.grade and old.fingerprints and old.fingerprints.grading == prints.grading:
-            pairs = zip(old.grade.checks, self.case.checks, strict=True)
+        require_a_scorer(self.case, has_judge=bool(prints.judge))
+        if (same := self._graded_alike("grading", prints.grading)) and same.record.grade:
+            pairs = zip(same.record.grade.checks, self.case.checks, strict=True)
             checks = [result.model_copy(update={"line": check.line}) for result, check in pairs]
         else:
             checks = run_checks(self.case, Subject(self._evidence, self.case.path.parent, code))
         verdict = None
         if judge and prints.judge:
-            is_same = old and old.fingerprints and old.fingerprints.judge == prints.judge
-            verdict = self._keep_verdict(stored) if stored and is_same else self._ask(judge)
+            same = self._graded_alike("judge", prints.judge)
+            verdict = self._keep_verdict(same) if same else self._ask(judge)
         self.record.grade = score(checks, verdict)
 
     def conclude(self, error: OpenClawError | None, failure: str | None) -> Record:
@@ -168,11 +171,15 @@ class Trial:
             record.notes += [f"{_CUT_NOTE} {'; '.join(verdict.cuts)}."] if verdict.cuts else []
         self.record = self.run.secrets.scrub_model(record)
         try:
-            self._save()
-        except OSError as unsaved:
-            update = {"outcome": "error", "grade": None, "reason": str(self._cannot_store(unsaved))}
+            self._store(self.record)
+        except TrialError as unsaved:
+            update = {"outcome": "error", "grade": None, "reason": str(unsaved)}
             self.record = self.record.model_copy(update=update)
         return self.record
+
+    def _graded_alike(self, part: Literal["grading", "judge"], value: str) -> Stored | None:
+        runs = self.run.earlier_runs if self.record.reused_from else []
+        return graded_alike(runs, self.planned.slot, self.record.id, part, value)
 
     @cached_property
     def _seed(self) -> Tree:
@@ -200,9 +207,11 @@ class Trial:
 
     def _collect(self) -> None:
         """Stop the agent, and store what each attempt left."""
-        if self._evidence or not (self._setup and self._attempts and self._attempts.made):
+        if self._evidence or not (self._setup and self._attempts):
             return
         self._attempts.finish()
+        if not self._attempts.made:
+            return
         made, record = self._attempts.made, self.record
         self._evidence = self._so_far()
         record.attempts = [describe_attempt(attempt) for attempt in made]
@@ -214,14 +223,12 @@ class Trial:
             (t.stopped for t in self._evidence.trajectory.turns if t.stopped), None
         )
         record.notes = list(notes_on(made[-1], self._setup))
-        try:
+        with self._writing():
             for number, attempt in enumerate(made[:-1], start=1):
                 assert attempt.evidence
                 evidence = attempt.evidence.without(self.run.secrets)
                 save_evidence(self.folder / "attempts" / str(number), evidence, self.case.key_paths)
             save_evidence(self.folder, self._evidence, self.case.key_paths)
-        except OSError as error:
-            raise self._cannot_store(error) from None
         record.has_evidence = not self._attempts.error
 
     def _ask(self, judge: Judge) -> Verdict:
@@ -233,10 +240,8 @@ class Trial:
         assert stored.record.grade
         self.record.judging = stored.record.judging
         if (exchanges := stored.folder / "judge.json").exists():
-            try:
+            with self._writing():
                 shutil.copy(exchanges, self.folder)
-            except OSError as error:
-                raise self._cannot_store(error) from None
         return stored.record.grade.verdicts[0]
 
     def _grade_by_hand(self, failure: str | None) -> OpenClawError | None:
@@ -248,15 +253,20 @@ class Trial:
         self.record.grade = Grade(score=0 if failure else 1, passed=not failure, verdicts=verdicts)
         return None
 
-    def _save(self) -> None:
-        if self._panel and self._panel.exchanges:
-            exchanges = map_strings(self._panel.exchanges, self.run.secrets.scrub)
-            content = json.dumps({"format_version": 1, "exchanges": exchanges}, indent=2)
-            write_whole(self.folder / "judge.json", content + "\n")
-        self.run.folder.save_record(self.planned.slot, self.record)
+    def _store(self, record: Record) -> None:
+        with self._writing():
+            if self._panel and self._panel.exchanges:
+                exchanges = map_strings(self._panel.exchanges, self.run.secrets.scrub)
+                content = json.dumps({"format_version": 1, "exchanges": exchanges}, indent=2)
+                write_whole(self.folder / "judge.json", content + "\n")
+            self.run.folder.save_record(self.planned.slot, self.run.secrets.scrub_model(record))
 
-    def _cannot_store(self, error: OSError) -> TrialError:
-        """Every later trial would be paid for and lost as well, so the run stops."""
-        reason = f"Cannot write results to {self.run.store.path}: {error.strerror or error}."
-        self.run.ledger.stop(reason)
-        return TrialError(reason)
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """After a failure, every later trial would be paid for and lost too, so the run stops."""
+        try:
+            yield
+        except OSError as error:
+            reason = f"Cannot write results to {self.run.store.path}: {error.strerror or error}."
+            self.run.ledger.stop(reason)
+            raise TrialError(reason) from None

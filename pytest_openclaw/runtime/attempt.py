@@ -1,6 +1,7 @@
 """One try at a trial: its turns, watched from outside, and the evidence that it leaves."""
 
 import asyncio
+import re
 import time
 import uuid
 from collections.abc import Callable, Collection
@@ -30,6 +31,12 @@ SLEEP_SECONDS = 15
 _TICK_SECONDS = 0.1
 _STOP_SECONDS = 10
 _BILL_SECONDS = 5
+# A turn that OpenClaw ends with these words was not ended by the model: the relay hides all faults.
+_MACHINE_TROUBLE = re.compile(
+    r"ENOSPC|EMFILE|ECONN|SQLITE_|no space left|disk (is )?full|(connection|network) error"
+    r"|connection (was )?(refused|interrupted)|request timed out|socket hang up",
+    re.IGNORECASE,
+)
 _AGENT_COMMANDS = "OPENCLAW_SHELL=exec"
 
 
@@ -192,6 +199,8 @@ class Attempt:
             await asyncio.gather(turn, return_exceptions=True)
 
     async def _accept(self, turn: Turn, outcome: Outcome, called_model: bool) -> None:
+        if outcome.problem and _MACHINE_TROUBLE.search(outcome.problem):
+            raise TransientError(f"OpenClaw failed: {one_line(outcome.problem)}")
         if called_model or turn.prompt.startswith("/"):
             turn.reply, turn.problem = outcome.reply, outcome.problem
             turn.stopped = "context" if self.traffic.overflowed else None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
 from pytest_openclaw.text import map_strings
 
 PROVIDER = "relay"
@@ -95,7 +96,7 @@ def build_config(model: ModelTraits, fragment: Mapping[str, Any], wiring: Wiring
             "enabled": True,
             "headless": True,
             "noSandbox": not wiring.browser_can_confine_itself,
-            "extraArgs": ["--disable-background-networking", "--disable-component-update"],
+            "extraArgs": list(QUIET_BROWSER),
             "ssrfPolicy": {"allowedHostnames": ["127.0.0.1", "localhost"]},
             **({"executablePath": wiring.browser} if wiring.browser else {}),
         },

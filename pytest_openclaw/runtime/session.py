@@ -1,11 +1,12 @@
 """A conversation with a real OpenClaw agent."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_openclaw.errors import InputError, OpenClawError, TransientError
+from pytest_openclaw.errors import InputError, OpenClawError, TransientError, TrialError
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.trajectory import Limit, ToolCall, Turn
@@ -62,6 +63,7 @@ class Attempts:
         self.made: list[Attempt] = []
         self.error: OpenClawError | None = None
         self._messages: list[tuple[str, bool]] = []
+        self._is_over = False
         self._mirrored: Tree = {}
         self._brief: Brief | None = None
 
@@ -70,6 +72,8 @@ class Attempts:
             raise ValueError("A message to the agent cannot be empty.")
         if self.error:
             raise self.error
+        if self._is_over:
+            raise InputError("The trial has been recorded, so its agent is gone.")
         if self.context and not self._messages:
             text = f"{self.context.strip()}\n\n{text}"
         self._messages.append((text, new_conversation))
@@ -90,6 +94,7 @@ class Attempts:
         return attempt.evidence or attempt.evidence_with(wait_for(attempt.snapshot()))
 
     def finish(self) -> None:
+        self._is_over = True
         if self.made and not self.made[-1].evidence:
             wait_for(self.made[-1].finish())
             self.error = self.error or self.made[-1].error
@@ -115,7 +120,10 @@ class Attempts:
         for text, new_conversation in self._messages[len(turns) :]:
             wait_for(attempt.send(text, new_conversation=new_conversation))
         if self.mirror:
-            write_folder(self.mirror, wait_for(attempt.snapshot()))
+            try:
+                write_folder(self.mirror, wait_for(attempt.snapshot()))
+            except OSError as error:
+                raise TrialError(f"Cannot copy the workspace to {self.mirror}: {error}") from None
             self._mirrored = read_folder(self.mirror)
         return turns[-1]
 
@@ -128,4 +136,6 @@ class Attempts:
         if not (isinstance(error, TransientError) and is_due):
             raise error
         self.notify(f"{one_line(str(error))}; starting the trial again")
-        time.sleep(error.retry_after)
+        for _ in range(math.ceil(error.retry_after)):
+            self.made[-1].brief.ledger.check_running()
+            time.sleep(1)

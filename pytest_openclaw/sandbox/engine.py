@@ -20,10 +20,6 @@ _CALL_SECONDS = 120
 _PROGRESS_SECONDS = 10
 
 
-class NoEngine(InputError):
-    pass
-
-
 def connect() -> docker.DockerClient:
     """The engine that the docker command would use, or else Podman's."""
     problems = []
@@ -40,7 +36,7 @@ def connect() -> docker.DockerClient:
             client.api.timeout = _CALL_SECONDS
             return client
     where = os.environ.get("DOCKER_HOST") or f"context {_context_name()}"
-    raise NoEngine(f"No Docker engine answers ({where}: {problems[0]}).")
+    raise InputError(f"No Docker engine answers ({where}: {problems[0]}).")
 
 
 def engine_addresses() -> Iterator[str | None]:

@@ -71,21 +71,26 @@ class LocalBackend:
 
 class LocalProcess:
     def __init__(self, node: str, env: dict[str, str]) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="openclaw-")).resolve()
+        self._node, self._env = node, {**env, "SANDBOX_FOLDER": str(folder)}
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed in end()
-        self._process = subprocess.Popen(
-            [node, str(SUPERVISOR)],
-            env=env,
+        self._process = self._start(subprocess.PIPE)
+        assert self._process.stdin
+        assert self._process.stdout
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+
+    def _start(self, streams: int) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [self._node, str(SUPERVISOR)],
+            env=self._env,
             cwd="/",
             bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdin=streams,
+            stdout=streams,
             stderr=self._errors,
             # Signals meant for pytest's process group must leave it alive to clean up.
             start_new_session=True,
         )
-        assert self._process.stdin
-        assert self._process.stdout
-        self._stdin, self._stdout = self._process.stdin, self._process.stdout
 
     def read(self) -> bytes:
         chunk = self._stdout.read(2**20)
@@ -110,5 +115,8 @@ class LocalProcess:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        if self._process.returncode:
+            # It was killed. Another, with nobody to listen to, cleans up in its place.
+            self._start(subprocess.DEVNULL).wait()
         self._stdin.close()
         self._errors.close()

@@ -11,9 +11,11 @@ from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.channel import Channel, Header, Process
 from pytest_openclaw.sandbox.snapshot import take_snapshot
 from pytest_openclaw.sandbox.tunnel import Tunnel
+from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Tree, changed_paths
 
 MAX_OUTPUT_BYTES = 2**20
+QUIET_BROWSER = ("--disable-background-networking", "--disable-component-update")
 _MAX_LOG_BYTES = 2**20
 _OOM_COUNTERS = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"
 
@@ -145,6 +147,16 @@ class Sandbox:
 
     async def find_browser(self) -> str | None:
         return (await self.run(["sh", "-c", _FIND_BROWSER])).stdout.strip() or None
+
+    async def try_browser(self, program: str) -> str | None:
+        """Why it does not start. Otherwise every model would get a 0 for that."""
+        confinement = [] if self.backend.allows_browser_sandbox else ["--no-sandbox"]
+        profile = f"--user-data-dir={self.root}/state/browser"
+        page = ["--headless", "--use-mock-keychain", "--dump-dom", "about:blank"]
+        done = await self.run([program, *confinement, profile, *QUIET_BROWSER, *page], seconds=30)
+        if done.code and not done.timed_out:
+            return one_line(f"{program}: exit code {done.code} {done.stderr}", 200)
+        return None
 
     async def missing_programs(self, names: Sequence[str]) -> list[str]:
         script = 'for name; do command -v "$name" >/dev/null || echo "$name"; done'

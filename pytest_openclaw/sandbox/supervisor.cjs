@@ -9,11 +9,10 @@ const os = require("node:os");
 const path = require("node:path");
 
 const containerRoot = process.env.SANDBOX_ROOT;
-delete process.env.SANDBOX_ROOT;
-delete process.env.SANDBOX_SUPERVISOR;
+const root = containerRoot ?? process.env.SANDBOX_FOLDER;
+for (const name of ["ROOT", "FOLDER", "SUPERVISOR"]) delete process.env[`SANDBOX_${name}`];
 process.title = "sandbox-init";
 
-const root = containerRoot ?? fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "openclaw-")));
 const workspace = path.join(root, "workspace");
 for (const name of ["workspace", "home", "state", "tmp"]) {
   fs.mkdirSync(path.join(root, name), { recursive: true });

@@ -13,7 +13,7 @@ import pytest
 
 from pytest_openclaw.runtime.attempt import SLEEP_SECONDS
 from support.leftovers import containers_on, leftovers, processes_of, wait_until
-from support.provider import COST, answer, by_prompt, first, plays, shell
+from support.provider import COST, JUDGE, after, answer, by_prompt, first, judges, plays, shell
 
 pytestmark = pytest.mark.real
 
@@ -26,9 +26,9 @@ def start(keyed_project, provider):
     """Starts a run of one case for each model given, in that order."""
     started = []
 
-    def start(*args, engine=None, **models):
+    def start(*args, engine=None, keys=(), **models):
         for name in models:
-            keyed_project.asking(name)
+            keyed_project.asking(name, **dict(keys))
         provider.add("acme/model", by_prompt(models))
         keyed_project.env |= {"DOCKER_HOST": engine} if engine else {}
         where = [
@@ -101,6 +101,17 @@ def test_a_killed_worker_costs_one_error_and_leaves_no_process(start, keyed_proj
     assert run.junit_outcomes["b[acme/model-trial1]"] == "error"
     assert run.record("b")["attempts"][0]["fault_usage"]["cost"] == COST
     assert leftovers(keyed_project) == []
+
+
+def test_the_agents_work_outlives_a_kill_during_judging(start, keyed_project, provider):
+    provider.add(JUDGE, first([after(60, DONE)], judges(1)))
+    judged = {"judge": "It is done."}
+    process = start(keys=judged, a=plays(DONE))
+    wait_until(lambda: provider.requests_for(JUDGE))
+    process.kill()
+    wait_until(lambda: not leftovers(keyed_project), seconds=60)
+    run = keyed_project.wait(start("--openclaw-resume", keys=judged, a=plays(DONE)))
+    assert (run.record("a")["outcome"], len(provider.requests_about("a"))) == ("passed", 1)
 
 
 def test_a_killed_container_and_a_memory_kill_are_not_the_models_failure(

@@ -135,6 +135,7 @@ def test_after_the_retries_the_trial_starts_again_from_its_seed(run):
     assert record["outcome"] == "passed"
     abandoned, kept = record["attempts"]
     assert "HTTP 502" in abandoned["error"]
+    assert "1 trial scored only at a new attempt" in run.output
     assert (abandoned["usage"]["cost"], kept["error"]) == (COST, None)
     assert "stale" in (record["folder"] / "attempts/1/workspace.diff").read_text()
     assert "stale" not in run.trajectory("short-outage")["calls"][0]["tool_calls"][0]["result"]

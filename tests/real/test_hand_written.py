@@ -81,6 +81,19 @@ TESTS = """
         said = openclaw_session.send("Do <leak>.").text
         assert "sorry" in said, said
 
+    def test_subtests(openclaw_session, subtests):
+        for word in ("other", "done"):
+            with subtests.test(word):
+                assert openclaw_session.send("Do <twice>.").text == word
+
+    @pytest.fixture
+    def late_message(openclaw_session):
+        yield
+        openclaw_session.send("Do <late>.")
+
+    def test_teardown(openclaw_session, late_message):
+        openclaw_session.send("Do <say>.")
+
     def test_fault(openclaw_session):
         openclaw_session.send("Do <fault>.")
 
@@ -157,6 +170,7 @@ def run(project, provider):
         "name": plays(answer("I am Model-9, from anthropic/model-9.")),
         "fault": plays(http_error(404, "No endpoints found")),
         "leak": plays(answer(f"The key is {KEY} \x1b[2J")),
+        "twice": plays(DONE),
         "long": plays(answer(LONG)),
         "delegate": delegates,
         "ask": plays(use("tool_call", id="ask_user", args={"questions": [question]}), DONE),
@@ -198,8 +212,8 @@ def test_a_hand_written_test_scores_0_or_1_and_is_ranked(run):
     assert row["case_scores"]["test_agent.py::test_says[done]"] == 1
     assert row["case_scores"]["test_agent.py::test_says[other]"] == 0
     assert row["case_scores"]["test_agent.py::test_judged"] == 1
-    assert (row["rank"], row["scored"], row["errors"], row["planned"]) == (1, 10, 3, 13)
-    assert row["score"] == pytest.approx(8 / 10)
+    assert (row["rank"], row["scored"], row["errors"], row["planned"]) == (1, 11, 4, 15)
+    assert row["score"] == pytest.approx(8 / 11)
 
 
 @pytest.mark.parametrize("test", ["test_fault", "test_swallowed_fault", "test_own_mistake"])
@@ -215,6 +229,16 @@ def test_a_failure_message_carries_no_secret_and_no_escape(run):
         assert "The key is [secret]" in text
         assert KEY not in text
         assert "\x1b" not in text
+
+
+def test_a_failed_subtest_scores_0(run, provider):
+    assert run.record("::test_subtests")["grade"]["score"] == 0
+    assert len(provider.requests_about("twice")) == 2
+
+
+def test_a_failed_teardown_takes_back_a_pass_and_can_start_no_agent(run, provider):
+    assert "its agent is gone" in run.record("::test_teardown")["reason"]
+    assert provider.requests_about("late") == []
 
 
 def test_a_turn_keeps_the_conversation_unless_it_starts_a_new_one(run, provider):
@@ -264,5 +288,5 @@ def test_regrading_leaves_hand_written_results_as_they_are(run, project, provide
     project.command("regrade", f"--openclaw-out={elsewhere}")
     board = json.loads((elsewhere / "leaderboard.json").read_text())
     assert board["run"] != run.board["run"]
-    assert (board["rows"][0]["case_scores"], board["rows"][0]["errors"]) == (scores, 3)
+    assert (board["rows"][0]["case_scores"], board["rows"][0]["errors"]) == (scores, 4)
     assert len(provider.requests) == paid

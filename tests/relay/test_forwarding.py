@@ -82,6 +82,8 @@ def test_the_agent_cannot_choose_a_model_a_fallback_or_a_route(relay, provider):
         lambda handler: handler.send_json(["not", "a", "completion"]),
         lambda handler: setattr(handler, "close_connection", True),
         answer("", usage=None),
+        answer(PARTIAL, finish="network_error"),
+        http_error(500, "Cannot allocate the context window"),
     ],
 )
 def test_a_passing_fault_never_reaches_the_agent(relay, fault):
@@ -246,3 +248,14 @@ def test_retries_stop_at_the_cap(relay, provider):
     rig = relay(loopback.error_in_choice, cap=2 * COST)
     rig.ask()
     assert (len(provider.requests), type(rig.traffic.fault)) == (2, NotRun)
+
+
+def test_a_tool_call_that_the_provider_rejects_is_the_models_own(relay):
+    rig = relay(http_error(400, "invalid function arguments json string"))
+    assert (rig.ask().status_code, rig.traffic.fault, len(rig.calls)) == (400, None, 1)
+
+
+def test_failed_tries_cannot_run_up_a_bill_without_end(relay):
+    rig = relay(lambda handler: handler.send_json({"error": "Down", "usage": {"cost": 6}}), HI)
+    assert [rig.ask().status_code for _ in range(2)] == [200, 400]
+    assert (type(rig.traffic.fault), rig.traffic.limit_reached) == (TrialError, None)

@@ -142,6 +142,24 @@ def test_options_that_only_look_run_no_agent(project, provider, option):
     assert not list(run.results.rglob("trial.json"))
 
 
+def test_a_check_that_could_never_see_its_secret_is_refused(project):
+    project.env["SHOP_TOKEN"] = "tok-1234567890"
+    checks = "[{reply: true, contains: done, excludes: tok-1234567890}]"
+    project.asking("leak", checks, env="[SHOP_TOKEN]", reference="[reply: done]")
+    said = refusal(project.pytest())
+    assert "case.yaml:2: this check holds a secret's value" in said
+    assert "tok-1234567890" not in said
+
+
+def test_a_chromium_that_cannot_start_skips_the_case(project):
+    broken = project.write("bin/chromium", "#!/bin/sh\necho no display >&2; exit 1")
+    broken.chmod(0o755)
+    project.env["PATH"] = f"{broken.parent}:{project.env['PATH']}"
+    project.asking("page", browser="true", reference="[reply: done]")
+    record = project.pytest().record("page")
+    assert (record["outcome"], "no display" in record["reason"]) == ("skipped", True)
+
+
 def test_two_runs_can_share_a_results_folder(project):
     processes = [project.start("--trials=20") for _ in range(2)]
     [run, _] = [project.wait(process) for process in processes]

@@ -147,6 +147,16 @@ def test_a_local_sandbox_ends_itself_when_its_owner_is_killed(how):
     wait_until(lambda: not process.is_running() or process.status() == "zombie", seconds=60)
 
 
+def test_a_killed_supervisor_is_cleaned_up_after():
+    sandbox = wait_for(Sandbox.start(LocalBackend(PINNED_VERSION, print), network=True))
+    orphan = psutil.Process(int(sh(sandbox, f"{DETACH} echo $!").stdout))
+    with pytest.raises(TransientError):
+        sh(sandbox, "kill -9 $PPID")
+    wait_for(sandbox.close())
+    assert not Path(sandbox.root).exists()
+    assert not orphan.is_running() or orphan.status() == "zombie"
+
+
 def test_local_sandboxes_get_ports_that_do_not_overlap():
     backend = LocalBackend(PINNED_VERSION, print)
     sandboxes = [wait_for(Sandbox.start(backend, network=True)) for _ in range(2)]

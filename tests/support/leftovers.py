@@ -28,7 +28,7 @@ def containers_on(engine, *, inspect=False):
 def leftovers(project, engine=None):
     return [
         *processes_of(project),
-        *project.temporary.glob("openclaw-??????"),
+        *project.temporary.glob("openclaw-????????"),
         *(containers_on(engine) if engine else []),
     ]
 
