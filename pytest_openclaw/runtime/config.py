@@ -41,7 +41,8 @@ class ModelTraits:
 class Wiring:
     """What differs from one sandbox to the next without changing the agent."""
 
-    root: str = "/"
+    root: str = ""
+    workspace: str = ""
     relay_port: int = 0
     relay_token: str = ""
     gateway_port: int = 0
@@ -63,7 +64,7 @@ def reserved_setting(fragment: Any) -> tuple[str, str] | None:
 
 
 def build_config(model: ModelTraits, fragment: Mapping[str, Any], wiring: Wiring) -> dict[str, Any]:
-    workspace = f"{wiring.root}/workspace"
+    workspace = wiring.workspace
     provider = {
         "api": "openai-completions",
         "baseUrl": f"http://127.0.0.1:{wiring.relay_port}/v1",

@@ -73,6 +73,7 @@ class Instance:
         self.site_url = f"http://127.0.0.1:{await sandbox.tunnel.to_host(await self.site.start())}"
         wiring = Wiring(
             root=sandbox.root,
+            workspace=sandbox.workspace,
             relay_port=await sandbox.tunnel.to_host(await self.relay.start()),
             relay_token=self.tokens[0],
             gateway_port=await sandbox.reserve_ports(),

@@ -1,5 +1,6 @@
 """What a kind of sandbox has to provide."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, Protocol
@@ -10,6 +11,12 @@ SUPERVISOR = Path(__file__).with_name("supervisor.cjs")
 
 SandboxKind = Literal["docker", "local"]
 Progress = Callable[[str], None]
+
+
+def layout_variable(root: str, workspace: str, *, is_container: bool) -> dict[str, str]:
+    """How the supervisor is told where its folders go."""
+    layout = {"root": root, "workspace": workspace, "isContainer": is_container}
+    return {"SANDBOX_LAYOUT": json.dumps(layout)}
 
 
 class Backend(Protocol):

@@ -9,7 +9,7 @@ from docker.types import LogConfig
 from docker.utils.socket import STDOUT, SocketError, next_frame_header, read_exactly
 
 from pytest_openclaw.errors import TransientError
-from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind
+from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind, layout_variable
 from pytest_openclaw.sandbox.engine import ensure_image
 from pytest_openclaw.text import one_line
 
@@ -17,9 +17,10 @@ OFFICIAL_IMAGE = "ghcr.io/openclaw/openclaw"
 LABEL = "pytest-openclaw"
 MAX_PROCESSES = 1024
 _USER = 1000
-_ROOT = "/sandbox"
 # Apart, so that an agent that fills its workspace does not take OpenClaw's state down with it.
-_DISKS = {_ROOT: "1g", f"{_ROOT}/workspace": "512m", "/tmp": "512m"}
+_DISKS = {"/sandbox": "1g", "/agent": "512m", "/tmp": "512m"}
+# Below the mount points, which belong to root: Podman has no way in common with Docker to say else.
+_LAYOUT = layout_variable("/sandbox", "/agent/workspace", is_container=True)
 
 # Early official images have no `openclaw` on the path, and other images have no /app.
 _OPENCLAW = '[ -f /app/openclaw.mjs ] && exec node /app/openclaw.mjs "$@"; exec openclaw "$@"'
@@ -46,13 +47,12 @@ class DockerBackend:
 
     def launch(self, *, network: bool) -> "Container":
         api = self._client.api
-        owner = f"uid={_USER},gid={_USER},mode=1777"
         try:
             created = api.create_container(
                 self._image_id,
                 # From the environment, so that an agent's `pkill -f word` does not match its text.
                 entrypoint=["node", "-e", "eval(process.env.SANDBOX_SUPERVISOR)"],
-                environment={"SANDBOX_SUPERVISOR": SUPERVISOR.read_text(), "SANDBOX_ROOT": _ROOT},
+                environment={"SANDBOX_SUPERVISOR": SUPERVISOR.read_text(), **_LAYOUT},
                 user=f"{_USER}:{_USER}",
                 hostname="sandbox",
                 labels=[LABEL],
@@ -66,7 +66,7 @@ class DockerBackend:
                     cap_drop=["ALL"],
                     security_opt=["no-new-privileges"],
                     read_only=True,
-                    tmpfs={path: f"exec,size={size},{owner}" for path, size in _DISKS.items()},
+                    tmpfs={path: f"exec,size={size},mode=1777" for path, size in _DISKS.items()},
                     mem_limit=self._memory,
                     memswap_limit=self._memory,
                     pids_limit=MAX_PROCESSES,
@@ -78,7 +78,7 @@ class DockerBackend:
             )
             return Container(api, created["Id"])
         except (DockerException, OSError) as error:
-            cause = one_line(str(getattr(error, "explanation", error)))
+            cause = one_line(str(getattr(error, "explanation", error)), 1000)
             raise TransientError(f"Cannot start a container of {self.image}: {cause}") from None
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind
+from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind, layout_variable
 from pytest_openclaw.sandbox.install import (
     cache_folder,
     install_node,
@@ -72,7 +72,8 @@ class LocalBackend:
 class LocalProcess:
     def __init__(self, node: str, env: dict[str, str]) -> None:
         folder = Path(tempfile.mkdtemp(prefix="openclaw-")).resolve()
-        self._node, self._env = node, {**env, "SANDBOX_FOLDER": str(folder)}
+        layout = layout_variable(str(folder), str(folder / "workspace"), is_container=False)
+        self._node, self._env = node, env | layout
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed in end()
         self._process = self._start(subprocess.PIPE)
         assert self._process.stdin

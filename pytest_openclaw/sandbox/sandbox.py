@@ -45,7 +45,7 @@ class Completed:
 class Sandbox:
     def __init__(self, backend: Backend, process: Process) -> None:
         self.backend = backend
-        self.root = ""
+        self.root = self.workspace = ""
         self._process = process
         self._channel = Channel(process, self._receive)
         self.tunnel = Tunnel(self._channel)
@@ -61,15 +61,12 @@ class Sandbox:
             await asyncio.to_thread((await launch).end)
             raise
         try:
-            sandbox.root = (await sandbox._channel.ask("hello"))[0]["root"]
+            hello, _ = await sandbox._channel.ask("hello")
+            sandbox.root, sandbox.workspace = hello["root"], hello["workspace"]
         except BaseException:
             await sandbox.close()
             raise
         return sandbox
-
-    @property
-    def workspace(self) -> str:
-        return f"{self.root}/workspace"
 
     async def close(self) -> None:
         await self.tunnel.close()

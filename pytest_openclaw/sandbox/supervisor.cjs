@@ -8,21 +8,26 @@ const net = require("node:net");
 const os = require("node:os");
 const path = require("node:path");
 
-const containerRoot = process.env.SANDBOX_ROOT;
-const root = containerRoot ?? process.env.SANDBOX_FOLDER;
-for (const name of ["ROOT", "FOLDER", "SUPERVISOR"]) delete process.env[`SANDBOX_${name}`];
+const { root, workspace, isContainer } = JSON.parse(process.env.SANDBOX_LAYOUT);
+delete process.env.SANDBOX_LAYOUT;
+delete process.env.SANDBOX_SUPERVISOR;
 process.title = "sandbox-init";
 
-const workspace = path.join(root, "workspace");
+// The host names a file by its folder: "workspace/notes.txt", "state/openclaw.json".
+function locate(name) {
+  const [folder, ...rest] = name.split("/");
+  return path.join(folder === "workspace" ? workspace : path.join(root, folder), ...rest);
+}
+
 for (const name of ["workspace", "home", "state", "tmp"]) {
-  fs.mkdirSync(path.join(root, name), { recursive: true });
+  fs.mkdirSync(locate(name), { recursive: true });
 }
 // Inherited by everything started here, so that it is found after it has left its parent.
 const mark = `SANDBOX_ID=${path.basename(root)}`;
 Object.assign(process.env, {
   SANDBOX_ID: path.basename(root),
   HOME: path.join(root, "home"),
-  TMPDIR: containerRoot ? "/tmp" : path.join(root, "tmp"),
+  TMPDIR: isContainer ? "/tmp" : path.join(root, "tmp"),
 });
 
 function send(header, body = Buffer.alloc(0)) {
@@ -74,7 +79,7 @@ function withDescendants(table, chosen) {
 function killProcesses({ having } = {}) {
   const isOurs = (row) =>
     row.pid !== process.pid &&
-    (containerRoot ? row.pid !== 1 : row.parent === process.pid || row.env.includes(mark));
+    (isContainer ? row.pid !== 1 : row.parent === process.pid || row.env.includes(mark));
   for (let round = 0; round < 100; round++) {
     const table = processTable();
     const ours = withDescendants(table, isOurs);
@@ -157,18 +162,12 @@ function remove(target) {
 }
 
 function emptyWorkspace() {
-  // In a container it is a mount point, which cannot be removed itself.
-  if (!containerRoot) remove(workspace);
-  fs.mkdirSync(workspace, { recursive: true });
-  attempt(() => fs.chmodSync(workspace, 0o755));
-  for (const name of fs.readdirSync(workspace, "buffer")) {
-    remove(Buffer.concat([Buffer.from(`${workspace}/`), name]));
-  }
-  if (fs.readdirSync(workspace).length) throw new Error("the workspace cannot be emptied");
+  remove(workspace);
+  fs.mkdirSync(workspace);
 }
 
 function put({ name, kind, executable, target }, body) {
-  const file = path.join(root, name);
+  const file = locate(name);
   if (kind === "folder" && attempt(() => fs.lstatSync(file).isDirectory())) return;
   remove(file);
   fs.mkdirSync(kind === "folder" ? file : path.dirname(file), { recursive: true });
@@ -276,13 +275,13 @@ async function reservePorts() {
 // Requests
 
 const operations = {
-  hello: () => ({ root }),
+  hello: () => ({ root, workspace }),
   run,
   serve,
   killProcesses,
   emptyWorkspace,
   put,
-  remove: ({ name }) => remove(path.join(root, name)),
+  remove: ({ name }) => remove(locate(name)),
   list,
   read,
   listen,
@@ -319,7 +318,7 @@ process.stdin.on("readable", () => {
 
 function shutDown() {
   attempt(killProcesses);
-  if (!containerRoot) remove(root);
+  if (!isContainer) remove(root);
   process.exit(0);
 }
 

@@ -30,7 +30,8 @@ SEALED = [{"type": "reasoning.encrypted", "id": "call_3_0", "data": "c2VhbGVk", 
 
 LOOK_AROUND = """
 env; id -u; cat "$OPENCLAW_CONFIG_PATH"
-echo "found: $(grep -rlaE 'sk-or-v1-loopbac[k]|only-in-the-check[s]' .. "$TMPDIR" | wc -l)"
+hidden='sk-or-v1-loopbac[k]|only-in-the-check[s]'
+echo "found: $(grep -rlaE "$hidden" . "$HOME/.." "$TMPDIR" | wc -l)"
 echo "others: $(grep -rla 'Do <tota[l]>' "$OPENCLAW_STATE_DIR" | wc -l)"
 """
 
