@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     SerializeAsAny,
@@ -17,6 +18,7 @@ from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.cases.tags import why_not_a_tag
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.patterns import check_pattern
 from pytest_openclaw.inputs.schema import (
     Count,
     InnerPath,
@@ -64,6 +66,8 @@ class Conditions(Schema):
     timeout: Positive | None = None
     max_calls: Count | None = None
     outputs: OneOrMore[InnerPath] = ()
+    masks: OneOrMore[Annotated[Text, AfterValidator(check_pattern)]] = ()
+    """Patterns for parts of tool results that may differ in a replay."""
     reference: tuple[Annotated[Move, BeforeValidator(_read_move)], ...] = ()
 
 

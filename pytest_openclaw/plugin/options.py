@@ -44,11 +44,13 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "budget": ("DOLLARS", "Cap on the whole run, with its judge, retries and resumes."),
     "out": ("DIR", "The results folder (default openclaw-results)."),
     "resume": (None, "Reuse stored trials that nothing has changed for."),
+    "record": ("DIR", "Save each live trial's model and judge replies there."),
+    "replay": ("DIR", "Play the replies saved there to the real agent. Needs no key."),
     "dry": (None, "List what would run and estimate its cost. Calls no model."),
     "smoke": (None, "Run only the first case, once, for every contestant."),
 }
 _SHORT = ("model", "trials", "agent")
-_PATHS = ("contestants", "out")
+_PATHS = ("contestants", "out", "record", "replay")
 _LISTS = ("model", "prices", "judge-prices")
 
 

@@ -83,6 +83,8 @@ def _conclude(
         report.outcome, report.when = "failed", "setup"
         if raised is None or isinstance(raised, OpenClawError) or record.attempts:
             report.longrepr = record.reason
+    elif trial.case.is_hand_written and record.grade and record.grade.checks:
+        report.outcome, report.longrepr = "failed", record.reason  # A replay that diverged.
     if record.outcome in ("skipped", "error") and isinstance(raised, OpenClawError | None):
         vars(report).pop("wasxfail", None)
     _add_evidence(item, trial, report)

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -32,6 +33,37 @@ class Limits(BaseModel):
     dollars: float
 
 
+@dataclass(frozen=True)
+class Scene:
+    """What a source that is not a model may need to know of the attempt."""
+
+    trajectory: Trajectory = field(default_factory=Trajectory)
+    places: dict[str, str] = field(default_factory=dict)
+    """The sandbox's own paths and addresses, by name. Known once it has started."""
+
+    def fill_in(self, text: str) -> str:
+        """Replace the placeholders that a case may use."""
+        for name in ("site", "workspace"):
+            text = text.replace(f"{{{{{name}}}}}", self.places[name])
+        return text
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A request that the model answered or itself rejected, in the model's own spelling."""
+
+    opening: dict[str, Any]
+    """Enough of the request to tell whose conversation it is."""
+    answer: tuple[Completion, ModelCall] | Literal["context", "refusal"]
+
+
+class LimitReached(Exception):
+    """From a source that knows by itself where the agent was stopped."""
+
+    def __init__(self, limit: Limit) -> None:
+        self.limit = limit
+
+
 class Source(Protocol):
     async def answer(
         self, request: dict[str, Any], wait: Wait, on_try: Callable[[Try], None]
@@ -47,8 +79,9 @@ class Rejected(Exception):
 
 
 class Traffic:
-    def __init__(self, source: Source, limits: Limits) -> None:
-        self.trajectory = Trajectory()
+    def __init__(self, source: Source, limits: Limits, trajectory: Trajectory) -> None:
+        self.trajectory = trajectory
+        self.exchanges: list[Exchange] = []
         self.clock = Clock()
         self.requests = 0
         self.fault: OpenClawError | None = None
@@ -105,11 +138,16 @@ class Traffic:
 
     async def _call(self, request: dict[str, Any]) -> Completion:
         wait = self.clock.await_model()
-        record = partial(self._record, len(self.trajectory.turns))
+        opening = {"tools": bool(request.get("tools")), "messages": request["messages"][:2]}
+        record = partial(self._record, len(self.trajectory.turns), opening)
         try:
             completion = await self._source.answer(request, wait, record)
+        except LimitReached as reached:
+            self._limit = reached.limit
+            raise Rejected("The trial is over.") from None
         except ProviderFault as fault:
             self.overflowed = fault.kind == "context"
+            self.exchanges.append(Exchange(opening, "context" if self.overflowed else "refusal"))
             if self.overflowed and self.requests == 1:
                 self.fault = TrialError(
                     f"The very first request is too long: {fault}. {_TOO_SMALL}"
@@ -127,7 +165,7 @@ class Traffic:
         self.overflowed = False
         return completion
 
-    def _record(self, turn: int, made: Try) -> None:
+    def _record(self, turn: int, opening: dict[str, Any], made: Try) -> None:
         completion = made.completion
         call = ModelCall(
             turn=turn,
@@ -147,4 +185,5 @@ class Traffic:
                 read_tool_call(raw.id, raw.name, raw.arguments, turn)
                 for raw in completion.tool_calls
             ]
+            self.exchanges.append(Exchange(opening, (completion, call)))
         self.trajectory.calls.append(call)

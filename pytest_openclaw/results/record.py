@@ -25,7 +25,8 @@ class ContestantInfo(BaseModel):
     label: str
     model: str
     is_live: bool
-    """False for `reference` and `noop`, which are scripts."""
+    """False for `reference` and `noop`, which are scripts, and for a replay."""
+    is_replayed: bool = False
     agent: str
     arm: str | None = None
     canonical_model: str | None = None

@@ -19,6 +19,8 @@ _NAME_COLUMN = 1
 
 
 def title(board: Board) -> str:
+    if any(row.contestant.is_replayed for row in board.rows):
+        return "replay: recorded replies, no model was tested"
     return "self-check: scripted, no model was tested" if board.is_self_check else "leaderboard"
 
 
@@ -32,7 +34,8 @@ def cells(row: Row) -> list[str]:
         per_trial = per_trial.removesuffix(f" {row.usage.cost_basis}")
     return [
         show(row.rank, "{}"),
-        one_line(who.label) + ("" if who.is_live else " (scripted)"),
+        one_line(who.label)
+        + ("" if who.is_live else " (replayed)" if who.is_replayed else " (scripted)"),
         show(row.score, "{:.3f}"),
         _percent(row.pass_rate),
         f"{row.scored}/{row.planned}",

@@ -25,10 +25,10 @@ class Backends:
         self._made: dict[object, Backend | InputError] = {}
         self._missing: dict[tuple[Backend, tuple[str, ...]], list[str]] = {}
 
-    def choose(self, settings: Settings, *, is_live: bool, browser: bool) -> Backend:
+    def choose(self, settings: Settings, *, may_fall_back: bool, browser: bool) -> Backend:
         engine = None if settings.sandbox == "local" else self._engine
         if isinstance(engine, InputError):
-            if is_live or settings.sandbox or settings.image:
+            if not may_fall_back or settings.sandbox or settings.image:
                 raise InputError(
                     f"{engine} Start Docker, or pass --openclaw-sandbox=local, which runs the "
                     "agent's commands on this machine, unconfined."

@@ -28,6 +28,9 @@ def _fits_a_row(label: str) -> str:
 
 
 class Contestant(Endpoint):
+    filled_by_us = frozenset({"is_replayed"})
+
+    is_replayed: bool = False
     label: Annotated[Text, AfterValidator(_fits_a_row)] = ""
     agent: Text = "basic"
     thinking: Thinking | None = None
@@ -53,12 +56,12 @@ class Contestant(Endpoint):
 
     @property
     def is_live(self) -> bool:
-        return self.model not in (REFERENCE, NOOP)
+        return not self.is_replayed and self.model not in (REFERENCE, NOOP)
 
     def traits(self, listing: Listing) -> ModelTraits:
         """What the user gave comes first, then the catalog, then a default."""
         if not self.is_live:
-            # One name for both scripts, so that they can share a gateway.
+            # One name for scripts and recordings, so that they can share a gateway.
             return ModelTraits("scripted", DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS)
         if listing.supports("tools") is False:
             raise InputError(f"{self.model} cannot call tools, so it cannot drive an agent.")

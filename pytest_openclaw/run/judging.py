@@ -17,6 +17,7 @@ from pytest_openclaw.relay.ledger import Account
 from pytest_openclaw.results.record import ContestantInfo, Judging
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.run.tape import Recorder, Replay
 from pytest_openclaw.text import digest
 
 
@@ -56,9 +57,13 @@ class Panel:
         case: Case,
         contestant: ContestantInfo,
         evidence: Callable[[], Evidence],
+        tape: Recorder | Replay | None,
     ) -> None:
+        self._tape = tape
         self.endpoint = run.judge_for(settings, is_live=contestant.is_live)
         self.fingerprint = judge_fingerprint(case, self.endpoint, settings.judge_repeats)
+        if isinstance(tape, Replay) and case.judge:
+            self.fingerprint = digest("replayed", case.judge.model_dump(mode="json"))
         self.verdicts: list[Verdict] = []
         self.error: OpenClawError | None = None
         self._run, self._settings, self._test = run, settings, test
@@ -72,20 +77,28 @@ class Panel:
     def describe(self) -> Judging:
         if self._judge:
             return Judging(model=self._judge.caller.endpoint.model, usage=self._judge.usage)
-        return Judging(left_out=self.endpoint is None)
+        return Judging(left_out=not (self.endpoint or self._contestant.is_replayed))
 
     def assess(self, rubric: Rubric) -> Verdict:
         try:
-            if not self.endpoint:
-                raise NotRun("it needs a judge; name one with --openclaw-judge")
-            evidence = self._evidence()
-            dossier = Dossier(evidence, self._case.outputs, self._model_names(evidence))
-            self._judge = self._judge or self._seat(self.endpoint)
-            self.verdicts.append(self._judge.judge(rubric, dossier))
+            self.verdicts.append(self._verdict(rubric))
         except OpenClawError as error:
             self.error = error
             raise
         return self.verdicts[-1]
+
+    def _verdict(self, rubric: Rubric) -> Verdict:
+        if isinstance(self._tape, Replay):
+            return self._tape.verdict(rubric, self._evidence())
+        if not self.endpoint:
+            raise NotRun("it needs a judge; name one with --openclaw-judge")
+        evidence = self._evidence()
+        dossier = Dossier(evidence, self._case.outputs, self._model_names(evidence))
+        self._judge = self._judge or self._seat(self.endpoint)
+        verdict = self._judge.judge(rubric, dossier)
+        if self._tape:
+            self._tape.keep_verdict(rubric, evidence, verdict)
+        return verdict
 
     def _seat(self, endpoint: Endpoint) -> ModelJudge:
         run, settings = self._run, self._settings

@@ -13,9 +13,10 @@ from pytest_openclaw.inputs.origin import Written
 from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faults
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Prices
+from pytest_openclaw.replay.recording import first_recordings
 from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
 from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.text import printable, quoted
+from pytest_openclaw.text import printable, quoted, suggestion
 
 DEFAULT_JUDGE = "openai/gpt-5.4-mini"
 
@@ -29,6 +30,8 @@ class RunWide(Schema):
     resume: bool = False
     dry: bool = False
     smoke: bool = False
+    record: Path | None = None
+    replay: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,15 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     judge = _judge(given, listed_judge)
     is_named = bool(listed_judge) or any(name in given for name in ("judge", "judge_base_url"))
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
+    run = _check(RunWide, _only(given, RunWide.model_fields))
+    if len(modes := [name for name in ("record", "replay", "resume") if getattr(run, name)]) > 1:
+        raise InputError(f"--openclaw-{modes[0]} and --openclaw-{modes[1]} cannot go together.")
+    contestants = _replayed(given, run.replay) if run.replay else _contestants(given, listed)
+    if run.record and not any(contestant.is_live for contestant in contestants):
+        raise InputError("--openclaw-record records a model's replies. Name one with --model.")
     return Options(
-        run=_check(RunWide, _only(given, RunWide.model_fields)),
-        contestants=_contestants(given, listed),
+        run=run,
+        contestants=contestants,
         settings=_check(Settings, settings),
         default_judge=judge,
         root=root,
@@ -81,6 +90,23 @@ def _contestants(
             contestant = _check(Contestant, fields)
             chosen[contestant.label] = contestant
     return tuple(chosen.values())
+
+
+def _replayed(given: Mapping[str, Any], folder: Path) -> tuple[Contestant, ...]:
+    """Those that --model names, or all that have recordings."""
+    recorded = {one.label: one for one in first_recordings(folder)}
+    names = [name for value in given.get("model", ()) for name in _split(value, recorded)]
+    if not recorded or (missing := [name for name in names if name not in recorded]):
+        whose = f" of {missing[0]!r}.{suggestion(missing[0], recorded)}" if recorded else "."
+        raise InputError(
+            f"{folder} holds no recordings{whose} Make them with --model and --openclaw-record."
+        )
+    fields = [
+        recorded[name].model_dump(include={"label", "model", "agent"})
+        for name in dict.fromkeys(names or recorded)
+    ]
+    typed = _only(given, ["agent"])
+    return tuple(_check(Contestant, {**own, **typed, "is_replayed": True}) for own in fields)
 
 
 def _split(value: str, labels: Container[str]) -> list[str]:

@@ -37,6 +37,10 @@ def find_run(store: Store, name: str) -> Manifest:
 
 def options_for_regrading(options: Options, given: Mapping[str, Any], source: Manifest) -> Options:
     """The stored run's contestants, and its judge unless another is named."""
+    if any(who.is_replayed for who in source.contestants.values()):
+        raise InputError(
+            f"Run {source.id} is a replay: replay it again, or name another with --run."
+        )
     stored = Endpoint.model_validate(source.judge) if source.judge else None
     defaults: dict[str, Any] = {"out": options.run.out, "judge_repeats": source.judge_repeats}
     if stored and "base_url" not in given:
@@ -109,7 +113,7 @@ class Regrading(Trial):
             sandbox=settings.sandbox or record.environment.sandbox,
             image=settings.image or record.environment.image,
         )
-        return self.run.backends.choose(settings, is_live=True, browser=False)
+        return self.run.backends.choose(settings, may_fall_back=False, browser=False)
 
     def _no_agent(self) -> Any:
         raise NotRun("a fixture sends the agent a message, so it has to be run again")

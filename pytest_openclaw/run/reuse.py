@@ -68,10 +68,14 @@ def by_likeness(runs: list[RunFolder], slots: Collection[Slot]) -> list[RunFolde
     """
     wanted = set(slots)
 
-    def shared(run: RunFolder) -> int:
-        return len(wanted.intersection(m.planned.values())) if (m := run.manifest()) else 0
-
-    return sorted(runs, key=shared, reverse=True)
+    shared = {
+        run: len(wanted.intersection(manifest.planned.values()))
+        for run in runs
+        # A replay has a live run's slots, but neither its trials nor its budget.
+        if (manifest := run.manifest())
+        and not any(who.is_replayed for who in manifest.contestants.values())
+    }
+    return sorted(shared, key=shared.__getitem__, reverse=True)
 
 
 def continued_runs(runs: list[RunFolder], slots: Collection[Slot]) -> list[Manifest]:

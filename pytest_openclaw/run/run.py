@@ -54,6 +54,7 @@ class Run:
         self._keeps_files = keeps_files
         self._agents: dict[str, Agent] = {}
         self._listings: dict[str, Listing | InputError] = {}
+        self._warned: set[str] = set()
         self._keys: dict[str, str] = {}
         for endpoint in (*options.contestants, options.default_judge):
             self._know_key(endpoint.key_variable)
@@ -61,6 +62,11 @@ class Run:
 
     def notify(self, message: str) -> None:
         self._notify(printable(self.secrets.scrub(message)))
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self.notify(f"Warning: {message}")
 
     def follow(self, manifest: Manifest) -> None:
         self.budget = manifest.budget
@@ -79,6 +85,8 @@ class Run:
         return self._agents[name]
 
     def judge_for(self, settings: Settings, *, is_live: bool) -> Endpoint | None:
+        if self.options.run.replay:
+            return None
         return settings.judge or (self.options.default_judge if is_live else None)
 
     def resolve(self, endpoint: SomeEndpoint) -> tuple[SomeEndpoint, Listing]:
@@ -107,7 +115,8 @@ class Run:
         case, is_live = planned.case, contestant.is_live
         if contestant.model == REFERENCE and not case.reference:
             raise NotRun("it has no reference to play; choose a model with --model")
-        require_a_scorer(case, has_judge=bool(self.judge_for(settings, is_live=is_live)))
+        has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
+        require_a_scorer(case, has_judge=has_judge)
         if reserved := reserved_setting(fragment):
             raise InputError(reserved[1])
         listing = Listing(model=contestant.model)
@@ -116,7 +125,9 @@ class Run:
         traits = contestant.traits(listing)
         self._check_variables([*agent.env, *case.env])
         self._check_for_secrets(case)
-        backend = self.backends.choose(settings, is_live=is_live, browser=case.browser)
+        # A recording holds a model's commands, which nobody may want on this machine unasked.
+        is_trusted = not (is_live or contestant.is_replayed)
+        backend = self.backends.choose(settings, may_fall_back=is_trusted, browser=case.browser)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]
         if missing := self.backends.missing(backend, programs):
             where = f"the image {backend.image}" if backend.image else "this machine"

@@ -14,7 +14,7 @@ from pytest_openclaw.relay.catalog import Listing
 from pytest_openclaw.relay.ledger import Account
 from pytest_openclaw.relay.provider import Provider
 from pytest_openclaw.relay.script import Script
-from pytest_openclaw.relay.traffic import Limits, Source
+from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.run.contestants import REFERENCE, Contestant
 from pytest_openclaw.run.settings import Settings
@@ -52,7 +52,7 @@ def case_info(case: Case) -> CaseInfo:
 
 def contestant_info(contestant: Contestant) -> ContestantInfo:
     live = {"base_url", "thinking", "params", "routing"} if contestant.is_live else set()
-    fields = contestant.model_dump(include={"label", "model", "agent", *live})
+    fields = contestant.model_dump(include={"label", "model", "agent", "is_replayed", *live})
     return ContestantInfo(**fields, is_live=contestant.is_live)
 
 
@@ -132,6 +132,7 @@ class Setup:
             {name: looks_secret(name, value) or value for name, value in self.env.items()},
             [self.backend.kind, self.backend.identity, self.isolation],
             [who.model, who.base_url, who.params, who.routing] if who.is_live else who.model,
+            who.is_replayed,
             self.listing.canonical,
             [asdict(move) for move in moves],
             self.limits.model_dump(),
@@ -139,12 +140,12 @@ class Setup:
         )
 
     def brief(self, seed: Tree, account: Account, notify: Callable[[str], None]) -> Brief:
-        def source(fill_in: Callable[[str], str]) -> Source:
+        def source(scene: Scene) -> Source:
             if self.contestant.is_live:
                 stall = self.settings.stall * self.settings.timeout_multiplier
                 return Provider(Caller(self.contestant, account, notify), stall)
             return Script(
-                self.case.reference if self.contestant.model == REFERENCE else (), fill_in
+                self.case.reference if self.contestant.model == REFERENCE else (), scene.fill_in
             )
 
         # OpenClaw refuses to work in a workspace that had files and now has none.

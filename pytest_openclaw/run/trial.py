@@ -4,7 +4,8 @@ import json
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +18,7 @@ from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import Grade, run_checks, score
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.relay.ledger import Account
+from pytest_openclaw.replay.player import Diverged
 from pytest_openclaw.results.evidence_files import load_evidence, save_evidence
 from pytest_openclaw.results.record import Fingerprints, Record
 from pytest_openclaw.results.store import write_whole
@@ -27,6 +29,7 @@ from pytest_openclaw.run.run import Run, require_a_scorer
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info, task_fingerprint
 from pytest_openclaw.run.summary import describe_attempt, notes_on
+from pytest_openclaw.run.tape import Recorder, Replay
 from pytest_openclaw.runtime.attempt import Brief
 from pytest_openclaw.runtime.session import Attempts, Session
 from pytest_openclaw.text import map_strings, printable
@@ -57,6 +60,7 @@ class Trial:
         self._attempts: Attempts | None = None
         self._panel: Panel | None = None
         self._evidence: Evidence | None = None
+        self._tape: Recorder | Replay | None = None
         self._workspace = Path()
 
     def open(
@@ -72,6 +76,11 @@ class Trial:
         contestant = contestant.replace(label=self.planned.contestant.label)
         self._setup = self.run.setup(self.planned, contestant, agent, settings, fragment)
         self._workspace = workspace
+        if folder := self.run.options.run.replay:
+            self._tape = Replay(self.run, self.planned, self._setup, folder)
+            self._setup = self._tape.setup
+        elif (folder := self.run.options.run.record) and contestant.is_live:
+            self._tape = Recorder(self.run, self.planned, self._setup, folder)
         self.record.contestant = self._setup.describe_contestant()
         self._attempts = Attempts(
             self._brief,
@@ -85,7 +94,9 @@ class Trial:
 
     def judge(self, settings: Settings) -> Judge:
         who = self.record.contestant
-        self._panel = Panel(self.run, settings, self.planned.test, self.case, who, self._so_far)
+        self._panel = Panel(
+            self.run, settings, self.planned.test, self.case, who, self._so_far, self._tape
+        )
         return Judge(self._panel)
 
     def play(self, session: Session, judge: Judge | None) -> None:
@@ -98,9 +109,13 @@ class Trial:
                 if self.adopt(stored):
                     break
         if not self._evidence:
-            for turn in self.case.turns:
-                session.send(turn.prompt, new_conversation=turn.new_conversation)
+            with suppress(Diverged):
+                for turn in self.case.turns:
+                    session.send(turn.prompt, new_conversation=turn.new_conversation)
             self._collect()
+            if isinstance(self._attempts.error, Diverged):
+                self.record.grade = self._attempts.error.grade
+                return
             if self._attempts.error:
                 raise self._attempts.error
             # Should this process be killed while it grades, the agent's work is not lost.
@@ -149,13 +164,15 @@ class Trial:
         if error and self._attempts and not self._evidence:
             self._attempts.give_up(error)
         try:
-            self._collect()
+            self._collect(is_whole=not failure)
         except OpenClawError as unstored:
             error = error or unstored
         # A fault counts even when a hand-written test has caught it.
         error = (self._attempts and self._attempts.error) or error
         error = (self._panel and self._panel.error) or error
-        if not error and self.case.is_hand_written:
+        if isinstance(error, Diverged):
+            record.grade, failure, error = error.grade, str(error), None
+        elif not error and self.case.is_hand_written:
             error = self._grade_by_hand(failure)
         if error:
             record.outcome = "skipped" if isinstance(error, NotRun) else "error"
@@ -164,6 +181,8 @@ class Trial:
             assert record.grade
             record.outcome = "passed" if record.grade.passed else "failed"
             record.reason = failure and printable(failure)
+        if isinstance(self._tape, Recorder) and self._attempts and record.grade:
+            self._tape.save(self._attempts.made[-1])
         if self._panel and not record.judging:
             record.judging = self._panel.describe()
         record.notes = [note for note in record.notes if not note.startswith(_CUT_NOTE)]
@@ -196,7 +215,11 @@ class Trial:
         account = Account(self.run.ledger, self.planned.test, "agent")
         if self._setup.contestant.is_live:
             account.ledger.check_funds()
-        return self._setup.brief(self._seed, account, self.run.notify)
+        brief = self._setup.brief(self._seed, account, self.run.notify)
+        if not isinstance(self._tape, Replay):
+            return brief
+        self._tape.check_inputs(self._seed)
+        return replace(brief, source=self._tape.source)
 
     def _so_far(self) -> Evidence:
         if self._evidence:
@@ -205,8 +228,8 @@ class Trial:
         self.run.secrets.add(*(token for made in self._attempts.made for token in made.tokens))
         return self._attempts.evidence_so_far().without(self.run.secrets)
 
-    def _collect(self) -> None:
-        """Stop the agent, and store what each attempt left."""
+    def _collect(self, *, is_whole: bool = True) -> None:
+        """Stop the agent, and store what each attempt left. A failed test may have ended early."""
         if self._evidence or not (self._setup and self._attempts):
             return
         self._attempts.finish()
@@ -223,6 +246,8 @@ class Trial:
             (t.stopped for t in self._evidence.trajectory.turns if t.stopped), None
         )
         record.notes = list(notes_on(made[-1], self._setup))
+        if isinstance(self._tape, Replay) and is_whole:
+            self._finish_replay(self._tape, self._attempts)
         with self._writing():
             for number, attempt in enumerate(made[:-1], start=1):
                 assert attempt.evidence
@@ -230,6 +255,16 @@ class Trial:
                 save_evidence(self.folder / "attempts" / str(number), evidence, self.case.key_paths)
             save_evidence(self.folder, self._evidence, self.case.key_paths)
         record.has_evidence = not self._attempts.error
+
+    def _finish_replay(self, replay: Replay, attempts: Attempts) -> None:
+        for warning in replay.warnings():
+            self.record.notes.append(warning)
+            self.run.warn_once(warning)
+        try:
+            if not attempts.error:
+                replay.finish()
+        except OpenClawError as error:
+            attempts.give_up(error)
 
     def _ask(self, judge: Judge) -> Verdict:
         rubric = self.case.judge

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.ledger import Ledger
-from pytest_openclaw.relay.traffic import Limits, Source, Traffic
+from pytest_openclaw.relay.traffic import Limits, Scene, Source, Traffic
 from pytest_openclaw.relay.trajectory import Turn
 from pytest_openclaw.runtime.gateway import Outcome
 from pytest_openclaw.runtime.instance import (
@@ -47,8 +47,7 @@ class Brief:
     blueprint: Blueprint
     seed: Tree
     site: Tree
-    source: Callable[[Callable[[str], str]], Source]
-    """Makes the model, given the function that fills in a case's placeholders."""
+    source: Callable[[Scene], Source]
     limits: Limits
     may_share: bool
     key_paths: Collection[str]
@@ -68,7 +67,9 @@ class Attempt:
     evidence: Evidence | None = None
 
     def __post_init__(self) -> None:
-        self.traffic = Traffic(self.brief.source(self.fill_in), self.brief.limits)
+        self.scene = Scene()
+        source = self.brief.source(self.scene)
+        self.traffic = Traffic(source, self.brief.limits, self.scene.trajectory)
         self._seed = dict(self.brief.seed)
         self._instance: Instance | None = None
         self._session = ""
@@ -77,11 +78,6 @@ class Attempt:
     def _running(self) -> Instance:
         assert self._instance
         return self._instance
-
-    def fill_in(self, text: str) -> str:
-        """Replace a case's placeholders, which stand for things that differ between sandboxes."""
-        text = text.replace("{{site}}", self._running.site_url)
-        return text.replace("{{workspace}}", self._running.sandbox.workspace)
 
     async def start(self) -> None:
         began, brief = time.monotonic(), self.brief
@@ -93,13 +89,16 @@ class Attempt:
         if not warm:
             await self._unless_stopped(asyncio.create_task(instance.boot()))
         instance.site.files, instance.relay.traffic = brief.site, self.traffic
+        self.scene.places.update(instance.places)
         self.version = instance.gateway.version
         self.start_up_seconds = time.monotonic() - began
 
     async def send(self, prompt: str, *, new_conversation: bool) -> Turn:
         turns = self.traffic.trajectory.turns
         stopped_before = self.traffic.limit_reached
-        turns.append(turn := Turn(prompt=self.fill_in(prompt), new_conversation=new_conversation))
+        turns.append(
+            turn := Turn(prompt=self.scene.fill_in(prompt), new_conversation=new_conversation)
+        )
         if stopped_before:
             turn.stopped = stopped_before
             return turn

@@ -55,7 +55,7 @@ class Instance:
         self.relay = Relay()
         self.site = Site()
         self.gateway = Gateway()
-        self.site_url = ""
+        self.places: dict[str, str] = {}
         self.config: dict[str, Any] = {}
         """As it can be stored, without its tokens."""
         self.tokens = (self.relay.token, secrets.token_hex(16))
@@ -70,7 +70,14 @@ class Instance:
     async def boot(self) -> None:
         """Start the gateway, on a workspace that is already in place."""
         sandbox, blueprint = self.sandbox, self.blueprint
-        self.site_url = f"http://127.0.0.1:{await sandbox.tunnel.to_host(await self.site.start())}"
+        site_port = await sandbox.tunnel.to_host(await self.site.start())
+        self.places = {
+            "site": f"http://127.0.0.1:{site_port}",
+            "workspace": sandbox.workspace,
+            "sandbox": sandbox.root,
+        }
+        if package := await sandbox.find_openclaw():
+            self.places["openclaw"] = package
         wiring = Wiring(
             root=sandbox.root,
             workspace=sandbox.workspace,

@@ -31,6 +31,11 @@ for path in "${PLAYWRIGHT_BROWSERS_PATH:-/home/node/.cache/ms-playwright}"/chrom
 done
 """
 
+_FIND_OPENCLAW = """
+[ "$1" = openclaw ] && [ -f /app/openclaw.mjs ] && set -- /app/openclaw.mjs
+exec node -p 'path.dirname(fs.realpathSync(process.argv[1]))' "$(command -v "$1" || echo "$1")"
+"""
+
 
 @dataclass(frozen=True)
 class Completed:
@@ -144,6 +149,12 @@ class Sandbox:
 
     async def find_browser(self) -> str | None:
         return (await self.run(["sh", "-c", _FIND_BROWSER])).stdout.strip() or None
+
+    async def find_openclaw(self) -> str | None:
+        """The folder of its package, which holds its own skills and manual."""
+        entry = self.backend.openclaw[-1]
+        found = await self.run(["sh", "-c", _FIND_OPENCLAW, "sh", entry])
+        return None if found.code else found.stdout.strip()
 
     async def try_browser(self, program: str) -> str | None:
         """Why it does not start. Otherwise every model would get a 0 for that."""

@@ -12,6 +12,7 @@ from pytest_openclaw.relay.ledger import Account, Ledger
 from pytest_openclaw.relay.provider import Provider
 from pytest_openclaw.relay.server import Relay
 from pytest_openclaw.relay.traffic import Limits, Traffic
+from pytest_openclaw.relay.trajectory import Trajectory
 
 HELLO = [{"role": "user", "content": "Hello."}]
 
@@ -39,7 +40,9 @@ def relay_to(endpoint, ledger, stall=30):
     notices = []
     caller = Caller(endpoint, Account(ledger, "test", "agent"), notices.append)
     relay = Relay()
-    relay.traffic = Traffic(Provider(caller, stall), Limits(seconds=600, calls=100, dollars=5))
+    relay.traffic = Traffic(
+        Provider(caller, stall), Limits(seconds=600, calls=100, dollars=5), Trajectory()
+    )
     url = f"http://127.0.0.1:{wait_for(relay.start())}/v1/chat/completions"
     try:
         yield Rig(url, relay.token, relay.traffic, ledger, notices)

@@ -1,0 +1,142 @@
+"""Playing a recording as the model, for only as long as the agent's world is as recorded."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from itertools import takewhile, zip_longest
+from operator import eq
+from typing import Any
+
+from pytest_openclaw.errors import OpenClawError, TrialError
+from pytest_openclaw.grading.checks.base import Finding
+from pytest_openclaw.grading.grade import CheckResult, Grade
+from pytest_openclaw.relay.caller import Try
+from pytest_openclaw.relay.clock import Wait
+from pytest_openclaw.relay.completion import Completion
+from pytest_openclaw.relay.faults import ProviderFault
+from pytest_openclaw.relay.traffic import LimitReached, Scene
+from pytest_openclaw.relay.trajectory import ToolCall
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.replay.recording import (
+    RecordedCall,
+    Recording,
+    Step,
+    message_of,
+    speaker_of,
+)
+from pytest_openclaw.replay.volatile import fill, hollow, mask, rename
+from pytest_openclaw.text import counted, one_line, printable
+
+_CONTEXT_CHARACTERS = 100
+
+
+class Diverged(OpenClawError):
+    """The agent's tools no longer do what was recorded. This is the test's failure."""
+
+    def __init__(self, subject: str, expected: str, found: str) -> None:
+        super().__init__(f"{subject} differs from the recording:\n- {expected}\n+ {found}")
+        finding = Finding(holds=False, expected=expected, found=found)
+        check = CheckResult(name=f"{subject} differs from the recording", findings=[finding])
+        self.grade = Grade(score=0, passed=False, checks=[check])
+
+
+class Player:
+    def __init__(
+        self,
+        recording: Recording,
+        scene: Scene,
+        masks: Sequence[str],
+        scrub: Callable[[str], str],
+        stale: Callable[[str], TrialError],
+    ) -> None:
+        self._recording, self._scene, self._masks = recording, scene, masks
+        self._scrub, self._stale = scrub, stale
+        self._steps: dict[str, deque[Step]] = defaultdict(deque)
+        for step in recording.steps:
+            self._steps[step.speaker].append(step)
+        self._unchecked: list[tuple[int, RecordedCall, ToolCall]] = []
+        self._calls_made = 0
+        self._new_ids: dict[str, str] = {}
+
+    async def answer(
+        self, request: dict[str, Any], wait: Wait, on_try: Callable[[Try], None]
+    ) -> Completion:
+        self._compare_so_far()
+        steps = self._steps[speaker_of(request, self._scene.places)]
+        if not steps and self._recording.stopped not in (None, "context"):
+            assert self._recording.stopped
+            raise LimitReached(self._recording.stopped)
+        if not steps:
+            raise Diverged("The conversation", "its end", "OpenClaw calls the model again")
+        if (step := steps.popleft()).rejected:
+            raise ProviderFault(step.rejected, "as recorded")
+        completion = Completion()
+        completion.add({"choices": [self._choice(step)]})
+        on_try(Try(completion, Usage(calls=1), 0, None))
+        made = self._scene.trajectory.calls[-1].tool_calls
+        for recorded, call in zip(step.tool_calls, made, strict=True):
+            self._calls_made += 1
+            self._unchecked.append((self._calls_made, recorded, call))
+        return completion
+
+    def finish(self) -> None:
+        """Raise unless all of the recording was played, and all its results were seen again."""
+        self._compare_so_far()
+        if len(self._scene.trajectory.turns) < len(self._recording.messages):
+            raise self._stale("the prompt")
+        if left := sum(map(len, self._steps.values())):
+            raise Diverged("The conversation", f"{counted(left, 'more model call')}", "its end")
+        for number, recorded, call in self._unchecked:
+            if recorded.result is not None:
+                raise Diverged(_name(number, call), "a result", "none")
+
+    def _choice(self, step: Step) -> dict[str, Any]:
+        def here(text: str) -> str:
+            return fill(rename(text, self._new_ids), self._scene.places)
+
+        calls = [
+            {
+                "id": f"call{number}",
+                "type": "function",
+                "function": {"name": call.name, "arguments": here(call.arguments)},
+            }
+            for number, call in enumerate(step.tool_calls, start=self._calls_made + 1)
+        ]
+        message = {"role": "assistant", "content": here(step.text), "tool_calls": calls or None}
+        reason = step.finish_reason or ("tool_calls" if calls else "stop")
+        return {"index": 0, "message": message, "finish_reason": reason}
+
+    def _compare_so_far(self) -> None:
+        places = self._scene.places
+        sent = [message_of(turn, places) for turn in self._scene.trajectory.turns]
+        for message in sent:
+            message.text = self._scrub(message.text)
+        if sent != self._recording.messages[: len(sent)]:
+            raise self._stale("the prompt")
+        unchecked, self._unchecked = self._unchecked, []
+        for number, recorded, call in unchecked:
+            if call.result is None:
+                self._unchecked.append((number, recorded, call))
+            elif recorded.result is not None:
+                now = self._scrub(hollow(call.result, places))
+                self._compare(_name(number, call), "\n".join(recorded.result), now)
+
+    def _compare(self, name: str, recorded: str, now: str) -> None:
+        (before, old_ids), (after, ids) = mask(recorded, self._masks), mask(now, self._masks)
+        pairs = zip_longest(before.split("\n"), after.split("\n"))
+        for line, (old, new) in enumerate(pairs, start=1):
+            if old != new:
+                start = len(list(takewhile(bool, map(eq, old or "", new or ""))))
+                raise Diverged(f"{name}, line {line},", _excerpt(old, start), _excerpt(new, start))
+        # Later calls may name what this result named, such as a tab or a background command.
+        self._new_ids |= {o: n for o, n in zip(old_ids, ids, strict=False) if o and o != n}
+
+
+def _name(number: int, call: ToolCall) -> str:
+    return f"The result of tool call {number} ({one_line(call.name, 60)})"
+
+
+def _excerpt(line: str | None, around: int) -> str:
+    if line is None:
+        return "(no such line)"
+    start, end = max(around - _CONTEXT_CHARACTERS, 0), around + _CONTEXT_CHARACTERS
+    return printable(f"{'...' if start else ''}{line[start:end]}{'...' if end < len(line) else ''}")

@@ -1,0 +1,125 @@
+"""A recording's stored form, `<folder>/<contestant>/<case>/<trial>.json`. It holds no real path."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.rubric import Rubric
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.grading.verdict import Verdict
+from pytest_openclaw.relay.trajectory import Limit, Turn, text_of
+from pytest_openclaw.replay.volatile import hollow, mask
+from pytest_openclaw.results.record import Slot
+from pytest_openclaw.results.store import read_model
+from pytest_openclaw.text import digest, slug
+from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths
+
+# The workspace files that OpenClaw puts in the model's prompt, where no tool result shows them.
+_IN_THE_PROMPT = re.compile(
+    r"(AGENTS|SOUL|IDENTITY|USER|TOOLS|MEMORY|BOOTSTRAP|HEARTBEAT|(.*/)?skills/.*/SKILL)\.md"
+)
+_SUB_AGENT_TASK = re.compile(r"\[Subagent Task\](.*?)(?:\n\nRuntime: |\Z)", re.DOTALL)
+
+
+class Message(BaseModel):
+    text: str
+    new_conversation: bool = False
+
+
+class RecordedCall(BaseModel):
+    name: str
+    arguments: str
+    """As the model wrote them, valid or not."""
+    result: list[str] | None = None
+    """By line, for the sake of diffs."""
+
+
+class Step(BaseModel):
+    speaker: str = "agent"
+    """Sub-agents run side by side, so each speaker's steps are played in their own order."""
+    text: str = ""
+    tool_calls: list[RecordedCall] = []
+    finish_reason: str | None = None
+    rejected: Literal["context", "refusal"] | None = None
+
+
+class Recording(BaseModel):
+    format_version: Literal[1]
+    label: str
+    model: str
+    agent: str
+    context_window: int
+    images: bool
+    openclaw_version: str | None
+    inputs: dict[str, str]
+    """A digest of each thing that the model was shown and that no tool result would reveal."""
+    prompt_sections: dict[str, str]
+    """A digest of each section of OpenClaw's own prompt."""
+    messages: list[Message]
+    steps: list[Step]
+    stopped: Limit | None = None
+    verdicts: dict[str, Verdict] = {}
+    """By a digest of the criteria and the evidence."""
+
+
+def recording_file(folder: Path, slot: Slot) -> Path:
+    case = Path(*map(slug, slot.case.split("/", 1)))
+    return folder / slug(slot.contestant) / case / f"{slot.trial}.json"
+
+
+def first_recordings(folder: Path) -> Iterator[Recording]:
+    """One of each contestant's."""
+    for own in sorted(folder.glob("*/")):
+        readable = filter(None, (read_model(f, Recording) for f in sorted(own.rglob("*.json"))))
+        yield from islice(readable, 1)
+
+
+def message_of(turn: Turn, places: Mapping[str, str]) -> Message:
+    return Message(text=hollow(turn.prompt, places), new_conversation=turn.new_conversation)
+
+
+def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
+    if not request.get("tools"):
+        return "openclaw"  # Asking for a summary or a title.
+    said = [text_of(m.get("content")) for m in request["messages"] if m.get("role") == "user"]
+    if task := _SUB_AGENT_TASK.search("".join(said[:1])):
+        return f"sub-agent {_short(mask(hollow(task[1], places))[0])}"
+    return "agent"
+
+
+def inputs_of(seed: Tree, fragment: Mapping[str, Any]) -> dict[str, str]:
+    shown = {path: _short(e.text) for path, e in seed.items() if _IN_THE_PROMPT.fullmatch(path)}
+    return {"the agent's config": _short(fragment), **dict(sorted(shown.items()))}
+
+
+def prompt_sections(prompt: str, places: Mapping[str, str]) -> dict[str, str]:
+    """Less the last, which names the model and how hard it thinks."""
+    sections = re.split(r"(?m)^## ", mask(hollow(prompt, places))[0])
+    named = {section.partition("\n")[0][:60]: _short(section.strip()) for section in sections}
+    return {name: value for name, value in named.items() if name != "Runtime"}
+
+
+def verdict_key(case: Case, rubric: Rubric, evidence: Evidence, places: Mapping[str, str]) -> str:
+    """Of what a judge sees, a replay has already compared all but the files."""
+    paths = sorted({*case.outputs, *changed_paths(evidence.seed, evidence.workspace)})
+    files = [_steady(path, evidence.workspace.get(path), case.masks, places) for path in paths]
+    return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files])
+
+
+def _steady(
+    path: str, entry: Entry | None, masks: Sequence[str], places: Mapping[str, str]
+) -> list[str | None]:
+    content = entry.text if entry else None
+    if entry and content is None:
+        content = f"{entry.kind} {entry.note} {hashlib.sha256(entry.data).hexdigest()}"
+    return [text and mask(hollow(text, places), masks)[0] for text in (path, content)]
+
+
+def _short(value: Any) -> str:
+    return digest(value)[:12]

@@ -1,0 +1,131 @@
+"""One trial's recording: the one being made, or the one being played."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_openclaw.cases.rubric import Rubric
+from pytest_openclaw.errors import TrialError
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.grading.verdict import Verdict
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.relay.traffic import Scene
+from pytest_openclaw.replay.player import Player
+from pytest_openclaw.replay.recorder import step_of, write_recording
+from pytest_openclaw.replay.recording import (
+    Recording,
+    inputs_of,
+    message_of,
+    prompt_sections,
+    recording_file,
+    verdict_key,
+)
+from pytest_openclaw.results.store import read_model
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.setup import Planned, Setup
+from pytest_openclaw.runtime.attempt import Attempt
+from pytest_openclaw.text import one_line
+from pytest_openclaw.workspace.tree import Tree
+
+
+class Recorder:
+    def __init__(self, run: Run, planned: Planned, setup: Setup, folder: Path) -> None:
+        self._run, self._setup = run, setup
+        self._file = recording_file(folder, planned.slot)
+        self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
+
+    def keep_verdict(self, rubric: Rubric, evidence: Evidence, verdict: Verdict) -> None:
+        self._judged.append((rubric, evidence, verdict))
+
+    def save(self, attempt: Attempt) -> None:
+        setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
+        agent = Path(setup.contestant.agent)
+        recording = Recording(
+            format_version=1,
+            label=setup.contestant.label,
+            model=setup.contestant.model,
+            agent=os.path.relpath(agent, self._run.options.root)
+            if agent.is_absolute()
+            else str(agent),
+            context_window=setup.traits.context_window,
+            images=setup.traits.images,
+            openclaw_version=attempt.version,
+            inputs=inputs_of(attempt.brief.seed, setup.fragment),
+            prompt_sections=prompt_sections(trajectory.system_prompt, places),
+            messages=[message_of(turn, places) for turn in trajectory.turns],
+            steps=[step_of(exchange, places) for exchange in attempt.traffic.exchanges],
+            stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
+            verdicts={
+                verdict_key(setup.case, rubric, evidence, places): verdict
+                for rubric, evidence, verdict in self._judged
+            },
+        )
+        try:
+            write_recording(self._file, self._run.secrets.scrub_model(recording))
+        except OSError as error:
+            self._run.ledger.stop(f"Cannot write the recording {self._file}: {error.strerror}.")
+
+
+class Replay:
+    def __init__(self, run: Run, planned: Planned, setup: Setup, folder: Path) -> None:
+        self._run, self._planned, self._folder = run, planned, folder
+        self._file = recording_file(folder, planned.slot)
+        if not (recording := read_model(self._file, Recording)):
+            is_there = self._file.exists()
+            state = "is damaged, or from a later version" if is_there else "does not exist"
+            raise self._record_again(f"The recording {shown(self._file)} {state}.")
+        self._recording = recording
+        # The context size decides where OpenClaw cuts long results and when it summarises.
+        traits = replace(
+            setup.traits, context_window=recording.context_window, images=recording.images
+        )
+        self.setup = replace(setup, traits=traits)
+        self._playing: tuple[Player, Scene] | None = None
+
+    def check_inputs(self, seed: Tree) -> None:
+        then, now = self._recording.inputs, inputs_of(seed, self.setup.fragment)
+        if changed := sorted(name for name in {*then, *now} if then.get(name) != now.get(name)):
+            raise self._stale(one_line(", ".join(changed)))
+
+    def source(self, scene: Scene) -> Player:
+        masks, scrub = self.setup.case.masks, self._run.secrets.scrub
+        self._playing = Player(self._recording, scene, masks, scrub, self._stale), scene
+        return self._playing[0]
+
+    def finish(self) -> None:
+        assert self._playing
+        self._playing[0].finish()
+
+    def verdict(self, rubric: Rubric, evidence: Evidence) -> Verdict:
+        assert self._playing
+        key = verdict_key(self.setup.case, rubric, evidence, self._playing[1].places)
+        if key not in self._recording.verdicts:
+            raise self._record_again(
+                "The criteria, or the files that the agent left, are not those that the recorded "
+                "judge saw, so its verdict does not hold."
+            )
+        return self._recording.verdicts[key]
+
+    def warnings(self) -> Iterator[str]:
+        assert self._playing
+        scene, then = self._playing[1], self._recording.prompt_sections
+        now = prompt_sections(scene.trajectory.system_prompt, scene.places)
+        if now != then and scene.trajectory.system_prompt:
+            drifted = [name for name in {**then, **now} if then.get(name) != now.get(name)]
+            yield (
+                f"OpenClaw's own prompt is not as recorded on {self._recording.openclaw_version} "
+                f"(in {one_line(', '.join(drifted), 200)}), so a live model might act otherwise."
+            )
+
+    def _stale(self, what: str) -> TrialError:
+        return self._record_again(f"{shown(self._file)} was recorded before a change to {what}.")
+
+    def _record_again(self, problem: str) -> TrialError:
+        planned = self._planned
+        words = ["pytest", shown(planned.case.path), "--model", planned.contestant.label]
+        words += [f"--trials={planned.number}"] if planned.number > 1 else []
+        words += [f"--agent={planned.contestant.agent}"] * (planned.contestant.agent != "basic")
+        command = shlex.join([*words, f"--openclaw-record={shown(self._folder)}"])
+        return TrialError(f"{problem} To record it, with the model's key and options: {command}")
