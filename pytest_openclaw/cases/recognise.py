@@ -12,7 +12,7 @@ from pytest_openclaw.text import decode
 
 CASE_KEYS = (
     *("title", "domain", "tags", "context", "prompt", "turns", "checks", "judge", "reference"),
-    *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs"),
+    *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
 )
 AGENT_KEYS = ("description", "config", "env", "needs")
 

@@ -30,6 +30,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput["openclaw_run"] = run_id(node.config)
+    node.workerinput["openclaw_is_local"] = bool(
+        node.gateway.spec.popen and not node.gateway.spec.via
+    )
 
 
 # Around xdist's, which tells the controller that this worker is ready, and pytest's summary.

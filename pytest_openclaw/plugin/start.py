@@ -8,7 +8,7 @@ from filelock import FileLock
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.plugin import outcomes
 from pytest_openclaw.plugin.finish import Ending, Reporter
-from pytest_openclaw.plugin.state import REPORTER, run_of
+from pytest_openclaw.plugin.state import REPORTER, run_of, worker_input
 from pytest_openclaw.results.store import write_model
 from pytest_openclaw.run.estimate import dry_report
 from pytest_openclaw.run.preflight import announce, check_plan, make_manifest
@@ -39,6 +39,9 @@ def in_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
     run.look_back([one.slot for one in plan])
     _prepare_for_trials(config, run)
     try:
+        if not (worker_input(config) or {}).get("openclaw_is_local"):
+            # Each machine would spend the whole budget, and the board would miss its trials.
+            raise InputError("OpenClaw trials cannot run on ssh or socket workers. Use -n.")
         run.folder.path.mkdir(parents=True, exist_ok=True)
         with FileLock(run.folder.path / ".lock"):
             if manifest := run.folder.manifest():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import time
 from contextlib import suppress
@@ -61,9 +62,14 @@ def run_of(config: pytest.Config) -> Run:
         terminal = os.dup(2)
         config.add_cleanup(lambda: os.close(terminal))
 
+        count = itertools.count()
+
         def notify(message: str) -> None:
+            # pytest leaves its line open while it collects and while a test runs.
+            is_mid_line = next(count) == 0 or "PYTEST_CURRENT_TEST" in os.environ
+            line = ("\n" if is_mid_line else "") + f"openclaw: {message}\n"
             with suppress(OSError):
-                os.write(terminal, f"\nopenclaw: {message}".encode(errors="replace") + b"\n")
+                os.write(terminal, line.encode(errors="replace"))
 
         options = options_of(config)
         config.stash[RUN] = Run(run_id(config), options, notify, keeps_files=not options.run.dry)

@@ -58,7 +58,7 @@ def test_defaults_in_the_help_text_are_the_real_ones():
     [
         ("cases.md", CASE_KEYS),
         ("agents.md", Agent.model_fields.keys() - Agent.filled_by_us),
-        ("models.md", Contestant.model_fields),
+        ("models.md", Contestant.model_fields.keys() - Contestant.filled_by_us),
         ("extending.md", [name for name in vars(hooks) if name.startswith("pytest_")]),
     ],
 )
