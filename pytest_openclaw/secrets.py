@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable
+from copy import copy
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -45,6 +46,12 @@ class Secrets:
                 for tail in (raw, raw[1:], raw[2:]):
                     forms.add(base64.b64encode(tail[: len(tail) // 3 * 3]).decode())
         self._forms = sorted(forms, key=len, reverse=True)
+
+    def including(self, *values: str) -> "Secrets":
+        """A copy that knows more, for values that matter to one trial only."""
+        more = copy(self)
+        more.add(*values)
+        return more
 
     def scrub(self, text: str) -> str:
         for form in self._forms:

@@ -87,22 +87,21 @@ class Regrading(Trial):
         if not (record.grade or (record.has_evidence and not self.case.is_hand_written)):
             self.record.contestant, self.record.attempts = record.contestant, record.attempts
             raise (NotRun if record.outcome == "skipped" else TrialError)(record.reason)
-        if not self.adopt(self._stored):
+        if not self._adopt(self._stored):
             raise TrialError(f"The evidence in {self._stored.folder} is missing or damaged.")
         return Session(Attempts(self._no_agent, self.run.instances, 0, self.run.notify))
 
     def play(self, session: Session, judge: Judge | None) -> None:
         where = self._stored.record.environment
         assert where
-        self.grade(CodeRunner(self._backend, where.network), judge)
+        self._grade(CodeRunner(self._backend, where.network), judge)
 
     def conclude(self, error: OpenClawError | None, failure: str | None) -> Record:
         if self.case.is_hand_written and not error:
             stored = self._stored.record
             failure = stored.reason
             if self._panel and stored.grade and stored.grade.verdicts:
-                self._keep_verdict(self._stored)
-                self._panel.verdicts = stored.grade.verdicts
+                self._panel.verdicts = self._take_verdicts(self._stored)
         return super().conclude(error, failure)
 
     def _backend(self) -> Backend:

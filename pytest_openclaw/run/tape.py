@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,12 +26,16 @@ from pytest_openclaw.results.store import read_model
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.runtime.attempt import Attempt
+from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Tree
 
 
 class Recorder:
-    def __init__(self, run: Run, planned: Planned, setup: Setup, folder: Path) -> None:
+    def __init__(
+        self, run: Run, planned: Planned, setup: Setup, folder: Path, secrets: Callable[[], Secrets]
+    ) -> None:
+        self._secrets = secrets
         self._run, self._setup = run, setup
         self._file = recording_file(folder, planned.slot)
         self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
@@ -63,14 +67,17 @@ class Recorder:
             },
         )
         try:
-            write_recording(self._file, self._run.secrets.scrub_model(recording))
+            write_recording(self._file, self._secrets().scrub_model(recording))
         except OSError as error:
             self._run.ledger.stop(f"Cannot write the recording {self._file}: {error.strerror}.")
 
 
 class Replay:
-    def __init__(self, run: Run, planned: Planned, setup: Setup, folder: Path) -> None:
-        self._run, self._planned, self._folder = run, planned, folder
+    def __init__(
+        self, planned: Planned, setup: Setup, folder: Path, secrets: Callable[[], Secrets]
+    ) -> None:
+        self._secrets = secrets
+        self._planned, self._folder = planned, folder
         self._file = recording_file(folder, planned.slot)
         if not (recording := read_model(self._file, Recording)):
             is_there = self._file.exists()
@@ -90,7 +97,10 @@ class Replay:
             raise self._stale(one_line(", ".join(changed)))
 
     def source(self, scene: Scene) -> Player:
-        masks, scrub = self.setup.case.masks, self._run.secrets.scrub
+        def scrub(text: str) -> str:
+            return self._secrets().scrub(text)
+
+        masks = self.setup.case.masks
         self._playing = Player(self._recording, scene, masks, scrub, self._stale), scene
         return self._playing[0]
 

@@ -1,0 +1,125 @@
+"""The agent's part of a trial: its attempts, and what the record says of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from pytest_openclaw.errors import OpenClawError
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.relay.ledger import Account
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.record import AttemptInfo, Fingerprints, Record, Served
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.setup import Planned, Setup, task_fingerprint
+from pytest_openclaw.run.tape import Recorder, Replay
+from pytest_openclaw.runtime.attempt import Attempt, Brief
+from pytest_openclaw.runtime.session import Attempts
+from pytest_openclaw.secrets import Secrets
+from pytest_openclaw.text import counted, one_line
+from pytest_openclaw.workspace.folder import read_folder
+from pytest_openclaw.workspace.tree import Tree
+
+
+class Performance:
+    def __init__(self, run: Run, planned: Planned, setup: Setup, workspace: Path) -> None:
+        self._run, self._test, self._workspace = run, planned.test, workspace
+        self.tape: Recorder | Replay | None = None
+        if folder := run.options.run.replay:
+            self.tape = Replay(planned, setup, folder, self._secrets)
+            setup = self.tape.setup
+        elif (folder := run.options.run.record) and setup.contestant.is_live:
+            self.tape = Recorder(run, planned, setup, folder, self._secrets)
+        self.setup = setup
+        case = setup.case
+        self.attempts = Attempts(
+            self._brief,
+            run.instances,
+            setup.settings.retries,
+            lambda message: run.notify(f"{case.id} ({setup.contestant.label}): {message}"),
+            context=case.context,
+            mirror=workspace if case.is_hand_written else None,
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.setup.fingerprint(self._seed)
+
+    def evidence_so_far(self) -> Evidence:
+        return self.attempts.evidence_so_far().without(self._secrets())
+
+    def finish(self, record: Record, *, is_whole: bool) -> list[Evidence]:
+        """Stop the agent and fill in the record. Return what each attempt left.
+
+        A hand-written test that failed may not have sent all that it meant to, so is not whole.
+        """
+        self.attempts.finish()
+        if not (made := self.attempts.made):
+            return []
+        turns = made[-1].traffic.trajectory.turns
+        record.attempts = [_describe(attempt) for attempt in made]
+        record.environment = self.setup.describe_environment(made[-1].version)
+        task = task_fingerprint(self.setup.case)
+        record.fingerprints = Fingerprints(agent=self.fingerprint, task=task)
+        record.stopped = next((turn.stopped for turn in turns if turn.stopped), None)
+        record.notes = list(self._notes(made[-1]))
+        if isinstance(self.tape, Replay) and is_whole:
+            self._finish_replay(self.tape, record)
+        secrets = self._secrets()
+        return [attempt.evidence.without(secrets) for attempt in made if attempt.evidence]
+
+    @cached_property
+    def _seed(self) -> Tree:
+        """Read at the first message, so that a test can add files until then."""
+        return read_folder(self._workspace)
+
+    def _secrets(self) -> Secrets:
+        tokens = [token for attempt in self.attempts.made for token in attempt.tokens]
+        return self._run.secrets.including(*tokens)
+
+    def _brief(self) -> Brief:
+        account = Account(self._run.ledger, self._test, "agent")
+        if self.setup.contestant.is_live:
+            account.ledger.check_funds()
+        brief = self.setup.brief(self._seed, account, self._run.notify)
+        if not isinstance(self.tape, Replay):
+            return brief
+        self.tape.check_inputs(self._seed)
+        return replace(brief, source=self.tape.source)
+
+    def _finish_replay(self, replay: Replay, record: Record) -> None:
+        for warning in replay.warnings():
+            record.notes.append(warning)
+            self._run.warn_once(warning)
+        try:
+            if not self.attempts.error:
+                replay.finish()
+        except OpenClawError as error:
+            self.attempts.give_up(error)
+
+    def _notes(self, attempt: Attempt) -> Iterator[str]:
+        setup = self.setup
+        if setup.backend.kind == "local" and setup.contestant.is_live:
+            network = "" if setup.case.network else " The network could not be turned off."
+            yield f"Unconfined: the agent could read this machine, checks and keys too.{network}"
+        if count := attempt.entries_left_out:
+            yield f"{counted(count, 'path')} did not fit the workspace's archive."
+        for number, turn in enumerate(attempt.traffic.trajectory.turns, start=1):
+            if turn.problem:
+                yield f"Of turn {number}, OpenClaw said: {one_line(turn.problem)}"
+
+
+def _describe(attempt: Attempt) -> AttemptInfo:
+    calls = attempt.traffic.trajectory.calls
+    answered = [call for call in calls if not call.fault]
+    served = [Served(model=c.model, provider=c.provider) for c in answered if c.model or c.provider]
+    return AttemptInfo(
+        started_at=attempt.started_at,
+        start_up_seconds=round(attempt.start_up_seconds, 3),
+        agent_seconds=round(attempt.traffic.clock.seconds, 3),
+        model_seconds=round(sum(call.seconds for call in answered), 3),
+        usage=Usage.total(call.usage for call in answered),
+        fault_usage=Usage.total(call.usage for call in calls if call.fault),
+        served=list(dict.fromkeys(served)),
+        error=str(attempt.error) if attempt.error else None,
+    )
