@@ -17,9 +17,8 @@ MASK = "[secret]"
 MIN_SECRET_LENGTH = 8
 
 _SECRET_NAME = re.compile(
-    # At the end of a word, so APIKEY and PGPASSWORD count, and KEYWORD and AUTHOR do not.
-    r"(key|token|secret|pass|passwd|password|passphrase|credential|auth|cookie|webhook|_pat|_pwd)"
-    r"s?(?![a-z])",
+    r"key(?!word|board)|token(?!i[sz]er)|secret(?!ary)|pass(?!enger|age)|auth(?!or(?!i[sz]))"
+    r"|credential|cookie|webhook|_(pat|pwd)$",
     re.IGNORECASE,
 )
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]+@")

@@ -34,7 +34,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "version": ("VERSION", "OpenClaw's version (default 2026.9.6)."),
     "image": ("IMAGE", "Docker image (default: the official one for the version)."),
     "memory": ("MB", "A container's memory limit (default 4096)."),
-    "isolation": ("MODE", "fresh (default for models) or reuse (default for scripts)."),
+    "isolation": ("MODE", "fresh (default for models) or reuse (default otherwise)."),
     "timeout": ("SECONDS", "The agent's time in a trial whose case sets none (default 600)."),
     "timeout-multiplier": ("X", "Multiplies every time limit, for slow models (default 1)."),
     "max-calls": ("N", "Model calls in a trial whose case sets no limit (default 100)."),

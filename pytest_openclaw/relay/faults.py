@@ -49,7 +49,8 @@ def from_error(error: Any, status: int = 200) -> ProviderFault:
     said = f"{fields.get('message') or fields.get('detail') or error} {metadata.get('raw', '')}"
     label = f"HTTP {status}"
     if status == 200:
-        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
+        unnumbered = 400 if _CONTEXT.search(said) else 502
+        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else unnumbered
         label = f"error {status} under HTTP 200"
     kind = _classify(status, f"{code} {fields.get('type')} {said}", metadata)
     return ProviderFault(kind, f"{label}: {one_line(said)}")
@@ -61,13 +62,13 @@ def _classify(status: int, said: str, metadata: dict[str, Any]) -> FaultKind:
         return "passing"
     if status in (401, 402) or "insufficient_quota" in said:
         return "key"
-    if error_type in _PASSING_TYPES:
+    if error_type in _PASSING_TYPES or "rate_limit" in said:
         return "passing"
     # A server in trouble may mention its context too, so wording counts only in a client error.
     blames_the_request = status in (400, 413, 422)
     if error_type == "refusal" or (blames_the_request and _BAD_TOOL_CALL.search(said)):
         return "refusal"
-    is_too_long = status == 413 or "context_length_exceeded" in f"{error_type} {said}"
+    is_too_long = "context_length_exceeded" in f"{error_type} {said}"
     if is_too_long or (blames_the_request and _CONTEXT.search(said)):
         return "context"
     if status == 403 and _SPENT.search(said):

@@ -21,7 +21,8 @@ from pytest_openclaw.relay.trajectory import (
     read_tool_call,
     text_of,
 )
-from pytest_openclaw.relay.usage import dollars
+from pytest_openclaw.relay.usage import Usage, dollars
+from pytest_openclaw.workspace.tree import Tree
 
 _OVERFLOW_CODE = "context_length_exceeded"
 _TOO_SMALL = "Give it a larger context, a lower --openclaw-max-tokens or an agent with fewer tools."
@@ -40,6 +41,8 @@ class Scene:
     trajectory: Trajectory = field(default_factory=Trajectory)
     places: dict[str, str] = field(default_factory=dict)
     """The sandbox's own paths and addresses, by name. Known once it has started."""
+    edits: dict[int, Tree] = field(default_factory=dict)
+    """The files that a hand-written test changed, by the number of the turn that followed."""
 
     def fill_in(self, text: str) -> str:
         """Replace the placeholders that a case may use."""
@@ -55,6 +58,13 @@ class Exchange:
     opening: dict[str, Any]
     """Enough of the request to tell whose conversation it is."""
     answer: tuple[Completion, ModelCall] | Literal["context", "refusal"]
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        """Input and output, as OpenClaw was told them."""
+        reported = None if isinstance(self.answer, str) else self.answer[0].usage
+        usage = Usage.of_call(reported, None, (0, 0))
+        return usage.input_tokens, usage.output_tokens
 
 
 class LimitReached(Exception):
@@ -100,6 +110,13 @@ class Traffic:
         if not self._limit and self.clock.seconds > self._limits.seconds:
             self._limit = "time"
         return self._limit
+
+    def came_near(self, context_window: int) -> bool:
+        """Whether a conversation grew so long that OpenClaw may be summarising it."""
+        return any(
+            exchange.answer == "context" or exchange.tokens[0] > context_window / 2
+            for exchange in self.exchanges
+        )
 
     async def answer(self, request: dict[str, Any]) -> Completion:
         attach_results(self.trajectory.calls, request["messages"])

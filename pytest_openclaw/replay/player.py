@@ -20,7 +20,7 @@ from pytest_openclaw.replay.recording import (
     RecordedCall,
     Recording,
     Step,
-    message_of,
+    messages_of,
     speaker_of,
 )
 from pytest_openclaw.replay.volatile import fill, hollow, mask, rename
@@ -70,7 +70,8 @@ class Player:
         if (step := steps.popleft()).rejected:
             raise ProviderFault(step.rejected, "as recorded")
         completion = Completion()
-        completion.add({"choices": [self._choice(step)]})
+        usage = dict(zip(("prompt_tokens", "completion_tokens"), step.tokens, strict=True))
+        completion.add({"choices": [self._choice(step)], "usage": usage})
         on_try(Try(completion, Usage(calls=1), 0, None))
         made = self._scene.trajectory.calls[-1].tool_calls
         for recorded, call in zip(step.tool_calls, made, strict=True):
@@ -107,11 +108,9 @@ class Player:
 
     def _compare_so_far(self) -> None:
         places = self._scene.places
-        sent = [message_of(turn, places) for turn in self._scene.trajectory.turns]
-        for message in sent:
-            message.text = self._scrub(message.text)
+        sent = messages_of(self._scene, self._scrub)
         if sent != self._recording.messages[: len(sent)]:
-            raise self._stale("the prompt")
+            raise self._stale("the prompt, or to a persona or skill file written for it")
         unchecked, self._unchecked = self._unchecked, []
         for number, recorded, call in unchecked:
             if call.result is None:

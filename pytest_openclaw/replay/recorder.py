@@ -1,6 +1,7 @@
 """Making a recording of a live trial."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from pytest_openclaw.relay.traffic import Exchange
@@ -9,7 +10,10 @@ from pytest_openclaw.replay.volatile import hollow
 from pytest_openclaw.results.store import write_whole
 
 
-def step_of(exchange: Exchange, places: dict[str, str]) -> Step:
+def step_of(exchange: Exchange, places: dict[str, str], scrub: Callable[[str], str]) -> Step:
+    def lines(result: str) -> list[str]:
+        return scrub(hollow(result, places)).split("\n")  # A secret can span lines.
+
     speaker = speaker_of(exchange.opening, places)
     if isinstance(answer := exchange.answer, str):
         return Step(speaker=speaker, rejected=answer)
@@ -18,7 +22,7 @@ def step_of(exchange: Exchange, places: dict[str, str]) -> Step:
         RecordedCall(
             name=raw.name,
             arguments=hollow(raw.arguments, places),
-            result=None if seen.result is None else hollow(seen.result, places).split("\n"),
+            result=None if seen.result is None else lines(seen.result),
         )
         for raw, seen in zip(completion.tool_calls, call.tool_calls, strict=True)
     ]
@@ -27,6 +31,7 @@ def step_of(exchange: Exchange, places: dict[str, str]) -> Step:
         speaker=speaker,
         text=hollow(completion.text, places),
         tool_calls=tool_calls,
+        tokens=exchange.tokens,
         finish_reason=None if is_usual else completion.finish_reason,
     )
 

@@ -1,8 +1,7 @@
 """A recording's stored form, `<folder>/<contestant>/<case>/<trial>.json`. It holds no real path."""
 
-import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -13,12 +12,14 @@ from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.verdict import Verdict
-from pytest_openclaw.relay.trajectory import Limit, Turn, text_of
+from pytest_openclaw.relay.traffic import Scene
+from pytest_openclaw.relay.trajectory import Limit, text_of
 from pytest_openclaw.replay.volatile import hollow, mask
 from pytest_openclaw.results.record import Slot
 from pytest_openclaw.results.store import read_model
 from pytest_openclaw.text import digest, slug
-from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths
+from pytest_openclaw.workspace.diff import describe
+from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths, find, resolve
 
 # The workspace files that OpenClaw puts in the model's prompt, where no tool result shows them.
 _IN_THE_PROMPT = re.compile(
@@ -30,6 +31,8 @@ _SUB_AGENT_TASK = re.compile(r"\[Subagent Task\](.*?)(?:\n\nRuntime: |\Z)", re.D
 class Message(BaseModel):
     text: str
     new_conversation: bool = False
+    inputs: dict[str, str] = {}
+    """As the recording's own, for files that a test wrote since the last message."""
 
 
 class RecordedCall(BaseModel):
@@ -46,6 +49,8 @@ class Step(BaseModel):
     text: str = ""
     tool_calls: list[RecordedCall] = []
     finish_reason: str | None = None
+    tokens: tuple[int, int] = (0, 0)
+    """Input and output. OpenClaw goes by them to summarise a long conversation."""
     rejected: Literal["context", "refusal"] | None = None
 
 
@@ -55,6 +60,7 @@ class Recording(BaseModel):
     model: str
     agent: str
     context_window: int
+    max_tokens: int
     images: bool
     openclaw_version: str | None
     inputs: dict[str, str]
@@ -80,8 +86,15 @@ def first_recordings(folder: Path) -> Iterator[Recording]:
         yield from islice(readable, 1)
 
 
-def message_of(turn: Turn, places: Mapping[str, str]) -> Message:
-    return Message(text=hollow(turn.prompt, places), new_conversation=turn.new_conversation)
+def messages_of(scene: Scene, scrub: Callable[[str], str]) -> list[Message]:
+    return [
+        Message(
+            text=scrub(hollow(turn.prompt, scene.places)),
+            new_conversation=turn.new_conversation,
+            inputs=_prompt_files(scene.edits.get(number, {})),
+        )
+        for number, turn in enumerate(scene.trajectory.turns, start=1)
+    ]
 
 
 def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
@@ -94,8 +107,23 @@ def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
 
 
 def inputs_of(seed: Tree, fragment: Mapping[str, Any]) -> dict[str, str]:
-    shown = {path: _short(e.text) for path, e in seed.items() if _IN_THE_PROMPT.fullmatch(path)}
-    return {"the agent's config": _short(fragment), **dict(sorted(shown.items()))}
+    return {"the agent's config": _short(fragment), **_prompt_files(seed)}
+
+
+def _prompt_files(tree: Tree) -> dict[str, str]:
+    """By the path that OpenClaw opens, which may go through a link."""
+    links = {path: resolve(tree, path) for path, entry in tree.items() if entry.kind == "link"}
+    linked = [
+        link + path.removeprefix(target)
+        for link, target in links.items()
+        for path in tree
+        if target and path.startswith(f"{target}/")
+    ]
+    return {
+        path: _short(entry.text)
+        for path in sorted({*tree, *linked})
+        if _IN_THE_PROMPT.fullmatch(path) and (entry := find(tree, path))
+    }
 
 
 def prompt_sections(prompt: str, places: Mapping[str, str]) -> dict[str, str]:
@@ -108,6 +136,7 @@ def prompt_sections(prompt: str, places: Mapping[str, str]) -> dict[str, str]:
 def verdict_key(case: Case, rubric: Rubric, evidence: Evidence, places: Mapping[str, str]) -> str:
     """Of what a judge sees, a replay has already compared all but the files."""
     paths = sorted({*case.outputs, *changed_paths(evidence.seed, evidence.workspace)})
+    paths = [path for path in paths if not {"__pycache__", ".git"} & set(path.split("/"))]
     files = [_steady(path, evidence.workspace.get(path), case.masks, places) for path in paths]
     return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files])
 
@@ -117,7 +146,7 @@ def _steady(
 ) -> list[str | None]:
     content = entry.text if entry else None
     if entry and content is None:
-        content = f"{entry.kind} {entry.note} {hashlib.sha256(entry.data).hexdigest()}"
+        content = describe(entry)  # All that the judge is told of it.
     return [text and mask(hollow(text, places), masks)[0] for text in (path, content)]
 
 

@@ -29,6 +29,7 @@ _DATES = (
     r"\b1[7-9]\d{11}\b",  # Milliseconds since 1970.
     r'(?<=Ms\\*": )\d+',
 )
+_NAMES_A_PROCESS = r"(?<=\bkill(?: -\w+| \d+)* |\bpid\W{1,4}|-p |/proc/|(?:\.1|localhost):)"
 # What `ls -l` says of the owner, the disk and the time depends on the sandbox, not on the work.
 _LISTING = re.compile(
     r"^total \d+(?=\n[-dl][-rwx]{2})"
@@ -47,7 +48,7 @@ def hollow(text: str, places: Mapping[str, str]) -> str:
 
 
 def fill(text: str, places: Mapping[str, str]) -> str:
-    return re.sub(r"\{\{@(\w+)\}\}", lambda found: places.get(found[1], found[0]), text)
+    return re.sub(r"\{\{@([\w-]+)\}\}", lambda found: places.get(found[1], found[0]), text)
 
 
 def mask(text: str, own_masks: Sequence[str] = ()) -> tuple[str, list[str]]:
@@ -75,5 +76,9 @@ def _plain_listing(found: re.Match[str]) -> str:
 def rename(text: str, new_ids: Mapping[str, str]) -> str:
     if not new_ids:
         return text
-    known = "|".join(map(re.escape, sorted(new_ids, key=len, reverse=True)))
-    return re.sub(rf"(?<!\w)(?:{known})(?!\w)", lambda found: new_ids[found[0]], text)
+    # A short number is a pid or a port only where one is expected, and not in `head -n 57`.
+    known = "|".join(
+        (_NAMES_A_PROCESS if old.isdigit() and len(old) < 6 else "") + regex.escape(old)
+        for old in sorted(new_ids, key=len, reverse=True)
+    )
+    return regex.sub(rf"(?<!\w)(?:{known})(?!\w)", lambda found: new_ids[found[0]], text)

@@ -140,3 +140,7 @@ class Manifest(BaseModel):
     contestants: dict[str, ContestantInfo] = {}
     planned: dict[str, Slot] = {}
     """By pytest's node id."""
+
+    @property
+    def is_replay(self) -> bool:
+        return any(who.is_replayed for who in self.contestants.values())

@@ -27,7 +27,10 @@ def find_run(store: Store, name: str) -> Manifest:
     runs = {run.path.name: run for run in store.runs()}
     if not runs:
         raise InputError(f"{store.path} holds no run. --openclaw-out names the results folder.")
-    name = next(iter(runs)) if name == "latest" else Path(name).name
+    if name == "latest":
+        graded = (n for n, run in runs.items() if not ((m := run.manifest()) and m.is_replay))
+        name = next(graded, next(iter(runs)))
+    name = Path(name).name
     if name not in runs:
         raise InputError(f"{store.path} has no run {name!r}.{suggestion(name, runs)}")
     if not (manifest := runs[name].manifest()):
@@ -37,7 +40,7 @@ def find_run(store: Store, name: str) -> Manifest:
 
 def options_for_regrading(options: Options, given: Mapping[str, Any], source: Manifest) -> Options:
     """The stored run's contestants, and its judge unless another is named."""
-    if any(who.is_replayed for who in source.contestants.values()):
+    if source.is_replay:
         raise InputError(
             f"Run {source.id} is a replay: replay it again, or name another with --run."
         )

@@ -72,8 +72,7 @@ def by_likeness(runs: list[RunFolder], slots: Collection[Slot]) -> list[RunFolde
         run: len(wanted.intersection(manifest.planned.values()))
         for run in runs
         # A replay has a live run's slots, but neither its trials nor its budget.
-        if (manifest := run.manifest())
-        and not any(who.is_replayed for who in manifest.contestants.values())
+        if (manifest := run.manifest()) and not manifest.is_replay
     }
     return sorted(shared, key=shared.__getitem__, reverse=True)
 
@@ -86,6 +85,10 @@ def continued_runs(runs: list[RunFolder], slots: Collection[Slot]) -> list[Manif
         if not unplaced.isdisjoint(manifest.planned.values()):
             family.add(manifest.id)
             unplaced.difference_update(manifest.planned.values())
+    # A later rerun of a part can supply trials that the whole run lacks, so it is paid for too.
+    first = min(family, default="")
+    later = [manifest for manifest in manifests if manifest.id > first]
+    family |= {m.id for m in later if not set(slots).isdisjoint(m.planned.values())}
     ties = [{manifest.id, *manifest.continues} for manifest in manifests]
     while joining := [tie for tie in ties if tie & family and not tie <= family]:
         family.update(*joining)

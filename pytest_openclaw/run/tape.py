@@ -17,7 +17,7 @@ from pytest_openclaw.replay.recorder import step_of, write_recording
 from pytest_openclaw.replay.recording import (
     Recording,
     inputs_of,
-    message_of,
+    messages_of,
     prompt_sections,
     recording_file,
     verdict_key,
@@ -45,7 +45,7 @@ class Recorder:
 
     def save(self, attempt: Attempt) -> None:
         setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
-        agent = Path(setup.contestant.agent)
+        agent, secrets = Path(setup.contestant.agent), self._secrets()
         recording = Recording(
             format_version=1,
             label=setup.contestant.label,
@@ -54,12 +54,15 @@ class Recorder:
             if agent.is_absolute()
             else str(agent),
             context_window=setup.traits.context_window,
+            max_tokens=setup.traits.max_tokens,
             images=setup.traits.images,
             openclaw_version=attempt.version,
             inputs=inputs_of(attempt.brief.seed, setup.fragment),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
-            messages=[message_of(turn, places) for turn in trajectory.turns],
-            steps=[step_of(exchange, places) for exchange in attempt.traffic.exchanges],
+            messages=messages_of(attempt.scene, secrets.scrub),
+            steps=[
+                step_of(exchange, places, secrets.scrub) for exchange in attempt.traffic.exchanges
+            ],
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
             verdicts={
                 verdict_key(setup.case, rubric, evidence, places): verdict
@@ -67,7 +70,7 @@ class Recorder:
             },
         )
         try:
-            write_recording(self._file, self._secrets().scrub_model(recording))
+            write_recording(self._file, secrets.scrub_model(recording))
         except OSError as error:
             self._run.ledger.stop(f"Cannot write the recording {self._file}: {error.strerror}.")
 
@@ -86,7 +89,7 @@ class Replay:
         self._recording = recording
         # The context size decides where OpenClaw cuts long results and when it summarises.
         traits = replace(
-            setup.traits, context_window=recording.context_window, images=recording.images
+            setup.traits, **recording.model_dump(include={"context_window", "max_tokens", "images"})
         )
         self.setup = replace(setup, traits=traits)
         self._playing: tuple[Player, Scene] | None = None

@@ -33,8 +33,9 @@ _STOP_SECONDS = 10
 _BILL_SECONDS = 5
 # A turn that OpenClaw ends with these words was not ended by the model: the relay hides all faults.
 _MACHINE_TROUBLE = re.compile(
-    r"ENOSPC|EMFILE|ECONN|SQLITE_|no space left|disk (is )?full|(connection|network) error"
-    r"|connection (was )?(refused|interrupted)|request timed out|socket hang up",
+    r"(?-i:ENOSPC|EMFILE|ECONN|SQLITE_)|no space left|disk (is )?full"
+    r"|(connection|network) error|connection (was )?(refused|interrupted)"
+    r"|request timed out|socket hang up",
     re.IGNORECASE,
 )
 _AGENT_COMMANDS = "OPENCLAW_SHELL=exec"
@@ -132,7 +133,9 @@ class Attempt:
         await self._running.sandbox.edit_workspace(before, after)
         for path in before.keys() - after.keys():
             self._seed.pop(path, None)
-        self._seed |= {path: entry for path, entry in after.items() if before.get(path) != entry}
+        edits = {path: entry for path, entry in after.items() if before.get(path) != entry}
+        self._seed |= edits
+        self.scene.edits[len(self.scene.trajectory.turns) + 1] = edits
 
     def evidence_with(self, workspace: Tree) -> Evidence:
         config, log = {}, ""
@@ -233,5 +236,8 @@ class Attempt:
         sandbox = self._running.sandbox
         # Only the provider's faults are known to leave the sandbox sound.
         if self.error and self.error is not self.traffic.fault:
+            return False
+        # OpenClaw summarises after the turn, unseen, and its calls would land in the next trial.
+        if self.traffic.came_near(self.brief.blueprint.model.context_window):
             return False
         return await self._stop_agent() and not await sandbox.kill_processes(_AGENT_COMMANDS)

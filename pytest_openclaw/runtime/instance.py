@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -15,7 +16,7 @@ from pytest_openclaw.runtime.gateway import Gateway
 from pytest_openclaw.runtime.site import Site
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import Sandbox
-from pytest_openclaw.secrets import MASK
+from pytest_openclaw.secrets import MASK, looks_secret
 from pytest_openclaw.text import printable
 from pytest_openclaw.workspace.tree import Entry, Tree, below, tree_digest
 
@@ -23,6 +24,8 @@ START_SECONDS = 300
 _BAD_CONFIG = "exit code 78"
 # Read once, or cached too long, for a running gateway to be trusted with other ones.
 _LOADED_FOLDERS = ("skills", "hooks", ".agents", ".openclaw")
+
+_PACKAGE_FOLDERS = ("skills", "custodian-skills", "docs", "dist")
 
 _GATEWAY_ENV = {
     "OPENCLAW_DISABLE_BONJOUR": "1",
@@ -77,7 +80,13 @@ class Instance:
             "sandbox": sandbox.root,
         }
         if package := await sandbox.find_openclaw():
-            self.places["openclaw"] = package
+            # Not the package's own folder: in the official image that is /app, a common path.
+            self.places |= {f"openclaw_{n}": f"{package}/{n}" for n in _PACKAGE_FOLDERS}
+        self.places |= {
+            f"env_{name}": value
+            for name, value in blueprint.env.items()
+            if looks_secret(name, value) and re.fullmatch(r"[^\s\"\\]{8,}", value)
+        }
         wiring = Wiring(
             root=sandbox.root,
             workspace=sandbox.workspace,

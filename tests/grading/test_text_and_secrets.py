@@ -93,6 +93,8 @@ def test_short_values_are_left_and_the_longest_secret_goes_first():
 def test_which_variables_look_secret():
     assert looks_secret("GH_TOKEN", "x")
     assert looks_secret("DATABASE", "postgres://me:word@db/x")
-    assert all(looks_secret(name, "x") for name in ("PGPASSWORD", "APIKEY", "AUTH_HEADER"))
+    assert all(
+        looks_secret(name, "x") for name in ("PGPASSWORD", "APIKEY", "AUTHORIZATION", "tokenValue")
+    )
     assert not any(looks_secret(name, "x") for name in ("AUTHOR_NAME", "KEYWORD", "PASSENGER"))
     assert not looks_secret("REGION", "eu-west-1")

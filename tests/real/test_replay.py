@@ -28,10 +28,16 @@ MODEL = "acme/model"
 DONE = answer("done")
 SKILL = "agents/cook/workspace/skills/jam/SKILL.md"
 TOKEN = "tok-5be07a91c3d2f846"
+LONG_KEY = "-----BEGIN-----\nMIIEvQIBADANBg\n-----END-----"
 HAND_WRITTEN = """
     def test_hand(openclaw_session, openclaw_workspace):
         (openclaw_workspace / "jars.sh").write_text("echo 42 jars")
         assert openclaw_session.send("Do <script>.").text == "done"
+
+    def test_persona(openclaw_session, openclaw_workspace):
+        openclaw_session.send("Do <prompt>.")
+        (openclaw_workspace / "SOUL.md").write_text("Be kind.")
+        openclaw_session.send("Again.")
 """
 
 
@@ -66,7 +72,7 @@ def delegates(request):
 
 MODELS = {
     "script": plays(shell("sh jars.sh"), DONE),
-    "judged": plays(shell("sh menu.sh > menu.txt"), DONE),
+    "judged": plays(shell("sh menu.sh > menu.txt; printf '\\0%08d' $$ > x.bin"), DONE),
     "prompt": plays(DONE),
     "loop": plays(shell("echo done > out.txt")),
     "delegate": delegates,
@@ -75,6 +81,7 @@ MODELS = {
         lambda r: shell(f"cat /tmp/{found('(order-[0-9]+)', last_result(r))}; rm /tmp/order-*"),
         lambda r: use("read", path=found("## (/.*/AGENTS.md|/.*/SOUL.md)", system_prompt(r))),
         lambda r: use("read", path=found("<location>(.*/weather/SKILL.md)", system_prompt(r))),
+        shell(f'echo "$DEPLOY_KEY"; [ {TOKEN} = "$SHOP_TOKEN" ] && echo accepted'),
         shell("sleep 1; echo late", background=True),
         lambda r: use(
             "process",
@@ -101,8 +108,8 @@ def system_prompt(request):
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     path = tmp_path_factory.mktemp("recorded")
-    project = new_project(path, OPENROUTER_API_KEY=KEY, SHOP_TOKEN=TOKEN)
-    project.write("agents/cook/agent.yaml", "env: [SHOP_TOKEN]")
+    project = new_project(path, OPENROUTER_API_KEY=KEY, SHOP_TOKEN=TOKEN, DEPLOY_KEY=LONG_KEY)
+    project.write("agents/cook/agent.yaml", "env: [SHOP_TOKEN, DEPLOY_KEY]")
     project.write("agents/cook/workspace/SOUL.md", "You cook.")
     project.write(SKILL, "---\nname: jam\ndescription: Makes jam.\n---\nBoil it.")
     project.write("test_hand.py", HAND_WRITTEN)
@@ -131,17 +138,24 @@ def recorded(tmp_path_factory):
 def copy_of(recorded, path, **env):
     """With no key, and with the provider gone."""
     shutil.copytree(recorded.path, path, ignore=shutil.ignore_patterns("openclaw-results"))
-    return new_project(path, SHOP_TOKEN="tok-another-machines-own", **env)
+    return new_project(path, SHOP_TOKEN="tok-another-machines-own", DEPLOY_KEY="a-short-key", **env)
 
 
 def test_recordings_are_small_and_hold_no_secret_or_real_path(recorded):
     assert recorded.run.code == 0
     files = list((recorded.path / "recordings").rglob("*.json"))
-    assert len(files) == 8
+    assert len(files) == 9
     for file in files:
         text = file.read_text()
         assert len(text) < 15_000
-        for private in (KEY, TOKEN, str(recorded.temporary), str(recorded.path), "node_modules"):
+        for private in (
+            KEY,
+            TOKEN,
+            "MIIEvQ",
+            str(recorded.temporary),
+            str(recorded.path),
+            "node_modules",
+        ):
             assert private not in text, file
 
 
@@ -160,7 +174,7 @@ def test_a_replay_elsewhere_gives_the_same_scores_for_nothing(recorded, tmp_path
 def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     project = copy_of(recorded, tmp_path / "changed")
     project.write("cases/script/workspace/jars.sh", "echo 41 jars")
-    project.write("test_hand.py", HAND_WRITTEN.replace("42", "40"))
+    project.write("test_hand.py", HAND_WRITTEN.replace("42", "40").replace("kind", "rude"))
     project.write("cases/judged/workspace/menu.sh", "echo Gruel")
     project.case("prompt", "prompt: Something else.\nchecks: [{reply: true, contains: done}]")
     project.write("cases/delegate/workspace/SOUL.md", "You refuse.")
@@ -175,7 +189,7 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     outcomes = {name.partition("[")[0]: outcome for name, outcome in run.junit_outcomes.items()}
     assert outcomes == {
         **dict.fromkeys(["script", "test_hand", "loop"], "failure"),
-        **dict.fromkeys(["judged", "prompt", "delegate", "page", "new"], "error"),
+        **dict.fromkeys(["judged", "prompt", "delegate", "page", "new", "test_persona"], "error"),
         "volatile": "passed",
     }
     assert "expected: 42 jars\n  found:    41 jars" in run.output

@@ -82,6 +82,7 @@ def test_the_agent_cannot_choose_a_model_a_fallback_or_a_route(relay, provider):
         lambda handler: handler.send_json(["not", "a", "completion"]),
         lambda handler: setattr(handler, "close_connection", True),
         answer("", usage=None),
+        lambda h: h.send_json({"error": {"code": "rate_limit_exceeded", "message": "TPM"}}, 413),
         answer(PARTIAL, finish="network_error"),
         http_error(500, "Cannot allocate the context window"),
     ],
@@ -150,7 +151,7 @@ def test_a_bad_or_spent_key_stops_every_worker(relay, provider, tmp_path, fault)
     assert len(provider.requests) == 1
 
 
-@pytest.mark.parametrize("status", [400, 403, 404])
+@pytest.mark.parametrize("status", [400, 403, 404, 413])
 def test_a_lasting_fault_is_not_retried(relay, provider, status):
     rig = relay(http_error(status, "Not allowed"), HI)
     rig.ask()

@@ -54,6 +54,7 @@ def test_paths_move_to_another_sandbox_and_lookalikes_do_not():
 
 def test_ids_are_renamed_whole_and_only_once():
     assert rename("kill 71 711 72", {"71": "72", "72": "73"}) == "kill 72 711 73"
+    assert rename("head -n 71 a; ps -p 71", {"71": "9"}) == "head -n 71 a; ps -p 9"
 
 
 @given(st.lists(st.sampled_from([*HERE.values(), " ", "/", "a", "\\n", '"', "{{", "}}"])))

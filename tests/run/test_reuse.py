@@ -38,3 +38,10 @@ def test_resumes_of_parts_of_a_run_share_its_budget(store):
     add_run(store, "3", "x", continues="2")
     add_run(store, "4", "z")
     assert [manifest.id for manifest in continued_runs(store.runs(), slots("y"))] == ["3", "2"]
+
+
+def test_a_later_rerun_of_a_part_counts_against_the_budget(store):
+    for name, cases in [("1", "abc"), ("2", "abc"), ("3", "b")]:
+        add_run(store, name, cases)
+    runs = by_likeness(store.runs(), slots("abc"))
+    assert [manifest.id for manifest in continued_runs(runs, slots("abc"))] == ["3", "2"]

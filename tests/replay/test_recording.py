@@ -1,0 +1,23 @@
+import pytest
+
+from pytest_openclaw.replay.recording import inputs_of
+from pytest_openclaw.workspace.tree import FOLDER, Entry
+
+SEED = {
+    "AGENTS.md": Entry("link", note="notes.md"),
+    "notes.md": Entry("file", b"Be kind."),
+    "skills": FOLDER,
+    "skills/jam": Entry("link", note="../jam"),
+    "jam": FOLDER,
+    "jam/SKILL.md": Entry("file", b"Boil it."),
+    "jam/run.sh": Entry("file", b"echo 1"),
+}
+
+
+@pytest.mark.parametrize(
+    ("edited", "stale"),
+    [("notes.md", {"AGENTS.md"}), ("jam/SKILL.md", {"skills/jam/SKILL.md"}), ("jam/run.sh", set())],
+)
+def test_what_is_in_the_prompt_makes_a_recording_stale_even_through_a_link(edited, stale):
+    before, after = inputs_of(SEED, {}), inputs_of({**SEED, edited: Entry("file", b"New.")}, {})
+    assert {name for name in before if before[name] != after[name]} == stale
