@@ -118,7 +118,6 @@ def main() -> None:
         resumed = project.pytest(*options, "--openclaw-resume")
 
         print(f"faults: {injected.total() - injected[None]} of {injected.total()} calls")
-        print(f"workers killed: {faulty.output.count('replacing crashed worker')}")
         print(f"errors before the resume: {errors}; left running: {len(leftovers(project))}")
         print(f"reused: {sum(bool(record['reused_from']) for record in resumed.records)}")
         differences = [

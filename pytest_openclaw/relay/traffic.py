@@ -40,7 +40,7 @@ class Scene:
 
     trajectory: Trajectory = field(default_factory=Trajectory)
     places: dict[str, str] = field(default_factory=dict)
-    """The sandbox's own paths and addresses, by name. Known once it has started."""
+    """The sandbox's own paths, addresses and names. Known once it has started."""
     edits: dict[int, Tree] = field(default_factory=dict)
     """The files that a hand-written test changed, by the number of the turn that followed."""
 

@@ -7,6 +7,7 @@ import regex
 
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.checks.patterns import MAX_SECONDS
+from pytest_openclaw.secrets import MASK
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _WEEKDAY = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
@@ -59,6 +60,8 @@ def mask(text: str, own_masks: Sequence[str] = ()) -> tuple[str, list[str]]:
         ids.append(found[0])
         return "<id>"
 
+    # A secret that can be filled in again has a name; on another machine it may only be masked.
+    text = re.sub(r"\{\{@env_\w+\}\}", MASK, text)
     for pattern in own_masks:
         try:
             text = regex.sub(pattern, note, text, flags=regex.MULTILINE, timeout=MAX_SECONDS)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pytest_openclaw.errors import TransientError, TrialError
 from pytest_openclaw.relay.server import Relay
-from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
+from pytest_openclaw.runtime.config import PROVIDER, ModelTraits, Wiring, build_config
 from pytest_openclaw.runtime.gateway import Gateway
 from pytest_openclaw.runtime.site import Site
 from pytest_openclaw.sandbox.backend import Backend
@@ -78,6 +78,7 @@ class Instance:
             "site": f"http://127.0.0.1:{site_port}",
             "workspace": sandbox.workspace,
             "sandbox": sandbox.root,
+            "model": f"{PROVIDER}/{blueprint.model.id}",
         }
         if package := await sandbox.find_openclaw():
             # Not the package's own folder: in the official image that is /app, a common path.
