@@ -9,7 +9,7 @@ import pytest
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.plugin.state import TRIAL
-from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.relay.ledger import by_payer
 from pytest_openclaw.results import render
 from pytest_openclaw.results.board import Board
 from pytest_openclaw.results.publish import board_of, write_board
@@ -59,11 +59,8 @@ class Reporter:
         report.when = "setup"  # An error, not the agent's failure.
         if self._run.folder.record(slot):
             return
-        charges = [line for line in self._run.ledger.lines() if line.test == crashitem]
-        agent, judge = (
-            Usage.total(line.usage for line in charges if line.payer == payer)
-            for payer in ("agent", "judge")
-        )
+        spent = by_payer([line for line in self._run.ledger.lines() if line.test == crashitem])
+        agent, judge = spent["agent"], spent["judge"]
         reason = "The worker that ran it was killed or crashed."
         record = Record(
             id=uuid.uuid4().hex,

@@ -2,10 +2,11 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -27,6 +28,13 @@ class Line(BaseModel):
     payer: Payer = "agent"
     usage: Usage = Usage()
     stop: str | None = None
+
+
+def by_payer(lines: Sequence[Line]) -> dict[str, Usage]:
+    return {
+        payer: Usage.total(line.usage for line in lines if line.payer == payer)
+        for payer in get_args(Payer)
+    }
 
 
 class Ledger:

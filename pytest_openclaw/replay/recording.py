@@ -16,7 +16,7 @@ from pytest_openclaw.relay.traffic import Scene
 from pytest_openclaw.relay.trajectory import Limit, text_of
 from pytest_openclaw.replay.volatile import hollow, mask
 from pytest_openclaw.results.record import Slot
-from pytest_openclaw.results.store import read_model
+from pytest_openclaw.results.store import case_folder, read_model
 from pytest_openclaw.text import digest, slug
 from pytest_openclaw.workspace.diff import describe
 from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths, find, resolve
@@ -75,8 +75,7 @@ class Recording(BaseModel):
 
 
 def recording_file(folder: Path, slot: Slot) -> Path:
-    case = Path(*map(slug, slot.case.split("/", 1)))
-    return folder / slug(slot.contestant) / case / f"{slot.trial}.json"
+    return folder / slug(slot.contestant) / case_folder(slot) / f"{slot.trial}.json"
 
 
 def first_recordings(folder: Path) -> Iterator[Recording]:

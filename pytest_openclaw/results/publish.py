@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.relay.ledger import by_payer
 from pytest_openclaw.results.board import Board, build_board
 from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.results.render import as_html, as_markdown
@@ -10,12 +10,7 @@ from pytest_openclaw.results.store import RunFolder, write_whole
 
 
 def board_of(run: RunFolder, manifest: Manifest) -> Board:
-    lines = run.ledger().lines()
-    spent = {
-        payer: Usage.total(line.usage for line in lines if line.payer == payer)
-        for payer in ("agent", "judge")
-    }
-    return build_board(manifest, run.records(manifest), spent)
+    return build_board(manifest, run.records(manifest), by_payer(run.ledger().lines()))
 
 
 def write_board(board: Board, *folders: Path) -> None:

@@ -28,6 +28,10 @@ from pytest_openclaw.text import slug
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def case_folder(slot: Slot) -> Path:
+    return Path(*map(slug, slot.case.split("/", 1)))
+
+
 def write_whole(path: Path, content: str | bytes) -> None:
     """After a crash or on a full disk, the file is as it was or as it should be, never between."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,8 +76,7 @@ class RunFolder:
         return Usage.total(line.usage for line in self.ledger().lines())
 
     def trial(self, slot: Slot) -> Path:
-        case = Path(*map(slug, slot.case.split("/", 1)))
-        return self.path / "trials" / case / slug(slot.contestant) / str(slot.trial)
+        return self.path / "trials" / case_folder(slot) / slug(slot.contestant) / str(slot.trial)
 
     def record(self, slot: Slot) -> Record | None:
         return read_model(self.trial(slot) / "trial.json", Record)

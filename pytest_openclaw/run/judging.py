@@ -16,7 +16,7 @@ from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.ledger import Account
 from pytest_openclaw.results.record import ContestantInfo, Judging
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.run.settings import Settings, stall_seconds
 from pytest_openclaw.run.tape import Recorder, Replay
 from pytest_openclaw.text import digest
 
@@ -104,8 +104,7 @@ class Panel:
         run, settings = self._run, self._settings
         endpoint, listing = run.resolve(endpoint)
         caller = Caller(endpoint, Account(run.ledger, self._test, "judge"), run.notify)
-        stall = settings.stall * settings.timeout_multiplier
-        return ModelJudge(caller, listing, settings.judge_repeats, stall)
+        return ModelJudge(caller, listing, settings.judge_repeats, stall_seconds(settings))
 
     def _model_names(self, evidence: Evidence) -> set[str]:
         if not self._contestant.is_live:

@@ -35,3 +35,7 @@ class Settings(Schema):
     judge: Endpoint | None = None
     """None is the default judge for live models, and no judging for scripts."""
     judge_repeats: Count = 1
+
+
+def stall_seconds(settings: Settings) -> float:
+    return settings.stall * settings.timeout_multiplier

@@ -17,7 +17,7 @@ from pytest_openclaw.relay.script import Script
 from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.run.contestants import REFERENCE, Contestant
-from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.run.settings import Settings, stall_seconds
 from pytest_openclaw.runtime.attempt import Brief
 from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
 from pytest_openclaw.runtime.instance import Blueprint, loaded_digest
@@ -142,8 +142,8 @@ class Setup:
     def brief(self, seed: Tree, account: Account, notify: Callable[[str], None]) -> Brief:
         def source(scene: Scene) -> Source:
             if self.contestant.is_live:
-                stall = self.settings.stall * self.settings.timeout_multiplier
-                return Provider(Caller(self.contestant, account, notify), stall)
+                caller = Caller(self.contestant, account, notify)
+                return Provider(caller, stall_seconds(self.settings))
             return Script(
                 self.case.reference if self.contestant.model == REFERENCE else (), scene.fill_in
             )
