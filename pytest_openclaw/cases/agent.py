@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from pytest_openclaw.cases.folders import refuse_false_workspace, refuse_twin
+from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.cases.recognise import files_named
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import located, read_document, shown
@@ -40,6 +41,7 @@ class Agent(Schema):
     """Merged into the generated openclaw.json."""
     env: OneOrMore[VariableName] = ()
     needs: OneOrMore[Program] = ()
+    packages: Packages | None = None
 
     @field_validator("config", mode="before")
     @classmethod

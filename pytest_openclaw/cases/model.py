@@ -14,11 +14,16 @@ from pydantic import (
     field_validator,
 )
 
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.packages import Packages
+from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.cases.rubric import Rubric
+from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.cases.tags import why_not_a_tag
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.patterns import check_pattern
+from pytest_openclaw.grading.rule import ScoringRule
 from pytest_openclaw.inputs.schema import (
     Count,
     InnerPath,
@@ -58,6 +63,7 @@ class Conditions(Schema):
     context: Text | None = None
     """Put before the first message."""
     needs: OneOrMore[Program] = ()
+    packages: Packages | None = None
     env: OneOrMore[VariableName] = ()
     network: bool = True
     browser: bool = False
@@ -107,7 +113,10 @@ def _read_check(node: Any, info: ValidationInfo) -> Check:
 
 
 class Case(Conditions):
-    filled_by_us = frozenset({"id", "path", "seed_folder", "site"})
+    filled_by_us = frozenset(
+        {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
+        | {"weight", "env_if_set", "is_selected", "skip"}
+    )
 
     id: str = ""
     """Unique in a run, and the same wherever the case is checked out."""
@@ -120,6 +129,19 @@ class Case(Conditions):
     checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
     judge: Annotated[Rubric, BeforeValidator(Rubric.read)] | None = None
 
+    # Set by the loaders of imported suites.
+    suite: Suite | None = None
+    rule: ScoringRule = Field(default_factory=ScoringRule)
+    rigging: Rigging | None = None
+    agent: Agent | None = None
+    """Used unless the user names one."""
+    weight: float = 1
+    env_if_set: tuple[str, ...] = ()
+    is_selected: bool = True
+    """False when the chosen profile leaves it out."""
+    skip: str | None = None
+    """Why it cannot be run here."""
+
     @field_validator("tags", "domain", mode="before")
     @classmethod
     def _can_be_markers(cls, node: Any) -> Any:
@@ -130,7 +152,11 @@ class Case(Conditions):
 
     @property
     def can_earn(self) -> bool:
-        return bool(self.judge) or any(check.earns for check in self.checks)
+        return bool(self.judge) or self.earns_without_a_judge
+
+    @property
+    def earns_without_a_judge(self) -> bool:
+        return self.rule.earns or any(check.earns for check in self.checks)
 
     @property
     def is_hand_written(self) -> bool:
@@ -143,6 +169,10 @@ class Case(Conditions):
 
     def read_seed(self) -> Tree:
         return read_folder(self.seed_folder) if self.seed_folder else {}
+
+    def starting_workspace(self, agent: Agent) -> Tree:
+        """The case's files over the agent's."""
+        return {**agent.read_template(), **self.read_seed()}
 
     def read_site(self) -> Tree:
         return read_folder(self.path.parent / self.site) if self.site else {}

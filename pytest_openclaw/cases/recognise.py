@@ -13,8 +13,9 @@ from pytest_openclaw.text import decode
 CASE_KEYS = (
     *("title", "domain", "tags", "context", "prompt", "turns", "checks", "judge", "reference"),
     *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
+    "packages",
 )
-AGENT_KEYS = ("description", "config", "env", "needs")
+AGENT_KEYS = ("description", "config", "env", "needs", "packages")
 
 _TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}
 _KEY_ON_A_LINE = re.compile(r"""^([ ]*)["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)

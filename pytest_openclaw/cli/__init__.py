@@ -1,20 +1,29 @@
 """`pytest-openclaw`: the jobs that are not a test run.
 
-Each is pytest with one more plugin, so it reads the same options, ini file and conftest.py.
+Those that need the cases are pytest with one more plugin, so they read the same options, ini file
+and conftest.py. Each of the others is a module here with a `main`.
 """
 
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 
 import pytest
+
+from pytest_openclaw.errors import InputError
+
+_PLAIN = {
+    "merge": "join the results of shards into one run",
+    "agent": "import: copy your own OpenClaw agent into agents/",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="pytest-openclaw",
-        description="Cases are run with `pytest cases/`. Each command here takes pytest's options.",
+        description="Cases are run with `pytest cases/`. doctor and regrade take its options.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=version("pytest-openclaw"))
@@ -26,6 +35,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         "regrade", help="grade a stored run again, without running an agent", allow_abbrev=False
     )
     regrade.add_argument("--run", default="latest", help="a folder name under runs/ (the latest)")
+    for name, text in _PLAIN.items():
+        commands.add_parser(name, help=text, add_help=False)
     known, rest = parser.parse_known_args(sys.argv[1:] if argv is None else argv)
+    if known.command in _PLAIN:
+        return _run_plain(known.command, rest)
     own = [f"--openclaw-regrade={known.run}"] if known.command == "regrade" else []
     return int(pytest.main(["-p", f"pytest_openclaw.plugin.{known.command}", *own, *rest]))
+
+
+def _run_plain(command: str, argv: Sequence[str]) -> int:
+    from pytest_openclaw.text import printable
+
+    try:
+        return int(import_module(f"{__name__}.{command}").main(argv))
+    except InputError as error:
+        print(f"ERROR: {printable(str(error))}", file=sys.stderr)
+        return int(pytest.ExitCode.USAGE_ERROR)

@@ -3,7 +3,7 @@
 import io
 import shlex
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -16,6 +16,9 @@ from pytest_openclaw.sandbox.sandbox import Completed, Sandbox
 from pytest_openclaw.workspace.tree import Entry, Tree, without_ways_out
 
 CHECKS_FOLDER = "checks"
+
+RunScript = Callable[[str, Tree, float], Completed]
+"""Runs a shell script in a workspace, with the case's files in `$CHECKS/..`, for some seconds."""
 
 # PyYAML, pytest and what pytest imports. The official image has no pip to install them with.
 _SUPPLIED = ("yaml", "pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
@@ -34,6 +37,9 @@ class CodeRunner:
         """Run a shell script in the workspace. `$CHECKS/..` holds `case_files`."""
         return wait_for(self._run(self.backend(), script, workspace, case_files, seconds))
 
+    def on(self, workspace: Tree) -> RunScript:
+        return lambda script, case_files, seconds: self.run(script, workspace, case_files, seconds)
+
     async def _run(
         self, backend: Backend, script: str, workspace: Tree, case_files: Tree, seconds: float
     ) -> Completed:
@@ -41,22 +47,31 @@ class CodeRunner:
         try:
             # Such a link could lead to the check's own answers or, locally, to a file of the host.
             await sandbox.put("workspace", without_ways_out(workspace))
-            await sandbox.put("case", {CHECKS_FOLDER: Entry("folder"), **case_files})
-            await sandbox.put("supplied", _supplied_files(backend))
-            supplied = f"{sandbox.root}/supplied"
-            env = {
-                "CHECKS": f"{sandbox.root}/case/{CHECKS_FOLDER}",
-                "PYTHONPATH": f"{supplied}/libraries.zip",
-                "PYTHONUTF8": "1",
-                "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-            }
-            argv = ["sh", "-c", f'PATH={shlex.quote(supplied)}:"$PATH"\n{script}']
-            done = await sandbox.run(argv, cwd=sandbox.workspace, env=env, seconds=seconds)
-            if done.code and await sandbox.memory_kills():
-                raise TransientError("it ran out of memory. --openclaw-memory raises the limit.")
-            return done
+            return await run_script(sandbox, {}, script, case_files, seconds)
         finally:
             await sandbox.close()
+
+
+async def run_script(
+    sandbox: Sandbox, env: Mapping[str, str], script: str, case_files: Tree, seconds: float
+) -> Completed:
+    """The case's files are gone again afterwards, since an agent may work there next."""
+    await sandbox.put("case", {CHECKS_FOLDER: Entry("folder"), **case_files})
+    await sandbox.put("supplied", _supplied_files(sandbox.backend))
+    supplied = f"{sandbox.root}/supplied"
+    env = {
+        **env,
+        "CHECKS": f"{sandbox.root}/case/{CHECKS_FOLDER}",
+        "PYTHONPATH": f"{supplied}/libraries.zip",
+        "PYTHONUTF8": "1",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    argv = ["sh", "-c", f'PATH={shlex.quote(supplied)}:"$PATH"\n{script}']
+    done = await sandbox.run(argv, cwd=sandbox.workspace, env=env, seconds=seconds)
+    if done.code and await sandbox.memory_kills():
+        raise TransientError("it ran out of memory. --openclaw-memory raises the limit.")
+    await sandbox.remove("case", "supplied")
+    return done
 
 
 def _supplied_files(backend: Backend) -> Tree:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 
 from pytest_openclaw.grading.evidence import Evidence
@@ -20,6 +20,14 @@ _MAX_FILES = 100
 _HIDDEN = "[model]"
 
 
+def hider(evidence: Evidence, model_names: Collection[str]) -> Callable[[str], str]:
+    """What takes the contestant's names out of a text."""
+    # What the user wrote is the same for every contestant, so a name in it gives none away.
+    given = "\n".join(turn.prompt for turn in evidence.trajectory.turns).lower()
+    names = _name_pattern([name for name in model_names if name.lower() not in given])
+    return lambda text: names.sub(_HIDDEN, text)
+
+
 class Dossier:
     """Headings are ours. Every line from the trial starts with "| ", so none can pose as one."""
 
@@ -28,11 +36,9 @@ class Dossier:
     ) -> None:
         self.cuts: list[str] = []
         """What the judge does not see whole."""
-        # What the user wrote is the same for every contestant, so a name in it gives none away.
-        given = "\n".join(turn.prompt for turn in evidence.trajectory.turns).lower()
-        names = _name_pattern([name for name in model_names if name.lower() not in given])
+        hide = hider(evidence, model_names)
         pieces = [
-            (heading, printable(names.sub(_HIDDEN, text)), limit)
+            (heading, printable(hide(text)), limit)
             for heading, text, limit in chain(
                 self._conversation(evidence), self._files(evidence, outputs)
             )

@@ -18,6 +18,8 @@ class Evidence:
     """The workspace as the agent left it."""
     config: dict[str, Any] = field(default_factory=dict)
     log: str = ""
+    probes: dict[str, Any] = field(default_factory=dict)
+    """What the case's rigging found in the sandbox before it ended."""
 
     def without(self, secrets: Secrets) -> "Evidence":
         return Evidence(
@@ -26,4 +28,5 @@ class Evidence:
             scrubbed(self.workspace, secrets),
             map_strings(self.config, secrets.scrub),
             secrets.scrub(self.log),
+            map_strings(self.probes, secrets.scrub),
         )

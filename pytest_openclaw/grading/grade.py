@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.checks.base import Check, Finding, Subject
 from pytest_openclaw.grading.verdict import Verdict
@@ -18,6 +18,8 @@ class CheckResult(BaseModel):
     required: bool = True
     weight: float = 1
     """What it can earn: nothing, for a guard."""
+    earned: float | None = None
+    """The share of its weight that it earned, in a format that gives part marks."""
     dimension: str | None = None
     findings: list[Finding]
 
@@ -37,19 +39,23 @@ class Grade(BaseModel):
     dimensions: dict[str, float] = {}
     verdicts: list[Verdict] = []
     """One for a judged case; one for each time that a hand-written test asked."""
+    figures: dict[str, float] = {}
+    """The steps of an imported suite's formula, such as `process` or `pass_mark`."""
+    remark: str | None = None
+    """What the checks and the verdicts alone do not say about a failure."""
 
 
-def run_checks(case: Case, subject: Subject) -> list[CheckResult]:
-    return [_run_check(case, check, subject) for check in case.checks]
+def run_checks(checks: Sequence[Check], file: Path, subject: Subject) -> list[CheckResult]:
+    return [_run_check(file, check, subject) for check in checks]
 
 
-def _run_check(case: Case, check: Check, subject: Subject) -> CheckResult:
+def _run_check(file: Path, check: Check, subject: Subject) -> CheckResult:
     try:
         if not (findings := list(check.examine(subject))):
             raise TrialError("it found nothing to say.")
     except TrialError as error:
         problem = f"the check on {check.describe()} could not be made: {error}"
-        raise TrialError(located(case.path, check.line, problem)) from None
+        raise TrialError(located(file, check.line, problem)) from None
     return CheckResult(
         name=check.name or check.describe(),
         line=check.line,

@@ -5,18 +5,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.dossier import Dossier
-from pytest_openclaw.grading.verdict import (
-    ANSWER_SCHEMA,
-    INSTRUCTIONS,
-    CriterionScore,
-    Verdict,
-    combine,
-    question,
-    read_answer,
-)
+from pytest_openclaw.grading.hearing import Hearing
+from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.caller import Caller, Try
 from pytest_openclaw.relay.catalog import Listing
@@ -33,10 +24,6 @@ _HEADERS = {
     "Content-Type": "application/json",
     "User-Agent": "pytest-openclaw",
 }
-_RESPONSE_FORMAT = {
-    "type": "json_schema",
-    "json_schema": {"name": "verdict", "strict": True, "schema": ANSWER_SCHEMA},
-}
 
 
 @dataclass
@@ -52,22 +39,23 @@ class ModelJudge:
     def __post_init__(self) -> None:
         self._is_structured = self.listing.supports("structured_outputs") is not False
 
-    def judge(self, rubric: Rubric, dossier: Dossier) -> Verdict:
-        prompt = question(rubric, dossier)
-        self.exchanges.append({"instructions": INSTRUCTIONS, "prompt": prompt, "replies": []})
+    def judge(self, hearing: Hearing) -> Verdict:
+        self.exchanges.append(
+            {"instructions": hearing.instructions, "prompt": hearing.prompt, "replies": []}
+        )
         try:
-            answers = [wait_for(self._ask(prompt, rubric, dossier)) for _ in range(self.repeats)]
+            answers = [wait_for(self._ask(hearing)) for _ in range(self.repeats)]
         except (TrialError, ProviderFault) as error:
             raise TrialError(f"The judge gave no verdict: {error}") from None
-        return combine(answers, rubric, dossier.cuts)
+        return hearing.conclude(answers)
 
-    async def _ask(self, prompt: str, rubric: Rubric, dossier: Dossier) -> list[CriterionScore]:
-        opening = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}]
-        messages = opening
+    async def _ask(self, hearing: Hearing) -> Any:
+        parts = {"system": hearing.instructions, "user": hearing.prompt}
+        messages = opening = [{"role": r, "content": text} for r, text in parts.items() if text]
         for _ in range(MAX_ANSWERS):
-            completion = await self._call(messages)
+            completion = await self._call(messages, hearing.schema)
             try:
-                return read_answer(completion.text, rubric, dossier)
+                return hearing.read(completion.text)
             except ValueError as error:
                 flaw = "it was cut short" if completion.finish_reason == "length" else str(error)
             self.exchanges[-1]["replies"][-1]["problem"] = flaw
@@ -78,12 +66,12 @@ class ModelJudge:
             ]
         raise TrialError(f"none of its {MAX_ANSWERS} answers could be used. Of the last, {flaw}.")
 
-    async def _call(self, messages: list[dict[str, str]]) -> Completion:
+    async def _call(self, messages: list[dict[str, str]], schema: Any) -> Completion:
         async def fill(completion: Completion) -> None:
             try:
-                await self._request(completion, messages)
+                await self._request(completion, messages, schema)
             except ProviderFault as fault:
-                if fault.kind != "lasting" or not self._is_structured:
+                if fault.kind != "lasting" or not (schema and self._is_structured):
                     raise
                 # Servers word their lack of structured output in too many ways to tell it apart.
                 self._is_structured = False
@@ -91,13 +79,14 @@ class ModelJudge:
 
         return await self.caller.call(fill, len(json.dumps(messages)), self._record)
 
-    async def _request(self, completion: Completion, messages: list[Any]) -> None:
+    async def _request(self, completion: Completion, messages: list[Any], schema: Any) -> None:
         import openai  # Takes most of a second.
 
         endpoint = self.caller.endpoint
         fields = endpoint.request_fields()
-        if self._is_structured:
-            fields["response_format"] = _RESPONSE_FORMAT
+        if schema and self._is_structured:
+            strict = {"name": "verdict", "strict": True, "schema": schema}
+            fields["response_format"] = {"type": "json_schema", "json_schema": strict}
             if self.listing.speaks_openrouter:
                 fields["provider"] = {"require_parameters": True, **endpoint.routing}
         client = openai.AsyncOpenAI(

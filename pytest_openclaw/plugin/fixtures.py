@@ -36,7 +36,7 @@ def openclaw_contestant(_openclaw_entry: Trial) -> Contestant:
 @pytest.fixture
 def openclaw_agent(_openclaw_entry: Trial, openclaw_contestant: Contestant) -> Agent:
     """The agent that `--agent` or the contestant names: its config, variables and folder."""
-    return _openclaw_entry.run.agent(openclaw_contestant.agent)
+    return _openclaw_entry.run.agent_for(_openclaw_entry.case, openclaw_contestant)
 
 
 @pytest.fixture
@@ -54,11 +54,10 @@ def openclaw_workspace(
     In a hand-written test, what you put here reaches the agent at the next `send`, and what the
     agent did is here when `send` returns.
     """
-    from pytest_openclaw.run.setup import starting_workspace
     from pytest_openclaw.workspace.folder import write_folder
 
     folder = tmp_path_factory.mktemp("workspace")
-    write_folder(folder, starting_workspace(_openclaw_entry.case, openclaw_agent))
+    write_folder(folder, _openclaw_entry.case.starting_workspace(openclaw_agent))
     return folder
 
 

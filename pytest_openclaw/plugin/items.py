@@ -37,9 +37,10 @@ def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
         while name in names:  # Labels can differ only in what an id cannot hold.
             name += "_"
         names.append(name)
+    case = getattr(metafunc.function, "_openclaw_case", None)
     entries = [
         Entry(contestant, number, f"{name}-trial{number}")
-        for number in range(1, options.run.trials + 1)
+        for number in range(1, options.trials_for(case and case.suite) + 1)
         for contestant, name in zip(options.contestants, names, strict=True)
     ]
     metafunc.parametrize(fixture, entries, ids=[entry.id for entry in entries], indirect=True)
@@ -65,6 +66,7 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
 def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     """By trial number, case and contestant, so that a run cut short has whole cases to rank on."""
     options = options_of(config)
+    _deselect(config, items, [item for item in items if _is_left_out_by_profile(item)])
     places = [index for index, item in enumerate(items) if PLANNED in item.stash]
     trials = [items[index] for index in places]
     cases = _positions([item.stash[PLANNED].case.id for item in trials])
@@ -79,8 +81,18 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
         items[index] = item
     if options.run.smoke:
         rest = [item for item in trials if order(item)[:2] != order(trials[0])[:2]]
-        config.hook.pytest_deselected(items=rest)
-        dropped = set(rest)
+        _deselect(config, items, rest)
+
+
+def _is_left_out_by_profile(item: pytest.Item) -> bool:
+    """A file that is named on the command line is run whatever the profile."""
+    planned = item.stash.get(PLANNED, None)
+    return bool(planned and not planned.case.is_selected and not item.session.isinitpath(item.path))
+
+
+def _deselect(config: pytest.Config, items: list[pytest.Item], unwanted: list[pytest.Item]) -> None:
+    if dropped := set(unwanted):
+        config.hook.pytest_deselected(items=unwanted)
         items[:] = [item for item in items if item not in dropped]
 
 

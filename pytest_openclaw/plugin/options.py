@@ -32,6 +32,10 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "judge-repeats": ("N", "Judge N times and take the median (default 1)."),
     "sandbox": ("KIND", "docker (default), or local, which runs the agent's commands unconfined."),
     "version": ("VERSION", "OpenClaw's version (default 2026.9.6)."),
+    "driver": (
+        "KIND",
+        "gateway, or cli for one `openclaw agent --local` a turn (default gateway).",
+    ),
     "image": ("IMAGE", "Docker image (default: the official one for the version)."),
     "memory": ("MB", "A container's memory limit (default 4096)."),
     "isolation": ("MODE", "fresh (default for models) or reuse (default otherwise)."),
@@ -46,11 +50,18 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "resume": (None, "Reuse stored trials that nothing has changed for."),
     "record": ("DIR", "Save each live trial's model and judge replies there."),
     "replay": ("DIR", "Play the replies saved there to the real agent. Needs no key."),
+    "shard": ("I/N", "Run the I-th of N parts, such as 2/8. `pytest-openclaw merge` joins them."),
+    "profile": ("NAME", "Which cases of an imported suite to run (default: as upstream)."),
+    "pass-mark": ("SCORE", "From 0 to 1, for an imported suite that has none of its own."),
+    "suite": ("FILE", "A personal_agent_eval suite: its cases, models and agents."),
+    "run-profile": ("FILE", "A personal_agent_eval run profile."),
+    "evaluation-profile": ("FILE", "A personal_agent_eval evaluation profile."),
+    "python-hooks": (None, "Run the Python hooks of personal_agent_eval cases."),
     "dry": (None, "List what would run and estimate its cost. Calls no model."),
     "smoke": (None, "Run only the first case, once, for every contestant."),
 }
 _SHORT = ("model", "trials", "agent")
-_PATHS = ("contestants", "out", "record", "replay")
+_PATHS = ("contestants", "out", "record", "replay", "suite", "run-profile", "evaluation-profile")
 _LISTS = ("model", "prices", "judge-prices")
 
 

@@ -51,6 +51,8 @@ class Turn(BaseModel):
 
 class Trajectory(BaseModel):
     format_version: Literal[1] = 1
+    workspace: str = ""
+    """The path that the agent knew its workspace by."""
     system_prompt: str = ""
     turns: list[Turn] = []
     calls: list[ModelCall] = []

@@ -6,6 +6,9 @@ import zlib
 from collections.abc import Collection
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.trajectory import Trajectory
@@ -20,6 +23,11 @@ _MAX_UNNAMED_OUTPUTS = 20
 _COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml")
 
 
+class _Probes(BaseModel):
+    format_version: Literal[1] = 1
+    found: dict[str, Any] = {}
+
+
 def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) -> None:
     write_model(folder / "trajectory.json", evidence.trajectory)
     write_whole(folder / "seed.tar.gz", pack(evidence.seed))
@@ -27,6 +35,8 @@ def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) 
     write_whole(folder / "workspace.diff", diff(evidence.seed, evidence.workspace))
     write_whole(folder / "openclaw.json", json.dumps(evidence.config, indent=2) + "\n")
     write_whole(folder / "openclaw.log", printable(evidence.log))
+    if evidence.probes:
+        write_model(folder / "probes.json", _Probes(found=evidence.probes))
     paths = key_paths or changed_paths(evidence.seed, evidence.workspace)[:_MAX_UNNAMED_OUTPUTS]
     outputs = {
         _inert_name(path): Entry("file", entry.data)
@@ -45,7 +55,11 @@ def load_evidence(folder: Path) -> Evidence | None:
     except (OSError, EOFError, tarfile.TarError, zlib.error):
         return None
     trajectory = read_model(folder / "trajectory.json", Trajectory)
-    return Evidence(trajectory, seed, workspace) if trajectory else None
+    probed = folder / "probes.json"
+    probes = read_model(probed, _Probes) if probed.exists() else _Probes()
+    if not (trajectory and probes):
+        return None
+    return Evidence(trajectory, seed, workspace, probes=probes.found)
 
 
 def _inert_name(path: str) -> str:

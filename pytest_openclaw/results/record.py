@@ -19,6 +19,17 @@ class CaseInfo(BaseModel):
     domain: str | None = None
     tags: list[str] = []
     variant: str | None = None
+    suite: str | None = None
+    weight: float = 1
+    is_regradable: bool = True
+    """False when its checker looked at the trial's own OpenClaw, so only that answer is kept."""
+
+
+class SuiteInfo(BaseModel):
+    domain_weights: dict[str, float] = {}
+    has_final_score: bool = False
+    departures: list[str] = []
+    """From what upstream does by default."""
 
 
 class ContestantInfo(BaseModel):
@@ -135,7 +146,10 @@ class Manifest(BaseModel):
     judge: dict[str, Any] | None = None
     judge_is_named: bool = False
     """Only then does it judge scripts too."""
-    judge_repeats: int = 1
+    judge_repeats: int | None = None
+    choices: dict[str, Any] = {}
+    """The options for imported suites."""
+    suites: dict[str, SuiteInfo] = {}
     cases: dict[str, CaseInfo] = {}
     contestants: dict[str, ContestantInfo] = {}
     planned: dict[str, Slot] = {}

@@ -22,6 +22,7 @@ def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
     causes += [
         f"the judge gave {v.score:.2f}, under {v.threshold:g}" for v in grade.verdicts if not v
     ]
+    causes += [grade.remark] if grade.remark else []
     causes += [f"stopped by the {record.stopped} limit"] if record.stopped else []
     lines = [
         f"score {grade.score:.2f}: {'; '.join(causes)}",

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.run.settings import Settings
@@ -23,7 +25,21 @@ class Backends:
         """Why scripts run locally when nobody asked for that."""
         self._progress = progress
         self._made: dict[object, Backend | InputError] = {}
+        self._versions: dict[Backend, str] = {}
         self._missing: dict[tuple[Backend, tuple[str, ...]], list[str]] = {}
+
+    def for_trial(
+        self, settings: Settings, case: Case, agent: Agent, *, may_fall_back: bool
+    ) -> Backend:
+        return self.choose(settings, may_fall_back=may_fall_back, browser=case.browser)
+
+    def version(self, backend: Backend) -> str:
+        """Of its OpenClaw. Empty when that cannot be told."""
+        if backend.kind == "local":
+            return backend.identity.removeprefix("openclaw@")
+        if backend not in self._versions:
+            self._versions[backend] = wait_for(_ask_version(backend))
+        return self._versions[backend]
 
     def choose(self, settings: Settings, *, may_fall_back: bool, browser: bool) -> Backend:
         engine = None if settings.sandbox == "local" else self._engine
@@ -76,6 +92,14 @@ def _image(settings: Settings, browser: bool) -> str:
     from pytest_openclaw.sandbox.container import official_image
 
     return settings.image or official_image(settings.version, browser=browser)
+
+
+async def _ask_version(backend: Backend) -> str:
+    sandbox = await Sandbox.start(backend, network=False)
+    try:
+        return (await sandbox.find_openclaw())[1]
+    finally:
+        await sandbox.close()
 
 
 async def _look_for(backend: Backend, programs: Sequence[str]) -> list[str]:

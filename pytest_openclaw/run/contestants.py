@@ -15,6 +15,7 @@ from pytest_openclaw.runtime.config import ModelTraits
 from pytest_openclaw.text import printable, quoted
 
 REFERENCE, NOOP = "reference", "noop"
+DEFAULT_AGENT = "basic"
 DEFAULT_CONTEXT_WINDOW = 128_000
 DEFAULT_MAX_TOKENS = 8_192
 
@@ -32,7 +33,7 @@ class Contestant(Endpoint):
 
     is_replayed: bool = False
     label: Annotated[Text, AfterValidator(_fits_a_row)] = ""
-    agent: Text = "basic"
+    agent: Text = DEFAULT_AGENT
     thinking: Thinking | None = None
     context_window: Annotated[int, Field(ge=1024)] | None = None
     max_tokens: Count | None = None

@@ -31,7 +31,8 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> I
         if fate == "run" and one.planned.contestant.is_live:
             parts[one.planned.contestant.label] = _agent_cost(one, history)
         if fate in ("run", "regrade") and one.judge:
-            parts["the judge"] = _judge_cost(one, run.options.settings.judge_repeats)
+            repeats = run.judge_repeats(run.options.settings, one.planned.case.suite)
+            parts["the judge"] = _judge_cost(one, repeats)
         for label, cost in parts.items():
             by_label[label].append(cost)
         costs += [_sum(list(parts.values()))] if parts else []

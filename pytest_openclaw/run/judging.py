@@ -1,14 +1,15 @@
 """The judge of one trial. `openclaw_judge` is one of these."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.rubric import DEFAULT_THRESHOLD, Rubric
 from pytest_openclaw.errors import NotRun, OpenClawError
-from pytest_openclaw.grading.dossier import Dossier
 from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.grading.grade import CheckResult
+from pytest_openclaw.grading.hearing import hearing_for
 from pytest_openclaw.grading.judge import ModelJudge
 from pytest_openclaw.grading.verdict import INSTRUCTIONS, Verdict
 from pytest_openclaw.relay.caller import Caller
@@ -60,8 +61,9 @@ class Panel:
         tape: Recorder | Replay | None,
     ) -> None:
         self._tape = tape
-        self.endpoint = run.judge_for(settings, is_live=contestant.is_live)
-        self.fingerprint = judge_fingerprint(case, self.endpoint, settings.judge_repeats)
+        self.endpoint = run.judge_for(settings, case.suite, is_live=contestant.is_live)
+        self._repeats = run.judge_repeats(settings, case.suite)
+        self.fingerprint = judge_fingerprint(case, self.endpoint, self._repeats)
         if isinstance(tape, Replay) and case.judge:
             self.fingerprint = digest("replayed", case.judge.model_dump(mode="json"))
         self.verdicts: list[Verdict] = []
@@ -79,23 +81,24 @@ class Panel:
             return Judging(model=self._judge.caller.endpoint.model, usage=self._judge.usage)
         return Judging(left_out=not (self.endpoint or self._contestant.is_replayed))
 
-    def assess(self, rubric: Rubric) -> Verdict:
+    def assess(self, rubric: Rubric, checks: Sequence[CheckResult] = ()) -> Verdict:
         try:
-            self.verdicts.append(self._verdict(rubric))
+            self.verdicts.append(self._verdict(rubric, checks))
         except OpenClawError as error:
             self.error = error
             raise
         return self.verdicts[-1]
 
-    def _verdict(self, rubric: Rubric) -> Verdict:
+    def _verdict(self, rubric: Rubric, checks: Sequence[CheckResult]) -> Verdict:
         if isinstance(self._tape, Replay):
             return self._tape.verdict(rubric, self._evidence())
         if not self.endpoint:
             raise NotRun("it needs a judge; name one with --openclaw-judge")
         evidence = self._evidence()
-        dossier = Dossier(evidence, self._case.outputs, self._model_names(evidence))
+        names = self._model_names(evidence)
+        hearing = hearing_for(rubric, evidence, checks, self._case.outputs, names)
         self._judge = self._judge or self._seat(self.endpoint)
-        verdict = self._judge.judge(rubric, dossier)
+        verdict = self._judge.judge(hearing)
         if self._tape:
             self._tape.keep_verdict(rubric, evidence, verdict)
         return verdict
@@ -104,7 +107,7 @@ class Panel:
         run, settings = self._run, self._settings
         endpoint, listing = run.resolve(endpoint)
         caller = Caller(endpoint, Account(run.ledger, self._test, "judge"), run.notify)
-        return ModelJudge(caller, listing, settings.judge_repeats, stall_seconds(settings))
+        return ModelJudge(caller, listing, self._repeats, stall_seconds(settings))
 
     def _model_names(self, evidence: Evidence) -> set[str]:
         if not self._contestant.is_live:

@@ -8,7 +8,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.choices import Choices
 from pytest_openclaw.inputs.origin import Written
 from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faults
 from pytest_openclaw.relay.endpoint import Endpoint
@@ -32,6 +34,7 @@ class RunWide(Schema):
     smoke: bool = False
     record: Path | None = None
     replay: Path | None = None
+    shard: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,13 @@ class Options:
     contestants: tuple[Contestant, ...]
     settings: Settings
     default_judge: Endpoint
+    choices: Choices
     root: Path
     """Where agents/ is looked for."""
+
+    def trials_for(self, suite: Suite | None) -> int:
+        is_given = "trials" in self.run.model_fields_set
+        return suite.trials if suite and not is_given else self.run.trials
 
 
 def parse_options(given: Mapping[str, Any], root: Path) -> Options:
@@ -50,6 +58,11 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         # Most often a shell variable that is not set.
         if isinstance(value, str) and not value.strip():
             raise InputError(f"{_origin(name, value)} is empty.")
+    choices = _check(Choices, _only(given, Choices.model_fields))
+    if choices.suite or choices.run_profile:
+        from pytest_openclaw.formats.pae.defaults import option_defaults
+
+        given = {**option_defaults(choices), **given}
     given = {name: _read(name, value) for name, value in given.items()}
     listed: tuple[Contestant, ...] = ()
     listed_judge = None
@@ -69,6 +82,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         contestants=contestants,
         settings=_check(Settings, settings),
         default_judge=judge,
+        choices=choices,
         root=root,
     )
 

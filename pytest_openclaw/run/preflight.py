@@ -19,7 +19,8 @@ from pytest_openclaw.run.reuse import (
     stored_trials,
 )
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info, starting_workspace
+from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info
+from pytest_openclaw.run.suites import describe_suites
 from pytest_openclaw.text import counted
 
 Fate = Literal["run", "reuse", "regrade", "skip"]
@@ -58,7 +59,9 @@ def make_manifest(run: Run, plan: Sequence[Planned], paths: list[str]) -> Manife
         spent_before=Usage.total(run.store.run(manifest.id).spent() for manifest in earlier),
         judge=judge.model_dump(mode="json", exclude_none=True) if judge else None,
         judge_is_named=bool(options.settings.judge),
-        judge_repeats=options.settings.judge_repeats,
+        judge_repeats=options.settings.model_dump(exclude_unset=True).get("judge_repeats"),
+        choices=options.choices.model_dump(mode="json", exclude_defaults=True),
+        suites=describe_suites(run, plan),
         cases={name: case_info(case) for name, case in cases.items()},
         contestants=described,
         planned={one.test: one.slot for one in plan},
@@ -119,12 +122,13 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
 
 
 def _setup(run: Run, planned: Planned) -> Setup:
-    agent = run.agent(planned.contestant.agent)
+    agent = run.agent_for(planned.case, planned.contestant)
     return run.setup(planned, planned.contestant, agent, run.options.settings, agent.config)
 
 
 def _judge(run: Run, planned: Planned) -> Endpoint | None:
-    judge = run.judge_for(run.options.settings, is_live=planned.contestant.is_live)
+    settings, suite = run.options.settings, planned.case.suite
+    judge = run.judge_for(settings, suite, is_live=planned.contestant.is_live)
     is_ours = not planned.overridden & {"openclaw_settings", "openclaw_judge"}
     return run.resolve(judge)[0] if judge and planned.is_judged and is_ours else None
 
@@ -136,12 +140,11 @@ def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
         return "run"
     if not any(stored_trials(run.earlier_runs, slot)):
         return "run"
-    fingerprint = setup.fingerprint(starting_workspace(case, setup.agent))
+    fingerprint = setup.fingerprint(case.starting_workspace(setup.agent))
     if not (stored := next(matching(run.earlier_runs, slot, fingerprint), None)):
         return "run"
-    judge = run.judge_for(setup.settings, is_live=planned.contestant.is_live)
-    grading = grading_fingerprint(
-        case, judge_fingerprint(case, judge, setup.settings.judge_repeats)
-    )
+    judge = run.judge_for(setup.settings, case.suite, is_live=planned.contestant.is_live)
+    repeats = run.judge_repeats(setup.settings, case.suite)
+    grading = grading_fingerprint(case, judge_fingerprint(case, judge, repeats))
     is_graded = graded_alike(run.earlier_runs, slot, stored.record.id, "grading", grading)
     return "reuse" if is_graded else "regrade"

@@ -45,7 +45,9 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
             f"Run {source.id} is a replay: replay it again, or name another with --run."
         )
     stored = Endpoint.model_validate(source.judge) if source.judge else None
-    defaults: dict[str, Any] = {"out": options.run.out, "judge_repeats": source.judge_repeats}
+    defaults: dict[str, Any] = {"out": options.run.out, **source.choices}
+    if source.judge_repeats:
+        defaults["judge_repeats"] = source.judge_repeats
     if stored and "base_url" not in given:
         defaults |= stored.model_dump(include={"base_url", "api_key_env"}, exclude_none=True)
     options = parse_options({**defaults, **given}, options.root)

@@ -52,7 +52,7 @@ def grading_fingerprint(case: Case, judge_fingerprint: str | None) -> str:
     paths = sorted({path for check in case.checks for path in check.case_paths})
     helpers = [_content(case.path.parent / path) for path in paths]
     # An upgrade may have corrected a check, and checking again costs nothing.
-    return digest(checks, helpers, judge_fingerprint, HARNESS_VERSION)
+    return digest(checks, helpers, case.rule.inputs(), judge_fingerprint, HARNESS_VERSION)
 
 
 def _content(path: Path) -> str:

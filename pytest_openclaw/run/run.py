@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent, load_agent
 from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.errors import InputError, NotRun
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.loop import wait_for
@@ -16,13 +17,14 @@ from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.results.record import Manifest, Slot
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
 from pytest_openclaw.run.backends import BROWSER, Backends
-from pytest_openclaw.run.contestants import REFERENCE, Contestant
+from pytest_openclaw.run.contestants import DEFAULT_AGENT, REFERENCE, Contestant
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.reuse import by_likeness
 from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.run.setup import Planned, Setup
+from pytest_openclaw.run.setup import Planned, Setup, variable_names
 from pytest_openclaw.runtime.config import reserved_setting
 from pytest_openclaw.runtime.instance import Instances
+from pytest_openclaw.runtime.versions import check_support
 from pytest_openclaw.secrets import MASK, Secrets, looks_secret
 from pytest_openclaw.text import digest, printable
 
@@ -30,7 +32,7 @@ SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
 
 
 def require_a_scorer(case: Case, *, has_judge: bool) -> None:
-    if case.judge and not has_judge and not any(check.earns for check in case.checks):
+    if case.judge and not has_judge and not case.earns_without_a_judge:
         raise NotRun("only a judge can score it; name one with --openclaw-judge")
 
 
@@ -79,15 +81,27 @@ class Run:
         self.earlier_runs = by_likeness(runs, slots)
         self.earlier_runs.sort(key=lambda run: run != self.regrades)
 
+    def agent_for(self, case: Case, contestant: Contestant) -> Agent:
+        is_named = contestant.agent != DEFAULT_AGENT
+        return case.agent if case.agent and not is_named else self.agent(contestant.agent)
+
     def agent(self, name: str) -> Agent:
         if name not in self._agents:
             self._agents[name] = load_agent(name, self.options.root)
         return self._agents[name]
 
-    def judge_for(self, settings: Settings, *, is_live: bool) -> Endpoint | None:
-        if self.options.run.replay:
+    def judge_for(
+        self, settings: Settings, suite: Suite | None = None, *, is_live: bool
+    ) -> Endpoint | None:
+        if self.options.run.replay or not (settings.judge or is_live):
             return None
-        return settings.judge or (self.options.default_judge if is_live else None)
+        default = self.options.default_judge
+        return settings.judge or (default.replace(**suite.judge) if suite else default)
+
+    def judge_repeats(self, settings: Settings, suite: Suite | None) -> int:
+        is_given = "judge_repeats" in self.options.settings.model_fields_set
+        is_default = settings.judge_repeats == 1 and not is_given
+        return suite.judge_repeats if suite and is_default else settings.judge_repeats
 
     def resolve(self, endpoint: SomeEndpoint) -> tuple[SomeEndpoint, Listing]:
         """The endpoint with its catalog's id and prices, or an InputError that says why not."""
@@ -113,6 +127,8 @@ class Run:
     ) -> Setup:
         """Raise NotRun when the trial lacks something that it needs."""
         case, is_live = planned.case, contestant.is_live
+        if case.skip:
+            raise NotRun(case.skip)
         if contestant.model == REFERENCE and not case.reference:
             raise NotRun("it has no reference to play; choose a model with --model")
         has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
@@ -123,11 +139,13 @@ class Run:
         if is_live:
             contestant, listing = self.resolve(contestant)
         traits = contestant.traits(listing)
-        self._check_variables([*agent.env, *case.env])
+        self._check_variables(variable_names(case, agent))
         self._check_for_secrets(case)
         # A recording holds a model's commands, which nobody may want on this machine unasked.
         is_trusted = not (is_live or contestant.is_replayed)
-        backend = self.backends.choose(settings, may_fall_back=is_trusted, browser=case.browser)
+        backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
+        if warning := check_support(self.backends.version(backend), settings.driver, fragment):
+            self.warn_once(warning)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]
         if missing := self.backends.missing(backend, programs):
             where = f"the image {backend.image}" if backend.image else "this machine"

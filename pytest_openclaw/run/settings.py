@@ -21,6 +21,7 @@ class Settings(Schema):
     sandbox: Literal["docker", "local"] | None = None
     """None is Docker, and for scripts local when no engine answers."""
     version: Annotated[str, AfterValidator(_exact_version)] = PINNED_VERSION
+    driver: Literal["gateway", "cli"] = "gateway"
     image: Text | None = None
     memory: Annotated[int, Field(ge=256)] = 4096
     """Megabytes for a container."""

@@ -47,7 +47,15 @@ class Planned:
 
 
 def case_info(case: Case) -> CaseInfo:
-    return CaseInfo(id=case.id, title=case.title, domain=case.domain, tags=list(case.tags))
+    return CaseInfo(
+        id=case.id,
+        title=case.title,
+        domain=case.domain,
+        tags=list(case.tags),
+        suite=case.suite.name if case.suite else None,
+        weight=case.weight,
+        is_regradable=case.rule.is_regradable,
+    )
 
 
 def contestant_info(contestant: Contestant) -> ContestantInfo:
@@ -56,14 +64,15 @@ def contestant_info(contestant: Contestant) -> ContestantInfo:
     return ContestantInfo(**fields, is_live=contestant.is_live)
 
 
-def starting_workspace(case: Case, agent: Agent) -> Tree:
-    """The case's files over the agent's."""
-    return {**agent.read_template(), **case.read_seed()}
+def variable_names(case: Case, agent: Agent) -> list[str]:
+    """Of those that the sandbox is given."""
+    return [*agent.env, *case.env, *(name for name in case.env_if_set if os.environ.get(name))]
 
 
 def task_fingerprint(case: Case) -> str:
     told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
-    return digest(told, tree_digest(case.read_seed()), tree_digest(case.read_site()))
+    files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
+    return digest(told, files, case.rigging and case.rigging.inputs())
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,7 @@ class Setup:
 
     @cached_property
     def env(self) -> dict[str, str]:
-        return {name: os.environ[name] for name in (*self.agent.env, *self.case.env)}
+        return {name: os.environ[name] for name in variable_names(self.case, self.agent)}
 
     @property
     def limits(self) -> Limits:
@@ -113,6 +122,7 @@ class Setup:
             image=self.backend.image,
             image_digest=self.backend.identity if is_docker else None,
             openclaw_version=openclaw_version,
+            driver=self.settings.driver,
             isolation=self.isolation,
             network=self.has_network,
             limits=self.limits,
@@ -130,7 +140,7 @@ class Setup:
             tree_digest(seed),
             build_config(self.traits, self.fragment, Wiring()),
             {name: looks_secret(name, value) or value for name, value in self.env.items()},
-            [self.backend.kind, self.backend.identity, self.isolation],
+            [self.backend.kind, self.backend.identity, self.settings.driver, self.isolation],
             [who.model, who.base_url, who.params, who.routing] if who.is_live else who.model,
             who.is_replayed,
             self.listing.canonical,
@@ -154,6 +164,7 @@ class Setup:
         return Brief(
             blueprint=Blueprint(
                 backend=self.backend,
+                driver=self.settings.driver,
                 model=self.traits,
                 fragment=self.fragment,
                 env=self.env,
@@ -162,6 +173,7 @@ class Setup:
             ),
             seed=seed,
             site=self.case.read_site(),
+            rigging=self.case.rigging,
             source=source,
             limits=self.limits,
             may_share=self.isolation == "reuse",

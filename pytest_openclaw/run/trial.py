@@ -12,7 +12,7 @@ from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.grading.grade import CheckResult, Grade, run_checks, score
+from pytest_openclaw.grading.grade import CheckResult, Grade, run_checks
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.replay.player import Diverged
 from pytest_openclaw.results.evidence_files import load_evidence
@@ -148,7 +148,7 @@ class Trial:
 
     def _grade(self, code: CodeRunner, judge: Judge | None) -> None:
         """Only what has changed since a reused trial was graded is done again."""
-        prints, panel = self.record.fingerprints, self._panel
+        case, prints, panel = self.case, self.record.fingerprints, self._panel
         assert prints
         # Nothing can be known about a judge that a conftest.py supplies.
         is_ours = judge is None or type(judge) is Judge
@@ -157,16 +157,19 @@ class Trial:
         require_a_scorer(self.case, has_judge=bool(prints.judge))
         checks = self._stored_checks(prints.grading)
         if checks is None:
-            checks = run_checks(self.case, Subject(self._so_far(), self.case.path.parent, code))
+            subject = Subject(self._so_far(), case.path.parent, code)
+            checks = [*run_checks(case.checks, case.path, subject), *case.rule.examine(subject)]
         verdict = None
         if judge and prints.judge and (rubric := self.case.judge):
             if same := self._graded_alike("judge", prints.judge):
                 verdict = self._take_verdicts(same)[0]
+            elif panel and is_ours:
+                verdict = panel.assess(rubric, checks)
             else:
                 verdict = judge.assess(
                     *rubric.criteria, threshold=rubric.threshold, anchors=rubric.anchors
                 )
-        self.record.grade = score(checks, verdict)
+        self.record.grade = case.rule.score(checks, verdict, self._so_far())
 
     def _graded_alike(self, part: Literal["grading", "judge"], value: str) -> Stored | None:
         runs = self.run.earlier_runs if self.record.reused_from else []
@@ -178,8 +181,10 @@ class Trial:
         same = self._graded_alike("grading", fingerprint)
         if self.run.regrades or not (is_known and same and same.record.grade):
             return None
-        pairs = zip(same.record.grade.checks, self.case.checks, strict=True)
-        return [result.model_copy(update={"line": check.line}) for result, check in pairs]
+        results = same.record.grade.checks
+        pairs = zip(results, self.case.checks, strict=False)
+        moved = [result.model_copy(update={"line": check.line}) for result, check in pairs]
+        return [*moved, *results[len(moved) :]]
 
     def _take_verdicts(self, stored: Stored) -> list[Verdict]:
         assert stored.record.grade

@@ -8,13 +8,17 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
+from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
+from pytest_openclaw.grading.code_runner import run_script
 from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.relay.traffic import Limits, Scene, Source, Traffic
 from pytest_openclaw.relay.trajectory import Turn
-from pytest_openclaw.runtime.gateway import Outcome
+from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.runtime.instance import (
     START_SECONDS,
     Blueprint,
@@ -22,6 +26,7 @@ from pytest_openclaw.runtime.instance import (
     Instances,
     loaded_digest,
 )
+from pytest_openclaw.sandbox.sandbox import Completed
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Tree
 
@@ -48,6 +53,7 @@ class Brief:
     blueprint: Blueprint
     seed: Tree
     site: Tree
+    rigging: Rigging | None
     source: Callable[[Scene], Source]
     limits: Limits
     may_share: bool
@@ -74,6 +80,7 @@ class Attempt:
         self._seed = dict(self.brief.seed)
         self._instance: Instance | None = None
         self._session = ""
+        self._probes: dict[str, Any] = {}
 
     @property
     def _running(self) -> Instance:
@@ -91,7 +98,11 @@ class Attempt:
             await self._unless_stopped(asyncio.create_task(instance.boot()))
         instance.site.files, instance.relay.traffic = brief.site, self.traffic
         self.scene.places.update(instance.places)
-        self.version = instance.gateway.version
+        self.scene.trajectory.workspace = instance.sandbox.workspace
+        self.version = instance.driver.version
+        if brief.rigging:
+            await asyncio.to_thread(brief.rigging.set_up, self._run_script)
+            self._seed = dict(await self.snapshot())
         self.start_up_seconds = time.monotonic() - began
 
     async def send(self, prompt: str, *, new_conversation: bool) -> Turn:
@@ -141,7 +152,7 @@ class Attempt:
         config, log = {}, ""
         if self._instance:
             config, log = self._instance.config, self._instance.sandbox.log
-        return Evidence(self.traffic.trajectory, self._seed, workspace, config, log)
+        return Evidence(self.traffic.trajectory, self._seed, workspace, config, log, self._probes)
 
     async def finish(self) -> None:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""
@@ -150,9 +161,14 @@ class Attempt:
             if instance:
                 instance.relay.traffic = None
                 is_reusable = self.brief.may_share and await self._leaves_nothing_running()
-                if not is_reusable:
+                if rigging := self.version and self.brief.rigging:
+                    await self._stop_agent()
+                    await instance.sandbox.kill_processes(_AGENT_COMMANDS)
+                elif not is_reusable:
                     await instance.sandbox.kill_processes()
                 workspace = dict(await self.snapshot())
+                if rigging:
+                    await asyncio.to_thread(self._unrig, rigging, workspace)
                 is_reusable &= loaded_digest(workspace) == instance.blueprint.loaded
         except OpenClawError as error:
             self.error, is_reusable = self.error or error, False
@@ -161,6 +177,17 @@ class Attempt:
             self.evidence = self.evidence_with(workspace)
             if instance:
                 await (self.instances.keep_warm if is_reusable else self.instances.end)(instance)
+
+    def _run_script(self, script: str, case_files: Tree, seconds: float) -> Completed:
+        instance = self._running
+        return wait_for(run_script(instance.sandbox, instance.env, script, case_files, seconds))
+
+    def _unrig(self, rigging: Rigging, workspace: Tree) -> None:
+        try:
+            if not self.error:
+                self._probes = rigging.probe(self._run_script, self.evidence_with(workspace))
+        finally:
+            rigging.tear_down(self._run_script)
 
     async def _unless_stopped(self, work: asyncio.Task[None]) -> None:
         try:
@@ -174,7 +201,7 @@ class Attempt:
         """The turn's outcome, or None when the agent reached a limit first."""
         traffic, instance = self.traffic, self._running
         turn = asyncio.create_task(
-            instance.gateway.take_turn(self._session, message, self._has_sub_agents)
+            instance.driver.take_turn(self._session, message, self._has_sub_agents)
         )
         sent = time.monotonic()
         try:
@@ -228,7 +255,7 @@ class Attempt:
         """Whether the gateway is now known to be idle."""
         with suppress(TimeoutError, TransientError):
             async with asyncio.timeout(_STOP_SECONDS):
-                await self._running.gateway.stop_all()
+                await self._running.driver.stop_all()
                 return True
         return False
 

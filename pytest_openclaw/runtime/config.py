@@ -41,6 +41,8 @@ class ModelTraits:
 class Wiring:
     """What differs from one sandbox to the next without changing the agent."""
 
+    version: str = ""
+    """OpenClaw's, which spells some settings in its own way. Empty when it is not known."""
     root: str = ""
     workspace: str = ""
     relay_port: int = 0

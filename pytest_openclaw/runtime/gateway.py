@@ -2,15 +2,17 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
 
 from pytest_openclaw.errors import TransientError
 from pytest_openclaw.relay.trajectory import text_of
+from pytest_openclaw.runtime.config import Wiring
+from pytest_openclaw.runtime.driver import Outcome
+from pytest_openclaw.sandbox.sandbox import Sandbox
 from pytest_openclaw.text import one_line, parse_json
 
 _POLL_SECONDS = 0.1
@@ -19,12 +21,6 @@ _WAIT_MS = 30_000
 _QUIET_SECONDS = 3
 
 Payload = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    reply: str
-    problem: str | None
 
 
 class Gateway:
@@ -36,8 +32,12 @@ class Gateway:
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies: dict[str, str] = {}
 
-    async def connect(self, port: int, token: str, check_alive: Callable[[], None]) -> None:
-        """Return once the gateway takes requests. The caller sets the deadline."""
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: Wiring) -> None:
+        await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
+        port = await sandbox.tunnel.to_sandbox(wiring.gateway_port)
+        await self._connect(port, wiring.gateway_token, sandbox.check_alive)
+
+    async def _connect(self, port: int, token: str, check_alive: Callable[[], None]) -> None:
         address = f"http://127.0.0.1:{port}"
         while not await self._is_ready(address):
             check_alive()
@@ -99,7 +99,6 @@ class Gateway:
         return Outcome(reply, problem)
 
     async def stop_all(self) -> None:
-        """End every run, sub-agents' too."""
         while active := await self._active_sessions():
             for session in active:
                 await self.call("sessions.abort", key=session, clearQueued=True)

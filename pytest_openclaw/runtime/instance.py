@@ -12,7 +12,8 @@ from typing import Any, Self
 from pytest_openclaw.errors import TransientError, TrialError
 from pytest_openclaw.relay.server import Relay
 from pytest_openclaw.runtime.config import PROVIDER, ModelTraits, Wiring, build_config
-from pytest_openclaw.runtime.gateway import Gateway
+from pytest_openclaw.runtime.driver import DriverKind
+from pytest_openclaw.runtime.drivers import make_driver
 from pytest_openclaw.runtime.site import Site
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import Sandbox
@@ -44,6 +45,7 @@ class Blueprint:
     """All that is fixed when a gateway starts. Only trials with equal ones can share it."""
 
     backend: Backend
+    driver: DriverKind
     model: ModelTraits
     fragment: Mapping[str, Any]
     env: Mapping[str, str] = field(repr=False)
@@ -57,13 +59,15 @@ class Instance:
         self.sandbox = sandbox
         self.relay = Relay()
         self.site = Site()
-        self.gateway = Gateway()
+        self.driver = make_driver(blueprint.driver)
+        self.env: dict[str, str] = {}
+        """What makes `openclaw`, run in the sandbox, this instance's own."""
         self.places: dict[str, str] = {}
         self.config: dict[str, Any] = {}
         """As it can be stored, without its tokens."""
         self.tokens = (self.relay.token, secrets.token_hex(16))
         self._parts = AsyncExitStack()
-        for part in (self.relay, self.site, self.gateway, sandbox):
+        for part in (self.relay, self.site, self.driver, sandbox):
             self._parts.push_async_callback(part.close)
 
     @classmethod
@@ -80,7 +84,8 @@ class Instance:
             "sandbox": sandbox.root,
             "model": f"{PROVIDER}/{blueprint.model.id}",
         }
-        if package := await sandbox.find_openclaw():
+        package, version = await sandbox.find_openclaw()
+        if package:
             # Not the package's own folder: in the official image that is /app, a common path.
             self.places |= {f"openclaw_{n}": f"{package}/{n}" for n in _PACKAGE_FOLDERS}
         self.places |= {
@@ -89,6 +94,7 @@ class Instance:
             if looks_secret(name, value) and re.fullmatch(r"[^\s\"\\]{8,}", value)
         }
         wiring = Wiring(
+            version=version,
             root=sandbox.root,
             workspace=sandbox.workspace,
             relay_port=await sandbox.tunnel.to_host(await self.relay.start()),
@@ -102,20 +108,17 @@ class Instance:
         self.config = build_config(blueprint.model, blueprint.fragment, masked)
         config = json.dumps(build_config(blueprint.model, blueprint.fragment, wiring))
         await sandbox.put("state", {"openclaw.json": Entry("file", config.encode())})
-        await sandbox.serve(
-            [*blueprint.backend.openclaw, "gateway", "run"],
-            env={
-                **blueprint.env,
-                **blueprint.backend.environment,
-                **_GATEWAY_ENV,
-                "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
-                "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",
-            },
-        )
-        port = await sandbox.tunnel.to_sandbox(wiring.gateway_port)
+        self.env = {
+            **blueprint.env,
+            **blueprint.backend.environment,
+            **_GATEWAY_ENV,
+            "PATH": await sandbox.offer_openclaw(),
+            "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
+            "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",
+        }
         try:
             async with asyncio.timeout(START_SECONDS):
-                await self.gateway.connect(port, wiring.gateway_token, sandbox.check_alive)
+                await self.driver.start(sandbox, self.env, wiring)
         except TimeoutError:
             raise TransientError(f"OpenClaw did not start within {START_SECONDS} s.") from None
         except TransientError as error:

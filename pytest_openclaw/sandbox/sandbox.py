@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +13,7 @@ from pytest_openclaw.sandbox.channel import Channel, Header, Process
 from pytest_openclaw.sandbox.snapshot import take_snapshot
 from pytest_openclaw.sandbox.tunnel import Tunnel
 from pytest_openclaw.text import one_line
-from pytest_openclaw.workspace.tree import Tree, changed_paths
+from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths
 
 MAX_OUTPUT_BYTES = 2**20
 QUIET_BROWSER = ("--disable-background-networking", "--disable-component-update")
@@ -33,7 +34,12 @@ done
 
 _FIND_OPENCLAW = """
 [ "$1" = openclaw ] && [ -f /app/openclaw.mjs ] && set -- /app/openclaw.mjs
-exec node -p 'path.dirname(fs.realpathSync(process.argv[1]))' "$(command -v "$1" || echo "$1")"
+exec node -e '
+  const folder = path.dirname(fs.realpathSync(process.argv[1]));
+  console.log(folder);
+  const about = require(path.join(folder, "package.json"));
+  if (about.name === "openclaw") console.log(about.version);
+' "$(command -v "$1" || echo "$1")"
 """
 
 
@@ -50,7 +56,7 @@ class Completed:
 class Sandbox:
     def __init__(self, backend: Backend, process: Process) -> None:
         self.backend = backend
-        self.root = self.workspace = ""
+        self.root = self.workspace = self._path = ""
         self._process = process
         self._channel = Channel(process, self._receive)
         self.tunnel = Tunnel(self._channel)
@@ -68,6 +74,7 @@ class Sandbox:
         try:
             hello, _ = await sandbox._channel.ask("hello")
             sandbox.root, sandbox.workspace = hello["root"], hello["workspace"]
+            sandbox._path = hello["path"]
         except BaseException:
             await sandbox.close()
             raise
@@ -133,15 +140,17 @@ class Sandbox:
             )
         )
 
+    async def remove(self, *names: str) -> None:
+        for name in names:
+            await self._channel.ask("remove", name=name)
+
     async def reset_workspace(self, tree: Tree) -> None:
         await self._channel.ask("emptyWorkspace")
         await self.put("workspace", tree)
 
     async def edit_workspace(self, before: Tree, after: Tree) -> None:
         changed = changed_paths(before, after)
-        for path in changed:
-            if path not in after:
-                await self._channel.ask("remove", name=f"workspace/{path}")
+        await self.remove(*(f"workspace/{path}" for path in changed if path not in after))
         await self.put("workspace", {path: after[path] for path in changed if path in after})
 
     async def snapshot(self, wanted: Collection[str] = ()) -> tuple[Tree, int]:
@@ -150,11 +159,19 @@ class Sandbox:
     async def find_browser(self) -> str | None:
         return (await self.run(["sh", "-c", _FIND_BROWSER])).stdout.strip() or None
 
-    async def find_openclaw(self) -> str | None:
-        """The folder of its package, which holds its own skills and manual."""
+    async def find_openclaw(self) -> tuple[str, str]:
+        """Its package's folder, with its own skills and manual, and its version; or empty texts."""
         entry = self.backend.openclaw[-1]
         found = await self.run(["sh", "-c", _FIND_OPENCLAW, "sh", entry])
-        return None if found.code else found.stdout.strip()
+        folder, _, version = found.stdout.strip().partition("\n")
+        return folder, version
+
+    async def offer_openclaw(self) -> str:
+        """A PATH on which `openclaw` is this sandbox's, and not one that the user has installed."""
+        path = f"PATH={shlex.quote(self._path)}"
+        script = f'#!/bin/sh\n{path} exec {shlex.join(self.backend.openclaw)} "$@"\n'
+        await self.put("bin", {"openclaw": Entry("file", script.encode(), executable=True)})
+        return f"{self.root}/bin:{self._path}"
 
     async def try_browser(self, program: str) -> str | None:
         """Why it does not start. Otherwise every model would get a 0 for that."""

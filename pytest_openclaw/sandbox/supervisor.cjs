@@ -275,7 +275,7 @@ async function reservePorts() {
 // Requests
 
 const operations = {
-  hello: () => ({ root, workspace }),
+  hello: () => ({ root, workspace, path: process.env.PATH }),
   run,
   serve,
   killProcesses,

@@ -6,6 +6,7 @@ import pytest
 from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.errors import NotRun, TrialError
 from pytest_openclaw.grading.dossier import MAX_CHARACTERS, Dossier
+from pytest_openclaw.grading.hearing import NativeHearing
 from pytest_openclaw.grading.judge import MAX_ANSWERS, ModelJudge
 from pytest_openclaw.relay import caller
 from pytest_openclaw.relay.caller import Caller
@@ -40,7 +41,7 @@ def dossier(*files, outputs=(), names=(), reply=REPLY, **left):
 
 
 def ask(judge, rubric=TWO, about=None):
-    return judge.judge(Rubric.model_validate(rubric), about or dossier())
+    return judge.judge(NativeHearing(Rubric.model_validate(rubric), about or dossier()))
 
 
 def scores(*values, **changes):

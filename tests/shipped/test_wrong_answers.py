@@ -265,7 +265,7 @@ def grade():
         seed = case.read_seed()
         evidence = Evidence(Trajectory(turns=turns, calls=calls), seed, edited(seed, answer.files))
         subject = Subject(evidence, CASES / name, CodeRunner(lambda: backend, network=True))
-        return score(run_checks(case, subject), None)
+        return score(run_checks(case.checks, case.path, subject), None)
 
     return grade
 

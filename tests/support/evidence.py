@@ -60,7 +60,7 @@ class Grader:
         path.write_text(f"turns: [One, Two]\njudge: It is right.\nchecks:\n{listed}\n")
         code = CodeRunner(self.backend, network)
         subject = Subject(evidence(files, **left), self.folder, code)
-        return score(run_checks(load_case(path, BUILT_IN), subject), verdict)
+        return score(run_checks(load_case(path, BUILT_IN).checks, path, subject), verdict)
 
 
 def failures(grade):

@@ -1,0 +1,1 @@
+"""Other projects' suites. Each is a loader and a scoring rule."""

@@ -1,0 +1,60 @@
+"""Other projects' suites, offered through our own hook.
+
+Each format's package has `recognise`, which is light to import, and `loader`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_openclaw.plugin.state import options_of
+
+if TYPE_CHECKING:
+    from pytest_openclaw import Case
+
+_FORMATS_BY_SUFFIX = {".yaml": ("pae", "clawprobench"), ".md": ("pinchbench",)}
+# Folders of a checkout that hold test_*.py and conftest.py files which are not the user's tests.
+_FORMATS_BY_DATA_FOLDER = {
+    **dict.fromkeys(["datasets", "custom_checks", "frameworks"], "clawprobench"),
+    "assets": "pinchbench",
+}
+_WRONG_CHOICE: pytest.StashKey[str] = pytest.StashKey()
+
+
+def _part(name: str, part: str) -> Any:
+    return import_module(f"pytest_openclaw.formats.{name}.{part}")
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    name = _FORMATS_BY_DATA_FOLDER.get(collection_path.name)
+    return True if name and _part(name, "recognise").is_data(collection_path) else None
+
+
+def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
+    for name in _FORMATS_BY_SUFFIX.get(path.suffix, ()):
+        if _part(name, "recognise").holds_cases(path):
+            return _load(name, path, config)
+    return None
+
+
+def _load(name: str, path: Path, config: pytest.Config) -> Sequence[Case]:
+    from pytest_openclaw.formats.choices import ChoiceError
+
+    try:
+        cases: Sequence[Case] = _part(name, "loader").load(path, options_of(config).choices)
+    except ChoiceError as error:
+        config.stash[_WRONG_CHOICE] = str(error)
+        return []
+    return cases
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config: pytest.Config) -> Generator[None]:
+    if _WRONG_CHOICE in config.stash:
+        raise pytest.UsageError(config.stash[_WRONG_CHOICE])
+    return (yield)

@@ -1,0 +1,35 @@
+"""How a run departs from what its imported suites do by default."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_openclaw.cases.suite import Suite
+from pytest_openclaw.results.record import SuiteInfo
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.setup import Planned
+from pytest_openclaw.text import counted
+
+
+def describe_suites(run: Run, plan: Sequence[Planned]) -> dict[str, SuiteInfo]:
+    suites = {one.case.suite.name: one.case.suite for one in plan if one.case.suite}
+    described = {}
+    for name, suite in suites.items():
+        own = [one for one in plan if one.case.suite and one.case.suite.name == name]
+        described[name] = SuiteInfo(
+            domain_weights=suite.domain_weights,
+            has_final_score=suite.has_final_score,
+            departures=list(dict.fromkeys(_departures(run, suite, own))),
+        )
+    return described
+
+
+def _departures(run: Run, suite: Suite, plan: Sequence[Planned]) -> Iterator[str]:
+    yield from (said for one in plan if one.case.suite for said in one.case.suite.departures)
+    if (trials := run.options.trials_for(suite)) != suite.trials:
+        yield f"{counted(trials, 'trial')} a case, not {suite.trials}"
+    if not any(one.is_judged for one in plan):
+        return
+    settings = run.options.settings
+    if settings.judge and (own := suite.judge.get("model")) and settings.judge.model != own:
+        yield f"judged by {settings.judge.model}, not {own}"
+    if (repeats := run.judge_repeats(settings, suite)) != suite.judge_repeats:
+        yield f"judged {counted(repeats, 'time')}, not {suite.judge_repeats}"

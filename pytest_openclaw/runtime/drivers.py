@@ -1,0 +1,8 @@
+"""Making a driver by its name."""
+
+from pytest_openclaw.runtime.driver import Driver, DriverKind
+from pytest_openclaw.runtime.gateway import Gateway
+
+
+def make_driver(kind: DriverKind) -> Driver:
+    return Gateway()
