@@ -1,5 +1,6 @@
 """Node and OpenClaw for the local sandbox, installed once into the user's cache."""
 
+import json
 import os
 import platform
 import shlex
@@ -9,17 +10,38 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.sandbox.backend import Progress
+from pytest_openclaw.sandbox.release import release_of
 from pytest_openclaw.text import printable
 
 NODE_VERSION = "24.19.0"
-_ENTRY = "node_modules/openclaw/openclaw.mjs"
+ENTRY = "node_modules/openclaw/openclaw.mjs"
 _PROGRESS_SECONDS = 10
+
+
+class NpmRecipe(NamedTuple):
+    """Write `package` as package.json in an empty folder, and run `npm *arguments` there.
+
+    Then run `node ENTRY --version` once: that finishes the install by writing to its own folder.
+    """
+
+    package: dict[str, Any]
+    arguments: list[str]
+
+
+def npm_recipe(version: str) -> NpmRecipe:
+    package: dict[str, Any] = {"private": True}
+    if release_of(version) < (2026, 6):
+        # The WhatsApp channel, which is never started, would fetch this one with git.
+        package["overrides"] = {"libsignal": "6.0.0"}
+    flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"]
+    return NpmRecipe(package, ["install", *flags, f"openclaw@{version}"])
 
 
 def cache_folder() -> Path:
@@ -56,15 +78,15 @@ def install_openclaw(version: str, progress: Progress) -> Path:
     programs = install_node(progress)
 
     def install(folder: Path) -> None:
-        (folder / "package.json").write_text('{"private": true}')
-        npm = [str(programs / "npm"), "install", "--ignore-scripts", "--no-audit", "--no-fund"]
+        package, arguments = npm_recipe(version)
+        (folder / "package.json").write_text(json.dumps(package))
         env = {**os.environ, "PATH": with_on_path(programs)}
-        _run([*npm, "--save-exact", f"openclaw@{version}"], folder, env, progress)
+        _run([str(programs / "npm"), *arguments], folder, env, progress)
         # Its first run finishes the install by writing to its own folder: workers would race.
         private = {"HOME": str(folder), "PATH": env["PATH"]}
-        _run([str(programs / "node"), _ENTRY, "--version"], folder, private, progress)
+        _run([str(programs / "node"), ENTRY, "--version"], folder, private, progress)
 
-    return _install_once(f"openclaw-{version}", install, progress) / _ENTRY
+    return _install_once(f"openclaw-{version}", install, progress) / ENTRY
 
 
 def is_installed(version: str) -> bool:
