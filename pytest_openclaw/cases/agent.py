@@ -32,10 +32,12 @@ _SHIPPED = _PACKAGE / "agents" if (_PACKAGE / "agents").is_dir() else _PACKAGE.p
 
 
 class Agent(Schema):
-    filled_by_us = frozenset({"name", "folder"})
+    filled_by_us = frozenset({"name", "folder", "notes"})
 
     name: str = ""
     folder: Path | None = None
+    notes: tuple[str, ...] = ()
+    """Said before a run, such as which of its settings have no effect."""
     description: str = ""
     config: Data = Field(default_factory=dict)
     """Merged into the generated openclaw.json."""
