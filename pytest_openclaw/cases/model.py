@@ -115,7 +115,7 @@ def _read_check(node: Any, info: ValidationInfo) -> Check:
 class Case(Conditions):
     filled_by_us = frozenset(
         {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
-        | {"weight", "env_if_set", "is_selected", "skip"}
+        | {"weight", "env_if_set", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
     )
 
     id: str = ""
@@ -141,6 +141,9 @@ class Case(Conditions):
     """False when the chosen profile leaves it out."""
     skip: str | None = None
     """Why it cannot be run here."""
+    position: int = 0
+    """Lower ones run first. Equal ones run as they were collected."""
+    ends_at_a_failed_turn: bool = False
 
     @field_validator("tags", "domain", mode="before")
     @classmethod

@@ -15,6 +15,8 @@ class Suite(Schema):
     judge_repeats: Count = 1
     departures: tuple[str, ...] = ()
     """How the chosen profile or pass mark differs from upstream's default, for the board."""
+    notes: tuple[str, ...] = ()
+    """Said before a run, such as which of its settings have no effect."""
     domain_weights: dict[str, float] = Field(default_factory=dict)
     """With these, a model's score is the weighted mean of its domains' scores."""
     has_final_score: bool = False

@@ -13,6 +13,7 @@ class Choices(Schema):
     run_profile: Path | None = None
     evaluation_profile: Path | None = None
     python_hooks: bool = False
+    tool_aliases: bool = False
 
 
 class ChoiceError(InputError):

@@ -67,14 +67,21 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_document(path: Path) -> Node:
+    return parse_document(read_text(path), path)
+
+
+def read_text(path: Path) -> str:
     data = read_bytes(path)
     if len(data) > MAX_BYTES:
         raise InputError(located(path, None, "larger than 1 MB, the most that is read as YAML."))
     try:
-        text = decode(data, errors="strict")
+        return decode(data, errors="strict")
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise InputError(located(path, line, "not UTF-8 text. Save the file as UTF-8.")) from None
+
+
+def parse_document(text: str, path: Path) -> Node:
     try:
         return _Builder(path, yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:

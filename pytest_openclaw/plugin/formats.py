@@ -31,7 +31,8 @@ def _part(name: str, part: str) -> Any:
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    name = _FORMATS_BY_DATA_FOLDER.get(collection_path.name)
+    is_in_configs = "configs" in collection_path.parts[-5:-2]
+    name = "pae" if is_in_configs else _FORMATS_BY_DATA_FOLDER.get(collection_path.name)
     return True if name and _part(name, "recognise").is_data(collection_path) else None
 
 

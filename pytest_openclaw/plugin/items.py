@@ -69,7 +69,8 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     _deselect(config, items, [item for item in items if _is_left_out_by_profile(item)])
     places = [index for index, item in enumerate(items) if PLANNED in item.stash]
     trials = [items[index] for index in places]
-    cases = _positions([item.stash[PLANNED].case.id for item in trials])
+    in_order = sorted((item.stash[PLANNED].case for item in trials), key=lambda c: c.position)
+    cases = _positions([case.id for case in in_order])
     labels = _positions([who.label for who in options.contestants])
 
     def order(item: pytest.Item) -> tuple[int, int, int]:

@@ -97,6 +97,8 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     lines = []
     if run.backends.fallback:
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
+    sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]
+    lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
     skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
     live = [one for one in forecasts if one.planned.contestant.is_live]
@@ -140,7 +142,10 @@ def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
         return "run"
     if not any(stored_trials(run.earlier_runs, slot)):
         return "run"
-    fingerprint = setup.fingerprint(case.starting_workspace(setup.agent))
+    try:
+        fingerprint = setup.fingerprint(case.starting_workspace(setup.agent))
+    except InputError:  # A missing file is an error of that case alone, once it runs.
+        return "run"
     if not (stored := next(matching(run.earlier_runs, slot, fingerprint), None)):
         return "run"
     judge = run.judge_for(setup.settings, case.suite, is_live=planned.contestant.is_live)

@@ -139,6 +139,10 @@ class Run:
         if is_live:
             contestant, listing = self.resolve(contestant)
         traits = contestant.traits(listing)
+        # Nobody asked for these, so one that is a provider's key is held back, not refused.
+        if offered := case.env_if_set:
+            allowed = tuple(name for name in offered if not self._is_provider_key(name))
+            case = case.model_copy(update={"env_if_set": allowed})
         self._check_variables(variable_names(case, agent))
         self._check_for_secrets(case)
         # A recording holds a model's commands, which nobody may want on this machine unasked.
@@ -162,10 +166,14 @@ class Run:
             self._keys[variable] = os.environ.get(variable, "").strip()
             self.secrets.add(self._keys[variable])
 
+    def _is_provider_key(self, name: str) -> bool:
+        value = os.environ.get(name)
+        return name in self._keys or bool(value and value.strip() in self._keys.values())
+
     def _check_variables(self, names: list[str]) -> None:
         for name in names:
             value = os.environ.get(name)
-            if name in self._keys or (value and value.strip() in self._keys.values()):
+            if self._is_provider_key(name):
                 raise InputError(f"env: {name} holds a provider's key, which no sandbox is given.")
             if value is None:
                 raise NotRun(f"it needs the variable {name}, which is not set")

@@ -91,6 +91,9 @@ class Trial:
             with suppress(Diverged):
                 for turn in self.case.turns:
                     session.send(turn.prompt, new_conversation=turn.new_conversation)
+                    taken = attempts.made[-1].traffic.trajectory.turns[-1]
+                    if self.case.ends_at_a_failed_turn and (taken.problem or taken.stopped):
+                        break
             self._collect()
             if isinstance(attempts.error, Diverged):
                 self.record.grade = attempts.error.grade

@@ -113,6 +113,10 @@ class Sandbox:
     def log(self) -> str:
         return self._log.decode(errors="replace")
 
+    def add_to_log(self, output: bytes) -> None:
+        self._log += output
+        del self._log[:-_MAX_LOG_BYTES]
+
     def clear_log(self) -> None:
         self._log.clear()
 
@@ -196,8 +200,7 @@ class Sandbox:
 
     def _receive(self, header: Header, body: bytes) -> None:
         if header["event"] == "log":
-            self._log += body
-            del self._log[:-_MAX_LOG_BYTES]
+            self.add_to_log(body)
         elif header["event"] == "exit":
             self._service_exit = str(header["status"])
         else:
