@@ -1,105 +1,183 @@
 """Choosing where a trial runs, and knowing what is installed there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.model import Case
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.errors import InputError, NotRun
+from pytest_openclaw.images.additions import Additions, additions_for
+from pytest_openclaw.images.local import lacking
+from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.loop import wait_for
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.sandbox.backend import Backend, Progress
+from pytest_openclaw.run.settings import PINNED_VERSION, Settings
+from pytest_openclaw.sandbox.backend import Backend, Built, Progress
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
 if TYPE_CHECKING:
     import docker
 
+    from pytest_openclaw.images.assembly import Assembly
+
 BROWSER = "Chromium"
+_NOT_LOCALLY = "the local sandbox installs nothing"
+
+T = TypeVar("T")
 
 
 class Backends:
-    def __init__(self, progress: Progress) -> None:
+    def __init__(
+        self, progress: Progress, *, may_build: bool = True, is_version_given: bool = False
+    ) -> None:
         self.fallback: str | None = None
         """Why scripts run locally when nobody asked for that."""
         self._progress = progress
-        self._made: dict[object, Backend | InputError] = {}
+        self._may_build = may_build
+        self._is_version_given = is_version_given
+        self._known: dict[tuple[object, ...], Any] = {}
         self._versions: dict[Backend, str] = {}
-        self._missing: dict[tuple[Backend, tuple[str, ...]], list[str]] = {}
+        self._unbuilt: set[Backend] = set()
 
     def for_trial(
         self, settings: Settings, case: Case, agent: Agent, *, may_fall_back: bool
     ) -> Backend:
-        return self.choose(settings, may_fall_back=may_fall_back, browser=case.browser)
+        """Raise NotRun when it is local, and this machine lacks a package."""
+        additions = self._additions(case, agent)
+        return self.choose(
+            settings, may_fall_back=may_fall_back, browser=case.browser, additions=additions
+        )
+
+    def for_regrade(
+        self, settings: Settings, case: Case, built: Built | None, agent: Callable[[], Agent]
+    ) -> Backend:
+        """The very image that the trial ran in, unless it is gone or the case now wants more."""
+        additions = self._additions(case, Agent())
+        if built and (engine := self._engine_for(settings, may_fall_back=False)):
+            from pytest_openclaw.images.build import image_id
+
+            if set(additions.names) <= set(built.packages) and image_id(engine, built.id):
+                return self._container(engine, settings.image or built.id, settings, built)
+            if not set(built.packages) <= set(additions.names):
+                additions = self._additions(case, agent())
+        return self.choose(settings, may_fall_back=False, browser=False, additions=additions)
+
+    def choose(
+        self,
+        settings: Settings,
+        *,
+        may_fall_back: bool,
+        browser: bool,
+        additions: Additions | None = None,
+    ) -> Backend:
+        wanted = additions or Additions()
+        if not (engine := self._engine_for(settings, may_fall_back=may_fall_back)):
+            return self._local(settings.version, wanted)
+        key = "image", settings.image, settings.version, settings.memory, browser, wanted
+        return self._once(key, lambda: self._in_docker(engine, settings, browser, wanted))
 
     def version(self, backend: Backend) -> str:
         """Of its OpenClaw. Empty when that cannot be told."""
         if backend.kind == "local":
             return backend.identity.removeprefix("openclaw@")
-        if backend not in self._versions:
-            self._versions[backend] = wait_for(_ask_version(backend))
-        return self._versions[backend]
+        return self._versions.get(backend, "")
 
-    def choose(self, settings: Settings, *, may_fall_back: bool, browser: bool) -> Backend:
-        engine = None if settings.sandbox == "local" else self._engine
-        if isinstance(engine, InputError):
-            if not may_fall_back or settings.sandbox or settings.image:
-                raise InputError(
-                    f"{engine} Start Docker, or pass --openclaw-sandbox=local, which runs the "
-                    "agent's commands on this machine, unconfined."
-                )
-            self.fallback, engine = str(engine), None
-        key = (
-            (settings.version,) if engine is None else (_image(settings, browser), settings.memory)
-        )
-        if key not in self._made:
-            # A failure is kept too, or every trial would wait for the same failed download.
-            try:
-                self._made[key] = self._make(settings, engine, browser)
-            except InputError as error:
-                self._made[key] = error
-        if isinstance(made := self._made[key], InputError):
-            raise made
-        return made
+    def is_built(self, backend: Backend) -> bool:
+        """False for what a dry run only plans. No sandbox can be started from that."""
+        return backend not in self._unbuilt
 
     def missing(self, backend: Backend, programs: Sequence[str]) -> list[str]:
-        key = backend, tuple(programs)
-        if programs and key not in self._missing:
-            self._missing[key] = wait_for(_look_for(backend, programs))
-        return self._missing.get(key, [])
+        if not (programs and self.is_built(backend)):
+            return []
+        key = "programs", backend, *programs
+        return self._once(key, lambda: wait_for(_look_for(backend, programs)))
 
-    @cached_property
-    def _engine(self) -> "docker.DockerClient | InputError":
+    def _once(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
+        if key not in self._known:
+            # A failure is kept too, or every trial would wait for the same failed download.
+            try:
+                self._known[key] = make()
+            except InputError as error:
+                self._known[key] = error
+        known: T | InputError = self._known[key]
+        if isinstance(known, InputError):
+            raise known
+        return known
+
+    def _additions(self, case: Case, agent: Agent) -> Additions:
+        key = "additions", case.id, case.path, case.packages, agent.folder, agent.packages
+        return self._once(key, lambda: additions_for(case, agent))
+
+    def _engine_for(
+        self, settings: Settings, *, may_fall_back: bool
+    ) -> "docker.DockerClient | None":
+        if settings.sandbox == "local":
+            return None
+        try:
+            return self._engine
+        except InputError as problem:
+            if not may_fall_back or settings.sandbox or settings.image:
+                raise InputError(
+                    f"{problem} Start Docker, or pass --openclaw-sandbox=local, which runs the "
+                    "agent's commands on this machine, unconfined."
+                ) from None
+            self.fallback = str(problem)
+            return None
+
+    @property
+    def _engine(self) -> "docker.DockerClient":
         from pytest_openclaw.sandbox.engine import connect
 
-        try:
-            return connect()
-        except InputError as error:
-            return error
+        return self._once(("engine",), connect)
 
-    def _make(
-        self, settings: Settings, engine: "docker.DockerClient | None", browser: bool
+    @cached_property
+    def _assembly(self) -> "Assembly":
+        from pytest_openclaw.images.assembly import Assembly
+
+        return Assembly(self._engine, self._progress, may_build=self._may_build)
+
+    def _local(self, version: str, additions: Additions) -> Backend:
+        if additions.dockerfiles:
+            file = shown(additions.dockerfiles[0].path)
+            raise NotRun(f"it needs Docker to build {file}; {_NOT_LOCALLY}")
+        backend = self._once(("local", version), lambda: LocalBackend(version, self._progress))
+        key = "lacking", backend, additions
+        if additions.names and (
+            missing := self._once(key, lambda: wait_for(lacking(backend, additions)))
+        ):
+            needs = f"it needs {', '.join(missing)}, which this machine does not have"
+            raise NotRun(f"{needs}; {_NOT_LOCALLY}")
+        return backend
+
+    def _in_docker(
+        self, engine: "docker.DockerClient", settings: Settings, browser: bool, additions: Additions
     ) -> Backend:
-        if engine is None:
-            return LocalBackend(settings.version, self._progress)
+        from pytest_openclaw.images.assembly import order_for
+
+        # A fixture's settings do not show which fields it changed.
+        insists = self._is_version_given or settings.version != PINNED_VERSION
+        order = order_for(
+            settings.image, settings.version, additions, browser=browser, insists=insists
+        )
+        image, built = self._assembly.assemble(order)
+        backend = self._container(engine, order.base, settings, built)
+        self._versions[backend] = image.version
+        if image.unbuilt:
+            self._unbuilt.add(backend)
+            self._progress(f"a real run would build on {order.base}: {'; '.join(image.unbuilt)}")
+        return backend
+
+    def _container(
+        self, engine: "docker.DockerClient", image: str, settings: Settings, built: Built | None
+    ) -> Backend:
+        """One object for each image, since a gateway is kept only for the same backend."""
         from pytest_openclaw.sandbox.container import DockerBackend
 
-        return DockerBackend(engine, _image(settings, browser), settings.memory, self._progress)
-
-
-def _image(settings: Settings, browser: bool) -> str:
-    from pytest_openclaw.sandbox.container import official_image
-
-    return settings.image or official_image(settings.version, browser=browser)
-
-
-async def _ask_version(backend: Backend) -> str:
-    sandbox = await Sandbox.start(backend, network=False)
-    try:
-        return (await sandbox.find_openclaw())[1]
-    finally:
-        await sandbox.close()
+        key = "container", image, settings.memory, built
+        return self._once(
+            key, lambda: DockerBackend(engine, image, settings.memory, self._progress, built)
+        )
 
 
 async def _look_for(backend: Backend, programs: Sequence[str]) -> list[str]:

@@ -10,10 +10,11 @@ from docker.errors import DockerException, ImageNotFound
 
 from pytest_openclaw.errors import InputError, OpenClawError
 from pytest_openclaw.loop import wait_for
+from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.contestants import Contestant
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.sandbox.backend import Backend
-from pytest_openclaw.sandbox.container import DockerBackend, official_image
+from pytest_openclaw.sandbox.container import official_image
 from pytest_openclaw.sandbox.engine import connect
 from pytest_openclaw.sandbox.install import cache_folder, is_installed
 from pytest_openclaw.sandbox.local import LocalBackend
@@ -65,7 +66,13 @@ def _docker(run: Run, is_needed: bool) -> Iterator[Finding]:
     except ImageNotFound:
         yield "note", f"{image} is not here yet; the first run pulls it"
         return
-    yield from wait_for(_try_out(DockerBackend(client, image, settings.memory, run.notify)))
+    is_given = "version" in settings.model_fields_set
+    backends = Backends(run.notify, may_build=False, is_version_given=is_given)
+    backend = backends.choose(settings, may_fall_back=False, browser=False)
+    if backends.is_built(backend):
+        yield from wait_for(_try_out(backend))
+    else:
+        yield "note", f"{image} has no OpenClaw; the first run installs {settings.version} on it"
 
 
 def _local(run: Run) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -19,6 +20,15 @@ def layout_variable(root: str, workspace: str, *, is_container: bool) -> dict[st
     return {"SANDBOX_LAYOUT": json.dumps(layout)}
 
 
+@dataclass(frozen=True)
+class Built:
+    """An image that was made here, on top of the one that has a name."""
+
+    id: str
+    base_digest: str
+    packages: tuple[str, ...]
+
+
 class Backend(Protocol):
     @property
     def kind(self) -> SandboxKind: ...
@@ -28,7 +38,7 @@ class Backend(Protocol):
 
     @property
     def identity(self) -> str:
-        """What would run: the image's digest, or the local OpenClaw's version."""
+        """What would run: the image's digest or, if built, its id; or the local version."""
 
     @property
     def openclaw(self) -> list[str]:

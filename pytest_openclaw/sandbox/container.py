@@ -9,14 +9,20 @@ from docker.types import LogConfig
 from docker.utils.socket import STDOUT, SocketError, next_frame_header, read_exactly
 
 from pytest_openclaw.errors import TransientError
-from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind, layout_variable
+from pytest_openclaw.sandbox.backend import (
+    SUPERVISOR,
+    Built,
+    Progress,
+    SandboxKind,
+    layout_variable,
+)
 from pytest_openclaw.sandbox.engine import ensure_image
 from pytest_openclaw.text import one_line
 
 OFFICIAL_IMAGE = "ghcr.io/openclaw/openclaw"
 LABEL = "pytest-openclaw"
 MAX_PROCESSES = 1024
-_USER = 1000
+USER = "1000:1000"
 # Apart, so that an agent that fills its workspace does not take OpenClaw's state down with it.
 _DISKS = {"/sandbox": "1g", "/agent": "512m", "/tmp": "512m"}
 # Below the mount points, which belong to root: Podman has no way in common with Docker to say else.
@@ -36,14 +42,22 @@ class DockerBackend:
     allows_browser_sandbox = False
 
     def __init__(
-        self, client: docker.DockerClient, image: str, memory_mb: int, progress: Progress
+        self,
+        client: docker.DockerClient,
+        image: str,
+        memory_mb: int,
+        progress: Progress,
+        built: Built | None = None,
     ) -> None:
         self.image = image
+        self.built = built
         self.openclaw = ["sh", "-c", _OPENCLAW, "openclaw"]
         self.environment: dict[str, str] = {}
         self._client = client
         self._memory = f"{memory_mb}m"
-        self._image_id, self.identity = ensure_image(client, image, progress)
+        self._image_id, self.identity = (
+            (built.id, built.id) if built else ensure_image(client, image, progress)
+        )
 
     def launch(self, *, network: bool) -> "Container":
         api = self._client.api
@@ -53,7 +67,7 @@ class DockerBackend:
                 # From the environment, so that an agent's `pkill -f word` does not match its text.
                 entrypoint=["node", "-e", "eval(process.env.SANDBOX_SUPERVISOR)"],
                 environment={"SANDBOX_SUPERVISOR": SUPERVISOR.read_text(), **_LAYOUT},
-                user=f"{_USER}:{_USER}",
+                user=USER,
                 hostname="sandbox",
                 labels=[LABEL],
                 # Not detached, so the engine closes stdin when this process goes, however it goes.

@@ -1,0 +1,1 @@
+"""Images with more in them than their base: packages, Dockerfiles and OpenClaw itself."""
