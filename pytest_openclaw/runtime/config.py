@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_openclaw.runtime.dialects import in_dialect
 from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
 from pytest_openclaw.text import map_strings
 
@@ -112,7 +113,7 @@ def build_config(model: ModelTraits, fragment: Mapping[str, Any], wiring: Wiring
         "skills": {"workshop": {"autonomous": {"mode": "off"}}},
     }
     theirs = map_strings(dict(fragment), lambda text: text.replace("{{workspace}}", workspace))
-    return _merged(ours, theirs)
+    return _merged(in_dialect(ours, wiring.version), theirs)
 
 
 def _model_entry(model: ModelTraits) -> dict[str, Any]:

@@ -1,13 +1,18 @@
 """The ways in which turns reach OpenClaw."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from pytest_openclaw.errors import TrialError
 from pytest_openclaw.runtime.config import Wiring
 from pytest_openclaw.sandbox.sandbox import Sandbox
+from pytest_openclaw.text import printable
 
 DriverKind = Literal["gateway", "cli"]
+
+_CONFIG_REFUSED = re.compile(r"config (is )?invalid|invalid config", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,3 +35,14 @@ class Driver(Protocol):
         """End every run, sub-agents' too."""
 
     async def close(self) -> None: ...
+
+
+def log_tail(log: str) -> str:
+    return printable("\n".join(log.strip().splitlines()[-12:])[-2000:])
+
+
+def check_config_was_taken(last_words: str) -> None:
+    """For an OpenClaw that has ended. Only a newer gateway says so by its exit code."""
+    if found := _CONFIG_REFUSED.search(last_words):
+        complaint = last_words[last_words.rfind("\n", 0, found.start()) + 1 :]
+        raise TrialError(f"OpenClaw refuses its config:\n{printable(complaint.strip()[:2000])}")

@@ -11,7 +11,8 @@ import aiohttp
 from pytest_openclaw.errors import TransientError
 from pytest_openclaw.relay.trajectory import text_of
 from pytest_openclaw.runtime.config import Wiring
-from pytest_openclaw.runtime.driver import Outcome
+from pytest_openclaw.runtime.driver import Outcome, check_config_was_taken
+from pytest_openclaw.sandbox.release import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
 from pytest_openclaw.text import one_line, parse_json
 
@@ -31,11 +32,16 @@ class Gateway:
         self._reader: asyncio.Task[None] | None = None
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies: dict[str, str] = {}
+        self._last_messages: dict[str, str] = {}
 
     async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: Wiring) -> None:
         await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
         port = await sandbox.tunnel.to_sandbox(wiring.gateway_port)
-        await self._connect(port, wiring.gateway_token, sandbox.check_alive)
+        try:
+            await self._connect(port, wiring.gateway_token, sandbox.check_alive)
+        except TransientError:
+            check_config_was_taken(sandbox.log)
+            raise
 
     async def _connect(self, port: int, token: str, check_alive: Callable[[], None]) -> None:
         address = f"http://127.0.0.1:{port}"
@@ -99,9 +105,10 @@ class Gateway:
         return Outcome(reply, problem)
 
     async def stop_all(self) -> None:
+        thorough = {"clearQueued": True} if release_of(self.version) >= (2026, 9) else {}
         while active := await self._active_sessions():
             for session in active:
-                await self.call("sessions.abort", key=session, clearQueued=True)
+                await self.call("sessions.abort", key=session, **thorough)
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _wait_until_quiet(self) -> None:
@@ -114,7 +121,11 @@ class Gateway:
 
     async def _active_sessions(self) -> list[str]:
         sessions = (await self.call("sessions.list"))["sessions"]
-        return [session["key"] for session in sessions if session.get("hasActiveRun")]
+        return [
+            session["key"]
+            for session in sessions
+            if session.get("hasActiveRun", session.get("status") == "running")
+        ]
 
     async def _is_ready(self, address: str) -> bool:
         with suppress(aiohttp.ClientError, OSError):
@@ -146,8 +157,15 @@ class Gateway:
             answer.set_result(frame)
         elif frame.get("event") == "chat" and payload.get("state") == "final":
             text = text_of((payload.get("message") or {}).get("content"))
+            # Older versions put all that the model said between its tool calls before its reply.
+            last = self._last_messages.pop(payload.get("runId", ""), "").strip()
             if text and payload.get("sessionKey") in self._replies:
-                self._replies[payload["sessionKey"]] = text
+                self._replies[payload["sessionKey"]] = (
+                    last if last and text.endswith(last) else text
+                )
+        elif frame.get("event") == "agent" and payload.get("stream") == "assistant":
+            if release_of(self.version) < (2026, 9):
+                self._last_messages[payload["runId"]] = text_of(payload["data"].get("text"))
         elif frame.get("event") == "question.requested":
             # Nobody is there to fill in a form. The agent can still ask in its reply.
             await self._send("dismiss", "question.resolve", {"id": payload["id"], "cancel": True})

@@ -1,11 +1,65 @@
 """What each version of OpenClaw can do."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pytest_openclaw.errors import InputError
 from pytest_openclaw.runtime.driver import DriverKind
+from pytest_openclaw.runtime.retired import RETIRED
+from pytest_openclaw.sandbox.release import release_of
+
+TESTED = ("2026.3.13", "2026.4.15", "2026.6.11", "2026.9.6")
+"""Oldest first."""
+
+_LAST_WITHOUT_GATEWAY = "2026.3.13"
+_FIRST_WITH = {"agents.defaults.systemPromptOverride": "2026.4.15"}
 
 
 def check_support(version: str, driver: DriverKind, fragment: Mapping[str, Any]) -> str | None:
     """Raise InputError for what this version cannot do. Return a warning, if there is one."""
+    if not version:
+        return f"OpenClaw's version cannot be told, so it is set up as {TESTED[-1]} would be."
+    if driver == "gateway" and release_of(version) <= release_of(_LAST_WITHOUT_GATEWAY):
+        raise InputError(
+            f"OpenClaw {version} cannot be run through its gateway. Pass --openclaw-driver=cli, "
+            f"or choose {_next_tested(_LAST_WITHOUT_GATEWAY)} or later."
+        )
+    if problems := list(_missing_settings(version, fragment)):
+        raise InputError("\n".join(problems))
+    if version not in TESTED:
+        return f"OpenClaw {version} is untested. The tested versions are {', '.join(TESTED)}."
     return None
+
+
+def _missing_settings(version: str, fragment: Mapping[str, Any]) -> Iterator[str]:
+    """Between two tested versions nothing is known, and OpenClaw itself has to say."""
+    release = release_of(version)
+    for last_with, by_parent in RETIRED.items():
+        if release >= release_of(_next_tested(last_with)):
+            for parent, names in by_parent.items():
+                for name in names.split():
+                    if _is_set(fragment, f"{parent}.{name}"):
+                        yield _advice(version, f"no longer has {parent}.{name}", last_with)
+    for setting, first_with in _FIRST_WITH.items():
+        last_without = TESTED[TESTED.index(first_with) - 1]
+        if release <= release_of(last_without) and _is_set(fragment, setting):
+            yield _advice(version, f"does not yet have {setting}", first_with)
+
+
+def _advice(version: str, lack: str, other: str) -> str:
+    return (
+        f"OpenClaw {version} {lack}, which the agent's config sets. Remove the setting, or use a "
+        f"version that has it: --openclaw-version={other}, or an image of that version."
+    )
+
+
+def _next_tested(version: str) -> str:
+    return TESTED[TESTED.index(version) + 1]
+
+
+def _is_set(holder: Any, setting: str) -> bool:
+    for key in setting.split("."):
+        if not (isinstance(holder, Mapping) and key in holder):
+            return False
+        holder = holder[key]
+    return True

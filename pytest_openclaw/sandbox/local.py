@@ -17,6 +17,7 @@ from pytest_openclaw.sandbox.install import (
     install_openclaw,
     with_on_path,
 )
+from pytest_openclaw.sandbox.release import release_of
 from pytest_openclaw.text import one_line
 
 _END_SECONDS = 30
@@ -41,9 +42,13 @@ class LocalBackend:
         else:
             self.openclaw = [self._node, str(install_openclaw(version, progress))]
         self.identity = f"openclaw@{version}"
+        # These compile their plugins into TMPDIR, which would take each sandbox most of a minute.
+        is_old = release_of(version) < (2026, 6)
+        self._plugin_cache = cache_folder() / "compiled" / f"jiti-{version}" if is_old else None
 
     def launch(self, *, network: bool) -> "LocalProcess":
-        return LocalProcess(self._node, self._bare_environment(tempfile.gettempdir()))
+        env = self._bare_environment(tempfile.gettempdir())
+        return LocalProcess(self._node, env, self._plugin_cache)
 
     def _bare_environment(self, folder: str) -> dict[str, str]:
         return {"PATH": self._path, "HOME": folder, "TMPDIR": folder}
@@ -70,8 +75,13 @@ class LocalBackend:
 
 
 class LocalProcess:
-    def __init__(self, node: str, env: dict[str, str]) -> None:
+    def __init__(self, node: str, env: dict[str, str], plugin_cache: Path | None = None) -> None:
         folder = Path(tempfile.mkdtemp(prefix="openclaw-")).resolve()
+        if plugin_cache:
+            with suppress(OSError):
+                plugin_cache.mkdir(parents=True, exist_ok=True)
+                (folder / "tmp").mkdir()
+                (folder / "tmp/jiti").symlink_to(plugin_cache)
         layout = layout_variable(str(folder), str(folder / "workspace"), is_container=False)
         self._node, self._env = node, env | layout
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed in end()

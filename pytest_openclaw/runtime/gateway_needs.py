@@ -1,0 +1,56 @@
+"""What only a gateway can do. Under the `cli` driver every model would score 0 on it."""
+
+import re
+from collections.abc import Iterator
+
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.model import Case
+from pytest_openclaw.errors import NotRun
+from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolOrder
+
+_TOOLS = frozenset(
+    {
+        *("browser", "canvas", "cron", "gateway", "nodes", "subagents"),
+        *("sessions_history", "sessions_list", "sessions_send", "sessions_spawn"),
+    }
+)
+# Not every word after a slash: a message may also begin with a path or a skill's name.
+_CHAT_COMMAND = re.compile(
+    r"\s*(/(new|reset|compact|stop|status|help|commands|context|model|think|reasoning|verbose"
+    r"|usage|skill|subagents|elevated|exec))(?![^\s:])",
+    re.IGNORECASE,
+)
+
+
+def check_case_needs_no_gateway(case: Case, agent: Agent) -> None:
+    if case.browser:
+        raise _needs_gateway("the browser")
+    for choices in _wanted_tools(case):
+        if {name.strip().lower() for name in choices.split("|")} <= _TOOLS:
+            raise _needs_gateway(f"the tool {choices}")
+    for turn in case.turns:
+        check_message_needs_no_gateway(turn.prompt)
+    hooks = agent.config.get("hooks")
+    internal = hooks.get("internal") if isinstance(hooks, dict) else None
+    if isinstance(internal, dict) and internal.get("enabled"):
+        raise _needs_gateway("the agent's hooks")
+
+
+def check_message_needs_no_gateway(message: str) -> None:
+    if command := _CHAT_COMMAND.match(message):
+        raise _needs_gateway(f"the chat command {command[1]}")
+
+
+def _wanted_tools(case: Case) -> Iterator[str]:
+    yield from (move.tool for move in case.reference)
+    for check in case.checks:
+        if isinstance(check, ToolCalled):
+            yield check.tool_called
+        elif isinstance(check, ToolCount) and check.min:
+            yield check.tool_count
+        elif isinstance(check, ToolOrder):
+            yield from check.tool_order
+
+
+def _needs_gateway(what: str) -> NotRun:
+    return NotRun(f"it needs {what}, which --openclaw-driver=cli cannot give without a gateway")
