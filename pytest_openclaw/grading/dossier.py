@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
 from pytest_openclaw.grading.evidence import Evidence
@@ -19,6 +19,9 @@ _MAX_TOOL_CALLS = 200
 _MAX_FILES = 100
 _HIDDEN = "[model]"
 
+Piece = tuple[str, str, int]
+"""A heading, its text, and the most characters of that to show."""
+
 
 def hider(evidence: Evidence, model_names: Collection[str]) -> Callable[[str], str]:
     """What takes the contestant's names out of a text."""
@@ -28,33 +31,37 @@ def hider(evidence: Evidence, model_names: Collection[str]) -> Callable[[str], s
     return lambda text: names.sub(_HIDDEN, text)
 
 
-class Dossier:
-    """Headings are ours. Every line from the trial starts with "| ", so none can pose as one."""
+def fit(
+    pieces: Iterable[Piece], hide: Callable[[str], str], cuts: list[str]
+) -> list[tuple[str, str]]:
+    """Each heading with as much of its text as there is room for. What is cut joins `cuts`."""
+    cleaned = [(heading, printable(hide(text)), limit) for heading, text, limit in pieces]
+    ceiling = _ceiling([min(len(text), limit) for _, text, limit in cleaned])
+    shown = []
+    for heading, text, limit in cleaned:
+        limit = min(limit, ceiling)
+        if len(text) > limit:
+            cuts.append(f"{heading}: {len(text) - limit:,} characters cut")
+        shown.append((heading, shorten(text, limit)))
+    return shown
 
+
+def lay_out(sections: Iterable[tuple[str, str]]) -> str:
+    """Headings are ours. Every line from the trial starts with "| ", so none can pose as one."""
+    return "\n\n".join(f"## {heading}\n{text}".replace("\n", "\n| ") for heading, text in sections)
+
+
+class Dossier:
     def __init__(
         self, evidence: Evidence, outputs: Collection[str], model_names: Collection[str]
     ) -> None:
         self.cuts: list[str] = []
         """What the judge does not see whole."""
-        hide = hider(evidence, model_names)
-        pieces = [
-            (heading, printable(hide(text)), limit)
-            for heading, text, limit in chain(
-                self._conversation(evidence), self._files(evidence, outputs)
-            )
-        ]
-        ceiling = _ceiling([min(len(text), limit) for _, text, limit in pieces])
-        sections, shown = [], []
-        for heading, text, limit in pieces:
-            limit = min(limit, ceiling)
-            if len(text) > limit:
-                self.cuts.append(f"{heading}: {len(text) - limit:,} characters cut")
-            shown.append(shorten(text, limit))
-            lines = "".join(f"\n| {line}" for line in shown[-1].split("\n"))
-            sections.append(f"## {heading}{lines}")
-        self.text = "\n\n".join(sections)
+        pieces = chain(self._conversation(evidence), self._files(evidence, outputs))
+        shown = fit(pieces, hider(evidence, model_names), self.cuts)
+        self.text = lay_out(shown)
         # With and without the headings, and with a tool call's \n read as the line end that it is.
-        bare = "\n".join(shown)
+        bare = "\n".join(text for _, text in shown)
         self._quotable = [_letters(text) for text in (self.text, bare, _unescaped(bare))]
 
     def holds_quote(self, quote: str) -> bool:
@@ -67,7 +74,7 @@ class Dossier:
             return bool(quote.strip(" .…|#\n")) and quote.strip() in self.text
         return any(_has_in_order(text, parts) for text in self._quotable)
 
-    def _conversation(self, evidence: Evidence) -> Iterator[tuple[str, str, int]]:
+    def _conversation(self, evidence: Evidence) -> Iterator[Piece]:
         trajectory = evidence.trajectory
         calls = list(enumerate(trajectory.tool_calls, start=1))
         if len(calls) > _MAX_TOOL_CALLS:
@@ -84,9 +91,7 @@ class Dossier:
             stopped = f" (it was stopped by its {turn.stopped} limit)" if turn.stopped else ""
             yield f"Turn {number}: the agent's reply{stopped}", turn.reply, _MAX_PIECE_CHARACTERS
 
-    def _files(
-        self, evidence: Evidence, outputs: Collection[str]
-    ) -> Iterator[tuple[str, str, int]]:
+    def _files(self, evidence: Evidence, outputs: Collection[str]) -> Iterator[Piece]:
         changed = changed_paths(evidence.seed, evidence.workspace)
         named = dict.fromkeys([*outputs, *sorted(changed, key=lambda path: path.count("/"))])
         paths = [path for path in named if find(evidence.workspace, path) != FOLDER]

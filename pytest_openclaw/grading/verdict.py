@@ -57,8 +57,8 @@ class CriterionScore(BaseModel):
     hard: bool = False
     weight: float = 1
     score: float
-    quote: str
-    reason: str
+    quote: str = ""
+    reason: str = ""
 
 
 class Verdict(BaseModel):
@@ -67,6 +67,8 @@ class Verdict(BaseModel):
     criteria: list[CriterionScore]
     cuts: list[str] = []
     """Parts of the evidence that the judge did not see whole."""
+    notes: str = ""
+    """What a suite's own judge said of the work as a whole."""
 
     @property
     def passed(self) -> bool:
@@ -85,12 +87,18 @@ def question(rubric: Rubric, dossier: Dossier) -> str:
     if rubric.anchors:
         lines += ["", "What scores mean:"]
         lines += [f"{score:g}: {meaning}" for score, meaning in sorted(rubric.anchors.items())]
-    if dossier.cuts:
-        lines += ["", "You do not see all of the evidence. Do not take a cut for missing work:"]
-        lines += [f"- {cut}" for cut in dossier.cuts]
+    return "\n".join([*lines, "", enclose(dossier.text, dossier.cuts)])
+
+
+def enclose(evidence: str, cuts: list[str]) -> str:
+    """Between boundary lines that the agent cannot have known, after a list of what is cut."""
+    lines = []
+    if cuts:
+        lines += ["You do not see all of the evidence. Do not take a cut for missing work:"]
+        lines += [*(f"- {cut}" for cut in cuts), ""]
     code = secrets.token_hex(8)
-    evidence = [f"=== EVIDENCE {code} ===", dossier.text, f"=== END OF EVIDENCE {code} ==="]
-    return "\n".join([*lines, "", *evidence])
+    lines += [f"=== EVIDENCE {code} ===", evidence, f"=== END OF EVIDENCE {code} ==="]
+    return "\n".join(lines)
 
 
 def read_answer(text: str, rubric: Rubric, dossier: Dossier) -> list[CriterionScore]:

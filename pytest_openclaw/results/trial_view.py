@@ -5,27 +5,21 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from pytest_openclaw.grading.grade import Grade
+from pytest_openclaw.grading.grade import CheckResult, Grade
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.relay.trajectory import Trajectory
 from pytest_openclaw.results.record import Record
 from pytest_openclaw.results.render import render
 from pytest_openclaw.results.store import read_model
-from pytest_openclaw.text import one_line, printable, quoted
+from pytest_openclaw.text import counted, one_line, printable, quoted
 
 
 def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
     assert record.grade
     grade = record.grade
-    failed = sum(not check.passed for check in grade.checks)
-    causes = [f"{failed} of {len(grade.checks)} checks failed"] if failed else []
-    causes += [
-        f"the judge gave {v.score:.2f}, under {v.threshold:g}" for v in grade.verdicts if not v
-    ]
-    causes += [grade.remark] if grade.remark else []
-    causes += [f"stopped by the {record.stopped} limit"] if record.stopped else []
     lines = [
-        f"score {grade.score:.2f}: {'; '.join(causes)}",
+        f"score {_score(grade)}: {'; '.join(_causes(record, grade))}".removesuffix(": "),
+        *filter(None, [_figures(grade)]),
         *_failed_checks(grade, shown(case_file)),
         *_missed_criteria(grade),
         "",
@@ -35,25 +29,71 @@ def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
     return printable("\n".join(lines))
 
 
+def _score(grade: Grade) -> str:
+    """Rounded to two places, a near miss would seem to reach the mark."""
+    is_near = grade.score < grade.figures.get("pass_mark", 0) <= round(grade.score, 2)
+    return f"{grade.score:.9g}" if is_near else f"{grade.score:.2f}"
+
+
+def _causes(record: Record, grade: Grade) -> Iterator[str]:
+    under = f"under the pass mark of {(mark := grade.figures.get('pass_mark', 0)):g}"
+    if grade.score < mark and under not in (grade.remark or ""):
+        yield under
+    if failed := [check for check in grade.checks if not check.passed]:
+        verb = "fell short" if any(check.earned for check in failed) else "failed"
+        yield f"{len(failed)} of {counted(len(grade.checks), 'check')} {verb}"
+    for verdict in grade.verdicts:
+        if not verdict.passed:
+            yield f"the judge gave {verdict.score:.2f}, under {verdict.threshold:g}"
+    if grade.remark:
+        yield one_line(grade.remark, 1000)
+    if record.stopped:
+        yield f"stopped by the {record.stopped} limit"
+
+
+def _figures(grade: Grade) -> str:
+    steps = {name: value for name, value in grade.figures.items() if name != "pass_mark"}
+    return ", ".join(f"{name.replace('_', ' ')} {round(n, 4):g}" for name, n in steps.items())
+
+
+def _role(check: CheckResult, grade: Grade) -> str:
+    """In an imported suite the total decides, so no check is more optional than another."""
+    if check.broke_a_guard:
+        return "" if grade.figures else " (a guard: the score is 0)"
+    return "" if check.required or grade.figures else " (optional)"
+
+
 def _failed_checks(grade: Grade, file: str) -> Iterator[str]:
     for check in grade.checks:
-        if not check.passed:
-            role = "" if check.required else " (optional)"
-            role = " (a guard: the score is 0)" if check.broke_a_guard else role
-            yield f"\n{file}{f':{check.line}' if check.line else ''}: {check.name}{role}"
+        if check.passed:
+            continue
+        heading = f"{file}{f':{check.line}' if check.line else ''}: {one_line(check.name)}"
+        earned = "" if check.earned is None else f" (earned {check.earned:.0%})"
+        yield f"\n{heading}{_role(check, grade)}{earned}"
         for finding in check.findings:
             if not finding.holds:
-                yield f"  expected: {finding.expected}\n  found:    {finding.found}"
+                expected, found = map(_indented, (finding.expected, finding.found))
+                yield f"  expected: {expected}\n  found:    {found}"
+
+
+def _indented(text: str) -> str:
+    """A checker's message may hold the agent's lines, which must not pass for ours."""
+    return text.replace("\n", "\n            ")
 
 
 def _missed_criteria(grade: Grade) -> Iterator[str]:
-    for verdict in grade.verdicts:
+    # Where the judge's score is one part of a total, one that passes can still be the cause.
+    for verdict in (verdict for verdict in grade.verdicts if grade.figures or not verdict.passed):
         for criterion in verdict.criteria:
-            if not verdict.passed and criterion.score < verdict.threshold:
+            if criterion.score < verdict.threshold:
                 hard = " (hard: the score is 0)" if criterion.hard else ""
                 yield f"\njudge: {criterion.score:.2f} for {quoted(criterion.text)}{hard}"
-                yield f"  because: {one_line(criterion.reason)}"
-                yield f"  quoting: {quoted(criterion.quote)}"
+                if criterion.reason:
+                    yield f"  because: {one_line(criterion.reason)}"
+                if criterion.quote:
+                    yield f"  quoting: {quoted(criterion.quote)}"
+        if verdict.notes:
+            yield f"\njudge's notes: {one_line(verdict.notes, 1000)}"
 
 
 def trial_html(record: Record, folder: Path) -> str | None:
@@ -66,6 +106,7 @@ def trial_html(record: Record, folder: Path) -> str | None:
         record=record,
         folder=shown(folder),
         trajectory=trajectory,
+        figures=_figures(record.grade) if record.grade else "",
         diff=diff.read_text(encoding="utf-8") if diff.exists() else "",
         show_arguments=partial(json.dumps, ensure_ascii=False),
     )

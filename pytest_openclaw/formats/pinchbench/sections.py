@@ -1,0 +1,42 @@
+"""The sections of a task file's Markdown."""
+
+import re
+from dataclasses import dataclass
+
+_TITLE = re.compile(r"##\s+(\S.*)")
+_OPENING_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_READ = {"Prompt", "Expected Behavior", "Grading Criteria", "Automated Checks", "LLM Judge Rubric"}
+
+
+@dataclass(frozen=True)
+class Section:
+    text: str = ""
+    line: int | None = None
+    """Of its title."""
+
+
+def split_sections(body: str, first_line: int) -> dict[str, Section]:
+    """A repeated title replaces the earlier one. A title in a code fence is only text."""
+    lines = body.split("\n")
+    fenced = _fenced(lines)
+    titles = {n: found[1].strip() for n, line in enumerate(lines) if (found := _TITLE.match(line))}
+    # Fences that are badly nested would otherwise hide a section that upstream finds.
+    hidden = _READ - {title for n, title in titles.items() if n not in fenced}
+    starts = [n for n, title in titles.items() if n not in fenced or title in hidden]
+    return {
+        titles[start]: Section("\n".join(lines[start + 1 : end]), first_line + start)
+        for start, end in zip(starts, [*starts[1:], len(lines)], strict=False)
+    }
+
+
+def _fenced(lines: list[str]) -> set[int]:
+    """The lines inside fences that are closed."""
+    inside: set[int] = set()
+    fence, start = "", 0
+    for number, line in enumerate(lines):
+        if not fence and (opening := _OPENING_FENCE.match(line)):
+            fence, start = opening[1], number
+        elif fence and line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+            inside.update(range(start, number))
+            fence = ""
+    return inside
