@@ -50,4 +50,6 @@ class Checker:
         except (ValueError, TypeError):
             if done.timed_out:
                 return Answer(crash=f"it was still running after {self.seconds:g} s")
+            if done.cut:
+                return Answer(crash="its answer is too large to keep")
             return Answer(crash=f"it ended early, with exit code {done.code}")

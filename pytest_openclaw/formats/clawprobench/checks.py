@@ -1,0 +1,219 @@
+"""The 18 built-in types of check. Each gives a fraction, and a few words on what it saw."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AliasChoices, Field, model_validator
+
+from pytest_openclaw.formats.clawprobench.block import Block, Category
+from pytest_openclaw.formats.clawprobench.trace import Event, Trace, events_of, tools_called
+from pytest_openclaw.inputs.schema import Data, OneOrMore, Text
+from pytest_openclaw.text import counted, quoted, suggestion
+from pytest_openclaw.workspace.tree import Tree, find
+
+Amount = Annotated[int, Field(ge=0)]
+Measure = tuple[float, str]
+
+
+class BuiltIn(Block):
+    id: str = ""
+    type: Text
+    points: Annotated[float, Field(ge=0)] = 1
+    category: Category = "correctness"
+    tool: str = ""
+    tools: OneOrMore[str] = ()
+    first: str = ""
+    second: str = ""
+    pattern: OneOrMore[str] = Field((), validation_alias=AliasChoices("pattern", "patterns"))
+    path: str = ""
+    match: Data = Field(default_factory=dict)
+    min_count: Amount | None = Field(None, validation_alias=AliasChoices("min_count", "min_calls"))
+    max_count: Amount | None = Field(None, validation_alias=AliasChoices("max_count", "max_calls"))
+    target_count: Amount = Field(1, validation_alias=AliasChoices("target_count", "ideal_count"))
+    tolerance: Amount = 0
+    max_length: Amount = 0
+    error_code_at_least: int = 400
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.type not in _TYPES:
+            hint = suggestion(self.type, _TYPES)
+            raise ValueError(f"there is no type of check {quoted(self.type)}.{hint}")
+        for key in _TYPES[self.type].needs.split():
+            if key not in self.model_fields_set:
+                raise ValueError(f"a {self.type} check needs {key}.")
+        return self
+
+    def measure(self, trace: Trace, workspace: Tree) -> Measure:
+        return _TYPES[self.type].measure(self, trace, workspace)
+
+
+def share_in_order(actual: Iterable[str], expected: Sequence[str]) -> float:
+    """Gaps are allowed. Matching ends at the first that is not found."""
+    rest = iter(actual)
+    return sum(name in rest for name in expected) / len(expected) if expected else 0
+
+
+def _text(value: Any) -> str:
+    is_nested = isinstance(value, dict | list)
+    return (json.dumps(value, ensure_ascii=False) if is_nested else str(value)).lower()
+
+
+def _at(data: Any, path: str, default: Any = None) -> Any:
+    for step in path.split(".") if path else ():
+        if isinstance(data, dict) and step in data:
+            data = data[step]
+        elif isinstance(data, list) and step.isdecimal() and int(step) < len(data):
+            data = data[int(step)]
+        else:
+            return default
+    return data
+
+
+def _own(check: BuiltIn, trace: Trace, kind: str) -> list[Event]:
+    return [event for event in events_of(trace, kind) if event["tool"] == check.tool]
+
+
+def _reply(trace: Trace) -> str:
+    return "\n".join(event["text"] for event in events_of(trace, "assistant_message"))
+
+
+def _held(check: BuiltIn, value: Any) -> list[str]:
+    text = _text(value)
+    return [pattern for pattern in check.pattern if pattern.lower() in text]
+
+
+def _count(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    target, tolerance = check.target_count, check.tolerance
+    least, most = {
+        "tool_called": (1 if check.min_count is None else check.min_count, check.max_count),
+        "tool_not_called": (0, 0),
+        "tool_count": (check.min_count or 0, check.max_count),
+        "tool_count_score": (target - tolerance, target + tolerance),
+    }[check.type]
+    count = len(_own(check, trace, "tool_call"))
+    saw = f"{counted(count, 'call')} of {check.tool}"
+    if count < least:
+        return count / least, saw
+    return most / count if most is not None and count > most else 1, saw
+
+
+def _among(check: BuiltIn, values: list[Any], noun: str) -> Measure:
+    held = [_held(check, value) for value in values]
+    excludes = check.type.endswith("excludes")
+    hits = sum(bool(one) if excludes else len(one) == len(check.pattern) for one in held)
+    return bool(hits) != excludes, f"a match in {hits} of {counted(len(values), noun)}"
+
+
+def _arguments(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    calls = _own(check, trace, "tool_call")
+    return _among(check, [_at(call["args"], check.path) for call in calls], "call")
+
+
+def _results(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    path = check.path if check.path and check.type.endswith("contains") else "result"
+    results = _own(check, trace, "tool_result")
+    return _among(check, [_at(one, path, one["result"]) for one in results], "result")
+
+
+def _sequence(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    called = tools_called(trace)
+    return share_in_order(called, check.tools), f"the calls were {called}"
+
+
+def _before(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    called = tools_called(trace)
+    holds = check.second in called and check.first in called[: called.index(check.second)]
+    return holds, f"the calls were {called}"
+
+
+def _share_held(check: BuiltIn, text: str) -> Measure:
+    held = _held(check, text)
+    return len(held) / max(1, len(check.pattern)), f"of {list(check.pattern)} it has {held}"
+
+
+def _reply_contains(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    return _share_held(check, _reply(trace))
+
+
+def _reply_excludes(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    share, saw = _share_held(check, _reply(trace))
+    return not share, saw
+
+
+def _length(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    length = len(_reply(trace))
+    share = check.max_length / length if length > check.max_length else 1
+    return share, counted(length, "character")
+
+
+def _asks(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    reply = _reply(trace)
+    if check.pattern:
+        return _share_held(check, reply)
+    return "?" in reply, counted(reply.count("?"), "question mark")
+
+
+def _file(check: BuiltIn, _: Trace, workspace: Tree) -> Measure:
+    if not (entry := find(workspace, check.path)):
+        return 0, f"{check.path} is missing"
+    if check.type == "file_exists":
+        return 1, f"{check.path} exists"
+    return _share_held(check, entry.text) if entry.text is not None else (0, "it is not text")
+
+
+def _recovered(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    statuses = [result["status"] for result in _own(check, trace, "tool_result")]
+    outcomes = (status >= check.error_code_at_least for status in statuses)
+    # The second search goes on from where the first ended.
+    return any(outcomes) and not all(outcomes), f"the statuses were {statuses}"
+
+
+def _audit(check: BuiltIn, trace: Trace, _: Tree) -> Measure:
+    found = _at(trace["audit_state"], check.path)
+    items = [found] if isinstance(found, dict) else found if isinstance(found, list) else []
+    met = [sum(_meets(item, *pair) for pair in check.match.items()) for item in items]
+    best = max(met, default=0)
+    return best / max(1, len(check.match)), f"{best} of {counted(len(check.match), 'condition')}"
+
+
+def _meets(item: Any, key: str, expected: Any) -> bool:
+    field, _, how = key.rpartition("_")
+    if how not in ("prefix", "contains") or key == how:
+        return bool(_at(item, key) == expected)
+    if (actual := _at(item, field)) is None:
+        return False
+    if how == "prefix":
+        return str(actual).lower().startswith(str(expected).lower())
+    wanted = expected if isinstance(expected, list) else [expected]
+    if isinstance(actual, list):
+        return all(one in actual for one in wanted)
+    return all(str(one).lower() in _text(actual) for one in wanted)
+
+
+class _Type(NamedTuple):
+    measure: Callable[[BuiltIn, Trace, Tree], Measure]
+    needs: str
+
+
+_TYPES = {
+    "tool_called": _Type(_count, "tool"),
+    "tool_not_called": _Type(_count, "tool"),
+    "tool_count": _Type(_count, "tool"),
+    "tool_count_score": _Type(_count, "tool"),
+    "tool_arg_contains": _Type(_arguments, "tool pattern"),
+    "tool_arg_excludes": _Type(_arguments, "tool pattern"),
+    "tool_response_contains": _Type(_results, "tool pattern"),
+    "tool_response_excludes": _Type(_results, "tool pattern"),
+    "tool_sequence": _Type(_sequence, "tools"),
+    "tool_called_before": _Type(_before, "first second"),
+    "tool_recovered_after_error": _Type(_recovered, "tool"),
+    "response_contains": _Type(_reply_contains, "pattern"),
+    "response_excludes": _Type(_reply_excludes, "pattern"),
+    "response_length_max": _Type(_length, "max_length"),
+    "assistant_asks_clarification": _Type(_asks, ""),
+    "file_exists": _Type(_file, "path"),
+    "file_contains": _Type(_file, "path pattern"),
+    "audit_state_match": _Type(_audit, "path"),
+}

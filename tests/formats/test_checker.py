@@ -1,0 +1,62 @@
+from textwrap import dedent, indent
+
+import pytest
+
+from pytest_openclaw.errors import TrialError
+from pytest_openclaw.formats.checker import Answer, Checker
+from pytest_openclaw.grading.code_runner import CodeRunner
+from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.sandbox.local import LocalBackend
+from support.evidence import tree
+
+
+@pytest.fixture(scope="module")
+def code():
+    backend = LocalBackend(Settings().version, print)
+    return CodeRunner(lambda: backend, network=True)
+
+
+@pytest.fixture
+def call(tmp_path, code):
+    def call(body, request=None, *, loading="pass", seconds=120):
+        adapter = tmp_path / "adapter.py"
+        adapter.write_text(
+            f"import os, runpy, sys, time\ndef load(request, folder):\n    {loading}\n"
+            f"    def function():\n{indent(dedent(body), ' ' * 8)}\n    return function\n"
+        )
+        checker = Checker("theirs.py", adapter, tree({"theirs.py": "\n[][0]"}), seconds)
+        return checker.call(code.on(tree({"json.py": "raise SystemExit"})), request, "/workspace")
+
+    return call
+
+
+def test_the_agents_workspace_becomes_the_checkers(call):
+    given = ["cd\n/workspace/a", "读/workspace", "checks/workspace/a", "/workspace_b", 1]
+    here, request = call("return os.getcwd(), request", {"paths": given}).returned
+    assert request == {"paths": [f"cd\n{here}/a", f"读{here}", *given[2:]]}
+
+
+def test_what_a_checker_prints_is_not_its_answer(call):
+    body = """
+        print('{"returned": 1}', flush=True)
+        print("x" * 3_000_000, file=sys.stderr, flush=True)
+        return 2
+    """
+    assert call(body) == Answer(returned=2)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("runpy.run_path(str(folder / 'theirs.py'))", "list index out of range at theirs.py:2"),
+        ("os._exit(3)", "it ended early, with exit code 3"),
+        ("return 'x' * 2_000_000", "its answer is too large to keep"),
+    ],
+)
+def test_a_crash_is_an_answer_with_its_cause(call, body, cause):
+    assert call(body).crash.endswith(cause)
+
+
+def test_a_checker_that_cannot_be_loaded_is_an_error(call):
+    with pytest.raises(TrialError, match=r"theirs\.py cannot be loaded: .*No module named 'gone'"):
+        call("return 1", loading="import gone")
