@@ -9,6 +9,7 @@ from pytest_openclaw.cases.folders import refuse_false_workspace, refuse_twin
 from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.cases.recognise import files_named
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.pae import recognise as pae
 from pytest_openclaw.inputs.document import located, read_document, shown
 from pytest_openclaw.inputs.schema import (
     Data,
@@ -57,8 +58,8 @@ class Agent(Schema):
 
 
 def load_agent(name: str, root: Path) -> Agent:
-    """`name` is a folder under `root`/agents, a shipped agent, or a path."""
-    homes = (root / "agents", _SHIPPED)
+    """`name` is a folder under agents/ or configs/agents/ in `root`, a shipped agent, or a path."""
+    homes = (root / "agents", root / "configs" / "agents", _SHIPPED)
     for place in (*(home / name for home in homes), root / name):
         folder = place.parent if place.name.lower() in _FILE_NAMES else place
         if files := files_named("agent", folder):
@@ -75,6 +76,10 @@ def load_agent(name: str, root: Path) -> Agent:
 def _read(path: Path) -> Agent:
     refuse_twin(path)
     refuse_false_workspace(path.parent)
+    if pae.is_agent(path):
+        from pytest_openclaw.formats.pae.agent import read_agent  # It subclasses Agent.
+
+        return read_agent(path)
     document = read_document(path)
     agent = validate(Agent, {} if document is None else without_nulls(document), path)
     agent = agent.model_copy(update={"name": path.parent.name, "folder": path.parent})

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.pae import recognise as pae
 from pytest_openclaw.inputs.document import Fields, Items, located, read_document
 from pytest_openclaw.inputs.schema import Count, Schema, Text, validate, without_nulls
 from pytest_openclaw.relay.catalog import Listing
@@ -107,6 +108,8 @@ def with_defaults(entry: Endpoint, defaults: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_contestants(path: Path) -> tuple[tuple[Contestant, ...], Endpoint | None]:
+    if pae.is_suite(path):
+        return _read_suite(path), None
     document = without_nulls(read_document(path))
     if isinstance(document, Items):
         document = Fields(contestants=document)
@@ -121,3 +124,9 @@ def read_contestants(path: Path) -> tuple[tuple[Contestant, ...], Endpoint | Non
             raise InputError(located(path, node.line if node else None, problem))
         seen.add(contestant.label)
     return file.contestants, file.judge
+
+
+def _read_suite(path: Path) -> tuple[Contestant, ...]:
+    from pytest_openclaw.formats.pae.suite_file import contestant_entries
+
+    return validate(_File, {"contestants": contestant_entries(path)}, path).contestants
