@@ -149,7 +149,18 @@ def _row(who: ContestantInfo, records: list[Record], planned: int, cases: set[st
 def _setting(records: Sequence[Record]) -> list[str]:
     places = {_place(r.environment) for r in records if r.grade and r.environment}
     judges = {f"judged by {r.judging.model}" for r in records if r.judging and r.judging.model}
-    return [*sorted(places), *sorted(judges)]
+    return [*sorted(places), *_additions(records), *sorted(judges)]
+
+
+def _additions(records: Sequence[Record]) -> Iterator[str]:
+    """In one phrase, since every case may have an image of its own."""
+    stored = {name for r in records if r.grade and r.environment for name in r.environment.packages}
+    files = {name for name in stored if name.startswith("dockerfile:")}
+    names = sorted({name.partition(":")[2] for name in stored - files})
+    parts = names if len(names) <= 5 else [counted(len(names), "package")]
+    parts += [counted(len(files), "Dockerfile")] if files else []
+    if parts:
+        yield f"added where declared: {', '.join(parts)}"
 
 
 def _place(where: Environment) -> str:

@@ -53,6 +53,9 @@ class Environment(BaseModel):
     """False when the agent's commands could read the host: the checks and the key, too."""
     image: str | None
     image_digest: str | None
+    built_image: str | None = None
+    """The id of what was built on that image, for `packages` or to install OpenClaw."""
+    packages: list[str] = []
     openclaw_version: str | None
     driver: str = "gateway"
     isolation: Literal["fresh", "reuse"]

@@ -19,7 +19,7 @@ from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import task_fingerprint
 from pytest_openclaw.run.trial import Trial
 from pytest_openclaw.runtime.session import Attempts, Session
-from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.backend import Backend, Built
 from pytest_openclaw.text import suggestion
 
 
@@ -112,12 +112,21 @@ class Regrading(Trial):
     def _backend(self) -> Backend:
         """A check's code is as confined as the agent was, unless the options say otherwise."""
         record, settings = self._stored.record, self._settings
-        assert record.environment
-        settings = settings.replace(
-            sandbox=settings.sandbox or record.environment.sandbox,
-            image=settings.image or record.environment.image,
-        )
-        return self.run.backends.choose(settings, may_fall_back=False, browser=False)
+        where, built = record.environment, None
+        assert where
+        settings = settings.replace(sandbox=settings.sandbox or where.sandbox)
+        if where.image and settings.image in (None, where.image):
+            version = where.openclaw_version or settings.version
+            settings = settings.model_copy(update={"image": where.image, "version": version})
+            if where.built_image:
+                built = Built(where.built_image, where.image_digest or "", tuple(where.packages))
+
+        def agent() -> Agent:
+            own = self.case.agent
+            name = record.contestant.agent
+            return own if own and own.name == name else self.run.agent(name)
+
+        return self.run.backends.for_regrade(settings, self.case, built, agent)
 
     def _no_agent(self) -> Any:
         raise NotRun("a fixture sends the agent a message, so it has to be run again")

@@ -23,6 +23,7 @@ from pytest_openclaw.run.reuse import by_likeness
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, variable_names
 from pytest_openclaw.runtime.config import reserved_setting
+from pytest_openclaw.runtime.gateway_needs import check_case_needs_no_gateway
 from pytest_openclaw.runtime.instance import Instances
 from pytest_openclaw.runtime.versions import check_support
 from pytest_openclaw.secrets import MASK, Secrets, looks_secret
@@ -48,7 +49,11 @@ class Run:
         self.earlier_runs: list[RunFolder] = []
         """In the order in which they are searched for a trial to reuse."""
         self.secrets = Secrets()
-        self.backends = Backends(self.notify)
+        self.backends = Backends(
+            self.notify,
+            may_build=not options.run.dry,
+            is_version_given="version" in options.settings.model_fields_set,
+        )
         self.instances = Instances()
         self.budget = options.run.budget
         self.ledger: Ledger = self.folder.ledger()
@@ -133,6 +138,8 @@ class Run:
             raise NotRun("it has no reference to play; choose a model with --model")
         has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
         require_a_scorer(case, has_judge=has_judge)
+        if settings.driver == "cli":
+            check_case_needs_no_gateway(case, agent)
         if reserved := reserved_setting(fragment):
             raise InputError(reserved[1])
         listing = Listing(model=contestant.model)

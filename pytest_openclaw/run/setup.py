@@ -116,11 +116,15 @@ class Setup:
 
     def describe_environment(self, openclaw_version: str | None) -> Environment:
         is_docker = self.backend.kind == "docker"
+        built = self.backend.built
+        base_digest = built.base_digest if built else self.backend.identity
         return Environment(
             sandbox=self.backend.kind,
             confined=is_docker,
             image=self.backend.image,
-            image_digest=self.backend.identity if is_docker else None,
+            image_digest=base_digest if is_docker else None,
+            built_image=built.id if built else None,
+            packages=list(built.packages) if built else [],
             openclaw_version=openclaw_version,
             driver=self.settings.driver,
             isolation=self.isolation,

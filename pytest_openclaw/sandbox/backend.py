@@ -41,6 +41,9 @@ class Backend(Protocol):
         """What would run: the image's digest or, if built, its id; or the local version."""
 
     @property
+    def built(self) -> Built | None: ...
+
+    @property
     def openclaw(self) -> list[str]:
         """The command that runs OpenClaw in there."""
 

@@ -26,6 +26,7 @@ _END_SECONDS = 30
 class LocalBackend:
     kind: SandboxKind = "local"
     image = None
+    built = None
     python = sys.executable
     allows_browser_sandbox = os.geteuid() != 0
 
