@@ -1,0 +1,1 @@
+"""Turning an OpenClaw installation into agents. The installation is only ever read."""

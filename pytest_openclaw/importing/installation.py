@@ -1,0 +1,106 @@
+"""Where an installation keeps its agents, workspaces and skills."""
+
+import io
+import logging
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.importing.config_file import block, read_config
+from pytest_openclaw.inputs.document import located, read_bytes
+from pytest_openclaw.text import decode, quoted
+
+VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
+_STATE = re.compile(r"\.(openclaw(-.+)?|clawdbot)")
+_CONFIG_NAMES = ("openclaw.json", "clawdbot.json")
+
+
+@dataclass(frozen=True)
+class Installation:
+    state: Path
+    config: dict[str, Any]
+    config_files: frozenset[Path]
+
+    @property
+    def home(self) -> Path:
+        """Its owner's, who may not be the one who imports it."""
+        return self.state.parent if _STATE.fullmatch(self.state.name) else Path.home()
+
+    @cached_property
+    def agents(self) -> dict[str, dict[str, Any]]:
+        """Each one's own settings, by id."""
+        roster = block(self.config, "agents")
+        listed = roster.get("list") if isinstance(roster.get("list"), list) else []
+        older = {str(one["id"]): one for one in listed or [] if "id" in block(one)}
+        entries = {name: block(one) for name, one in block(roster, "entries").items()}
+        return entries or older or {"main": {}}
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """Those that the config sets. Older versions took them directly under env."""
+        inline = block(self.config, "env") | block(self.config, "env", "vars")
+        return {name: value for name, value in inline.items() if isinstance(value, str)}
+
+    @cached_property
+    def dotenv(self) -> dict[str, str]:
+        return read_dotenv(self.state / ".env")
+
+    def workspace(self, agent: str) -> Path:
+        if isinstance(own := self.agents[agent].get("workspace"), str):
+            return self.locate(own)
+        shared = block(self.config, "agents", "defaults").get("workspace")
+        root = self.locate(shared) if isinstance(shared, str) else self.state / "workspace"
+        if agent == self._heir:
+            return root
+        nested, beside = root / agent, self.state / f"workspace-{agent}"
+        # Older versions put it beside the others, whatever the shared root.
+        return nested if shared and (nested.is_dir() or not beside.is_dir()) else beside
+
+    def locate(self, text: str) -> Path:
+        known = os.environ | self.variables | self.dotenv
+        text = VARIABLE.sub(lambda found: known.get(found[1], found[0]), text.strip())
+        if "\0" in text:
+            raise InputError(f"The config names {quoted(text)}, which is not a path.")
+        path = self.home / text[2:] if text[:2] in ("~", "~/") else self.state / text
+        # A backup, or a container's volume, still names the place where it was made.
+        marks = [number for number, part in enumerate(path.parts) if _STATE.fullmatch(part)]
+        if marks and not path.is_relative_to(self.state):
+            moved = self.state.joinpath(*path.parts[marks[0] + 1 :])
+            return moved if os.path.exists(moved) else path  # noqa: PTH110 - it never raises
+        return path
+
+    @property
+    def _heir(self) -> str | None:
+        """The agent that has the default workspace."""
+        marked = [name for name, own in self.agents.items() if own.get("default")]
+        is_older = "entries" not in block(self.config, "agents")
+        return next(
+            iter(marked or (self.agents if is_older or len(self.agents) == 1 else ())), None
+        )
+
+
+def find_installation(path: Path) -> Installation:
+    """`path` is the state folder, its config file, or the home that holds it."""
+    path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 - a link's name may say what it is
+    places = [path / folder / name for folder in ("", ".openclaw") for name in _CONFIG_NAMES]
+    if file := next((place for place in (path, *places) if place.is_file()), None):
+        opened: set[Path] = set()
+        return Installation(file.parent, read_config(file, opened), frozenset(opened))
+    if (path / "workspace").is_dir():  # OpenClaw runs without a config, too.
+        return Installation(path, {}, frozenset())
+    problem = "there is no openclaw.json here" if path.exists() else "there is no such folder"
+    raise InputError(located(path, None, f"{problem}. Name OpenClaw's own, such as ~/.openclaw."))
+
+
+def read_dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    logging.getLogger("dotenv.main").disabled = True  # It would remark on lines, and name no file.
+    values = dotenv_values(stream=io.StringIO(decode(read_bytes(path))), interpolate=False)
+    return {name: value for name, value in values.items() if value}
