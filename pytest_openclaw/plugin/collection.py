@@ -159,7 +159,7 @@ def pytest_collection_modifyitems(
 
         warn_about(config, config.stash[_STRAYS])
     yield
-    if has_trials:
+    if has_trials or (items and "shard" in given_options(config)):
         from pytest_openclaw.plugin.items import arrange
 
         arrange(config, items)

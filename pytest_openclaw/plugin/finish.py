@@ -43,6 +43,7 @@ class Reporter:
         assert manifest
         self._manifest = manifest
         self._lines: list[str] = []
+        self._is_ending = False
 
     @cached_property
     def _board(self) -> Board:
@@ -77,6 +78,10 @@ class Reporter:
         with suppress(OSError):
             self._run.folder.save_record(slot, record)
 
+    @pytest.hookimpl(tryfirst=True, specname="pytest_sessionfinish")
+    def pytest_sessionfinish_begins(self) -> None:
+        self._is_ending = True
+
     # After xdist has waited for its workers.
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -87,7 +92,12 @@ class Reporter:
         except OSError as error:
             self._lines.append(f"The board could not be saved: {error.strerror}.")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
-        if not board.scored:
+        if shard := self._manifest.shard:
+            # Only the whole run can tell that nothing was scored.
+            self._lines.append(f"This is shard {shard}. `pytest-openclaw merge` joins the shards.")
+            if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+                session.exitstatus = pytest.ExitCode.OK
+        elif not board.scored:
             self._lines.append("No trial was scored, so the run fails.")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         is_unfinished = any(row.scored < row.planned for row in board.rows)
@@ -98,12 +108,14 @@ class Reporter:
         )
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        terminalreporter.section(f"OpenClaw {render.title(self._board)}")
-        for line in (*render.as_lines(self._board), *self._lines):
+        board = self._board
+        terminalreporter.section(f"OpenClaw {render.title(board) if board.rows else 'shard'}")
+        for line in (*(render.as_lines(board) if board.rows else ()), *self._lines):
             terminalreporter.line(line)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
-        # Not the cached board: pytest-html can be set to write its report after every test.
+        # pytest-html can be set to write its report after every test.
+        board = self._board if self._is_ending else board_of(self._run.folder, self._manifest)
         prefix[:] = [part for part in prefix if 'id="openclaw-board"' not in part]
-        prefix.append(render.as_html(board_of(self._run.folder, self._manifest), whole_page=False))
+        prefix.append(render.as_html(board, whole_page=False))

@@ -13,6 +13,7 @@ from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.schema import explain, faults
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
+from pytest_openclaw.plugin.shards import of_other_shards
 from pytest_openclaw.plugin.state import PLANNED, options_of
 from pytest_openclaw.run.contestants import Contestant
 from pytest_openclaw.run.setup import Planned
@@ -83,6 +84,8 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     if options.run.smoke:
         rest = [item for item in trials if order(item)[:2] != order(trials[0])[:2]]
         _deselect(config, items, rest)
+    if options.run.shard:
+        _deselect(config, items, of_other_shards(config, items, options.run.shard))
 
 
 def _is_left_out_by_profile(item: pytest.Item) -> bool:

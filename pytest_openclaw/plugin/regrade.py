@@ -29,10 +29,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     options = options_of(config)
-    # By the time that a worker starts, the latest run may be this one.
-    name = (worker_input(config) or {}).get("openclaw_regrade", config.option.openclaw_regrade)
+    # By the time that a worker starts, the latest run may be this one. It may also be far away.
+    sent = (worker_input(config) or {}).get("openclaw_regrade")
     try:
-        source = find_run(Store(options.run.out), name)
+        if sent:
+            source = Manifest.model_validate_json(sent)
+        else:
+            source = find_run(Store(options.run.out), config.option.openclaw_regrade)
         config.stash[OPTIONS] = options_for_regrading(options, given_options(config), source)
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
@@ -45,7 +48,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    node.workerinput["openclaw_regrade"] = node.config.stash[_SOURCE].id
+    node.workerinput["openclaw_regrade"] = node.config.stash[_SOURCE].model_dump_json()
 
 
 def pytest_report_header(config: pytest.Config) -> str:

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
 
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import PLANNED, REPORTER, RUN, options_of, run_id, worker_input
+from pytest_openclaw.plugin.state import (
+    LINK,
+    PLANNED,
+    REPORTER,
+    RUN,
+    SPLIT,
+    options_of,
+    run_id,
+    worker_input,
+)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -30,9 +39,14 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput["openclaw_run"] = run_id(node.config)
-    node.workerinput["openclaw_is_local"] = bool(
-        node.gateway.spec.popen and not node.gateway.spec.via
-    )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config: pytest.Config, specs: Sequence[Any]) -> None:
+    if any(not spec.popen or spec.via or spec.chdir for spec in specs):
+        from pytest_openclaw.plugin.remote import Controller
+
+        config.pluginmanager.register(Controller(config, specs))
 
 
 # Around xdist's, which tells the controller that this worker is ready, and pytest's summary.
@@ -41,12 +55,15 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
     config = session.config
     plan = [item.stash[PLANNED] for item in session.items if PLANNED in item.stash]
     only_looks = ("collectonly", "setuponly", "show_fixtures_per_test", "showfixtures")
-    if not plan or any(config.getoption(name, None) for name in only_looks):
+    # A shard that was dealt nothing still leaves a run, or a merge would miss it.
+    if not (plan or SPLIT in config.stash) or any(
+        config.getoption(name, None) for name in only_looks
+    ):
         return (yield)
     from pytest_openclaw.plugin import start
 
-    if worker_input(config) is not None:
-        start.in_worker(session, plan)
+    if (given := worker_input(config)) is not None:
+        (start.in_remote_worker if LINK in given else start.in_worker)(session, plan)
         return (yield)
     yield
     return start.alone(session, plan)
@@ -57,7 +74,11 @@ def pytest_xdist_node_collection_finished(node: Any) -> None:
     config = node.config
     out = given_options(config).get("out", "openclaw-results")
     has_trials = (config.invocation_params.dir / out / "runs" / run_id(config)).exists()
-    if has_trials and not config.pluginmanager.has_plugin(REPORTER):
+    if (
+        has_trials
+        and LINK not in node.workerinput
+        and not config.pluginmanager.has_plugin(REPORTER)
+    ):
         from pytest_openclaw.plugin import start
 
         start.in_controller(config)

@@ -1,20 +1,30 @@
 """Checking a run before its first trial, once, however many workers it has."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pytest
 from filelock import FileLock
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.errors import InputError, OpenClawError
+from pytest_openclaw.machines.desk import Desk
+from pytest_openclaw.machines.remote_run import RemoteRun
 from pytest_openclaw.plugin import outcomes
+from pytest_openclaw.plugin.courier import Courier
 from pytest_openclaw.plugin.finish import Ending, Reporter
-from pytest_openclaw.plugin.state import REPORTER, run_of, worker_input
-from pytest_openclaw.results.store import write_model
+from pytest_openclaw.plugin.state import REPORTER, SPLIT, run_of, run_wide_options, worker_input
+from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.results.store import read_model, write_model
 from pytest_openclaw.run.estimate import dry_report
-from pytest_openclaw.run.preflight import announce, check_plan, make_manifest
+from pytest_openclaw.run.history import History, look_back
+from pytest_openclaw.run.preflight import Forecast, announce, check_plan, make_manifest, wanted_by
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned
+from pytest_openclaw.run.signature import differences, signature
 from pytest_openclaw.text import printable
+
+_HISTORY_FILE = ".history"
+"""Left by the first worker, so that the others need not read every earlier run."""
 
 
 def alone(session: pytest.Session, plan: Sequence[Planned]) -> None:
@@ -22,9 +32,8 @@ def alone(session: pytest.Session, plan: Sequence[Planned]) -> None:
     if session.testsfailed and not config.option.continue_on_collection_errors:
         return  # pytest is about to stop.
     run = run_of(config)
-    run.look_back([one.slot for one in plan])
     try:
-        _begin(config, run, plan)
+        _begin(config, run, plan, look_back(run.store, wanted_by(run, plan)))
     except InputError as error:
         raise pytest.UsageError(printable(run.secrets.scrub(str(error)))) from None
     if not run.options.run.dry:
@@ -36,28 +45,22 @@ def in_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
     """The first worker to get here does the checks. A problem reaches the controller as a stop."""
     config = session.config
     run = run_of(config)
-    run.look_back([one.slot for one in plan])
     _prepare_for_trials(config, run)
+    history_file = run.folder.path / _HISTORY_FILE
     try:
-        if not (worker_input(config) or {}).get("openclaw_is_local"):
-            # Each machine would spend the whole budget, and the board would miss its trials.
-            raise InputError("OpenClaw trials cannot run on ssh or socket workers. Use -n.")
         run.folder.path.mkdir(parents=True, exist_ok=True)
         with FileLock(run.folder.path / ".lock"):
-            if manifest := run.folder.manifest():
-                run.follow(manifest)
-            elif session.testsfailed and not config.option.continue_on_collection_errors:
-                raise InputError(
-                    "Nothing was run, because of the errors during collection. "
-                    "--continue-on-collection-errors runs the other cases."
-                )
+            if (manifest := run.folder.manifest()) and (past := read_model(history_file, History)):
+                _follow(run, manifest, past)
             elif not run.ledger.stop_reason:
                 try:
-                    _begin(config, run, plan)
+                    _refuse_collection_errors(session)
+                    write_model(history_file, past := look_back(run.store, wanted_by(run, plan)))
+                    _begin(config, run, plan, past)
                 except InputError as error:
                     run.ledger.stop(run.secrets.scrub(str(error)))
-    except (InputError, OSError) as error:
-        run.ledger.stop(str(error if isinstance(error, InputError) else _unwritable(run, error)))
+    except OSError as error:
+        run.ledger.stop(str(_unwritable(run, error)))
 
 
 def in_controller(config: pytest.Config) -> None:
@@ -67,23 +70,96 @@ def in_controller(config: pytest.Config) -> None:
     config.pluginmanager.register(Reporter(config, run), REPORTER)
 
 
+def in_remote_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
+    """Every worker does the checks: each machine has its own key, engine and copy of the cases."""
+    config = session.config
+    run, given = run_of(config), worker_input(config)
+    assert given
+    assert isinstance(run, RemoteRun)
+    _prepare_for_trials(config, run)
+    config.pluginmanager.register(Courier(run, given["openclaw_out"]))
+    try:
+        _refuse_collection_errors(session)
+        if unlike := differences(given["openclaw_options"], run_wide_options(config)):
+            raise InputError(
+                f"It differs from the controller in the option {unlike.replace('_', '-')}. Give "
+                "options on the command line: PYTEST_ADDOPTS does not reach other machines."
+            )
+        told = run.link.ask("history", wanted_by(run, plan).model_dump_json())
+        manifest, forecasts = _check(config, run, plan, History.model_validate_json(told))
+        planned = run.secrets.scrub_model(manifest).model_dump_json()
+        if run.link.ask("plan", planned, signature(run, plan)):
+            _announce(run, manifest, forecasts)
+    except (OpenClawError, OSError) as error:
+        problem = getattr(error, "strerror", None) or str(error)
+        with suppress(OSError):
+            run.link.ask("refusal", printable(run.secrets.scrub(problem)))
+
+
+def with_remote_workers(config: pytest.Config, desk: Desk, workers: Sequence[str]) -> None:
+    """The run is stored only now: a refused one must not be what a resume continues."""
+    run = run_of(config)
+    heard = desk.ready.union(*desk.refusals.values())
+    for worker in workers:
+        if worker not in heard:
+            desk.refuse(worker, "It found no cases. Check chdir=, and that it has this plugin.")
+    problems = [f"{', '.join(sorted(who))}: {said}" for said, who in desk.refusals.items()]
+    if config.getoption("dist") == "each":
+        problems.append("--dist=each would run every trial on every worker. Use --dist=load.")
+    if problems or not desk.manifest:
+        raise pytest.UsageError(printable(run.secrets.scrub("\n".join(problems))))
+    try:
+        _store(run, desk.manifest)
+    except InputError as error:
+        raise pytest.UsageError(printable(str(error))) from None
+    config.pluginmanager.register(Reporter(config, run), REPORTER)
+
+
+def _refuse_collection_errors(session: pytest.Session) -> None:
+    if session.testsfailed and not session.config.option.continue_on_collection_errors:
+        raise InputError(
+            "Nothing was run, because of the errors during collection. "
+            "--continue-on-collection-errors runs the other cases."
+        )
+
+
 def _prepare_for_trials(config: pytest.Config, run: Run) -> None:
     config.pluginmanager.register(outcomes)
     config.pluginmanager.register(Ending(run))
 
 
-def _begin(config: pytest.Config, run: Run, plan: Sequence[Planned]) -> None:
-    manifest = make_manifest(run, plan, [str(arg) for arg in config.args])
+def _begin(config: pytest.Config, run: Run, plan: Sequence[Planned], history: History) -> None:
+    manifest, forecasts = _check(config, run, plan, history)
+    _announce(run, manifest, forecasts)
+    if not run.options.run.dry:
+        _store(run, manifest)
+        return
+    terminal = config.get_terminal_writer()
+    terminal.line()
+    for line in dry_report(run, manifest, forecasts):
+        terminal.line(printable(line))
+
+
+def _check(
+    config: pytest.Config, run: Run, plan: Sequence[Planned], history: History
+) -> tuple[Manifest, list[Forecast]]:
+    paths = [str(arg) for arg in config.args]
+    manifest = make_manifest(run, plan, paths, history, config.stash.get(SPLIT, None))
+    _follow(run, manifest, history)
+    return manifest, check_plan(run, plan)
+
+
+def _follow(run: Run, manifest: Manifest, history: History) -> None:
+    run.earlier_runs = [run.store.run(name) for name in history.runs]
     run.follow(manifest)
-    forecasts = check_plan(run, plan)
+
+
+def _announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> None:
     if lines := announce(run, manifest, forecasts):
         run.notify("\nopenclaw: ".join(lines))
-    if run.options.run.dry:
-        terminal = config.get_terminal_writer()
-        terminal.line()
-        for line in dry_report(run, manifest, forecasts):
-            terminal.line(printable(line))
-        return
+
+
+def _store(run: Run, manifest: Manifest) -> None:
     try:
         write_model(run.folder.manifest_file, run.secrets.scrub_model(manifest))
     except OSError as error:

@@ -6,6 +6,7 @@ import itertools
 import os
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -15,13 +16,17 @@ from pytest_openclaw.plugin.options import given_options
 
 if TYPE_CHECKING:
     from pytest_openclaw.run.options import Options
+    from pytest_openclaw.run.preflight import Split
     from pytest_openclaw.run.run import Run
     from pytest_openclaw.run.setup import Planned
     from pytest_openclaw.run.trial import Trial
 
 REPORTER = "openclaw-reporter"
+LINK = "openclaw_link"
+"""In the input of a worker that does not share the controller's disk."""
 RUN: pytest.StashKey[Run] = pytest.StashKey()
 PLANNED: pytest.StashKey[Planned] = pytest.StashKey()
+SPLIT: pytest.StashKey[Split] = pytest.StashKey()
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
 _RUN_ID: pytest.StashKey[str] = pytest.StashKey()
 OPTIONS: pytest.StashKey[Options] = pytest.StashKey()
@@ -35,10 +40,22 @@ def worker_input(config: pytest.Config) -> dict[str, Any] | None:
 def run_id(config: pytest.Config) -> str:
     if (given := worker_input(config)) is not None:
         return str(given["openclaw_run"])
-    # Sorts by time, down to runs that start within one second.
+    return config.stash.setdefault(_RUN_ID, new_run_id())
+
+
+def new_run_id() -> str:
+    """Sorts by time, down to runs that start within one second."""
     now = time.time()
     moment = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1000):03}"
-    return config.stash.setdefault(_RUN_ID, f"{moment}{os.urandom(2).hex()}")
+    return f"{moment}{os.urandom(2).hex()}"
+
+
+def run_wide_options(config: pytest.Config) -> dict[str, str]:
+    """Those that a remote worker must not lack, as it would when PYTEST_ADDOPTS set them."""
+    given = given_options(config)
+    values = {name: str(given.get(name, "")) for name in ("budget", "trial_budget", "shard")}
+    switches = {name: str(bool(given.get(name))) for name in ("resume", "record", "replay")}
+    return values | switches
 
 
 def options_of(config: pytest.Config) -> Options:
@@ -55,6 +72,8 @@ def options_of(config: pytest.Config) -> Options:
 
 def run_of(config: pytest.Config) -> Run:
     """First called between tests, while output is not being captured."""
+    if RUN not in config.stash and LINK in (given := worker_input(config) or {}):
+        config.stash[RUN] = _remote_run(config, given[LINK])
     if RUN not in config.stash:
         from pytest_openclaw.run.run import Run
 
@@ -74,6 +93,17 @@ def run_of(config: pytest.Config) -> Run:
         options = options_of(config)
         config.stash[RUN] = Run(run_id(config), options, notify, keeps_files=not options.run.dry)
     return config.stash[RUN]
+
+
+def _remote_run(config: pytest.Config, channel: Any) -> Run:
+    import tempfile
+
+    from pytest_openclaw.machines.link import Link
+    from pytest_openclaw.machines.remote_run import RemoteRun
+
+    scratch = tempfile.TemporaryDirectory(prefix="openclaw-worker-", ignore_cleanup_errors=True)
+    config.add_cleanup(scratch.cleanup)
+    return RemoteRun(run_id(config), options_of(config), Link(channel), Path(scratch.name))
 
 
 def trial_of(item: pytest.Item) -> Trial:

@@ -48,6 +48,10 @@ class Ledger:
         self._lock = threading.Lock()
 
     def lines(self) -> list[Line]:
+        self._catch_up()
+        return self._lines
+
+    def _catch_up(self) -> None:
         with (
             self._lock,
             suppress(FileNotFoundError, NotADirectoryError),
@@ -61,11 +65,15 @@ class Ledger:
                     self._lines.append(line := Line.model_validate_json(text))
                     self._spent += line.usage.cost or 0
                     self._stop = self._stop or line.stop
-        return self._lines
+
+    @property
+    def spent(self) -> float:
+        self._catch_up()
+        return self._spent
 
     @property
     def stop_reason(self) -> str | None:
-        self.lines()
+        self._catch_up()
         return self._stop
 
     def check_running(self) -> None:

@@ -100,6 +100,14 @@ class Fingerprints(BaseModel):
     """The judge's own part of that."""
 
 
+class Slot(BaseModel, frozen=True):
+    """Which trial: the same in every run that plans it."""
+
+    case: str
+    contestant: str
+    trial: int
+
+
 class Record(BaseModel):
     format_version: Literal[1] = 1
     id: str
@@ -123,17 +131,30 @@ class Record(BaseModel):
     notes: list[str] = []
 
     @property
+    def slot(self) -> Slot:
+        return Slot(case=self.case.id, contestant=self.contestant.label, trial=self.trial)
+
+    @property
     def usage(self) -> Usage:
         """All that the contestant used, in every attempt."""
         return Usage.total(part for a in self.attempts for part in (a.usage, a.fault_usage))
 
 
-class Slot(BaseModel, frozen=True):
-    """Which trial: the same in every run that plans it."""
+class Shard(BaseModel):
+    number: int
+    count: int
 
-    case: str
-    contestant: str
-    trial: int
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
+class ShardInfo(Shard):
+    trials: int
+    """How many were dealt to it."""
+    budget: float | None
+    """Of all the shards together."""
+    signature: dict[str, str]
+    """Of the whole run, so the same in all its shards."""
 
 
 class Manifest(BaseModel):
@@ -146,6 +167,13 @@ class Manifest(BaseModel):
     continues: list[str] = []
     """The earlier runs that this one resumes or regrades."""
     spent_before: Usage = Usage()
+    spent_by_run: dict[str, Usage] = {}
+    """The parts of that, and what the runs in `merges` spent. Their folders may be elsewhere."""
+    shard: ShardInfo | None = None
+    merges: list[str] = []
+    """The shards' runs that this one was made from."""
+    notes: list[str] = []
+    """For the board: what no record can say."""
     judge: dict[str, Any] | None = None
     judge_is_named: bool = False
     """Only then does it judge scripts too."""

@@ -27,6 +27,8 @@ from pytest_openclaw.text import slug
 
 Model = TypeVar("Model", bound=BaseModel)
 
+RECORD_FILE = "trial.json"
+
 
 def case_folder(slot: Slot) -> Path:
     return Path(*map(slug, slot.case.split("/", 1)))
@@ -66,11 +68,15 @@ class RunFolder:
     def manifest_file(self) -> Path:
         return self.path / "run.json"
 
+    @property
+    def ledger_file(self) -> Path:
+        return self.path / "spend.jsonl"
+
     def manifest(self) -> Manifest | None:
         return read_model(self.manifest_file, Manifest)
 
     def ledger(self, cap: float | None = None, spent_before: float = 0) -> Ledger:
-        return Ledger(self.path / "spend.jsonl", cap, spent_before)
+        return Ledger(self.ledger_file, cap, spent_before)
 
     def spent(self) -> Usage:
         return Usage.total(line.usage for line in self.ledger().lines())
@@ -78,11 +84,15 @@ class RunFolder:
     def trial(self, slot: Slot) -> Path:
         return self.path / "trials" / case_folder(slot) / slug(slot.contestant) / str(slot.trial)
 
+    def fetch(self, slot: Slot) -> Path:
+        """The trial's folder, to read. One on another machine is brought here first."""
+        return self.trial(slot)
+
     def record(self, slot: Slot) -> Record | None:
-        return read_model(self.trial(slot) / "trial.json", Record)
+        return read_model(self.trial(slot) / RECORD_FILE, Record)
 
     def save_record(self, slot: Slot, record: Record) -> None:
-        write_model(self.trial(slot) / "trial.json", record)
+        write_model(self.trial(slot) / RECORD_FILE, record)
 
     def records(self, manifest: Manifest) -> Iterator[Record]:
         return filter(None, map(self.record, manifest.planned.values()))

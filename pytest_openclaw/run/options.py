@@ -1,5 +1,6 @@
 """A run's options, checked and turned from text into what they mean."""
 
+import re
 from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faul
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Prices
 from pytest_openclaw.replay.recording import first_recordings
+from pytest_openclaw.results.record import Shard
 from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.text import printable, quoted, suggestion
@@ -34,7 +36,7 @@ class RunWide(Schema):
     smoke: bool = False
     record: Path | None = None
     replay: Path | None = None
-    shard: str | None = None
+    shard: Shard | None = None
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,16 @@ def _judge(given: Mapping[str, Any], listed: Endpoint | None) -> Endpoint:
 def _read(name: str, value: Any) -> Any:
     if name in ("budget", "trial_budget"):
         return Written.at(value.removeprefix("$"), _origin(name, value))
+    if name == "shard":
+        return _shard(_origin(name, value), value)
     return _prices(_origin(name, value), value) if name.endswith("prices") else value
+
+
+def _shard(origin: str, text: str) -> Shard:
+    parts = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+    if parts and 1 <= int(parts[1]) <= int(parts[2]):
+        return Shard(number=int(parts[1]), count=int(parts[2]))
+    raise InputError(f"{origin} takes I/N with I from 1 to N, such as 2/8; not {quoted(text)}.")
 
 
 def _prices(origin: str, text: str) -> Prices:

@@ -9,17 +9,13 @@ from typing import Literal
 from pytest_openclaw.errors import InputError, NotRun, OpenClawError
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Usage, dollars
-from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.results.record import Manifest, Shard, ShardInfo, Slot
+from pytest_openclaw.run.history import History, Wanted
 from pytest_openclaw.run.judging import judge_fingerprint
-from pytest_openclaw.run.reuse import (
-    continued_runs,
-    graded_alike,
-    grading_fingerprint,
-    matching,
-    stored_trials,
-)
+from pytest_openclaw.run.reuse import graded_alike, grading_fingerprint, matching, stored_trials
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info
+from pytest_openclaw.run.signature import signature
 from pytest_openclaw.run.suites import describe_suites
 from pytest_openclaw.text import counted
 
@@ -39,11 +35,53 @@ class Forecast:
     judge: Endpoint | None = None
 
 
-def make_manifest(run: Run, plan: Sequence[Planned], paths: list[str]) -> Manifest:
+@dataclass(frozen=True)
+class Split:
+    """A shard's place in its run."""
+
+    shard: Shard
+    whole: Sequence[Planned]
+    own: Sequence[Planned]
+
+    def cap(self, history: History) -> float | None:
+        """What the whole run has left is divided by the number of trials that can cost money."""
+        if history.budget is None:
+            return None
+        own, whole = len(_paid(self.own)), len(_paid(self.whole))
+        share = own / whole if whole else 1 / self.shard.count
+        gone = min(history.spent_by_all_shards, history.budget)
+        return gone + share * (history.budget - gone)
+
+    def describe(self, run: Run, history: History) -> ShardInfo:
+        return ShardInfo(
+            **dict(self.shard),
+            trials=len(self.own),
+            budget=history.budget,
+            signature=signature(run, self.whole),
+        )
+
+
+def _paid(plan: Sequence[Planned]) -> list[Slot]:
+    return [one.slot for one in plan if one.contestant.is_live or one.is_judged]
+
+
+def wanted_by(run: Run, plan: Sequence[Planned]) -> Wanted:
     options = run.options
-    paid = [one.slot for one in plan if one.contestant.is_live or one.is_judged]
-    earlier = continued_runs(run.earlier_runs, paid) if options.run.resume else []
-    caps = [options.run.budget, *(manifest.budget for manifest in earlier)]
+    return Wanted(
+        slots=[one.slot for one in plan],
+        paid=_paid(plan),
+        may_reuse=options.run.resume or any(who.is_live for who in options.contestants),
+        resumes=options.run.resume,
+        regrades=run.regrades.path.name if run.regrades else None,
+        budget=options.run.budget,
+        shard=options.run.shard,
+    )
+
+
+def make_manifest(
+    run: Run, plan: Sequence[Planned], paths: list[str], history: History, split: Split | None
+) -> Manifest:
+    options = run.options
     cases = {one.case.id: one.case for one in plan}
     contestants = {one.contestant.label: one.contestant for one in plan}
     judge = run.judge_for(options.settings, is_live=any(c.is_live for c in contestants.values()))
@@ -54,14 +92,16 @@ def make_manifest(run: Run, plan: Sequence[Planned], paths: list[str]) -> Manife
         id=run.id,
         started_at=datetime.now(UTC),
         paths=paths,
-        budget=next(filter(None, caps), None),
-        continues=[manifest.id for manifest in earlier],
-        spent_before=Usage.total(run.store.run(manifest.id).spent() for manifest in earlier),
+        budget=split.cap(history) if split else history.budget,
+        continues=history.continues,
+        spent_before=Usage.total(history.spent.values()),
+        spent_by_run=history.spent,
+        shard=split.describe(run, history) if split else None,
         judge=judge.model_dump(mode="json", exclude_none=True) if judge else None,
         judge_is_named=bool(options.settings.judge),
         judge_repeats=options.settings.model_dump(exclude_unset=True).get("judge_repeats"),
         choices=options.choices.model_dump(mode="json", exclude_defaults=True),
-        suites=describe_suites(run, plan),
+        suites=describe_suites(run, split.whole if split else plan),
         cases={name: case_info(case) for name, case in cases.items()},
         contestants=described,
         planned={one.test: one.slot for one in plan},
@@ -95,6 +135,11 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
 
 def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> list[str]:
     lines = []
+    if shard := manifest.shard:
+        line = f"Shard {shard} has {counted(len(forecasts), 'trial')}"
+        if shard.budget is not None and manifest.budget is not None:
+            line += f", and {dollars(manifest.budget)} of the budget of {dollars(shard.budget)}"
+        lines.append(f"{line}.")
     if run.backends.fallback:
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]

@@ -44,6 +44,8 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
         raise InputError(
             f"Run {source.id} is a replay: replay it again, or name another with --run."
         )
+    if not source.planned:
+        raise InputError(f"Run {source.id} has no trials. Name another with --run.")
     stored = Endpoint.model_validate(source.judge) if source.judge else None
     defaults: dict[str, Any] = {"out": options.run.out, **source.choices}
     if source.judge_repeats:
@@ -85,7 +87,7 @@ class Regrading(Trial):
         assert source
         if not (record := source.record(slot)):
             raise NotRun("the stored run did not finish it")
-        self._settings, self._stored = settings, Stored(record, source.trial(slot))
+        self._settings, self._stored = settings, Stored(record, source, slot)
         prints = record.fingerprints
         if prints and prints.task != task_fingerprint(self.case):
             raise NotRun("its prompt or files have changed since, so it has to be run again")

@@ -1,4 +1,4 @@
-"""Finding stored trials that need not be run again, and what their runs spent."""
+"""Finding stored trials that need not be run again."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_openclaw.cases.model import Case
-from pytest_openclaw.results.record import Manifest, Record, Slot
+from pytest_openclaw.results.record import Record, Slot
 from pytest_openclaw.results.store import RunFolder
 from pytest_openclaw.run.setup import HARNESS_VERSION
 from pytest_openclaw.text import digest
@@ -17,14 +17,19 @@ from pytest_openclaw.workspace.tree import Entry, tree_digest
 @dataclass(frozen=True)
 class Stored:
     record: Record
-    folder: Path
+    run: RunFolder
+    slot: Slot
+
+    @property
+    def folder(self) -> Path:
+        return self.run.fetch(self.slot)
 
 
 def stored_trials(runs: list[RunFolder], slot: Slot) -> Iterator[Stored]:
     """Those whose agent ran to its end, in the order of `runs`. Their scores play no part."""
     for run in runs:
         if (record := run.record(slot)) and record.has_evidence:
-            yield Stored(record, run.trial(slot))
+            yield Stored(record, run, slot)
 
 
 def matching(runs: list[RunFolder], slot: Slot, fingerprint: str) -> Iterator[Stored]:
@@ -75,21 +80,3 @@ def by_likeness(runs: list[RunFolder], slots: Collection[Slot]) -> list[RunFolde
         if (manifest := run.manifest()) and not manifest.is_replay
     }
     return sorted(shared, key=shared.__getitem__, reverse=True)
-
-
-def continued_runs(runs: list[RunFolder], slots: Collection[Slot]) -> list[Manifest]:
-    """The first of `runs` to plan each slot, and all that are tied to those by a resume."""
-    manifests = [manifest for run in runs if (manifest := run.manifest())]
-    unplaced, family = set(slots), set[str]()
-    for manifest in manifests:
-        if not unplaced.isdisjoint(manifest.planned.values()):
-            family.add(manifest.id)
-            unplaced.difference_update(manifest.planned.values())
-    # A later rerun of a part can supply trials that the whole run lacks, so it is paid for too.
-    first = min(family, default="")
-    later = [manifest for manifest in manifests if manifest.id > first]
-    family |= {m.id for m in later if not set(slots).isdisjoint(m.planned.values())}
-    ties = [{manifest.id, *manifest.continues} for manifest in manifests]
-    while joining := [tie for tie in ties if tie & family and not tie <= family]:
-        family.update(*joining)
-    return sorted((m for m in manifests if m.id in family), key=lambda m: m.id, reverse=True)

@@ -160,13 +160,6 @@ def test_a_chromium_that_cannot_start_skips_the_case(project):
     assert (record["outcome"], "no display" in record["reason"]) == ("skipped", True)
 
 
-def test_workers_that_may_not_share_the_results_folder_run_no_trial(project, provider):
-    workers = ["--dist=load", "--px=id=proxy//popen", "--tx=popen//via=proxy"]
-    run = project.pytest(*workers, "--model", MODEL, LOCAL, *provider.options)
-    assert run.code != 0
-    assert "cannot run on ssh or socket workers" in run.output
-
-
 def test_two_runs_can_share_a_results_folder(project):
     processes = [project.start("--trials=20") for _ in range(2)]
     [run, _] = [project.wait(process) for process in processes]

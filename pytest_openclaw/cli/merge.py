@@ -1,0 +1,67 @@
+"""`pytest-openclaw merge`: the shards of a run become one run, with one board."""
+
+import argparse
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.machines.merge import choose_parts, merge
+from pytest_openclaw.plugin.state import new_run_id
+from pytest_openclaw.results import render
+from pytest_openclaw.results.publish import board_of, write_board
+from pytest_openclaw.results.store import Store
+from pytest_openclaw.text import counted, printable
+
+
+def main(argv: Sequence[str]) -> int:
+    given = _parser().parse_args(argv)
+    tries = choose_parts([path.expanduser().absolute() for path in given.folders])
+    store = Store(given.out.expanduser().absolute())
+    for part in (part for own in tries for part in own):
+        if store.path.resolve().is_relative_to(part.folder.path.resolve()):
+            raise InputError(f"{shown(store.path)} is inside {part}. Choose another folder.")
+    target = store.run(new_run_id())
+    try:
+        board = board_of(target, merge(tries, target))
+        write_board(board, target.path, store.path)
+    except OSError as error:
+        shutil.rmtree(target.path, ignore_errors=True)
+        raise InputError(f"Cannot merge into {shown(store.path)}: {error}.") from None
+
+    lines = []
+    for part, *_ in tries:
+        planned = part.manifest.planned.values()
+        line = f"Merged {part}: {counted(len(planned), 'trial')}"
+        lost = sum(not target.record(slot) for slot in planned)
+        lines.append(f"{line}, {lost} of them without a record" if lost else line)
+    lines += ["", f"OpenClaw {render.title(board)}", *render.as_lines(board)]
+    lines.append(f"Results: {shown(store.path / 'leaderboard.html')}")
+    lines += [] if board.scored else ["No trial was scored, so the run fails."]
+    print(printable("\n".join(lines)))
+    return 0 if board.scored else 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pytest-openclaw merge",
+        description="Join the runs made with --openclaw-shard. They are only read.",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "folders",
+        nargs="+",
+        type=Path,
+        metavar="FOLDER",
+        help="a shard's results folder, a run's folder, or a folder of results folders",
+    )
+    parser.add_argument(
+        "--openclaw-out",
+        dest="out",
+        type=Path,
+        default=Path("openclaw-results"),
+        metavar="DIR",
+        help="the results folder that gets the merged run (default openclaw-results)",
+    )
+    return parser

@@ -1,0 +1,99 @@
+"""The controller's side of xdist workers that may not share its disk. Light to import.
+
+When one worker is remote, all are treated so: each asks the controller, through a link, for what
+local workers share through the run's folder.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_openclaw.machines.link import serve
+from pytest_openclaw.plugin.options import given_options
+from pytest_openclaw.plugin.state import LINK, REPORTER, run_of, run_wide_options
+
+if TYPE_CHECKING:
+    from pytest_openclaw.machines.desk import Desk
+
+_SECONDS_TO_WIND_UP = 30
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, specs: Sequence[Any]) -> None:
+        self._config = config
+        self._expected = len(specs)
+        self._collected: list[str] = []
+        self._workers: dict[str, tuple[Any, threading.Event]] = {}
+        self._desk: Desk | None = None
+        self._lock = threading.Lock()
+        if given_options(config) and any(spec.chdir for spec in specs):
+            _refuse_paths(config)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        channel, name = node.gateway.newchannel(), _name(node)
+        self._workers[name] = node, serve(channel, partial(self._answer, name))
+        out = given_options(self._config).get("out", "openclaw-results")
+        node.workerinput[LINK] = channel
+        node.workerinput["openclaw_out"] = str(out).removeprefix(f"{Path.cwd()}/")
+        node.workerinput["openclaw_options"] = run_wide_options(self._config)
+
+    def _answer(self, worker: str, request: str, arguments: Any) -> Any:
+        with self._lock:
+            if not self._desk:
+                from pytest_openclaw.machines.desk import Desk
+
+                self._desk = Desk(run_of(self._config))
+        return self._desk.answer(worker, request, arguments)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        """xdist hands out no test until all have collected, so nothing is spent before this."""
+        self._collected.append(_name(node))
+        if self._desk and len(self._collected) == self._expected:
+            from pytest_openclaw.plugin import start
+
+            start.with_remote_workers(self._config, self._desk, self._collected)
+
+    # Before xdist cuts the connections, after which no record or charge could come back.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        if not (self._desk and self._config.pluginmanager.has_plugin(REPORTER)):
+            return
+        ready = [self._workers[name] for name in [*self._desk.ready]]
+        busy = [(node, gone) for node, gone in ready if not gone.is_set()]
+        if busy and not (ledger := run_of(self._config).ledger).stop_reason:
+            ledger.stop("the controller ended the run")
+        deadline = time.monotonic() + _SECONDS_TO_WIND_UP
+        for node, _ in busy:
+            node.shutdown()
+        with suppress(KeyboardInterrupt):  # A second Ctrl-C does not wait.
+            for _, gone in busy:
+                gone.wait(max(deadline - time.monotonic(), 0))
+
+
+def _name(node: Any) -> str:
+    spec = node.gateway.spec
+    place = spec.ssh or spec.socket or spec.via
+    return f"{node.gateway.id} ({place})" if isinstance(place, str) else str(node.gateway.id)
+
+
+def _refuse_paths(config: pytest.Config) -> None:
+    """xdist would end with an internal error."""
+    if config.option.rsyncdir or config.getini("rsyncdirs"):
+        return
+    for arg in map(str, config.invocation_params.args):
+        with suppress(OSError):
+            if Path(arg.partition("::")[0]).exists():
+                raise pytest.UsageError(
+                    f"xdist cannot pass the path {arg} to another machine. Choose tests with "
+                    f"-o testpaths={arg}, and join an option to its value with =."
+                )

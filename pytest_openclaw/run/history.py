@@ -1,0 +1,119 @@
+"""What a run takes over from earlier ones: where to look for trials, and what is already spent."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.record import Manifest, Shard, Slot
+from pytest_openclaw.results.store import RunFolder, Store
+
+
+class Wanted(BaseModel):
+    """What a run asks of the results folder."""
+
+    slots: list[Slot]
+    paid: list[Slot] = []
+    may_reuse: bool = True
+    resumes: bool = False
+    regrades: str | None = None
+    budget: float | None = None
+    shard: Shard | None = None
+
+
+class History(BaseModel):
+    runs: list[str] = []
+    """In the order in which they are searched for a trial to reuse."""
+    continues: list[str] = []
+    budget: float | None = None
+    """The one given, or else the one that is inherited. For a shard, that of the whole run."""
+    spent: dict[str, Usage] = {}
+    """By run."""
+    spent_by_all_shards: float = 0
+    """For a shard, the part of `spent` that the other shards count too."""
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    folder: RunFolder
+    manifest: Manifest
+    """Without its plan, which can be large."""
+    shared: frozenset[Slot]
+
+
+def look_back(store: Store, wanted: Wanted) -> History:
+    """Each run.json is read once."""
+    earlier = _by_likeness(store, wanted) if wanted.may_reuse else []
+    family = _continued(earlier, wanted.paid) if wanted.resumes else []
+    caps = [(run.manifest.shard or run.manifest).budget for run in family]
+    budget = next(filter(None, [wanted.budget, *caps]), None)
+    spent, common = _spending(family), {}
+    if wanted.shard:
+        common = _spending([run for run in family if not run.manifest.shard])
+        if budget is not None:
+            _refuse_another_split(family, wanted.shard, common)
+        # The other shards answer for their own earlier runs.
+        spent = _spending([run for run in family if _is_run_of(run, wanted.shard)]) | common
+    return History(
+        runs=[run.folder.path.name for run in earlier],
+        continues=[run.manifest.id for run in family],
+        budget=budget,
+        spent=spent,
+        spent_by_all_shards=Usage.total(common.values()).cost or 0,
+    )
+
+
+def _by_likeness(store: Store, wanted: Wanted) -> list[_Earlier]:
+    """Those that planned most of the same trials first, then the latest.
+
+    Going by time alone, a rerun of only the failures (--lf, -k) would replace them with new tries.
+    """
+    slots, found = frozenset(wanted.slots), []
+    for folder in store.runs():
+        # A replay has a live run's slots, but neither its trials nor its budget.
+        if (manifest := folder.manifest()) and not manifest.is_replay:
+            shared = slots.intersection(manifest.planned.values())
+            brief = manifest.model_copy(update={"planned": {}, "cases": {}})
+            found.append(_Earlier(folder, brief, shared))
+    return sorted(found, key=lambda run: (run.manifest.id != wanted.regrades, -len(run.shared)))
+
+
+def _continued(earlier: Sequence[_Earlier], slots: Collection[Slot]) -> list[_Earlier]:
+    """The first to plan each slot, and all that are tied to those by a resume or a merge."""
+    unplaced, family = set(slots), set[str]()
+    for run in earlier:
+        if not unplaced.isdisjoint(run.shared):
+            family.add(run.manifest.id)
+            unplaced -= run.shared
+    # A later rerun of a part can supply trials that the whole run lacks, so it is paid for too.
+    first = min(family, default="")
+    later = [run for run in earlier if run.manifest.id > first]
+    family |= {run.manifest.id for run in later if not run.shared.isdisjoint(slots)}
+    manifests = [run.manifest for run in earlier]
+    ties = [{manifest.id, *manifest.continues, *manifest.merges} for manifest in manifests]
+    while joining := [tie for tie in ties if tie & family and not tie <= family]:
+        family.update(*joining)
+    members = [run for run in earlier if run.manifest.id in family]
+    return sorted(members, key=lambda run: run.manifest.id, reverse=True)
+
+
+def _spending(runs: Sequence[_Earlier]) -> dict[str, Usage]:
+    """By run, so that nothing counts twice: a merged run's charges are copies of its shards'."""
+    told = {name: used for run in runs for name, used in run.manifest.spent_by_run.items()}
+    return told | {run.manifest.id: run.folder.spent() for run in runs if not run.manifest.merges}
+
+
+def _is_run_of(run: _Earlier, shard: Shard) -> bool:
+    return str(run.manifest.shard) == str(shard)
+
+
+def _refuse_another_split(family: Sequence[_Earlier], shard: Shard, known: Collection[str]) -> None:
+    for run in family:
+        other = run.manifest.shard
+        if other and other.count != shard.count and run.manifest.id not in known:
+            raise InputError(
+                f"Shard {shard} would resume shard {other} (run {run.manifest.id}), and cannot "
+                "tell what the rest of those spent. Join them with `pytest-openclaw merge` first."
+            )
