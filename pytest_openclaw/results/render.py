@@ -1,6 +1,7 @@
 """The board as text, Markdown and HTML. Each shows the same cells."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -67,7 +68,17 @@ def footnotes(board: Board) -> list[str]:
         if board.budget is not None:
             parts.append(f"budget: {dollars(board.budget)}")
         lines.append(f"{'; '.join(parts)}.")
-    return [one_line(line, 2000) for line in (*lines, *board.notes)]
+    return [one_line(line, 2000) for line in (*lines, *_suite_figures(board), *board.notes)]
+
+
+def _suite_figures(board: Board) -> Iterator[str]:
+    for row in board.rows:
+        for name, own in row.suites.items():
+            parts = [f"score {own.score:.4f}"] if own.score != row.score else []
+            parts += [f"overall score {own.overall:.4f}"] if own.overall is not None else []
+            parts += [f"FinalScore {own.final_score:.2f}"] if own.final_score is not None else []
+            if parts:
+                yield f"{cells(row)[_NAME_COLUMN]} on {name}: {', '.join(parts)}."
 
 
 def as_lines(board: Board) -> list[str]:

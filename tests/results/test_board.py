@@ -176,7 +176,7 @@ CUT = Verdict(score=1, threshold=0.7, criteria=[], cuts=["File 1: not text"])
         (1, {"environment": DOCKER.model_copy(update={"confined": False})}, "Unconfined"),
         (1, {"environment": DOCKER.model_copy(update={"isolation": "reuse"})}, "were reused"),
         (1, {"environment": DOCKER.model_copy(update={"image_digest": None})}, "2026.9.6."),
-        (1, {"judging": Judging(left_out=True)}, "Judging was left out of 1 scripted trial"),
+        (1, {"judging": Judging(left_out=True)}, "only the checks of 1 scripted trial count"),
         (1, {"judging": Judging(model="j")}, "judged by j"),
         (1, {"reused_from": "earlier"}, "1 trial reused"),
         (0, {"stopped": "time"}, "a: 1 trial stopped by the time limit"),

@@ -1,0 +1,117 @@
+"""What a reader of a board has to know in order to trust its numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pytest_openclaw.results.record import Environment, Manifest
+from pytest_openclaw.results.summary import Summary
+from pytest_openclaw.text import counted, one_line
+
+_CASES_NAMED = 5
+
+
+def setting(records: Sequence[Summary]) -> list[str]:
+    places = {_place(r.environment) for r in records if r.is_scored and r.environment}
+    suites = {r.case.suite for r in records if r.case.suite}
+    judges = {f"judged by {r.judge}" for r in records if r.judge}
+    return [*sorted(suites), *sorted(places), *_additions(records), *sorted(judges)]
+
+
+def _additions(records: Sequence[Summary]) -> Iterator[str]:
+    """In one phrase, since every case may have an image of its own."""
+    stored = {
+        name for r in records if r.is_scored and r.environment for name in r.environment.packages
+    }
+    files = {name for name in stored if name.startswith("dockerfile:")}
+    names = sorted({name.partition(":")[2] for name in stored - files})
+    parts = names if len(names) <= 5 else [counted(len(names), "package")]
+    parts += [counted(len(files), "Dockerfile")] if files else []
+    if parts:
+        yield f"added where declared: {', '.join(parts)}"
+
+
+def _place(where: Environment) -> str:
+    name = f"OpenClaw {where.openclaw_version or '(version unknown)'}"
+    name += " by its command line" if where.driver == "cli" else ""
+    if not where.image:
+        return f"{name} as a local process"
+    digest = f" ({where.image_digest.rpartition('@')[2]:.19})" if where.image_digest else ""
+    return f"{name} in {where.image}{digest}"
+
+
+def coverage_notes(scored_by_any: set[str], common: set[str]) -> Iterator[str]:
+    if scored_by_any and not common:
+        yield "Not ranked: no case was scored for every model."
+    elif dropped := sorted(scored_by_any - common):
+        more = ", ..." if len(dropped) > _CASES_NAMED else ""
+        yield (
+            f"Ranked on the {counted(len(common), 'case')} scored for every model. "
+            f"Left out: {', '.join(dropped[:_CASES_NAMED])}{more}."
+        )
+
+
+def suite_notes(manifest: Manifest) -> Iterator[str]:
+    for name, suite in manifest.suites.items():
+        if suite.departures:
+            yield f"{name}, unlike upstream's default: {'; '.join(suite.departures)}."
+    if len({case.suite for case in manifest.cases.values()}) > 1:
+        yield "The cases are of several suites, so in the score every case weighs alike."
+
+
+def run_notes(records: Sequence[Summary]) -> Iterator[str]:
+    scored = [record for record in records if record.is_scored]
+    live = [r.environment for r in scored if r.contestant.is_live and r.environment]
+    if any(not where.confined for where in live):
+        yield "Unconfined: a local agent can read this machine, the checks and the key included."
+    if any(where.isolation == "reuse" for where in live):
+        yield "Sandboxes were reused, so a model could find traces of earlier trials."
+    if count := sum(r.judge_was_left_out for r in scored):
+        yield f"No judge was named, so only the checks of {counted(count, 'scripted trial')} count."
+    if count := sum(r.judge_saw_cuts for r in scored):
+        yield f"The judge saw cut evidence in {counted(count, 'trial')}; their records say where."
+    if count := sum(record.is_reused for record in scored):
+        yield f"{counted(count, 'trial')} reused from earlier runs."
+    reasons = Counter(one_line(r.why_skipped, 160) for r in records if r.why_skipped is not None)
+    for reason, count in reasons.most_common(_CASES_NAMED):
+        yield f"{counted(count, 'trial')} skipped: {reason}"
+
+
+def contestant_notes(label: str, records: Sequence[Summary]) -> Iterator[str]:
+    scored = [record for record in records if record.is_scored]
+    served = {one for record in scored for one in record.served}
+    asked = {name for r in scored for name in (r.contestant.model, r.contestant.canonical_model)}
+    answered = {one.model for one in served if one.model}
+    if others := sorted(
+        model for model in answered if not any(_same_model(model, name) for name in asked if name)
+    ):
+        yield f"{label}: another model than was asked for answered: {one_line(', '.join(others))}."
+    if len(providers := sorted({one.provider for one in served if one.provider})) > 1:
+        yield (
+            f"{label}: served by a mixture of providers ({one_line(', '.join(providers))}). "
+            "Pin one with routing in a contestants file."
+        )
+    if count := sum(record.attempts > 1 for record in scored):
+        yield f"{label}: {counted(count, 'trial')} scored only at a new attempt; records say why."
+    for limit, count in sorted(Counter(r.stopped for r in scored if r.stopped).items()):
+        yield f"{label}: {counted(count, 'trial')} stopped by the {limit} limit."
+
+
+def _same_model(one: str, other: str) -> bool:
+    """An author or a date that only one of the ids gives is no difference."""
+    return all(
+        not (left and right) or left == right
+        for left, right in zip(_id_parts(one), _id_parts(other), strict=True)
+    )
+
+
+def _id_parts(model: str) -> tuple[str, str, str]:
+    """A model's author, name and date, without its routing variants."""
+    plain = re.sub(
+        r"(:(free|batch|nitro|floor|exacto|online|latest)|@main){1,9}$", "", model.lower()
+    )
+    author, _, name = plain.rpartition("/")
+    dated = re.search(r"-(20\d\d-?\d\d-?\d\d)$", name)
+    name, date = (name[: dated.start()], dated[1].replace("-", "")) if dated else (name, "")
+    # More slashes make it a server's own path to the model, which names no author.
+    return "" if "/" in author else author, name or plain, date
