@@ -1,8 +1,8 @@
 """Playing fixed moves as if a model made them: a case's reference, or `noop`."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pytest_openclaw.relay.caller import Try
@@ -25,20 +25,25 @@ class Move:
 
 class Script:
     def __init__(self, moves: Iterable[Move], fill_in: Callable[[str], str]) -> None:
-        self._moves = enumerate(moves, start=1)
+        self._moves = list(moves)
+        self._played = 0
         self._fill_in = fill_in
 
     async def answer(
         self, request: dict[str, Any], wait: Wait, on_try: Callable[[Try], None]
     ) -> Completion:
-        offered = [tool["function"]["name"] for tool in request.get("tools") or []]
-        number, move = next(self._moves, (0, Move(reply=IDLE_REPLY)))
+        offered = {t["function"]["name"]: t["function"] for t in request.get("tools") or []}
+        move = self._moves.pop(0) if self._moves else Move(reply=IDLE_REPLY)
+        if _needs_single_edits(move, offered):
+            move, *rest = _single_edits(move)
+            self._moves[:0] = rest
+        self._played += 1
         completion = Completion()
-        completion.add({"choices": [self._choice(move, number, offered)]})
+        completion.add({"choices": [self._choice(move, self._played, offered)]})
         on_try(Try(completion, Usage(calls=1), 0, None))
         return completion
 
-    def _choice(self, move: Move, number: int, offered: list[str]) -> dict[str, Any]:
+    def _choice(self, move: Move, number: int, offered: Container[str]) -> dict[str, Any]:
         if move.reply is not None:
             message = {"role": "assistant", "content": self._fill_in(move.reply)}
             return {"index": 0, "message": message, "finish_reason": "stop"}
@@ -49,3 +54,16 @@ class Script:
         call = {"id": f"call{number}", "type": "function", "function": function}
         calling = {"role": "assistant", "tool_calls": [call]}
         return {"index": 0, "message": calling, "finish_reason": "tool_calls"}
+
+
+def _needs_single_edits(move: Move, offered: dict[str, Any]) -> bool:
+    """The `edit` of OpenClaw 2026.3 takes one replacement where later ones take a list."""
+    takes = offered.get("edit", {}).get("parameters", {}).get("properties", {})
+    edits = move.arguments.get("edits")
+    is_list = isinstance(edits, list) and bool(edits) and all(isinstance(e, dict) for e in edits)
+    return move.tool == "edit" and is_list and "oldText" in takes and "edits" not in takes
+
+
+def _single_edits(move: Move) -> list[Move]:
+    shared = {key: value for key, value in move.arguments.items() if key != "edits"}
+    return [replace(move, arguments=shared | edit) for edit in move.arguments["edits"]]

@@ -9,9 +9,10 @@ from typing import Any
 import aiohttp
 
 from pytest_openclaw.errors import TransientError
-from pytest_openclaw.relay.trajectory import text_of
 from pytest_openclaw.runtime.config import Wiring
+from pytest_openclaw.runtime.device import sign_as_device
 from pytest_openclaw.runtime.driver import Outcome, check_config_was_taken
+from pytest_openclaw.runtime.replies import Replies
 from pytest_openclaw.sandbox.release import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
 from pytest_openclaw.text import one_line, parse_json
@@ -20,6 +21,14 @@ _POLL_SECONDS = 0.1
 _WAIT_MS = 30_000
 # Between a sub-agent's end and its parent's waking, no session is active.
 _QUIET_SECONDS = 3
+
+_GREETING = {
+    "minProtocol": 3,
+    "maxProtocol": 4,
+    "client": {"id": "gateway-client", "version": "1", "platform": "python", "mode": "backend"},
+    "role": "operator",
+    "scopes": ["operator.admin", "operator.read", "operator.write"],
+}
 
 Payload = dict[str, Any]
 
@@ -31,43 +40,33 @@ class Gateway:
         self._socket: aiohttp.ClientWebSocketResponse | None = None
         self._reader: asyncio.Task[None] | None = None
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
-        self._replies: dict[str, str] = {}
-        self._last_messages: dict[str, str] = {}
+        self._replies = Replies()
 
     async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: Wiring) -> None:
         await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
         port = await sandbox.tunnel.to_sandbox(wiring.gateway_port)
         try:
-            await self._connect(port, wiring.gateway_token, sandbox.check_alive)
+            await self._connect(port, sandbox, wiring)
         except TransientError:
             check_config_was_taken(sandbox.log)
             raise
 
-    async def _connect(self, port: int, token: str, check_alive: Callable[[], None]) -> None:
+    async def _connect(self, port: int, sandbox: Sandbox, wiring: Wiring) -> None:
         address = f"http://127.0.0.1:{port}"
         while not await self._is_ready(address):
-            check_alive()
+            sandbox.check_alive()
             await asyncio.sleep(_POLL_SECONDS)
+        greeting: Payload = {**_GREETING, "auth": {"token": wiring.gateway_token}}
         try:
             self._socket = await self._http.ws_connect(address, max_msg_size=64 * 2**20)
-            await self._socket.receive()  # The challenge, which only paired devices sign.
+            challenge = await self._socket.receive()
         except aiohttp.ClientError as error:
             raise TransientError(f"Cannot connect to OpenClaw's gateway: {error}") from None
+        if release_of(wiring.version) < (2026, 6) and challenge.type is aiohttp.WSMsgType.TEXT:
+            nonce = challenge.json()["payload"]["nonce"]
+            greeting["device"] = await sign_as_device(sandbox, greeting, nonce)
         self._reader = asyncio.create_task(self._read(self._socket))
-        hello = await self.call(
-            "connect",
-            minProtocol=3,
-            maxProtocol=4,
-            client={
-                "id": "gateway-client",
-                "version": "1",
-                "platform": "python",
-                "mode": "backend",
-            },
-            role="operator",
-            scopes=["operator.admin", "operator.read", "operator.write"],
-            auth={"token": token},
-        )
+        hello = await self.call("connect", **greeting)
         self.version = str(hello["server"]["version"])
 
     async def close(self) -> None:
@@ -91,7 +90,7 @@ class Gateway:
     async def take_turn(
         self, session: str, message: str, has_helpers: Callable[[], bool]
     ) -> Outcome:
-        self._replies[session] = ""
+        self._replies.expect(session)
         started = await self.call(
             "chat.send", sessionKey=session, message=message, idempotencyKey=str(uuid.uuid4())
         )
@@ -100,16 +99,18 @@ class Gateway:
             ended = await self.call("agent.wait", runId=started["runId"], timeoutMs=_WAIT_MS)
         if ended.get("yielded") or has_helpers():
             await self._wait_until_quiet()
-        reply = self._replies.pop(session) or (ended.get("terminalReply") or {}).get("text", "")
-        problem = None if ended["status"] == "ok" else str(ended.get("error") or ended["status"])
-        return Outcome(reply, problem)
+        return self._replies.take(session, ended, is_older=self._is_older)
 
     async def stop_all(self) -> None:
-        thorough = {"clearQueued": True} if release_of(self.version) >= (2026, 9) else {}
+        thorough = {} if self._is_older else {"clearQueued": True}
         while active := await self._active_sessions():
             for session in active:
                 await self.call("sessions.abort", key=session, **thorough)
             await asyncio.sleep(_POLL_SECONDS)
+
+    @property
+    def _is_older(self) -> bool:
+        return release_of(self.version) < (2026, 9)
 
     async def _wait_until_quiet(self) -> None:
         now = asyncio.get_running_loop().time
@@ -155,17 +156,8 @@ class Gateway:
         payload = frame.get("payload") or {}
         if (answer := self._waiting.get(frame.get("id", ""))) and not answer.done():
             answer.set_result(frame)
-        elif frame.get("event") == "chat" and payload.get("state") == "final":
-            text = text_of((payload.get("message") or {}).get("content"))
-            # Older versions put all that the model said between its tool calls before its reply.
-            last = self._last_messages.pop(payload.get("runId", ""), "").strip()
-            if text and payload.get("sessionKey") in self._replies:
-                self._replies[payload["sessionKey"]] = (
-                    last if last and text.endswith(last) else text
-                )
-        elif frame.get("event") == "agent" and payload.get("stream") == "assistant":
-            if release_of(self.version) < (2026, 9):
-                self._last_messages[payload["runId"]] = text_of(payload["data"].get("text"))
         elif frame.get("event") == "question.requested":
             # Nobody is there to fill in a form. The agent can still ask in its reply.
             await self._send("dismiss", "question.resolve", {"id": payload["id"], "cancel": True})
+        else:
+            self._replies.hear(frame.get("event", ""), payload)

@@ -10,7 +10,7 @@ from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolOrde
 
 _TOOLS = frozenset(
     {
-        *("browser", "canvas", "cron", "gateway", "nodes", "subagents"),
+        *("automations", "browser", "canvas", "cron", "gateway", "nodes", "subagents"),
         *("sessions_history", "sessions_list", "sessions_send", "sessions_spawn"),
     }
 )

@@ -53,3 +53,10 @@ def test_a_wrong_openclaw_bin_is_named(monkeypatch, program, said):
     monkeypatch.setenv("OPENCLAW_BIN", program)
     with pytest.raises(InputError, match=f"OPENCLAW_BIN.*{said}"):
         LocalBackend(PINNED_VERSION, print)
+
+
+@pytest.mark.parametrize(("version", "is_old"), [("2026.4.15", True), ("2026.10.1", False)])
+def test_no_version_needs_git_or_runs_install_scripts(version, is_old):
+    package, arguments = install.npm_recipe(version)
+    assert ("libsignal" in package.get("overrides", {})) == is_old
+    assert {"--ignore-scripts", f"openclaw@{version}"} <= set(arguments)

@@ -1,0 +1,38 @@
+import pytest
+
+from pytest_openclaw.runtime.driver import Outcome
+from pytest_openclaw.runtime.replies import Replies
+
+
+def final(text):
+    return "chat", {"state": "final", "message": {"content": [{"type": "text", "text": text}]}}
+
+
+def said(text):
+    return "agent", {"stream": "assistant", "data": {"text": text}}
+
+
+def phase(name, **data):
+    return "agent", {"stream": "lifecycle", "data": {"phase": name, **data}}
+
+
+@pytest.mark.parametrize(
+    ("events", "outcome"),
+    [
+        (
+            [said("Wait."), said("It is"), said("It is 4."), final("Wait.It is 4.")],
+            ("It is 4.", None),
+        ),
+        ([said("It is"), final("It is 4.")], ("It is 4.", None)),
+        ([phase("error", error="Connection error.")], ("", "Connection error.")),
+        ([phase("error", error="Too long."), phase("start"), phase("end")], ("", None)),
+    ],
+)
+def test_an_older_gateway_gives_what_a_newer_one_would(events, outcome):
+    replies = Replies()
+    replies.expect("ours")
+    for event, payload in events:
+        replies.hear(event, {"sessionKey": "ours", **payload})
+    event, payload = final("A sub-agent's reply.")
+    replies.hear(event, {"sessionKey": "another", **payload})
+    assert replies.take("ours", {"status": "ok"}, is_older=True) == Outcome(*outcome)
