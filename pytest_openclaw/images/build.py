@@ -2,9 +2,11 @@
 
 import io
 import re
+import threading
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import docker
 from docker.errors import DockerException, ImageNotFound
@@ -25,7 +27,7 @@ REPOSITORY = "pytest-openclaw-cache"
 TRIES = 3
 FIRST_PAUSE_SECONDS = 3
 _SILENT_SECONDS = 1800
-_PROGRESS_SECONDS = 10
+_PROGRESS_SECONDS = 20
 _DOCKERFILE = ".pytest-openclaw.Dockerfile"
 # The builder's own remarks, which would repeat our scripts in full.
 _CHATTER = re.compile(r"Step \d+/\d+ :| ---> |Removing intermediate container")
@@ -75,16 +77,32 @@ def _keep_trying(client: docker.DockerClient, parent: str, step: Step, progress:
         reraise=True,
     )
     try:
-        return retrying(_try, client, parent, step, progress)
+        with _ticking(f"still building with {step.what}", progress):
+            return retrying(_try, client, parent, step)
     except _Failed as failure:
         problem = f"Cannot build an image with {step.what}, in {TRIES} tries:\n{failure}"
         raise InputError(problem) from None
 
 
-def _try(client: docker.DockerClient, parent: str, step: Step, progress: Progress) -> str:
+@contextmanager
+def _ticking(message: str, progress: Progress) -> Iterator[None]:
+    """npm can be silent for minutes."""
+    started, done = time.monotonic(), threading.Event()
+
+    def tick() -> None:
+        while not done.wait(_PROGRESS_SECONDS):
+            progress(f"{message} ({time.monotonic() - started:.0f} s)")
+
+    threading.Thread(target=tick, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _try(client: docker.DockerClient, parent: str, step: Step) -> str:
     context = {**step.files(), _DOCKERFILE: Entry("file", step.dockerfile(parent).encode())}
     said: deque[str] = deque(maxlen=8)
-    started = told = time.monotonic()
     try:
         for event in client.api.build(
             fileobj=io.BytesIO(pack(context)),
@@ -103,9 +121,6 @@ def _try(client: docker.DockerClient, parent: str, step: Step, progress: Progres
                 said += filter(str.strip, re.sub(r"\x1b\[\d*m", "", text).splitlines())
             if (error := event.get("error")) and not (said and "non-zero code" in error):
                 said.append(error)
-            if time.monotonic() - told > _PROGRESS_SECONDS:
-                told = time.monotonic()
-                progress(f"still building with {step.what} ({told - started:.0f} s)")
         if built := cached(client, parent, step):
             return built
     except (DockerException, OSError, HTTPError) as error:
