@@ -18,7 +18,15 @@ _SECRET_FILES = (
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.kdbx", "id_rsa*", "id_ecdsa*", "id_ed25519*"),
     *(".ssh", ".aws", ".gnupg", ".kube", "secrets", ".secrets", "credentials", ".credentials"),
     *("secrets.*", "*credentials*.json", "client_secret*.json", "service*account*.json"),
-    *("token.*", "tokens.json", "*[_-]token.json", "cookies.*", "auth.json", "auth-profiles.json"),
+    *(
+        "token.*",
+        "tokens.json",
+        "*[_-]token.json",
+        "cookies.txt",
+        "cookies.json",
+        "auth.json",
+        "auth-profiles.json",
+    ),
     *("oauth*.json", "openclaw.json*"),
 )
 _CODE = (".py", ".js", ".mjs", ".ts", ".sh")
@@ -42,6 +50,7 @@ _ASSIGNED = re.compile(
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}|\b[0-9a-f-]{36}\b")
 _FLAG_OR_QUERY = re.compile(r"(?:^--|\s--|[?&])([\w-]+)(?:[= ]|$)")
 SHORT_SECRET = re.compile(r"password|(^|_)(pin|pw|pwd)$", re.IGNORECASE)
+_PATH_OR_NAME = re.compile(r"[~.]?/.*|[A-Z]+(_[A-Z]+)+")
 _HARMLESS = {("auth", "oauth")}
 
 
@@ -90,7 +99,7 @@ class Finder:
         for name, value in leaves(data):
             # Narrower than is_secret: to mask an id or a path all over would damage the files.
             is_named = looks_secret(name, value) or name in ("access", "refresh")
-            if is_named and not (VARIABLE.search(value) or value.startswith(("/", "~/", "./"))):
+            if is_named and not (VARIABLE.search(value) or _PATH_OR_NAME.fullmatch(value)):
                 self._known.add(value, value.removeprefix("Bearer "))
 
 

@@ -50,17 +50,27 @@ class Backends:
         )
 
     def for_regrade(
-        self, settings: Settings, case: Case, built: Built | None, agent: Callable[[], Agent]
+        self,
+        settings: Settings,
+        case: Case,
+        built: Built | None,
+        agent: Callable[[], Agent],
+        *,
+        is_same_base: bool = True,
     ) -> Backend:
         """The very image that the trial ran in, unless it is gone or the case now wants more."""
-        additions = self._additions(case, Agent())
-        if built and (engine := self._engine_for(settings, may_fall_back=False)):
-            from pytest_openclaw.images.build import image_id
+        from pytest_openclaw.images.build import image_id
 
-            if set(additions.names) <= set(built.packages) and image_id(engine, built.id):
-                return self._container(engine, settings.image or built.id, settings, built)
-            if not set(built.packages) <= set(additions.names):
+        additions = self._additions(case, Agent())
+        had, wanted = set(built.packages if built else ()), set(additions.names)
+        engine = self._engine_for(settings, may_fall_back=False)
+        if built and engine and is_same_base and wanted <= had and image_id(engine, built.id):
+            return self._container(engine, settings.image or built.id, settings, built)
+        if had - wanted:
+            try:
                 additions = self._additions(case, agent())
+            except InputError as error:
+                raise InputError(f"The checks need the agent's packages. {error}") from None
         return self.choose(settings, may_fall_back=False, browser=False, additions=additions)
 
     def choose(

@@ -204,6 +204,7 @@ def test_code_and_placeholders_are_not_mistaken_for_secrets(home):
         'token = make_token_v2(user)\napi_key = os.environ["KEY_2"]\nTOKEN=YOUR_TOKEN_HERE\n'
         "task-management-for-the-year-2024-plan https://me:${PASS}@example.test\n"
     )
+    home.configure(models={"providers": {"own": {"apiKey": "YOUR_TOKEN_HERE"}}})
     home.write("workspace/secrets.py", code)
     home.skill("workspace/skills/secrets")
     home.run()
