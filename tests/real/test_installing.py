@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from pytest_openclaw.run.settings import PINNED_VERSION
 from support.project import CHECKOUT
+from support.versions import CASE, OLDER, SHAPE, shape_of
 
 pytestmark = pytest.mark.real
 
@@ -32,8 +34,11 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_installs_and_runs_a_case(source, repository, project, tmp_path):
+# Starting OpenClaw is dear, so each of these starts also tries another version or driver.
+@pytest.mark.parametrize(
+    ("source", "version", "driver"), [("wheel", OLDER, "gateway"), ("git", PINNED_VERSION, "cli")]
+)
+def test_it_installs_and_runs_a_case(source, version, driver, repository, project, tmp_path):
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":
         call(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository)
@@ -42,8 +47,12 @@ def test_it_installs_and_runs_a_case(source, repository, project, tmp_path):
     call(sys.executable, "-m", "venv", programs.parent)
     call(programs / "pip", "install", "--quiet", "--no-compile", requirement)
 
-    project.case("fruit")
-    run = project.wait(project.start("cases/", program=[programs / "pytest"]))
+    project.case("fruit", CASE)
+    chosen = f"--openclaw-version={version}", f"--openclaw-driver={driver}"
+    run = project.wait(project.start("cases/", *chosen, program=[programs / "pytest"]))
     assert (run.code, run.record("fruit")["outcome"]) == (0, "passed")
+    ran_on = run.record("fruit")["environment"]
+    assert (ran_on["openclaw_version"], ran_on["driver"]) == (version, driver)
+    assert shape_of(run.trajectory("fruit")) == SHAPE
     assert "personal assistant" in run.trajectory("fruit")["system_prompt"]
     assert project.wait(project.start("regrade", program=[programs / "pytest-openclaw"])).code == 0
