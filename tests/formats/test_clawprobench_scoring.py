@@ -12,6 +12,7 @@ from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.clawprobench import case_at, grade, write_checked, write_scenario
 from support.evidence import PROMPT, call, evidence, link
+from support.manual import examples
 
 WORK = evidence(
     {"jam/list.txt": "Plum and SUGAR", "out": link("/somewhere/else")},
@@ -120,6 +121,11 @@ def test_an_agent_that_was_stopped_keeps_its_score_but_cannot_pass(weighed):
     work = evidence(reply="plum pear", calls=[call("read"), call("write")])
     work.trajectory.turns[0].stopped = "time"
     assert (grade(weighed, work).score, grade(weighed, work).passed) == (1, False)
+
+
+def test_the_manuals_example(project):
+    case = case_at(project.write("scenarios/a/b.yaml", *examples("clawprobench.md", "yaml")))
+    assert grade(case, evidence({"count.txt": "2"}, calls=[call("read"), call("write")])).score == 1
 
 
 def test_trace():
