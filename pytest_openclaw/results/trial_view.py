@@ -53,6 +53,8 @@ def _causes(record: Record, grade: Grade) -> Iterator[str]:
 
 def _figures(grade: Grade) -> str:
     steps = {name: value for name, value in grade.figures.items() if name != "pass_mark"}
+    if list(steps.values()) == [grade.score]:
+        return ""
     return ", ".join(f"{name.replace('_', ' ')} {round(n, 4):g}" for name, n in steps.items())
 
 
@@ -64,16 +66,22 @@ def _role(check: CheckResult, grade: Grade) -> str:
 
 
 def _failed_checks(grade: Grade, file: str) -> Iterator[str]:
-    for check in grade.checks:
-        if check.passed:
-            continue
+    gap = "\n"
+    for check in (check for check in grade.checks if not check.passed):
         heading = f"{file}{f':{check.line}' if check.line else ''}: {one_line(check.name)}"
         earned = "" if check.earned is None else f" (earned {check.earned:.0%})"
-        yield f"\n{heading}{_role(check, grade)}{earned}"
-        for finding in check.findings:
-            if not finding.holds:
-                expected, found = map(_indented, (finding.expected, finding.found))
-                yield f"  expected: {expected}\n  found:    {found}"
+        details = [
+            f"  expected: {_indented(finding.expected)}\n  found:    {_indented(finding.found)}"
+            for finding in check.findings
+            if not finding.holds and not _is_only_the_mark(finding.found, check)
+        ]
+        yield ("\n" if details else gap) + heading + _role(check, grade) + earned
+        yield from details
+        gap = "\n" if details else ""
+
+
+def _is_only_the_mark(found: str, check: CheckResult) -> bool:
+    return check.earned is not None and found == f"{check.earned:.4g}"
 
 
 def _indented(text: str) -> str:

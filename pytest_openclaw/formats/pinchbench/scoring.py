@@ -68,7 +68,8 @@ class TaskRule(ScoringRule):
             passed=total >= self.pass_mark and not has_crashed,
             checks=list(checks),
             verdicts=[] if verdict is None else [verdict],
-            figures={**figures, "pass_mark": self.pass_mark},
+            figures={name: round(n, 9) for name, n in figures.items()}
+            | {"pass_mark": self.pass_mark},
             remark="; ".join(remarks) or None,
         )
 
