@@ -22,5 +22,17 @@ def outgoing(request: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:
             {key: value for key, value in message.items() if not key.startswith("reasoning")}
             for message in merged["messages"]
         ]
+    if endpoint.is_at_openrouter and endpoint.model.lstrip("~").startswith("anthropic/"):
+        opening, *rest = merged["messages"]
+        merged["messages"] = [_cached_if_system(opening), *rest]
     # A parameter set to null is one that the endpoint must not be sent.
     return {key: value for key, value in merged.items() if value is not None}
+
+
+def _cached_if_system(message: dict[str, Any]) -> dict[str, Any]:
+    """An older OpenClaw does this only at OpenRouter's own address, and has no setting for it."""
+    text = message.get("content")
+    if message.get("role") not in ("system", "developer") or not isinstance(text, str):
+        return message
+    part = {"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}
+    return {**message, "content": [part]}

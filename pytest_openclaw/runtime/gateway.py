@@ -122,11 +122,10 @@ class Gateway:
 
     async def _active_sessions(self) -> list[str]:
         sessions = (await self.call("sessions.list"))["sessions"]
-        return [
-            session["key"]
-            for session in sessions
-            if session.get("hasActiveRun", session.get("status") == "running")
-        ]
+        if not any("hasActiveRun" in session for session in sessions) and self._is_older:
+            # What 2026.4 lists in its place stays "running" after an abort.
+            return list(self._replies.running.values())
+        return [session["key"] for session in sessions if session.get("hasActiveRun")]
 
     async def _is_ready(self, address: str) -> bool:
         with suppress(aiohttp.ClientError, OSError):

@@ -16,21 +16,26 @@ class _Heard:
 
 class Replies:
     def __init__(self) -> None:
+        self.running: dict[str, str] = {}
+        """The session of each run that has started and not ended."""
         self._by_session: dict[str, _Heard] = {}
 
     def expect(self, session: str) -> None:
         self._by_session[session] = _Heard()
 
     def hear(self, event: str, payload: dict[str, Any]) -> None:
-        if not (heard := self._by_session.get(payload.get("sessionKey", ""))):
-            return
-        data = payload.get("data") or {}
+        session, data = payload.get("sessionKey", ""), payload.get("data") or {}
+        heard = self._by_session.get(session, _Heard())
         if event == "chat" and payload.get("state") == "final":
             heard.reply = text_of((payload.get("message") or {}).get("content")) or heard.reply
         elif event == "agent" and payload.get("stream") == "assistant":
             heard.last_message = text_of(data.get("text")).strip()
         elif event == "agent" and payload.get("stream") == "lifecycle":
             heard.error = str(data.get("error")) if data.get("phase") == "error" else None
+            if data.get("phase") == "start" and session:
+                self.running[payload.get("runId", "")] = session
+            elif data.get("phase") in ("end", "error"):
+                self.running.pop(payload.get("runId", ""), None)
 
     def take(self, session: str, ended: dict[str, Any], *, is_older: bool) -> Outcome:
         """`ended` is the answer to `agent.wait`."""

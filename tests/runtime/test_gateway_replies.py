@@ -36,3 +36,11 @@ def test_an_older_gateway_gives_what_a_newer_one_would(events, outcome):
     event, payload = final("A sub-agent's reply.")
     replies.hear(event, {"sessionKey": "another", **payload})
     assert replies.take("ours", {"status": "ok"}, is_older=True) == Outcome(*outcome)
+
+
+def test_a_run_is_running_until_it_ends_or_fails():
+    replies = Replies()
+    for run, names in {"a": "start end", "b": "start error", "c": "start fallback"}.items():
+        for event, payload in map(phase, names.split()):
+            replies.hear(event, {"runId": run, "sessionKey": f"of {run}", **payload})
+    assert replies.running == {"c": "of c"}
