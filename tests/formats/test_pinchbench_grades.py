@@ -97,13 +97,13 @@ def test_the_answer_key_is_outside_the_workspace_and_in_the_fingerprint(project,
         key = open(_PINCHBENCH_PRIVATE_IMAGE_KEY_PATH).read()
         return {"key": key == "cat", "hidden": not os.listdir(workspace_path)}
     """
-    assert "answer_key.json is missing" in refusal(graded, grader)
+    case = case_in(write_task(project, grader=grader))
+    assert "answer_key.json is missing" in refusal(case.read_seed)
     key = project.write("assets/image_classification_answer_key.json", "cat")
     assert graded(grader).score == 1
-    rule = case_in(project.path / "tasks/task_jam.md").rule
-    before = rule.inputs()
+    before = case.rule.inputs()
     key.write_text("dog")
-    assert rule.inputs() != before
+    assert case.rule.inputs() != before
 
 
 def test_today_is_the_day_of_the_trial(graded):

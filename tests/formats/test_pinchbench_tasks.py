@@ -155,7 +155,7 @@ def test_a_broken_task_is_refused_with_the_cause(project, text, problem):
     "save",
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-        lambda text: text.encode("utf-16"),
+        lambda text: text.replace("Expected B", "Expected\xa0B").encode("utf-16"),
         lambda text: text.replace("Prompt\n", "Prompt \n").replace("---\n", "--- \n").encode(),
     ],
 )

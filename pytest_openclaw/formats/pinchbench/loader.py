@@ -33,6 +33,7 @@ class TaskCase(Case):
     files: tuple[WorkspaceFile, ...] = ()
 
     def read_seed(self) -> Tree:
+        self.rule.inputs()  # Fails now, before anything is spent, if the grader lacks an asset.
         seed = {parent: FOLDER for file in self.files for parent in parents(file.target)}
         for file in self.files:
             if file.content is None:

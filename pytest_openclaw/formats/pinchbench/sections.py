@@ -19,7 +19,8 @@ def split_sections(body: str, first_line: int) -> dict[str, Section]:
     """A repeated title replaces the earlier one. A title in a code fence is only text."""
     lines = body.split("\n")
     fenced = _fenced(lines)
-    titles = {n: found[1].strip() for n, line in enumerate(lines) if (found := _TITLE.match(line))}
+    found = {n: _TITLE.match(line) for n, line in enumerate(lines)}
+    titles = {n: " ".join(title[1].split()) for n, title in found.items() if title}
     # Fences that are badly nested would otherwise hide a section that upstream finds.
     hidden = _READ - {title for n, title in titles.items() if n not in fenced}
     starts = [n for n, title in titles.items() if n not in fenced or title in hidden]
