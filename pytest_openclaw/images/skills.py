@@ -40,7 +40,7 @@ def skill_files(workspace: Tree) -> list[str]:
 
 def front_matter(text: str, key: str) -> Any:
     """One key's value, or None. It is read alone, since OpenClaw forgives bad YAML around it."""
-    front = _FRONT_MATTER.match(text)
+    front = _FRONT_MATTER.match(text.replace("\r", "\n"))
     block = front and re.search(rf"^{key}[ \t]*:(.*\n(?:(?:[^\w\n].*)?\n)*)", front[1], re.M)
     if not block:
         return None
@@ -59,11 +59,11 @@ def _yaml(text: str) -> Any:
 
 
 def skill_packages(text: str, path: Path) -> Packages | None:
-    front = _FRONT_MATTER.match(text)
+    front = _FRONT_MATTER.match(text.replace("\r", "\n"))
     ours = front and re.search(rf"""(^|[{{,])[ \t]*["']?{_OUR_KEY}["']?[ \t]*:""", front[0], re.M)
     if not ours:
         return None
-    line = text.count("\n", 0, ours.end()) + 1
+    line = ours.string.count("\n", 0, ours.end()) + 1
     metadata = front_matter(text, "metadata")
     if not isinstance(metadata, dict) or not isinstance(metadata.get(_OUR_KEY), dict):
         problem = f"{_OUR_KEY} should be a block directly under metadata, in valid YAML or JSON5."

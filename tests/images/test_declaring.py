@@ -12,12 +12,11 @@ from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.images.additions import additions_for
 from pytest_openclaw.images.contents import Contents, fits
-from pytest_openclaw.results.board import _setting
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.settings import Settings
 from support.collecting import loaded, refusal
 from support.project import SIMPLE_CASE
-from support.records import DOCKER, record
+from support.records import DOCKER, board, record
 
 FOLDER = "cases/core/fruit"
 
@@ -78,7 +77,9 @@ def test_all_sources_are_joined_in_a_fixed_order(project):
         " {pytest-openclaw: {packages: {apt: [jq]}}}",
     ],
 )
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")]
+)
 def test_a_skill_declares_under_metadata(project, metadata, encoding, end):
     text = f"---\ndescription: Not: valid YAML\nmetadata:{metadata}\nname: a\n---\nBody"
     assert with_skill(project, text.replace("\n", end).encode(encoding)) == ["apt:jq"]
@@ -174,7 +175,7 @@ def test_locally_a_trial_runs_only_with_what_is_there_already(project):
 def test_the_board_names_the_base_once_however_many_images_were_built():
     def setting(*packages):
         places = [DOCKER.model_copy(update={"built_image": p, "packages": [p]}) for p in packages]
-        return _setting([record("m", "c", 1, environment=place) for place in places])
+        return board(*(record("m", one.built_image, 1, environment=one) for one in places)).setting
 
     [base] = setting("apt:jq")[:-1]
     few = setting("apt:jq", "pip:pandas", "dockerfile:1")
