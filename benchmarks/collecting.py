@@ -2,8 +2,8 @@
 
 Run: python benchmarks/collecting.py [ROUNDS]
 
-The target's baseline is the cheapest way to get 15,000 items: one parametrized function. The same
-items in 1,000 files, laid out as the cases are, are shown too. Neither loads this plugin.
+Plain pytest gets its 15,000 items in two ways, both without this plugin: from 1,000 files that are
+laid out as the cases are, and from one function, which is the cheapest way there is.
 """
 
 import os

@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from copy import copy
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -61,7 +62,7 @@ class Schema(BaseModel):
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        public = [name for name in cls.model_fields if name not in cls.filled_by_us]
+        public = _public_keys(cls)
         for key, value in data.items():
             if key not in (public if isinstance(key, Scalar) else cls.model_fields):
                 hint = suggestion(key, public) or f" The keys are: {', '.join(public)}."
@@ -69,6 +70,11 @@ class Schema(BaseModel):
             if value is None and isinstance(key, Scalar):
                 raise problem_at(key, f"{key} has no value. (A # starts a comment unless quoted.)")
         return data
+
+
+@cache
+def _public_keys(model: type[Schema]) -> list[str]:
+    return [name for name in model.model_fields if name not in model.filled_by_us]
 
 
 def problem_at(node: object, message: str) -> PydanticCustomError:

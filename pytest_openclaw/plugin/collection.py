@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ _TRIAL_FIXTURE = "_openclaw_entry"
 _YAML_ENDINGS = (".yaml", ".yml", ".yaml.txt", ".yml.txt")
 _STRAYS: pytest.StashKey[list[Path]] = pytest.StashKey()
 _HOLDS_CASES: pytest.StashKey[dict[Path, bool]] = pytest.StashKey()
+_HAS_PAUSED_GC: pytest.StashKey[bool] = pytest.StashKey()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -62,14 +64,16 @@ def _is_case(config: pytest.Config, path: Path) -> bool:
     """Among our cases every case.yaml is ours, however broken. Elsewhere it must look it."""
     from pytest_openclaw.cases.recognise import cases_folder, holds_cases, looks_like_case
 
-    if looks_like_case(path):
-        return True
-    if not (folder := cases_folder(path)):
-        return False
     known = config.stash.setdefault(_HOLDS_CASES, {})
-    if folder not in known:
+    if (folder := cases_folder(path)) and known.get(folder):
+        return True
+    if looks_like_case(path):
+        if folder and path.name in _CASE_FILES:
+            known[folder] = True
+        return True
+    if folder and folder not in known:
         known[folder] = holds_cases(folder)
-    return known[folder]
+    return bool(folder and known[folder])
 
 
 @pytest.hookimpl(wrapper=True)
@@ -92,9 +96,24 @@ def pytest_collect_file(
         return others
     from pytest_openclaw.plugin.case_file import CaseFile
 
+    # Cases and items are kept, so looking for garbage among them only slows a large suite.
+    if gc.isenabled():
+        gc.disable()
+        config.stash[_HAS_PAUSED_GC] = True
     collector: CaseFile = CaseFile.from_parent(parent, path=file_path)
     collector.loaded = cases
     return [*others, collector]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
+    if session.config.stash.get(_HAS_PAUSED_GC, False):
+        if not gc.get_freeze_count():
+            # Counts all that was made as old, without the three passes that would find it so.
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
+    return (yield)
 
 
 @pytest.hookimpl(trylast=True)
@@ -130,10 +149,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_pycollect_makeitem() -> Generator[None, Any, Any]:
+def pytest_pycollect_makeitem(obj: object) -> Generator[None, Any, Any]:
     """Markers are read here too, so that a wrong one is an error of its file's collection."""
     made = yield
-    for item in made if isinstance(made, list) else ():
+    is_written_by_hand = isinstance(made, list) and not hasattr(obj, "_openclaw_case")
+    for item in made if is_written_by_hand else ():
         if isinstance(item, pytest.Function) and _TRIAL_FIXTURE in item.fixturenames:
             from pytest_openclaw.plugin.items import read_markers
 

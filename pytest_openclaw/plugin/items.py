@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import pytest
 from pydantic import ValidationError
@@ -13,13 +14,15 @@ from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.schema import explain, faults
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
-from pytest_openclaw.plugin.shards import of_other_shards
 from pytest_openclaw.plugin.state import PLANNED, options_of
 from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.setup import Planned
 
 _PUBLIC_FIXTURES = [name for name in vars(fixtures) if name.startswith("openclaw_")]
-_REGISTERED_TAGS: pytest.StashKey[set[str]] = pytest.StashKey()
+_MARKERS: pytest.StashKey[dict[str, pytest.MarkDecorator | None]] = pytest.StashKey()
+_ENTRIES: pytest.StashKey[dict[int, list[Any]]] = pytest.StashKey()
+_DEFINED_BY_PLUGIN: pytest.StashKey[dict[str, frozenset[str]]] = pytest.StashKey()
 _OVERRIDES: pytest.StashKey[frozenset[str]] = pytest.StashKey()
 
 
@@ -32,19 +35,26 @@ class Entry:
 
 def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
     options = options_of(metafunc.config)
+    case = getattr(metafunc.function, "_openclaw_case", None)
+    trials = options.trials_for(case and case.suite)
+    known = metafunc.config.stash.setdefault(_ENTRIES, {})
+    if trials not in known:
+        known[trials] = [pytest.param(one, id=one.id) for one in _entries(options, trials)]
+    metafunc.parametrize(fixture, known[trials], indirect=True)
+
+
+def _entries(options: Options, trials: int) -> list[Entry]:
     names: list[str] = []
     for contestant in options.contestants:
         name = safe_id(contestant.label)
         while name in names:  # Labels can differ only in what an id cannot hold.
             name += "_"
         names.append(name)
-    case = getattr(metafunc.function, "_openclaw_case", None)
-    entries = [
+    return [
         Entry(contestant, number, f"{name}-trial{number}")
-        for number in range(1, options.trials_for(case and case.suite) + 1)
+        for number in range(1, trials + 1)
         for contestant, name in zip(options.contestants, names, strict=True)
     ]
-    metafunc.parametrize(fixture, entries, ids=[entry.id for entry in entries], indirect=True)
 
 
 def plan_item(item: pytest.Function, fixture: str) -> None:
@@ -85,6 +95,8 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
         rest = [item for item in trials if order(item)[:2] != order(trials[0])[:2]]
         _deselect(config, items, rest)
     if options.run.shard:
+        from pytest_openclaw.plugin.shards import of_other_shards
+
         _deselect(config, items, of_other_shards(config, items, options.run.shard))
 
 
@@ -106,13 +118,14 @@ def _positions(names: list[str]) -> dict[str, int]:
 
 def _add_tag(item: pytest.Item, tag: str) -> None:
     item.extra_keyword_matches.add(tag)
-    if not is_marker_name(tag):
-        return
-    registered = item.config.stash.setdefault(_REGISTERED_TAGS, set())
-    if tag not in registered:
-        registered.add(tag)
-        item.config.addinivalue_line("markers", f"{tag}: a tag or domain of OpenClaw cases")
-    item.add_marker(tag)
+    markers = item.config.stash.setdefault(_MARKERS, {})
+    if tag not in markers:
+        markers[tag] = None
+        if is_marker_name(tag):
+            item.config.addinivalue_line("markers", f"{tag}: a tag or domain of OpenClaw cases")
+            markers[tag] = getattr(pytest.mark, tag)
+    if marker := markers[tag]:
+        item.add_marker(marker)
 
 
 def read_markers(item: pytest.Function) -> Conditions:
@@ -162,12 +175,18 @@ def _overridden(item: pytest.Function) -> frozenset[str]:
     """The public fixtures that a plugin, a conftest.py above the item, or its module redefines."""
     assert item.parent
     if _OVERRIDES not in item.parent.stash:
-        places = [item.module, item.cls] + [
-            plugin
-            for name, plugin in item.config.pluginmanager.list_name_plugin()
-            if plugin is not fixtures
-            and (not name.endswith("conftest.py") or item.path.is_relative_to(name[:-12] or "/"))
-        ]
-        found = {name for name in _PUBLIC_FIXTURES for place in places if hasattr(place, name)}
-        item.parent.stash[_OVERRIDES] = frozenset(found)
+        known = item.config.stash.setdefault(_DEFINED_BY_PLUGIN, {})
+        found = _defined_by(item.module) | _defined_by(item.cls)
+        for name, plugin in item.config.pluginmanager.list_name_plugin():
+            if name not in known:
+                known[name] = frozenset() if plugin is fixtures else _defined_by(plugin)
+            if known[name] and (
+                not name.endswith("conftest.py") or item.path.is_relative_to(name[:-12] or "/")
+            ):
+                found |= known[name]
+        item.parent.stash[_OVERRIDES] = found
     return item.parent.stash[_OVERRIDES]
+
+
+def _defined_by(place: object) -> frozenset[str]:
+    return frozenset(name for name in _PUBLIC_FIXTURES if hasattr(place, name))
