@@ -109,7 +109,7 @@ def build_board(manifest: Manifest, records: Iterable[Record], spent: dict[str, 
         spent_on_judge=spent.get("judge", Usage()),
         spent_before=manifest.spent_before,
         budget=manifest.budget,
-        notes=notes,
+        notes=[*manifest.notes, *notes],
     )
 
 

@@ -117,18 +117,21 @@ class Regrading(Trial):
         where, built = record.environment, None
         assert where
         settings = settings.replace(sandbox=settings.sandbox or where.sandbox)
-        if where.image and settings.image in (None, where.image):
+        is_same_base = settings.image in (None, where.image)
+        if where.image and is_same_base:
             version = where.openclaw_version or settings.version
             settings = settings.model_copy(update={"image": where.image, "version": version})
-            if where.built_image:
-                built = Built(where.built_image, where.image_digest or "", tuple(where.packages))
+        if where.built_image:
+            built = Built(where.built_image, where.image_digest or "", tuple(where.packages))
 
         def agent() -> Agent:
             own = self.case.agent
             name = record.contestant.agent
             return own if own and own.name == name else self.run.agent(name)
 
-        return self.run.backends.for_regrade(settings, self.case, built, agent)
+        return self.run.backends.for_regrade(
+            settings, self.case, built, agent, is_same_base=is_same_base
+        )
 
     def _no_agent(self) -> Any:
         raise NotRun("a fixture sends the agent a message, so it has to be run again")

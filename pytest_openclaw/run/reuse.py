@@ -1,6 +1,6 @@
 """Finding stored trials that need not be run again."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -64,19 +64,3 @@ def _content(path: Path) -> str:
     return tree_digest(
         {"": Entry("file", path.read_bytes())} if path.is_file() else read_folder(path)
     )
-
-
-def by_likeness(runs: list[RunFolder], slots: Collection[Slot]) -> list[RunFolder]:
-    """Those that planned most of `slots` first, then the latest.
-
-    Going by time alone, a rerun of only the failures (--lf, -k) would replace them with new tries.
-    """
-    wanted = set(slots)
-
-    shared = {
-        run: len(wanted.intersection(manifest.planned.values()))
-        for run in runs
-        # A replay has a live run's slots, but neither its trials nor its budget.
-        if (manifest := run.manifest()) and not manifest.is_replay
-    }
-    return sorted(shared, key=shared.__getitem__, reverse=True)

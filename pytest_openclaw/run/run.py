@@ -1,7 +1,7 @@
 """What the trials of one pytest invocation share, within one process."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -14,12 +14,11 @@ from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.catalog import Listing, check_key, look_up
 from pytest_openclaw.relay.endpoint import OPENROUTER_KEY_ENV, Endpoint
 from pytest_openclaw.relay.ledger import Ledger
-from pytest_openclaw.results.record import Manifest, Slot
+from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
 from pytest_openclaw.run.backends import BROWSER, Backends
 from pytest_openclaw.run.contestants import DEFAULT_AGENT, REFERENCE, Contestant
 from pytest_openclaw.run.options import Options
-from pytest_openclaw.run.reuse import by_likeness
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, variable_names
 from pytest_openclaw.runtime.config import reserved_setting
@@ -78,13 +77,6 @@ class Run:
     def follow(self, manifest: Manifest) -> None:
         self.budget = manifest.budget
         self.ledger = self.folder.ledger(manifest.budget, manifest.spent_before.cost or 0)
-
-    def look_back(self, slots: Collection[Slot]) -> None:
-        if not (self.options.run.resume or any(who.is_live for who in self.options.contestants)):
-            return
-        runs = [run for run in self.store.runs() if run != self.folder]
-        self.earlier_runs = by_likeness(runs, slots)
-        self.earlier_runs.sort(key=lambda run: run != self.regrades)
 
     def agent_for(self, case: Case, contestant: Contestant) -> Agent:
         is_named = contestant.agent != DEFAULT_AGENT
