@@ -6,4 +6,5 @@ pytest_plugins = [
     "pytest_openclaw.plugin.formats",
     "pytest_openclaw.plugin.fixtures",
     "pytest_openclaw.plugin.session",
+    "pytest_openclaw.plugin.pace",
 ]

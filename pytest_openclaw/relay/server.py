@@ -32,6 +32,7 @@ class Relay(LoopbackServer):
     def __init__(self) -> None:
         self.token = secrets.token_hex(16)
         self.traffic: Traffic | None = None
+        self.was_called_idle = False
         app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
         app.router.add_post("/v1/chat/completions", self._complete)
         super().__init__(app)
@@ -47,6 +48,7 @@ class Relay(LoopbackServer):
         except (ValueError, LookupError, TypeError, RecursionError):
             return _refuse(Rejected("This is not a chat completion request."))
         if not self.traffic:
+            self.was_called_idle = True
             return _refuse(Rejected("No trial is running."))
         answer = asyncio.create_task(self.traffic.answer(asked))
         try:

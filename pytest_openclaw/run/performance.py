@@ -10,6 +10,7 @@ from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.ledger import Account
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.record import AttemptInfo, Fingerprints, Record, Served
+from pytest_openclaw.run.ahead import foresee
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup, task_fingerprint
 from pytest_openclaw.run.tape import Recorder, Replay
@@ -23,7 +24,7 @@ from pytest_openclaw.workspace.tree import Tree
 
 class Performance:
     def __init__(self, run: Run, planned: Planned, setup: Setup, workspace: Path) -> None:
-        self._run, self._test, self._workspace = run, planned.test, workspace
+        self._run, self._planned, self._workspace = run, planned, workspace
         self.tape: Recorder | Replay | None = None
         if folder := run.options.run.replay:
             self.tape = Replay(planned, setup, folder, self._secrets)
@@ -78,10 +79,11 @@ class Performance:
         return self._run.secrets.including(*tokens)
 
     def _brief(self) -> Brief:
-        account = Account(self._run.ledger, self._test, "agent")
+        account = Account(self._run.ledger, self._planned.test, "agent")
+        brief = self.setup.brief(self._seed, account, self._run.notify)
         if self.setup.contestant.is_live:
             account.ledger.check_funds()
-        brief = self.setup.brief(self._seed, account, self._run.notify)
+            return replace(brief, successor=foresee(self._run, self._planned, self.setup))
         if not isinstance(self.tape, Replay):
             return brief
         self.tape.check_inputs(self._seed)

@@ -23,7 +23,7 @@ from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, variable_names
 from pytest_openclaw.runtime.config import reserved_setting
 from pytest_openclaw.runtime.gateway_needs import check_case_needs_no_gateway
-from pytest_openclaw.runtime.instance import Instances
+from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.versions import check_support
 from pytest_openclaw.secrets import MASK, Secrets, looks_secret
 from pytest_openclaw.text import digest, printable
@@ -53,7 +53,9 @@ class Run:
             may_build=not options.run.dry,
             is_version_given="version" in options.settings.model_fields_set,
         )
-        self.instances = Instances()
+        self.instances = Pool(workers=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+        self.next_up: Planned | None = None
+        """The trial that this process will run after the present one."""
         self.budget = options.run.budget
         self.ledger: Ledger = self.folder.ledger()
         self._notify = notify
@@ -156,6 +158,11 @@ class Run:
         return Setup(
             case, contestant, listing, traits, agent, settings, fragment, backend, planned.number
         )
+
+    def default_setup(self, planned: Planned) -> Setup:
+        """What it gets when no fixture is redefined."""
+        agent = self.agent_for(planned.case, planned.contestant)
+        return self.setup(planned, planned.contestant, agent, self.options.settings, agent.config)
 
     def close(self) -> None:
         wait_for(self.instances.end_all())

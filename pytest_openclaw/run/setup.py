@@ -16,15 +16,16 @@ from pytest_openclaw.relay.provider import Provider
 from pytest_openclaw.relay.script import Script
 from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
-from pytest_openclaw.run.contestants import REFERENCE, Contestant
+from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.settings import Settings, stall_seconds
 from pytest_openclaw.runtime.attempt import Brief
 from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
-from pytest_openclaw.runtime.instance import Blueprint, loaded_digest
+from pytest_openclaw.runtime.instance import Blueprint, not_empty
+from pytest_openclaw.runtime.reset import LOADED
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.secrets import looks_secret
 from pytest_openclaw.text import digest
-from pytest_openclaw.workspace.tree import Entry, Tree, below, tree_digest
+from pytest_openclaw.workspace.tree import Tree, below, tree_digest
 
 HARNESS_VERSION = version("pytest-openclaw")
 
@@ -153,6 +154,17 @@ class Setup:
             self.number,
         )
 
+    def blueprint(self, seed: Tree) -> Blueprint:
+        return Blueprint(
+            backend=self.backend,
+            driver=self.settings.driver,
+            model=self.traits,
+            fragment=self.fragment,
+            env=self.env,
+            network=self.has_network,
+            loaded=below(seed, *LOADED),
+        )
+
     def brief(self, seed: Tree, account: Account, notify: Callable[[str], None]) -> Brief:
         def source(scene: Scene) -> Source:
             if self.contestant.is_live:
@@ -162,25 +174,16 @@ class Setup:
                 self.case.reference if self.contestant.model == REFERENCE else (), scene.fill_in
             )
 
-        # OpenClaw refuses to work in a workspace that had files and now has none.
-        if len(below(seed, "skills", ".openclaw")) == len(seed):
-            seed = {**seed, ".keep": Entry("file")}
         return Brief(
-            blueprint=Blueprint(
-                backend=self.backend,
-                driver=self.settings.driver,
-                model=self.traits,
-                fragment=self.fragment,
-                env=self.env,
-                network=self.has_network,
-                loaded=loaded_digest(seed),
-            ),
-            seed=seed,
+            blueprint=self.blueprint(seed),
+            seed=not_empty(seed),
             site=self.case.read_site(),
             rigging=self.case.rigging,
             source=source,
             limits=self.limits,
             may_share=self.isolation == "reuse",
+            will_browse=self.case.browser and self.contestant.model != NOOP,
+            successor=None,
             key_paths=self.case.key_paths,
             ledger=account.ledger,
         )

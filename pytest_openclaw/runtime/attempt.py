@@ -19,13 +19,9 @@ from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.relay.traffic import Limits, Scene, Source, Traffic
 from pytest_openclaw.relay.trajectory import Turn
 from pytest_openclaw.runtime.driver import Outcome
-from pytest_openclaw.runtime.instance import (
-    START_SECONDS,
-    Blueprint,
-    Instance,
-    Instances,
-    loaded_digest,
-)
+from pytest_openclaw.runtime.instance import START_SECONDS, Blueprint, Instance
+from pytest_openclaw.runtime.pool import Pool
+from pytest_openclaw.runtime.reset import AGENT_COMMANDS, Unclean
 from pytest_openclaw.sandbox.sandbox import Completed
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Tree
@@ -43,7 +39,6 @@ _MACHINE_TROUBLE = re.compile(
     r"|request timed out|socket hang up",
     re.IGNORECASE,
 )
-_AGENT_COMMANDS = "OPENCLAW_SHELL=exec"
 
 
 @dataclass(frozen=True)
@@ -57,6 +52,9 @@ class Brief:
     source: Callable[[Scene], Source]
     limits: Limits
     may_share: bool
+    will_browse: bool
+    successor: Blueprint | None
+    """The next trial's, to start while this one waits for its model."""
     key_paths: Collection[str]
     ledger: Ledger
 
@@ -64,13 +62,12 @@ class Brief:
 @dataclass
 class Attempt:
     brief: Brief
-    instances: Instances
+    pool: Pool
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     start_up_seconds: float = 0
     version: str | None = None
     error: OpenClawError | None = None
     entries_left_out: int = 0
-    tokens: tuple[str, ...] = ()
     evidence: Evidence | None = None
 
     def __post_init__(self) -> None:
@@ -80,6 +77,7 @@ class Attempt:
         self._seed = dict(self.brief.seed)
         self._instance: Instance | None = None
         self._session = ""
+        self._successor = self.brief.successor
         self._probes: dict[str, Any] = {}
 
     @property
@@ -87,15 +85,14 @@ class Attempt:
         assert self._instance
         return self._instance
 
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        return self._instance.tokens if self._instance else ()
+
     async def start(self) -> None:
         began, brief = time.monotonic(), self.brief
-        warm = await self.instances.take_warm(brief.blueprint) if brief.may_share else None
-        instance = self._instance = warm or await self.instances.create(brief.blueprint)
-        self.tokens = instance.tokens
-        instance.sandbox.clear_log()
-        await instance.sandbox.reset_workspace(brief.seed)
-        if not warm:
-            await self._unless_stopped(asyncio.create_task(instance.boot()))
+        await self._unless_stopped(asyncio.create_task(self._get_instance()))
+        instance = self._running
         instance.site.files, instance.relay.traffic = brief.site, self.traffic
         self.scene.places.update(instance.places)
         self.scene.trajectory.workspace = instance.sandbox.workspace
@@ -160,23 +157,37 @@ class Attempt:
         try:
             if instance:
                 instance.relay.traffic = None
-                is_reusable = self.brief.may_share and await self._leaves_nothing_running()
-                if rigging := self.version and self.brief.rigging:
+                is_reusable = await self._stop_for_reuse()
+                rigging = self.brief.rigging if self.version else None
+                if rigging and not is_reusable:
                     await self._stop_agent()
-                    await instance.sandbox.kill_processes(_AGENT_COMMANDS)
-                elif not is_reusable:
-                    await instance.sandbox.kill_processes()
+                if not is_reusable:
+                    await instance.sandbox.kill_processes(AGENT_COMMANDS if rigging else None)
                 workspace = dict(await self.snapshot())
                 if rigging:
                     await asyncio.to_thread(self._unrig, rigging, workspace)
-                is_reusable &= loaded_digest(workspace) == instance.blueprint.loaded
         except OpenClawError as error:
             self.error, is_reusable = self.error or error, False
         finally:
             await self.traffic.close(0 if self.error else _BILL_SECONDS)
             self.evidence = self.evidence_with(workspace)
-            if instance:
-                await (self.instances.keep_warm if is_reusable else self.instances.end)(instance)
+            if instance and is_reusable:
+                self.pool.keep_warm(instance)
+            elif instance:
+                await self.pool.end(instance)
+
+    async def _get_instance(self) -> None:
+        brief, blueprint = self.brief, self.brief.blueprint
+        self._instance = await self.pool.take(
+            blueprint, used=brief.may_share, browsed=not brief.will_browse
+        )
+        if not self._instance:
+            self._instance = await self.pool.create(blueprint)
+            if not (brief.may_share and blueprint.can_start_ahead):
+                await self._instance.start(brief.seed)
+                return
+            await self._instance.start_ahead()
+        await self._instance.add_the_rest(brief.seed)
 
     def _run_script(self, script: str, case_files: Tree, seconds: float) -> Completed:
         instance = self._running
@@ -196,6 +207,7 @@ class Attempt:
             work.result()
         finally:
             work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
 
     async def _watch(self, message: str) -> Outcome | None:
         """The turn's outcome, or None when the agent reached a limit first."""
@@ -219,6 +231,9 @@ class Attempt:
                 self.brief.ledger.check_running()
                 if traffic.limit_reached:
                     return None
+                if self._successor and traffic.requests:
+                    successor, self._successor = self._successor, None
+                    await self.pool.start_ahead(successor, beside=instance)
                 if turn.done():
                     return turn.result()
                 if not traffic.clock.is_running and time.monotonic() - sent > START_SECONDS:
@@ -259,12 +274,21 @@ class Attempt:
                 return True
         return False
 
-    async def _leaves_nothing_running(self) -> bool:
-        sandbox = self._running.sandbox
+    async def _stop_for_reuse(self) -> bool:
+        """Whether all is now still, in a sandbox that may serve again."""
+        if not (self.brief.may_share and (cleaner := self._running.cleaner)):
+            return False
         # Only the provider's faults are known to leave the sandbox sound.
         if self.error and self.error is not self.traffic.fault:
             return False
-        # OpenClaw summarises after the turn, unseen, and its calls would land in the next trial.
-        if self.traffic.came_near(self.brief.blueprint.model.context_window):
+        try:
+            # OpenClaw summarises after the turn, unseen. Those calls would land in the next trial.
+            if self.traffic.came_near(self.brief.blueprint.model.context_window):
+                raise Unclean("its conversation filled half the context")
+            if not await self._stop_agent():
+                raise Unclean("its agent did not stop")
+            await cleaner.stop_background()
+        except TransientError as error:
+            self.pool.note_replacement(error)
             return False
-        return await self._stop_agent() and not await sandbox.kill_processes(_AGENT_COMMANDS)
+        return True

@@ -10,21 +10,27 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from pytest_openclaw.errors import TransientError, TrialError
+from pytest_openclaw.relay.script import Move, Script
 from pytest_openclaw.relay.server import Relay
+from pytest_openclaw.relay.traffic import Limits, Traffic
+from pytest_openclaw.relay.trajectory import Trajectory
 from pytest_openclaw.runtime.config import PROVIDER, ModelTraits, Wiring, build_config
 from pytest_openclaw.runtime.driver import DriverKind
 from pytest_openclaw.runtime.drivers import make_driver
+from pytest_openclaw.runtime.gateway import Gateway
+from pytest_openclaw.runtime.reset import Cleaner
 from pytest_openclaw.runtime.site import Site
 from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.capacity import turn_to_start
 from pytest_openclaw.sandbox.sandbox import Sandbox
 from pytest_openclaw.secrets import MASK, looks_secret
 from pytest_openclaw.text import printable
-from pytest_openclaw.workspace.tree import Entry, Tree, below, tree_digest
+from pytest_openclaw.workspace.tree import Entry, Tree, below
 
 START_SECONDS = 300
 _BAD_CONFIG = "exit code 78"
-# Read once, or cached too long, for a running gateway to be trusted with other ones.
-_LOADED_FOLDERS = ("skills", "hooks", ".agents", ".openclaw")
+_WARM_UP = (Move(tool="exec", arguments={"command": "true"}),)
+_WARM_UP_LIMITS = Limits(seconds=START_SECONDS, calls=5, dollars=1)
 
 _PACKAGE_FOLDERS = ("skills", "custodian-skills", "docs", "dist")
 
@@ -36,8 +42,10 @@ _GATEWAY_ENV = {
 }
 
 
-def loaded_digest(workspace: Tree) -> str:
-    return tree_digest(below(workspace, *_LOADED_FOLDERS))
+def not_empty(seed: Tree) -> Tree:
+    """OpenClaw refuses to work in a workspace that had files and now has none."""
+    is_empty = len(below(seed, "skills", ".openclaw")) == len(seed)
+    return {**seed, ".keep": Entry("file")} if is_empty else seed
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,16 @@ class Blueprint:
     fragment: Mapping[str, Any]
     env: Mapping[str, str] = field(repr=False)
     network: bool
-    loaded: str
+    loaded: Tree = field(repr=False)
+    """The part of the workspace that is in `LOADED`."""
+
+    @property
+    def can_start_ahead(self) -> bool:
+        """Before the rest of the workspace is known. A hook would act on the wrong files."""
+        has_hooks = "hooks" in self.fragment or "hooks" in self.loaded
+        has_links = any(entry.kind == "link" for entry in self.loaded.values())
+        loads_more = has_links or "{{workspace}}" in json.dumps(self.fragment, default=str)
+        return self.driver == "gateway" and not (has_hooks or loads_more)
 
 
 class Instance:
@@ -62,6 +79,8 @@ class Instance:
         self.driver = make_driver(blueprint.driver)
         self.env: dict[str, str] = {}
         """What makes `openclaw`, run in the sandbox, this instance's own."""
+        self.cleaner: Cleaner | None = None
+        """Only for one that was started ahead."""
         self.places: dict[str, str] = {}
         self.config: dict[str, Any] = {}
         """As it can be stored, without its tokens."""
@@ -74,8 +93,34 @@ class Instance:
     async def create(cls, blueprint: Blueprint) -> Self:
         return cls(blueprint, await Sandbox.start(blueprint.backend, network=blueprint.network))
 
-    async def boot(self) -> None:
-        """Start the gateway, on a workspace that is already in place."""
+    async def start(self, seed: Tree) -> None:
+        await self.sandbox.put("workspace", seed)
+        async with turn_to_start(self.sandbox.machine.cpus):
+            await self._boot()
+
+    async def start_ahead(self) -> None:
+        """Take a scripted turn too: a gateway loads much of itself only at its first."""
+        await self.sandbox.put("workspace", not_empty(self.blueprint.loaded))
+        async with turn_to_start(self.sandbox.machine.cpus):
+            package = await self._boot()
+            self.relay.traffic = Traffic(Script(_WARM_UP, str), _WARM_UP_LIMITS, Trajectory())
+            try:
+                async with asyncio.timeout(START_SECONDS):
+                    await self.driver.take_turn("agent:main:warm-up", "Hello.", lambda: False)
+            except TimeoutError:
+                raise TransientError(f"OpenClaw took no turn within {START_SECONDS} s.") from None
+            self.relay.traffic = None
+        assert isinstance(self.driver, Gateway)
+        self.cleaner = Cleaner(self.sandbox, self.driver, package)
+        await self.cleaner.take_stock()
+
+    async def add_the_rest(self, seed: Tree) -> None:
+        """For one that was started ahead."""
+        rest = {path: entry for path, entry in seed.items() if path not in self.blueprint.loaded}
+        await self.sandbox.put("workspace", rest)
+
+    async def _boot(self) -> str:
+        """Return the folder of OpenClaw's package."""
         sandbox, blueprint = self.sandbox, self.blueprint
         site_port = await sandbox.tunnel.to_host(await self.site.start())
         self.places = {
@@ -126,38 +171,7 @@ class Instance:
             if _BAD_CONFIG in str(error):
                 raise TrialError(f"OpenClaw refuses its config:\n{tail}") from None
             raise TransientError(f"{error} It did not start. Its log ends:\n{tail}") from None
+        return package
 
     async def close(self) -> None:
         await self._parts.aclose()
-
-
-class Instances:
-    """A process's running instances: those in use, and at most one kept warm."""
-
-    def __init__(self) -> None:
-        self._running: set[Instance] = set()
-        self._warm: Instance | None = None
-
-    async def take_warm(self, blueprint: Blueprint) -> Instance | None:
-        warm, self._warm = self._warm, None
-        if warm and (warm.blueprint != blueprint or not warm.sandbox.is_alive):
-            await self.end(warm)
-            return None
-        return warm
-
-    async def create(self, blueprint: Blueprint) -> Instance:
-        self._running.add(instance := await Instance.create(blueprint))
-        return instance
-
-    async def keep_warm(self, instance: Instance) -> None:
-        replaced, self._warm = self._warm, instance
-        if replaced:
-            await self.end(replaced)
-
-    async def end(self, instance: Instance) -> None:
-        await asyncio.shield(instance.close())
-        self._running.discard(instance)
-
-    async def end_all(self) -> None:
-        self._warm = None
-        await asyncio.gather(*map(self.end, self._running))

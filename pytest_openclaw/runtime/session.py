@@ -12,7 +12,7 @@ from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.trajectory import Limit, ToolCall, Turn
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.runtime.attempt import Attempt, Brief
-from pytest_openclaw.runtime.instance import Instances
+from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.folder import read_folder, write_folder
 from pytest_openclaw.workspace.tree import Tree
@@ -52,7 +52,7 @@ class Attempts:
     """A trial's attempts. After a passing fault, the turns so far are taken again from the seed."""
 
     brief: Callable[[], Brief]
-    instances: Instances
+    pool: Pool
     retries: int
     notify: Callable[[str], None]
     context: str | None = None
@@ -111,7 +111,7 @@ class Attempts:
     def _catch_up(self) -> Turn:
         if not self.made or self.made[-1].evidence:
             brief = self._brief = self._brief or self.brief()
-            self.made.append(attempt := Attempt(brief, self.instances))
+            self.made.append(attempt := Attempt(brief, self.pool))
             wait_for(attempt.start())
         elif self.mirror:
             wait_for(self.made[-1].edit_workspace(self._mirrored, read_folder(self.mirror)))

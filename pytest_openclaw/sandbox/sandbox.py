@@ -9,8 +9,10 @@ from typing import Self
 
 from pytest_openclaw.errors import TransientError
 from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.capacity import Machine
 from pytest_openclaw.sandbox.channel import Channel, Header, Process
 from pytest_openclaw.sandbox.snapshot import take_snapshot
+from pytest_openclaw.sandbox.stock import Stock
 from pytest_openclaw.sandbox.tunnel import Tunnel
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths
@@ -57,9 +59,11 @@ class Sandbox:
     def __init__(self, backend: Backend, process: Process) -> None:
         self.backend = backend
         self.root = self.workspace = self._path = ""
+        self.machine = Machine(cpus=1, memory=0)
         self._process = process
         self._channel = Channel(process, self._receive)
         self.tunnel = Tunnel(self._channel)
+        self.stock = Stock(self._channel)
         self._log = bytearray()
         self._service_exit: str | None = None
 
@@ -75,6 +79,7 @@ class Sandbox:
             hello, _ = await sandbox._channel.ask("hello")
             sandbox.root, sandbox.workspace = hello["root"], hello["workspace"]
             sandbox._path = hello["path"]
+            sandbox.machine = Machine(hello["cpus"], hello["memory"])
         except BaseException:
             await sandbox.close()
             raise
@@ -120,9 +125,16 @@ class Sandbox:
     def clear_log(self) -> None:
         self._log.clear()
 
-    async def kill_processes(self, having: str | None = None) -> bool:
+    async def kill_processes(
+        self, having: str | None = None, pids: Sequence[int] | None = None
+    ) -> bool:
         """End all, or those with `having` (NAME=value) in their environment. Were there any?"""
-        return bool((await self._channel.ask("killProcesses", having=having))[0]["foundAny"])
+        reply, _ = await self._channel.ask("killProcesses", having=having, pids=pids)
+        return bool(reply["foundAny"])
+
+    async def free_memory(self) -> int:
+        """The machine's, in bytes."""
+        return int((await self._channel.ask("machine"))[0]["free"])
 
     async def reserve_ports(self) -> int:
         return int((await self._channel.ask("reservePorts"))[0]["port"])
@@ -148,9 +160,8 @@ class Sandbox:
         for name in names:
             await self._channel.ask("remove", name=name)
 
-    async def reset_workspace(self, tree: Tree) -> None:
-        await self._channel.ask("emptyWorkspace")
-        await self.put("workspace", tree)
+    async def empty_workspace(self, kept: Sequence[str] = ()) -> None:
+        await self._channel.ask("emptyWorkspace", kept=kept)
 
     async def edit_workspace(self, before: Tree, after: Tree) -> None:
         changed = changed_paths(before, after)

@@ -15,6 +15,7 @@ process.title = "sandbox-init";
 
 // The host names a file by its folder: "workspace/notes.txt", "state/openclaw.json".
 function locate(name) {
+  if (name.startsWith("/")) return name;
   const [folder, ...rest] = name.split("/");
   return path.join(folder === "workspace" ? workspace : path.join(root, folder), ...rest);
 }
@@ -75,18 +76,19 @@ function withDescendants(table, chosen) {
   return pids;
 }
 
-// With `having`, only processes that have that NAME=value in their environment are ended.
-function killProcesses({ having } = {}) {
-  const isOurs = (row) =>
-    row.pid !== process.pid &&
-    (isContainer ? row.pid !== 1 : row.parent === process.pid || row.env.includes(mark));
+function ourProcesses() {
+  const table = processTable();
+  const pids = withDescendants(table, (row) =>
+    isContainer ? row.pid !== 1 : row.parent === process.pid || row.env.includes(mark),
+  );
+  return table.filter((row) => pids.has(row.pid) && row.pid !== process.pid);
+}
+
+// With `having`, only those that have that NAME=value in their environment; with `pids`, only those.
+function killProcesses({ having, pids } = {}) {
+  const isChosen = (row) => (having ? row.env.includes(having) : !pids || pids.includes(row.pid));
   for (let round = 0; round < 100; round++) {
-    const table = processTable();
-    const ours = withDescendants(table, isOurs);
-    ours.delete(process.pid);
-    const doomed = having
-      ? withDescendants(table, (row) => ours.has(row.pid) && row.env.includes(having))
-      : ours;
+    const doomed = withDescendants(ourProcesses(), isChosen);
     if (!doomed.size) return { foundAny: round > 0 };
     for (const pid of doomed) attempt(() => process.kill(pid, "SIGKILL"));
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
@@ -161,9 +163,14 @@ function remove(target) {
   }
 }
 
-function emptyWorkspace() {
-  remove(workspace);
-  fs.mkdirSync(workspace);
+// The folder itself stays, and so does `kept`, because OpenClaw watches them.
+function emptyWorkspace({ kept }) {
+  for (const name of fs.readdirSync(workspace)) {
+    if (!kept.includes(name)) remove(path.join(workspace, name));
+  }
+  if (fs.readdirSync(workspace).some((name) => !kept.includes(name))) {
+    throw new Error("the workspace holds a file that cannot be removed");
+  }
 }
 
 function put({ name, kind, executable, target }, body) {
@@ -274,8 +281,27 @@ async function reservePorts() {
 
 // Requests
 
+// In a container these are the engine's figures, which is what more containers have to share.
+function machine() {
+  const limit = (!isContainer && process.constrainedMemory()) || Infinity;
+  return {
+    cpus: os.availableParallelism(),
+    memory: Math.min(os.totalmem(), limit),
+    // Elsewhere the figure leaves out the file cache, and so says nothing.
+    free: process.platform === "linux" ? os.freemem() : os.totalmem(),
+  };
+}
+
+// More operations, for the sandboxes that need them. A container has no file of ours to load.
+function extend(_, source) {
+  const shared = { root, workspace, isContainer, locate, attempt, ourProcesses };
+  Object.assign(operations, new Function("require", "supervisor", `${source}`)(require, shared));
+}
+
 const operations = {
-  hello: () => ({ root, workspace, path: process.env.PATH }),
+  hello: () => ({ root, workspace, path: process.env.PATH, ...machine() }),
+  machine,
+  extend,
   run,
   serve,
   killProcesses,

@@ -51,7 +51,7 @@ def test_a_workspace_goes_in_and_comes_out_the_same(sandbox):
         "large": Entry("file", bytes(range(256)) * 20_000),
         "link": Entry("link", note="a b/café.sh"),
     }
-    wait_for(sandbox.reset_workspace(tree))
+    wait_for(sandbox.put("workspace", tree))
     assert sh(sandbox, "./link").stdout == "ran\n"
     assert wait_for(sandbox.snapshot()) == (tree, 0)
 
@@ -63,7 +63,8 @@ def test_a_reset_removes_even_what_resists(sandbox):
     )
     sh(sandbox, script)
     assert ".hidden" in wait_for(sandbox.snapshot())[0]
-    wait_for(sandbox.reset_workspace({"only": Entry("file")}))
+    wait_for(sandbox.empty_workspace())
+    wait_for(sandbox.put("workspace", {"only": Entry("file")}))
     assert sh(sandbox, "ls -A").stdout == "only\n"
 
 

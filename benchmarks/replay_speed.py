@@ -1,0 +1,115 @@
+"""60 replayed three-call trials on a warm agent, against a new OpenClaw process for each turn.
+
+Run: python benchmarks/replay_speed.py
+With PYTEST_OPENCLAW_TEST_ENGINE set (see docs/development.md), Docker is measured too.
+"""
+
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from pytest_openclaw.loop import wait_for
+from pytest_openclaw.relay.script import Move, Script
+from pytest_openclaw.relay.traffic import Limits, Traffic
+from pytest_openclaw.relay.trajectory import Trajectory
+from pytest_openclaw.run.settings import PINNED_VERSION
+from pytest_openclaw.runtime.config import ModelTraits
+from pytest_openclaw.runtime.instance import Blueprint, Instance, not_empty
+from pytest_openclaw.sandbox.local import LocalBackend
+from support.project import new_project
+from support.proofs import gateway_starts
+from support.provider import KEY, Provider, answer, plays, use
+
+TRIALS, BASELINE_TURNS = 60, 5
+MOVES = [("exec", {"command": "echo ripe"}), ("write", {"path": "fruit.txt", "content": "ripe"})]
+CONFTEST = """
+    import json, time
+    from pytest_openclaw.runtime.gateway import Gateway
+
+    take_turn, turns, ends = Gateway.take_turn, [], []
+
+    async def timed(*args):
+        began = time.monotonic()
+        outcome = await take_turn(*args)
+        turns.append(time.monotonic() - began)
+        return outcome
+
+    Gateway.take_turn = timed
+
+    def pytest_runtest_logfinish():
+        ends.append((time.monotonic(), turns[-1]))
+
+    def pytest_sessionfinish():
+        with open("times.json", "w") as file:
+            json.dump(ends, file)
+"""
+
+
+def baseline_turn() -> float:
+    """The process alone: making and removing its folders is not counted."""
+    model = ModelTraits("scripted", 128_000, 8_192)
+    blueprint = Blueprint(LocalBackend(PINNED_VERSION, print), "cli", model, {}, {}, True, {})
+    instance = wait_for(Instance.create(blueprint))
+    try:
+        wait_for(instance.start(not_empty({})))
+        script = Script([Move(tool=tool, arguments=given) for tool, given in MOVES], str)
+        traffic = Traffic(script, Limits(seconds=600, calls=9, dollars=1), Trajectory())
+        instance.relay.traffic = traffic
+        began = time.monotonic()
+        wait_for(instance.driver.take_turn("agent:main:baseline", "Go on.", lambda: False))
+        assert traffic.requests == 3
+        return time.monotonic() - began
+    finally:
+        wait_for(instance.close())
+
+
+def record(project) -> None:
+    for number in range(TRIALS):
+        project.asking(f"case{number:02}", "[{file: fruit.txt, contains: ripe}]")
+    with Provider() as provider:
+        provider.add("acme/model", plays(*(use(t, **given) for t, given in MOVES), answer("done")))
+        options = ["--openclaw-sandbox=local", "--openclaw-isolation=reuse", *provider.options]
+        run = project.wait(project.start("--model=acme/model", "--openclaw-record=tapes", *options))
+    assert run.code == 0
+
+
+def replay(project, sandbox: str) -> tuple[float, float, float]:
+    """Seconds for the whole run; the mean for a later trial, and that less OpenClaw's turn."""
+    began = time.monotonic()
+    run = project.pytest("-q", "--openclaw-replay=tapes", f"--openclaw-sandbox={sandbox}")
+    whole = time.monotonic() - began
+    assert (run.code, len(run.records), gateway_starts(run)) == (0, TRIALS, 1)
+    ends = json.loads((project.path / "times.json").read_text())
+    later = statistics.fmean(end - before for (before, _), (end, _) in pairwise(ends))
+    return whole, later, later - statistics.fmean(turn for _, turn in ends[1:])
+
+
+def main() -> None:
+    engine = os.environ.get("PYTEST_OPENCLAW_TEST_ENGINE")
+    with tempfile.TemporaryDirectory() as folder:
+        project = new_project(Path(folder), OPENROUTER_API_KEY=KEY, DOCKER_HOST=engine)
+        record(project)
+        project.write("conftest.py", CONFTEST)
+        baseline_turn()  # Fills the compile cache.
+        turns = [baseline_turn() for _ in range(BASELINE_TURNS)]
+        measured = {kind: replay(project, kind) for kind in ["local", *(["docker"] * bool(engine))]}
+        turns += [baseline_turn() for _ in range(BASELINE_TURNS)]
+    turn = statistics.fmean(turns)
+    print(f"baseline: {turn:.2f} s a turn ({min(turns):.2f} to {max(turns):.2f})")
+    for kind, (whole, later, own) in measured.items():
+        print(
+            f"{kind}: {TRIALS} trials in {whole:.1f} s, {TRIALS * turn / whole:.1f} times as fast "
+            f"(target 8); a later trial in {later:.3f} s, {turn / later:.1f} times (target 12); "
+            f"our own share {own * 1000:.0f} ms (target 100)"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""The long proofs that a reused sandbox gives what a fresh one gives. The tests sample them.
+
+Run: python benchmarks/reuse.py [local|docker]
+Docker needs PYTEST_OPENCLAW_TEST_ENGINE (see docs/development.md).
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from pytest_openclaw.run.settings import PINNED_VERSION
+from pytest_openclaw.sandbox.container import official_image
+from support import proofs
+from support.project import CHECKOUT, new_project
+
+SKILLS = ["pear", "plum"] * 25
+SHUFFLE = """
+    import random
+    import pytest
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(items):
+        yield
+        random.Random(4).shuffle(items)
+"""
+
+
+def markers(project, options) -> bool:
+    proofs.write_marker_cases(project, "a")
+    proofs.write_index_cases(project, "b")
+    run = project.pytest(*options)
+    planted, found = (proofs.places_with_marker(run, case) for case in ("a-1-plant", "a-2-look"))
+    is_same = "[gateway] ready" not in proofs.log_of(run, "a-2-look")
+    recalled = [
+        proofs.MARKER in proofs.tool_calls(run, case)[-1]["result"]
+        for case in ("b-1-remember", "b-2-recall")
+    ]
+    print(f"RESULT markers: {len(planted)} planted, {len(found)} found; same gateway: {is_same}")
+    print(f"RESULT the memory index gave the marker to its trial, and to the next: {recalled}")
+    return len(planted) > len(proofs.LOOKS) and not found and is_same and recalled == [True, False]
+
+
+def skills(project, options) -> bool:
+    proofs.write_skill_cases(project, "a", SKILLS)
+    run = project.pytest(*options)
+    offered = proofs.skills_offered(run, "a", len(SKILLS))
+    right = sum(one == other for one, other in zip(offered, SKILLS, strict=True))
+    print(f"RESULT skills: right in {right} of {len(SKILLS)}; {proofs.gateway_starts(run)} starts")
+    return right == len(SKILLS)
+
+
+def shipped(project, options) -> bool:
+    def outcomes(*more):
+        run = project.pytest("--model=reference,noop", *options, *more)
+        print(f"RESULT {more}: {len(run.records)} trials, {proofs.gateway_starts(run)} starts")
+        return [(record["test"], record["outcome"], _verdicts(record)) for record in run.records]
+
+    shutil.copytree(CHECKOUT / "cases", project.path / "cases")
+    fresh = outcomes("--openclaw-isolation=fresh", "-n2")
+    project.write("conftest.py", SHUFFLE)
+    pairs = list(zip(fresh, outcomes("--openclaw-isolation=reuse"), strict=True))
+    same = sum(one == other and bool(one[2]) for one, other in pairs)
+    print(f"RESULT shipped cases, shuffled: the same as fresh in {same} of {len(pairs)}")
+    return same == len(pairs)
+
+
+def _verdicts(record):
+    if grade := record["grade"]:
+        return grade["score"], [f["holds"] for check in grade["checks"] for f in check["findings"]]
+    return None
+
+
+def main(sandbox: str = "local") -> int:
+    options, engine = [f"--openclaw-sandbox={sandbox}", "-q", "--tb=no", "-rN"], None
+    if sandbox == "docker":
+        engine = os.environ["PYTEST_OPENCLAW_TEST_ENGINE"]
+        options.append(f"--openclaw-image={official_image(PINNED_VERSION, browser=True)}")
+    held = []
+    for proof in (markers, skills, shipped):
+        with tempfile.TemporaryDirectory() as folder:
+            held.append(proof(new_project(Path(folder), DOCKER_HOST=engine), options))
+    return 0 if all(held) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

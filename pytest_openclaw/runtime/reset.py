@@ -1,0 +1,166 @@
+"""Putting a used OpenClaw back as it was, and showing that this worked.
+
+Anything that is not known here to be harmless or undone makes it unclean, so another version of
+OpenClaw can make reuse slower, but not wrong.
+"""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from pytest_openclaw.errors import TransientError
+from pytest_openclaw.runtime.gateway import Gateway
+from pytest_openclaw.sandbox.sandbox import Sandbox
+from pytest_openclaw.sandbox.stock import NewProcess
+from pytest_openclaw.text import one_line
+
+AGENT_COMMANDS = "OPENCLAW_SHELL=exec"
+LOADED = ("skills", "hooks", ".agents", ".openclaw", "BOOTSTRAP.md")
+"""What a gateway reads once from its workspace, or remembers too long to be given others."""
+
+_DATABASES = r"^state/(state/openclaw|agents/[^/]+/agent/openclaw-agent)\.sqlite$"
+_BOOKKEEPING_FILES = re.compile(
+    r"state/openclaw\.log"
+    r"|state/(state|agents/[^/]+/agent|tasks|flows|tmp/openclaw-\d+)/[^/]+\.sqlite(-\w+)?"
+    r"|state/tmp/openclaw-\d+/[^/]+\.lock"
+    r"|state/cache/control-ui-assets(/.*)?"
+    r"|state/agents/[^/]+/sessions/sessions\.json"
+    r"|state/credentials(/browser-extension-relay\.secret)?"
+    r"|/?tmp/node-compile-cache/.*"
+)
+_REMOVABLE_FILES = re.compile(
+    r"(?!state/|workspace/).*|state/browser|state/(media|agents/[^/]+/sessions)/.*|.*/__pycache__"
+)
+# Deleted conversations, which no tool reaches, and records of the gateway's own running.
+_BOOKKEEPING_TABLES = (
+    r"^(session_(nodes|windows|transcript_\w+)|transcript_\w+|trajectory_runtime_events"
+    r"|audit_events|diagnostic_events|sqlite_\w+|\w+_leases|agent_databases"
+    r"|config_health_entries|gateway_boot_lifecycle)$"
+)
+_CLOCK_COLUMNS = r"(updated|attested)_at"
+_TASKS = "task_runs"
+# The browser's tabs, and who wrote each memory file: OpenClaw would distrust the next MEMORY.md.
+_FORGET_TABS_AND_AUTHORS = """
+    DELETE FROM plugin_state_entries
+    WHERE plugin_id IN ('browser', 'core:memory-artifact-provenance')
+"""
+# When a background command ends, OpenClaw wakes the agent within this time.
+_WAKING_SECONDS = 2
+_ENDING_SECONDS = 1
+
+
+class Unclean(TransientError):
+    pass
+
+
+class Cleaner:
+    def __init__(self, sandbox: Sandbox, gateway: Gateway, package: str) -> None:
+        self.has_browsed = False
+        """A new browser would go on from the last one's tab numbers."""
+        self._sandbox, self._stock, self._gateway = sandbox, sandbox.stock, gateway
+        self._helpers = f"{package}/dist/"
+        self._own_jobs: set[str] = set()
+        self._ended_tasks: set[str] = set()
+
+    async def take_stock(self) -> None:
+        """Take the sandbox as it is now, less its conversations, to be clean."""
+        await self._delete_conversations()
+        await self._sandbox.empty_workspace(LOADED)
+        self._own_jobs = await self._jobs()
+        await self._stock.take(
+            kept=LOADED,
+            databases=_DATABASES,
+            ignored_tables=_BOOKKEEPING_TABLES,
+            ignored_columns=_CLOCK_COLUMNS,
+            mark=AGENT_COMMANDS,
+        )
+
+    async def stop_background(self) -> None:
+        """End all that the agent left running, and its browser."""
+        strays = await self._strays()
+        if any(map(self._would_wake, strays)):
+            await self._cancel_tasks()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_ENDING_SECONDS):
+                    while any(map(self._would_wake, strays := await self._strays())):
+                        await asyncio.sleep(0.05)
+        if strays:
+            await self._sandbox.kill_processes(pids=[stray.pid for stray in strays])
+        self.has_browsed |= any(map(self._is_browser, strays))
+        if waking := next(filter(self._would_wake, strays), None):
+            raise Unclean(f"it was still running {one_line(waking.command, 80)}")
+
+    async def reset(self) -> None:
+        await asyncio.gather(self._delete_conversations(), self._reset_files())
+        changed = await self._stock.changed_tables()
+        if changed and (left := await self._reset_tables(changed)):
+            raise Unclean(f"OpenClaw's table {one_line(min(left), 80)} changed")
+
+    async def check_idle(self) -> None:
+        if strays := await self._strays():
+            raise Unclean(f"it began to run {one_line(strays[0].command, 80)}")
+
+    async def _reset_files(self) -> None:
+        await self._sandbox.empty_workspace(LOADED)
+        added, changed = await self._changed_files()
+        if removable := list(filter(_REMOVABLE_FILES.fullmatch, added)):
+            self.has_browsed |= "state/browser" in removable
+            await self._sandbox.remove(*removable)
+            added, changed = await self._changed_files()
+        if added or changed:
+            raise Unclean(f"{one_line(min(added + changed), 80)} changed")
+
+    async def _changed_files(self) -> tuple[list[str], list[str]]:
+        added, changed = (
+            [name for name in names if not _BOOKKEEPING_FILES.fullmatch(name)]
+            for names in await self._stock.files()
+        )
+        return added, changed
+
+    async def _reset_tables(self, changed: dict[str, str]) -> set[str]:
+        """Return those that still differ."""
+        if changed.keys() == {_TASKS} and not await self._has_new_tasks():
+            return set()
+        if "cron_jobs" in changed:
+            for job in await self._jobs() - self._own_jobs:
+                await self._gateway.call("cron.remove", id=job)
+        if database := changed.get("plugin_state_entries"):
+            await self._stock.execute_sql(database, _FORGET_TABS_AND_AUTHORS)
+        if _TASKS in changed:
+            self._ended_tasks = {task["id"] for task in await self._tasks()}
+            await asyncio.sleep(_WAKING_SECONDS)
+        return (await self._stock.changed_tables()).keys() - {_TASKS}
+
+    async def _has_new_tasks(self) -> bool:
+        return any(task["id"] not in self._ended_tasks for task in await self._tasks())
+
+    async def _tasks(self) -> list[dict[str, str]]:
+        return list((await self._gateway.call("tasks.list"))["tasks"])
+
+    async def _cancel_tasks(self) -> None:
+        """Unlike a kill, this does not wake the agent."""
+        for task in await self._tasks():
+            if task["status"] in ("queued", "running"):
+                await self._gateway.call("tasks.cancel", taskId=task["id"])
+
+    async def _jobs(self) -> set[str]:
+        listed = await self._gateway.call("cron.list", includeDisabled=True)
+        return {job["id"] for job in listed["jobs"]}
+
+    async def _delete_conversations(self) -> None:
+        for session in (await self._gateway.call("sessions.list"))["sessions"]:
+            # Deleting the transcript takes a second, and only moves it to an archive.
+            await self._gateway.call("sessions.delete", key=session["key"], deleteTranscript=False)
+
+    async def _strays(self) -> list[NewProcess]:
+        return [
+            process
+            for process in await self._stock.new_processes()
+            if process.is_marked or self._helpers not in process.command
+        ]
+
+    def _is_browser(self, process: NewProcess) -> bool:
+        return not process.is_marked and f"{self._sandbox.root}/state/browser" in process.command
+
+    def _would_wake(self, process: NewProcess) -> bool:
+        return process.is_watched and not self._is_browser(process)
