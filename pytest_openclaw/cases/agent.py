@@ -27,6 +27,8 @@ from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree
 
 _FILE_NAMES = ("agent.yaml", "agent.yml")
+# Older versions leave these in a workspace, and later ones will not start while they are there.
+_ONBOARDING_STATE = (".openclaw/workspace-state.json", "openclaw-workspace-state.json")
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the agents inside the package; a checkout has them beside it.
 _SHIPPED = _PACKAGE / "agents" if (_PACKAGE / "agents").is_dir() else _PACKAGE.parent / "agents"
@@ -54,7 +56,8 @@ class Agent(Schema):
         return node
 
     def read_template(self) -> Tree:
-        return read_folder(self.folder / "workspace") if self.folder else {}
+        tree = read_folder(self.folder / "workspace") if self.folder else {}
+        return {path: entry for path, entry in tree.items() if path not in _ONBOARDING_STATE}
 
 
 def load_agent(name: str, root: Path) -> Agent:

@@ -59,6 +59,14 @@ def test_assignments_come_before_the_run_profiles_agent(checkout, cases):
     assert "gull is assigned more than one" in refusal(loaded, cases["gull"], **chosen)
 
 
+def test_a_missing_agent_stops_the_run_only_if_a_chosen_case_needs_it(checkout, cases):
+    suite = checkout.suite(case_selection={"include_case_ids": ["gull"]})
+    chosen = {"suite": suite, "run_profile": checkout.run_profile()}
+    with pytest.raises(ChoiceError, match=r"warden/agent\.yaml: cannot be read"):
+        loaded(cases["gull"], **chosen)
+    assert "warden/agent.yaml" in refusal(loaded(cases["wren"], **chosen).read_seed)
+
+
 def test_a_suites_models_are_the_contestants(checkout, project):
     params = {
         "max_tokens": 900,

@@ -27,6 +27,13 @@ def test_the_projects_agent_wins_over_the_shipped_one(project):
     assert {name: entry.text for name, entry in template.items()} == {"SOUL.md": "Mine."}
 
 
+def test_an_old_openclaws_onboarding_state_is_left_out(project):
+    project.write("agents/old/agent.yaml")
+    for name in (".openclaw/workspace-state.json", "openclaw-workspace-state.json", ".openclaw/a"):
+        project.write(f"agents/old/workspace/{name}", "{}")
+    assert sorted(load_agent("old", project.path).read_template()) == [".openclaw", ".openclaw/a"]
+
+
 def test_the_shipped_agent_never_stands_in_for_an_unfinished_one(project):
     project.write("agents/basic/workspace/SOUL.md", "Mine.")
     assert "agents/basic: agent.yaml is missing" in refusal(load_agent, "basic", project.path)

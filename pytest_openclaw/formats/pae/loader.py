@@ -45,21 +45,21 @@ class _ImportedCase(Case):
 def load(path: Path, choices: Choices) -> list[Case]:
     file = read_file(CaseFile, path)
     configs = configs_folder(path)
+    campaign = _campaign(configs or path.parent.parent.parent, choices, id(choices))
+    is_selected = not campaign.cases or campaign.cases.selects(file.case_id, file.tags)
+    skip, checks = _why_not_run(file, campaign), file.deterministic_checks
+    agent, script, checks_are, fault = None, Script(), "", None
     try:
-        campaign = _campaign(configs or path.parent.parent.parent, choices, id(choices))
-        is_selected = not campaign.cases or campaign.cases.selects(file.case_id, file.tags)
-        skip = _why_not_run(file, campaign)
         agent = None if skip else campaign.agent_for(file.case_id, file.tags)
     except InputError as error:
-        raise ChoiceError(str(error)) from None
-    checks, fault = file.deterministic_checks, None
+        if is_selected:
+            raise ChoiceError(str(error)) from None
+        fault = str(error)
     try:
-        script, checks_are = (
-            read_script(file.input, path.parent),
-            checks_digest(checks, path.parent),
-        )
+        script = read_script(file.input, path.parent)
+        checks_are = checks_digest(checks, path.parent)
     except InputError as error:
-        script, checks_are, fault = Script(), "", str(error)
+        fault = str(error)
     prompts = script.prompts()
     if not (prompts[0] or fault):
         skip = skip or "its input is empty, so there is nothing to send"
@@ -105,7 +105,10 @@ def load(path: Path, choices: Choices) -> list[Case]:
 @lru_cache(maxsize=8)
 def _campaign(configs: Path, choices: Choices, _run: int) -> Campaign:
     """Read once a run, each of which has its own `choices` object."""
-    return Campaign(configs, choices)
+    try:
+        return Campaign(configs, choices)
+    except InputError as error:
+        raise ChoiceError(str(error)) from None
 
 
 def _why_not_run(file: CaseFile, campaign: Campaign) -> str | None:
