@@ -10,9 +10,10 @@ from typing import Literal
 from pydantic import Field
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.block import Block
 from pytest_openclaw.formats.choices import ChoiceError
 from pytest_openclaw.formats.pinchbench.recognise import TASK_FILES
-from pytest_openclaw.formats.pinchbench.task import Block, Task, read_task
+from pytest_openclaw.formats.pinchbench.task import Task, read_task
 from pytest_openclaw.inputs.document import located, read_document, shown
 from pytest_openclaw.inputs.schema import Text, validate
 from pytest_openclaw.text import quoted, suggestion

@@ -5,41 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.block import Block
 from pytest_openclaw.formats.pinchbench.sections import Section, split_sections
-from pytest_openclaw.inputs.document import Fields, located, parse_document, read_text
-from pytest_openclaw.inputs.schema import (
-    InnerPath,
-    OneOrMore,
-    Positive,
-    Text,
-    problem_at,
-    validate,
-    without_nulls,
-)
+from pytest_openclaw.inputs.document import located, parse_document, read_text
+from pytest_openclaw.inputs.schema import InnerPath, OneOrMore, Positive, Text, problem_at, validate
 
 _FRONT_MATTER = re.compile(r"(---[ \t]*\n.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 # As upstream reads it: the code ends at the next three backticks, even in the middle of a line.
 _CODE = re.compile(r"```python\s*+(.*?)```", re.DOTALL)
 _CRITERION = re.compile(r"^[ \t]*-[ \t]+\[[ x]\][ \t]+(.*\S)", re.MULTILINE)
-
-
-class Block(BaseModel):
-    """Keys that upstream does not read are allowed, and an empty key is one that is not set."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_empty_keys(cls, node: Any) -> Any:
-        if not isinstance(node, Fields):
-            return node
-        kept = without_nulls(node)
-        for key in [key for key, value in kept.items() if value is None]:
-            del kept[key]
-        return kept
 
 
 class WorkspaceFile(Block):
