@@ -6,12 +6,18 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_openclaw.errors import TransientError
-from pytest_openclaw.runtime.driver import Outcome, check_config_was_taken, log_tail
+from pytest_openclaw.runtime.driver import (
+    Outcome,
+    check_config_was_taken,
+    is_tool_warning,
+    log_tail,
+)
 from pytest_openclaw.sandbox.sandbox import Completed
 
 _RESULT_STARTS = re.compile(r'^\{\s*"(payloads|meta|ok)":', re.MULTILINE)
 # Older versions print no result when the model's answer is an error.
 _MODEL_FAILED = re.compile(r"^FailoverError: (.+)", re.MULTILINE)
+_GAVE_UP = "⚠️ Agent couldn't generate a response"
 _SIGNALLED = 128
 
 
@@ -42,10 +48,13 @@ def _last_result(output: str) -> dict[str, Any] | None:
 def _from_result(result: dict[str, Any]) -> Outcome:
     meta = result.get("meta") or {}
     texts = [payload["text"] for payload in result.get("payloads") or [] if payload.get("text")]
+    models_own = meta.get("finalAssistantVisibleText")
+    texts = [text for text in texts if text == models_own or not is_tool_warning(text)]
     last = texts[-1] if texts else ""
     error = result.get("error") or meta.get("error")
     if isinstance(error, dict):
         error = error.get("message") or json.dumps(error)
-    if error or meta.get("aborted") or meta.get("stopReason") == "error":
+    gave_up = last != models_own and last.startswith(_GAVE_UP)
+    if error or gave_up or meta.get("aborted") or meta.get("stopReason") == "error":
         return Outcome("", str(error or last or "aborted"))
     return Outcome(last, None)

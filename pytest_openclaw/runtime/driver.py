@@ -13,6 +13,7 @@ from pytest_openclaw.text import printable
 DriverKind = Literal["gateway", "cli"]
 
 _CONFIG_REFUSED = re.compile(r"config (is )?invalid|invalid config", re.IGNORECASE)
+_TOOL_WARNING = re.compile(r"⚠️ [^\w\s]+ .* failed", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Driver(Protocol):
         """End every run, sub-agents' too."""
 
     async def close(self) -> None: ...
+
+
+def is_tool_warning(text: str) -> bool:
+    """Older versions add one after the reply when a tool failed. The turn itself did not."""
+    return bool(_TOOL_WARNING.match(text))
 
 
 def log_tail(log: str) -> str:

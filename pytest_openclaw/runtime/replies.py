@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_openclaw.relay.trajectory import text_of
-from pytest_openclaw.runtime.driver import Outcome
+from pytest_openclaw.runtime.driver import Outcome, is_tool_warning
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Replies:
         heard = self._by_session.get(session, _Heard())
         if event == "chat" and payload.get("state") == "final":
             heard.reply = text_of((payload.get("message") or {}).get("content")) or heard.reply
+        elif event == "chat" and payload.get("state") == "aborted":
+            self.running.pop(payload.get("runId", ""), None)
         elif event == "agent" and payload.get("stream") == "assistant":
             heard.last_message = text_of(data.get("text")).strip()
         elif event == "agent" and payload.get("stream") == "lifecycle":
@@ -44,6 +46,8 @@ class Replies:
         problem = None if ended["status"] == "ok" else str(ended.get("error") or ended["status"])
         if not is_older:
             return Outcome(reply, problem)
+        if problem and is_tool_warning(problem):
+            problem = None
         # An older one joins all that the model said in a turn, and may call a failed turn ok.
         if heard.last_message and reply.endswith(heard.last_message):
             reply = heard.last_message

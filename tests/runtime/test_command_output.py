@@ -54,3 +54,11 @@ def test_a_refused_config_is_not_tried_again():
     with pytest.raises(TrialError, match=r"refuses its config:\nConfig invalid\n- tools") as caught:
         ended(1, stderr="starting\nConfig invalid\n- tools: no such key")
     assert not isinstance(caught.value, TransientError)
+
+
+def test_openclaws_own_notices_are_not_taken_for_the_reply():
+    warning, gave_up = "⚠️ 🛠️ `run make` failed", "⚠️ Agent couldn't generate a response. Try again."
+    assert ended(stdout=result("Mended.", warning)) == Outcome("Mended.", None)
+    assert ended(stdout=result("An aside.", gave_up)) == Outcome("", gave_up)
+    for text in (warning, gave_up):
+        assert ended(stdout=result(text, finalAssistantVisibleText=text)) == Outcome(text, None)

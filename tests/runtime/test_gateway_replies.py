@@ -38,9 +38,11 @@ def test_an_older_gateway_gives_what_a_newer_one_would(events, outcome):
     assert replies.take("ours", {"status": "ok"}, is_older=True) == Outcome(*outcome)
 
 
-def test_a_run_is_running_until_it_ends_or_fails():
+def test_a_run_is_running_until_it_ends_fails_or_is_aborted():
     replies = Replies()
     for run, names in {"a": "start end", "b": "start error", "c": "start fallback"}.items():
         for event, payload in map(phase, names.split()):
             replies.hear(event, {"runId": run, "sessionKey": f"of {run}", **payload})
     assert replies.running == {"c": "of c"}
+    replies.hear("chat", {"runId": "c", "state": "aborted"})
+    assert replies.running == {}
