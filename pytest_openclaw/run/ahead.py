@@ -28,4 +28,4 @@ def foresee(run: Run, present: Planned, setup: Setup) -> Blueprint | None:
         blueprint = setup.blueprint(planned.case.starting_workspace(setup.agent))
     except OpenClawError:  # It is for that trial to report.
         return None
-    return blueprint if setup.isolation == "fresh" and blueprint.can_start_ahead else None
+    return blueprint if setup.isolation == "fresh" else None

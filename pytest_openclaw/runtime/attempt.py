@@ -181,13 +181,18 @@ class Attempt:
         self._instance = await self.pool.take(
             blueprint, used=brief.may_share, browsed=not brief.will_browse
         )
-        if not self._instance:
+        if not self._instance and brief.may_share and self.pool.may_start_ahead(blueprint):
             self._instance = await self.pool.create(blueprint)
-            if not (brief.may_share and blueprint.can_start_ahead):
-                await self._instance.start(brief.seed)
-                return
-            await self._instance.start_ahead()
-        await self._instance.add_the_rest(brief.seed)
+            try:
+                await self.pool.warm_up(self._instance)
+            except Unclean:
+                await self.pool.end(self._instance)
+                self._instance = None
+        if self._instance:
+            await self._instance.add_the_rest(brief.seed)
+        else:
+            self._instance = await self.pool.create(blueprint)
+            await self._instance.start(brief.seed)
 
     def _run_script(self, script: str, case_files: Tree, seconds: float) -> Completed:
         instance = self._running

@@ -29,6 +29,19 @@ class Pool:
         self._waiting: list[_Waiting] = []
         """The one that has waited longest comes first."""
         self._why_replaced = ""
+        self._cold_only: list[Blueprint] = []
+        """Those of which no stock could be taken."""
+
+    def may_start_ahead(self, blueprint: Blueprint) -> bool:
+        return blueprint.can_start_ahead and blueprint not in self._cold_only
+
+    async def warm_up(self, instance: Instance) -> None:
+        try:
+            await instance.start_ahead()
+        except Unclean as error:
+            self._cold_only.append(instance.blueprint)
+            self.note_replacement(error)
+            raise
 
     async def take(self, blueprint: Blueprint, *, used: bool, browsed: bool) -> Instance | None:
         """One that is ready for a trial. `used` and `browsed` say what will do."""
@@ -56,6 +69,8 @@ class Pool:
 
     async def start_ahead(self, blueprint: Blueprint, beside: Instance) -> None:
         """Begin the next trial's, if memory allows."""
+        if not self.may_start_ahead(blueprint):
+            return
         for waiting in self._waiting[:]:
             if not waiting.is_used and waiting.blueprint == blueprint:
                 return
@@ -96,7 +111,7 @@ class Pool:
 
     async def _start_ahead(self, blueprint: Blueprint) -> Instance:
         instance = await self._create(blueprint)
-        return await self._ending_on_failure(instance, instance.start_ahead())
+        return await self._ending_on_failure(instance, self.warm_up(instance))
 
     async def _ending_on_failure(
         self, instance: Instance, work: Coroutine[Any, Any, None]

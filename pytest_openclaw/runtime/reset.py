@@ -6,7 +6,8 @@ OpenClaw can make reuse slower, but not wrong.
 
 import asyncio
 import re
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from pytest_openclaw.errors import TransientError
 from pytest_openclaw.runtime.gateway import Gateway
@@ -46,11 +47,23 @@ _FORGET_TABS_AND_AUTHORS = """
 """
 # When a background command ends, OpenClaw wakes the agent within this time.
 _WAKING_SECONDS = 2
-_ENDING_SECONDS = 1
+_ENDING_SECONDS = 3
+_RESET_SECONDS = 60
 
 
 class Unclean(TransientError):
     pass
+
+
+@asynccontextmanager
+async def _or_unclean() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(_RESET_SECONDS):
+            yield
+    except TimeoutError:
+        raise Unclean(f"its gateway did not answer in {_RESET_SECONDS} s") from None
+    except (TransientError, LookupError) as error:  # Such as a version that answers otherwise.
+        raise Unclean(str(error)) from None
 
 
 class Cleaner:
@@ -64,22 +77,24 @@ class Cleaner:
 
     async def take_stock(self) -> None:
         """Take the sandbox as it is now, less its conversations, to be clean."""
-        await self._delete_conversations()
-        await self._sandbox.empty_workspace(LOADED)
-        self._own_jobs = await self._jobs()
-        await self._stock.take(
-            kept=LOADED,
-            databases=_DATABASES,
-            ignored_tables=_BOOKKEEPING_TABLES,
-            ignored_columns=_CLOCK_COLUMNS,
-            mark=AGENT_COMMANDS,
-        )
+        async with _or_unclean():
+            await self._delete_conversations()
+            await self._sandbox.empty_workspace(LOADED)
+            self._own_jobs = await self._jobs()
+            await self._stock.take(
+                kept=LOADED,
+                databases=_DATABASES,
+                ignored_tables=_BOOKKEEPING_TABLES,
+                ignored_columns=_CLOCK_COLUMNS,
+                mark=AGENT_COMMANDS,
+            )
 
     async def stop_background(self) -> None:
         """End all that the agent left running, and its browser."""
         strays = await self._strays()
         if any(map(self._would_wake, strays)):
-            await self._cancel_tasks()
+            async with _or_unclean():
+                await self._cancel_tasks()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_ENDING_SECONDS):
                     while any(map(self._would_wake, strays := await self._strays())):
@@ -91,9 +106,11 @@ class Cleaner:
             raise Unclean(f"it was still running {one_line(waking.command, 80)}")
 
     async def reset(self) -> None:
-        await asyncio.gather(self._delete_conversations(), self._reset_files())
-        changed = await self._stock.changed_tables()
-        if changed and (left := await self._reset_tables(changed)):
+        async with _or_unclean():
+            await asyncio.gather(self._delete_conversations(), self._reset_files())
+            changed = await self._stock.changed_tables()
+            left = await self._reset_tables(changed) if changed else set()
+        if left:
             raise Unclean(f"OpenClaw's table {one_line(min(left), 80)} changed")
 
     async def check_idle(self) -> None:
