@@ -1,16 +1,20 @@
 import asyncio
 import json
+import re
 
 import pytest
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.errors import NotRun
+from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.relay.request import outgoing
 from pytest_openclaw.relay.script import Move, Script
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
 from pytest_openclaw.runtime.gateway_needs import check_case_needs_no_gateway
 from pytest_openclaw.runtime.versions import TESTED, check_support
 from support.collecting import loaded, refusal
+from support.manual import page
 
 OWN_PROMPT = {"agents": {"defaults": {"systemPromptOverride": "Be brief."}}}
 REPLIES = "checks: [{reply: true, contains: x}]\n"
@@ -100,3 +104,19 @@ def test_a_reference_edits_in_the_way_that_the_version_takes(takes):
         made += [json.loads(call.arguments) for call in played.tool_calls]
     singly = [{"path": "f", **edit} for edit in edits]
     assert made == (singly if takes == "oldText" else [{"path": "f", "edits": edits}])
+
+
+def test_the_manual_lists_the_tested_versions_and_quotes_the_real_message():
+    assert re.findall(r"^\| (20[\d.]+)", page("versions.md"), re.M) == list(reversed(TESTED))
+    assert refusal(check_support, PINNED_VERSION, "gateway", OWN_PROMPT) in page("versions.md")
+
+
+def test_an_older_versions_system_prompt_is_marked_for_anthropics_cache():
+    def sent(content, **endpoint):
+        request = {"messages": [{"role": "system", "content": content}, {"role": "user"}]}
+        return outgoing(request, Endpoint(**endpoint))["messages"][0]["content"]
+
+    marked = [{"type": "text", "text": "Hi.", "cache_control": {"type": "ephemeral"}}]
+    assert sent("Hi.", model="anthropic/x") == sent(marked, model="anthropic/x") == marked
+    assert sent("Hi.", model="acme/x") == "Hi."
+    assert sent("Hi.", model="anthropic/x", base_url="http://127.0.0.1:1/v1") == "Hi."

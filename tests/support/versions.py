@@ -10,7 +10,8 @@ CASE = """
       - file: fruit.txt
         equals: ripe
     reference:
-      - exec: {command: "printf ripe | tee fruit.txt"}
+      # It fails, which older versions remark on after the reply.
+      - exec: {command: "printf ripe | tee fruit.txt; exit 3"}
       - reply: Written.
       - read: {path: fruit.txt}
       - reply: "It is.\\n\\nEat it."
@@ -18,9 +19,14 @@ CASE = """
 
 SHAPE = {
     "replies": ["Written.", "It is.\n\nEat it."],
+    "problems": [None, None],
     "model calls": [1, 1, 2, 2],
     "tool calls": [
-        ("exec", {"command": "printf ripe | tee fruit.txt"}, "ripe"),
+        (
+            "exec",
+            {"command": "printf ripe | tee fruit.txt; exit 3"},
+            "ripe\n\n(Command exited with code 3)",
+        ),
         ("read", {"path": "fruit.txt"}, "ripe"),
     ],
 }
@@ -30,6 +36,7 @@ def shape_of(trajectory):
     tool_calls = [one for call in trajectory["calls"] for one in call["tool_calls"]]
     return {
         "replies": [turn["reply"] for turn in trajectory["turns"]],
+        "problems": [turn["problem"] for turn in trajectory["turns"]],
         "model calls": [call["turn"] for call in trajectory["calls"]],
         "tool calls": [(one["name"], one["arguments"], one["result"]) for one in tool_calls],
     }
