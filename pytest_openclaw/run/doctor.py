@@ -67,7 +67,7 @@ def _docker(run: Run, is_needed: bool) -> Iterator[Finding]:
         yield "note", f"{image} is not here yet; the first run pulls it"
         return
     is_given = "version" in settings.model_fields_set
-    backends = Backends(run.notify, may_build=False, is_version_given=is_given)
+    backends = Backends(lambda _: None, may_build=False, is_version_given=is_given)
     backend = backends.choose(settings, may_fall_back=False, browser=False)
     if backends.is_built(backend):
         yield from wait_for(_try_out(backend))
