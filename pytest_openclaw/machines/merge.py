@@ -121,9 +121,8 @@ def _joined(tries: Sequence[Sequence[Part]], run_id: str) -> Manifest:
 def _repeated(tries: Sequence[Part]) -> str | None:
     """Running a shard until its scores please would bias the board, so the board says it."""
     last, *earlier = tries
-    if not (
-        dropped := [part for part in earlier if part.manifest.id not in last.manifest.continues]
-    ):
+    dropped = [part for part in earlier if part.manifest.id not in last.manifest.continues]
+    if not (dropped and any(who.is_live for who in last.manifest.contestants.values())):
         return None
     return (
         f"Shard {last.shard} was started afresh: its last run is shown, and not the "

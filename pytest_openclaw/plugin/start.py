@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 from pytest_openclaw.errors import InputError, OpenClawError
+from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.machines.desk import Desk
 from pytest_openclaw.machines.remote_run import RemoteRun
 from pytest_openclaw.plugin import outcomes
@@ -143,7 +145,8 @@ def _begin(config: pytest.Config, run: Run, plan: Sequence[Planned], history: Hi
 def _check(
     config: pytest.Config, run: Run, plan: Sequence[Planned], history: History
 ) -> tuple[Manifest, list[Forecast]]:
-    paths = [str(arg) for arg in config.args]
+    # Relative, since a regrade may collect them on another machine.
+    paths = [shown(Path(arg)) if Path(arg).is_absolute() else str(arg) for arg in config.args]
     manifest = make_manifest(run, plan, paths, history, config.stash.get(SPLIT, None))
     _follow(run, manifest, history)
     return manifest, check_plan(run, plan)

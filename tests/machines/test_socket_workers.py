@@ -1,5 +1,6 @@
 """Whole runs on socket workers and in shards. No test here gets as far as a gateway."""
 
+import json
 import signal
 import time
 
@@ -77,3 +78,4 @@ def test_a_shard_with_nothing_to_do_passes_and_is_merged(project):
     assert project.pytest("--openclaw-shard=2/2", "-n1").code == 0
     merged = project.command("merge", "openclaw-results")
     assert (merged.code, merged.record("plain")["outcome"]) == (1, "skipped")
+    assert json.loads((merged.folder / "run.json").read_text())["paths"] == ["."]

@@ -62,6 +62,7 @@ def test_two_machines_give_one_run_to_resume_regrade_and_shard(project, provider
     assert merged == whole
 
     shutil.copytree(project.path / "cases", joiner.path / "cases")
+    shutil.rmtree(tmp_path / "jobs")
     again = joiner.command("regrade")
     assert (again.board["rows"], again.board["spent_before"]) == (whole["rows"], board["spent"])
     assert len(provider.requests) == calls
