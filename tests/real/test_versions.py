@@ -16,7 +16,6 @@ LONG = "Some ordinary words.\n" * 7000  # Longer than one argument of a command 
 ASIDE_THEN_DONE = plays(
     answer("Let me look.", [("exec", {"command": "echo looked"})]), answer("done")
 )
-EXACTLY_DONE = "[{reply: true, equals: done}]"
 REFUSAL = plays(http_error(403, "Declined", error_type="refusal"))
 
 
@@ -90,14 +89,13 @@ def test_a_case_that_needs_the_gateway_is_skipped(run):
     assert "browser" in record["reason"]
 
 
-def test_the_gateway_gives_the_reply_alone_and_serves_the_next_trial(keyed_project, provider):
-    hang = plays(shell("sleep 900", yieldMs=90_000))
-    models = {"1-aside": ASIDE_THEN_DONE, "2-hang": hang, "3-aside": ASIDE_THEN_DONE}
-    for name in models:
-        keyed_project.asking(name, EXACTLY_DONE, **({"timeout": 2} if "hang" in name else {}))
+def test_the_gateway_gives_the_reply_alone_after_a_trial_that_was_stopped(keyed_project, provider):
+    models = {"1-hang": plays(shell("sleep 900", yieldMs=90_000)), "2-aside": ASIDE_THEN_DONE}
+    keyed_project.asking("1-hang", timeout=2)
+    keyed_project.asking("2-aside", "[{reply: true, equals: done}]")
     run = run_cases(keyed_project, provider, models)
-    assert [run.record(name)["outcome"] for name in models] == ["passed", "failed", "passed"]
-    assert len(provider.requests_about("1-aside")) == 2
+    assert [run.record(name)["outcome"] for name in models] == ["failed", "passed"]
+    assert len(provider.requests_about("2-aside")) == 2
 
 
 @pytest.mark.parametrize("driver", ["gateway", "cli"])
