@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -14,6 +15,8 @@ from pytest_openclaw.errors import NotRun, TrialError
 from pytest_openclaw.relay.usage import Usage, dollars
 
 Payer = Literal["agent", "judge"]
+
+_LINES_HELD = 1000
 
 
 class RunStopped(NotRun):
@@ -30,11 +33,13 @@ class Line(BaseModel):
     stop: str | None = None
 
 
-def by_payer(lines: Sequence[Line]) -> dict[str, Usage]:
-    return {
-        payer: Usage.total(line.usage for line in lines if line.payer == payer)
-        for payer in get_args(Payer)
-    }
+def by_payer(lines: Iterable[Line]) -> dict[str, Usage]:
+    parts: dict[str, list[Usage]] = {payer: [] for payer in get_args(Payer)}
+    for line in lines:
+        (own := parts[line.payer]).append(line.usage)
+        if len(own) > _LINES_HELD:
+            own[:] = [Usage.total(own)]
+    return {payer: Usage.total(own) for payer, own in parts.items()}
 
 
 class Ledger:
@@ -43,28 +48,29 @@ class Ledger:
         self._cap = cap
         self._spent = spent_before
         self._stop: str | None = None
-        self._lines: list[Line] = []
         self._read_to = 0
         self._lock = threading.Lock()
 
-    def lines(self) -> list[Line]:
-        self._catch_up()
-        return self._lines
+    def lines(self) -> Iterator[Line]:
+        return (line for line, _ in self._read(0) if line)
 
     def _catch_up(self) -> None:
-        with (
-            self._lock,
-            suppress(FileNotFoundError, NotADirectoryError),
-            self._path.open("rb") as file,
-        ):
-            file.seek(self._read_to)
-            whole, newline, _ = file.read().rpartition(b"\n")
-            self._read_to += len(whole + newline)
-            for text in filter(None, whole.split(b"\n")):
-                with suppress(ValidationError):  # Half a line, from a full disk.
-                    self._lines.append(line := Line.model_validate_json(text))
+        with self._lock:
+            for line, size in self._read(self._read_to):
+                self._read_to += size
+                if line:
                     self._spent += line.usage.cost or 0
                     self._stop = self._stop or line.stop
+
+    def _read(self, start: int) -> Iterator[tuple[Line | None, int]]:
+        """Each whole line, with its size."""
+        with suppress(FileNotFoundError, NotADirectoryError), self._path.open("rb") as file:
+            file.seek(start)
+            for text in takewhile(lambda text: text.endswith(b"\n"), file):
+                line = None
+                with suppress(ValidationError):  # Half a line, from a full disk.
+                    line = Line.model_validate_json(text)
+                yield line, len(text)
 
     @property
     def spent(self) -> float:

@@ -177,6 +177,8 @@ class Manifest(BaseModel):
     judge: dict[str, Any] | None = None
     judge_is_named: bool = False
     """Only then does it judge scripts too."""
+    has_judge_model: bool = False
+    """If not, an imported suite's own model took the place of that one."""
     judge_repeats: int | None = None
     choices: dict[str, Any] = {}
     """The options for imported suites."""

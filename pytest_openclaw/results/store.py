@@ -20,7 +20,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.relay.ledger import Ledger, by_payer
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.record import Manifest, Record, Slot
 from pytest_openclaw.text import slug
@@ -79,7 +79,7 @@ class RunFolder:
         return Ledger(self.ledger_file, cap, spent_before)
 
     def spent(self) -> Usage:
-        return Usage.total(line.usage for line in self.ledger().lines())
+        return Usage.total(by_payer(self.ledger().lines()).values())
 
     def trial(self, slot: Slot) -> Path:
         return self.path / "trials" / case_folder(slot) / slug(slot.contestant) / str(slot.trial)

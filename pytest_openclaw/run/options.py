@@ -45,6 +45,8 @@ class Options:
     contestants: tuple[Contestant, ...]
     settings: Settings
     default_judge: Endpoint
+    has_judge_model: bool
+    """Whether the user chose it. If not, an imported suite has its own."""
     choices: Choices
     root: Path
     """Where agents/ is looked for."""
@@ -84,6 +86,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         contestants=contestants,
         settings=_check(Settings, settings),
         default_judge=judge,
+        has_judge_model=bool(listed_judge) or "judge" in given,
         choices=choices,
         root=root,
     )

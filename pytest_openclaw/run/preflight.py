@@ -99,6 +99,7 @@ def make_manifest(
         shard=split.describe(run, history) if split else None,
         judge=judge.model_dump(mode="json", exclude_none=True) if judge else None,
         judge_is_named=bool(options.settings.judge),
+        has_judge_model=options.has_judge_model,
         judge_repeats=options.settings.model_dump(exclude_unset=True).get("judge_repeats"),
         choices=options.choices.model_dump(mode="json", exclude_defaults=True),
         suites=describe_suites(run, split.whole if split else plan),

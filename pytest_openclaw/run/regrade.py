@@ -57,7 +57,9 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
         typed = {name for name in ("prices", "api_key_env") if f"judge_{name}" in given}
         judge = stored.replace(**options.default_judge.model_dump(include=typed))
         settings = options.settings.replace(judge=judge if source.judge_is_named else None)
-        options = replace(options, default_judge=judge, settings=settings)
+        options = replace(
+            options, default_judge=judge, settings=settings, has_judge_model=source.has_judge_model
+        )
     if options.run.dry:
         raise InputError(
             "regrade has no dry run. It calls a judge only where a rubric has changed."

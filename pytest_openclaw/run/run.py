@@ -94,8 +94,9 @@ class Run:
     ) -> Endpoint | None:
         if self.options.run.replay or not (settings.judge or is_live):
             return None
-        default = self.options.default_judge
-        return settings.judge or (default.replace(**suite.judge) if suite else default)
+        judge = settings.judge or self.options.default_judge
+        is_chosen = self.options.has_judge_model or judge != self.options.default_judge
+        return judge.replace(**suite.judge) if suite and not is_chosen else judge
 
     def judge_repeats(self, settings: Settings, suite: Suite | None) -> int:
         is_given = "judge_repeats" in self.options.settings.model_fields_set

@@ -29,7 +29,8 @@ def _departures(run: Run, suite: Suite, plan: Sequence[Planned]) -> Iterator[str
     if not any(one.is_judged for one in plan):
         return
     settings = run.options.settings
-    if settings.judge and (own := suite.judge.get("model")) and settings.judge.model != own:
-        yield f"judged by {settings.judge.model}, not {own}"
+    judge = run.judge_for(settings, suite, is_live=False)
+    if judge and (own := suite.judge.get("model")) and judge.model != own:
+        yield f"judged by {judge.model}, not {own}"
     if (repeats := run.judge_repeats(settings, suite)) != suite.judge_repeats:
         yield f"judged {counted(repeats, 'time')}, not {suite.judge_repeats}"

@@ -234,7 +234,7 @@ def test_cost_says_how_well_it_is_known(relay, usage, prices, cost, basis):
 def test_a_cut_stream_counts_against_the_cap(relay):
     rig = relay(loopback.cut_stream, HI, prices=PRICES)
     rig.ask([{"role": "user", "content": "word " * 8000}])
-    cut = rig.ledger.lines()[0].usage
+    cut = next(rig.ledger.lines()).usage
     assert (cut.cost_basis, cut.cost) == ("estimated", pytest.approx(0.02, rel=0.01))
 
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from pytest_openclaw.cases.suite import Suite
+from pytest_openclaw.run.options import DEFAULT_JUDGE, parse_options
+from pytest_openclaw.run.run import Run
 from support.provider import JUDGE, KEY, answer, catalog_entry, judges, plays
 
 MODEL = "minimax/minimax-m2.7"
@@ -186,3 +189,17 @@ def test_doctor_passes_a_sound_set_up(project, provider, engine):
 
 def test_regrade_without_a_run_says_so(project):
     assert "holds no run" in refusal(project.command("regrade"))
+
+
+@pytest.mark.parametrize(
+    ("given", "model"),
+    [
+        ({}, "acme/suites-own"),
+        ({"judge_base_url": "http://127.0.0.1:1/v1"}, "acme/suites-own"),
+        ({"judge": DEFAULT_JUDGE}, DEFAULT_JUDGE),
+    ],
+)
+def test_a_suite_keeps_its_judge_until_a_model_is_named(tmp_path, given, model):
+    run = Run("run", parse_options({"out": tmp_path, **given}, tmp_path), print, keeps_files=False)
+    suite = Suite(name="S", judge={"model": "acme/suites-own"})
+    assert run.judge_for(run.options.settings, suite, is_live=True).model == model
