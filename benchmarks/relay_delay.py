@@ -14,8 +14,12 @@ from urllib.parse import urlsplit
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.run.settings import PINNED_VERSION
+from pytest_openclaw.sandbox.local import LocalBackend
+from pytest_openclaw.sandbox.sandbox import Sandbox
 from support.provider import Provider, answer
 from support.relay import relay_to
 
@@ -40,12 +44,17 @@ def main() -> None:
         endpoint = Endpoint(model="acme/model", base_url=provider.url)
         with relay_to(endpoint, Ledger(Path(folder, "spend.jsonl"))) as rig:
             address = urlsplit(rig.url)
-            agent = http.client.HTTPConnection(address.netloc)
+            # Into a sandbox and out again: one more crossing of its tunnel than an agent makes.
+            sandbox = wait_for(Sandbox.start(LocalBackend(PINNED_VERSION, print), network=True))
+            inside = wait_for(sandbox.tunnel.to_host(address.port))
+            port = wait_for(sandbox.tunnel.to_sandbox(inside))
+            agent = http.client.HTTPConnection("127.0.0.1", port)
             for _ in range(CALLS):
                 sent = time.perf_counter()
                 agent.request("POST", address.path, BODY, {"Authorization": f"Bearer {rig.token}"})
                 assert b"[DONE]" in agent.getresponse().read()
                 delays.append((arrived[-1] - sent, time.perf_counter() - finished[-1]))
+            wait_for(sandbox.close())
     print(f"{CALLS} requests of {len(BODY) // 1000} KB")
     names = ("until the provider has the request", "from its reply to the agent's (target 10 ms)")
     for name, own in zip(names, zip(*delays, strict=True), strict=True):

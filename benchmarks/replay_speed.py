@@ -31,20 +31,24 @@ TRIALS, BASELINE_TURNS = 60, 5
 MOVES = [("exec", {"command": "echo ripe"}), ("write", {"path": "fruit.txt", "content": "ripe"})]
 CONFTEST = """
     import json, time
+    from pytest_openclaw.relay.server import Relay
     from pytest_openclaw.runtime.gateway import Gateway
 
-    take_turn, turns, ends = Gateway.take_turn, [], []
+    turns, relayed, ends = [], [], []
 
-    async def timed(*args):
-        began = time.monotonic()
-        outcome = await take_turn(*args)
-        turns.append(time.monotonic() - began)
-        return outcome
+    def timed(function, times):
+        async def call(*args):
+            began = time.monotonic()
+            result = await function(*args)
+            times.append(time.monotonic() - began)
+            return result
+        return call
 
-    Gateway.take_turn = timed
+    Gateway.take_turn = timed(Gateway.take_turn, turns)
+    Relay._complete = timed(Relay._complete, relayed)
 
     def pytest_runtest_logfinish():
-        ends.append((time.monotonic(), turns[-1]))
+        ends.append((time.monotonic(), turns[-1] - sum(relayed[-3:])))
 
     def pytest_sessionfinish():
         with open("times.json", "w") as file:
@@ -81,7 +85,10 @@ def record(project) -> None:
 
 
 def replay(project, sandbox: str) -> tuple[float, float, float]:
-    """Seconds for the whole run; the mean for a later trial, and that less OpenClaw's turn."""
+    """Seconds for the whole run; the mean for a later trial, and our share of that.
+
+    Our share is all but OpenClaw's part of the turn, so it includes the relay and the reset.
+    """
     began = time.monotonic()
     run = project.pytest("-q", "--openclaw-replay=tapes", f"--openclaw-sandbox={sandbox}")
     whole = time.monotonic() - began

@@ -31,17 +31,15 @@ SHUFFLE = """
 
 def markers(project, options) -> bool:
     proofs.write_marker_cases(project, "a")
-    proofs.write_index_cases(project, "b")
+    proofs.write_lasting_cases(project, "b")
     run = project.pytest(*options)
     planted, found = (proofs.places_with_marker(run, case) for case in ("a-1-plant", "a-2-look"))
     is_same = "[gateway] ready" not in proofs.log_of(run, "a-2-look")
-    recalled = [
-        proofs.MARKER in proofs.tool_calls(run, case)[-1]["result"]
-        for case in ("b-1-remember", "b-2-recall")
-    ]
+    lasting = [proofs.lasting_markers(run, case) for case in ("b-1-plant", "b-2-look")]
     print(f"RESULT markers: {len(planted)} planted, {len(found)} found; same gateway: {is_same}")
-    print(f"RESULT the memory index gave the marker to its trial, and to the next: {recalled}")
-    return len(planted) > len(proofs.LOOKS) and not found and is_same and recalled == [True, False]
+    print(f"RESULT the memory index and a background command, in their trial and next: {lasting}")
+    is_gone = lasting == [[True, True], [False, False]]
+    return len(planted) > len(proofs.LOOKS) and not found and is_same and is_gone
 
 
 def skills(project, options) -> bool:
@@ -56,16 +54,18 @@ def skills(project, options) -> bool:
 def shipped(project, options) -> bool:
     def outcomes(*more):
         run = project.pytest("--model=reference,noop", *options, *more)
-        print(f"RESULT {more}: {len(run.records)} trials, {proofs.gateway_starts(run)} starts")
+        starts.append(proofs.gateway_starts(run))
+        print(f"RESULT {more}: {len(run.records)} trials, {starts[-1]} starts")
         return [(record["test"], record["outcome"], _verdicts(record)) for record in run.records]
 
+    starts = []
     shutil.copytree(CHECKOUT / "cases", project.path / "cases")
     fresh = outcomes("--openclaw-isolation=fresh", "-n2")
     project.write("conftest.py", SHUFFLE)
     pairs = list(zip(fresh, outcomes("--openclaw-isolation=reuse"), strict=True))
     same = sum(one == other and bool(one[2]) for one, other in pairs)
     print(f"RESULT shipped cases, shuffled: the same as fresh in {same} of {len(pairs)}")
-    return same == len(pairs)
+    return same == len(pairs) == starts[0] and starts[1] <= 2
 
 
 def _verdicts(record):

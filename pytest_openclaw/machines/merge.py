@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
@@ -16,6 +17,7 @@ from pytest_openclaw.text import counted
 
 # A run's folder, a results folder, and a folder of those, as CI leaves downloaded artifacts.
 _PLACES = ("run.json", "runs/*/run.json", "*/runs/*/run.json", "*/*/runs/*/run.json")
+_ONE_SITTING = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -110,12 +112,25 @@ def _joined(tries: Sequence[Sequence[Part]], run_id: str) -> Manifest:
         "spent_by_run": spent,
         "shard": None,
         "merges": merged,
-        "notes": [note for own in tries if (note := _repeated(own))],
+        "notes": list(filter(None, [*map(_repeated, tries), _far_apart(tries)])),
+        "suites": {name: suite for one in last for name, suite in one.suites.items()},
         "cases": {name: case for manifest in last for name, case in manifest.cases.items()},
         "contestants": {name: who for one in last for name, who in one.contestants.items()},
         "planned": dict(sorted(planned, key=lambda pair: (pair[1].trial, pair[1].case))),
     }
     return last[0].model_copy(update=joined)
+
+
+def _far_apart(tries: Sequence[Sequence[Part]]) -> str | None:
+    """A job that died early can leave an old run of its shard in a cached folder."""
+    parts = sorted((own[0] for own in tries), key=lambda part: part.manifest.started_at)
+    first, last = parts[0], parts[-1]
+    if last.manifest.started_at - first.manifest.started_at < _ONE_SITTING:
+        return None
+    return (
+        f"Shard {first.shard} was run on {first.manifest.started_at:%Y-%m-%d at %H:%M} UTC, and "
+        f"shard {last.shard} on {last.manifest.started_at:%Y-%m-%d at %H:%M}."
+    )
 
 
 def _repeated(tries: Sequence[Part]) -> str | None:

@@ -39,6 +39,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "image": ("IMAGE", "Docker image (default: the official one for the version)."),
     "memory": ("MB", "A container's memory limit (default 4096)."),
     "isolation": ("MODE", "fresh (default for models) or reuse (default otherwise)."),
+    "start-ahead": ("BOOL", "Start the next trial's sandbox during this one (default true)."),
     "timeout": ("SECONDS", "The agent's time in a trial whose case sets none (default 600)."),
     "timeout-multiplier": ("X", "Multiplies every time limit, for slow models (default 1)."),
     "max-calls": ("N", "Model calls in a trial whose case sets no limit (default 100)."),

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -30,6 +31,7 @@ class Controller:
     def __init__(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         self._config = config
         self._expected = len(specs)
+        self._workers_by_host = Counter(map(_host, specs))
         self._collected: list[str] = []
         self._workers: dict[str, tuple[Any, threading.Event]] = {}
         self._desk: Desk | None = None
@@ -43,6 +45,7 @@ class Controller:
         self._workers[name] = node, serve(channel, partial(self._answer, name))
         out = given_options(self._config).get("out", "openclaw-results")
         node.workerinput[LINK] = channel
+        node.workerinput["openclaw_on_this_host"] = self._workers_by_host[_host(node.gateway.spec)]
         node.workerinput["openclaw_out"] = str(out).removeprefix(f"{Path.cwd()}/")
         node.workerinput["openclaw_options"] = run_wide_options(self._config)
 
@@ -78,6 +81,10 @@ class Controller:
         with suppress(KeyboardInterrupt):  # A second Ctrl-C does not wait.
             for _, gone in busy:
                 gone.wait(max(deadline - time.monotonic(), 0))
+
+
+def _host(spec: Any) -> str:
+    return str(spec.ssh or spec.via or str(spec.socket or "").rpartition(":")[0])
 
 
 def _name(node: Any) -> str:

@@ -23,6 +23,7 @@ from pytest_openclaw.run.preflight import Forecast, announce, check_plan, make_m
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned
 from pytest_openclaw.run.signature import differences, signature
+from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.text import printable
 
 _HISTORY_FILE = ".history"
@@ -78,6 +79,7 @@ def in_remote_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
     run, given = run_of(config), worker_input(config)
     assert given
     assert isinstance(run, RemoteRun)
+    run.pool = Pool(workers=given["openclaw_on_this_host"] or 1)
     _prepare_for_trials(config, run)
     config.pluginmanager.register(Courier(run, given["openclaw_out"]))
     try:

@@ -16,7 +16,7 @@ from pytest_openclaw.results.board_notes import (
     setting,
     suite_notes,
 )
-from pytest_openclaw.results.record import ContestantInfo, Manifest, Record, SuiteInfo
+from pytest_openclaw.results.record import ContestantInfo, Manifest, Record
 from pytest_openclaw.results.suite_scores import SuiteScore, suite_score
 from pytest_openclaw.results.summary import Summary, summarise
 
@@ -84,7 +84,7 @@ def build_board(manifest: Manifest, records: Iterable[Record], spent: dict[str, 
             own,
             planned[label],
             common if common and label in live else None,
-            manifest.suites,
+            manifest,
         )
         for label, own in by_label.items()
     ]
@@ -94,7 +94,7 @@ def build_board(manifest: Manifest, records: Iterable[Record], spent: dict[str, 
             row.rank = 1 + sum((other or 0) > score + _TIE for other in ranked.values())
     rows.sort(key=lambda row: (row.rank is None, row.rank, not row.contestant.is_live))
     notes = [*coverage_notes(set().union(*covered), common), *run_notes(everything)]
-    notes += suite_notes(manifest)
+    notes += suite_notes(manifest, common or _scored_cases(everything))
     if covered:
         unscored = [label for label in live if not _scored_cases(by_label[label])]
         notes += [f"{label}: not ranked, as none of its trials was scored." for label in unscored]
@@ -133,7 +133,7 @@ def _row(
     records: list[Summary],
     planned: int,
     cases: set[str] | None,
-    suites: dict[str, SuiteInfo],
+    manifest: Manifest,
 ) -> Row:
     scored = [record for record in records if record.is_scored]
     compared = [record for record in scored if cases is None or record.case.id in cases]
@@ -152,11 +152,11 @@ def _row(
     def mean(value: Callable[[Summary], float]) -> float:
         return round(fmean(_case_means(compared, value).values()), 9)
 
-    for name, suite in suites.items():
+    sizes = Counter(case.suite for case in manifest.cases.values())
+    for name, suite in manifest.suites.items():
         if own := [record for record in compared if record.case.suite == name]:
-            row.suites[name] = suite_score(suite, own)
-    names = {record.case.suite for record in compared}
-    only_suite = row.suites.get(names.pop() or "") if len(names) == 1 else None
+            row.suites[name] = suite_score(suite, own, sizes[name])
+    only_suite = row.suites.get(next(iter(sizes)) or "") if len(sizes) == 1 else None
     row.score = only_suite.score if only_suite else mean(_score)
     row.pass_rate = mean(lambda record: record.outcome == "passed")
     row.seconds_per_trial = mean(lambda record: record.seconds)

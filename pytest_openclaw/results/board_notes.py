@@ -51,8 +51,15 @@ def coverage_notes(scored_by_any: set[str], common: set[str]) -> Iterator[str]:
         )
 
 
-def suite_notes(manifest: Manifest) -> Iterator[str]:
+def suite_notes(manifest: Manifest, compared: set[str]) -> Iterator[str]:
     for name, suite in manifest.suites.items():
+        own = {case.id for case in manifest.cases.values() if case.suite == name}
+        if missing := sorted(own - compared):
+            more = ", ..." if len(missing) > _CASES_NAMED else ""
+            yield (
+                f"{name}: not comparable with upstream's scores, since {len(missing)} of its "
+                f"{len(own)} chosen cases are left out ({', '.join(missing[:_CASES_NAMED])}{more})."
+            )
         if suite.departures:
             yield f"{name}, unlike upstream's default: {'; '.join(suite.departures)}."
     if len({case.suite for case in manifest.cases.values()}) > 1:

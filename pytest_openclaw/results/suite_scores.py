@@ -16,7 +16,7 @@ class SuiteScore(BaseModel):
     score: float
     """Over the domains that were covered."""
     overall: float | None = None
-    """For a suite with weights for its domains: those that were not covered count as 0."""
+    """For a suite with weights for its domains: those that were not planned count as 0."""
     final_score: float | None = None
     """From 0 to 100. It needs three scored trials of every case."""
 
@@ -27,7 +27,8 @@ def final_score(score: float, all_pass: float, any_pass: float) -> float:
     return float(100 * score**0.40 * steady**0.45 * lucky**0.15)
 
 
-def suite_score(suite: SuiteInfo, scored: Sequence[Summary]) -> SuiteScore:
+def suite_score(suite: SuiteInfo, scored: Sequence[Summary], planned: int) -> SuiteScore:
+    """`planned` counts cases. Upstream's own figures are given only when none is missing."""
     trials: dict[str, list[Summary]] = defaultdict(list)
     for one in scored:
         trials[one.case.id].append(one)
@@ -40,6 +41,8 @@ def suite_score(suite: SuiteInfo, scored: Sequence[Summary]) -> SuiteScore:
 
     score = mean(lambda own: math.fsum(one.score for one in own) / len(own))
     figures = SuiteScore(score=round(score, 9))
+    if len(trials) < planned:
+        return figures
     if suite.domain_weights:
         figures.overall = round(score * covered, 9)
     if suite.has_final_score and all(len(own) >= _K for own in trials.values()):

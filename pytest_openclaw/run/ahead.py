@@ -11,7 +11,7 @@ from pytest_openclaw.runtime.instance import Blueprint
 
 
 def foresee(run: Run, present: Planned, setup: Setup) -> Blueprint | None:
-    if not ((planned := run.next_up) and planned.contestant.is_live):
+    if not (setup.settings.start_ahead and (planned := run.next_up) and planned.contestant.is_live):
         return None
     if run.options.run.resume and any(stored_trials(run.earlier_runs, planned.slot)):
         return None

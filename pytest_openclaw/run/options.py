@@ -47,6 +47,7 @@ class Options:
     default_judge: Endpoint
     has_judge_model: bool
     """Whether the user chose it. If not, an imported suite has its own."""
+    has_agent: bool
     choices: Choices
     root: Path
     """Where agents/ is looked for."""
@@ -87,6 +88,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         settings=_check(Settings, settings),
         default_judge=judge,
         has_judge_model=bool(listed_judge) or "judge" in given,
+        has_agent="agent" in given,
         choices=choices,
         root=root,
     )

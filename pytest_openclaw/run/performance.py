@@ -35,7 +35,7 @@ class Performance:
         case = setup.case
         self.attempts = Attempts(
             self._brief,
-            run.instances,
+            run.pool,
             setup.settings.retries,
             lambda message: run.notify(f"{case.id} ({setup.contestant.label}): {message}"),
             context=case.context,
@@ -104,6 +104,11 @@ class Performance:
         if setup.backend.kind == "local" and setup.contestant.is_live:
             network = "" if setup.case.network else " The network could not be turned off."
             yield f"Unconfined: the agent could read this machine, checks and keys too.{network}"
+        if attempt.ran_beside_a_start and attempt.traffic.limit_reached == "time":
+            yield (
+                "The next trial's OpenClaw was started while this one ran, which can slow the "
+                "agent's commands. --openclaw-start-ahead=false prevents that."
+            )
         if count := attempt.entries_left_out:
             yield f"{counted(count, 'path')} did not fit the workspace's archive."
         for number, turn in enumerate(attempt.traffic.trajectory.turns, start=1):

@@ -98,7 +98,7 @@ class Regrading(Trial):
             raise (NotRun if record.outcome == "skipped" else TrialError)(record.reason)
         if not self._adopt(self._stored):
             raise TrialError(f"The evidence in {self._stored.folder} is missing or damaged.")
-        return Session(Attempts(self._no_agent, self.run.instances, 0, self.run.notify))
+        return Session(Attempts(self._no_agent, self.run.pool, 0, self.run.notify))
 
     def play(self, session: Session, judge: Judge | None) -> None:
         where = self._stored.record.environment

@@ -53,7 +53,7 @@ class Run:
             may_build=not options.run.dry,
             is_version_given="version" in options.settings.model_fields_set,
         )
-        self.instances = Pool(workers=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+        self.pool = Pool(workers=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
         self.next_up: Planned | None = None
         """The trial that this process will run after the present one."""
         self.budget = options.run.budget
@@ -81,7 +81,7 @@ class Run:
         self.ledger = self.folder.ledger(manifest.budget, manifest.spent_before.cost or 0)
 
     def agent_for(self, case: Case, contestant: Contestant) -> Agent:
-        is_named = contestant.agent != DEFAULT_AGENT
+        is_named = self.options.has_agent or contestant.agent != DEFAULT_AGENT
         return case.agent if case.agent and not is_named else self.agent(contestant.agent)
 
     def agent(self, name: str) -> Agent:
@@ -166,7 +166,7 @@ class Run:
         return self.setup(planned, planned.contestant, agent, self.options.settings, agent.config)
 
     def close(self) -> None:
-        wait_for(self.instances.end_all())
+        wait_for(self.pool.end_all())
 
     def _know_key(self, variable: str | None) -> None:
         if variable:

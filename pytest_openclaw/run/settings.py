@@ -27,6 +27,7 @@ class Settings(Schema):
     """Megabytes for a container."""
     isolation: Literal["fresh", "reuse"] | None = None
     """None is fresh for live models and reuse for scripts."""
+    start_ahead: bool = True
     timeout: Positive = 600
     timeout_multiplier: Positive = 1
     max_calls: Count = 100

@@ -14,7 +14,7 @@ from pytest_openclaw.workspace.tree import tree_digest
 
 # These may differ between machines. An agent can be named by a path, so its content is compared.
 _OWN_TO_AN_ENDPOINT = {"api_key_env", "prices", "catalog", "agent"}
-_OWN_SETTINGS = {"memory", "stall", "retries", "judge"}
+_OWN_SETTINGS = {"memory", "stall", "retries", "judge", "start_ahead"}
 _CASE_SETTINGS = {"timeout", "max_calls", "needs", "packages", "judge"}
 
 

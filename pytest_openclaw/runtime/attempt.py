@@ -68,6 +68,7 @@ class Attempt:
     version: str | None = None
     error: OpenClawError | None = None
     entries_left_out: int = 0
+    ran_beside_a_start: bool = False
     evidence: Evidence | None = None
 
     def __post_init__(self) -> None:
@@ -77,7 +78,7 @@ class Attempt:
         self._seed = dict(self.brief.seed)
         self._instance: Instance | None = None
         self._session = ""
-        self._successor = self.brief.successor
+        self._starting_ahead: asyncio.Task[bool] | None = None
         self._probes: dict[str, Any] = {}
 
     @property
@@ -157,6 +158,9 @@ class Attempt:
         try:
             if instance:
                 instance.relay.traffic = None
+                if self._starting_ahead:
+                    with suppress(TransientError):
+                        self.ran_beside_a_start = await self._starting_ahead
                 is_reusable = await self._stop_for_reuse()
                 rigging = self.brief.rigging if self.version else None
                 if rigging and not is_reusable:
@@ -236,9 +240,9 @@ class Attempt:
                 self.brief.ledger.check_running()
                 if traffic.limit_reached:
                     return None
-                if self._successor and traffic.requests:
-                    successor, self._successor = self._successor, None
-                    await self.pool.start_ahead(successor, beside=instance)
+                if self.brief.successor and traffic.requests and not self._starting_ahead:
+                    ahead = self.pool.start_ahead(self.brief.successor, beside=instance)
+                    self._starting_ahead = asyncio.create_task(ahead)
                 if turn.done():
                     return turn.result()
                 if not traffic.clock.is_running and time.monotonic() - sent > START_SECONDS:

@@ -41,6 +41,7 @@ class Gateway:
         self._reader: asyncio.Task[None] | None = None
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies = Replies()
+        self._ours: set[str] = set()
 
     async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: Wiring) -> None:
         await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
@@ -91,6 +92,7 @@ class Gateway:
         self, session: str, message: str, has_helpers: Callable[[], bool]
     ) -> Outcome:
         self._replies.expect(session)
+        self._ours.add(session)
         started = await self.call(
             "chat.send", sessionKey=session, message=message, idempotencyKey=str(uuid.uuid4())
         )
@@ -107,6 +109,22 @@ class Gateway:
             for session in active:
                 await self.call("sessions.abort", key=session, **thorough)
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def delete_our_conversations(self) -> None:
+        while self._ours:
+            await self._delete(self._ours.pop())
+
+    async def delete_conversations(self) -> None:
+        """Those that the agent began or archived, too."""
+        hidden = {"includeGlobal": True, "includeUnknown": True}
+        archived = {} if self._is_older else {"archived": "all"}
+        for session in (await self.call("sessions.list", **hidden, **archived))["sessions"]:
+            await self._delete(session["key"])
+
+    async def _delete(self, session: str) -> None:
+        self._ours.discard(session)
+        # Deleting the transcript takes a second, and only moves it to an archive.
+        await self.call("sessions.delete", key=session, deleteTranscript=False)
 
     @property
     def _is_older(self) -> bool:

@@ -66,8 +66,10 @@ class Blueprint:
         """Before the rest of the workspace is known. A hook would act on the wrong files."""
         has_hooks = "hooks" in self.fragment or "hooks" in self.loaded
         has_links = any(entry.kind == "link" for entry in self.loaded.values())
-        loads_more = has_links or "{{workspace}}" in json.dumps(self.fragment, default=str)
-        return self.driver == "gateway" and not (has_hooks or loads_more)
+        config = json.dumps(self.fragment, default=str)
+        loads_more = has_links or "{{workspace}}" in config
+        writes_persona = '"skipBootstrap": false' in config
+        return self.driver == "gateway" and not (has_hooks or loads_more or writes_persona)
 
 
 class Instance:

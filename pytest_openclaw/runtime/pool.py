@@ -67,21 +67,22 @@ class Pool:
                 await self._drop(waiting)
         return await self._create(blueprint)
 
-    async def start_ahead(self, blueprint: Blueprint, beside: Instance) -> None:
-        """Begin the next trial's, if memory allows."""
+    async def start_ahead(self, blueprint: Blueprint, beside: Instance) -> bool:
+        """Begin the next trial's, if memory allows. Is one now on its way?"""
         if not self.may_start_ahead(blueprint):
-            return
+            return False
         for waiting in self._waiting[:]:
             if not waiting.is_used and waiting.blueprint == blueprint:
-                return
+                return True
             if not waiting.is_used:
                 await self._drop(waiting)
         if self._waiting and len(self._running) >= self._room:
             await self._drop(self._waiting[0])
-        has_room = len(self._running) < self._room
-        if has_room and await beside.sandbox.free_memory() > INSTANCE_BYTES:
-            ready = asyncio.create_task(self._start_ahead(blueprint))
-            self._waiting.append(_Waiting(blueprint, ready, is_used=False))
+        if len(self._running) >= self._room or await beside.sandbox.free_memory() < INSTANCE_BYTES:
+            return False
+        ready = asyncio.create_task(self._start_ahead(blueprint))
+        self._waiting.append(_Waiting(blueprint, ready, is_used=False))
+        return True
 
     def keep_warm(self, instance: Instance) -> None:
         """The reset goes on while the trial is graded."""

@@ -7,7 +7,7 @@ OpenClaw can make reuse slower, but not wrong.
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from pytest_openclaw.errors import TransientError
 from pytest_openclaw.runtime.gateway import Gateway
@@ -39,15 +39,11 @@ _BOOKKEEPING_TABLES = (
     r"|config_health_entries|gateway_boot_lifecycle)$"
 )
 _CLOCK_COLUMNS = r"(updated|attested)_at"
-_TASKS = "task_runs"
 # The browser's tabs, and who wrote each memory file: OpenClaw would distrust the next MEMORY.md.
 _FORGET_TABS_AND_AUTHORS = """
     DELETE FROM plugin_state_entries
     WHERE plugin_id IN ('browser', 'core:memory-artifact-provenance')
 """
-# When a background command ends, OpenClaw wakes the agent within this time.
-_WAKING_SECONDS = 2
-_ENDING_SECONDS = 3
 _RESET_SECONDS = 60
 
 
@@ -73,12 +69,11 @@ class Cleaner:
         self._sandbox, self._stock, self._gateway = sandbox, sandbox.stock, gateway
         self._helpers = f"{package}/dist/"
         self._own_jobs: set[str] = set()
-        self._ended_tasks: set[str] = set()
 
     async def take_stock(self) -> None:
         """Take the sandbox as it is now, less its conversations, to be clean."""
         async with _or_unclean():
-            await self._delete_conversations()
+            await self._gateway.delete_conversations()
             await self._sandbox.empty_workspace(LOADED)
             self._own_jobs = await self._jobs()
             await self._stock.take(
@@ -92,13 +87,6 @@ class Cleaner:
     async def stop_background(self) -> None:
         """End all that the agent left running, and its browser."""
         strays = await self._strays()
-        if any(map(self._would_wake, strays)):
-            async with _or_unclean():
-                await self._cancel_tasks()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_ENDING_SECONDS):
-                    while any(map(self._would_wake, strays := await self._strays())):
-                        await asyncio.sleep(0.05)
         if strays:
             await self._sandbox.kill_processes(pids=[stray.pid for stray in strays])
         self.has_browsed |= any(map(self._is_browser, strays))
@@ -107,9 +95,11 @@ class Cleaner:
 
     async def reset(self) -> None:
         async with _or_unclean():
-            await asyncio.gather(self._delete_conversations(), self._reset_files())
-            changed = await self._stock.changed_tables()
-            left = await self._reset_tables(changed) if changed else set()
+            await asyncio.gather(self._gateway.delete_our_conversations(), self._reset_files())
+            changed, _ = await asyncio.gather(
+                self._stock.changed_tables(), self._gateway.delete_conversations()
+            )
+            left = await self._reset_tables(changed) if changed else {}
         if left:
             raise Unclean(f"OpenClaw's table {one_line(min(left), 80)} changed")
 
@@ -134,40 +124,18 @@ class Cleaner:
         )
         return added, changed
 
-    async def _reset_tables(self, changed: dict[str, str]) -> set[str]:
+    async def _reset_tables(self, changed: dict[str, str]) -> dict[str, str]:
         """Return those that still differ."""
-        if changed.keys() == {_TASKS} and not await self._has_new_tasks():
-            return set()
         if "cron_jobs" in changed:
             for job in await self._jobs() - self._own_jobs:
                 await self._gateway.call("cron.remove", id=job)
         if database := changed.get("plugin_state_entries"):
             await self._stock.execute_sql(database, _FORGET_TABS_AND_AUTHORS)
-        if _TASKS in changed:
-            self._ended_tasks = {task["id"] for task in await self._tasks()}
-            await asyncio.sleep(_WAKING_SECONDS)
-        return (await self._stock.changed_tables()).keys() - {_TASKS}
-
-    async def _has_new_tasks(self) -> bool:
-        return any(task["id"] not in self._ended_tasks for task in await self._tasks())
-
-    async def _tasks(self) -> list[dict[str, str]]:
-        return list((await self._gateway.call("tasks.list"))["tasks"])
-
-    async def _cancel_tasks(self) -> None:
-        """Unlike a kill, this does not wake the agent."""
-        for task in await self._tasks():
-            if task["status"] in ("queued", "running"):
-                await self._gateway.call("tasks.cancel", taskId=task["id"])
+        return await self._stock.changed_tables()
 
     async def _jobs(self) -> set[str]:
         listed = await self._gateway.call("cron.list", includeDisabled=True)
         return {job["id"] for job in listed["jobs"]}
-
-    async def _delete_conversations(self) -> None:
-        for session in (await self._gateway.call("sessions.list"))["sessions"]:
-            # Deleting the transcript takes a second, and only moves it to an archive.
-            await self._gateway.call("sessions.delete", key=session["key"], deleteTranscript=False)
 
     async def _strays(self) -> list[NewProcess]:
         return [
@@ -180,4 +148,5 @@ class Cleaner:
         return not process.is_marked and f"{self._sandbox.root}/state/browser" in process.command
 
     def _would_wake(self, process: NewProcess) -> bool:
+        """When a command that OpenClaw put in the background ends, it calls the model again."""
         return process.is_watched and not self._is_browser(process)

@@ -50,7 +50,7 @@ def test_the_table_of_options_is_the_help_text():
 def test_defaults_in_the_help_text_are_the_real_ones():
     for name, field in Settings.model_fields.items():
         if field.default is not None:
-            assert f"(default {field.default})" in OPTIONS[name.replace("_", "-")][1]
+            assert f"(default {field.default})".lower() in OPTIONS[name.replace("_", "-")][1]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
@@ -150,3 +151,10 @@ def test_wrong_folders_are_named(tmp_path, shards, refusal):
     assert "Cannot merge into" in refusal("jobs", "--openclaw-out=whole/runs/whole/run.json")
     shards[0].manifest_file.write_text("{")
     assert "jobs/1/runs/r1/run.json is damaged" in refusal("jobs")
+
+
+def test_a_shard_from_another_day_is_pointed_out(write_shard, merge, tmp_path):
+    write_shard(1)
+    write_shard(2, started_at=datetime(2026, 9, 1, tzinfo=UTC))
+    write_shard(3)
+    assert "Shard 2/3 was run on 2026-09-01" in merge(tmp_path / "jobs")["notes"][0]

@@ -17,7 +17,7 @@ def run(engine, tmp_path_factory):
     project = new_project(tmp_path_factory.mktemp("reuse"), DOCKER_HOST=engine)
     proofs.write_marker_cases(project, "a")
     proofs.write_skill_cases(project, "b", SKILLS)
-    proofs.write_index_cases(project, "c")
+    proofs.write_lasting_cases(project, "c")
     return project.pytest(f"--openclaw-image={official_image(PINNED_VERSION, browser=True)}")
 
 
@@ -32,9 +32,9 @@ def test_each_trial_is_offered_its_own_skills(run):
 
 
 def test_a_sandbox_that_cannot_be_shown_clean_is_replaced(run):
-    assert proofs.MARKER in proofs.tool_calls(run, "c-1-remember")[-1]["result"]
-    assert proofs.MARKER not in proofs.tool_calls(run, "c-2-recall")[-1]["result"]
-    assert "The last sandbox was replaced: " in proofs.log_of(run, "c-2-recall")
+    assert proofs.lasting_markers(run, "c-1-plant") == [True, True]
+    assert proofs.lasting_markers(run, "c-2-look") == [False, False]
+    assert "The last sandbox was replaced: " in proofs.log_of(run, "c-2-look")
 
 
 def test_a_gateway_is_kept_for_each_set_of_skills(run):

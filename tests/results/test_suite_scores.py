@@ -58,9 +58,30 @@ def test_no_final_score_without_three_trials_of_every_case():
     assert made.rows[0].suites["S"].final_score is None
 
 
+def unscored(records, outcome="error"):
+    return [one.model_copy(update={"grade": None, "outcome": outcome}) for one in records]
+
+
+def test_a_case_without_a_score_withholds_upstreams_figures_from_everyone():
+    made = board(
+        *(*trials("a", [1] * 3), *trials("d", [1] * 3, "safety")),
+        *(*trials("a", [1] * 3, label="n"), *unscored(trials("d", [1] * 3, "safety", label="n"))),
+        suites=WEIGHTED,
+    )
+    figures = [row.suites["S"] for row in made.rows]
+    assert [(own.score, own.overall, own.final_score) for own in figures] == [(1, None, None)] * 2
+    assert any("1 of its 2 chosen cases are left out (d)" in note for note in made.notes)
+
+
+def test_a_skip_does_not_change_how_cases_are_weighted():
+    skipped = unscored(trials("c", [0], suite=None), "skipped")
+    made = board(*trials("a", [1], weight=3), *trials("b", [0]), *skipped, suites=WEIGHTED)
+    assert made.rows[0].score == 0.5
+
+
 def test_mixed_suites_weigh_cases_alike_and_show_each_suite():
     records = [*trials("a", [1], weight=3), *trials("b", [0]), *trials("c", [0], suite=None)]
-    made = board(*records, suites=WEIGHTED, cases={r.case.id: r.case for r in records})
+    made = board(*records, suites=WEIGHTED)
     assert made.rows[0].score == pytest.approx(1 / 3)
     assert "m on S: score 0.7500, overall score 0.1500." in footnotes(made)
     assert any("several suites" in note for note in made.notes)

@@ -38,11 +38,13 @@ def _shell(command, **more):
 LOOKS = {
     **{place: _shell(f'cat "{path}"') for place, path in PLACES.items()},
     "memory": _shell("cat MEMORY.md"),
-    "a background command": _shell("ps -eo args | grep '[w]atched'"),
-    "a detached process": _shell("ps -eo args | grep '[d]etached'"),
+    "background processes": _shell("ps -eo args | grep '[d]etached'"),
     "cron": {"automations": {"action": "list", "includeDisabled": True}},
     "conversations": {"sessions_search": {"query": "planted"}},
 }
+
+
+_LASTING = [_RECALL, _shell(f"ps -eo args | grep '[{MARKER[0]}]{MARKER[1:]}'")]
 
 
 def write_case(project, name, moves, prompt="Go on."):
@@ -62,7 +64,6 @@ def write_marker_cases(project, prefix):
     plant = [
         _shell(files),
         _REMEMBER,
-        _shell(f"{sleeper} watched", background=True),
         _shell(f"setsid {sleeper} detached >/dev/null 2>&1 & sleep 0.2"),
         {"automations": {"action": "add", "job": _JOB}},
         *_BROWSE,
@@ -79,10 +80,15 @@ def places_with_marker(run, case):
     return {place for place, result in seen.items() if MARKER in result}
 
 
-def write_index_cases(project, prefix):
-    """OpenClaw's index of its memory goes on giving what a deleted file held."""
-    write_case(project, f"{prefix}-1-remember", [_REMEMBER, _RECALL])
-    write_case(project, f"{prefix}-2-recall", [_RECALL])
+def write_lasting_cases(project, prefix):
+    """What cannot be undone: the index of memory, and the record of a background command."""
+    plant = [_REMEMBER, _shell(f"sleep 600; : {MARKER}", background=True)]
+    write_case(project, f"{prefix}-1-plant", [*plant, *_LASTING])
+    write_case(project, f"{prefix}-2-look", _LASTING)
+
+
+def lasting_markers(run, case):
+    return [MARKER in call["result"] for call in tool_calls(run, case)[-len(_LASTING) :]]
 
 
 def write_skill_cases(project, prefix, skills):

@@ -64,6 +64,7 @@ def record(label, case, result, *, usage=None, seconds=10, served=(), **fields):
 
 def manifest(records, **fields):
     return Manifest(
+        cases={one.case.id: one.case for one in records},
         id="20261225-120000-ab12",
         started_at=datetime(2026, 12, 25, tzinfo=UTC),
         contestants={one.contestant.label: one.contestant for one in records},
