@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import suppress
+from pathlib import Path
 
 import docker
 from docker.errors import DockerException
@@ -17,7 +18,7 @@ from pytest_openclaw.sandbox.backend import (
     layout_variable,
 )
 from pytest_openclaw.sandbox.engine import ensure_image
-from pytest_openclaw.text import one_line
+from pytest_openclaw.text import one_line, printable
 
 OFFICIAL_IMAGE = "ghcr.io/openclaw/openclaw"
 LABEL = "pytest-openclaw"
@@ -69,7 +70,7 @@ class DockerBackend:
                 environment={"SANDBOX_SUPERVISOR": SUPERVISOR.read_text(), **_LAYOUT},
                 user=USER,
                 hostname="sandbox",
-                labels=[LABEL],
+                labels={LABEL: printable(str(Path.cwd()))},
                 # Not detached, so the engine closes stdin when this process goes, however it goes.
                 stdin_open=True,
                 healthcheck={"test": ["NONE"]},

@@ -3,11 +3,12 @@
 import gzip
 import json
 import os
+import re
 from dataclasses import dataclass
 
 import pytest
 
-from support.leftovers import containers_on, leftovers
+from support.leftovers import containers_of, leftovers
 from support.project import Project, Result, new_project
 from support.provider import (
     COST,
@@ -68,7 +69,7 @@ def job(request, tmp_path_factory):
 
     def inspecting(model):
         def inspect(asked):
-            containers.extend(containers_on(engine, inspect=True) if engine else [])
+            containers.extend(containers_of(project, engine, inspect=True) if engine else [])
             return model(asked)
 
         return inspect
@@ -81,9 +82,10 @@ def job(request, tmp_path_factory):
         provider.add(GOOD, inspecting(by_prompt({"total": good, "look": look})))
         provider.add(POOR, by_prompt({"total": poor, "look": look}))
         provider.add(JUDGE, judges(0.8))
-        where = [] if engine else ["--openclaw-sandbox=local"]
+        # With two workers, each starts its second sandbox ahead.
+        where = ["-n", "4"] if engine else ["-n", "2", "--openclaw-sandbox=local"]
         run = project.pytest(
-            *("cases/", "-n", "4", "--model", POOR, "--model", GOOD, *where, *provider.options),
+            *("cases/", "--model", POOR, "--model", GOOD, *where, *provider.options),
             *("--html=report.html", "--self-contained-html"),
         )
         yield Job(request.param, engine, project, provider, containers, run)
@@ -93,6 +95,18 @@ def what_it_saw(job):
     """As the provider got it, before anything was scrubbed."""
     messages = job.provider.requests_about("look")[-1]["messages"]
     return next(message["content"] for message in messages if message["role"] == "tool")
+
+
+def test_a_trial_that_was_started_ahead_meets_the_same_agent(job):
+    def told(model):
+        [first, _] = [r for r in job.provider.requests_about("look") if r["model"] == model]
+        asked = json.dumps([first["messages"][0], first["tools"], len(first["messages"])])
+        return re.sub(r"openclaw-\w{8}/", "", asked.replace(model, ""))
+
+    logs = [(job.run.record("look", who)["folder"] / "openclaw.log") for who in (POOR, GOOD)]
+    were_warmed_up = ["sessions.delete" in log.read_text() for log in logs]
+    assert were_warmed_up == [False, job.sandbox == "local"]
+    assert told(GOOD) == told(POOR)
 
 
 def test_the_models_are_ranked(job):

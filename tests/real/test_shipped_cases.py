@@ -7,6 +7,7 @@ import pytest
 
 from support.leftovers import leftovers
 from support.project import CHECKOUT, new_project
+from support.proofs import gateway_starts
 
 pytestmark = pytest.mark.real
 
@@ -73,10 +74,8 @@ def test_scripts_fall_back_to_local_and_say_so(run, sandbox):
 
 
 def test_scripts_share_a_warm_gateway(run, sandbox):
-    logs = [file.read_text() for file in run.folder.rglob("openclaw.log")]
-    starts = sum("[gateway] ready" in log for log in logs)
-    # In Docker the browser case has another image, so the first one is started again after it.
-    assert starts == 1 if sandbox == "local" else starts in (2, 3)
+    # In Docker the browser case has another image.
+    assert gateway_starts(run) == (1 if sandbox == "local" else 2)
 
 
 def test_nothing_is_left(run, project, sandbox):

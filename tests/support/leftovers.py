@@ -18,18 +18,19 @@ def processes_of(project):
     return found
 
 
-def containers_on(engine, *, inspect=False):
+def containers_of(project, engine, *, inspect=False):
+    own = {"label": f"pytest-openclaw={project.path.resolve()}"}
     with closing(docker.DockerClient(engine)) as client:
         if inspect:
-            return [found.attrs for found in client.containers.list(ignore_removed=True)]
-        return client.api.containers(all=True)
+            return [one.attrs for one in client.containers.list(filters=own, ignore_removed=True)]
+        return client.api.containers(all=True, filters=own)
 
 
 def leftovers(project, engine=None):
     return [
         *processes_of(project),
         *project.temporary.glob("openclaw-????????"),
-        *(containers_on(engine) if engine else []),
+        *(containers_of(project, engine) if engine else []),
     ]
 
 

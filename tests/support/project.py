@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 CHECKOUT = Path(__file__).parents[2]
 PYTEST = (sys.executable, "-m", "pytest", "--junitxml=junit.xml")
+_OF_THIS_RUN = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")
 
 SIMPLE_CASE = """
     prompt: Write the word ripe to fruit.txt.
@@ -132,7 +133,7 @@ class Project:
 
 def new_project(path, **env):
     path.mkdir(parents=True, exist_ok=True)
-    inherited = {k: v for k, v in os.environ.items() if k != "PYTEST_CURRENT_TEST"}
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(_OF_THIS_RUN)}
     # Not under `path`: Chromium puts a socket in it, and a socket's path must be short.
     temporary = tempfile.mkdtemp(prefix="po-")
     atexit.register(shutil.rmtree, temporary, ignore_errors=True)
