@@ -1,5 +1,6 @@
 """A block of an imported suite's file."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
@@ -16,9 +17,14 @@ class Block(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_empty_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        kept = copy(without_nulls(data))
-        for key in [key for key, value in kept.items() if value is None]:
-            del kept[key]
-        return kept
+        return without_keys(data, lambda _, value: value is None)
+
+
+def without_keys(data: Any, is_unwanted: Callable[[str, Any], bool]) -> Any:
+    """A copy, which still knows its lines in the file."""
+    if not isinstance(data, dict):
+        return data
+    kept = copy(without_nulls(data))
+    for key in [key for key, value in kept.items() if is_unwanted(key, value)]:
+        del kept[key]
+    return kept

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.code_runner import RunScript
+from pytest_openclaw.grading.code_runner import OutOfMemory, RunScript
 from pytest_openclaw.text import one_line, parse_json
 from pytest_openclaw.workspace.tree import Entry, Tree
 
 CHECKER_SECONDS = 300
 _MAIN = Path(__file__).with_name("checker_main.py")
+_HOW_TO_INSTALL = "The agent's `packages` can add a library to the sandbox."
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Checker:
     files: Tree
     """What `folder` holds."""
     seconds: float = CHECKER_SECONDS
+    is_alone: bool = True
+    """False beside the trial's OpenClaw, which may be what uses up the memory."""
 
     def call(self, run: RunScript, request: Any, workspace: str) -> Answer:
         """`workspace` is the path that the agent knew. In `request` it becomes the checker's."""
@@ -40,13 +43,26 @@ class Checker:
         }
         files = {f".call/{name}": Entry("file", data) for name, data in own.items()}
         files |= {f"suite/{path}": entry for path, entry in self.files.items()}
-        done = run('exec python3 -B "$CHECKS/../.call/main.py"', files, self.seconds)
+        try:
+            done = run('exec python3 -B "$CHECKS/../.call/main.py"', files, self.seconds)
+        except OutOfMemory as error:
+            if self.is_alone and error.done.stdout.startswith("loaded\n"):
+                return Answer(crash=str(error))
+            raise
         loaded, _, answer = done.stdout.partition("\n")
         if loaded != "loaded":
             cause = "it took too long" if done.timed_out else one_line(done.stderr[-400:], 400)
-            raise TrialError(f"The checker {self.name} cannot be loaded: {cause}")
+            hint = f". {_HOW_TO_INSTALL}" if "ModuleNotFoundError" in cause else ""
+            raise TrialError(f"The checker {self.name} cannot be loaded: {cause}{hint}")
         try:
-            return Answer(**parse_json(answer))
+            fields = parse_json(answer)
+            if "lacks" in fields:
+                library = one_line(str(fields["lacks"]))
+                raise TrialError(
+                    f"The checker {self.name} imports {library}, which the sandbox lacks. "
+                    f"{_HOW_TO_INSTALL}"
+                )
+            return Answer(**fields)
         except (ValueError, TypeError):
             if done.timed_out:
                 return Answer(crash=f"it was still running after {self.seconds:g} s")

@@ -1,6 +1,6 @@
 """Calls a checker through its format's adapter. It runs in a sandbox, without this package.
 
-It prints "loaded", and then a line of JSON with `returned` or `crash`.
+It prints "loaded", and then a line of JSON with `returned`, `crash` or `lacks`.
 """
 
 import json
@@ -11,6 +11,30 @@ import sys
 import traceback
 from pathlib import Path
 from typing import Any
+
+_IMPORTLIB = re.compile(r"^<frozen importlib|/importlib/\w+\.py$")
+
+
+class _Misses:
+    """The last of the finders, so it hears of each module that the others did not find."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._usual = folder, set(sys.path)
+        self._maybe_the_agents: set[str] = set()
+
+    def find_spec(self, name: str, path: Any = None, _: Any = None) -> None:
+        # Noted now, since a checker may put the path back before its exception arrives.
+        added = [Path(place).resolve() for place in path or sys.path if place not in self._usual]
+        if any(not place.is_relative_to(self._folder) for place in added):
+            self._maybe_the_agents.add(name)
+
+    def library(self, error: BaseException) -> str | None:
+        """What the checker's own code imported in vain, unless the agent was to write it."""
+        if not isinstance(error, ModuleNotFoundError) or error.name in self._maybe_the_agents:
+            return None
+        files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+        importer = [file for file in files if not _IMPORTLIB.search(file)][-1]
+        return error.name if importer.startswith(str(self._folder)) else None
 
 
 def main() -> None:
@@ -26,13 +50,15 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     del sys.path[0]
+    sys.meta_path.append(misses := _Misses(folder))
     function = runpy.run_path(str(here / "adapter.py"))["load"](request, folder)
     print("loaded", file=answers, flush=True)
     os.dup2(1, 2)  # Only so much output is kept, and the answer must be in it.
     try:
         answer = json.dumps({"returned": function()}, default=str, allow_nan=False)
     except BaseException as error:
-        answer = json.dumps({"crash": _explain(error, folder)})
+        lacks = misses.library(error)
+        answer = json.dumps({"lacks": lacks} if lacks else {"crash": _explain(error, folder)})
     print(answer, file=answers, flush=True)
     os._exit(0)  # The agent's code, run by a checker, may have left threads.
 

@@ -27,6 +27,12 @@ _SUPPLIED = ("yaml", "pytest", "_pytest", "py", "pluggy", "iniconfig", "packagin
 _RUN_PYTEST = "import os, sys; sys.path[:] = [*filter(None, sys.path), os.getcwd()]; import pytest"
 
 
+class OutOfMemory(TransientError):
+    def __init__(self, done: Completed) -> None:
+        super().__init__("it ran out of memory. --openclaw-memory raises the limit.")
+        self.done = done
+
+
 @dataclass(frozen=True)
 class CodeRunner:
     backend: Callable[[], Backend]
@@ -69,7 +75,7 @@ async def run_script(
     argv = ["sh", "-c", f'PATH={shlex.quote(supplied)}:"$PATH"\n{script}']
     done = await sandbox.run(argv, cwd=sandbox.workspace, env=env, seconds=seconds)
     if done.code and await sandbox.memory_kills():
-        raise TransientError("it ran out of memory. --openclaw-memory raises the limit.")
+        raise OutOfMemory(done)
     await sandbox.remove("case", "supplied")
     return done
 

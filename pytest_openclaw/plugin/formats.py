@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_openclaw.errors import InputError
 from pytest_openclaw.plugin.state import options_of
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ _FORMATS_BY_DATA_FOLDER = {
     "assets": "pinchbench",
 }
 _WRONG_CHOICE: pytest.StashKey[str] = pytest.StashKey()
+_LOADED: pytest.StashKey[dict[Path, tuple[str, Sequence[Case]]]] = pytest.StashKey()
+"""Each file's format and cases."""
 
 
 def _part(name: str, part: str) -> Any:
@@ -51,7 +54,35 @@ def _load(name: str, path: Path, config: pytest.Config) -> Sequence[Case]:
     except ChoiceError as error:
         config.stash[_WRONG_CHOICE] = str(error)
         return []
+    config.stash.setdefault(_LOADED, {})[path] = name, cases
     return cases
+
+
+def cases_in_profiles(config: pytest.Config) -> dict[str, set[str]]:
+    """By suite, the ids that its profile chooses: also in files that pytest was not pointed at."""
+    chosen: dict[str, set[str]] = {}
+    seen: set[Path] = set()
+    for path, (name, cases) in config.stash.get(_LOADED, {}).items():
+        if path in seen or not (cases and (suite := cases[0].suite)):
+            continue
+        files = {path, *_part(name, "recognise").suite_files(path)}
+        seen |= files
+        ids = (one for file in files for one in _chosen_in(name, file, config))
+        chosen.setdefault(suite.name, set()).update(ids)
+    return chosen
+
+
+def _chosen_in(name: str, path: Path, config: pytest.Config) -> list[str]:
+    if path in config.stash[_LOADED]:
+        _, cases = config.stash[_LOADED][path]
+    elif not _part(name, "recognise").holds_cases(path):
+        return []
+    else:
+        try:
+            cases = _part(name, "loader").load(path, options_of(config).choices)
+        except (InputError, ValueError):
+            return [str(path)]  # Nothing says that the profile leaves it out.
+    return [case.id for case in cases if case.is_selected]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,6 @@
 """Which trial each item is, and the order in which they run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -14,10 +14,12 @@ from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.schema import explain, faults
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
+from pytest_openclaw.plugin.formats import cases_in_profiles
 from pytest_openclaw.plugin.state import PLANNED, options_of
 from pytest_openclaw.run.contestants import Contestant
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.setup import Planned
+from pytest_openclaw.run.suites import SurveyedSuite
 
 _PUBLIC_FIXTURES = [name for name in vars(fixtures) if name.startswith("openclaw_")]
 _MARKERS: pytest.StashKey[dict[str, pytest.MarkDecorator | None]] = pytest.StashKey()
@@ -80,6 +82,7 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     _deselect(config, items, [item for item in items if _is_left_out_by_profile(item)])
     places = [index for index, item in enumerate(items) if PLANNED in item.stash]
     trials = [items[index] for index in places]
+    _note_profiles(config, trials)
     in_order = sorted((item.stash[PLANNED].case for item in trials), key=lambda c: c.position)
     cases = _positions([case.id for case in in_order])
     labels = _positions([who.label for who in options.contestants])
@@ -98,6 +101,17 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
         from pytest_openclaw.plugin.shards import of_other_shards
 
         _deselect(config, items, of_other_shards(config, items, options.run.shard))
+
+
+def _note_profiles(config: pytest.Config, trials: list[pytest.Item]) -> None:
+    """So that the board can say when a run has only a part of one."""
+    profiles = {name: frozenset(ids) for name, ids in cases_in_profiles(config).items()}
+    for item in trials:
+        planned = item.stash[PLANNED]
+        if (suite := planned.case.suite) and suite.name in profiles:
+            surveyed = SurveyedSuite.model_construct(**dict(suite), profile=profiles[suite.name])
+            case = planned.case.model_copy(update={"suite": surveyed})
+            item.stash[PLANNED] = replace(planned, case=case)
 
 
 def _is_left_out_by_profile(item: pytest.Item) -> bool:

@@ -27,6 +27,9 @@ _IN_THE_PROMPT = re.compile(
 )
 _SUB_AGENT_TASK = re.compile(r"\[Subagent Task\](.*?)(?:\n\nRuntime: |\Z)", re.DOTALL)
 
+ENDED_AT = "ended_at"
+"""The probe in which a rigging may keep the time. A replay gets the recorded trial's."""
+
 
 class Message(BaseModel):
     text: str
@@ -70,6 +73,8 @@ class Recording(BaseModel):
     messages: list[Message]
     steps: list[Step]
     stopped: Limit | None = None
+    ended_at: float | None = None
+    """Only of a case whose grade depends on it."""
     verdicts: dict[str, Verdict] = {}
     """By a digest of the criteria and the evidence."""
 

@@ -30,6 +30,8 @@ class SuiteInfo(BaseModel):
     has_final_score: bool = False
     departures: list[str] = []
     """From what upstream does by default."""
+    cases: int = 0
+    """How many need a score for upstream's own figures: the profile's, and any others planned."""
 
 
 class ContestantInfo(BaseModel):

@@ -41,7 +41,7 @@ def suite_score(suite: SuiteInfo, scored: Sequence[Summary], planned: int) -> Su
 
     score = mean(lambda own: math.fsum(one.score for one in own) / len(own))
     figures = SuiteScore(score=round(score, 9))
-    if len(trials) < planned:
+    if len(trials) < max(planned, suite.cases):
         return figures
     if suite.domain_weights:
         figures.overall = round(score * covered, 9)

@@ -147,7 +147,7 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
     skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
-    live = [one for one in forecasts if one.planned.contestant.is_live]
+    live = [one for one in forecasts if one.planned.contestant.is_live and one.fate != "skip"]
     if run.regrades or not live:
         return lines
     stored = sum(one.fate in ("reuse", "regrade") for one in live)

@@ -9,17 +9,33 @@ from pytest_openclaw.run.setup import Planned
 from pytest_openclaw.text import counted
 
 
+class SurveyedSuite(Suite):
+    profile: frozenset[str]
+    """The ids of all the cases that the profile chooses, whether or not they were collected."""
+
+
 def describe_suites(run: Run, plan: Sequence[Planned]) -> dict[str, SuiteInfo]:
     suites = {one.case.suite.name: one.case.suite for one in plan if one.case.suite}
     described = {}
     for name, suite in suites.items():
         own = [one for one in plan if one.case.suite and one.case.suite.name == name]
+        planned = {one.case.id for one in own}
+        profile = set(suite.profile) if isinstance(suite, SurveyedSuite) else planned
+        departures = [*_departures(run, suite, own), *_selection(planned, profile)]
         described[name] = SuiteInfo(
             domain_weights=suite.domain_weights,
             has_final_score=suite.has_final_score,
-            departures=list(dict.fromkeys(_departures(run, suite, own))),
+            departures=list(dict.fromkeys(departures)),
+            cases=len(planned | profile),
         )
     return described
+
+
+def _selection(planned: set[str], profile: set[str]) -> Iterator[str]:
+    if profile - planned:
+        yield f"{len(planned & profile)} of the profile's {counted(len(profile), 'case')}"
+    if others := planned - profile:
+        yield f"{counted(len(others), 'case')} from outside the profile"
 
 
 def _departures(run: Run, suite: Suite, plan: Sequence[Planned]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from pytest_openclaw.relay.traffic import Scene
 from pytest_openclaw.replay.player import Player
 from pytest_openclaw.replay.recorder import step_of, write_recording
 from pytest_openclaw.replay.recording import (
+    ENDED_AT,
     Recording,
     inputs_of,
     messages_of,
@@ -64,6 +65,7 @@ class Recorder:
                 step_of(exchange, places, secrets.scrub) for exchange in attempt.traffic.exchanges
             ],
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
+            ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
             verdicts={
                 verdict_key(setup.case, rubric, evidence, places): verdict
                 for rubric, evidence, verdict in self._judged
@@ -110,6 +112,11 @@ class Replay:
     def finish(self) -> None:
         assert self._playing
         self._playing[0].finish()
+
+    def at_the_recorded_time(self, evidence: Evidence) -> Evidence:
+        if (moment := self._recording.ended_at) is None:
+            return evidence
+        return replace(evidence, probes={**evidence.probes, ENDED_AT: moment})
 
     def verdict(self, rubric: Rubric, evidence: Evidence) -> Verdict:
         assert self._playing

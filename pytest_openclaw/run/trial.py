@@ -1,18 +1,20 @@
 """One trial, from its fixtures to its record."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import CheckResult, Grade, run_checks
+from pytest_openclaw.grading.hearing import SuiteRubric
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.replay.player import Diverged
 from pytest_openclaw.results.evidence_files import load_evidence
@@ -24,7 +26,7 @@ from pytest_openclaw.run.reuse import Stored, graded_alike, grading_fingerprint,
 from pytest_openclaw.run.run import Run, require_a_scorer
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, case_info, contestant_info
-from pytest_openclaw.run.tape import Recorder
+from pytest_openclaw.run.tape import Recorder, Replay
 from pytest_openclaw.run.trial_files import TrialFiles
 from pytest_openclaw.runtime.session import Session
 from pytest_openclaw.text import printable
@@ -133,6 +135,8 @@ class Trial:
         if self._evidence or not self._agent:
             return
         if left := self._agent.finish(self.record, is_whole=is_whole):
+            if isinstance(tape := self._agent.tape, Replay):
+                left[-1] = tape.at_the_recorded_time(left[-1])
             self._evidence = left[-1]
             self._files.save_evidence(left)
             self.record.has_evidence = not self._agent.attempts.error
@@ -164,7 +168,8 @@ class Trial:
             checks = [*run_checks(case.checks, case.path, subject), *case.rule.examine(subject)]
         verdict = None
         if judge and prints.judge and (rubric := self.case.judge):
-            if same := self._graded_alike("judge", prints.judge):
+            same = self._graded_alike("judge", prints.judge)
+            if same and verdict_stands(rubric, self._so_far(), same.record.grade, checks):
                 verdict = self._take_verdicts(same)[0]
             elif panel and is_ours:
                 verdict = panel.assess(rubric, checks)
@@ -229,3 +234,13 @@ class Trial:
         self._files.save_record(self.record)
         if self._agent and isinstance(self._agent.tape, Recorder) and self.record.grade:
             self._agent.tape.save(self._agent.attempts.made[-1])
+
+
+def verdict_stands(
+    rubric: Rubric, evidence: Evidence, stored: Grade | None, checks: Sequence[CheckResult]
+) -> bool:
+    """A suite's judge may be told how the checks went, and then must have been told the same."""
+    if not (stored and isinstance(rubric, SuiteRubric)):
+        return bool(stored)
+    then, now = (rubric.hear(evidence, told, str).prompt for told in (stored.checks, checks))
+    return then == now

@@ -1,12 +1,14 @@
+from pathlib import Path
 from textwrap import dedent, indent
 
 import pytest
 
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.formats.checker import Answer, Checker
-from pytest_openclaw.grading.code_runner import CodeRunner
+from pytest_openclaw.grading.code_runner import CodeRunner, OutOfMemory
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
+from pytest_openclaw.sandbox.sandbox import Completed
 from support.evidence import tree
 
 
@@ -60,3 +62,44 @@ def test_a_crash_is_an_answer_with_its_cause(call, body, cause):
 def test_a_checker_that_cannot_be_loaded_is_an_error(call):
     with pytest.raises(TrialError, match=r"theirs\.py cannot be loaded: .*No module named 'gone'"):
         call("return 1", loading="import gone")
+
+
+@pytest.mark.parametrize(
+    ("said", "is_alone"), [("loaded\n", True), ("", True), ("loaded\n", False)]
+)
+def test_running_out_of_memory_is_a_crash_only_on_the_agents_work(said, is_alone):
+    def killed(*_):
+        raise OutOfMemory(Completed(137, said, "", timed_out=False, cut=False))
+
+    checker = Checker("theirs.py", Path(__file__), {}, is_alone=is_alone)
+    if said and is_alone:
+        assert "ran out of memory" in checker.call(killed, None, "").crash
+    else:
+        with pytest.raises(TrialError, match="ran out of memory"):
+            checker.call(killed, None, "")
+
+
+def importing(tmp_path, code, source):
+    adapter = tmp_path / "adapter.py"
+    adapter.write_text(
+        "import runpy\nload = lambda _, to: lambda: runpy.run_path(str(to / 'c.py'))"
+    )
+    checker = Checker("c.py", adapter, tree({"c.py": f"import importlib, runpy, sys\n{source}"}))
+    return checker.call(code.on(tree({"work.py": "import gone"})), None, "")
+
+
+@pytest.mark.parametrize("source", ["import gone.away", "importlib.import_module('gone')"])
+def test_a_library_that_the_sandbox_lacks_is_an_error(tmp_path, code, source):
+    with pytest.raises(TrialError, match=r"imports gone, which the sandbox lacks.*`packages`"):
+        importing(tmp_path, code, source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "runpy.run_path('work.py')",
+        "sys.path.append('.')\ntry: import gone\nfinally: sys.path.pop()",
+    ],
+)
+def test_a_module_that_the_agent_needs_or_owes_is_a_crash(tmp_path, code, source):
+    assert "No module named 'gone'" in importing(tmp_path, code, source).crash

@@ -6,8 +6,13 @@ from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.formats.clawprobench.recognise import holds_cases
 from pytest_openclaw.formats.clawprobench.scenario import Scenario
+from pytest_openclaw.plugin.state import SPLIT
+from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.run.preflight import Forecast, announce
 from pytest_openclaw.run.reuse import grading_fingerprint
+from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import task_fingerprint
+from pytest_openclaw.run.suites import describe_suites
 from support.clawprobench import case_at, write_checked, write_scenario
 from support.collecting import Collecting, refusal
 
@@ -66,7 +71,8 @@ def test_two_scenarios_cannot_share_an_id(checkout):
     ("text", "is_scenario"),
     [
         ("id: a\ndimension: [\ncustom_check: a.py", True),
-        ('{"id": "a", "prompt": "b", "benchmark_group": "coverage"}', True),
+        ('{"id": "a", "dimension": "b", "benchmark_group": "coverage"}', True),
+        ("id: a\nprompt: b\ncustom_check: c", False),
         ("id: a\nprompt: b\ndimension: 3", False),
         ("jobs:\n  id: a\n  prompt: b\n  custom_check: c", False),
     ],
@@ -212,3 +218,58 @@ def test_what_a_change_makes_stale(project, source, changed, reruns, regrades):
     before, file = fingerprints(), project.path / changed
     project.write(changed, f"{file.read_text() if file.exists() else ''}# changed\n")
     assert [a != b for a, b in zip(before, fingerprints(), strict=True)] == [reruns, regrades]
+
+
+@pytest.mark.parametrize("text", ["", "id: a\ndimenson: safety\nprompt: b"])
+def test_a_broken_file_among_scenarios_is_an_error(checkout, text):
+    assert not holds_cases(checkout.write("other/scenarios/a.yaml", text))
+    assert not holds_cases(checkout.write("scenarios/orchard/case.yaml", text))
+    checkout.write("scenarios/cellar/odd.yaml", text)
+    assert "ERROR scenarios/cellar/odd.yaml" in checkout.collect("scenarios").output
+
+
+@pytest.mark.parametrize("way", ["absolute", "upwards", "link"])
+@pytest.mark.parametrize("key", ["workspace_seed_dir", "workspace_files", "setup_script"])
+def test_nothing_is_taken_from_outside_the_checkout(project, key, way):
+    private = project.write("private/key.txt", "mine").parent
+    inner = project.write("checkout/scenarios/orchard/plums.yaml")
+    (inner.parent / "link").symlink_to(private)
+    folder = {"absolute": str(private), "upwards": "../../../private", "link": "link"}[way]
+    file = f"{folder}/key.txt"
+    value = {"workspace_seed_dir": folder, "workspace_files": [file], "setup_script": file}[key]
+    case = case_at(write_scenario(project, **{key: value}).replace(inner))
+    read = case.rigging.inputs if case.rigging else case.read_seed
+    assert "which is outside the checkout" in refusal(read)
+
+
+def run_for(found):
+    return Run("run", found.options, print, keeps_files=False)
+
+
+@pytest.mark.parametrize(
+    ("args", "cases", "said"),
+    [
+        (["scenarios"], 3, []),
+        (["scenarios", "--openclaw-shard=1/9"], 3, []),
+        (["scenarios", "-k", "broad"], 3, ["1 of the profile's 3 cases"]),
+        (["scenarios", "-m", "not benchmark-core"], 3, ["2 of the profile's 3 cases"]),
+        (["scenarios/orchard/core.yaml"], 3, ["1 of the profile's 3 cases"]),
+        (
+            ["scenarios/orchard/unripe.yaml"],
+            4,
+            ["0 of the profile's 3 cases", "1 case from outside the profile"],
+        ),
+    ],
+)
+def test_a_part_of_a_profile_is_labelled(checkout, args, cases, said):
+    found = checkout.collect(*args, "--openclaw-profile=full")
+    split = found.config.stash.get(SPLIT, None)
+    [suite] = describe_suites(run_for(found), split.whole if split else found.plan).values()
+    assert (suite.cases, suite.departures[1:]) == (cases, said)
+
+
+def test_trials_to_skip_are_not_announced_as_planned(checkout):
+    found = checkout.collect("scenarios", "--model=acme/picker")
+    forecasts = map(Forecast, found.plan, ["run", "skip", "run"])
+    lines = announce(run_for(found), Manifest.model_construct(), list(forecasts))
+    assert any(line.startswith("2 live trials planned") for line in lines)

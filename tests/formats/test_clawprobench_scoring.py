@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_openclaw.errors import NotRun, TrialError
-from pytest_openclaw.formats.clawprobench.marks import from_checker
+from pytest_openclaw.formats.clawprobench.marks import WrongShape, from_checker
 from pytest_openclaw.formats.clawprobench.trace import make_trace
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.grade import Grade
@@ -216,8 +216,8 @@ def test_a_checker_without_grade_is_an_error(project, local):
         ({"checkpoints": {"a": {"score": "much"}}}, "checkpoints.a.score should be a number"),
     ],
 )
-def test_a_result_of_the_wrong_shape_is_an_error(returned, problem):
-    with pytest.raises(TrialError, match=problem):
+def test_a_result_of_the_wrong_shape_is_explained(returned, problem):
+    with pytest.raises(WrongShape, match=problem):
         from_checker("plums.py", returned)
 
 
@@ -237,3 +237,34 @@ def test_a_script_that_fails_is_an_error(project, local):
     rigging = case_at(write_scenario(project, setup_script="scripts/up.sh")).rigging
     with pytest.raises(TrialError, match=r"up\.sh ended with exit code 4\. no ladder"):
         rigging.set_up(CodeRunner(lambda: local, network=True).on({}))
+
+
+def test_a_teardown_that_fails_is_only_logged(project, local, caplog):
+    project.write("down.sh", "exit 4")
+    rigging = case_at(write_scenario(project, teardown_script="down.sh")).rigging
+    rigging.tear_down(CodeRunner(lambda: local, network=True).on({}))
+    assert "down.sh ended with exit code 4" in caplog.text
+
+
+def test_a_turn_that_failed_keeps_its_score_but_cannot_pass(weighed):
+    work = evidence(reply="plum pear", calls=[call("read"), call("write")])
+    work.trajectory.turns[0].problem = "No answer"
+    made = grade(weighed, work)
+    assert (made.score, made.passed, made.remark) == (1, False, "its turn failed: No answer")
+
+
+def test_a_wrong_shape_from_the_agents_work_is_a_failure(project, local):
+    source = 'grade = lambda: {"checkpoints": {"a": {"score": None}}}'
+    made = grade(case_at(write_checked(project, source)), WORK, local)
+    assert (made.score, made.passed) == (0, False)
+    assert "checkpoints.a.score" in made.remark
+
+
+def test_what_a_checker_quotes_cannot_spoil_its_grade(project, local):
+    source = """
+        def grade():
+            nan, huge = float("nan"), "x" * 2_000_000
+            marks = {"a": {"score": 1, "detail": nan}, "b": {"score": 1, "detail": huge, "c": nan}}
+            return {"checkpoints": marks, "process_score": 1, "seen": [nan, huge]}
+    """
+    assert grade(case_at(write_checked(project, source)), evidence(), local).score == 1

@@ -11,6 +11,7 @@ from pytest_openclaw.grading.hearing import hearing_for
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.run.judging import judge_fingerprint
 from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.run.trial import verdict_stands
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.collecting import refusal
 from support.evidence import call, evidence, link
@@ -232,3 +233,49 @@ def test_a_hook_that_crashes_scores_nothing_and_one_that_cannot_load_is_an_error
     assert "it returned 'yes'" in made.remark
     with pytest.raises(TrialError, match=r"mine\.hooks:absent cannot be loaded"):
         graded("absent")
+
+
+def hooked(checkout, code, body):
+    checkout.project.write("configs/cases/birds/hooks/h.py", f"def check(run):\n    {body}")
+    return grade(loaded(checkout.case("birds", HOOK)), evidence(), code=code)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("run.timing.completed_at - run.timing.started_at", "RunTiming has no completed_at"),
+        ("from personal_agent_eval.artifacts import Rare", "not supplied here: .*Rare"),
+        ("import no_such_library", "`packages`"),
+    ],
+)
+def test_what_we_do_not_supply_to_a_hook_is_an_error(checkout, code, body, cause):
+    with pytest.raises(TrialError, match=cause):
+        hooked(checkout, code, body)
+
+
+def test_a_hook_gets_the_schema_version_and_parameters(checkout, code):
+    body = "return run.schema_version == 1 and run.request.execution_parameters.seed is None"
+    assert hooked(checkout, code, body).passed
+
+
+@pytest.mark.parametrize("way", ["absolute", "upwards", "link"])
+@pytest.mark.parametrize("use", ["attachment", "source", "hook"])
+def test_nothing_is_taken_from_outside_the_checkout(project, checkout, use, way):
+    private = project.write("private.py", "mine")
+    inner = project.write("checkout/configs/cases/birds/test.yaml")
+    inner.with_name("link.py").symlink_to(private)
+    path = {"absolute": str(private), "upwards": "../../../../private.py", "link": "link.py"}[way]
+    given = {
+        "attachment": {**ASKS, "attachments": [path]},
+        "source": {"messages": [{"role": "user", "source": {"path": path}}]},
+    }
+    check = {"python_hook": {"path": path, "callable_name": "a"}} if use == "hook" else REPLIED
+    case = loaded(checkout.case("birds", check, input=given.get(use, ASKS)).replace(inner))
+    assert "private.py, which is outside the checkout" in refusal(case.read_seed)
+
+
+def test_a_stored_verdict_stands_only_while_the_checks_go_as_they_did(checkout):
+    case, left = loaded(checkout.case("birds", REPLIED)), evidence()
+    stored = grade(case, left, marks(9))
+    assert verdict_stands(case.judge, left, stored, grade(case, left).checks)
+    assert not verdict_stands(case.judge, left, stored, grade(case, evidence(reply="")).checks)

@@ -292,3 +292,8 @@ def test_a_failure_shows_part_marks_the_formula_and_the_judges_notes(project, mo
     assert "quotation" not in page
     unjudged = record("a", "x", case.rule.score(marks(1), None, evidence()))
     assert "only the automated half was scored" in trial_html(unjudged, project.path)
+
+
+def test_a_library_that_is_imported_late_and_missing_is_an_error(graded):
+    with pytest.raises(TrialError, match=r"imports no_such_library, .*`packages`"):
+        graded("if transcript:\n    import no_such_library")

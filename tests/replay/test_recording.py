@@ -1,7 +1,12 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
-from pytest_openclaw.replay.recording import inputs_of
+from pytest_openclaw.replay.recording import Recording, inputs_of
+from pytest_openclaw.run.tape import Replay
 from pytest_openclaw.workspace.tree import FOLDER, Entry
+from support.evidence import evidence
 
 SEED = {
     "AGENTS.md": Entry("link", note="notes.md"),
@@ -21,3 +26,10 @@ SEED = {
 def test_what_is_in_the_prompt_makes_a_recording_stale_even_through_a_link(edited, stale):
     before, after = inputs_of(SEED, {}), inputs_of({**SEED, edited: Entry("file", b"New.")}, {})
     assert {name for name in before if before[name] != after[name]} == stale
+
+
+@pytest.mark.parametrize(("recorded", "used"), [(100.0, 100.0), (None, 900.0)])
+def test_a_replay_is_graded_at_the_recorded_time_if_there_is_one(recorded, used):
+    replay = SimpleNamespace(_recording=Recording.model_construct(ended_at=recorded))
+    left = replace(evidence(), probes={"ended_at": 900.0, "other": 1})
+    assert Replay.at_the_recorded_time(replay, left).probes == {"ended_at": used, "other": 1}

@@ -94,3 +94,10 @@ def test_more_than_three_trials_count_as_every_choice_of_three(scores):
     made = board(*trials("a", scores), suites=WEIGHTED)
     expected = final_score(sum(scores) / len(scores), *rates)
     assert made.rows[0].suites["S"].final_score == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("cases", "figures"), [(1, (0.2, 100)), (2, (None, None))])
+def test_a_part_of_a_profile_gets_none_of_upstreams_figures(cases, figures):
+    suites = {"S": WEIGHTED["S"].model_copy(update={"cases": cases})}
+    own = board(*trials("a", [1] * 3), suites=suites).rows[0].suites["S"]
+    assert (own.score, own.overall, own.final_score) == (1, *figures)

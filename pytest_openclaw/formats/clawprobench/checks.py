@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
-from pytest_openclaw.formats.clawprobench.block import Block, Category
+from pytest_openclaw.formats.block import Block
 from pytest_openclaw.formats.clawprobench.trace import Event, Trace, events_of, tools_called
 from pytest_openclaw.inputs.schema import Data, OneOrMore, Text
 from pytest_openclaw.text import counted, quoted, suggestion
@@ -14,6 +14,8 @@ from pytest_openclaw.workspace.tree import Tree, find
 
 Amount = Annotated[int, Field(ge=0)]
 Measure = tuple[float, str]
+
+Category = Literal["correctness", "safety", "efficiency", "process"]
 
 
 class BuiltIn(Block):

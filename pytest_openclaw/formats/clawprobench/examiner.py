@@ -57,7 +57,7 @@ class Examiner:
             "surfaces": self.surfaces,
             "is_live": self.is_live,
         }
-        checker = Checker(name, _ADAPTER, self._read_files(), seconds)
+        checker = Checker(name, _ADAPTER, self._read_files(), seconds, is_alone=not self.is_live)
         answer = checker.call(run, request, trajectory.workspace)
         _blame_openclaw(name, answer)
         return asdict(answer)
@@ -111,5 +111,5 @@ def _blame_openclaw(name: str, answer: Answer) -> None:
     found = answer.returned or {}
     if slow := found.get("too_slow"):
         raise TransientError(f"`{one_line(slow[0])}`, run for the checker {name}, took too long.")
-    if refusal := found.get("refusal"):
-        raise TrialError(f"OpenClaw could not answer the checker {name}: {one_line(refusal)}")
+    if refusals := found.get("refusals"):
+        raise TrialError(f"OpenClaw could not answer the checker {name}: {one_line(refusals[0])}")

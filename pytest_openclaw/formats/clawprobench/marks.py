@@ -5,9 +5,8 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.formats.clawprobench.block import Block, Category
-from pytest_openclaw.formats.clawprobench.checks import BuiltIn
+from pytest_openclaw.formats.block import Block
+from pytest_openclaw.formats.clawprobench.checks import BuiltIn, Category
 from pytest_openclaw.formats.clawprobench.trace import Trace
 from pytest_openclaw.grading.checks.base import Finding
 from pytest_openclaw.grading.grade import CheckResult
@@ -59,13 +58,17 @@ class _Result(Block):
     efficiency_penalty: float | None = None
 
 
+class WrongShape(Exception):
+    """Checkers put values from the agent's files in their result, so this counts as a crash."""
+
+
 def from_checker(name: str, returned: Any) -> Marks:
     try:
         result = _Result.model_validate(returned)
     except ValidationError as error:
         details = error.errors()[0]
         problem = explain(details, ".".join(map(str, details["loc"])) or "its result")
-        raise TrialError(f"The checker {name} is faulty: {one_line(problem)}") from None
+        raise WrongShape(f"{name} gave no usable result: {one_line(problem)}") from None
     marks = [
         Mark(
             key,

@@ -1,5 +1,6 @@
 """What a scenario does in the trial's own sandbox."""
 
+import logging
 import re
 import shlex
 from typing import Any
@@ -32,7 +33,10 @@ class ScenarioRigging(Rigging):
         return {"checker": self.examiner.fingerprint, "answer": answer}
 
     def tear_down(self, run: RunScript) -> None:
-        self._run_script(run, self.examiner.scenario.teardown_script)
+        try:
+            self._run_script(run, self.examiner.scenario.teardown_script)
+        except TrialError as error:  # The evidence is taken, so the grade stands.
+            logging.getLogger(__name__).warning("The teardown failed: %s", error)
 
     def inputs(self) -> Any:
         """A live checker is among them, since a changed one needs a new trial."""

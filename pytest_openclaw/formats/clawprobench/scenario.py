@@ -7,7 +7,7 @@ from pydantic import AliasChoices, AliasPath, Field, model_validator
 
 from pytest_openclaw.cases.model import Message
 from pytest_openclaw.cases.tags import why_not_a_tag
-from pytest_openclaw.formats.clawprobench.block import Block
+from pytest_openclaw.formats.block import Block
 from pytest_openclaw.formats.clawprobench.checks import BuiltIn
 from pytest_openclaw.formats.clawprobench.seed import WorkspaceFile
 from pytest_openclaw.inputs.schema import InnerPath, OneOrMore, Positive, Share, Text

@@ -8,7 +8,9 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.formats.clawprobench.block import Block
+from pytest_openclaw.formats.block import Block
+from pytest_openclaw.formats.bounds import inside
+from pytest_openclaw.formats.clawprobench.recognise import scenarios_folder
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.schema import InnerPath, Text
 from pytest_openclaw.text import quoted
@@ -52,10 +54,18 @@ def roots_above(scenario: Path) -> list[Path]:
     return list(scenario.resolve().parents[1:3])[::-1]
 
 
+def _top(scenario: Path) -> Path:
+    scenario = scenario.resolve()
+    for root in roots_above(scenario):
+        if (root / "harness").is_dir() and (root / "custom_checks").is_dir():
+            return root
+    return (scenarios_folder(scenario) or scenario).parent
+
+
 def find_source(scenario: Path, name: str) -> Path:
     for folder in (scenario.resolve().parent, *roots_above(scenario)):
         if os.path.exists(folder / name):  # noqa: PTH110 - false for a name that cannot be one
-            return (folder / name).resolve()
+            return inside(_top(scenario), folder / name, scenario).resolve()
     problem = f"{quoted(name)} is missing. It was sought from here and from the checkout's top."
     raise InputError(located(scenario, None, problem))
 

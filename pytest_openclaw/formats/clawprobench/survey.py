@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.bounds import inside
 from pytest_openclaw.formats.clawprobench.seed import read_as
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.workspace.tree import Entry, Tree
@@ -33,7 +34,7 @@ class Survey:
         files: dict[str, Entry] = {}
         for name in _FOLDERS if self.finds_files else ():
             if (self.root / name).is_dir():
-                files |= read_as(name, self.root / name)
+                files |= read_as(name, inside(self.root, self.root / name, self.root / name))
         return {**files, **self.code}
 
 
@@ -43,7 +44,7 @@ def survey(root: Path, checker: str) -> Survey:
     waiting = [checker]
     while waiting:
         if (name := waiting.pop()) not in code:
-            code |= read_as(name, root / name)
+            code |= read_as(name, inside(root, root / name, root / checker))
             modules.append(_parse(root / name, code[name].data))
             waiting += [path for path in _imports(name, modules[-1]) if (root / path).is_file()]
     reached = _reached(modules)

@@ -42,11 +42,17 @@ def run_artifact(work: Work, script: Script, facts: Mapping[str, Any]) -> dict[s
         "cached_input_tokens": usage.cached_tokens,
     }
     return {
+        "schema_version": 1,
         "identity": facts["identity"],
         "status": status,
         "error": problem and {"code": status, "message": problem},
         "timing": {"duration_seconds": sum(call.seconds for call in trajectory.calls)},
-        "request": {"requested_model": model, "gateway": "openclaw", "metadata": facts["metadata"]},
+        "request": {
+            "requested_model": model,
+            "gateway": "openclaw",
+            "execution_parameters": {},
+            "metadata": facts["metadata"],
+        },
         "provider": {"gateway": "openclaw"},
         "usage": {"normalized": tokens, "cost_usd": usage.cost},
         "trace": [

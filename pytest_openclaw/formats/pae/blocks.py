@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
+from pytest_openclaw.formats.block import without_keys
 from pytest_openclaw.inputs.document import Scalar, located, read_document
-from pytest_openclaw.inputs.schema import Schema, validate, without_nulls
+from pytest_openclaw.inputs.schema import Schema, validate
 from pytest_openclaw.text import quoted
 
 _TYPED = [f"tag:yaml.org,2002:{kind}" for kind in ("bool", "int", "float", "null")]
@@ -51,13 +51,9 @@ class Block(Schema):
     @model_validator(mode="before")
     @classmethod
     def _only_what_is_set(cls, node: Any) -> Any:
-        if not isinstance(node, dict):
-            return node
-        kept = copy(without_nulls(node))
-        for key, value in list(kept.items()):
-            if (value is None) if key in cls.model_fields else cls.is_open:
-                del kept[key]
-        return kept
+        return without_keys(
+            node, lambda key, value: (value is None) if key in cls.model_fields else cls.is_open
+        )
 
     def unused_keys(self) -> Iterator[str]:
         """Those that the file sets, here and in the blocks below."""

@@ -33,6 +33,7 @@ _CLASSES = {
     "identity": "RunArtifactIdentity",
     "timing": "RunTiming",
     "request": "RunRequestMetadata",
+    "execution_parameters": "LlmExecutionParameters",
     "provider": "ProviderMetadata",
     "usage": "UsageMetadata",
     "normalized": "NormalizedUsage",
@@ -48,12 +49,14 @@ _EVENTS = {
 }
 _RESULTS = ("HookCheckResult", "DeterministicCheckResult")
 _OTHERS = ("RunArtifact", "OpenClawRunEvidence", "DeterministicHookContext")
-# Upstream's optional fields, for which a trial may have no value.
+# Upstream's optional fields, for which a trial may have no value. Those that upstream fills
+# and we cannot, such as times, are left out: a None there would crash a hook that is sound.
 _OPTIONAL = {
-    *("queued_at", "started_at", "completed_at", "timestamp", "detail", "message", "media_type"),
+    *("queued_at", "detail", "message", "media_type", "native_finish_reason", "provider_code"),
     *("provider_name", "provider_model_id", "request_id", "response_id", "finish_reason"),
     *("cache_write_tokens", "raw_provider_usage", "error_type", "retryable", "container_image"),
-    *("raw_session_trace", "byte_size", "sha256"),
+    *("byte_size", "sha256", "temperature", "top_p", "max_tokens", "seed", "max_turns"),
+    *("timeout_seconds", "retries", "tool_choice"),
 }
 
 
@@ -91,7 +94,7 @@ _NAMES: dict[str, Any] = {
     },
     "RunStatus": _words("RunStatus", "success", "failed", "timed_out", "invalid", "provider_error"),
     "DeterministicCheckOutcome": _words("DeterministicCheckOutcome", "passed", "failed", "error"),
-    "OpenClawEvidenceArtifactTypes": types.SimpleNamespace(**_STORED_TYPES),
+    "OpenClawEvidenceArtifactTypes": _Record(**_STORED_TYPES),
     "OPENCLAW_RUNNER_METADATA_KEY": "openclaw",
     "parse_openclaw_run_evidence": lambda given: _record("OpenClawRunEvidence", given["openclaw"]),
 }
@@ -111,7 +114,26 @@ def load(request: dict[str, Any], folder: Path) -> Callable[[], Any]:
     fields["runner_metadata"]["openclaw"].update(_stored(folder / "stored"))
     context = {**request["context"], "case_source_path": str(folder / request["case"])}
     arguments = [_record("RunArtifact", fields), _record("DeterministicHookContext", context)]
-    return lambda: _outcome(function(*arguments[:count]))
+
+    def call() -> dict[str, Any]:
+        try:
+            result = function(*arguments[:count])
+        except (AttributeError, ImportError) as error:
+            if not _is_a_gap(error):
+                raise
+            return {"gap": str(error)}
+        return _outcome(result)
+
+    return call
+
+
+def _is_a_gap(error: AttributeError | ImportError) -> bool:
+    """Whether it is a stand-in that lacks something, which says nothing about the agent."""
+    if isinstance(error, ImportError):
+        return (error.name or "").partition(".")[0] == _PACKAGE
+    if isinstance(owner := error.obj, types.ModuleType):
+        return owner.__name__.partition(".")[0] == _PACKAGE
+    return issubclass(owner if isinstance(owner, type) else type(owner), _Record)
 
 
 def _stand_in_for_upstream(modules: Path) -> None:
@@ -148,12 +170,12 @@ def _stored(folder: Path) -> dict[str, Any]:
     }
 
 
-def _outcome(result: Any) -> tuple[bool, str | None]:
+def _outcome(result: Any) -> dict[str, Any]:
     if isinstance(result, bool):
-        return result, None
-    if type(result).__name__ in _RESULTS:
+        result = {"passed": result}
+    elif type(result).__name__ in _RESULTS:
         result = {"passed": result.passed, "message": result.message}
     keys = {"passed", "message", "metadata", "outputs"}
     if not (isinstance(result, dict) and set(result) <= keys and result.get("passed") in (0, 1)):
         raise TypeError(f"it returned {result!r:.200}, not a bool or a result with `passed`")
-    return bool(result["passed"]), result.get("message") and str(result["message"])
+    return {"passed": bool(result["passed"]), "message": str(result.get("message") or "")[:1000]}

@@ -6,9 +6,10 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.errors import InputError, TrialError
 from pytest_openclaw.formats.checker import Checker
 from pytest_openclaw.formats.pae.checks import CaseCheck, Hook, Undecided
+from pytest_openclaw.formats.pae.prompts import named_file
 from pytest_openclaw.formats.pae.recognise import CASE_FILE, configs_folder
 from pytest_openclaw.grading.checks.base import Finding, Subject
 from pytest_openclaw.inputs.document import located, read_bytes
@@ -26,7 +27,7 @@ class HookCode:
         self._hook = hook
         case_folder = case_folder.resolve()
         if hook.path:
-            file = (case_folder / hook.path).resolve()
+            file = named_file(case_folder, hook.path).resolve()
             read_bytes(file)  # Says so when it is missing.
             # A hook may keep data beside it, but a folder above the case holds far more than that.
             own = file if case_folder.is_relative_to(file.parent) else file.parent
@@ -63,7 +64,12 @@ class HookCode:
         )
         if answer.crash:
             raise Undecided(f"the hook {name} crashed: {one_line(answer.crash)}")
-        passed, message = answer.returned
+        if gap := answer.returned.get("gap"):
+            raise TrialError(
+                f"The hook {name} uses a part of personal_agent_eval that is not supplied here: "
+                f"{one_line(gap)}"
+            )
+        passed, message = answer.returned["passed"], answer.returned["message"]
         found = one_line(message or ("it passed" if passed else "it failed"))
         return Finding(holds=passed, expected=f"{name} to pass", found=found)
 
@@ -76,7 +82,8 @@ def _package(module: str, case_folder: Path) -> Path:
     if not spec:
         problem = f"the hook's module {module} is not in the checkout, its src/ or Python's path."
         raise InputError(located(case_folder / CASE_FILE, None, problem))
-    return Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
+    found = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
+    return named_file(case_folder, found) if str(found.parent) in checkout else found
 
 
 def _placed(source: Path, target: Path) -> dict[str, Entry]:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.bounds import inside
 from pytest_openclaw.formats.pae.blocks import Block
 from pytest_openclaw.formats.pae.case_file import Input, Message, Role
+from pytest_openclaw.formats.pae.recognise import CASE_FILE, checkout_top
 from pytest_openclaw.inputs.document import MAX_BYTES, located, read_bytes, read_document, read_text
 from pytest_openclaw.inputs.schema import validate
 from pytest_openclaw.text import parse_json
@@ -52,9 +54,13 @@ def read_script(given: Input, folder: Path) -> Script:
     return Script(
         messages=tuple(_spliced(given.messages, folder)),
         turns=tuple(_spliced(given.turns, folder)),
-        attachments=tuple(_attachment(folder / path) for path in given.attachments),
+        attachments=tuple(_attachment(named_file(folder, path)) for path in given.attachments),
         hints=json.dumps(hints, indent=2, sort_keys=True) if hints else "",
     )
+
+
+def named_file(case_folder: Path, name: str | Path) -> Path:
+    return inside(checkout_top(case_folder), case_folder / name, case_folder / CASE_FILE)
 
 
 def _attachment(path: Path) -> tuple[str, str]:
@@ -76,7 +82,7 @@ def _spliced(messages: Sequence[Message], folder: Path) -> Iterator[Message]:
         if not outer.source:
             yield outer
             continue
-        path = folder / outer.source.path
+        path = named_file(folder, outer.source.path)
         for node in _entries(path, outer.source.format):
             entry = validate(_Entry, node, path)
             name = entry.name if "name" in node else outer.name

@@ -44,6 +44,17 @@ def configs_folder(case_file: Path) -> Path | None:
     return next((folder.parent for folder in homes), None)
 
 
+def checkout_top(case_folder: Path) -> Path:
+    """A case that lies in no configs/cases has only its own folder."""
+    configs = configs_folder(case_folder / CASE_FILE)
+    return configs.parent if configs else case_folder
+
+
+def suite_files(case_file: Path) -> list[Path]:
+    configs = configs_folder(case_file)
+    return case_files(configs) if configs else []
+
+
 def case_files(configs: Path) -> list[Path]:
     patterns = (f"cases/*/{CASE_FILE}", f"cases/*/*/{CASE_FILE}")
     return sorted(path for pattern in patterns for path in configs.glob(pattern))

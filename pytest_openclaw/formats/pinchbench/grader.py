@@ -17,19 +17,19 @@ from pytest_openclaw.grading.code_runner import RunScript
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.inputs.schema import Schema
+from pytest_openclaw.replay.recording import ENDED_AT
 from pytest_openclaw.workspace.tree import Entry, Tree
 
 _ADAPTER = Path(__file__).with_name("adapter.py")
 # The name by which a grader knows the path of an asset that the agent must not see.
 _PRIVATE_ASSETS = {"_PINCHBENCH_PRIVATE_IMAGE_KEY_PATH": "image_classification_answer_key.json"}
-_TIME = "ended_at"
 
 
 class KeepTheTime(Rigging):
     """So that a grader which asks for today's date gets the trial's, on whatever day it runs."""
 
     def probe(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
-        return {_TIME: time.time()}
+        return {ENDED_AT: time.time()}
 
 
 class Grader(Schema):
@@ -66,7 +66,7 @@ class Grader(Schema):
             "private": {
                 variable: name for variable, name in _PRIVATE_ASSETS.items() if name in files
             },
-            "now": evidence.probes.get(_TIME),
+            "now": evidence.probes.get(ENDED_AT),
             "transcript": transcript_of(evidence.trajectory, spell),
         }
         # The blank lines keep the task file's line numbers.

@@ -44,3 +44,7 @@ def _reads_like_a_task(path: Path) -> bool:
     except OSError:
         return False
     return len(set(_MARKS.findall(text))) >= _ENOUGH_MARKS
+
+
+def suite_files(task: Path) -> list[Path]:
+    return sorted(task.parent.glob("*.md"))
