@@ -122,7 +122,7 @@ def test_a_killed_container_and_a_memory_kill_are_not_the_models_failure(
     model = first([HANG], plays(shell(hog, yieldMs=100_000), DONE))
     process = start("--openclaw-memory=2500", engine=engine, a=model)
     wait_for_hang(keyed_project, engine)
-    [container] = containers_of(project, engine)
+    [container] = containers_of(keyed_project, engine)
     docker.APIClient(engine).kill(container["Id"])
     record = keyed_project.wait(process).record("a")
     assert (record["outcome"], record["grade"]) == ("error", None)
