@@ -10,6 +10,7 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.images.additions import Additions
 from pytest_openclaw.images.build import build, cached
 from pytest_openclaw.images.contents import Contents, look_into
+from pytest_openclaw.images.dockerfile import Dockerfile
 from pytest_openclaw.images.steps import Step, apt_step, dockerfile_step, openclaw_step, pip_step
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.sandbox.backend import Built, Progress
@@ -73,12 +74,12 @@ class Assembly:
     def _on(self, image: Image, order: Order) -> Image:
         additions = order.additions
         if starter := additions.starter:
-            image = self._add(image, dockerfile_step(starter))
+            image = self._add(image, self._step_for(starter))
         if not order.is_official:
             image = self._with_openclaw(image, order)
         if others := [file for file in additions.dockerfiles if not file.base]:
             for file in others:
-                image = self._add(image, dockerfile_step(file))
+                image = self._add(image, self._step_for(file))
             image = self._with_openclaw(image, order)  # They may have changed it.
         try:
             image = self._add(image, apt_step(additions.apt)) if additions.apt else image
@@ -86,6 +87,10 @@ class Assembly:
         except InputError as error:
             places = ", ".join(map(shown, additions.declared_in))
             raise InputError(f"{error}\nThe packages are declared in {places}.") from None
+
+    def _step_for(self, file: Dockerfile) -> Step:
+        ids = [ensure_image(self._client, name, self._progress)[0] for name in file.other_images]
+        return dockerfile_step(file, ids)
 
     def _with_openclaw(self, image: Image, order: Order) -> Image:
         if not image.unbuilt and not self._checked(image, order).openclaw:

@@ -1,17 +1,15 @@
 """A user's Dockerfile: what it starts from, and the files that it copies."""
 
 import json
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_openclaw.cases.recognise import files_named
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.images.context import copied
 from pytest_openclaw.inputs.document import MAX_BYTES, located, read_bytes
-from pytest_openclaw.text import decode, digest, quoted
-from pytest_openclaw.workspace.folder import read_folder
+from pytest_openclaw.text import decode, digest
 from pytest_openclaw.workspace.tree import Entry, Tree, tree_digest
 
 
@@ -22,6 +20,8 @@ class Dockerfile:
     files: Tree = field(compare=False, repr=False)
     base: str | None
     """The image that its FROM names. Without one, it adds to the run's image."""
+    other_images: tuple[str, ...]
+    """Those of its other stages, and those that it copies from."""
     digest: str
 
 
@@ -34,6 +34,7 @@ def read_dockerfile(path: Path) -> Dockerfile:
         raise InputError(located(path, None, "this Dockerfile is empty."))
     files: dict[str, Entry] = {}
     stages: dict[str, str] = {}
+    named: list[str] = []
     base = None
     for line, name, words in instructions:
         plain = [word for word in words if not word.startswith("--")]
@@ -43,10 +44,15 @@ def read_dockerfile(path: Path) -> Dockerfile:
                 raise InputError(located(path, line, problem))
             base = stages.get(plain[0].lower(), plain[0])
             stages |= {alias.lower(): base for alias in plain[2:]}
-        elif name in ("COPY", "ADD") and not any(word.startswith("--from=") for word in words):
+            named.append(base)
+        elif name == "COPY" and (origins := [word for word in words if word.startswith("--from=")]):
+            origin = origins[0].removeprefix("--from=").strip("\"'")
+            named += [] if origin.isdigit() else [stages.get(origin.lower(), origin)]
+        elif name in ("COPY", "ADD"):
             for source in _paths(plain)[:-1]:
-                files |= {} if "://" in source else _copied(path, line, source)
-    return Dockerfile(path, text, files, base, digest(text, tree_digest(files)))
+                files |= {} if "://" in source else copied(path, line, source)
+    others = tuple(image for image in dict.fromkeys(named) if image not in (base, "scratch"))
+    return Dockerfile(path, text, files, base, others, digest(text, tree_digest(files)))
 
 
 def _instructions(text: str) -> Iterator[tuple[int, str, list[str]]]:
@@ -68,36 +74,3 @@ def _paths(words: list[str]) -> list[str]:
     except (ValueError, RecursionError):
         listed = None
     return list(map(str, listed)) if isinstance(listed, list) else [w.strip("\"'") for w in words]
-
-
-def _copied(path: Path, line: int, source: str) -> Tree:
-    """Only what is copied is sent, so that a change to another file rebuilds nothing."""
-    folder, pattern = path.parent, posixpath.normpath(source.lstrip("/"))
-
-    def refuse(problem: str) -> InputError:
-        return InputError(located(path, line, f"{quoted(source)} {problem}"))
-
-    matches = [folder] if pattern == "." else sorted(folder.glob(re.sub(r"\*+", "*", pattern)))
-    if not matches:
-        raise refuse("is not beside the Dockerfile.")
-    files: dict[str, Entry] = {}
-    for match in matches:
-        if pattern.startswith("../") or not match.resolve().is_relative_to(folder.resolve()):
-            raise refuse("leads out of the Dockerfile's folder.")
-        if files_named("case", match) or match in files_named("case", folder):
-            raise refuse("would show the agent the case's checks. Name the files to copy.")
-        name = match.relative_to(folder)
-        if match.is_dir():
-            inside = {"": Entry("folder"), **read_folder(match)}
-            files |= {(name / inner).as_posix(): entry for inner, entry in inside.items()}
-        elif match.is_file():
-            files[name.as_posix()] = _file(match)
-    files.pop(".", None)
-    return files
-
-
-def _file(path: Path) -> Entry:
-    try:
-        return Entry("file", path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
-    except OSError as error:
-        raise InputError(located(path, None, f"cannot be read: {error.strerror}.")) from None

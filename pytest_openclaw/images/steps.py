@@ -81,8 +81,9 @@ def openclaw_step(version: str) -> Step:
     return Step(f"OpenClaw {version}", _run(_OPENCLAW, json.dumps(package), ENTRY, *arguments))
 
 
-def dockerfile_step(file: Dockerfile) -> Step:
-    return Step(shown(file.path), file.text, lambda: file.files, file.digest, bool(file.base))
+def dockerfile_step(file: Dockerfile, other_image_ids: Sequence[str]) -> Step:
+    copies = "".join([file.digest, *other_image_ids])
+    return Step(shown(file.path), file.text, lambda: file.files, copies, bool(file.base))
 
 
 def _run(script: str, *arguments: str) -> str:

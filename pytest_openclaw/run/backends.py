@@ -1,4 +1,4 @@
-"""Choosing where a trial runs, and knowing what is installed there."""
+"""Choosing where a trial runs."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -11,17 +11,16 @@ from pytest_openclaw.images.additions import Additions, additions_for
 from pytest_openclaw.images.local import lacking
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.loop import wait_for
+from pytest_openclaw.run.programs import find_missing
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
 from pytest_openclaw.sandbox.backend import Backend, Built, Progress
 from pytest_openclaw.sandbox.local import LocalBackend
-from pytest_openclaw.sandbox.sandbox import Sandbox
 
 if TYPE_CHECKING:
     import docker
 
     from pytest_openclaw.images.assembly import Assembly
 
-BROWSER = "Chromium"
 _NOT_LOCALLY = "the local sandbox installs nothing"
 
 T = TypeVar("T")
@@ -101,7 +100,7 @@ class Backends:
         if not (programs and self.is_built(backend)):
             return []
         key = "programs", backend, *programs
-        return self._once(key, lambda: wait_for(_look_for(backend, programs)))
+        return self._once(key, lambda: wait_for(find_missing(backend, programs)))
 
     def _once(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
         if key not in self._known:
@@ -188,16 +187,3 @@ class Backends:
         return self._once(
             key, lambda: DockerBackend(engine, image, settings.memory, self._progress, built)
         )
-
-
-async def _look_for(backend: Backend, programs: Sequence[str]) -> list[str]:
-    sandbox = await Sandbox.start(backend, network=False)
-    try:
-        missing = await sandbox.missing_programs([name for name in programs if name != BROWSER])
-        if BROWSER in programs and not (browser := await sandbox.find_browser()):
-            missing.append(BROWSER)
-        elif BROWSER in programs and browser and (problem := await sandbox.try_browser(browser)):
-            missing.append(f"a {BROWSER} that starts ({problem})")
-        return missing
-    finally:
-        await sandbox.close()

@@ -16,9 +16,10 @@ from pytest_openclaw.relay.endpoint import OPENROUTER_KEY_ENV, Endpoint
 from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
-from pytest_openclaw.run.backends import BROWSER, Backends
+from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.contestants import DEFAULT_AGENT, REFERENCE, Contestant
 from pytest_openclaw.run.options import Options
+from pytest_openclaw.run.programs import BROWSER
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, variable_names
 from pytest_openclaw.runtime.config import reserved_setting
@@ -134,7 +135,7 @@ class Run:
         has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
         require_a_scorer(case, has_judge=has_judge)
         if settings.driver == "cli":
-            check_case_needs_no_gateway(case, agent)
+            check_case_needs_no_gateway(case, fragment)
         if reserved := reserved_setting(fragment):
             raise InputError(reserved[1])
         listing = Listing(model=contestant.model)

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable, Mapping
 
-from pytest_openclaw.runtime.command_output import read_outcome
+from pytest_openclaw.runtime.command_output import MAX_PRINTED_BYTES, WHOLE_RESULT, read_outcome
 from pytest_openclaw.runtime.config import Wiring
 from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.runtime.gateway_needs import check_message_needs_no_gateway
@@ -24,6 +24,18 @@ _ADD_MESSAGE = """
 process.argv.push("--message=" + require("node:fs").readFileSync(`${__dirname}/message`, "utf8"));
 process.env.NODE_OPTIONS = %s;
 """
+
+
+def preload_message(message: str, folder: str, options: str) -> tuple[dict[str, Entry], str]:
+    """The files to put in `folder`, and the NODE_OPTIONS that make the message an argument."""
+    script = _ADD_MESSAGE % json.dumps(options)
+    path = json.dumps(f"{folder}/add-message.cjs", ensure_ascii=False)
+    files = {"message": _file(message), "add-message.cjs": _file(script)}
+    return files, f"{options} --require {path}"
+
+
+def _file(text: str) -> Entry:
+    return Entry("file", text.encode(errors="replace"))
 
 
 class Command:
@@ -59,20 +71,22 @@ class Command:
 
     async def _run(self, session: str, message: str) -> Completed:
         sandbox, env = self._sandbox, dict(self._env)
-        folder, files = f"{sandbox.root}/state/{_FOLDER}", {"message": message}
+        folder = f"{sandbox.root}/state/{_FOLDER}"
         argv = [*sandbox.backend.openclaw, "agent", "--local", "--json", "--timeout", "0"]
         if release_of(self.version) >= _HAS_MESSAGE_FILE:
             argv += ["--session-key", session, "--message-file", f"{folder}/message"]
+            files = {"message": _file(message)}
         else:
             # With --agent, every conversation would be that agent's one main session.
             argv += ["--session-id", session.rpartition(":")[2]]
             options = env.get("NODE_OPTIONS", "")
-            files["add-message.cjs"] = _ADD_MESSAGE % json.dumps(options)
-            preload = json.dumps(f"{folder}/add-message.cjs", ensure_ascii=False)
-            env["NODE_OPTIONS"] = f"{options} --require {preload}"
-        tree = {name: Entry("file", text.encode(errors="replace")) for name, text in files.items()}
-        await sandbox.put(f"state/{_FOLDER}", tree)
-        done = await sandbox.run(argv, seconds=_NEVER_SECONDS, env=env, cwd=sandbox.root)
+            files, env["NODE_OPTIONS"] = preload_message(message, folder, options)
+        await sandbox.put(f"state/{_FOLDER}", files)
+        # A command that the agent left in the background keeps OpenClaw alive after its result.
+        done = await sandbox.run(
+            argv, seconds=_NEVER_SECONDS, env=env, cwd=sandbox.root,
+            limit=MAX_PRINTED_BYTES, last_words=WHOLE_RESULT,
+        )  # fmt: skip
         sandbox.add_to_log((done.stderr + done.stdout).encode(errors="replace"))
         await sandbox.remove(f"state/{_FOLDER}")
         return done

@@ -14,6 +14,12 @@ from pytest_openclaw.runtime.driver import (
 )
 from pytest_openclaw.sandbox.sandbox import Completed
 
+MAX_PRINTED_BYTES = 16 * 2**20
+"""A result holds the reply several times over."""
+
+WHOLE_RESULT = r'^\{\n  "(payloads|meta|ok)":[\s\S]*?\n\}\n'
+"""It is indented JSON, so only its own closing brace can begin a line."""
+
 _RESULT_STARTS = re.compile(r'^\{\s*"(payloads|meta|ok)":', re.MULTILINE)
 # Older versions print no result when the model's answer is an error.
 _MODEL_FAILED = re.compile(r"^FailoverError: (.+)", re.MULTILINE)
@@ -31,7 +37,9 @@ def read_outcome(done: Completed) -> Outcome:
     check_config_was_taken(done.stderr)
     if 0 < done.code < _SIGNALLED and (failures := _MODEL_FAILED.findall(done.stderr)):
         return Outcome("", failures[-1])
-    how = "it printed over 1 MB" if done.cut else f"exit code {done.code}"
+    how = (
+        f"it printed over {MAX_PRINTED_BYTES // 2**20} MB" if done.cut else f"exit code {done.code}"
+    )
     raise TransientError(
         f"OpenClaw ended without a result ({how}). Its log ends:\n"
         f"{log_tail(done.stderr + done.stdout)}"

@@ -42,7 +42,7 @@ def _as_in_march(config: Config, provider: Config, compat: Config) -> None:
     compat.pop("thinkingFormat", None)
 
 
-# A version between two tested ones is given the older one's spelling.
+# A version is given the spelling of the tested one of its month, or else of the last before it.
 _STEPS: list[tuple[Release, Callable[[Config, Config, Config], None]]] = [
     ((2026, 9), _as_in_june),
     ((2026, 6), _as_in_april),

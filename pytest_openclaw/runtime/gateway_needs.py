@@ -1,9 +1,9 @@
 """What only a gateway can do. Under the `cli` driver every model would score 0 on it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolOrder
@@ -22,7 +22,7 @@ _CHAT_COMMAND = re.compile(
 )
 
 
-def check_case_needs_no_gateway(case: Case, agent: Agent) -> None:
+def check_case_needs_no_gateway(case: Case, fragment: Mapping[str, Any]) -> None:
     if case.browser:
         raise _needs_gateway("the browser")
     for choices in _wanted_tools(case):
@@ -30,15 +30,28 @@ def check_case_needs_no_gateway(case: Case, agent: Agent) -> None:
             raise _needs_gateway(f"the tool {choices}")
     for turn in case.turns:
         check_message_needs_no_gateway(turn.prompt)
-    hooks = agent.config.get("hooks")
-    internal = hooks.get("internal") if isinstance(hooks, dict) else None
-    if isinstance(internal, dict) and internal.get("enabled"):
+    if _has_hooks(fragment):
         raise _needs_gateway("the agent's hooks")
 
 
 def check_message_needs_no_gateway(message: str) -> None:
     if command := _CHAT_COMMAND.match(message):
         raise _needs_gateway(f"the chat command {command[1]}")
+
+
+def _has_hooks(fragment: Mapping[str, Any]) -> bool:
+    """Without the master switch, naming a hook or a folder of them turns them on."""
+    internal = _block(fragment.get("hooks"), "internal")
+    if "enabled" in internal:
+        return bool(internal["enabled"])
+    entries = _block(internal, "entries")
+    is_named = any(_block(entries, name).get("enabled") is not False for name in entries)
+    return is_named or bool(_block(internal, "load").get("extraDirs"))
+
+
+def _block(holder: Any, key: str) -> Mapping[str, Any]:
+    found = holder.get(key) if isinstance(holder, Mapping) else None
+    return found if isinstance(found, Mapping) else {}
 
 
 def _wanted_tools(case: Case) -> Iterator[str]:

@@ -27,7 +27,10 @@ class Replies:
         session, data = payload.get("sessionKey", ""), payload.get("data") or {}
         heard = self._by_session.get(session, _Heard())
         if event == "chat" and payload.get("state") == "final":
-            heard.reply = text_of((payload.get("message") or {}).get("content")) or heard.reply
+            text = text_of((payload.get("message") or {}).get("content"))
+            is_notice = is_tool_warning(text) and text.strip() != heard.last_message
+            if text and not is_notice:
+                heard.reply = text
         elif event == "chat" and payload.get("state") == "aborted":
             self.running.pop(payload.get("runId", ""), None)
         elif event == "agent" and payload.get("stream") == "assistant":

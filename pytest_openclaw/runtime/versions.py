@@ -19,7 +19,7 @@ def check_support(version: str, driver: DriverKind, fragment: Mapping[str, Any])
     """Raise InputError for what this version cannot do. Return a warning, if there is one."""
     if not version:
         return f"OpenClaw's version cannot be told, so it is set up as {TESTED[-1]} would be."
-    if driver == "gateway" and release_of(version) <= release_of(_LAST_WITHOUT_GATEWAY):
+    if driver == "gateway" and _lacks_gateway(version):
         raise InputError(
             f"OpenClaw {version} cannot be run through its gateway. Pass --openclaw-driver=cli, "
             f"or choose {_next_tested(_LAST_WITHOUT_GATEWAY)} or later."
@@ -29,6 +29,15 @@ def check_support(version: str, driver: DriverKind, fragment: Mapping[str, Any])
     if version not in TESTED:
         return f"OpenClaw {version} is untested. The tested versions are {', '.join(TESTED)}."
     return None
+
+
+def options_to_run(version: str) -> str:
+    driver = " --openclaw-driver=cli" if _lacks_gateway(version) else ""
+    return f"--openclaw-version={version}{driver}"
+
+
+def _lacks_gateway(version: str) -> bool:
+    return release_of(version) <= release_of(_LAST_WITHOUT_GATEWAY)
 
 
 def _missing_settings(version: str, fragment: Mapping[str, Any]) -> Iterator[str]:

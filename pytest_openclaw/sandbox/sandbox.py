@@ -91,11 +91,13 @@ class Sandbox:
 
     async def run(
         self, argv: Sequence[str], *, seconds: float = 60, env: Mapping[str, str] | None = None,
-        cwd: str | None = None,
+        cwd: str | None = None, limit: int = MAX_OUTPUT_BYTES, last_words: str | None = None,
     ) -> Completed:  # fmt: skip
+        """A program that stays on after it has printed the pattern `last_words` is ended."""
         reply, _ = await self._channel.ask(
-            "run", argv=argv, cwd=cwd or "/", env=env, seconds=seconds, limit=MAX_OUTPUT_BYTES
-        )
+            "run", argv=argv, cwd=cwd or "/", env=env, seconds=seconds, limit=limit,
+            lastWords=last_words,
+        )  # fmt: skip
         return Completed(
             reply["code"], reply["stdout"], reply["stderr"], reply["timedOut"], reply["cut"]
         )

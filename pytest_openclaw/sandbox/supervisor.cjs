@@ -117,12 +117,21 @@ function run(request) {
         room -= chunk.length;
       });
     }
-    const timer = setTimeout(() => {
+    const kill = () => attempt(() => process.kill(-child.pid, "SIGKILL"));
+    let timer = setTimeout(() => {
       timedOut = true;
-      attempt(() => process.kill(-child.pid, "SIGKILL"));
+      kill();
     }, request.seconds * 1000);
+    const lastWords = request.lastWords && new RegExp(request.lastWords, "m");
+    const watch = lastWords && setInterval(() => {
+      if (!Object.values(output).some((chunks) => lastWords.test(Buffer.concat(chunks)))) return;
+      clearInterval(watch);
+      clearTimeout(timer);
+      timer = setTimeout(kill, 2000); // Time to end by itself.
+    }, 250);
     child.on("error", reject);
     child.on("exit", () => {
+      clearInterval(watch);
       clearTimeout(timer);
       // A process left in the background can hold the pipes open for ever.
       setTimeout(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy()), 1000);

@@ -12,6 +12,7 @@ from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.images.additions import additions_for
 from pytest_openclaw.images.contents import Contents, fits
+from pytest_openclaw.images.steps import dockerfile_step
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.settings import Settings
 from support.collecting import loaded, refusal
@@ -138,6 +139,32 @@ def test_the_base_is_that_of_the_last_stage(project):
 )
 def test_a_dockerfile_that_cannot_serve_is_refused(project, text, problem):
     assert problem in refusal(with_dockerfile, project, text)
+
+
+@pytest.mark.parametrize("name", [".env", "a/b/.env", "a/.env.local", "a/b/Case.yml"])
+def test_a_private_file_is_refused_at_any_depth_unless_it_is_ignored(project, name):
+    project.write(f"{FOLDER}/tools/{name}", "1")
+    assert f"in tools/{name}. Name the files" in refusal(with_dockerfile, project, "COPY tools /")
+    project.write(f"{FOLDER}/.dockerignore", f"tools/{name}")
+    assert f"tools/{name}" not in with_dockerfile(project, "COPY tools /").files
+
+
+def test_dockerignore_is_honoured(project):
+    for name in (".env", ".env.example", "a/case.yaml", "logs/1", "logs/kept", "venv/x"):
+        project.write(f"{FOLDER}/{name}", "1")
+    (project.path / FOLDER / "venv/python").symlink_to("/usr/bin/python3")
+    lines = "# why\r\n.env \r\n\r\n**/case.yaml\r\nlogs\r\n!logs/kept\r\nvenv/\r\nDockerfile"
+    project.write(f"{FOLDER}/.dockerignore", lines.encode("utf-8-sig"))
+    files = with_dockerfile(project, "COPY . /opt").files
+    assert sorted(files) == [".dockerignore", ".env.example", "a", "logs/kept"]
+    assert "left out by .dockerignore" in refusal(with_dockerfile, project, "COPY .env /")
+
+
+def test_every_image_that_a_dockerfile_names_is_in_its_key(project):
+    copies = "".join(f"COPY --from={origin} /q /q\n" for origin in ("A", "0", "tool:1"))
+    file = with_dockerfile(project, f"FROM one AS a\nFROM scratch\nFROM two\n{copies}")
+    assert (file.base, file.other_images) == ("two", ("one", "tool:1"))
+    assert dockerfile_step(file, ["1", "2"]).key("p") != dockerfile_step(file, ["1", "3"]).key("p")
 
 
 def test_two_bases_are_refused(project):

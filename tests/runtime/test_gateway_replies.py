@@ -3,6 +3,8 @@ import pytest
 from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.runtime.replies import Replies
 
+WARNING = "⚠️ 🛠️ `run make` failed"
+
 
 def final(text):
     return "chat", {"state": "final", "message": {"content": [{"type": "text", "text": text}]}}
@@ -24,6 +26,8 @@ def phase(name, **data):
             ("It is 4.", None),
         ),
         ([said("It is"), final("It is 4.")], ("It is 4.", None)),
+        ([said("Mended."), final("Mended."), final(WARNING)], ("Mended.", None)),
+        ([said(WARNING), final(WARNING)], (WARNING, None)),
         ([phase("error", error="Connection error.")], ("", "Connection error.")),
         ([phase("error", error="Too long."), phase("start"), phase("end")], ("", None)),
     ],

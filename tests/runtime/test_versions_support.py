@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.request import outgoing
@@ -76,7 +75,7 @@ def test_no_version_is_left_to_work_by_itself(version):
 )
 def test_the_cli_driver_skips_what_needs_a_gateway(project, content, need):
     with pytest.raises(NotRun, match=need):
-        check_case_needs_no_gateway(loaded(project, content), Agent())
+        check_case_needs_no_gateway(loaded(project, content), {})
 
 
 def test_the_cli_driver_skips_only_an_agent_whose_hooks_are_on(project):
@@ -88,9 +87,26 @@ def test_the_cli_driver_skips_only_an_agent_whose_hooks_are_on(project):
           - {tool_count: browser, max: 1}
     """
     case = loaded(project, content)
-    check_case_needs_no_gateway(case, Agent(config={"hooks": {"internal": {"enabled": False}}}))
-    with pytest.raises(NotRun, match="hooks"):
-        check_case_needs_no_gateway(case, Agent(config={"hooks": {"internal": {"enabled": True}}}))
+    named = {"entries": {"mine": {}}}
+    for off in ({}, {"enabled": False, **named}, {"entries": {"mine": {"enabled": False}}}):
+        check_case_needs_no_gateway(case, {"hooks": {"internal": off}})
+    for on in ({"enabled": True}, named, {"load": {"extraDirs": ["more"]}}):
+        with pytest.raises(NotRun, match="hooks"):
+            check_case_needs_no_gateway(case, {"hooks": {"internal": on}})
+
+
+@pytest.mark.parametrize(
+    ("version", "tested"),
+    [
+        *(("2026.9.1", "2026.9.6"), ("2026.8.1", "2026.6.11"), ("2026.6.1", "2026.6.11")),
+        *(("2026.5.3", "2026.4.15"), ("2026.4.2", "2026.4.15"), ("2026.2.1", "2026.3.13")),
+    ],
+)
+def test_an_untested_version_gets_the_config_of_its_month_or_an_earlier_one(version, tested):
+    def config(version):
+        return build_config(ModelTraits("acme/model", 100_000, 8000), {}, Wiring(version))
+
+    assert [one for one in TESTED if config(one) == config(version)] == [tested]
 
 
 @pytest.mark.parametrize("takes", ["edits", "oldText"])
