@@ -22,6 +22,7 @@ from pytest_openclaw.importing.settings import Sieve
 from pytest_openclaw.importing.skills import note_needs, skills_to_add
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.run.settings import PINNED_VERSION
+from pytest_openclaw.runtime.versions import options_to_run
 from pytest_openclaw.text import parse_json
 from pytest_openclaw.workspace.folder import write_folder
 from pytest_openclaw.workspace.tree import Tree, below
@@ -58,7 +59,7 @@ def gather(installation: Installation, agent: str) -> Imported:
         )
     version = block(installation.config, "meta").get("lastTouchedVersion", PINNED_VERSION)
     if version != PINNED_VERSION:
-        advice = f"If {PINNED_VERSION} refuses a setting, pass --openclaw-version={version}."
+        advice = f"If {PINNED_VERSION} refuses a setting, pass {options_to_run(str(version))}."
         report.notes.append(f"The config was written by OpenClaw {version}. {advice}")
     description = str(installation.agents[agent].get("description") or f"Imported from {agent}.")
     fields = {

@@ -123,9 +123,12 @@ class Gatherer:
         wide = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(entry.data[:2])
         codec = (wide, "replace") if wide else ("utf-8", "surrogateescape")
         text = entry.data.decode(*codec)
-        if (masked := self._finder.masked(text)) == text:
+        if (masked := self._finder.masked(text, name)) == text:
             return {name: entry}
-        self._report.leave_out(f"in workspace/{name}, what now reads {MASK}", SECRETS)
+        as_they_were = set(text.split("\n"))
+        numbered = enumerate(masked.split("\n"), start=1)
+        lines = ",".join(str(number) for number, line in numbered if line not in as_they_were)
+        self._report.leave_out(f"in workspace/{name}:{lines}, what now reads {MASK}", SECRETS)
         return {name: Entry("file", masked.encode(*codec), entry.executable)}
 
     def _leads_somewhere(self, tree: Tree, name: str) -> bool:

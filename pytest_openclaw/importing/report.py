@@ -13,6 +13,7 @@ MODELS = "models, which --model chooses"
 MACHINE = "tied to the machine or its gateway"
 NO_PART = "no part of a trial"
 PLUGINS = "installed plugins and hooks"
+APPROVALS = "approvals, which nobody gives in a trial; its commands run unasked"
 OTHER_AGENTS = "other agents"
 
 

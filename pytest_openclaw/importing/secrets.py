@@ -1,14 +1,17 @@
 """Telling an installation's secrets from the rest, by their names, shapes and known values."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.importing.config_file import block, texts
 from pytest_openclaw.importing.installation import VARIABLE, Installation, read_dotenv
+from pytest_openclaw.importing.labels import find_secrets, secrets_in_command
 from pytest_openclaw.inputs.document import read_bytes
 from pytest_openclaw.secrets import MASK, Secrets, looks_secret
 from pytest_openclaw.text import decode, parse_json
@@ -18,55 +21,63 @@ _SECRET_FILES = (
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.kdbx", "id_rsa*", "id_ecdsa*", "id_ed25519*"),
     *(".ssh", ".aws", ".gnupg", ".kube", "secrets", ".secrets", "credentials", ".credentials"),
     *("secrets.*", "*credentials*.json", "client_secret*.json", "service*account*.json"),
-    *(
-        "token.*",
-        "tokens.json",
-        "*[_-]token.json",
-        "cookies.txt",
-        "cookies.json",
-        "auth.json",
-        "auth-profiles.json",
-    ),
-    *("oauth*.json", "openclaw.json*"),
+    *("token.*", "tokens.json", "cookies.txt", "cookies.json", "auth.json", "auth-profiles.json"),
+    *("oauth*.json", "openclaw.json*", ".pgpass", ".my.cnf", ".htpasswd"),
 )
-_CODE = (".py", ".js", ".mjs", ".ts", ".sh")
+_NAMED_FOR_A_SECRET = re.compile(
+    r"(.*[._-])?(api[_-]?keys?|(secret|private|access)[_-]?key|token|secret|passwords?)"
+    r"(\.(txt|json|ya?ml|toml|ini))?"
+)
+_CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rb", ".rs", ".java", ".php")
+_IN_STATE = (
+    "credentials/*",
+    "secrets/*",
+    "agents/*/agent/auth*.json",
+    "agents/*/agent/models.json",
+)
+_MOST_FILES_READ = 200
 
-# Keys that say what they are, wherever they stand.
-_SHAPED = re.compile(
-    r"(?<![\w-])(?=[\w-]*\d)(?:(?:sk|pplx|tvly|xai|xox[a-z]|xapp|glpat|fc)-[\w-]{20,}"
-    r"|(?:gh[opsur]|github_pat|gsk|hf|npm|ntn|[sr]k_live)_\w{20,}|AIza[\w-]{30,}"
-    r"|\d{8,}:AA[\w-]{30,})|\bAKIA[A-Z0-9]{16}\b|\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]{40,}-----END [A-Z ]*PRIVATE KEY-----",
-    re.ASCII,
-)
-# Letters and digits that are given as a key or a password, and not the name of one in code.
-_ASSIGNED = re.compile(
-    r"""((?:(?:api[_ -]?key|token|secret|password|passwd)["'`*]{0,3}[ \t]?[:=]|\bBearer)"""
-    r"""[ \t"'`*]*)"""
-    r"(?![\w.]*[(\[])(?=[\w+/=!@#%-]*\d)[\w+/=!@#%-]{10,}(?:\.[\w+/=-]+)*"
-    r"|(://[^/\s:@]+:)[^/\s@${<]{4,}(?=@)",
-    re.ASCII | re.IGNORECASE,
-)
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}|\b[0-9a-f-]{36}\b")
 _FLAG_OR_QUERY = re.compile(r"(?:^--|\s--|[?&])([\w-]+)(?:[= ]|$)")
 SHORT_SECRET = re.compile(r"password|(^|_)(pin|pw|pwd)$", re.IGNORECASE)
-_PATH_OR_NAME = re.compile(r"[~.]?/.*|[A-Z]+(_[A-Z]+)+")
+_COUNT_OF_TOKENS = re.compile(r"max[_-]?([a-z]+[_-]?)?tokens?|tokens?[_-]?(limit|budget)", re.I)
+_ENDS_LIKE_A_SECRET = re.compile(
+    r"((?<!session)(?<!hook)(?<!skill)(?<!main)key|token|secret|pass(word|wd|phrase)?"
+    r"|(^|_)pwd?|^authorization|^access|^refresh)$",
+    re.IGNORECASE,
+)
+# To mask one of these wherever it stands would damage the files.
+_ORDINARY = re.compile(
+    r"[A-Z]?[a-z]{1,19}|[A-Z]+(_[A-Z]+)*|[~.]?/.*|not-needed|ollama-local|lm-studio"
+)
 _HARMLESS = {("auth", "oauth")}
 
 
 def is_secret_file(name: str) -> bool:
     name = name.lower()
-    is_public = name.endswith((*_CODE, ".example", ".sample"))
-    return not is_public and any(fnmatchcase(name, pattern) for pattern in _SECRET_FILES)
+    if name.endswith((*_CODE, ".sh", ".example", ".sample")):
+        return False
+    is_listed = any(fnmatchcase(name, pattern) for pattern in _SECRET_FILES)
+    return is_listed or bool(_NAMED_FOR_A_SECRET.fullmatch(name))
+
+
+def names_a_secret(name: str) -> bool:
+    return looks_secret(_COUNT_OF_TOKENS.sub("", name), "")
 
 
 def is_secret(name: str, value: str) -> bool:
     """For a setting or a variable, where anything that looks random is taken for a key."""
     if not value or (name, value) in _HARMLESS:
         return False
-    carried = any(looks_secret(flag, "") for flag in _FLAG_OR_QUERY.findall(value))
-    is_shaped = _SHAPED.search(value) or _ASSIGNED.search(value) or _RANDOM.search(value)
-    return looks_secret(name, value) or carried or bool(is_shaped or SHORT_SECRET.search(name))
+    is_named = any(map(names_a_secret, [name, *_FLAG_OR_QUERY.findall(value)]))
+    is_shaped = find_secrets(value) or _RANDOM.search(value) or looks_secret("", value)
+    return is_named or bool(is_shaped or SHORT_SECRET.search(name))
+
+
+def secrets_in_arguments(server: Any) -> list[str]:
+    """Those on an MCP server's command line."""
+    words = [str(block(server).get("command", "")), *texts(server, "args")]
+    return list(secrets_in_command(_COUNT_OF_TOKENS.sub("count", " ".join(words))))
 
 
 class Finder:
@@ -74,33 +85,65 @@ class Finder:
 
     def __init__(self, installation: Installation) -> None:
         self._known = Secrets()
-        self._learn(installation.config)
-        for pattern in (".env", "*.json", "credentials/*.json", "agents/*/agent/auth*.json"):
-            for path in installation.state.glob(pattern):
-                if path.parent != installation.state or is_secret_file(path.name):
-                    self.learn_from(path)
+        config, state = installation.config, installation.state
+        self._learn(config)
+        self._learn(installation.variables, even_unnamed=True)
+        for skill in block(config, "skills", "entries").values():
+            self._learn(block(skill), even_unnamed=True)
+        for server in block(config, "mcp", "servers").values():
+            self._learn([block(server, "env"), block(server, "headers")], even_unnamed=True)
+            self._add(secrets_in_arguments(server))
+        for path in state.iterdir():
+            if is_secret_file(path.name) and not path.name.startswith("openclaw.json"):
+                self._learn_from_file(path)
+        for pattern in _IN_STATE:
+            for path in islice(state.glob(pattern), _MOST_FILES_READ):
+                self._learn_from_file(path)
 
     def learn_from(self, path: Path) -> None:
-        with suppress(InputError, ValueError, OSError):
-            if path.suffix == ".json":
-                self._learn(parse_json(decode(read_bytes(path))))
-            elif "env" in path.name:
-                variables = read_dotenv(path).items()
-                self._known.add(*(value for name, value in variables if is_secret(name, value)))
+        """A file or a folder that is left out as a secret."""
+        for one in (path, *islice(path.rglob("*"), _MOST_FILES_READ)):
+            if not one.is_symlink():
+                self._learn_from_file(one)
 
     def holds_one(self, data: bytes) -> bool:
         return self._known.scrub_bytes(data) != data
 
-    def masked(self, text: str) -> str:
-        text = _SHAPED.sub(MASK, self._known.scrub(text))
-        return _ASSIGNED.sub(lambda found: f"{found[1] or found[2]}{MASK}", text)
+    def masked(self, text: str, file_name: str = "") -> str:
+        text, parts, done = self._known.scrub(text), [], 0
+        for start, end in find_secrets(text, is_code=file_name.lower().endswith(_CODE)):
+            if start >= done:
+                parts += [text[done:start], MASK]
+            done = max(done, end)
+        return "".join([*parts, text[done:]])
 
-    def _learn(self, data: Any) -> None:
+    def _learn_from_file(self, path: Path) -> None:
+        with suppress(InputError, ValueError, OSError, RecursionError):
+            if not path.is_file():
+                return
+            text = decode(read_bytes(path)).strip()
+            if path.suffix == ".json":
+                self._learn(parse_json(text), even_unnamed=True)
+            elif "env" in path.name:
+                self._learn(read_dotenv(path), even_unnamed=True)
+            elif path.name == ".pgpass":
+                self._add(line.rpartition(":")[2] for line in text.splitlines())
+            else:
+                self._learn({"secret" if len(text.split()) == 1 else "text": text})
+
+    def _learn(self, data: Any, *, even_unnamed: bool = False) -> None:
+        """`even_unnamed` is for places where a random text is more often a key than an id."""
         for name, value in leaves(data):
-            # Narrower than is_secret: to mask an id or a path all over would damage the files.
-            is_named = looks_secret(name, value) or name in ("access", "refresh")
-            if is_named and not (VARIABLE.search(value) or _PATH_OR_NAME.fullmatch(value)):
-                self._known.add(value, value.removeprefix("Bearer "))
+            is_random = even_unnamed and _RANDOM.search(value) and len(value.split()) == 1
+            if _ENDS_LIKE_A_SECRET.search(name) or (is_random and not name.lower().endswith("id")):
+                self._add([value, value.removeprefix("Bearer ")])
+            self._add(value[start:end] for start, end in find_secrets(value))
+
+    def _add(self, values: Iterable[str]) -> None:
+        if rare := [
+            one for one in values if not (VARIABLE.search(one) or _ORDINARY.fullmatch(one))
+        ]:
+            self._known.add(*rare)
 
 
 def leaves(data: Any, name: str = "") -> Iterator[tuple[str, str]]:

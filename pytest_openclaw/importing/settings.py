@@ -9,15 +9,30 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.importing import rules
 from pytest_openclaw.importing.config_file import block, merged, read_config, texts
 from pytest_openclaw.importing.installation import VARIABLE, Installation
-from pytest_openclaw.importing.report import CHANNELS, MACHINE, NO_PART, PLUGINS, SECRETS, Report
-from pytest_openclaw.importing.secrets import SHORT_SECRET, Finder, is_secret, leaves
-from pytest_openclaw.secrets import looks_secret
+from pytest_openclaw.importing.report import (
+    APPROVALS,
+    CHANNELS,
+    MACHINE,
+    NO_PART,
+    PLUGINS,
+    SECRETS,
+    Report,
+)
+from pytest_openclaw.importing.secrets import (
+    SHORT_SECRET,
+    Finder,
+    is_secret,
+    leaves,
+    names_a_secret,
+    secrets_in_arguments,
+)
 
 Place = tuple[str, ...]
 
 _GONE: Any = object()
 _HOST_PATH = re.compile(r"~/|/(Users|home|root|opt|srv|mnt|Volumes|Applications|var)/")
 _HOST_VARIABLES = re.compile(r"OPENCLAW_.*|PATH|HOME|TMPDIR|NODE_.*|(HTTPS?|ALL|NO)_PROXY", re.I)
+_NEED_APPROVALS = ("always", "on-miss", "allowlist", "ask", "auto")
 _PLUGIN_FOLDERS = ("extensions/*", "npm/node_modules/*", "npm/projects/*/node_modules/*")
 
 
@@ -105,7 +120,12 @@ class Sieve:
             case ["mcp", "servers", _]:
                 # Without one of these it could not start at all.
                 needed = {key: block(value).get(key) for key in ("command", "args", "url")}
-                return SECRETS if self._holds_secret(needed, "") else None
+                has_one = secrets_in_arguments(value) or self._holds_secret(needed, "")
+                return SECRETS if has_one else None
+            case ["tools", "exec", "ask" | "security" | "mode"] if value in _NEED_APPROVALS:
+                return APPROVALS
+            case ["hooks", "internal", "enabled"] if value and self._loses_every_hook():
+                return "it would turn on every hook, now that those it named are left out"
             case [*_, "headers", _]:
                 return SECRETS
         if isinstance(value, dict):
@@ -113,10 +133,16 @@ class Sieve:
         is_number = type(value) is int and SHORT_SECRET.search(place[-1])
         return SECRETS if is_number or self._holds_secret(value, place[-1]) else None
 
+    def _loses_every_hook(self) -> bool:
+        entries = block(self._installation.config, "hooks", "internal", "entries")
+        named = [name for name in entries if block(entries, name).get("enabled") is not False]
+        places = [f"hooks.internal.entries.{name}" for name in named]
+        return bool(named) and all(rules.reason_for(place, rules.SETTINGS) for place in places)
+
     def _holds_secret(self, value: Any, key: str) -> bool:
         for name, written in leaves(value, key):
             text = self._workspace.sub("", self._filled_in(written))
-            if any(looks_secret(variable, "") for variable in VARIABLE.findall(written)):
+            if any(map(names_a_secret, VARIABLE.findall(written))):
                 return True
             if is_secret(name, text) or self._finder.holds_one(text.encode()):
                 return True

@@ -175,7 +175,7 @@ def test_what_is_left_out_is_listed(full):
     assert listed(output, "secrets") >= {
         *("skills.entries.weather.apiKey", "skills.entries.vault.apiKey", "mcp.servers.shop"),
         *("BANK_TOKEN, from .env", str(full.path / "credentials"), "workspace/cache.db"),
-        "in workspace/TOOLS.md, what now reads [secret]",
+        "in workspace/TOOLS.md:1,2, what now reads [secret]",
     }
     assert listed(output, "channels") == {
         *("channels", "bindings", "hooks.token", "plugins.entries.telegram")
@@ -210,6 +210,97 @@ def test_code_and_placeholders_are_not_mistaken_for_secrets(home):
     home.run()
     assert home.texts()["secrets.py"] == code
     assert "skills/secrets/SKILL.md" in home.texts()
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        ("AWS_SECRET_ACCESS_KEY={}", "wJalr/K7MDENG+bPxRfiCY"),
+        ('SECRET_KEY = "{}"', "d8f7a6s5d4f3a2s1"),
+        ("PRIVATE_KEY={}", "0x4c0883a69102937d"),
+        ("Authorization: Basic {}", "bWU6cGFzcw=="),
+        ("- password: {}", "Summer2024$xyz"),
+        ("**Password:** {}.", "Tr0ub4dor&3x"),
+        ("Server=h;Pwd={};User Id=sa", "Winter2024!"),
+        ("| API key | {} |", "9f8e7d6c5b4a3928"),
+    ],
+)
+def test_a_labelled_secret_is_masked_whole(home, line, secret):
+    home.write("workspace/TOOLS.md", f"Password: required\n{line.format(secret)}")
+    assert "in workspace/TOOLS.md:2, what" in home.run()
+    assert home.texts()["TOOLS.md"] == f"Password: required\n{line.format('[secret]')}"
+
+
+def test_what_is_left_out_as_a_secret_is_masked_where_it_was_pasted(home):
+    keys = [f"{letter}1" * 10 for letter in "abcdefghi"]
+    unused = iter(keys)
+    for name in (".token", "api_key", "api_key.txt", "github_token.txt", "secrets/a/b"):
+        home.write(f"workspace/{name}", f"{next(unused)}\n")
+    home.write("workspace/.pgpass", f"host:5432:db:me:{next(unused)}\n")
+    home.write("workspace/api_keys.json", json.dumps({"shop": next(unused)}))
+    home.write("agents/main/agent/models.json", json.dumps({"a": {"apiKey": next(unused)}}))
+    servers = {
+        "a": {"command": "db", "args": ["-u", "root", "-pS3cretPw"]},
+        "b": {"command": "db", "args": ["-u", "me:Sup3rSecret"]},
+        "c": {"command": "db", "env": {"CONN": "Server=h;Pwd=Winter2024!;"}},
+    }
+    variables = {"NOTES": next(unused), "CAMERA_PW": "sunflower-meadow"}
+    home.configure(env={"vars": variables}, mcp={"servers": servers})
+    pasted = [*keys, "S3cretPw", "Sup3rSecret", "Winter2024!", "sunflower-meadow"]
+    home.write("workspace/AGENTS.md", " ".join(pasted))
+    home.run()
+    assert home.texts() == {"AGENTS.md": " ".join(["[secret]"] * len(pasted))}
+    assert home.agent().config == {"mcp": {"servers": {"c": {"command": "db"}}}}
+
+
+def test_ordinary_words_names_and_counts_are_kept(home):
+    code = "token = oauth2_access_token\nx(token=auth0_client.token, max_tokens=100)\n"
+    prose = f"Run openclaw with lmstudio.\n```\n{code}password = base64_decoded\n```"
+    arguments = ["--max-tokens", "500", "-p8080:80", "-u", "1000:1000", "-print"]
+    mcp = {"servers": {"a": {"command": "a", "args": arguments, "env": {"MAX_TOKENS": "500"}}}}
+    own = {"apiKey": "lmstudio", "models": [{"compat": {"maxTokensField": "max_tokens"}}]}
+    gateway = {"auth": {"password": "openclaw"}}
+    home.configure(models={"providers": {"own": own}}, gateway=gateway, mcp=mcp)
+    home.write("workspace/AGENTS.md", prose)
+    home.write("workspace/a.py", f"{code}token = oauth2AccessToken\ntoken = 'a1b2c3d4e5f6'")
+    home.write("workspace/a.sh", "TOKEN=a1b2c3d4e5f6")
+    assert "in workspace/a.py:4, what" in home.run()
+    assert home.texts() == {
+        "AGENTS.md": prose,
+        "a.py": f"{code}token = oauth2AccessToken\ntoken = '[secret]'",
+        "a.sh": "TOKEN=[secret]",
+    }
+    assert home.agent().config == {"mcp": mcp}
+
+
+@pytest.mark.parametrize(
+    ("policy", "kept"),
+    [
+        ({"security": "allowlist", "ask": "always"}, {}),
+        ({"mode": "ask"}, {}),
+        ({"security": "deny", "ask": "on-miss"}, {"tools": {"exec": {"security": "deny"}}}),
+    ],
+)
+def test_a_policy_that_needs_approvals_is_left_out(home, policy, kept):
+    home.configure(tools={"exec": policy})
+    assert "Left out (approvals" in home.run()
+    assert home.agent().config == kept
+
+
+@pytest.mark.parametrize(
+    ("names", "is_on"), [([], True), (["boot-md"], False), (["boot-md", "mine"], True)]
+)
+def test_the_switch_for_hooks_goes_with_the_last_hook(home, names, is_on):
+    entries = {name: {"enabled": True} for name in names}
+    home.configure(hooks={"internal": {"enabled": True, "entries": entries}})
+    home.run()
+    assert home.agent().config.get("hooks", {}).get("internal", {}).get("enabled", False) == is_on
+
+
+@pytest.mark.parametrize("options", ["2026.3.13 --openclaw-driver=cli", "2026.6.11"])
+def test_the_advice_on_versions_can_be_followed(home, options):
+    home.configure(meta={"lastTouchedVersion": options.split()[0]})
+    assert f"pass --openclaw-version={options}." in home.run()
 
 
 def test_skills_come_from_every_place_in_order_of_precedence(home):
