@@ -18,7 +18,7 @@ from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.relay.traffic import Limits, Scene, Source, Traffic
 from pytest_openclaw.relay.trajectory import Turn
-from pytest_openclaw.runtime.driver import Outcome
+from pytest_openclaw.runtime.driver import ConfigRefused, Outcome
 from pytest_openclaw.runtime.instance import START_SECONDS, Blueprint, Instance
 from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.reset import AGENT_COMMANDS, Unclean
@@ -117,6 +117,12 @@ class Attempt:
         requests_before = self.traffic.requests
         try:
             outcome = await self._watch(turn.prompt)
+        except ConfigRefused as refusal:
+            # Under `cli` each turn reads the config anew, and the agent can have damaged it.
+            if not self.traffic.trajectory.tool_calls:
+                raise
+            turn.problem = str(refusal)
+            return turn
         except TransientError:
             await asyncio.sleep(0.5)  # A dying gateway hangs up before its exit is reported.
             await self._check_memory()

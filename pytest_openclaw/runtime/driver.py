@@ -16,6 +16,10 @@ _CONFIG_REFUSED = re.compile(r"config (is )?invalid|invalid config", re.IGNORECA
 _TOOL_WARNING = re.compile(r"⚠️ [^\w\s]+ .* failed", re.DOTALL)
 
 
+class ConfigRefused(TrialError):
+    """OpenClaw would not start with its openclaw.json."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     reply: str
@@ -51,4 +55,4 @@ def check_config_was_taken(last_words: str) -> None:
     """For an OpenClaw that has ended. Only a newer gateway says so by its exit code."""
     if found := _CONFIG_REFUSED.search(last_words):
         complaint = last_words[last_words.rfind("\n", 0, found.start()) + 1 :]
-        raise TrialError(f"OpenClaw refuses its config:\n{printable(complaint.strip()[:2000])}")
+        raise ConfigRefused(f"OpenClaw refuses its config:\n{printable(complaint.strip()[:2000])}")

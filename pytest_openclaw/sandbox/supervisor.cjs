@@ -174,12 +174,15 @@ function remove(target) {
 
 // The folder itself stays, and so does `kept`, because OpenClaw watches them.
 function emptyWorkspace({ kept }) {
-  for (const name of fs.readdirSync(workspace)) {
-    if (!kept.includes(name)) remove(path.join(workspace, name));
-  }
-  if (fs.readdirSync(workspace).some((name) => !kept.includes(name))) {
-    throw new Error("the workspace holds a file that cannot be removed");
-  }
+  const left = () => fs.readdirSync(workspace).filter((name) => !kept.includes(name));
+  if (!fs.lstatSync(workspace).isDirectory()) throw new Error("it is no longer a folder");
+  for (const name of left()) remove(path.join(workspace, name));
+  if (!left().length) return;
+  // Names that are not UTF-8.
+  const others = kept.flatMap((name) => ["!", "-name", name]);
+  const children = [workspace, "-mindepth", "1", "-maxdepth", "1", ...others];
+  childProcess.spawnSync("find", [...children, "-exec", "rm", "-rf", "{}", "+"]);
+  if (left().length) throw new Error("it holds a file that cannot be removed");
 }
 
 function put({ name, kind, executable, target }, body) {

@@ -56,6 +56,13 @@ def test_a_workspace_goes_in_and_comes_out_the_same(sandbox):
     assert wait_for(sandbox.snapshot()) == (tree, 0)
 
 
+def test_a_workspace_that_became_a_link_is_not_emptied(sandbox):
+    sh(sandbox, 'touch "$HOME/mine"; rmdir "$PWD"; ln -s "$HOME" "$PWD"')
+    with pytest.raises(TransientError, match="no longer a folder"):
+        wait_for(sandbox.empty_workspace())
+    assert sh(sandbox, 'ls "$HOME"').stdout == "mine\n"
+
+
 def test_a_reset_removes_even_what_resists(sandbox):
     deep = "import os\nfor _ in range(300): os.mkdir('d' * 20); os.chdir('d' * 20)"
     script = (

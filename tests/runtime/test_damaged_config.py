@@ -1,0 +1,33 @@
+"""Whose fault it is when OpenClaw refuses its config as a turn starts."""
+
+import asyncio
+from unittest.mock import AsyncMock, Mock
+
+import pytest
+
+from pytest_openclaw.errors import TrialError
+from pytest_openclaw.relay.trajectory import ModelCall, ToolCall
+from pytest_openclaw.runtime.attempt import Attempt
+from pytest_openclaw.runtime.command_output import read_outcome
+from pytest_openclaw.sandbox.sandbox import Completed
+
+REFUSED = Completed(1, "", "Config invalid\n- tools: no such key", timed_out=False, cut=False)
+
+
+def second_turn(*tool_calls):
+    attempt = Attempt(Mock(seed={}, limits=Mock(seconds=60)), Mock())
+    attempt.traffic.trajectory.calls.append(ModelCall(turn=1, tool_calls=tool_calls))
+    attempt.scene.places.update(site="", workspace="")
+    attempt._watch = AsyncMock(side_effect=lambda _: read_outcome(REFUSED))
+    return asyncio.run(attempt.send("Go on.", new_conversation=False))
+
+
+def test_it_is_an_error_before_the_agent_has_acted():
+    with pytest.raises(TrialError, match="refuses its config"):
+        second_turn()
+
+
+def test_it_is_the_turns_problem_after_the_agent_has_acted():
+    turn = second_turn(ToolCall(name="exec"))
+    assert turn.reply == ""
+    assert turn.problem == f"OpenClaw refuses its config:\n{REFUSED.stderr}"
