@@ -14,7 +14,8 @@ from pytest_openclaw.run.ahead import foresee
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup, task_fingerprint
 from pytest_openclaw.run.tape import Recorder, Replay
-from pytest_openclaw.runtime.attempt import Attempt, Brief
+from pytest_openclaw.runtime.attempt import Attempt
+from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.session import Attempts
 from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import counted, one_line
@@ -104,7 +105,7 @@ class Performance:
         if setup.backend.kind == "local" and setup.contestant.is_live:
             network = "" if setup.case.network else " The network could not be turned off."
             yield f"Unconfined: the agent could read this machine, checks and keys too.{network}"
-        if attempt.ran_beside_a_start and attempt.traffic.limit_reached == "time":
+        if attempt.lease.ran_beside_a_start and attempt.traffic.limit_reached == "time":
             yield (
                 "The next trial's OpenClaw was started while this one ran, which can slow the "
                 "agent's commands. --openclaw-start-ahead=false prevents that."

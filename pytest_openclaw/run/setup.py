@@ -18,7 +18,7 @@ from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.settings import Settings, stall_seconds
-from pytest_openclaw.runtime.attempt import Brief
+from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
 from pytest_openclaw.runtime.instance import Blueprint, not_empty
 from pytest_openclaw.runtime.reset import LOADED

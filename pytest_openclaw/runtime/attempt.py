@@ -4,25 +4,20 @@ import asyncio
 import re
 import time
 import uuid
-from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
-from pytest_openclaw.grading.code_runner import run_script
 from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.ledger import Ledger
-from pytest_openclaw.relay.traffic import Limits, Scene, Source, Traffic
+from pytest_openclaw.relay.traffic import Scene, Traffic
 from pytest_openclaw.relay.trajectory import Turn
+from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.driver import ConfigRefused, Outcome
-from pytest_openclaw.runtime.instance import START_SECONDS, Blueprint, Instance
+from pytest_openclaw.runtime.instance import START_SECONDS
+from pytest_openclaw.runtime.lease import Lease
 from pytest_openclaw.runtime.pool import Pool
-from pytest_openclaw.runtime.reset import AGENT_COMMANDS, Unclean
-from pytest_openclaw.sandbox.sandbox import Completed
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Tree
 
@@ -30,7 +25,6 @@ SLEEP_SECONDS = 15
 """A gap this long between two looks at the clock means that the machine was not running."""
 
 _TICK_SECONDS = 0.1
-_STOP_SECONDS = 10
 _BILL_SECONDS = 5
 # A turn that OpenClaw ends with these words was not ended by the model: the relay hides all faults.
 _MACHINE_TROUBLE = re.compile(
@@ -39,24 +33,6 @@ _MACHINE_TROUBLE = re.compile(
     r"|request timed out|socket hang up",
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Brief:
-    """What every attempt at a trial starts from."""
-
-    blueprint: Blueprint
-    seed: Tree
-    site: Tree
-    rigging: Rigging | None
-    source: Callable[[Scene], Source]
-    limits: Limits
-    may_share: bool
-    will_browse: bool
-    successor: Blueprint | None
-    """The next trial's, to start while this one waits for its model."""
-    key_paths: Collection[str]
-    ledger: Ledger
 
 
 @dataclass
@@ -68,7 +44,6 @@ class Attempt:
     version: str | None = None
     error: OpenClawError | None = None
     entries_left_out: int = 0
-    ran_beside_a_start: bool = False
     evidence: Evidence | None = None
 
     def __post_init__(self) -> None:
@@ -76,30 +51,24 @@ class Attempt:
         source = self.brief.source(self.scene)
         self.traffic = Traffic(source, self.brief.limits, self.scene.trajectory)
         self._seed = dict(self.brief.seed)
-        self._instance: Instance | None = None
+        self.lease = Lease(self.brief, self.pool)
         self._session = ""
-        self._starting_ahead: asyncio.Task[bool] | None = None
         self._probes: dict[str, Any] = {}
 
     @property
-    def _running(self) -> Instance:
-        assert self._instance
-        return self._instance
-
-    @property
     def tokens(self) -> tuple[str, ...]:
-        return self._instance.tokens if self._instance else ()
+        return self.lease.instance.tokens if self.lease.instance else ()
 
     async def start(self) -> None:
         began, brief = time.monotonic(), self.brief
-        await self._unless_stopped(asyncio.create_task(self._get_instance()))
-        instance = self._running
+        await self._unless_stopped(asyncio.create_task(self.lease.begin()))
+        instance = self.lease.running
         instance.site.files, instance.relay.traffic = brief.site, self.traffic
         self.scene.places.update(instance.places)
         self.scene.trajectory.workspace = instance.sandbox.workspace
         self.version = instance.driver.version
         if brief.rigging:
-            await asyncio.to_thread(brief.rigging.set_up, self._run_script)
+            await asyncio.to_thread(brief.rigging.set_up, self.lease.run_script)
             self._seed = dict(await self.snapshot())
         self.start_up_seconds = time.monotonic() - began
 
@@ -126,26 +95,26 @@ class Attempt:
         except TransientError:
             await asyncio.sleep(0.5)  # A dying gateway hangs up before its exit is reported.
             await self._check_memory()
-            self._running.sandbox.check_alive()
+            self.lease.running.sandbox.check_alive()
             raise
         finally:
             self.traffic.clock.stop()
         await self._check_memory()
         if outcome is None:
             turn.stopped = self.traffic.limit_reached
-            await self._stop_agent()
+            await self.lease.stop_agent()
         else:
             await self._accept(turn, outcome, self.traffic.requests > requests_before)
         return turn
 
     async def snapshot(self) -> Tree:
         wanted = [*self.brief.key_paths, *self._seed]
-        tree, self.entries_left_out = await self._running.sandbox.snapshot(wanted)
+        tree, self.entries_left_out = await self.lease.running.sandbox.snapshot(wanted)
         return tree
 
     async def edit_workspace(self, before: Tree, after: Tree) -> None:
         """Make the caller's changes. They join the seed, since they are not the agent's."""
-        await self._running.sandbox.edit_workspace(before, after)
+        await self.lease.running.sandbox.edit_workspace(before, after)
         for path in before.keys() - after.keys():
             self._seed.pop(path, None)
         edits = {path: entry for path, entry in after.items() if before.get(path) != entry}
@@ -154,66 +123,36 @@ class Attempt:
 
     def evidence_with(self, workspace: Tree) -> Evidence:
         config, log = {}, ""
-        if self._instance:
-            config, log = self._instance.config, self._instance.sandbox.log
+        if instance := self.lease.instance:
+            config, log = instance.config, instance.sandbox.log
         return Evidence(self.traffic.trajectory, self._seed, workspace, config, log, self._probes)
 
     async def finish(self) -> None:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""
-        instance, workspace, is_reusable = self._instance, self._seed, False
+        workspace, rigging = self._seed, self.brief.rigging if self.version else None
+        # Only the provider's faults are known to leave the sandbox sound.
+        is_sound = self.error is None or self.error is self.traffic.fault
         try:
-            if instance:
-                instance.relay.traffic = None
-                if self._starting_ahead:
-                    with suppress(TransientError):
-                        self.ran_beside_a_start = await self._starting_ahead
-                is_reusable = await self._stop_for_reuse()
-                rigging = self.brief.rigging if self.version else None
-                if rigging and not is_reusable:
-                    await self._stop_agent()
-                if not is_reusable:
-                    await instance.sandbox.kill_processes(AGENT_COMMANDS if rigging else None)
+            if self.lease.instance:
+                await self.lease.make_still(
+                    self.traffic, is_sound=is_sound, keep_openclaw=bool(rigging)
+                )
                 workspace = dict(await self.snapshot())
-                if rigging:
-                    await asyncio.to_thread(self._unrig, rigging, workspace)
+            if rigging:
+                await asyncio.to_thread(self._unrig, rigging, workspace)
         except OpenClawError as error:
-            self.error, is_reusable = self.error or error, False
+            self.error, is_sound = self.error or error, False
         finally:
             await self.traffic.close(0 if self.error else _BILL_SECONDS)
             self.evidence = self.evidence_with(workspace)
-            if instance and is_reusable:
-                self.pool.keep_warm(instance)
-            elif instance:
-                await self.pool.end(instance)
-
-    async def _get_instance(self) -> None:
-        brief, blueprint = self.brief, self.brief.blueprint
-        self._instance = await self.pool.take(
-            blueprint, used=brief.may_share, browsed=not brief.will_browse
-        )
-        if not self._instance and brief.may_share and self.pool.may_start_ahead(blueprint):
-            self._instance = await self.pool.create(blueprint)
-            try:
-                await self.pool.warm_up(self._instance)
-            except Unclean:
-                await self.pool.end(self._instance)
-                self._instance = None
-        if self._instance:
-            await self._instance.add_the_rest(brief.seed)
-        else:
-            self._instance = await self.pool.create(blueprint)
-            await self._instance.start(brief.seed)
-
-    def _run_script(self, script: str, case_files: Tree, seconds: float) -> Completed:
-        instance = self._running
-        return wait_for(run_script(instance.sandbox, instance.env, script, case_files, seconds))
+            await self.lease.give_back(is_sound=is_sound)
 
     def _unrig(self, rigging: Rigging, workspace: Tree) -> None:
         try:
             if not self.error:
-                self._probes = rigging.probe(self._run_script, self.evidence_with(workspace))
+                self._probes = rigging.probe(self.lease.run_script, self.evidence_with(workspace))
         finally:
-            rigging.tear_down(self._run_script)
+            rigging.tear_down(self.lease.run_script)
 
     async def _unless_stopped(self, work: asyncio.Task[None]) -> None:
         try:
@@ -226,7 +165,7 @@ class Attempt:
 
     async def _watch(self, message: str) -> Outcome | None:
         """The turn's outcome, or None when the agent reached a limit first."""
-        traffic, instance = self.traffic, self._running
+        traffic, instance = self.traffic, self.lease.running
         turn = asyncio.create_task(
             instance.driver.take_turn(self._session, message, self._has_sub_agents)
         )
@@ -246,9 +185,8 @@ class Attempt:
                 self.brief.ledger.check_running()
                 if traffic.limit_reached:
                     return None
-                if self.brief.successor and traffic.requests and not self._starting_ahead:
-                    ahead = self.pool.start_ahead(self.brief.successor, beside=instance)
-                    self._starting_ahead = asyncio.create_task(ahead)
+                if traffic.requests:
+                    self.lease.start_successor()
                 if turn.done():
                     return turn.result()
                 if not traffic.clock.is_running and time.monotonic() - sent > START_SECONDS:
@@ -275,35 +213,8 @@ class Attempt:
         return any(call.name == "sessions_spawn" for call in self.traffic.trajectory.tool_calls)
 
     async def _check_memory(self) -> None:
-        if await self._running.sandbox.memory_kills():
+        if await self.lease.running.sandbox.memory_kills():
             raise TransientError(
                 "The sandbox ran out of memory, and a process in it was killed. "
                 "--openclaw-memory raises the limit."
             )
-
-    async def _stop_agent(self) -> bool:
-        """Whether the gateway is now known to be idle."""
-        with suppress(TimeoutError, TransientError):
-            async with asyncio.timeout(_STOP_SECONDS):
-                await self._running.driver.stop_all()
-                return True
-        return False
-
-    async def _stop_for_reuse(self) -> bool:
-        """Whether all is now still, in a sandbox that may serve again."""
-        if not (self.brief.may_share and (cleaner := self._running.cleaner)):
-            return False
-        # Only the provider's faults are known to leave the sandbox sound.
-        if self.error and self.error is not self.traffic.fault:
-            return False
-        try:
-            # OpenClaw summarises after the turn, unseen. Those calls would land in the next trial.
-            if self.traffic.came_near(self.brief.blueprint.model.context_window):
-                raise Unclean("its conversation filled half the context")
-            if not await self._stop_agent():
-                raise Unclean("its agent did not stop")
-            await cleaner.stop_background()
-        except TransientError as error:
-            self.pool.note_replacement(error)
-            return False
-        return True

@@ -11,7 +11,8 @@ from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.trajectory import Limit, ToolCall, Turn
 from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.runtime.attempt import Attempt, Brief
+from pytest_openclaw.runtime.attempt import Attempt
+from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.folder import read_folder, write_folder

@@ -1,0 +1,26 @@
+"""What every attempt at a trial starts from."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from pytest_openclaw.cases.rigging import Rigging
+from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.relay.traffic import Limits, Scene, Source
+from pytest_openclaw.runtime.instance import Blueprint
+from pytest_openclaw.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Brief:
+    blueprint: Blueprint
+    seed: Tree
+    site: Tree
+    rigging: Rigging | None
+    source: Callable[[Scene], Source]
+    limits: Limits
+    may_share: bool
+    will_browse: bool
+    successor: Blueprint | None
+    """The next trial's, to start while this one waits for its model."""
+    key_paths: Collection[str]
+    ledger: Ledger
