@@ -1,5 +1,6 @@
 import asyncio
 
+import docker
 import pytest
 
 from pytest_openclaw.sandbox.capacity import instances_in, turn_to_start
@@ -42,11 +43,13 @@ def test_a_cache_that_cannot_be_written_holds_nobody_up(tmp_path, monkeypatch):
 
 
 MANY_CORES = """
+    import pytest
+
     def pytest_xdist_auto_num_workers():
         return 100_000
 
     def pytest_configure(config):
-        raise SystemExit(f"workers: {config.option.numprocesses}")
+        raise pytest.UsageError(f"workers: {config.option.numprocesses}")
 """
 
 
@@ -56,8 +59,6 @@ def auto_workers(project, *args):
 
 
 def test_auto_goes_by_the_memory_of_the_engine(project, engine):
-    import docker
-
     project.case("core/fruit")
     project.env["DOCKER_HOST"] = engine
     memory = docker.DockerClient(engine).info()["MemTotal"]
