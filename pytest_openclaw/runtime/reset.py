@@ -25,7 +25,7 @@ _BOOKKEEPING_FILES = re.compile(
     r"|state/(state|agents/[^/]+/agent|tasks|flows|tmp/openclaw-\d+)/[^/]+\.sqlite(-\w+)?"
     r"|state/tmp/openclaw-\d+/[^/]+\.lock"
     r"|state/cache/control-ui-assets(/.*)?"
-    r"|state/agents/[^/]+/sessions/sessions\.json"
+    r"|state/agents/[^/]+/sessions/(sessions\.json|[^/]+\.lock)"
     r"|state/credentials(/browser-extension-relay\.secret)?"
     r"|/?tmp/node-compile-cache/.*"
 )
@@ -39,11 +39,12 @@ _BOOKKEEPING_TABLES = (
     r"|config_health_entries|gateway_boot_lifecycle)$"
 )
 _CLOCK_COLUMNS = r"(updated|attested)_at"
-# The browser's tabs, and who wrote each memory file: OpenClaw would distrust the next MEMORY.md.
-_FORGET_TABS_AND_AUTHORS = """
-    DELETE FROM plugin_state_entries
-    WHERE plugin_id IN ('browser', 'core:memory-artifact-provenance')
-"""
+# For each table, the rows that are a trial's.
+_REMOVABLE_ROWS = {
+    "skill_usage": "TRUE",
+    # Tabs, and who wrote each memory file: OpenClaw would distrust the next trial's MEMORY.md.
+    "plugin_state_entries": "plugin_id IN ('browser', 'core:memory-artifact-provenance')",
+}
 _RESET_SECONDS = 60
 
 
@@ -129,8 +130,9 @@ class Cleaner:
         if "cron_jobs" in changed:
             for job in await self._jobs() - self._own_jobs:
                 await self._gateway.call("cron.remove", id=job)
-        if database := changed.get("plugin_state_entries"):
-            await self._stock.execute_sql(database, _FORGET_TABS_AND_AUTHORS)
+        for table, rows in _REMOVABLE_ROWS.items():
+            if table in changed:
+                await self._stock.execute_sql(changed[table], f"DELETE FROM {table} WHERE {rows}")
         return await self._stock.changed_tables()
 
     async def _jobs(self) -> set[str]:

@@ -94,7 +94,8 @@ def lasting_markers(run, case):
 def write_skill_cases(project, prefix, skills):
     """A case for each name, with that one skill, or with none for None."""
     for number, skill in enumerate(skills):
-        write_case(project, f"{prefix}-{number:02}", [])
+        use = [{"read": {"path": f"skills/{skill}/SKILL.md"}}] if skill else []
+        write_case(project, f"{prefix}-{number:02}", use)
         if skill:
             text = f"---\nname: {skill}\ndescription: For proof-{skill}.\n---\nDo it.\n"
             project.write(f"cases/{prefix}-{number:02}/workspace/skills/{skill}/SKILL.md", text)
