@@ -5,6 +5,7 @@ Run: python benchmarks/large_board.py
 
 import random
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ from pytest_openclaw.results.record import Slot
 from pytest_openclaw.results.store import RunFolder, write_model
 from support.records import billed, manifest, record
 
-MODELS, TRIALS, CALLS = 20, 5, 3
+MODELS, TRIALS, CALLS, ROUNDS = 20, 5, 3, 3
 FINDING = Finding(holds=True, expected="it contains the total", found="word " * 30)
 CHECKS = [CheckResult(name=f"file {number}.txt", findings=[FINDING]) for number in range(4)]
 
@@ -57,16 +58,25 @@ def build(run: RunFolder) -> None:
 
 
 def main() -> None:
+    measured = {10_000: [], 100_000: []}
+    with tempfile.TemporaryDirectory() as top:
+        # Each step is a process of its own, so that the peak is that of the board alone.
+        commands = {count: [sys.executable, __file__, f"{top}/{count}"] for count in measured}
+        for count, command in commands.items():
+            Path(command[-1]).mkdir()
+            subprocess.run([*command, str(count)], check=True)
+        for _, count in product(range(ROUNDS), measured):
+            scored, *figures = map(float, subprocess.check_output(commands[count]).split())
+            assert scored == count
+            measured[count].append(figures)
     seconds = []
-    for count in (10_000, 100_000):
-        with tempfile.TemporaryDirectory() as folder:
-            # Each in a process of its own, so that the peak is that of the board alone.
-            subprocess.run([sys.executable, __file__, folder, str(count)], check=True)
-            said = subprocess.check_output([sys.executable, __file__, folder], text=True)
-        scored, took, peak = map(float, said.split())
-        assert scored == count
-        seconds.append(took)
-        print(f"{count:,} records: {took:.2f} s, {peak / 10**6:.0f} MB (target: under 1,000 MB)")
+    for count, rounds in measured.items():
+        times, peaks = zip(*rounds, strict=True)
+        seconds.append(statistics.median(times))
+        print(
+            f"{count:,} records: {seconds[-1]:.2f} s ({min(times):.2f} to {max(times):.2f}), "
+            f"{max(peaks) / 10**6:.0f} MB (target: under 1,000 MB)"
+        )
     print(f"{seconds[1] / seconds[0]:.1f} times as long (target 12)")
 
 

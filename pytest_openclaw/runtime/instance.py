@@ -63,13 +63,16 @@ class Blueprint:
 
     @property
     def can_start_ahead(self) -> bool:
-        """Before the rest of the workspace is known. A hook would act on the wrong files."""
-        has_hooks = "hooks" in self.fragment or "hooks" in self.loaded
+        """Before the rest of the workspace is known.
+
+        A hook would act on the wrong files, and an MCP server could remember the last trial.
+        """
+        runs_own_code = bool({"hooks", "mcp"} & self.fragment.keys()) or "hooks" in self.loaded
         has_links = any(entry.kind == "link" for entry in self.loaded.values())
         config = json.dumps(self.fragment, default=str)
         loads_more = has_links or "{{workspace}}" in config
         writes_persona = '"skipBootstrap": false' in config
-        return self.driver == "gateway" and not (has_hooks or loads_more or writes_persona)
+        return self.driver == "gateway" and not (runs_own_code or loads_more or writes_persona)
 
 
 class Instance:
