@@ -22,10 +22,9 @@ LOADED = ("skills", "hooks", ".agents", ".openclaw", "BOOTSTRAP.md")
 _DATABASES = r"^state/(state/openclaw|agents/[^/]+/agent/openclaw-agent)\.sqlite$"
 _BOOKKEEPING_FILES = re.compile(
     r"state/openclaw\.log"
-    r"|state/(state|agents/[^/]+/agent|tasks|flows|tmp/openclaw-\d+)/[^/]+\.sqlite(-\w+)?"
+    r"|state/(state|agents/[^/]+/agent|tmp/openclaw-\d+)/[^/]+\.sqlite(-\w+)?"
     r"|state/tmp/openclaw-\d+/[^/]+\.lock"
     r"|state/cache/control-ui-assets(/.*)?"
-    r"|state/agents/[^/]+/sessions/(sessions\.json|[^/]+\.lock)"
     r"|state/credentials(/browser-extension-relay\.secret)?"
     r"|/?tmp/node-compile-cache/.*"
 )
@@ -119,11 +118,12 @@ class Cleaner:
             raise Unclean(f"{one_line(min(added + changed), 80)} changed")
 
     async def _changed_files(self) -> tuple[list[str], list[str]]:
-        added, changed = (
-            [name for name in names if not _BOOKKEEPING_FILES.fullmatch(name)]
-            for names in await self._stock.files()
+        added, changed = await self._stock.files()
+        # The tables of a new database are not in the stock.
+        return (
+            [n for n in added if re.match(_DATABASES, n) or not _BOOKKEEPING_FILES.fullmatch(n)],
+            [name for name in changed if not _BOOKKEEPING_FILES.fullmatch(name)],
         )
-        return added, changed
 
     async def _reset_tables(self, changed: dict[str, str]) -> dict[str, str]:
         """Return those that still differ."""
