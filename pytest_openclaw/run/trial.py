@@ -169,7 +169,7 @@ class Trial:
         verdict = None
         if judge and prints.judge and (rubric := self.case.judge):
             same = self._graded_alike("judge", prints.judge)
-            if same and verdict_stands(rubric, self._so_far(), same.record.grade, checks):
+            if same and verdict_stands(rubric, same.record.grade, checks):
                 verdict = self._take_verdicts(same)[0]
             elif panel and is_ours:
                 verdict = panel.assess(rubric, checks)
@@ -236,11 +236,8 @@ class Trial:
             self._agent.tape.save(self._agent.attempts.made[-1])
 
 
-def verdict_stands(
-    rubric: Rubric, evidence: Evidence, stored: Grade | None, checks: Sequence[CheckResult]
-) -> bool:
+def verdict_stands(rubric: Rubric, stored: Grade | None, checks: Sequence[CheckResult]) -> bool:
     """A suite's judge may be told how the checks went, and then must have been told the same."""
     if not (stored and isinstance(rubric, SuiteRubric)):
         return bool(stored)
-    then, now = (rubric.hear(evidence, told, str).prompt for told in (stored.checks, checks))
-    return then == now
+    return rubric.told_of(stored.checks) == rubric.told_of(checks)

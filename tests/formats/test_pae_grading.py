@@ -277,5 +277,5 @@ def test_nothing_is_taken_from_outside_the_checkout(project, checkout, use, way)
 def test_a_stored_verdict_stands_only_while_the_checks_go_as_they_did(checkout):
     case, left = loaded(checkout.case("birds", REPLIED)), evidence()
     stored = grade(case, left, marks(9))
-    assert verdict_stands(case.judge, left, stored, grade(case, left).checks)
-    assert not verdict_stands(case.judge, left, stored, grade(case, evidence(reply="")).checks)
+    assert verdict_stands(case.judge, stored, grade(case, left).checks)
+    assert not verdict_stands(case.judge, stored, grade(case, evidence(reply="")).checks)
