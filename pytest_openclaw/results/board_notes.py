@@ -40,14 +40,17 @@ def _place(where: Environment) -> str:
     return f"{name} in {where.image}{digest}"
 
 
+def _first_few(cases: Sequence[str]) -> str:
+    return ", ".join(cases[:_CASES_NAMED]) + (", ..." if len(cases) > _CASES_NAMED else "")
+
+
 def coverage_notes(scored_by_any: set[str], common: set[str]) -> Iterator[str]:
     if scored_by_any and not common:
         yield "Not ranked: no case was scored for every model."
     elif dropped := sorted(scored_by_any - common):
-        more = ", ..." if len(dropped) > _CASES_NAMED else ""
         yield (
             f"Ranked on the {counted(len(common), 'case')} scored for every model. "
-            f"Left out: {', '.join(dropped[:_CASES_NAMED])}{more}."
+            f"Left out: {_first_few(dropped)}."
         )
 
 
@@ -55,10 +58,9 @@ def suite_notes(manifest: Manifest, compared: set[str]) -> Iterator[str]:
     for name, suite in manifest.suites.items():
         own = {case.id for case in manifest.cases.values() if case.suite == name}
         if missing := sorted(own - compared):
-            more = ", ..." if len(missing) > _CASES_NAMED else ""
             yield (
                 f"{name}: not comparable with upstream's scores, since {len(missing)} of its "
-                f"{len(own)} chosen cases are left out ({', '.join(missing[:_CASES_NAMED])}{more})."
+                f"{len(own)} chosen cases are left out ({_first_few(missing)})."
             )
         if suite.departures:
             yield f"{name}, unlike upstream's default: {'; '.join(suite.departures)}."

@@ -117,7 +117,7 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
         setup = judge = None
         try:
             if not (run.regrades or planned.overridden & _DECIDING_FIXTURES):
-                setup = _setup(run, planned)
+                setup = run.default_setup(planned)
         except NotRun as reason:
             forecasts.append(Forecast(planned, "skip", str(reason)))
             continue
@@ -167,11 +167,6 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     if any(one.setup and one.setup.backend.kind == "local" for one in live):
         lines.append("Warning: the agent's commands run on this machine, unconfined.")
     return lines
-
-
-def _setup(run: Run, planned: Planned) -> Setup:
-    agent = run.agent_for(planned.case, planned.contestant)
-    return run.setup(planned, planned.contestant, agent, run.options.settings, agent.config)
 
 
 def _judge(run: Run, planned: Planned) -> Endpoint | None:

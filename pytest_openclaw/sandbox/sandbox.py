@@ -106,10 +106,6 @@ class Sandbox:
         """Start the sandbox's one long-running program, whose output becomes the log."""
         await self._channel.ask("serve", argv=argv, cwd=self.root, env=env)
 
-    @property
-    def is_alive(self) -> bool:
-        return not (self._channel.lost or self._service_exit)
-
     def check_alive(self) -> None:
         if self._channel.lost:
             raise TransientError(self._channel.lost)
