@@ -4,9 +4,9 @@ import io
 import re
 import threading
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import docker
 from docker.errors import DockerException, ImageNotFound
@@ -102,9 +102,9 @@ def _ticking(message: str, progress: Progress) -> Iterator[None]:
 
 def _try(client: docker.DockerClient, parent: str, step: Step) -> str:
     context = {**step.files(), _DOCKERFILE: Entry("file", step.dockerfile(parent).encode())}
-    said: deque[str] = deque(maxlen=8)
+    said: list[str] = []
     try:
-        for event in client.api.build(
+        events = client.api.build(
             fileobj=io.BytesIO(pack(context)),
             custom_context=True,
             encoding="gzip",
@@ -116,13 +116,23 @@ def _try(client: docker.DockerClient, parent: str, step: Step) -> str:
             forcerm=True,
             decode=True,
             timeout=_SILENT_SECONDS,
-        ):
-            if not _CHATTER.match(text := event.get("stream", "")):
-                said += filter(str.strip, re.sub(r"\x1b\[\d*m", "", text).splitlines())
-            if (error := event.get("error")) and not (said and "non-zero code" in error):
-                said.append(error)
+        )
+        said = last_lines(events)
         if built := cached(client, parent, step):
             return built
     except (DockerException, OSError, HTTPError) as error:
         said.append(str(getattr(error, "explanation", error)))
     raise _Failed("\n".join(f"  {one_line(line)}" for line in said or ["The build said nothing."]))
+
+
+def last_lines(events: Iterable[Mapping[str, Any]]) -> list[str]:
+    """How a build's output ends. The engine cuts it into events anywhere, in mid-word too."""
+    output, error = "", ""
+    for event in events:
+        if not _CHATTER.match(text := event.get("stream", "")):
+            output = (output + text)[-100_000:]
+        error = event.get("error", error)
+    lines = list(filter(str.strip, re.sub(r"\x1b\[\d*m", "", output).splitlines()))
+    if error and not (lines and "non-zero code" in error):
+        lines.append(error)
+    return lines[-8:]
