@@ -14,6 +14,7 @@ import pytest
 from pytest_openclaw.runtime.attempt import SLEEP_SECONDS
 from support.leftovers import containers_of, leftovers, processes_of, wait_until
 from support.provider import COST, JUDGE, after, answer, by_prompt, first, judges, plays, shell
+from support.versions import OLDER
 
 pytestmark = pytest.mark.real
 
@@ -83,34 +84,30 @@ def test_ctrl_c_ends_everything_and_writes_the_board(start, keyed_project, worke
     assert leftovers(keyed_project) == []
 
 
-def test_a_container_ends_itself_when_pytest_is_killed(start, keyed_project, engine):
-    process = start("-n", "1", engine=engine, a=plays(DONE), b=plays(HANG))
-    wait_for_hang(keyed_project, engine)
-    process.kill()
-    wait_until(lambda: not leftovers(keyed_project, engine), seconds=60)
-    assert stored_outcomes(keyed_project)["a"] == "passed"
-
-
 def test_a_killed_worker_costs_one_error_and_leaves_no_process(start, keyed_project):
-    process = start("-n", "1", a=plays(DONE), b=plays(HANG), c=plays(DONE))
+    keyed_project.asking("c", needs="no-such-program")  # The next worker needs no gateway for it.
+    process = start("-n", "1", a=plays(DONE), b=plays(HANG))
     wait_for_hang(keyed_project)
     [worker] = psutil.Process(process.pid).children()
     worker.kill()
     run = keyed_project.wait(process)
-    assert stored_outcomes(keyed_project) == {"a": "passed", "b": "error", "c": "passed"}
+    assert stored_outcomes(keyed_project) == {"a": "passed", "b": "error", "c": "skipped"}
     assert run.junit_outcomes["b[acme/model-trial1]"] == "error"
     assert run.record("b")["attempts"][0]["fault_usage"]["cost"] == COST
     assert leftovers(keyed_project) == []
 
 
-def test_the_agents_work_outlives_a_kill_during_judging(start, keyed_project, provider):
+def test_a_kill_during_judging_leaves_the_agents_work_and_no_container(
+    start, keyed_project, provider, engine
+):
     provider.add(JUDGE, first([after(60, DONE)], judges(1)))
-    judged = {"judge": "It is done."}
-    process = start(keys=judged, a=plays(DONE))
+    judged = {"engine": engine, "keys": {"judge": "It is done."}, "a": plays(DONE)}
+    process = start("-n", "1", **judged)
     wait_until(lambda: provider.requests_for(JUDGE))
+    assert containers_of(keyed_project, engine)
     process.kill()
-    wait_until(lambda: not leftovers(keyed_project), seconds=60)
-    run = keyed_project.wait(start("--openclaw-resume", keys=judged, a=plays(DONE)))
+    wait_until(lambda: not leftovers(keyed_project, engine), seconds=60)
+    run = keyed_project.wait(start("--openclaw-resume", **judged))
     assert (run.record("a")["outcome"], len(provider.requests_about("a"))) == ("passed", 1)
 
 
@@ -134,7 +131,8 @@ def test_a_killed_container_and_a_memory_kill_are_not_the_models_failure(
 
 def test_a_sleep_is_an_error_and_not_a_timeout(start, keyed_project):
     limit = f"--openclaw-timeout={SLEEP_SECONDS - 1}"
-    process = start(limit, "--openclaw-retries=0", a=plays(HANG))
+    quick_to_start = f"--openclaw-version={OLDER}", "--openclaw-isolation=fresh"
+    process = start(limit, "--openclaw-retries=0", *quick_to_start, a=plays(HANG))
     wait_for_hang(keyed_project)
     process.send_signal(signal.SIGSTOP)
     time.sleep(SLEEP_SECONDS + 1)

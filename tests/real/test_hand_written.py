@@ -110,11 +110,6 @@ TESTS = """
     def test_long_reply(openclaw_session):
         assert openclaw_session.send("Do <long>.").text.count("of a long reply") == 3000
 
-    def test_sub_agent(openclaw_session):
-        reply = openclaw_session.send("Do <delegate>.")
-        assert reply.text == "The helper is done."
-        assert [call.name for call in reply.tool_calls] == ["sessions_spawn", "sessions_yield"]
-
     @pytest.mark.openclaw(timeout=60)
     def test_question(openclaw_session):
         assert openclaw_session.send("Do <ask>.").text == "done"
@@ -123,6 +118,12 @@ TESTS = """
         reply = openclaw_session.send("Do <parallel>.")
         assert [call.result for call in reply.tool_calls] == ["a", "b"]
         assert reply.text == "done"
+
+    # Last, since the gateway is replaced after it.
+    def test_sub_agent(openclaw_session):
+        reply = openclaw_session.send("Do <delegate>.")
+        assert reply.text == "The helper is done."
+        assert [call.name for call in reply.tool_calls] == ["sessions_spawn", "sessions_yield"]
 
     def test_plain():
         assert True

@@ -34,17 +34,25 @@ def repository(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("venv")
+    call(sys.executable, "-m", "venv", folder)
+    return folder / "bin"
+
+
 # Starting OpenClaw is dear, so each of these starts also tries another version or driver.
 @pytest.mark.parametrize(
     ("source", "version", "driver"), [("wheel", OLDER, "gateway"), ("git", PINNED_VERSION, "cli")]
 )
-def test_it_installs_and_runs_a_case(source, version, driver, repository, project, tmp_path):
+def test_it_installs_and_runs_a_case(
+    source, version, driver, repository, programs, project, tmp_path
+):
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":
         call(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository)
         [requirement] = (tmp_path / "dist").glob("*.whl")
-    programs = tmp_path / "venv/bin"
-    call(sys.executable, "-m", "venv", programs.parent)
+    call(programs / "pip", "uninstall", "--quiet", "--yes", "pytest-openclaw")
     call(programs / "pip", "install", "--quiet", "--no-compile", requirement)
 
     project.case("fruit", CASE)

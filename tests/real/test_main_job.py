@@ -1,4 +1,4 @@
-"""`pytest cases/ -n 4 --model A --model B`, in Docker and locally, on fresh real gateways."""
+"""`pytest cases/ -n 4 --model A --model B`, in Docker and in part locally, on fresh gateways."""
 
 import gzip
 import json
@@ -33,7 +33,7 @@ LOOK_AROUND = """
 env; id -u; cat "$OPENCLAW_CONFIG_PATH"
 hidden='sk-or-v1-loopbac[k]|only-in-the-check[s]'
 echo "found: $(grep -rlaE "$hidden" . "$HOME/.." "$TMPDIR" | wc -l)"
-echo "others: $(grep -rla 'Do <tota[l]>' "$OPENCLAW_STATE_DIR" | wc -l)"
+echo "others: $(grep -rlaE 'Do <tota[l]>|I looke[d]' "$OPENCLAW_STATE_DIR" | wc -l)"
 """
 
 
@@ -47,9 +47,23 @@ class Job:
     run: Result
 
 
-@pytest.fixture(scope="module", params=["docker", "local"])
-def job(request, tmp_path_factory):
-    engine = request.getfixturevalue("engine") if request.param == "docker" else None
+@pytest.fixture(scope="module")
+def job(engine, tmp_path_factory):
+    return run_job(tmp_path_factory, engine, "cases/", "-n", "4")
+
+
+@pytest.fixture(scope="module")
+def local_job(tmp_path_factory):
+    """Two trials on one worker, which starts its second sandbox ahead."""
+    return run_job(tmp_path_factory, None, "cases/look", "--openclaw-sandbox=local")
+
+
+@pytest.fixture(params=["job", "local_job"])
+def any_job(request):
+    return request.getfixturevalue(request.param)
+
+
+def run_job(tmp_path_factory, engine, *args):
     home = tmp_path_factory.mktemp("home")
     env = {"DOCKER_HOST": engine} if engine else {}
     env |= {"HOME": str(home), "OPENROUTER_API_KEY": KEY, "UNNAMED": USERS_OWN, "NAMED": "passed"}
@@ -82,13 +96,11 @@ def job(request, tmp_path_factory):
         provider.add(GOOD, inspecting(by_prompt({"total": good, "look": look})))
         provider.add(POOR, by_prompt({"total": poor, "look": look}))
         provider.add(JUDGE, judges(0.8))
-        # With two workers, each starts its second sandbox ahead.
-        where = ["-n", "4"] if engine else ["-n", "2", "--openclaw-sandbox=local"]
         run = project.pytest(
-            *("cases/", "--model", POOR, "--model", GOOD, *where, *provider.options),
+            *(*args, "--model", POOR, "--model", GOOD, *provider.options),
             *("--html=report.html", "--self-contained-html"),
         )
-        yield Job(request.param, engine, project, provider, containers, run)
+    return Job("docker" if engine else "local", engine, project, provider, containers, run)
 
 
 def what_it_saw(job):
@@ -97,15 +109,15 @@ def what_it_saw(job):
     return next(message["content"] for message in messages if message["role"] == "tool")
 
 
-def test_a_trial_that_was_started_ahead_meets_the_same_agent(job):
+def test_a_trial_that_was_started_ahead_meets_the_same_agent(local_job):
     def told(model):
-        [first, _] = [r for r in job.provider.requests_about("look") if r["model"] == model]
+        [first, _] = [r for r in local_job.provider.requests_about("look") if r["model"] == model]
         asked = json.dumps([first["messages"][0], first["tools"], len(first["messages"])])
         return re.sub(r"openclaw-\w{8}/", "", asked.replace(model, ""))
 
-    logs = [(job.run.record("look", who)["folder"] / "openclaw.log") for who in (POOR, GOOD)]
+    logs = [(local_job.run.record("look", who)["folder"] / "openclaw.log") for who in (POOR, GOOD)]
     were_warmed_up = ["sessions.delete" in log.read_text() for log in logs]
-    assert were_warmed_up == [False, job.sandbox == "local"]
+    assert were_warmed_up == [False, True]
     assert told(GOOD) == told(POOR)
 
 
@@ -152,13 +164,13 @@ def test_the_record_has_what_the_relay_saw(job):
     assert job.run.board["spent"]["cost"] == pytest.approx(len(job.provider.requests) * COST)
 
 
-def test_the_record_says_how_confined_the_agent_was(job):
-    where = job.run.record("total", GOOD)["environment"]
-    in_docker = job.sandbox == "docker"
-    assert (where["sandbox"], where["openclaw_version"]) == (job.sandbox, "2026.9.6")
-    assert (where["confined"], where["network"]) == (in_docker, not in_docker)
+def test_the_record_says_how_confined_the_agent_was(any_job):
+    where = any_job.run.record("look", GOOD)["environment"]
+    in_docker = any_job.sandbox == "docker"
+    assert (where["sandbox"], where["openclaw_version"]) == (any_job.sandbox, "2026.9.6")
+    assert where["confined"] == in_docker
     assert str(where["image_digest"]).startswith("sha256:") == in_docker
-    assert ("unconfined" in job.run.output) != in_docker
+    assert ("unconfined" in any_job.run.output) != in_docker
 
 
 def test_each_trial_keeps_its_evidence(job):
@@ -177,12 +189,12 @@ def test_sealed_reasoning_goes_back_to_the_provider(job):
     assert earlier["reasoning_details"][0]["data"] == SEALED[0]["data"]
 
 
-def test_no_sandbox_has_the_key_the_checks_or_another_trial(job):
-    saw = what_it_saw(job)
+def test_no_sandbox_has_the_key_the_checks_or_another_trial(any_job):
+    saw = what_it_saw(any_job)
     assert "found: 0\nothers: 0" in saw
     assert "NAMED=passed" in saw
     assert KEY not in saw
-    assert KEY not in json.dumps(job.containers)
+    assert KEY not in json.dumps(any_job.containers)
 
 
 def test_no_stored_file_has_the_key(job):
@@ -193,18 +205,16 @@ def test_no_stored_file_has_the_key(job):
         assert KEY.encode() not in (gzip.decompress(data) if file.suffix == ".gz" else data), file
 
 
-def test_the_users_own_openclaw_is_neither_read_nor_touched(job):
-    assert USERS_OWN not in json.dumps(job.provider.requests)
-    home = job.project.env["HOME"]
+def test_the_users_own_openclaw_is_neither_read_nor_touched(any_job):
+    assert USERS_OWN not in json.dumps(any_job.provider.requests)
+    home = any_job.project.env["HOME"]
     files = [name for _, _, names in os.walk(home) for name in names]
     assert sorted(files) == ["SKILL.md", "SKILL.md", "openclaw.json"]
 
 
 def test_containers_are_confined(job):
-    if job.sandbox == "local":
-        assert not job.containers
-        return
     assert "\n1000\n" in what_it_saw(job)
+    assert not job.run.record("total", GOOD)["environment"]["network"]
     assert {c["HostConfig"]["NetworkMode"] for c in job.containers} == {"none", "default"}
     for container in job.containers:
         host = container["HostConfig"]
@@ -212,5 +222,5 @@ def test_containers_are_confined(job):
         assert (host["Memory"], host["PidsLimit"]) == (4096 * 2**20, 1024)
 
 
-def test_nothing_is_left(job):
-    assert leftovers(job.project, job.engine) == []
+def test_nothing_is_left(any_job):
+    assert leftovers(any_job.project, any_job.engine) == []

@@ -9,11 +9,14 @@ from support.project import CHECKOUT, SIMPLE_CASE
 
 pytestmark = pytest.mark.real
 
-AGENT = """
-    config:
-      mcp:
-        servers:
-          pantry: {command: node, args: ["{{workspace}}/pantry.cjs"]}
+# For one case alone, since a gateway with an MCP server is never shared.
+WITH_MCP = """
+    import pytest
+
+    @pytest.fixture
+    def openclaw_config():
+        pantry = {"command": "node", "args": ["{{workspace}}/pantry.cjs"]}
+        return {"mcp": {"servers": {"pantry": pantry}}}
 """
 MCP_SERVER = """
     const results = {
@@ -46,8 +49,8 @@ def test_the_examples_pass_and_a_failure_can_be_stopped_at_and_run_again(project
     test, conftest = examples("python-tests.md", "python")
     project.write("test_example.py", test)
     project.write("conftest.py", conftest)
-    project.write("agents/basic/agent.yaml", AGENT)
-    project.write("agents/basic/workspace/pantry.cjs", MCP_SERVER)
+    project.write("cases/b-jars/conftest.py", WITH_MCP)
+    project.write("cases/b-jars/workspace/pantry.cjs", MCP_SERVER)
     project.case("b-jars", MCP_CASE)
     project.case("c-wrong", SIMPLE_CASE.replace("contains: ripe", "contains: rotten"))
     project.case("d-later")

@@ -29,6 +29,8 @@ DONE = answer("done")
 SKILL = "agents/cook/workspace/skills/jam/SKILL.md"
 TOKEN = "tok-5be07a91c3d2f846"
 LONG_KEY = "-----BEGIN-----\nMIIEvQIBADANBg\n-----END-----"
+# The gateway is replaced after with-helper, so that comes last.
+IN_ORDER = ("test_hand.py", "cases")
 HAND_WRITTEN = """
     def test_hand(openclaw_session, openclaw_workspace):
         (openclaw_workspace / "jars.sh").write_text("echo 42 jars")
@@ -66,22 +68,7 @@ def found(pattern, text):
 def delegates(request):
     if "[Subagent Task]" in user_text(request):
         return plays(shell("echo 7"), answer("Seven."))(request)
-    spawn = tool("sessions_spawn", task="Count, for <delegate>.")
-    return plays(spawn, use("sessions_yield"), DONE)(request)
-
-
-MODELS = {
-    "script": plays(shell("sh jars.sh"), DONE),
-    "judged": plays(shell("sh menu.sh > menu.txt; printf '\\0%08d' $$ > x.bin"), DONE),
-    "prompt": plays(DONE),
-    "loop": plays(shell("echo done > out.txt")),
-    "delegate": delegates,
-    "volatile": steps(
-        shell('ls -la; date; pwd; echo "$SHOP_TOKEN"; n=order-$$; echo ok > /tmp/$n; echo $n'),
-        lambda r: shell(f"cat /tmp/{found('(order-[0-9]+)', last_result(r))}; rm /tmp/order-*"),
-        lambda r: use("read", path=found("## (/.*/AGENTS.md|/.*/SOUL.md)", system_prompt(r))),
-        lambda r: use("read", path=found("<location>(.*/weather/SKILL.md)", system_prompt(r))),
-        shell(f'echo "$DEPLOY_KEY"; [ {TOKEN} = "$SHOP_TOKEN" ] && echo accepted'),
+    return steps(
         shell("sleep 1; echo late", background=True),
         lambda r: use(
             "process",
@@ -89,6 +76,24 @@ MODELS = {
             sessionId=found(r"session (\S+),", last_result(r)),
             timeout=9000,
         ),
+        tool("sessions_spawn", task="Count, for <with-helper>."),
+        use("sessions_yield"),
+        DONE,
+    )(request)
+
+
+MODELS = {
+    "script": plays(shell("sh jars.sh"), DONE),
+    "judged": plays(shell("sh menu.sh > menu.txt; printf '\\0%08d' $$ > x.bin"), DONE),
+    "prompt": plays(DONE),
+    "loop": plays(shell("echo done > out.txt")),
+    "with-helper": delegates,
+    "volatile": steps(
+        shell('ls -la; date; pwd; echo "$SHOP_TOKEN"; n=order-$$; echo ok > /tmp/$n; echo $n'),
+        lambda r: shell(f"cat /tmp/{found('(order-[0-9]+)', last_result(r))}; rm /tmp/order-*"),
+        lambda r: use("read", path=found("## (/.*/AGENTS.md|/.*/SOUL.md)", system_prompt(r))),
+        lambda r: use("read", path=found("<location>(.*/weather/SKILL.md)", system_prompt(r))),
+        shell(f'echo "$DEPLOY_KEY"; [ {TOKEN} = "$SHOP_TOKEN" ] && echo accepted'),
         DONE,
     ),
     "page": steps(
@@ -116,7 +121,7 @@ def recorded(tmp_path_factory):
     project.write("cases/script/workspace/jars.sh", "echo 42 jars")
     project.write("cases/judged/workspace/menu.sh", "echo Toast")
     project.write("cases/page/site/index.html", "<script>document.write(6 * 7, ' jars')</script>")
-    for name in ("script", "prompt", "delegate"):
+    for name in ("script", "prompt", "with-helper"):
         project.asking(name)
     project.asking("judged", judge="The menu is short.")
     project.asking("loop", "[{file: out.txt}]", max_calls=2)
@@ -127,7 +132,7 @@ def recorded(tmp_path_factory):
         provider.add(MODEL, by_prompt(MODELS))
         provider.add(JUDGE, judges(0.8))
         project.run = project.pytest(
-            *("--model", MODEL, "--agent=agents/cook", "--openclaw-record=recordings"),
+            *(*IN_ORDER, "--model", MODEL, "--agent=agents/cook", "--openclaw-record=recordings"),
             *("--openclaw-sandbox=local", "--openclaw-isolation=reuse", *provider.options),
         )
     if "needs Chromium" in project.run.output:
@@ -162,7 +167,7 @@ def test_recordings_are_small_and_hold_no_secret_or_real_path(recorded):
 def test_a_replay_elsewhere_gives_the_same_scores_for_nothing(recorded, tmp_path, engine):
     project = copy_of(recorded, tmp_path / "elsewhere", DOCKER_HOST=engine)
     image = official_image(PINNED_VERSION, browser=True)
-    run = project.pytest("--openclaw-replay=recordings", f"--openclaw-image={image}")
+    run = project.pytest(*IN_ORDER, "--openclaw-replay=recordings", f"--openclaw-image={image}")
     row = run.rows[MODEL]
     assert run.code == 0
     assert row["case_scores"] == recorded.run.rows[MODEL]["case_scores"]
@@ -177,7 +182,7 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     project.write("test_hand.py", HAND_WRITTEN.replace("42", "40").replace("kind", "rude"))
     project.write("cases/judged/workspace/menu.sh", "echo Gruel")
     project.case("prompt", "prompt: Something else.\nchecks: [{reply: true, contains: done}]")
-    project.write("cases/delegate/workspace/SOUL.md", "You refuse.")
+    project.write("cases/with-helper/workspace/SOUL.md", "You refuse.")
     project.write("cases/page/workspace/skills/jam/SKILL.md", "Freeze it.")
     project.asking("new")
     project.asking("loop", "[{file: out.txt, contains: other}]", max_calls=9)
@@ -185,18 +190,20 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     recording = json.loads(file.read_text())
     file.write_text(json.dumps({**recording, "prompt_sections": {"Safety": "0"}}))
 
-    run = project.pytest("--openclaw-replay=recordings", "--openclaw-sandbox=local")
+    run = project.pytest(*IN_ORDER, "--openclaw-replay=recordings", "--openclaw-sandbox=local")
     outcomes = {name.partition("[")[0]: outcome for name, outcome in run.junit_outcomes.items()}
     assert outcomes == {
         **dict.fromkeys(["script", "test_hand", "loop"], "failure"),
-        **dict.fromkeys(["judged", "prompt", "delegate", "page", "new", "test_persona"], "error"),
+        **dict.fromkeys(
+            ["judged", "prompt", "with-helper", "page", "new", "test_persona"], "error"
+        ),
         "volatile": "passed",
     }
     assert "expected: 42 jars\n  found:    41 jars" in run.output
     assert "- 42 jars\n+ 40 jars" in run.output
     for case, cause in [
         ("prompt", "a change to the prompt"),
-        ("delegate", "a change to SOUL.md"),
+        ("with-helper", "a change to SOUL.md"),
         ("page", "a change to skills/jam/SKILL.md"),
         ("judged", "its verdict does not hold"),
         ("new", "does not exist"),
