@@ -53,7 +53,7 @@ def p_value(cases: Sequence[Scores]) -> PValue:
     pools.sort()
     sums = [_chances_of_sums(pool) for pool in pools]
     if halves := _halves(sums):
-        tail = _smaller_tail(*halves, observed, slack)
+        tail = _smaller_tail(halves[0], halves[1], observed, slack)
     else:
         drawn = sorted(_draw(pools, sums))
         below, above = bisect_right(drawn, observed + slack), bisect_left(drawn, observed - slack)
