@@ -8,6 +8,7 @@ from typing import Any
 from pytest_openclaw.relay.caller import Try
 from pytest_openclaw.relay.clock import Wait
 from pytest_openclaw.relay.completion import Completion
+from pytest_openclaw.relay.offer import plain_name
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.text import map_strings
 
@@ -21,6 +22,13 @@ class Move:
     reply: str | None = None
     tool: str = ""
     arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Together(Move):
+    """Calls that are made side by side, in one answer."""
+
+    calls: tuple[Move, ...] = ()
 
 
 class Script:
@@ -47,13 +55,19 @@ class Script:
         if move.reply is not None:
             message = {"role": "assistant", "content": self._fill_in(move.reply)}
             return {"index": 0, "message": message, "finish_reason": "stop"}
+        ids = {f"call{number}": move}
+        if isinstance(move, Together):
+            ids = {f"call{number}x{place}": one for place, one in enumerate(move.calls)}
+        calls = [self._call(id, one, offered) for id, one in ids.items()]
+        calling = {"role": "assistant", "tool_calls": calls}
+        return {"index": 0, "message": calling, "finish_reason": "tool_calls"}
+
+    def _call(self, id: str, move: Move, offered: Container[str]) -> dict[str, Any]:
         name, arguments = move.tool, map_strings(move.arguments, self._fill_in)
-        if name not in offered and "tool_call" in offered:
+        if plain_name(name) not in offered and "tool_call" in offered:
             name, arguments = "tool_call", {"id": name, "args": arguments}
         function = {"name": name, "arguments": json.dumps(arguments)}
-        call = {"id": f"call{number}", "type": "function", "function": function}
-        calling = {"role": "assistant", "tool_calls": [call]}
-        return {"index": 0, "message": calling, "finish_reason": "tool_calls"}
+        return {"id": id, "type": "function", "function": function}
 
 
 def _needs_single_edits(move: Move, offered: dict[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """What was said and done in a trial, as the relay saw it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from pytest_openclaw.text import parse_json
 
 Limit = Literal["time", "calls", "dollars", "context"]
 
-_WRAPPER = "tool_call"
+WRAPPER = "tool_call"
 _SELECTORS = ("id", "toolId", "name")
 
 
@@ -62,13 +63,18 @@ class Trajectory(BaseModel):
         return [tool_call for call in self.calls for tool_call in call.tool_calls]
 
 
-def read_tool_call(id: str, name: str, arguments: str, turn: int) -> ToolCall:
+def read_tool_call(
+    id: str, name: str, arguments: str, turn: int, own_names: Mapping[str, str] | None = None
+) -> ToolCall:
+    """`own_names` has the caller's name for each of its tools, by the model's."""
+    name, own_names = name.strip(), own_names or {}
     parsed = _as_object(arguments or "{}")
     if parsed is None:
         parsed = {"unparsed": arguments}
-    elif name.strip().lower() == _WRAPPER:
+    elif name.lower() == WRAPPER and name not in own_names:
         name, parsed = _unwrap(parsed)
-    return ToolCall(id=id, name=name.strip(), arguments=parsed, turn=turn)
+    name = name.strip()
+    return ToolCall(id=id, name=own_names.get(name, name), arguments=parsed, turn=turn)
 
 
 def _as_object(value: Any) -> dict[str, Any] | None:
@@ -83,13 +89,15 @@ def _unwrap(wrapper: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     outer = {key: value for key, value in wrapper.items() if key not in ("args", "input")}
     selector = next((key for key in _SELECTORS if isinstance(outer.get(key), str)), None)
     if not selector:
-        return _unwrap(outer | nested) if nested else (_WRAPPER, wrapper)
+        return _unwrap(outer | nested) if nested else (WRAPPER, wrapper)
     name = outer.pop(selector).rpartition(":")[2]
     dotted = {key[5:]: outer.pop(key) for key in list(outer) if key.startswith("args.")}
     return name, dotted | (nested or outer)
 
 
-def attach_results(calls: list[ModelCall], messages: list[Any]) -> None:
+def attach_results(
+    calls: list[ModelCall], messages: list[Any], own_names: Mapping[str, str] | None = None
+) -> None:
     """Give earlier tool calls the results that a request carries back to the model."""
     messages = [message for message in messages if isinstance(message, dict)]
     asking = [index for index, message in enumerate(messages) if message.get("tool_calls")]
@@ -105,9 +113,8 @@ def attach_results(calls: list[ModelCall], messages: list[Any]) -> None:
     claimed: set[int] = set()
     for echo in echoed:
         function = echo.get("function") or {}
-        seen = read_tool_call(
-            str(echo.get("id")), str(function.get("name")), str(function.get("arguments")), 0
-        )
+        name, arguments = str(function.get("name")), str(function.get("arguments"))
+        seen = read_tool_call(str(echo.get("id")), name, arguments, 0, own_names)
         candidates = [call for call in earlier if id(call) not in claimed]
         if match := _closest(seen, candidates):
             claimed.add(id(match))

@@ -39,6 +39,7 @@ def _as_in_april(config: Config, provider: Config, compat: Config) -> None:
 
 def _as_in_march(config: Config, provider: Config, compat: Config) -> None:
     del config["agents"]["defaults"]["llm"], config["plugins"]
+    config["gateway"].pop("http", None)
     compat.pop("thinkingFormat", None)
 
 

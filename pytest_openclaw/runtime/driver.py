@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from pytest_openclaw.errors import TrialError
+from pytest_openclaw.relay.completion import RawToolCall
 from pytest_openclaw.runtime.config import Wiring
 from pytest_openclaw.sandbox.sandbox import Sandbox
 from pytest_openclaw.text import printable
@@ -24,6 +25,8 @@ class ConfigRefused(TrialError):
 class Outcome:
     reply: str
     problem: str | None
+    calls: tuple[RawToolCall, ...] = ()
+    """Of the caller's own tools, which it is now to run."""
 
 
 class Driver(Protocol):

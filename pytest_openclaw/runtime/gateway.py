@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import aiohttp
@@ -12,6 +13,7 @@ from pytest_openclaw.errors import TransientError
 from pytest_openclaw.runtime.config import Wiring
 from pytest_openclaw.runtime.device import sign_as_device
 from pytest_openclaw.runtime.driver import Outcome, check_config_was_taken
+from pytest_openclaw.runtime.http_turn import post_turn
 from pytest_openclaw.runtime.replies import Replies
 from pytest_openclaw.sandbox.release import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
@@ -42,6 +44,7 @@ class Gateway:
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies = Replies()
         self._ours: set[str] = set()
+        self._address = self._token = ""
 
     async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: Wiring) -> None:
         await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
@@ -53,7 +56,8 @@ class Gateway:
             raise
 
     async def _connect(self, port: int, sandbox: Sandbox, wiring: Wiring) -> None:
-        address = f"http://127.0.0.1:{port}"
+        address = self._address = f"http://127.0.0.1:{port}"
+        self._token = wiring.gateway_token
         while not await self._is_ready(address):
             sandbox.check_alive()
             await asyncio.sleep(_POLL_SECONDS)
@@ -102,6 +106,15 @@ class Gateway:
         if ended.get("yielded") or has_helpers():
             await self._wait_until_quiet()
         return self._replies.take(session, ended, is_older=self._is_older)
+
+    async def complete(self, session: str, request: Payload) -> Outcome:
+        """A turn by the HTTP endpoint, which alone takes a caller's tools."""
+        self._replies.expect(session)
+        self._ours.add(session)
+        outcome = await post_turn(self._http, self._address, self._token, session, request)
+        # The endpoint says "internal error" where the run's events give the cause.
+        cause = self._replies.take(session, {"status": "ok"}, is_older=True).problem
+        return replace(outcome, problem=cause) if outcome.problem and cause else outcome
 
     async def stop_all(self) -> None:
         thorough = {} if self._is_older else {"clearQueued": True}

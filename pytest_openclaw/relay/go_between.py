@@ -1,0 +1,168 @@
+"""Making a conversation with a caller's tools look to the model like any other.
+
+OpenClaw's endpoint answers such a call with "pending", and takes its result, or any history, only
+as text in a user message. Here both become real messages again on their way to the model.
+"""
+
+import json
+import re
+import secrets
+from collections.abc import Awaitable, Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_openclaw.relay.completion import Completion, RawToolCall
+from pytest_openclaw.relay.offer import ALIAS, Json, Offer, Tool
+from pytest_openclaw.relay.trajectory import WRAPPER, read_tool_call, text_of
+
+_PENDING = "Tool execution delegated to client"
+_LOST = "Error: this call was not run."
+
+
+@dataclass
+class Ticket:
+    """One call of a caller's tool."""
+
+    tool: Tool
+    arguments: str
+    result: str | None = None
+
+
+@dataclass
+class GoBetween:
+    """For one conversation."""
+
+    offer: Offer = field(default_factory=Offer)
+    earlier: list[Json] = field(default_factory=list)
+    """What was said before OpenClaw joined in."""
+    tickets: list[Ticket] = field(default_factory=list)
+    last_text: str = ""
+    """Of the model's latest answer."""
+    mark: str = field(default_factory=lambda: f"[caller {secrets.token_hex(6)}]")
+    """In each message that is only for OpenClaw, and in the conversation's system prompt."""
+
+    _tool_choice: Any = None
+    _first_open: int = 0
+    """Tickets before this one are of earlier requests to OpenClaw."""
+
+    def begin(self, offer: Offer, tool_choice: Any) -> list[Json]:
+        """Before each request to OpenClaw. Return the tools to put in it."""
+        self.offer, self._tool_choice, self.last_text = offer, tool_choice, ""
+        self._first_open = len(self.tickets)
+        # OpenClaw drops from a conversation the calls of any tool that it no longer has.
+        tools = [*(ticket.tool for ticket in self.tickets), *offer.tools]
+        return list({tool.name: tool.for_openclaw() for tool in tools}.values())
+
+    async def answer(
+        self, request: Json, model: Callable[[Json], Awaitable[Completion]]
+    ) -> Completion:
+        system, *said = request["messages"]
+        if self.mark not in text_of(system.get("content")):
+            return await model(request)  # A sub-agent's, or one for a summary.
+        said = list(self._restored(said))
+        if any(message["role"] == "tool" and message["content"] is None for message in said):
+            # OpenClaw goes on after a batch that had its own tools too. The model must not yet.
+            pause = Completion()
+            message = {"role": "assistant", "content": self.mark}
+            pause.add({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
+            return pause
+        messages = [_with_text(system, self._tidied), *self.earlier, *said]
+        completion = await model(self._with_tools({**request, "messages": messages}))
+        self.last_text = completion.text
+        offered = {tool["function"]["name"] for tool in request.get("tools") or []}
+        return _with_calls(completion, [self._sealed(c, offered) for c in completion.tool_calls])
+
+    def ticket_of(self, name: str, arguments: str) -> int | None:
+        """Of a call as OpenClaw has it."""
+        call = read_tool_call("", name, arguments, 0)
+        number = call.arguments.get("ticket")
+        is_ours = ALIAS.fullmatch(call.name) and isinstance(number, int)
+        return number if is_ours and number in range(len(self.tickets)) else None
+
+    def _tidied(self, system_prompt: str) -> str:
+        """With no instructions from the caller, the mark has a heading to itself."""
+        unmarked = re.sub(rf"(\n## .*)?\n*{re.escape(self.mark)}", "", system_prompt)
+        return self.offer.without_aliases(unmarked)
+
+    def _with_tools(self, request: Json) -> Json:
+        """A caller's tool takes the place of OpenClaw's of the same name."""
+        given = {tool["function"]["name"]: tool for tool in request.pop("tools", None) or []}
+        own = [t for name, t in given.items() if not (ALIAS.match(name) or self.offer.find(name))]
+        if tools := [*own, *(tool.for_model() for tool in self.offer.tools)]:
+            choice = {"tool_choice": self._tool_choice} if self._tool_choice else {}
+            return {**request, "tools": tools, **choice}
+        request.pop("tool_choice", None)
+        return request
+
+    def _restored(self, messages: list[Json]) -> Iterator[Json]:
+        """A result that the caller has yet to give is None."""
+        by_id: dict[str, int] = {}
+        for message in messages:
+            text = text_of(message.get("content"))
+            if calls := message.get("tool_calls"):
+                by_id.clear()
+                yield {**message, "tool_calls": [self._opened(call, by_id) for call in calls]}
+            elif message["role"] == "tool":
+                yield self._result(message, by_id.get(message.get("tool_call_id", "")))
+            elif self.mark not in text:
+                yield message
+
+    def _result(self, message: Json, number: int | None) -> Json:
+        if number is not None and (result := self.tickets[number].result) is not None:
+            return {**message, "content": result}
+        if number is not None and _PENDING in text_of(message.get("content")):
+            return {**message, "content": None if number >= self._first_open else _LOST}
+        return _with_text(message, self.offer.without_aliases)
+
+    def _opened(self, call: Json, by_id: dict[str, int]) -> Json:
+        number = self.ticket_of(call["function"]["name"], call["function"]["arguments"])
+        if number is None:
+            return call
+        ticket, by_id[call["id"]] = self.tickets[number], number
+        return {**call, "function": as_echoed(ticket.tool.shown, ticket.arguments)}
+
+    def _sealed(self, call: RawToolCall, offered: set[str]) -> Json:
+        """The `function` that OpenClaw gets."""
+        tool, written = self.offer.find(call.name), call.arguments
+        if not tool:  # The model may go through tool search, as it does for OpenClaw's own.
+            inner = read_tool_call("", call.name, call.arguments, 0)
+            tool, written = self.offer.find(inner.name), json.dumps(inner.arguments)
+        if not tool:
+            return {"name": call.name, "arguments": call.arguments}
+        envelope = {"ticket": len(self.tickets), "written": written}
+        self.tickets.append(Ticket(tool, written))
+        if tool.alias not in offered and WRAPPER in offered:
+            return {"name": WRAPPER, "arguments": json.dumps({"id": tool.alias, "args": envelope})}
+        return {"name": tool.alias, "arguments": json.dumps(envelope)}
+
+
+def as_echoed(name: str, arguments: str) -> Json:
+    """Providers refuse a history in which a call's arguments are not a JSON object."""
+    try:
+        is_object = isinstance(json.loads(arguments), dict)
+    except (ValueError, RecursionError):
+        is_object = False
+    return {"name": name, "arguments": arguments if is_object else "{}"}
+
+
+def _with_text(message: Json, change: Callable[[str], str]) -> Json:
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return {**message, "content": change(content)}
+    parts = [{**part, "text": change(part["text"])} if "text" in part else part for part in content]
+    return {**message, "content": parts}
+
+
+def _with_calls(completion: Completion, functions: list[Json]) -> Completion:
+    """Ids and fields that we know nothing about stay, since some sign the model's reasoning."""
+    changed, counting = Completion(), Completion()
+    for chunk in deepcopy(completion.chunks):
+        delta = (chunk.get("choices") or [{}])[0].get("delta") or {}
+        for part in delta.get("tool_calls") or []:
+            before = len(counting.tool_calls)
+            counting.add({"choices": [{"delta": {"tool_calls": [dict(part)]}}]})
+            is_first = len(counting.tool_calls) > before
+            part["function"] = functions[before] if is_first else {"arguments": ""}
+        changed.add(chunk)
+    return changed
