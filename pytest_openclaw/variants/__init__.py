@@ -1,0 +1,1 @@
+"""Cases that compute their inputs and answers from a seed."""
