@@ -24,3 +24,12 @@ def refuse_false_workspace(folder: Path) -> None:
     for path in folder.iterdir():
         if path.is_dir() and get_close_matches(path.name.lower(), ["workspace"], cutoff=0.85):
             raise InputError(located(path, None, "rename it to workspace for the agent to get it."))
+
+
+def refuse_false_variant(folder: Path) -> None:
+    """The agent would be sent `{{name}}` as it stands."""
+    if (folder / "variant.py").exists():
+        return
+    for name in ("variants.py", "Variant.py"):
+        if (folder / name).exists():
+            raise InputError(located(folder / name, None, "rename it to variant.py."))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -15,11 +15,13 @@ from pydantic import (
 )
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.moves import Moves
 from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.cases.tags import why_not_a_tag
+from pytest_openclaw.cases.validation import Validation
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.patterns import check_pattern
@@ -33,28 +35,12 @@ from pytest_openclaw.inputs.schema import (
     Schema,
     Text,
     VariableName,
-    as_data,
     problem_at,
 )
-from pytest_openclaw.relay.script import Move
 from pytest_openclaw.text import suggestion
+from pytest_openclaw.variants.model import Template, Variant
 from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree
-
-
-def _read_move(node: Any) -> Any:
-    if isinstance(node, Move):
-        return node
-    if not isinstance(node, dict) or len(node) != 1:
-        raise problem_at(node, "a move is one `tool: {arguments}`, or `reply: text`.")
-    [(name, value)] = node.items()
-    if name == "reply":
-        if not isinstance(value, str) or not value.strip():
-            raise problem_at(name, "reply should be text. Put quotes around text with ': ' in it.")
-        return Move(reply=value)
-    if not isinstance(value, dict | None):
-        raise problem_at(name, f"{name} takes its arguments as keys and values.")
-    return Move(tool=name, arguments=as_data(value or {}, keep_spelling=True))
 
 
 class Conditions(Schema):
@@ -74,7 +60,7 @@ class Conditions(Schema):
     outputs: OneOrMore[InnerPath] = ()
     masks: OneOrMore[Annotated[Text, AfterValidator(check_pattern)]] = ()
     """Patterns for parts of tool results that may differ in a replay."""
-    reference: tuple[Annotated[Move, BeforeValidator(_read_move)], ...] = ()
+    reference: Moves = ()
 
 
 def _unless_blank(node: Any) -> Any:
@@ -116,6 +102,7 @@ class Case(Conditions):
     filled_by_us = frozenset(
         {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
         | {"weight", "env_if_set", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
+        | {"template", "variant", "edition"}
     )
 
     id: str = ""
@@ -128,6 +115,15 @@ class Case(Conditions):
     turns: tuple[Annotated[Prompt, BeforeValidator(_read_turn)], ...] = ()
     checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
     judge: Annotated[Rubric, BeforeValidator(Rubric.read)] | None = None
+    difficulty: Literal["easy", "medium", "hard"] | None = None
+    private: bool = False
+    validation: Validation | None = None
+
+    template: Template | None = None
+    """Set when there is a variant.py."""
+    variant: Variant | None = None
+    edition: str | None = None
+    """The digest of the run's seed."""
 
     # Set by the loaders of imported suites.
     suite: Suite | None = None
@@ -171,6 +167,8 @@ class Case(Conditions):
         return list(dict.fromkeys([*self.outputs, *checked]))
 
     def read_seed(self) -> Tree:
+        if self.variant:
+            return self.variant.workspace
         return read_folder(self.seed_folder) if self.seed_folder else {}
 
     def starting_workspace(self, agent: Agent) -> Tree:
@@ -178,4 +176,6 @@ class Case(Conditions):
         return {**agent.read_template(), **self.read_seed()}
 
     def read_site(self) -> Tree:
+        if self.variant:
+            return self.variant.site
         return read_folder(self.path.parent / self.site) if self.site else {}

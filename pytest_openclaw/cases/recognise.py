@@ -14,6 +14,7 @@ CASE_KEYS = (
     *("title", "domain", "tags", "context", "prompt", "turns", "checks", "judge", "reference"),
     *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
     "packages",
+    *("difficulty", "private", "validation"),
 )
 AGENT_KEYS = ("description", "config", "env", "needs", "packages")
 

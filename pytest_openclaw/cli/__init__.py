@@ -17,6 +17,7 @@ from pytest_openclaw.errors import InputError
 _PLAIN = {
     "merge": "join the results of shards into one run",
     "agent": "import: copy your own OpenClaw agent into agents/",
+    "seed": "print a new seed for a private edition",
 }
 
 

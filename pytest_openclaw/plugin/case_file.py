@@ -51,7 +51,7 @@ class CaseFile(pytest.Module):
             name = safe_id(case.id.rpartition("/")[2])
             if not name or not case.turns:
                 problem = "every case needs an id and turns."
-            elif not (case.can_earn or case.skip):
+            elif not (case.can_earn or case.skip or case.template):
                 problem = f"nothing in {case.id} can earn a score."
             elif name in named:
                 problem = f"two cases are named {name}."

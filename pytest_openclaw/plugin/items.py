@@ -69,7 +69,7 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
     if is_judged:
         item.add_marker("judge")
     if not case.is_hand_written:
-        for tag in filter(None, dict.fromkeys([case.domain, *case.tags])):
+        for tag in filter(None, dict.fromkeys([case.domain, case.difficulty, *case.tags])):
             _add_tag(item, tag)
     item.stash[PLANNED] = Planned(
         item.nodeid, case, entry.contestant, entry.number, is_judged, _overridden(item)

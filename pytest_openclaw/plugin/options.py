@@ -52,7 +52,8 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "record": ("DIR", "Save each live trial's model and judge replies there."),
     "replay": ("DIR", "Play the replies saved there to the real agent. Needs no key."),
     "shard": ("I/N", "Run the I-th of N parts, such as 2/8. `pytest-openclaw merge` joins them."),
-    "profile": ("NAME", "Which cases of an imported suite to run (default: as upstream)."),
+    "profile": ("NAME", "Which cases to run, such as core (default: all, or as upstream)."),
+    "seed": ("SEED", "Makes a private edition of cases with variants. Also PYTEST_OPENCLAW_SEED."),
     "pass-mark": ("SCORE", "From 0 to 1, for an imported suite that has none of its own."),
     "suite": ("FILE", "A personal_agent_eval suite: its cases, models and agents."),
     "run-profile": ("FILE", "A personal_agent_eval run profile."),
@@ -125,6 +126,8 @@ def given_options(config: pytest.Config) -> dict[str, Any]:
     given = {}
     for name in OPTIONS:
         value, base = config.getoption(_key(name)), config.invocation_params.dir
+        if name == "seed":
+            value = _seed(config, value)
         if value is None:
             value, base = _from_ini(config, name), (config.inipath or base / "ini").parent
         if value is None:
@@ -133,6 +136,14 @@ def given_options(config: pytest.Config) -> dict[str, Any]:
             value = os.path.normpath(base / os.path.expanduser(value))  # noqa: PTH111
         given[name.replace("-", "_")] = value
     return given
+
+
+def _seed(config: pytest.Config, typed: str | None) -> str | None:
+    if sent := getattr(config, "workerinput", {}).get("openclaw_seed"):
+        return str(sent)
+    if typed is None and (variable := "PYTEST_OPENCLAW_SEED") in os.environ:
+        return Written.at(os.environ[variable], variable)
+    return typed
 
 
 def _is_path(agent: str) -> bool:

@@ -66,6 +66,8 @@ class Recording(BaseModel):
     max_tokens: int
     images: bool
     openclaw_version: str | None
+    edition: str | None = None
+    """Of a case with variants: the digest of the seed."""
     inputs: dict[str, str]
     """A digest of each thing that the model was shown and that no tool result would reveal."""
     prompt_sections: dict[str, str]

@@ -12,6 +12,7 @@ from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.board_notes import (
     contestant_notes,
     coverage_notes,
+    edition_notes,
     run_notes,
     setting,
     suite_notes,
@@ -53,6 +54,8 @@ class Board(BaseModel):
     format_version: Literal[1] = 1
     run: str
     started_at: datetime
+    edition: str | None = None
+    """The digest of the seed. Only boards of one edition can be compared."""
     is_self_check: bool
     setting: list[str]
     rows: list[Row]
@@ -71,8 +74,12 @@ class Board(BaseModel):
 def build_board(manifest: Manifest, records: Iterable[Record], spent: dict[str, Usage]) -> Board:
     """`spent` is by payer, from the ledger: it also knows of trials that left no record."""
     by_label: dict[str, list[Summary]] = {label: [] for label in manifest.contestants}
+    foreign = 0
     for record in summarise(records):
-        by_label[record.contestant.label].append(record)
+        if record.case.edition == manifest.edition:
+            by_label[record.contestant.label].append(record)
+        else:
+            foreign += 1
     everything = [record for own in by_label.values() for record in own]
     live = [label for label, contestant in manifest.contestants.items() if contestant.is_live]
     covered = [cases for label in live if (cases := _scored_cases(by_label[label]))]
@@ -94,6 +101,7 @@ def build_board(manifest: Manifest, records: Iterable[Record], spent: dict[str, 
             row.rank = 1 + sum((other or 0) > score + _TIE for other in ranked.values())
     rows.sort(key=lambda row: (row.rank is None, row.rank, not row.contestant.is_live))
     notes = [*coverage_notes(set().union(*covered), common), *run_notes(everything)]
+    notes += edition_notes(manifest, foreign)
     notes += suite_notes(manifest, common or _scored_cases(everything))
     if covered:
         unscored = [label for label in live if not _scored_cases(by_label[label])]
@@ -102,6 +110,7 @@ def build_board(manifest: Manifest, records: Iterable[Record], spent: dict[str, 
     return Board(
         run=manifest.id,
         started_at=manifest.started_at,
+        edition=manifest.edition,
         is_self_check=not live,
         setting=setting(everything),
         rows=rows,

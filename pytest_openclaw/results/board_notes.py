@@ -68,6 +68,17 @@ def suite_notes(manifest: Manifest, compared: set[str]) -> Iterator[str]:
         yield "The cases are of several suites, so in the score every case weighs alike."
 
 
+def edition_notes(manifest: Manifest, foreign: int) -> Iterator[str]:
+    if not manifest.suites and (profile := manifest.choices.get("profile")):
+        yield f"Profile: {profile}."
+    if manifest.edition:
+        yield f"Private edition {manifest.edition}: compare it only with boards of that edition."
+    if foreign:
+        yield f"{counted(foreign, 'record')} left out, being of another edition."
+    if count := sum(case.is_private for case in manifest.cases.values()):
+        yield f"Private: {count} of {counted(len(manifest.cases), 'case')}."
+
+
 def run_notes(records: Sequence[Summary]) -> Iterator[str]:
     scored = [record for record in records if record.is_scored]
     live = [r.environment for r in scored if r.contestant.is_live and r.environment]
@@ -81,7 +92,14 @@ def run_notes(records: Sequence[Summary]) -> Iterator[str]:
         yield f"The judge saw cut evidence in {counted(count, 'trial')}; their records say where."
     if count := sum(record.is_reused for record in scored):
         yield f"{counted(count, 'trial')} reused from earlier runs."
-    reasons = Counter(one_line(r.why_skipped, 160) for r in records if r.why_skipped is not None)
+    # A test may give any reason, its prompt or the agent's words included.
+    reasons = Counter(
+        "private; their records say why"
+        if r.case.is_private or r.case.edition
+        else one_line(r.why_skipped, 160)
+        for r in records
+        if r.why_skipped is not None
+    )
     for reason, count in reasons.most_common(_CASES_NAMED):
         yield f"{counted(count, 'trial')} skipped: {reason}"
 

@@ -1,5 +1,6 @@
 """Making a run's board from its folder, and writing it out."""
 
+import re
 from pathlib import Path
 
 from pytest_openclaw.relay.ledger import by_payer
@@ -7,10 +8,25 @@ from pytest_openclaw.results.board import Board, build_board
 from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.results.render import as_html, as_markdown
 from pytest_openclaw.results.store import RunFolder, write_whole
+from pytest_openclaw.text import map_strings
 
 
 def board_of(run: RunFolder, manifest: Manifest) -> Board:
-    return build_board(manifest, run.records(manifest), by_payer(run.ledger().lines()))
+    board = build_board(manifest, run.records(manifest), by_payer(run.ledger().lines()))
+    return _without_private_parameters(board, manifest)
+
+
+def _without_private_parameters(board: Board, manifest: Manifest) -> Board:
+    """A parametrized test has its parameters, and so perhaps its prompt, in its id."""
+    ids = [case.id for case in manifest.cases.values() if case.is_private and "[" in case.id]
+    numbered = {name: f"{name.partition('[')[0]}[{n}]" for n, name in enumerate(ids, start=1)}
+    if not numbered:
+        return board
+    pattern = re.compile("|".join(map(re.escape, sorted(numbered, key=len, reverse=True))))
+    content = board.model_dump(mode="json")
+    return Board.model_validate(
+        map_strings(content, lambda text: pattern.sub(lambda found: numbered[found[0]], text))
+    )
 
 
 def write_board(board: Board, *folders: Path) -> None:

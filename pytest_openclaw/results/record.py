@@ -18,7 +18,13 @@ class CaseInfo(BaseModel):
     title: str = ""
     domain: str | None = None
     tags: list[str] = []
+    difficulty: str | None = None
     variant: str | None = None
+    """A digest of what its variant.py made for this trial."""
+    edition: str | None = None
+    """A digest of the run's seed. With one, the trial's prompts and evidence are private."""
+    is_private: bool = False
+    """Whether the case itself is."""
     suite: str | None = None
     weight: float = 1
     is_regradable: bool = True
@@ -165,6 +171,7 @@ class Manifest(BaseModel):
     started_at: datetime
     paths: list[str] = []
     """What pytest was pointed at."""
+    edition: str | None = None
     budget: float | None = None
     continues: list[str] = []
     """The earlier runs that this one resumes or regrades."""

@@ -9,6 +9,7 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.record import Manifest, Shard, Slot
 from pytest_openclaw.results.store import RunFolder, Store
+from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 
 
 class Wanted(BaseModel):
@@ -21,6 +22,7 @@ class Wanted(BaseModel):
     regrades: str | None = None
     budget: float | None = None
     shard: Shard | None = None
+    edition: str | None = None
 
 
 class History(BaseModel):
@@ -46,6 +48,7 @@ class _Earlier:
 def look_back(store: Store, wanted: Wanted) -> History:
     """Each run.json is read once."""
     earlier = _by_likeness(store, wanted) if wanted.may_reuse else []
+    earlier = _of_the_edition(earlier, wanted)
     family = _continued(earlier, wanted.paid) if wanted.resumes else []
     caps = [(run.manifest.shard or run.manifest).budget for run in family]
     budget = next(filter(None, [wanted.budget, *caps]), None)
@@ -78,6 +81,19 @@ def _by_likeness(store: Store, wanted: Wanted) -> list[_Earlier]:
             brief = manifest.model_copy(update={"planned": {}, "cases": {}})
             found.append(_Earlier(folder, brief, shared))
     return sorted(found, key=lambda run: (run.manifest.id != wanted.regrades, -len(run.shared)))
+
+
+def _of_the_edition(earlier: Sequence[_Earlier], wanted: Wanted) -> list[_Earlier]:
+    """A resume whose seed was forgotten would pay for every trial again, with no cap."""
+    own = [run for run in earlier if run.manifest.edition == wanted.edition]
+    other = next((run.manifest for run in earlier if run.shared), None)
+    if wanted.resumes and other and not any(run.shared for run in own):
+        raise InputError(
+            f"Run {other.id} is of {describe_edition(other.edition)}, and cannot be resumed as "
+            f"{describe_edition(wanted.edition)}. {how_to_choose(other.edition)} Or start afresh, "
+            "without --openclaw-resume."
+        )
+    return own
 
 
 def _continued(earlier: Sequence[_Earlier], slots: Collection[Slot]) -> list[_Earlier]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -21,6 +21,7 @@ from pytest_openclaw.results.record import Shard
 from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.text import printable, quoted, suggestion
+from pytest_openclaw.variants.edition import edition_of
 
 DEFAULT_JUDGE = "openai/gpt-5.4-mini"
 
@@ -51,6 +52,11 @@ class Options:
     choices: Choices
     root: Path
     """Where agents/ is looked for."""
+    seed: str | None = field(default=None, repr=False)
+
+    @property
+    def edition(self) -> str | None:
+        return edition_of(self.seed)
 
     def trials_for(self, suite: Suite | None) -> int:
         is_given = "trials" in self.run.model_fields_set
@@ -91,6 +97,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         has_agent="agent" in given,
         choices=choices,
         root=root,
+        seed=given["seed"].strip() if "seed" in given else None,
     )
 
 

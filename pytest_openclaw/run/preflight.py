@@ -18,6 +18,7 @@ from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info
 from pytest_openclaw.run.signature import signature
 from pytest_openclaw.run.suites import describe_suites
 from pytest_openclaw.text import counted
+from pytest_openclaw.variants.edition import SEED_LENGTH
 
 Fate = Literal["run", "reuse", "regrade", "skip"]
 
@@ -75,6 +76,7 @@ def wanted_by(run: Run, plan: Sequence[Planned]) -> Wanted:
         regrades=run.regrades.path.name if run.regrades else None,
         budget=options.run.budget,
         shard=options.run.shard,
+        edition=options.edition,
     )
 
 
@@ -92,6 +94,7 @@ def make_manifest(
         id=run.id,
         started_at=datetime.now(UTC),
         paths=paths,
+        edition=options.edition,
         budget=split.cap(history) if split else history.budget,
         continues=history.continues,
         spent_before=Usage.total(history.spent.values()),
@@ -103,7 +106,7 @@ def make_manifest(
         judge_repeats=options.settings.model_dump(exclude_unset=True).get("judge_repeats"),
         choices=options.choices.model_dump(mode="json", exclude_defaults=True),
         suites=describe_suites(run, split.whole if split else plan),
-        cases={name: case_info(case) for name, case in cases.items()},
+        cases={n: case_info(c).model_copy(update={"variant": None}) for n, c in cases.items()},
         contestants=described,
         planned={one.test: one.slot for one in plan},
     )
@@ -141,6 +144,8 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
         if shard.budget is not None and manifest.budget is not None:
             line += f", and {dollars(manifest.budget)} of the budget of {dollars(shard.budget)}"
         lines.append(f"{line}.")
+    if (seed := run.options.seed) and len(seed) < SEED_LENGTH:
+        lines.append("Warning: a short seed can be guessed. `pytest-openclaw seed` makes one.")
     if run.backends.fallback:
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]

@@ -21,6 +21,7 @@ from pytest_openclaw.run.trial import Trial
 from pytest_openclaw.runtime.session import Attempts, Session
 from pytest_openclaw.sandbox.backend import Backend, Built
 from pytest_openclaw.text import suggestion
+from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 
 
 def find_run(store: Store, name: str) -> Manifest:
@@ -46,6 +47,11 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
         )
     if not source.planned:
         raise InputError(f"Run {source.id} has no trials. Name another with --run.")
+    if source.edition != options.edition:
+        raise InputError(
+            f"Run {source.id} is of {describe_edition(source.edition)}, not of "
+            f"{describe_edition(options.edition)}. {how_to_choose(source.edition)}"
+        )
     stored = Endpoint.model_validate(source.judge) if source.judge else None
     defaults: dict[str, Any] = {"out": options.run.out, **source.choices}
     if source.judge_repeats:

@@ -28,6 +28,7 @@ from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.versions import check_support
 from pytest_openclaw.secrets import MASK, Secrets, looks_secret
 from pytest_openclaw.text import digest, printable
+from pytest_openclaw.variants.edition import SEED_LENGTH, SEED_VARIABLE
 
 SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
 
@@ -68,6 +69,9 @@ class Run:
         for endpoint in (*options.contestants, options.default_judge):
             self._know_key(endpoint.key_variable)
         self._know_key(OPENROUTER_KEY_ENV)
+        # A short seed is no secret, and masking it would damage ordinary text.
+        if options.seed and len(options.seed) >= SEED_LENGTH:
+            self.secrets.add(options.seed)
 
     def notify(self, message: str) -> None:
         self._notify(printable(self.secrets.scrub(message)))
@@ -145,6 +149,7 @@ class Run:
         # Nobody asked for these, so one that is a provider's key is held back, not refused.
         if offered := case.env_if_set:
             allowed = tuple(name for name in offered if not self._is_provider_key(name))
+            allowed = tuple(name for name in allowed if name != SEED_VARIABLE)
             case = case.model_copy(update={"env_if_set": allowed})
         self._check_variables(variable_names(case, agent))
         self._check_for_secrets(case)
@@ -183,6 +188,8 @@ class Run:
             value = os.environ.get(name)
             if self._is_provider_key(name):
                 raise InputError(f"env: {name} holds a provider's key, which no sandbox is given.")
+            if name == SEED_VARIABLE:
+                raise InputError(f"env: {name} holds the seed, which no sandbox is given.")
             if value is None:
                 raise NotRun(f"it needs the variable {name}, which is not set")
             if looks_secret(name, value):

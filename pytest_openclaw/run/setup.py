@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.private import is_in_private_folder
 from pytest_openclaw.relay.caller import Caller
 from pytest_openclaw.relay.catalog import Listing
 from pytest_openclaw.relay.ledger import Account
@@ -53,6 +54,10 @@ def case_info(case: Case) -> CaseInfo:
         title=case.title,
         domain=case.domain,
         tags=list(case.tags),
+        difficulty=case.difficulty,
+        variant=case.variant.name if case.variant else None,
+        edition=case.edition,
+        is_private=case.private or is_in_private_folder(case.path),
         suite=case.suite.name if case.suite else None,
         weight=case.weight,
         is_regradable=case.rule.is_regradable,

@@ -10,6 +10,7 @@ from pytest_openclaw.run.reuse import grading_fingerprint
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import HARNESS_VERSION, Planned, case_info, task_fingerprint
 from pytest_openclaw.text import decode, digest
+from pytest_openclaw.variants.make import source_digest
 from pytest_openclaw.workspace.tree import tree_digest
 
 # These may differ between machines. An agent can be named by a path, so its content is compared.
@@ -21,7 +22,8 @@ _CASE_SETTINGS = {"timeout", "max_calls", "needs", "packages", "judge"}
 def signature(run: Run, plan: Sequence[Planned]) -> dict[str, str]:
     """A digest of each part, by a name that fits "they differ in ...". No secret goes into it."""
     options = run.options
-    cases = {one.case.id: one.case for one in plan}
+    cases = {(one.case.id, one.case.variant and one.number): one.case for one in plan}
+    files = {str(key): _unless_broken(_case, case) for key, case in cases.items()}
     pairs = {(one.contestant.agent, id(one.case.agent)): one for one in plan}.values()
     agents = {_unless_broken(_agent_of, run, one) for one in pairs}
     contestants = {
@@ -34,7 +36,8 @@ def signature(run: Run, plan: Sequence[Planned]) -> dict[str, str]:
         "the selected trials": digest(
             sorted((p.case.id, p.contestant.label, p.number) for p in plan)
         ),
-        "the cases' files": digest({n: _unless_broken(_case, case) for n, case in cases.items()}),
+        **({"the seed": options.edition} if options.edition else {}),
+        "the cases' files": digest(files),
         "the contestants": digest(contestants),
         "the agents": digest(sorted(agents)),
         "the judge": digest(judge and judge.model_dump(mode="json", exclude=_OWN_TO_AN_ENDPOINT)),
@@ -56,7 +59,8 @@ def _case(case: Case) -> str:
     return digest(
         task_fingerprint(case),
         grading_fingerprint(case, None),
-        case_info(case).model_dump(mode="json"),
+        case_info(case).model_dump(mode="json", exclude={"edition"}),
+        case.template and source_digest(case),
         case.model_dump(mode="json", include=_CASE_SETTINGS),
     )
 

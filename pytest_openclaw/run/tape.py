@@ -29,6 +29,7 @@ from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.runtime.attempt import Attempt
 from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import one_line
+from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 from pytest_openclaw.workspace.tree import Tree
 
 
@@ -58,6 +59,7 @@ class Recorder:
             max_tokens=setup.traits.max_tokens,
             images=setup.traits.images,
             openclaw_version=attempt.version,
+            edition=setup.case.edition if setup.case.variant else None,
             inputs=inputs_of(attempt.brief.seed, setup.fragment),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
             messages=messages_of(attempt.scene, secrets.scrub),
@@ -88,6 +90,9 @@ class Replay:
             is_there = self._file.exists()
             state = "is damaged, or from a later version" if is_there else "does not exist"
             raise self._record_again(f"The recording {shown(self._file)} {state}.")
+        if setup.case.variant and (edition := recording.edition) != setup.case.edition:
+            problem = f"{shown(self._file)} was recorded on {describe_edition(edition)}."
+            raise TrialError(f"{problem} {how_to_choose(edition)}")
         self._recording = recording
         # The context size decides where OpenClaw cuts long results and when it summarises.
         traits = replace(

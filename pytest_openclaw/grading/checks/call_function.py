@@ -24,6 +24,7 @@ def main() -> None:
     function = runpy.run_path(file)[request["function"]]
     trial = SimpleNamespace(
         workspace=Path.cwd(),
+        variant=request["variant"],
         replies=request["replies"],
         reply=request["replies"][-1] if request["replies"] else "",
         tool_calls=[SimpleNamespace(**call) for call in request["tool_calls"]],

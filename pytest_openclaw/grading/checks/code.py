@@ -21,9 +21,13 @@ _CALLER = Path(__file__).with_name("call_function.py")
 _COULD_NOT_RUN = (126, 127)  # The shell's exit codes.
 
 
-class _CodeCheck(Check):
+class CodeCheck(Check):
+    filled_by_us = Check.filled_by_us | {"variant"}
+
     timeout: Positive = 60
     guard: bool = False
+    variant: str | None = None
+    """What the case's variant.py returned for this trial, as JSON."""
 
     @property
     def earns(self) -> bool:
@@ -36,6 +40,8 @@ class _CodeCheck(Check):
     def _run(self, subject: Subject, script: str, extra: Tree) -> Completed:
         helpers = read_folder(subject.case_folder / CHECKS_FOLDER)
         files = {f"{CHECKS_FOLDER}/{path}": entry for path, entry in helpers.items()}
+        if self.variant:
+            files[f"{CHECKS_FOLDER}/variant.json"] = Entry("file", self.variant.encode())
         return subject.code.run(script, subject.evidence.workspace, files | {**extra}, self.timeout)
 
     def _finding(self, holds: bool, expected: str, found: str) -> Finding:
@@ -49,7 +55,7 @@ class _CodeCheck(Check):
         return self._unseen(f"an end within {self.timeout:g} s", "it was still running")
 
 
-class CommandCheck(_CodeCheck, Conditions):
+class CommandCheck(CodeCheck, Conditions):
     command: Text
     exit_code: int = 0
 
@@ -86,7 +92,7 @@ class CommandCheck(_CodeCheck, Conditions):
             yield finding.model_copy(update={"guard": finding.guard or self.guard})
 
 
-class PythonCheck(_CodeCheck):
+class PythonCheck(CodeCheck):
     python: Text
     """`file.py:function`, with the file beside the case."""
 
@@ -131,6 +137,7 @@ class PythonCheck(_CodeCheck):
         request = {
             "file": file,
             "function": function,
+            "variant": json.loads(self.variant or "{}"),
             "replies": [turn.reply for turn in trajectory.turns],
             "tool_calls": [call.model_dump() for call in trajectory.tool_calls],
         }
