@@ -13,6 +13,7 @@ from pytest_openclaw.relay.caller import Try
 from pytest_openclaw.relay.clock import Clock, Wait
 from pytest_openclaw.relay.completion import Completion
 from pytest_openclaw.relay.faults import ProviderFault
+from pytest_openclaw.relay.go_between import GoBetween
 from pytest_openclaw.relay.trajectory import (
     Limit,
     ModelCall,
@@ -97,6 +98,8 @@ class Traffic:
         self.fault: OpenClawError | None = None
         self.overflowed = False
         """Whether the provider found the latest request too long."""
+        self.go_between: GoBetween | None = None
+        """Of the latest conversation in which the caller has tools."""
         self._source = source
         self._limits = limits
         self._limit: Limit | None = None
@@ -119,7 +122,16 @@ class Traffic:
         )
 
     async def answer(self, request: dict[str, Any]) -> Completion:
-        attach_results(self.trajectory.calls, request["messages"])
+        if self.go_between:
+            return await self.go_between.answer(request, self._answer)
+        return await self._answer(request)
+
+    @property
+    def _own_names(self) -> dict[str, str]:
+        return self.go_between.offer.own_names if self.go_between else {}
+
+    async def _answer(self, request: dict[str, Any]) -> Completion:
+        attach_results(self.trajectory.calls, request["messages"], self._own_names)
         if not self._limit and self.requests >= self._limits.calls:
             self._limit = "calls"
         elif not self._limit and self._dollars >= self._limits.dollars:
@@ -199,7 +211,7 @@ class Traffic:
             call.text, call.reasoning = completion.text, completion.reasoning
             call.finish_reason = completion.finish_reason
             call.tool_calls = [
-                read_tool_call(raw.id, raw.name, raw.arguments, turn)
+                read_tool_call(raw.id, raw.name, raw.arguments, turn, self._own_names)
                 for raw in completion.tool_calls
             ]
             self.exchanges.append(Exchange(opening, (completion, call)))

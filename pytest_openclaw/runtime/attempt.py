@@ -4,17 +4,21 @@ import asyncio
 import re
 import time
 import uuid
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.traffic import Scene, Traffic
-from pytest_openclaw.relay.trajectory import Turn
+from pytest_openclaw.relay.trajectory import Turn, text_of
 from pytest_openclaw.runtime.brief import Brief
+from pytest_openclaw.runtime.conversation import Conversation
 from pytest_openclaw.runtime.driver import ConfigRefused, Outcome
+from pytest_openclaw.runtime.history import read_history
 from pytest_openclaw.runtime.instance import START_SECONDS
 from pytest_openclaw.runtime.lease import Lease
 from pytest_openclaw.runtime.pool import Pool
@@ -33,6 +37,8 @@ _MACHINE_TROUBLE = re.compile(
     r"|request timed out|socket hang up",
     re.IGNORECASE,
 )
+
+_Step = Callable[[], Coroutine[Any, Any, Outcome]]
 
 
 @dataclass
@@ -83,15 +89,34 @@ class Attempt:
             return turn
         if new_conversation or not self._session:
             self._session = f"agent:main:{uuid.uuid4().hex[:12]}"
+        take_turn = self.lease.running.driver.take_turn
+        await self._take(turn, partial(take_turn, self._session, turn.prompt, self._has_sub_agents))
+        return turn
+
+    async def ask(
+        self, conversation: Conversation, history: Sequence[Any], tools: Sequence[Any],
+        *, tool_choice: Any = None, sampling: Mapping[str, Any] | None = None,
+    ) -> Outcome | None:  # fmt: skip
+        """As `Conversation.ask`. None when the turn was stopped, and then it says why."""
+        turns, last = self.traffic.trajectory.turns, read_history(history)[1][-1]
+        if last["role"] == "user" or not turns:
+            turns.append(Turn(prompt=text_of(last["content"])))
+        step = partial(
+            conversation.ask, self.lease.running.driver, self.traffic, history, tools,
+            tool_choice=tool_choice, sampling=sampling,
+        )  # fmt: skip
+        return await self._take(turns[-1], step)
+
+    async def _take(self, turn: Turn, step: _Step) -> Outcome | None:
         requests_before = self.traffic.requests
         try:
-            outcome = await self._watch(turn.prompt)
+            outcome = await self._watch(step)
         except ConfigRefused as refusal:
             # Under `cli` each turn reads the config anew, and the agent can have damaged it.
             if not self.traffic.trajectory.tool_calls:
                 raise
             turn.problem = str(refusal)
-            return turn
+            return None
         except TransientError:
             await asyncio.sleep(0.5)  # A dying gateway hangs up before its exit is reported.
             await self._check_memory()
@@ -105,7 +130,7 @@ class Attempt:
             await self.lease.stop_agent()
         else:
             await self._accept(turn, outcome, self.traffic.requests > requests_before)
-        return turn
+        return outcome
 
     async def snapshot(self) -> Tree:
         wanted = [*self.brief.key_paths, *self._seed]
@@ -163,12 +188,10 @@ class Attempt:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
 
-    async def _watch(self, message: str) -> Outcome | None:
+    async def _watch(self, step: _Step) -> Outcome | None:
         """The turn's outcome, or None when the agent reached a limit first."""
         traffic, instance = self.traffic, self.lease.running
-        turn = asyncio.create_task(
-            instance.driver.take_turn(self._session, message, self._has_sub_agents)
-        )
+        turn = asyncio.create_task(step())
         sent = time.monotonic()
         try:
             while True:

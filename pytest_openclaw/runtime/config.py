@@ -95,6 +95,7 @@ def build_config(model: ModelTraits, fragment: Mapping[str, Any], wiring: Wiring
             "bind": "loopback",
             "port": wiring.gateway_port,
             "auth": {"mode": "token", "token": wiring.gateway_token},
+            "http": {"endpoints": {"chatCompletions": {"enabled": True}}},
         },
         "browser": {
             "enabled": True,
