@@ -18,7 +18,7 @@ from pytest_openclaw.grading.verdict import (
 )
 
 
-class Hearing(Protocol):
+class Question(Protocol):
     @property
     def instructions(self) -> str: ...
 
@@ -32,6 +32,8 @@ class Hearing(Protocol):
     def read(self, answer: str) -> Any:
         """Raise ValueError, in words that the judge can act on, unless the answer is sound."""
 
+
+class Hearing(Question, Protocol):
     def conclude(self, answers: list[Any]) -> Verdict:
         """From what `read` made of each repeat."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.hearing import Hearing
+from pytest_openclaw.grading.hearing import Hearing, Question
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.caller import Caller, Try
@@ -40,16 +40,20 @@ class ModelJudge:
         self._is_structured = self.listing.supports("structured_outputs") is not False
 
     def judge(self, hearing: Hearing) -> Verdict:
-        self.exchanges.append(
-            {"instructions": hearing.instructions, "prompt": hearing.prompt, "replies": []}
-        )
         try:
-            answers = [wait_for(self._ask(hearing)) for _ in range(self.repeats)]
+            answers = self.answers(hearing)
         except (TrialError, ProviderFault) as error:
             raise TrialError(f"The judge gave no verdict: {error}") from None
         return hearing.conclude(answers)
 
-    async def _ask(self, hearing: Hearing) -> Any:
+    def answers(self, question: Question) -> list[Any]:
+        """What the question's `read` made of each repeat."""
+        self.exchanges.append(
+            {"instructions": question.instructions, "prompt": question.prompt, "replies": []}
+        )
+        return [wait_for(self._ask(question)) for _ in range(self.repeats)]
+
+    async def _ask(self, hearing: Question) -> Any:
         parts = {"system": hearing.instructions, "user": hearing.prompt}
         messages = opening = [{"role": r, "content": text} for r, text in parts.items() if text]
         for _ in range(MAX_ANSWERS):
