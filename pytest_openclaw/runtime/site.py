@@ -1,29 +1,72 @@
-"""The pages that a case serves. They stay on the host: the agent can only request them."""
+"""The pages and services of a case. They stay on the host: the agent can only request them."""
 
+import json
 import mimetypes
+from datetime import UTC, datetime
+from email.utils import format_datetime
+from html import escape
 
 from aiohttp import web
 
 from pytest_openclaw.relay.server import LoopbackServer
+from pytest_openclaw.services.incoming import MAX_BODY_BYTES, Incoming
+from pytest_openclaw.services.running import Answer, RunningServices
+from pytest_openclaw.services.service import as_text
 from pytest_openclaw.workspace.tree import Tree, find
 
 
 class Site(LoopbackServer):
     def __init__(self) -> None:
         self.files: Tree = {}
+        self.services: RunningServices | None = None
         app = web.Application()
-        app.router.add_get("/{path:.*}", self._serve)
+        app.router.add_route("*", "/{path:.*}", self._serve)
         super().__init__(app)
 
     async def _serve(self, request: web.Request) -> web.Response:
-        path = request.match_info["path"]
+        # Taken before the body is awaited, so that a slow request cannot reach the next trial's.
+        services, response = self.services, self._page(request.match_info["path"])
+        method = "GET" if request.method == "HEAD" else request.method
+        if services:
+            target = request.raw_path.encode(errors="replace").decode()
+            incoming = Incoming(method, target, await _body(request), request.content_type)
+            answer = services.answer(incoming, has_page=response is not None)
+            if response is None or answer.content is not None:
+                response = _render(answer, request)
+            now = datetime.fromisoformat(services.plan.now).replace(tzinfo=UTC)
+            response.headers.update({"Date": format_datetime(now, usegmt=True), "Server": "site"})
+        elif method != "GET":
+            raise web.HTTPMethodNotAllowed(method, ["GET", "HEAD"])
+        if response is None:
+            raise web.HTTPNotFound
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    def _page(self, path: str) -> web.Response | None:
         for name in (path, f"{path}/index.html"):
             if (entry := find(self.files, name)) and entry.kind == "file":
                 kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-                return web.Response(
-                    body=entry.data,
-                    content_type=kind,
-                    charset="utf-8" if kind.startswith("text/") else None,
-                    headers={"Cache-Control": "no-store"},
-                )
-        raise web.HTTPNotFound
+                charset = "utf-8" if kind.startswith("text/") else None
+                return web.Response(body=entry.data, content_type=kind, charset=charset)
+        return None
+
+
+async def _body(request: web.Request) -> bytes:
+    """Enough of it to tell that it is too long."""
+    body = b""
+    while len(body) <= MAX_BODY_BYTES and (chunk := await request.content.readany()):
+        body += chunk
+    return body
+
+
+def _render(answer: Answer, request: web.Request) -> web.Response:
+    if isinstance(answer.content, str):
+        return web.Response(status=answer.status, text=answer.content)
+    if request.method == "POST" and "text/html" in request.headers.get("Accept", ""):
+        # A browser has submitted a form.
+        title = "Received" if answer.status < 400 else f"Error {answer.status}"
+        rows = [f"<p>{escape(f'{k}: {as_text(v)}')}</p>" for k, v in answer.content.items()]
+        page = f"<!doctype html><title>{title}</title><h1>{title}</h1>{''.join(rows)}"
+        return web.Response(status=answer.status, text=page, content_type="text/html")
+    text = json.dumps(answer.content, ensure_ascii=False, indent=1) + "\n"
+    return web.Response(status=answer.status, text=text, content_type="application/json")

@@ -1,0 +1,1 @@
+"""Mail, calendar and web services that a case starts. They run on the host, beside its pages."""
