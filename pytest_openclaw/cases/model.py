@@ -37,6 +37,7 @@ from pytest_openclaw.inputs.schema import (
     VariableName,
     problem_at,
 )
+from pytest_openclaw.services.plan import Services
 from pytest_openclaw.text import suggestion
 from pytest_openclaw.variants.model import Template, Variant
 from pytest_openclaw.workspace.folder import read_folder
@@ -113,6 +114,7 @@ class Case(Conditions):
     domain: Text | None = None
     tags: OneOrMore[Text] = ()
     turns: tuple[Annotated[Prompt, BeforeValidator(_read_turn)], ...] = ()
+    services: Services | None = None
     checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
     judge: Annotated[Rubric, BeforeValidator(Rubric.read)] | None = None
     difficulty: Literal["easy", "medium", "hard"] | None = None

@@ -13,6 +13,7 @@ from pytest_openclaw.cases.model import Case, Message, Prompt
 from pytest_openclaw.cases.tags import is_marker_name, why_not_a_tag
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.inputs.document import Fields, Node, located, read_document
 from pytest_openclaw.inputs.schema import problem_at, validate, without_nulls
 from pytest_openclaw.variants.model import VARIANT_FILE, Template
@@ -48,6 +49,8 @@ class _CaseFile(Case):
         for check in self.checks:
             if isinstance(turn := getattr(check, "turn", None), int) and turn > count:
                 raise problem_at(check, f"there is no turn {turn}: the last is turn {count}.")
+            if isinstance(check, ServiceCheck) and (misfit := check.misfit(self.services)):
+                raise problem_at(check, misfit)
         replies = sum(move.reply is not None for move in self.reference)
         if self.reference and (replies < count or self.reference[-1].reply is None):
             raise problem_at(keys["reference"], "the reference must end each turn with a reply.")
@@ -56,7 +59,7 @@ class _CaseFile(Case):
                 problem = f"there is no turn {answer.turn}: the last is turn {count}."
                 raise problem_at(keys["validation"], problem)
         prompts = [self.context, self.prompt, *(turn.prompt for turn in self.turns)]
-        has_site = (info.context["folder"] / "site").is_dir()
+        has_site = self.services or (info.context["folder"] / "site").is_dir()
         if not has_site and any(SITE_PLACEHOLDER in text for text in prompts if text):
             where = keys.get("prompt") or keys["turns"]
             raise problem_at(where, f"{SITE_PLACEHOLDER} needs a site/ folder beside the case.")

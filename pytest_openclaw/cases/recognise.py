@@ -15,6 +15,7 @@ CASE_KEYS = (
     *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
     "packages",
     *("difficulty", "private", "validation"),
+    "services",
 )
 AGENT_KEYS = ("description", "config", "env", "needs", "packages")
 

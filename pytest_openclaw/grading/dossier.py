@@ -57,7 +57,9 @@ class Dossier:
     ) -> None:
         self.cuts: list[str] = []
         """What the judge does not see whole."""
-        pieces = chain(self._conversation(evidence), self._files(evidence, outputs))
+        pieces = chain(
+            self._conversation(evidence), self._files(evidence, outputs), _services(evidence)
+        )
         shown = fit(pieces, hider(evidence, model_names), self.cuts)
         self.text = lay_out(shown)
         # With and without the headings, and with a tool call's \n read as the line end that it is.
@@ -110,6 +112,15 @@ class Dossier:
                 content = f"[not shown: {describe(entry)}]"
             heading = f"File {number} ({state}): path, then content"
             yield heading, f"{path}\n{content}", _MAX_FILE_CHARACTERS
+
+
+def _services(evidence: Evidence) -> Iterator[Piece]:
+    if not (history := evidence.services):
+        return
+    heading = "The services' own log of requests, which the agent could not alter"
+    yield heading, history.describe_log(), _MAX_PIECE_CHARACTERS
+    for name, items in history.describe_state().items():
+        yield f"What the service {name} held at the end", items, _MAX_FILE_CHARACTERS
 
 
 def _ceiling(sizes: list[int]) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pytest_openclaw.relay.trajectory import Trajectory
 from pytest_openclaw.secrets import Secrets
+from pytest_openclaw.services.history import History
 from pytest_openclaw.text import map_strings
 from pytest_openclaw.workspace.tree import Tree, scrubbed
 
@@ -20,6 +21,7 @@ class Evidence:
     log: str = ""
     probes: dict[str, Any] = field(default_factory=dict)
     """What the case's rigging found in the sandbox before it ended."""
+    services: History | None = None
 
     def without(self, secrets: Secrets) -> "Evidence":
         return Evidence(
@@ -29,4 +31,5 @@ class Evidence:
             map_strings(self.config, secrets.scrub),
             secrets.scrub(self.log),
             map_strings(self.probes, secrets.scrub),
+            self.services and secrets.scrub_model(self.services),
         )

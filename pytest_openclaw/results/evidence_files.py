@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.trajectory import Trajectory
 from pytest_openclaw.results.store import read_model, write_model, write_whole
+from pytest_openclaw.services.history import History
 from pytest_openclaw.text import printable
 from pytest_openclaw.workspace.archive import pack, unpack
 from pytest_openclaw.workspace.diff import diff
@@ -20,12 +21,20 @@ from pytest_openclaw.workspace.folder import write_folder
 from pytest_openclaw.workspace.tree import Entry, changed_paths, find
 
 _MAX_UNNAMED_OUTPUTS = 20
+_SERVICES_FILE = "services.json"
 _COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml")
 
 
 class _Probes(BaseModel):
     format_version: Literal[1] = 1
     found: dict[str, Any] = {}
+
+
+class _Services(BaseModel):
+    format_version: Literal[1] = 1
+    history: History
+    end: dict[str, Any]
+    """For readers. Grading works it out from the history."""
 
 
 def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) -> None:
@@ -37,6 +46,8 @@ def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) 
     write_whole(folder / "openclaw.log", printable(evidence.log))
     if evidence.probes:
         write_model(folder / "probes.json", _Probes(found=evidence.probes))
+    if history := evidence.services:
+        write_model(folder / _SERVICES_FILE, _Services(history=history, end=history.state()))
     paths = key_paths or changed_paths(evidence.seed, evidence.workspace)[:_MAX_UNNAMED_OUTPUTS]
     outputs = {
         _inert_name(path): Entry("file", entry.data)
@@ -57,9 +68,15 @@ def load_evidence(folder: Path) -> Evidence | None:
     trajectory = read_model(folder / "trajectory.json", Trajectory)
     probed = folder / "probes.json"
     probes = read_model(probed, _Probes) if probed.exists() else _Probes()
-    if not (trajectory and probes):
+    services = load_services(folder)
+    if not (trajectory and probes) or (not services and (folder / _SERVICES_FILE).exists()):
         return None
-    return Evidence(trajectory, seed, workspace, probes=probes.found)
+    return Evidence(trajectory, seed, workspace, probes=probes.found, services=services)
+
+
+def load_services(folder: Path) -> History | None:
+    stored = read_model(folder / _SERVICES_FILE, _Services)
+    return stored.history if stored else None
 
 
 def _inert_name(path: str) -> str:

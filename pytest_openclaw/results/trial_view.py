@@ -8,6 +8,7 @@ from pathlib import Path
 from pytest_openclaw.grading.grade import CheckResult, Grade
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.relay.trajectory import Trajectory
+from pytest_openclaw.results.evidence_files import load_services
 from pytest_openclaw.results.record import Record
 from pytest_openclaw.results.render import render
 from pytest_openclaw.results.store import read_model
@@ -114,6 +115,7 @@ def trial_html(record: Record, folder: Path) -> str | None:
         record=record,
         folder=shown(folder),
         trajectory=trajectory,
+        services=load_services(folder),
         figures=_figures(record.grade) if record.grade else "",
         diff=diff.read_text(encoding="utf-8") if diff.exists() else "",
         show_arguments=partial(json.dumps, ensure_ascii=False),

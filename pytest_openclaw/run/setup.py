@@ -77,6 +77,7 @@ def variable_names(case: Case, agent: Agent) -> list[str]:
 
 def task_fingerprint(case: Case) -> str:
     told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
+    told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
     return digest(told, files, case.rigging and case.rigging.inputs())
 
@@ -183,6 +184,7 @@ class Setup:
             blueprint=self.blueprint(seed),
             seed=not_empty(seed),
             site=self.case.read_site(),
+            services=self.case.services,
             rigging=self.case.rigging,
             source=source,
             limits=self.limits,

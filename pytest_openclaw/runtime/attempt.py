@@ -22,6 +22,7 @@ from pytest_openclaw.runtime.history import read_history
 from pytest_openclaw.runtime.instance import START_SECONDS
 from pytest_openclaw.runtime.lease import Lease
 from pytest_openclaw.runtime.pool import Pool
+from pytest_openclaw.services.running import RunningServices
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Tree
 
@@ -60,6 +61,8 @@ class Attempt:
         self.lease = Lease(self.brief, self.pool)
         self._session = ""
         self._probes: dict[str, Any] = {}
+        plan, turns = self.brief.services, self.scene.trajectory.turns
+        self._services = RunningServices(plan, lambda: len(turns)) if plan else None
 
     @property
     def tokens(self) -> tuple[str, ...]:
@@ -70,6 +73,7 @@ class Attempt:
         await self._unless_stopped(asyncio.create_task(self.lease.begin()))
         instance = self.lease.running
         instance.site.files, instance.relay.traffic = brief.site, self.traffic
+        instance.site.services = self._services
         self.scene.places.update(instance.places)
         self.scene.trajectory.workspace = instance.sandbox.workspace
         self.version = instance.driver.version
@@ -150,7 +154,9 @@ class Attempt:
         config, log = {}, ""
         if instance := self.lease.instance:
             config, log = instance.config, instance.sandbox.log
-        return Evidence(self.traffic.trajectory, self._seed, workspace, config, log, self._probes)
+        trajectory = self.traffic.trajectory
+        services = self._services.history() if self._services else None
+        return Evidence(trajectory, self._seed, workspace, config, log, self._probes, services)
 
     async def finish(self) -> None:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""

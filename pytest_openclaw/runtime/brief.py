@@ -7,6 +7,7 @@ from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.runtime.instance import Blueprint
+from pytest_openclaw.services.plan import Services
 from pytest_openclaw.workspace.tree import Tree
 
 
@@ -15,6 +16,7 @@ class Brief:
     blueprint: Blueprint
     seed: Tree
     site: Tree
+    services: Services | None
     rigging: Rigging | None
     source: Callable[[Scene], Source]
     limits: Limits

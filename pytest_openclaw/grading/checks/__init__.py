@@ -3,6 +3,7 @@
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.code import CommandCheck, PythonCheck
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
+from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolNotCalled, ToolOrder
 
 BUILT_IN: dict[str, type[Check]] = {
@@ -12,6 +13,7 @@ BUILT_IN: dict[str, type[Check]] = {
     "tool_not_called": ToolNotCalled,
     "tool_count": ToolCount,
     "tool_order": ToolOrder,
+    "service": ServiceCheck,
     "command": CommandCheck,
     "python": PythonCheck,
 }

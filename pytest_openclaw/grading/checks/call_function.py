@@ -28,6 +28,8 @@ def main() -> None:
         replies=request["replies"],
         reply=request["replies"][-1] if request["replies"] else "",
         tool_calls=[SimpleNamespace(**call) for call in request["tool_calls"]],
+        services=request["services"],
+        requests=[SimpleNamespace(**one) for one in request["requests"]],
     )
     inspect.signature(function).bind(trial)
     print("loaded", file=verdict, flush=True)

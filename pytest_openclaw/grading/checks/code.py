@@ -134,12 +134,15 @@ class PythonCheck(CodeCheck):
     def examine(self, subject: Subject) -> Iterator[Finding]:
         file, _, function = self.python.rpartition(":")
         trajectory = subject.evidence.trajectory
+        services = subject.evidence.services
         request = {
             "file": file,
             "function": function,
             "variant": json.loads(self.variant or "{}"),
             "replies": [turn.reply for turn in trajectory.turns],
             "tool_calls": [call.model_dump() for call in trajectory.tool_calls],
+            "services": services.state() if services else {},
+            "requests": [one.model_dump() for one in services.log] if services else [],
         }
         try:
             source = decode((subject.case_folder / file).read_bytes())
