@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator, Callable
 from functools import cache
 from typing import Any
@@ -23,6 +24,9 @@ _CONNECT_SECONDS = 30
 def http_client() -> httpx2.AsyncClient:
     """One for the process, so that connections outlive trials. Callers set their own deadlines."""
     return httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS))
+
+
+os.register_at_fork(after_in_child=http_client.cache_clear)
 
 
 def unreachable(error: BaseException) -> ProviderFault:
