@@ -72,7 +72,8 @@ def serve(channel: Any, answer: Callable[[str, Any], Any]) -> threading.Event:
 
 def _send_whole_messages(channel: Any) -> None:
     """execnet takes no lock to write to a socket, so xdist's messages could land inside ours."""
-    stream, lock = channel.gateway._io, threading.Lock()
+    # Re-entrant, since a channel that is collected as garbage during a write sends a message.
+    stream, lock = channel.gateway._io, threading.RLock()
     write = stream.write
 
     def write_alone(data: bytes) -> None:

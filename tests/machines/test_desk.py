@@ -1,5 +1,8 @@
 """The controller's desk and a worker's view of it, joined in this process by a real channel."""
 
+import threading
+from types import SimpleNamespace
+
 import execnet
 import pytest
 
@@ -118,3 +121,19 @@ def test_results_that_the_controller_cannot_write_stop_every_machine(run, connec
     with pytest.raises(OSError, match="the controller says"):
         connect("one")[0].folder.save_record(RECORD.slot, RECORD)
     assert "Cannot write" in connect("two")[0].ledger.stop_reason
+
+
+def test_a_message_can_be_sent_while_another_is_being_written():
+    written = []
+
+    def write(data):
+        if data == b"outer":
+            stream.write(b"a channel was collected")
+        written.append(data)
+
+    stream = SimpleNamespace(write=write)
+    Link(SimpleNamespace(gateway=SimpleNamespace(_io=stream)))
+    writer = threading.Thread(target=stream.write, args=[b"outer"], daemon=True)
+    writer.start()
+    writer.join(60)
+    assert written == [b"a channel was collected", b"outer"]
