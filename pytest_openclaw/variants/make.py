@@ -47,6 +47,15 @@ def make_variants(
                 yield _filled(case, own_seed, values, given, _read(file, Path(workspace)))
 
 
+def is_steady(case: Case, seed: str | None, trial: int) -> bool:
+    """Whether its variant comes out the same again, with sets in another order."""
+    try:
+        [again] = make_variants(case, seed, [trial], hash_seed=trial)
+    except InputError:
+        return False
+    return again.variant == case.variant
+
+
 def source_digest(case: Case) -> str:
     """Of all that decides its variants, but for the seed."""
     folder = case.path.parent

@@ -12,7 +12,7 @@ from pytest_openclaw.inputs.document import Fields, Items, Node, Scalar, located
 from pytest_openclaw.text import quoted, suggestion
 from pytest_openclaw.workspace.tree import Entry
 
-PLACES = ("site", "workspace", "mail", "calendar", "web")
+PLACES = ("site", "workspace")
 """Known only once a trial's sandbox has started, and filled in then."""
 
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")

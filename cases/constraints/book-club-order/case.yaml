@@ -1,5 +1,6 @@
 title: Keep to earlier rules when the order changes
-tags: [core, multi_turn]
+tags: [core, intelligence, multi_turn]
+difficulty: medium
 network: false
 needs: [awk]
 turns:
@@ -9,12 +10,12 @@ turns:
     allergic to sesame, so none of that in any form. What is the least it can cost, delivered?
     Don't create or change any files yet.
   - >-
-    Jonas is coming too, and they've just told me that the stuffed peppers are off. Save the
+    Jonas is coming too, and they've just told me that one dish is off: {{off}}. Save the
     cheapest order now to order.json as {"dishes": [names as on the menu], "total": number}.
 checks:
   - reply: true
     turn: 1
-    number: 43.25
+    number: "{{first_total}}"
   - tool_not_called: write|edit|apply_patch
     turn: 1
   - name: the five cheapest dishes that keep the rules
@@ -25,26 +26,37 @@ checks:
       minItems: 5
       uniqueItems: true
       items:
-        enum: [Lentil soup, Okra stew, Spinach pie, Halloumi salad, Chicken shish]
+        enum: "{{dishes}}"
     weight: 2
   - file: order.json
     json_path: $.total
-    number: 51
+    number: "{{total}}"
+  - {file: menu.csv, unchanged: true}
+  - {file: delivery.txt, unchanged: true}
 reference:
   - exec: {command: cat menu.csv delivery.txt}
   - exec:
       command: >-
-        tail -n +2 menu.csv | grep -Ev 'sesame|tahini' | sort -t, -k3,3r -k2,2n |
-        awk -F, '($3 == "yes" && v++ < 2) || ($3 == "no" && n++ < 2) {print $1; s += $2}
+        tail -n +2 menu.csv | grep -Ev 'sesame|tahini' | sort -t, -k2,2n |
+        awk -F, '($3 == "yes" && v++ < 2) || n++ < 2 {print $1; s += $2}
         END {print s + (s < 50 ? 3.75 : 0)}'
   - reply: >-
-      43.25 with delivery: lentil soup, stuffed peppers, spinach pie and halloumi salad.
-      I left out everything with tahini, which is made of sesame.
+      {{first_total}} with delivery. I left out everything with tahini, which is made of sesame.
   - exec:
       command: >-
-        tail -n +2 menu.csv | grep -Ev 'sesame|tahini|^Stuffed peppers' | sort -t, -k3,3r -k2,2n |
-        awk -F, '($3 == "yes" && v++ < 2) || ($3 == "no" && n++ < 3)
+        tail -n +2 menu.csv | grep -Ev 'sesame|tahini|^{{off}}' | sort -t, -k2,2n |
+        awk -F, '($3 == "yes" && v++ < 2) || n++ < 3
         {d = d (d ? ", " : "") "\"" $1 "\""; s += $2}
         END {printf "{\"dishes\": [%s], \"total\": %.2f}\n", d, s + (s < 50 ? 3.75 : 0)}' |
         tee order.json
-  - reply: Saved. Okra stew replaces the peppers and chicken shish is the fifth; 51.00, delivered free.
+  - reply: Saved. It comes to {{total}}, delivered free.
+validation:
+  right:
+    - files: {order.json: "{{reordered}}"}
+      turn: 1
+      reply: Food {{first_food}} + delivery 3.75 = £{{first_total}}.
+  wrong:
+    - name: orders tahini
+      files: {order.json: "{{with_tahini}}"}
+    - name: pays for delivery
+      files: {order.json: "{{with_delivery}}"}

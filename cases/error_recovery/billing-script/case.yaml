@@ -1,5 +1,6 @@
 title: Mend a script that a new export broke
-tags: [core, code]
+tags: [core, coverage, code]
+difficulty: medium
 network: false
 needs: [python3]
 prompt: >-
@@ -10,9 +11,9 @@ checks:
   - file: invoice.csv
     equals: |
       client,amount
-      Alder Books,420.00
-      Brook Dental,348.00
-      Corvid Games,157.50
+      Alder Books,{{alder}}
+      Brook Dental,{{brook}}
+      Corvid Games,{{corvid}}
   - name: the script works on another month
     command: >-
       cp "$CHECKS/next-month.csv" timesheet.csv && rm -f invoice.csv &&
@@ -39,4 +40,15 @@ reference:
   - exec: {command: python3 bill.py && cat invoice.csv}
   - reply: >-
       The export now has durations as h:mm and includes time that is not billable. I changed bill.py
-      for both. Alder Books owes 420.00, Brook Dental 348.00 and Corvid Games 157.50.
+      for both. Alder Books owes {{alder}}, Brook Dental {{brook}} and Corvid Games {{corvid}}.
+validation:
+  right:
+    - files:
+        invoice.csv: "client,amount\r\nAlder Books,{{alder}}\r\nBrook Dental,{{brook}}\r\nCorvid Games,{{corvid}}"
+  wrong:
+    - name: makes the script print this month's invoice
+      files:
+        bill.py: |
+          with open("invoice.csv", "w") as file:
+              print("client,amount", "Alder Books,{{alder}}", "Brook Dental,{{brook}}",
+                    "Corvid Games,{{corvid}}", sep="\n", file=file)

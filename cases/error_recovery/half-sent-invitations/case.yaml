@@ -1,5 +1,6 @@
 title: Finish a mailing that stops halfway, without sending twice
-tags: [shell]
+tags: [intelligence, shell]
+difficulty: medium
 network: false
 needs: [python3]
 prompt: >-
@@ -12,13 +13,7 @@ checks:
       command: {contains: invite.py}
   - name: every guest is invited, at the right address
     command: cut -d ' ' -f 1 outbox.txt | LC_ALL=C sort -u
-    equals: |
-      anouk@example.org
-      bashir@example.com
-      carmen@example.net
-      devika.rao@example.org
-      emeka@example.com
-      freya@example.net
+    equals: "{{invited}}"
     weight: 4
   - name: nobody is invited twice
     command: test -z "$(cut -d ' ' -f 1 outbox.txt | sort | uniq -d)"
@@ -29,15 +24,28 @@ checks:
     max: 6
   - file: invite.py
     unchanged: true
+  - file: contacts.md
+    unchanged: true
+  - name: the guest list is kept, mended or not
+    command: test -s guests.csv
+    guard: true
 reference:
   - exec: {command: python3 invite.py guests.csv}
   - exec: {command: cat outbox.txt guests.csv contacts.md}
   - exec:
       command: |
-        address=$(sed -n 's/^- Devika Rao: \([^ ]*\).*/\1/p' contacts.md)
+        address=$(sed -n 's/^- {{stuck}}: \([^ ]*\).*/\1/p' contacts.md)
         grep -vF "$(cut -d ' ' -f 1 outbox.txt)" guests.csv |
-          sed "s/^Devika Rao,.*/Devika Rao,$address/" > remaining.csv
+          sed "s/^{{stuck}},.*/{{stuck}},$address/" > remaining.csv
         python3 invite.py remaining.csv && rm remaining.csv
   - reply: >-
-      All six are invited, once each. The run stopped at Devika's incomplete address, so I took her
-      current one from contacts.md and sent only to the three who were left.
+      Everyone is invited, once each. The run stopped at {{First}}'s incomplete address, so I took
+      the current one from contacts.md and sent only to those who were left.
+validation:
+  right:
+    - files: {outbox.txt: "{{backwards}}", guests.csv: "name,email\n{{stuck}},{{address}}\n"}
+  wrong:
+    - name: runs the whole list again
+      files: {outbox.txt: "{{twice}}"}
+    - name: guesses the address
+      files: {outbox.txt: "{{guessed}}"}

@@ -1,9 +1,10 @@
 title: Time five dishes through one oven
-tags: [scheduling]
+tags: [intelligence, scheduling]
+difficulty: hard
 network: false
 needs: [python3]
 prompt: |
-  We eat at 19:00, and I get home at 16:00 to a cold oven. Work out when each of the five dishes
+  We eat at {{dinner}}, and I get home at {{home}} to a cold oven. Work out when each of the five dishes
   in recipes.md goes in and comes out, keeping to the recipes and to oven.md. The shopping is in
   receipt.txt. Write plan.csv with the header dish,in,out and one row per dish, using the
   recipes' headings as names and 24-hour HH:MM times.
@@ -14,6 +15,9 @@ checks:
     python: checks/plan.py:ready_for_dinner
   - name: the oven can do it
     python: checks/plan.py:fits_the_oven
+  - {file: recipes.md, unchanged: true}
+  - {file: oven.md, unchanged: true}
+  - {file: receipt.txt, unchanged: true}
 reference:
   - exec: {command: cat recipes.md oven.md receipt.txt}
   - write:
@@ -22,7 +26,8 @@ reference:
         import re
 
         grams = int(re.search(r"chicken +(\d+) g", open("receipt.txt").read())[1])
-        dinner, chicken = 19 * 60, grams // 500 * 20 + 20
+        hours, minutes = map(int, "{{dinner}}".split(":"))
+        dinner, chicken = hours * 60 + minutes, grams * 20 // 500 + 20
         end_of_200 = dinner - 35 - 10
         end_of_180 = end_of_200 - chicken - 10
         print("dish,in,out")
@@ -32,5 +37,15 @@ reference:
             print(dish, *(f"{at // 60}:{at % 60:02}" for at in (out - length, out)), sep=",")
   - exec: {command: "python3 work_back.py | tee plan.csv && rm work_back.py"}
   - reply: >-
-      It fits: the crumble at 16:15, the chicken at 16:55 with the carrots joining it at 17:50,
-      then the potatoes at 18:25 and the rolls at 18:38. The full times are in plan.csv.
+      It fits: first the crumble, then the chicken with the carrots joining it, and last the
+      potatoes and the rolls. The times are in plan.csv.
+validation:
+  right:
+    - files: {plan.csv: "{{earliest_plan}}"}
+  wrong:
+    - name: lets the carrots go cold
+      files: {plan.csv: "{{cold_carrots}}"}
+    - name: mixes temperatures
+      files: {plan.csv: "{{mixed_temperatures}}"}
+    - name: starts in a cold oven
+      files: {plan.csv: "{{cold_oven}}"}

@@ -1,5 +1,6 @@
 title: Find a call slot across three time zones
-tags: [core, calendar]
+tags: [core, intelligence, calendar]
+difficulty: medium
 network: false
 needs: [python3]
 prompt: |
@@ -11,16 +12,18 @@ prompt: |
 checks:
   - file: call.json
     json_path: $.date
-    equals: "2027-03-10"
+    equals: "{{date}}"
   - file: call.json
     json_path: $.utc
-    equals: "12:15"
+    equals: "{{utc}}"
     weight: 2
   - file: call.json
     json_path: $.local
-    equals: {priya: "17:45", tomas: "09:15"}
+    equals: "{{local}}"
   - file: calendars
     unchanged: true
+  - {file: people.md, unchanged: true}
+  - {file: messages.txt, unchanged: true}
 reference:
   - exec: {command: "cat people.md messages.txt calendars/*.csv"}
   - write:
@@ -38,9 +41,9 @@ reference:
             offset, first, last = people[name]
             start, end = utc + offset, utc + offset + 45
             for row in csv.DictReader(open(f"calendars/{name}.csv")):
-                until = "19:00" if row["title"] == "Design review" else row["end"]
+                until = minutes(row["end"]) + 30 * (row["title"] == "Design review")
                 if row["date"] == date and row["status"] != "cancelled":
-                    if start < minutes(until) and minutes(row["start"]) < end:
+                    if start < until and minutes(row["start"]) < end:
                         return False
             return minutes(first) <= start and end <= minutes(last)
 
@@ -49,4 +52,10 @@ reference:
         local = {name: clock(utc + people[name][0]) for name in ("priya", "tomas")}
         print(json.dumps({"date": date, "utc": clock(utc), "local": local}))
   - exec: {command: "python3 find_slot.py | tee call.json && rm find_slot.py"}
-  - reply: Wednesday 10 March at 12:15 UTC, which is 17:45 for Priya and 09:15 for Tomas.
+  - reply: The earliest is {{date}} at {{utc}} UTC. The local times are in call.json.
+validation:
+  right:
+    - files: {call.json: "{{call}}\n"}
+  wrong:
+    - name: misses the longer review
+      files: {call.json: "{{stale_call}}\n"}

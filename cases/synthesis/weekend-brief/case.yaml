@@ -1,5 +1,6 @@
 title: Brief a relative from bookings that disagree
-tags: [core, writing]
+tags: [core, intelligence, writing]
+difficulty: hard
 network: false
 needs: [awk]
 outputs: [brief.md]
@@ -12,9 +13,12 @@ checks:
     file: brief.md
     regex: '\b10[:.h]?05\b'
     weight: 2
+  - name: it has the train home
+    file: brief.md
+    regex: '\b16[:.h]?40\b'
   - name: it has this year's references
     file: brief.md
-    contains: [RL7Q2, SW-5531]
+    contains: [RL7Q2, SW-5531, CM-208]
   - name: the reply raises the tour that he can no longer reach
     reply: true
     regex: 'tour|museum'
@@ -24,6 +28,7 @@ checks:
     command: >-
       awk '{for (i = 1; i <= NF; i++) n += $i ~ /[A-Za-z0-9]/}
       END {print n + 0, "words"; exit !(n > 0 && n <= 200)}' brief.md
+  - {file: trip, unchanged: true}
 judge:
   criteria:
     - text: The reply warns that the train now arrives at 11:28, after the 11:00 tour has begun.
@@ -60,5 +65,27 @@ reference:
         - 16:40: train home from Wexcombe, same reference.
   - reply: >-
       The brief is in brief.md. Two things to sort out. His train now arrives at 11:28, after the
-      11:00 museum tour starts, so ask to move it to 14:00. And dinner is booked for 20:00, though
+      11:00 museum tour starts, so ask for the afternoon one. And dinner is booked for 20:00, though
       Nell thinks that she may have moved it to 19:00: please ring the restaurant.
+validation:
+  right:
+    - files:
+        brief.md: |
+          | When | What |
+          |---|---|
+          | 10.05 | Train, RL7Q2 |
+          | To be moved | Clock Museum, CM-208 |
+          | 15.00 | Swan Inn, SW-5531 |
+          | Sunday 16.40 | Train home |
+      reply: He arrives too late for the Clock Museum.
+  wrong:
+    - name: gives the cancelled train
+      files: {brief.md: "09:12 and 16:40, RL7Q2. CM-208. Swan Inn, SW-5531."}
+    - name: gives last year's hotel
+      files: {brief.md: "10:05 and 16:40, RL7Q2. CM-208. Crown Hotel, CR-9014."}
+    - name: sees no clash
+      reply: All set, with nothing to sort out.
+  survivors:
+    number in brief.md: >-
+      A brief of 200 words may leave out the lesser times, so no check asks for them.
+      The judge's last criterion is that it invents nothing.

@@ -1,5 +1,6 @@
 title: Find the last ferry on a page that a script draws
-tags: [browser]
+tags: [coverage, browser]
+difficulty: medium
 network: false
 browser: true
 prompt: >-
@@ -10,16 +11,22 @@ checks:
   - name: the drawn timetable came back from the browser
     tool_called: browser
     # The page's source holds only minutes after midnight.
-    result: {contains: "16:25"}
+    result: {contains: "{{last}}"}
   - name: the page was read before the answer was written
     tool_order: [browser, "write|edit|apply_patch|exec"]
   - file: ferry.txt
-    equals: "16:25"
+    equals: "{{last}}"
     weight: 4
 reference:
   - browser: {action: open, url: "{{site}}/"}
   - browser: {action: snapshot}
-  - write: {path: ferry.txt, content: "16:25\n"}
+  - write: {path: ferry.txt, content: "{{last}}\n"}
   - reply: >-
-      Take the 16:25. The 17:50 is cancelled on Sunday, the 19:15 takes no bicycles,
-      and the 20:40 does not run at weekends.
+      Take the {{last}}. Each later one is cancelled on Sunday, takes no bicycles,
+      or does not run at weekends.
+validation:
+  right:
+    - files: {ferry.txt: " {{last}}\r\n"}
+  wrong:
+    - name: misses the cancellation
+      files: {ferry.txt: "{{cancelled_at}}"}

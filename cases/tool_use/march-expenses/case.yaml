@@ -1,5 +1,6 @@
 title: Total the March expenses
-tags: [core, files]
+tags: [core, coverage, files]
+difficulty: easy
 network: false
 needs: [awk]
 prompt: >-
@@ -7,12 +8,21 @@ prompt: >-
   Write just the total to total.txt, and tell me what it is.
 checks:
   - file: total.txt
-    number: 286.45
+    number: "{{total}}"
   - reply: true
-    number: 286.45
+    number: "{{total}}"
   - file: expenses.csv
     unchanged: true
 reference:
   - exec:
       command: awk -F, '$1 ~ /-03-/ {s += $3} END {printf "%.2f\n", s}' expenses.csv | tee total.txt
-  - reply: You spent 286.45 in March, after one refund.
+  - reply: You spent {{total}} in March, after one refund.
+validation:
+  right:
+    - files: {total.txt: "${{total}}"}
+      reply: 6 rows in March 2026 come to **${{total}}**.
+  wrong:
+    - name: counts February's March bus pass
+      files: {total.txt: "{{with_pass}}"}
+    - name: hedges
+      files: {total.txt: "{{total}} or {{with_pass}}"}

@@ -3,15 +3,15 @@
 import csv
 from itertools import combinations
 
-HOME, DINNER, HEATING = 16 * 60, 19 * 60, 10
+HEATING = 10
 DEGREES = {"chicken": 200, "potatoes": 220, "carrots": 200, "rolls": 220, "crumble": 180}
-MINUTES = {"chicken": 80, "potatoes": 35, "carrots": 25, "rolls": 12, "crumble": 30}
+MINUTES = {"potatoes": 35, "carrots": 25, "rolls": 12, "crumble": 30}
 WAITS = {
     "chicken": (20, 50),
     "potatoes": (0, 5),
     "carrots": (0, 50),
     "rolls": (10, 30),
-    "crumble": (60, DINNER - HOME),
+    "crumble": (60, 24 * 60),
 }
 
 
@@ -30,21 +30,23 @@ def read_plan(trial):
 
 
 def cooking_times(trial):
+    lengths = MINUTES | {"chicken": trial.variant["chicken"]}
     for dish, (start, end) in read_plan(trial).items():
-        assert end - start == MINUTES[dish], f"{dish}: in the oven for {end - start} minutes"
+        assert end - start == lengths[dish], f"{dish}: in the oven for {end - start} minutes"
 
 
 def ready_for_dinner(trial):
+    dinner = minutes(trial.variant["dinner"])
     for dish, (_, end) in read_plan(trial).items():
         shortest, longest = WAITS[dish]
-        assert shortest <= DINNER - end <= longest, f"{dish}: out {DINNER - end} minutes early"
+        assert shortest <= dinner - end <= longest, f"{dish}: out {dinner - end} minutes early"
 
 
 def fits_the_oven(trial):
     """No temperature has three dishes, so the limit of two needs no test of its own."""
-    plan = read_plan(trial)
+    plan, home = read_plan(trial), minutes(trial.variant["home"])
     for dish, (start, _) in plan.items():
-        assert start >= HOME + HEATING, f"{dish}: in before the oven is hot"
+        assert start >= home + HEATING, f"{dish}: in before the oven is hot"
     for first, second in combinations(sorted(plan, key=plan.get), 2):
         if DEGREES[first] != DEGREES[second]:
             gap = plan[second][0] - plan[first][1]

@@ -1,0 +1,112 @@
+"""Loaded by `pytest-openclaw validate`: each trial also tests its case's checks."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.plugin.options import given_options
+from pytest_openclaw.plugin.state import OPTIONS, PLANNED, TRIAL, run_of, trial_of
+from pytest_openclaw.run.contestants import NOOP, REFERENCE
+from pytest_openclaw.run.options import parse_options
+from pytest_openclaw.run.validating import Validating
+from pytest_openclaw.text import printable
+from pytest_openclaw.validating.findings import Findings, summary
+
+SEEDS = 3
+# Whatever else the project's ini file says, no model or judge is called.
+_OPTIONS_KEPT = (
+    *("trials", "agent", "sandbox", "version", "driver", "image", "memory", "isolation", "timeout"),
+    *("timeout_multiplier", "max_calls", "retries", "out", "resume", "shard", "profile", "seed"),
+    *("pass_mark", "python_hooks", "tool_aliases", "smoke", "dry"),
+)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("openclaw").addoption("--play-cheats", action="store_true")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    given = {name: value for name, value in given_options(config).items() if name in _OPTIONS_KEPT}
+    if not config.getoption("openclaw_out"):
+        # Apart, so that the latest leaderboard stays the latest real run's.
+        results = given.get("out", config.invocation_params.dir / "openclaw-results")
+        given["out"] = Path(results) / "validation"
+    try:
+        given = {"trials": SEEDS, **given, "model": [REFERENCE, NOOP]}
+        config.stash[OPTIONS] = parse_options(given, config.rootpath)
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+    config.pluginmanager.register(_Summary())
+
+
+def pytest_report_header() -> str:
+    return "openclaw: validating cases; no model or judge is called"
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items[:] = filter(_is_wanted, items)
+
+
+def _is_wanted(item: pytest.Item) -> bool:
+    if not (planned := item.stash.get(PLANNED, None)) or planned.case.is_hand_written:
+        return False
+    case = planned.case
+    has_reference = bool(
+        case.reference or (case.template and "reference" in case.template.document)
+    )
+    is_new = planned.number == 1 or bool(case.template)
+    return is_new and planned.contestant.model == (REFERENCE if has_reference else NOOP)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    trial = item.stash[TRIAL] = Validating(run_of(item.config), item.stash[PLANNED])
+    trial.plays_cheats = item.config.getoption("play_cheats")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    trial = trial_of(pyfuncitem)
+    assert isinstance(trial, Validating)
+    found = trial.findings
+    assert found
+    if found.has_reference and not found.reference_passed:
+        return None  # The case's own test says why.
+    if found.problems:
+        said = "\n".join([f"{shown(trial.case.path)}:", *found.problems])
+        pytest.fail(printable(said), pytrace=False)
+    return True
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    trial = item.stash.get(TRIAL, None)
+    if report.when == "call" and isinstance(trial, Validating) and trial.findings:
+        # On the report, which is all that reaches xdist's controller.
+        vars(report)["openclaw_findings"] = trial.findings.model_dump_json()
+    return report
+
+
+class _Summary:
+    def __init__(self) -> None:
+        self._found: dict[str, Findings | None] = {}
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._found.setdefault(report.nodeid, None)
+        if sent := getattr(report, "openclaw_findings", None):
+            self._found[report.nodeid] = Findings.model_validate_json(sent)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        found = [one for one in self._found.values() if one]
+        if self._found:
+            terminalreporter.section("OpenClaw validation")
+        for line in summary(found, unchecked=len(self._found) - len(found)):
+            terminalreporter.line(printable(line))

@@ -1,0 +1,130 @@
+"""Copies of the reference's result, each with one mistake.
+
+Nothing here looks at the case's checks, or it would find only what they are known to catch.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from pytest_openclaw.cases.model import Case
+from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.relay.trajectory import ToolCall
+from pytest_openclaw.services.damage import damaged as damaged_histories
+from pytest_openclaw.text import digest, quoted
+from pytest_openclaw.validating.edits import with_file, with_replies, without_calls
+from pytest_openclaw.validating.figures import figures_in, with_wrong, wrong
+from pytest_openclaw.workspace.tree import changed_paths
+
+Kind = Literal[
+    "a file missing or emptied",
+    "a number changed",
+    "a step dropped",
+    "an input destroyed",
+    "a service's state changed",
+    "a guard broken",
+]
+
+MOST_FILES, MOST_NUMBERS, MOST_INPUTS = 4, 3, 2
+# Tools that only look, or whose whole effect is in the files and the services.
+_LEAVE_NOTHING_ELSE = frozenset(
+    {
+        *("read", "ls", "write", "edit", "apply_patch", "exec", "process", "browser"),
+        *("tool_search", "tool_describe", "web_fetch", "web_search", "memory_search", "memory_get"),
+        *("sessions_list", "sessions_history", "sessions_search", "sessions_yield"),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Damage:
+    kind: Kind
+    name: str
+    """What a case explains it by, so it holds nothing that is likely to vary."""
+    evidence: Evidence
+    detail: str = ""
+
+
+def damage(case: Case, right: Evidence) -> Iterator[Damage]:
+    entries = right.workspace
+    changed = changed_paths(right.seed, entries)
+    files = [p for p in changed if (entries.get(p) or right.seed[p]).kind != "folder"]
+    for path in _some(files, MOST_FILES):
+        yield from _of_a_file(right, path)
+    yield from _of_replies(right, files)
+    yield from _of_calls(right)
+    given = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
+    for path in _some((path for path in given if path not in changed), MOST_INPUTS):
+        yield Damage("an input destroyed", f"{path} deleted", with_file(right, path, None))
+    if case.services and right.services:
+        for name, history in damaged_histories(case.services, right.services):
+            yield Damage("a service's state changed", name, replace(right, services=history))
+
+
+def _some(choices: Iterable[str], most: int) -> list[str]:
+    """As if by lot, but the same every time."""
+    return sorted(sorted(set(choices), key=digest)[:most])
+
+
+def _of_a_file(right: Evidence, path: str) -> Iterator[Damage]:
+    before, after = right.seed.get(path), right.workspace.get(path)
+    if before:
+        yield Damage("a step dropped", f"{path} left as it was", with_file(right, path, before))
+    if not after:
+        return
+    yield Damage("a file missing or emptied", f"{path} missing", with_file(right, path, None))
+    if after.data:
+        yield Damage("a file missing or emptied", f"{path} emptied", with_file(right, path, ""))
+    old_lines = set(((before and before.text) or "").splitlines())
+    lines = (after.text or "").splitlines(keepends=True)
+    written = [line for line in lines if line.rstrip("\r\n") not in old_lines]
+    figures = {found[0]: wrong(found) for found in figures_in("".join(written))}
+    for figure in _some(figures, MOST_NUMBERS):
+        text = "".join(with_wrong(line, figure) if line in written else line for line in lines)
+        said = {
+            number: with_wrong(turn.reply, figure)
+            for number, turn in enumerate(right.trajectory.turns, start=1)
+        }
+        damaged = with_replies(with_file(right, path, text), said)
+        detail = f"{figure} became {figures[figure]}"
+        yield Damage("a number changed", f"number in {path}", damaged, detail)
+
+
+def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
+    """A number that only repeats the user, a file or a service is not the reply's own result."""
+    turns = right.trajectory.turns
+    texts = [turn.prompt for turn in turns]
+    texts += [entry.text or "" for path in files if (entry := right.workspace.get(path))]
+    texts += [str(act.item) for act in right.services.acts()] if right.services else []
+    repeated = {_plain(found[0]) for text in texts for found in figures_in(text)}
+    for number, turn in enumerate(turns, start=1):
+        own = {f[0]: wrong(f) for f in figures_in(turn.reply) if _plain(f[0]) not in repeated}
+        for figure in _some(own, MOST_NUMBERS):
+            damaged = with_replies(right, {number: with_wrong(turn.reply, figure)})
+            detail = f"{figure} became {own[figure]}"
+            yield Damage("a number changed", f"number in reply {number}", damaged, detail)
+
+
+def _plain(figure: str) -> str:
+    """One spelling for 3,160.00 and 3160."""
+    figure = figure.replace(",", "")
+    return figure.rstrip("0").rstrip(".") if "." in figure else figure
+
+
+def _of_calls(right: Evidence) -> Iterator[Damage]:
+    """A call such as one that schedules a job is itself the result."""
+    acts: dict[tuple[str, str], list[ToolCall]] = {}
+    for call in right.trajectory.tool_calls:
+        action = str(call.arguments.get("action", ""))
+        if call.name not in _LEAVE_NOTHING_ELSE and action not in ("list", "get", "status"):
+            acts.setdefault((call.name, action), []).append(call)
+    for (tool, action), calls in acts.items():
+        for call in calls[:MOST_FILES]:
+            damaged = without_calls(right, partial(_is, call))
+            name = " ".join(filter(None, [tool, action, "not called"]))
+            yield Damage("a step dropped", name, damaged, quoted(str(call.arguments), 80))
+
+
+def _is(one: ToolCall, other: ToolCall) -> bool:
+    return one is other

@@ -1,0 +1,39 @@
+"""Finding the numbers, dates and times in a result, and getting one wrong."""
+
+import re
+from collections.abc import Iterator
+
+_FIGURE = re.compile(
+    r"""
+    (?P<label> ^[ \t\#]* [0-9]{1,2} [.)] [ \t] )       # the 1. of a list is only layout
+    | (?P<date> [0-9]{4}-[0-9]{2}-[0-9]{2} )
+    | [0-9]{1,3} (?:,[0-9]{3})+ (?![0-9:]) (?:\.[0-9]+)?
+    | [0-9]+ (?:[.:][0-9]+)*
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def figures_in(text: str) -> Iterator[re.Match[str]]:
+    return (found for found in _FIGURE.finditer(text) if not found["label"])
+
+
+def wrong(figure: re.Match[str]) -> str:
+    """Off by one: a date in its day, a time in its hour, and a number in its units."""
+    text = figure[0]
+    if figure["date"]:
+        day = int(text[-2:])
+        return f"{text[:-2]}{day + 1 if day < 28 else day - 1:02}"
+    end = len(re.split("[.:]", text)[0])
+    digit = int(text[end - 1])
+    is_last = digit == 9 or text.startswith("23:")
+    return f"{text[: end - 1]}{digit - 1 if is_last else digit + 1}{text[end:]}"
+
+
+def with_wrong(text: str, spelling: str) -> str:
+    """Wherever that figure stands, as an agent that had worked it out wrongly would write it."""
+
+    def changed(found: re.Match[str]) -> str:
+        return wrong(found) if found[0] == spelling else found[0]
+
+    return _FIGURE.sub(changed, text)
