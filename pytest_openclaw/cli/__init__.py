@@ -24,7 +24,8 @@ _PLAIN = {
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="pytest-openclaw",
-        description="Cases are run with `pytest cases/`. doctor and regrade take its options.",
+        description="Cases are run with `pytest cases/`. doctor, regrade and validate take its "
+        "options.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=version("pytest-openclaw"))
@@ -36,12 +37,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         "regrade", help="grade a stored run again, without running an agent", allow_abbrev=False
     )
     regrade.add_argument("--run", default="latest", help="a folder name under runs/ (the latest)")
+    validate = commands.add_parser(
+        "validate", help="test cases' checks, with no model or key", allow_abbrev=False
+    )
+    validate.add_argument(
+        "--play-cheats", action="store_true", help="run the cheats on real OpenClaw too"
+    )
     for name, text in _PLAIN.items():
         commands.add_parser(name, help=text, add_help=False)
     known, rest = parser.parse_known_args(sys.argv[1:] if argv is None else argv)
     if known.command in _PLAIN:
         return _run_plain(known.command, rest)
     own = [f"--openclaw-regrade={known.run}"] if known.command == "regrade" else []
+    own += ["--play-cheats"] if known.command == "validate" and known.play_cheats else []
     return int(pytest.main(["-p", f"pytest_openclaw.plugin.{known.command}", *own, *rest]))
 
 
