@@ -1,0 +1,1 @@
+"""A skill's scripts, hooks and jobs: reading them, and running them in a trial."""
