@@ -1,0 +1,54 @@
+"""`pytest-openclaw init`: a project that works, with one case and one agent."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_openclaw.authoring.starter import parts
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.text import counted, printable
+from pytest_openclaw.workspace.folder import write_folder
+from pytest_openclaw.workspace.tree import Entry
+
+
+def main(argv: Sequence[str]) -> int:
+    given = _parser().parse_args(argv)
+    folder: Path = given.folder.expanduser()
+    made, kept = [], []
+    try:
+        for name, content in parts(folder, with_suite=given.suite):
+            if (path := folder / name).exists() or path.is_symlink():
+                kept.append(name)
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, Entry):
+                path.write_bytes(content.data)
+            else:
+                write_folder(path, content)
+            made.append(name)
+    except OSError as error:
+        raise InputError(f"Cannot write {error.filename}: {error.strerror}.") from None
+    groups = {"Made": made, "Already there, and left alone": kept}
+    lines = [f"{heading}: {_list(names)}." for heading, names in groups.items() if names]
+    steps = [f"cd {shlex.quote(str(folder))}"] if folder != Path() else []
+    steps += ["pytest cases/", "pytest-openclaw validate cases/"]
+    print(printable("\n".join([*lines, "These need no key:", *(f"  {one}" for one in steps)])))
+    return 0
+
+
+def _list(names: list[str]) -> str:
+    cases = [name for name in names if name.startswith("cases/")]
+    others = [name for name in names if name not in cases]
+    return ", ".join([*others, *(cases if len(cases) < 4 else [counted(len(cases), "case")])])
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pytest-openclaw init",
+        description="Make a project with one case and one agent. Nothing is overwritten.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
+    parser.add_argument("--suite", action="store_true", help="copy in the shipped cases as well")
+    return parser

@@ -1,0 +1,96 @@
+"""`pytest-openclaw reference`: a trial that passed becomes its case's reference."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_openclaw.authoring.reference import moves_of, with_reference
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import Fields, located, read_document, read_text, shown
+from pytest_openclaw.relay.trajectory import Trajectory
+from pytest_openclaw.results.record import Record
+from pytest_openclaw.results.store import RECORD_FILE, read_model, write_whole
+from pytest_openclaw.text import counted, printable
+
+_ENCODINGS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+
+
+def main(argv: Sequence[str]) -> int:
+    given = _parser().parse_args(argv)
+    folder = given.trial.expanduser().absolute()
+    folder = folder.parent if folder.is_file() else folder
+    record, trajectory = _passed_trial(folder)
+    file = _case_file(given.case, folder, record)
+    document, text = read_document(file), read_text(file)
+    if isinstance(document, Fields) and "reference" in document and not given.replace:
+        raise InputError(
+            located(file, None, "it has a reference. --replace puts this in its place.")
+        )
+    moves = moves_of(trajectory, has_site="{{site}}" in text)
+    _save(file, with_reference(text, moves, file))
+
+    lines = [f"{shown(file)} now has a reference of {counted(len(moves), 'move')}."]
+    if record.case.variant:
+        lines.append("They are of one variant: put {{name}} where they hold its values.")
+    lines.append("A model wrote them, and they may run on this machine. Read them, and then:")
+    lines.append(f"  pytest-openclaw validate {shlex.quote(shown(file))}")
+    print(printable("\n".join(lines)))
+    return 0
+
+
+def _passed_trial(folder: Path) -> tuple[Record, Trajectory]:
+    if not (record := read_model(folder / RECORD_FILE, Record)):
+        raise InputError(
+            f"{shown(folder)} has no readable {RECORD_FILE}. A trial's folder is "
+            "openclaw-results/runs/<run>/trials/<case>/<contestant>/<number>."
+        )
+    if record.outcome != "passed":
+        raise InputError(
+            f"Only a trial that passed can be a reference. This one: {record.outcome}."
+        )
+    if record.case.edition and record.case.variant:
+        raise InputError("It is of a private edition, whose values would end up in the case.")
+    if not (trajectory := read_model(folder / "trajectory.json", Trajectory)):
+        raise InputError(f"{shown(folder / 'trajectory.json')} is missing or damaged.")
+    return record, trajectory
+
+
+def _case_file(named: Path | None, folder: Path, record: Record) -> Path:
+    """The record has its path from pytest's root, which is above us or above the results."""
+    inner = Path(record.test.partition("::")[0])
+    if record.case.suite or inner.suffix == ".py":
+        raise InputError(
+            f"{record.case.id} is not a case.yaml, so it has no place for a reference."
+        )
+    if named:
+        return (named / inner.name if named.is_dir() else named).absolute()
+    for root in (Path.cwd(), *folder.parents, *Path.cwd().parents):
+        if (root / inner).is_file():
+            return root / inner
+    raise InputError(f"{inner} was not found. Name the case's file with --case.")
+
+
+def _save(file: Path, text: str) -> None:
+    """In the encoding, line ends and mode that it had."""
+    try:
+        old, mode = file.read_bytes(), file.stat().st_mode
+        mark = next((mark for mark in _ENCODINGS if old.startswith(mark)), b"")
+        encoding = _ENCODINGS.get(mark, "utf-8")
+        text = text.replace("\n", "\r\n") if "\r\n".encode(encoding) in old else text
+        write_whole(file.resolve(), mark + text.encode(encoding))
+        file.chmod(mode)
+    except OSError as error:
+        raise InputError(located(file, None, f"cannot be written: {error.strerror}.")) from None
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pytest-openclaw reference",
+        description="Write the moves of a trial that passed into its case, as the reference.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("trial", type=Path, help="the folder that holds its trial.json")
+    parser.add_argument("--case", type=Path, help="the case's file (default: the trial's own)")
+    parser.add_argument("--replace", action="store_true", help="replace a reference that is there")
+    return parser

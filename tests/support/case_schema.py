@@ -1,0 +1,139 @@
+"""Makes the JSON Schema of case.yaml from the models: `python tests/support/case_schema.py`.
+
+pydantic's own schema would describe what a case becomes. This describes what may be typed: short
+forms, unquoted numbers where text is meant, and `{{name}}` for any value.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator
+
+from pytest_openclaw.authoring.starter import SCHEMA
+from pytest_openclaw.cases.native import _CaseFile
+from pytest_openclaw.grading.checks import BUILT_IN
+
+TEXT, PLACEHOLDER = {"$ref": "#/definitions/text"}, {"$ref": "#/definitions/placeholder"}
+_SIMPLE = {bool: "boolean", int: "integer", float: "number", Decimal: "number"}
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
+_MOVE = {
+    "type": "object",
+    "minProperties": 1,
+    "maxProperties": 1,
+    "properties": {"reply": TEXT},
+    "additionalProperties": {"anyOf": [{"type": ["object", "null"]}, PLACEHOLDER]},
+}
+
+
+def either(*choices):
+    flat = [one for choice in choices for one in choice.get("anyOf", [choice])]
+    unique = [one for index, one in enumerate(flat) if one not in flat[:index]]
+    return {} if {} in unique else unique[0] if len(unique) == 1 else {"anyOf": unique}
+
+
+class _Maker:
+    def __init__(self):
+        self.definitions = {
+            "text": {"type": ["string", "number", "boolean"]},
+            "placeholder": {"type": "string", "pattern": r"\{\{\w+\}\}"},
+        }
+
+    def model(self, model):
+        name = model.__name__.lstrip("_")
+        if name not in self.definitions:
+            own = {n: f for n, f in model.model_fields.items() if n not in model.filled_by_us}
+            self.definitions[name] = {
+                "type": "object",
+                "properties": {n: self.of(f.annotation, f.metadata) for n, f in own.items()},
+                "required": [n for n, field in own.items() if field.is_required()],
+                "additionalProperties": False,
+            }
+        return {"$ref": f"#/definitions/{name}"}
+
+    def of(self, kind, metadata=()):
+        if get_origin(kind) is Annotated:
+            kind, *more = get_args(kind)
+            more = [part for one in more for part in getattr(one, "metadata", [one])]
+            return self.of(kind, [*more, *metadata])
+        readers = [one.func.__qualname__ for one in metadata if isinstance(one, BeforeValidator)]
+        if "_read_check" in readers:
+            return either(*map(self.model, BUILT_IN.values()), PLACEHOLDER)
+        if "_read_move" in readers:
+            return either(_MOVE, PLACEHOLDER)
+        if "Expected.read" in readers:
+            return {}
+        schema = self._plain(kind, metadata)
+        for reader in readers:
+            schema = either(schema, *self._short_forms(reader, kind))
+        return schema
+
+    def _short_forms(self, reader, kind):
+        if reader == "_as_list":
+            return [self.of(get_args(kind)[0])]
+        if reader == "Rubric.read":
+            criteria = kind.model_fields["criteria"]
+            return [TEXT, self.of(criteria.annotation, criteria.metadata)]
+        if reader in ("Matcher.read", "_read_matcher"):
+            return [TEXT, {"type": ["array", "null"]}]
+        if reader == "_read_pattern":
+            return [{"enum": ["any"]}]
+        if reader in ("_read_turn", "_criterion"):
+            return [TEXT]
+        # Of a reader that is not known here, nothing can be said to be wrong.
+        return [] if reader in ("as_data", "_unless_blank", "_turn_or_all") else [{}]
+
+    def _plain(self, kind, metadata):
+        origin, arguments = get_origin(kind), get_args(kind)
+        if kind is str:
+            return TEXT
+        if kind is Any:
+            return {}
+        if kind is NoneType:
+            return {"type": "null"}
+        if origin in (Union, UnionType):
+            return either(*map(self.of, arguments))
+        if origin is Literal:
+            schema = {"enum": list(arguments)}
+        elif origin in (tuple, list):
+            schema = {"type": "array", "items": self.of(arguments[0])}
+        elif origin in (dict, Mapping):
+            schema = {"type": "object", "additionalProperties": self.of(arguments[1])}
+        elif issubclass(kind, BaseModel):
+            schema = self.model(kind)
+        else:
+            schema = {"type": _SIMPLE[kind]}
+            for one in metadata:
+                schema |= {
+                    to: getattr(one, key) for key, to in _BOUNDS.items() if hasattr(one, key)
+                }
+        return either(schema, PLACEHOLDER)
+
+
+def case_schema():
+    maker = _Maker()
+    maker.model(_CaseFile)
+    case = maker.definitions.pop("CaseFile")
+    page = (Path(__file__).parents[2] / "docs/cases.md").read_text()
+    for key, meaning in re.findall(r"^\| `(\w+)` \| (.*?) \|", page, re.MULTILINE):
+        schema = case["properties"][key]
+        said = {"description": re.sub(r"\[(.*?)\]\(.*?\)", r"\1", meaning)}
+        case["properties"][key] = said | ({"allOf": [schema]} if "$ref" in schema else schema)
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A pytest-openclaw case",
+        **case,
+        "definitions": maker.definitions,
+    }
+
+
+def as_published():
+    return json.dumps(case_schema(), indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    SCHEMA.write_text(as_published())
