@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.director import Director
 from pytest_openclaw.cases.moves import Moves
 from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.cases.rigging import Rigging
@@ -103,7 +104,7 @@ class Case(Conditions):
     filled_by_us = frozenset(
         {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
         | {"weight", "env_if_set", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
-        | {"template", "variant", "edition"}
+        | {"template", "variant", "edition", "director"}
     )
 
     id: str = ""
@@ -131,6 +132,7 @@ class Case(Conditions):
     suite: Suite | None = None
     rule: ScoringRule = Field(default_factory=ScoringRule)
     rigging: Rigging | None = None
+    director: Director | None = None
     agent: Agent | None = None
     """Used unless the user names one."""
     weight: float = 1

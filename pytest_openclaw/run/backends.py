@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.director import Director
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import InputError, NotRun
 from pytest_openclaw.images.additions import Additions, additions_for
@@ -101,6 +102,12 @@ class Backends:
             return []
         key = "programs", backend, *programs
         return self._once(key, lambda: wait_for(find_missing(backend, programs)))
+
+    def foretell(self, backend: Backend, director: Director) -> list[str]:
+        if not self.is_built(backend):
+            return []
+        key = "foretold", backend, repr(director)
+        return self._once(key, lambda: wait_for(director.foretell(backend)))
 
     def _once(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
         if key not in self._known:

@@ -110,6 +110,7 @@ class Performance:
                 "The next trial's OpenClaw was started while this one ran, which can slow the "
                 "agent's commands. --openclaw-start-ahead=false prevents that."
             )
+        yield from attempt.stage.notes if attempt.stage else ()
         if count := attempt.entries_left_out:
             yield f"{counted(count, 'path')} did not fit the workspace's archive."
         for number, turn in enumerate(attempt.traffic.trajectory.turns, start=1):

@@ -121,6 +121,7 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
         try:
             if not (run.regrades or planned.overridden & _DECIDING_FIXTURES):
                 setup = run.default_setup(planned)
+                run.backends.foretell(setup.backend, setup.director)
         except NotRun as reason:
             forecasts.append(Forecast(planned, "skip", str(reason)))
             continue
@@ -150,6 +151,8 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]
     lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
+    setups = [one.setup for one in forecasts if one.setup]
+    lines += dict.fromkeys(n for s in setups for n in run.backends.foretell(s.backend, s.director))
     skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
     live = [one for one in forecasts if one.planned.contestant.is_live and one.fate != "skip"]

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.director import Director
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.private import is_in_private_folder
 from pytest_openclaw.relay.caller import Caller
@@ -78,6 +79,7 @@ def variable_names(case: Case, agent: Agent) -> list[str]:
 def task_fingerprint(case: Case) -> str:
     told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
+    told |= {"director": case.director.model_dump(mode="json")} if case.director else {}
     files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
     return digest(told, files, case.rigging and case.rigging.inputs())
 
@@ -97,6 +99,10 @@ class Setup:
     @cached_property
     def env(self) -> dict[str, str]:
         return {name: os.environ[name] for name in variable_names(self.case, self.agent)}
+
+    @property
+    def director(self) -> Director:
+        return self.case.director or Director()
 
     @property
     def limits(self) -> Limits:
@@ -163,7 +169,7 @@ class Setup:
     def blueprint(self, seed: Tree) -> Blueprint:
         return Blueprint(
             backend=self.backend,
-            driver=self.settings.driver,
+            driver=self.settings.driver if self.director.needs_openclaw else None,
             model=self.traits,
             fragment=self.fragment,
             env=self.env,
@@ -193,4 +199,5 @@ class Setup:
             successor=None,
             key_paths=self.case.key_paths,
             ledger=account.ledger,
+            director=self.director,
         )

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from pytest_openclaw.cases.director import Stage
 from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
 from pytest_openclaw.grading.evidence import Evidence
@@ -59,7 +60,7 @@ class Attempt:
         self.traffic = Traffic(source, self.brief.limits, self.scene.trajectory)
         self._seed = dict(self.brief.seed)
         self.lease = Lease(self.brief, self.pool)
-        self._session = ""
+        self.stage: Stage | None = None
         self._probes: dict[str, Any] = {}
         plan, turns = self.brief.services, self.scene.trajectory.turns
         self._services = RunningServices(plan, lambda: len(turns)) if plan else None
@@ -77,6 +78,8 @@ class Attempt:
         self.scene.places.update(instance.places)
         self.scene.trajectory.workspace = instance.sandbox.workspace
         self.version = instance.driver.version
+        self.stage = Stage(instance, self.traffic, self._probes)
+        await self._unless_stopped(asyncio.create_task(brief.director.begin(self.stage)))
         if brief.rigging:
             await asyncio.to_thread(brief.rigging.set_up, self.lease.run_script)
             self._seed = dict(await self.snapshot())
@@ -91,10 +94,10 @@ class Attempt:
         if stopped_before:
             turn.stopped = stopped_before
             return turn
-        if new_conversation or not self._session:
-            self._session = f"agent:main:{uuid.uuid4().hex[:12]}"
-        take_turn = self.lease.running.driver.take_turn
-        await self._take(turn, partial(take_turn, self._session, turn.prompt, self._has_sub_agents))
+        assert self.stage
+        if new_conversation or not self.stage.session:
+            self.stage.session = f"agent:main:{uuid.uuid4().hex[:12]}"
+        await self._take(turn, partial(self.brief.director.take_turn, self.stage, turn.prompt))
         return turn
 
     async def ask(
@@ -161,6 +164,11 @@ class Attempt:
     async def finish(self) -> None:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""
         workspace, rigging = self._seed, self.brief.rigging if self.version else None
+        try:
+            if self.stage and not self.error:
+                await self.brief.director.end(self.stage)
+        except OpenClawError as error:
+            self.error = error
         # Only the provider's faults are known to leave the sandbox sound.
         is_sound = self.error is None or self.error is self.traffic.fault
         try:
@@ -181,7 +189,7 @@ class Attempt:
     def _unrig(self, rigging: Rigging, workspace: Tree) -> None:
         try:
             if not self.error:
-                self._probes = rigging.probe(self.lease.run_script, self.evidence_with(workspace))
+                self._probes |= rigging.probe(self.lease.run_script, self.evidence_with(workspace))
         finally:
             rigging.tear_down(self.lease.run_script)
 
@@ -227,7 +235,7 @@ class Attempt:
     async def _accept(self, turn: Turn, outcome: Outcome, called_model: bool) -> None:
         if outcome.problem and _MACHINE_TROUBLE.search(outcome.problem):
             raise TransientError(f"OpenClaw failed: {one_line(outcome.problem)}")
-        if called_model or turn.prompt.startswith("/"):
+        if called_model or turn.prompt.lstrip().startswith("/"):
             turn.reply, turn.problem = outcome.reply, outcome.problem
             turn.stopped = "context" if self.traffic.overflowed else None
             return
@@ -237,9 +245,6 @@ class Attempt:
             turn.stopped = "context"
         elif not self.traffic.requests or await self.snapshot():
             raise TrialError(f"OpenClaw did not call the model: {one_line(turn.problem)}")
-
-    def _has_sub_agents(self) -> bool:
-        return any(call.name == "sessions_spawn" for call in self.traffic.trajectory.tool_calls)
 
     async def _check_memory(self) -> None:
         if await self.lease.running.sandbox.memory_kills():

@@ -1,8 +1,9 @@
 """What every attempt at a trial starts from."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from pytest_openclaw.cases.director import Director
 from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.relay.traffic import Limits, Scene, Source
@@ -26,3 +27,4 @@ class Brief:
     """The next trial's, to start while this one waits for its model."""
     key_paths: Collection[str]
     ledger: Ledger
+    director: Director = field(default_factory=Director)

@@ -100,6 +100,8 @@ class Gateway:
         started = await self.call(
             "chat.send", sessionKey=session, message=message, idempotencyKey=str(uuid.uuid4())
         )
+        if "runId" not in started:
+            return Outcome("", "it took the message as a command to stop")
         ended: Payload = {}
         while "endedAt" not in ended and ended.get("status") not in ("ok", "error"):
             ended = await self.call("agent.wait", runId=started["runId"], timeoutMs=_WAIT_MS)

@@ -30,6 +30,8 @@ def check_case_needs_no_gateway(case: Case, fragment: Mapping[str, Any]) -> None
             raise _needs_gateway(f"the tool {choices}")
     for turn in case.turns:
         check_message_needs_no_gateway(turn.prompt)
+    if case.director and case.director.needs_openclaw:
+        raise _needs_gateway("its hooks and jobs")
     if _has_hooks(fragment):
         raise _needs_gateway("the agent's hooks")
 

@@ -18,6 +18,7 @@ from pytest_openclaw.runtime.config import PROVIDER, ModelTraits, Wiring, build_
 from pytest_openclaw.runtime.driver import DriverKind
 from pytest_openclaw.runtime.drivers import make_driver
 from pytest_openclaw.runtime.gateway import Gateway
+from pytest_openclaw.runtime.renewable import has_lasting_hooks
 from pytest_openclaw.runtime.reset import Cleaner
 from pytest_openclaw.runtime.site import Site
 from pytest_openclaw.sandbox.backend import Backend
@@ -53,7 +54,8 @@ class Blueprint:
     """All that is fixed when a gateway starts. Only trials with equal ones can share it."""
 
     backend: Backend
-    driver: DriverKind
+    driver: DriverKind | None
+    """None for a trial that starts no OpenClaw."""
     model: ModelTraits
     fragment: Mapping[str, Any]
     env: Mapping[str, str] = field(repr=False)
@@ -67,7 +69,7 @@ class Blueprint:
 
         A hook would act on the wrong files, and an MCP server could remember the last trial.
         """
-        runs_own_code = bool({"hooks", "mcp"} & self.fragment.keys()) or "hooks" in self.loaded
+        runs_own_code = "mcp" in self.fragment or has_lasting_hooks(self.fragment, self.loaded)
         has_links = any(entry.kind == "link" for entry in self.loaded.values())
         config = json.dumps(self.fragment, default=str)
         loads_more = has_links or "{{workspace}}" in config

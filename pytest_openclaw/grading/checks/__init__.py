@@ -3,6 +3,7 @@
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.code import CommandCheck, PythonCheck
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
+from pytest_openclaw.grading.checks.scripts import ExitCode, Idempotent
 from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolNotCalled, ToolOrder
 
@@ -16,4 +17,6 @@ BUILT_IN: dict[str, type[Check]] = {
     "service": ServiceCheck,
     "command": CommandCheck,
     "python": PythonCheck,
+    "exit_code": ExitCode,
+    "idempotent": Idempotent,
 }
