@@ -21,6 +21,9 @@ def path_of(service: str) -> str:
 
 
 class Fault(Schema):
+    filled_by_us = frozenset({"line"})
+
+    line: int | None = Field(default=None, exclude=True)
     request: str
     """A method and a path, in which * stands for anything."""
     contains: Text | None = None
@@ -30,6 +33,11 @@ class Fault(Schema):
     message: Text | None = None
     applied: bool = False
     """Whether the request takes effect all the same."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_its_line(cls, node: Any) -> Any:
+        return {**node, "line": getattr(node, "line", None)} if isinstance(node, dict) else node
 
     @field_validator("request")
     @classmethod
@@ -76,6 +84,18 @@ class Services(Schema):
     def _starts_something(self) -> Self:
         if not (self.by_name or self.faults):
             raise ValueError("services needs mail, calendar, web or faults.")
+        return self
+
+    @model_validator(mode="after")
+    def _faults_can_strike(self) -> Self:
+        """Only a service takes a write, so a fault on any other path would never be met."""
+        paths = [path_of(name) for name in self.by_name]
+        for fault in self.faults:
+            method, path = fault.request.split(" ")
+            is_known = any(one in (path, path.rpartition("/")[0]) for one in paths)
+            if method not in ("GET", "*") and not is_known and "*" not in path:
+                known = ", ".join(paths) or "none"
+                raise problem_at(fault, f"nothing takes {fault.request}. The addresses: {known}.")
         return self
 
     @property

@@ -49,7 +49,7 @@ class Service(Schema, ABC):
 
     def select(self, items: list[Item], query: Mapping[str, str]) -> list[Item]:
         """`q` looks for words anywhere. Any other name is a field that must have the value."""
-        known = {name for item in items for name in item}
+        known = set(self.fields() or (name for item in items for name in item))
         for name, value in query.items():
             wanted = value.casefold()
             if name == "q":
