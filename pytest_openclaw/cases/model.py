@@ -22,6 +22,7 @@ from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.cases.tags import why_not_a_tag
+from pytest_openclaw.cases.treatment import Treatment
 from pytest_openclaw.cases.validation import Validation
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
@@ -104,7 +105,7 @@ class Case(Conditions):
     filled_by_us = frozenset(
         {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
         | {"weight", "env_if_set", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
-        | {"template", "variant", "edition", "director"}
+        | {"template", "variant", "edition", "director", "treatment"}
     )
 
     id: str = ""
@@ -127,6 +128,8 @@ class Case(Conditions):
     variant: Variant | None = None
     edition: str | None = None
     """The digest of the run's seed."""
+    treatment: Treatment | None = None
+    """Set in an arm of an experiment."""
 
     # Set by the loaders of imported suites.
     suite: Suite | None = None
@@ -177,7 +180,8 @@ class Case(Conditions):
 
     def starting_workspace(self, agent: Agent) -> Tree:
         """The case's files over the agent's."""
-        return {**agent.read_template(), **self.read_seed()}
+        files = {**agent.read_template(), **self.read_seed()}
+        return self.treatment.furnish(files) if self.treatment else files
 
     def read_site(self) -> Tree:
         if self.variant:

@@ -38,7 +38,7 @@ class Treatment(Schema, ABC):
         """Before the run. `missing` tells which programs the sandbox lacks. Raise InputError."""
 
     @abstractmethod
-    def check_prompt(self, system_prompt: str, seed: Tree, fragment: Mapping[str, Any]) -> None:
+    def check_prompt(self, system_prompt: str, fragment: Mapping[str, Any]) -> None:
         """Before the first request is passed to the model. Raise Unproved."""
 
     @abstractmethod

@@ -72,4 +72,5 @@ def _of_skills(case: Case, agent: Agent) -> Iterator[tuple[Path, Packages | None
     ]
     for name in skill_files(workspace):
         path = next((home / name for home in homes if (home / name).exists()), Path(name))
+        path = (case.treatment and case.treatment.source_of(name)) or path
         yield path, skill_packages(workspace[name].text or "", path)

@@ -5,6 +5,7 @@ pytest_plugins = [
     "pytest_openclaw.plugin.collection",
     "pytest_openclaw.plugin.formats",
     "pytest_openclaw.plugin.variants",
+    "pytest_openclaw.plugin.skills",
     "pytest_openclaw.plugin.fixtures",
     "pytest_openclaw.plugin.session",
     "pytest_openclaw.plugin.pace",

@@ -125,13 +125,17 @@ def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Ca
 def _load_native(path: Path, config: pytest.Config) -> Sequence[Case]:
     from pytest_openclaw.cases.native import load_case
 
+    return [load_case(path, check_kinds_for(path, config))]
+
+
+def check_kinds_for(path: Path, config: pytest.Config) -> Mapping[str, type[Check]]:
     # Only the conftest.py files above the case, so that it loads alike whatever else is selected.
     session = config.pluginmanager.get_plugin("session")
     assert isinstance(session, pytest.Session)
     kinds: dict[str, type[Check]] = {}
     for offered in reversed(session.gethookproxy(path).pytest_openclaw_check_kinds()):
         kinds |= offered
-    return [load_case(path, kinds)]
+    return kinds
 
 
 @pytest.hookimpl(trylast=True)

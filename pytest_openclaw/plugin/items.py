@@ -10,20 +10,21 @@ from pydantic import ValidationError
 from pytest_openclaw.cases.model import Case, Conditions
 from pytest_openclaw.cases.tags import is_marker_name
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.experiment import Experiment, InArm
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.schema import explain, faults
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
 from pytest_openclaw.plugin.formats import cases_in_profiles
-from pytest_openclaw.plugin.state import PLANNED, options_of
-from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
+from pytest_openclaw.run.contestants import Contestant, plain_label
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.setup import Planned
 from pytest_openclaw.run.suites import SurveyedSuite
 
 _PUBLIC_FIXTURES = [name for name in vars(fixtures) if name.startswith("openclaw_")]
 _MARKERS: pytest.StashKey[dict[str, pytest.MarkDecorator | None]] = pytest.StashKey()
-_ENTRIES: pytest.StashKey[dict[int, list[Any]]] = pytest.StashKey()
+_ENTRIES: pytest.StashKey[dict[tuple[int, Experiment | None], list[Any]]] = pytest.StashKey()
 _DEFINED_BY_PLUGIN: pytest.StashKey[dict[str, frozenset[str]]] = pytest.StashKey()
 _OVERRIDES: pytest.StashKey[frozenset[str]] = pytest.StashKey()
 
@@ -33,16 +34,36 @@ class Entry:
     contestant: Contestant
     number: int
     id: str
+    treatment: InArm | None = None
 
 
 def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
     options = options_of(metafunc.config)
     case = getattr(metafunc.function, "_openclaw_case", None)
     trials = options.trials_for(case and case.suite)
+    experiment = metafunc.config.stash.get(EXPERIMENT, None)
+    if not (experiment and case and experiment.has(case)):
+        experiment = None
+    elif "trials" not in options.run.model_fields_set:
+        trials = experiment.default_trials
     known = metafunc.config.stash.setdefault(_ENTRIES, {})
-    if trials not in known:
-        known[trials] = [pytest.param(one, id=one.id) for one in _entries(options, trials)]
-    metafunc.parametrize(fixture, known[trials], indirect=True)
+    if (key := (trials, experiment)) not in known:
+        entries = _arms(experiment, trials) if experiment else _entries(options, trials)
+        known[key] = [pytest.param(one, id=one.id) for one in entries]
+    metafunc.parametrize(fixture, known[key], indirect=True)
+
+
+def _arms(experiment: Experiment, trials: int) -> list[Entry]:
+    entries = []
+    for arm in experiment.design.arms:
+        who = experiment.contestant(arm)
+        name = arm.name if arm.contestant else f"{plain_label(who.label, arm.name)}-{arm.name}"
+        treatment = InArm(arm_name=arm.name, experiment=experiment, arm=arm)
+        entries += [
+            Entry(who, number, f"{safe_id(name)}-trial{number}", treatment)
+            for number in range(1, trials + 1)
+        ]
+    return entries
 
 
 def _entries(options: Options, trials: int) -> list[Entry]:
@@ -65,6 +86,8 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
     entry = item.callspec.params[fixture]
     assert isinstance(entry, Entry)
     case = getattr(item.function, "_openclaw_case", None) or _hand_written(item, entry)
+    if entry.treatment:
+        case = case.model_copy(update={"treatment": entry.treatment})
     is_judged = "openclaw_judge" in item.fixturenames
     if is_judged:
         item.add_marker("judge")
@@ -89,7 +112,12 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
 
     def order(item: pytest.Item) -> tuple[int, int, int]:
         planned = item.stash[PLANNED]
-        return planned.number, cases[planned.case.id], labels[planned.contestant.label]
+        number, case = planned.number, cases[planned.case.id]
+        if not isinstance(treatment := planned.case.treatment, InArm):
+            return number, case, labels[planned.contestant.label]
+        # Each arm takes its turn at going first, and so at meeting a provider's cold cache.
+        arms = treatment.experiment.design.arms
+        return number, case, (arms.index(treatment.arm) - (number - 1) - case) % len(arms)
 
     trials.sort(key=order)
     for index, item in zip(places, trials, strict=True):

@@ -54,6 +54,8 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "shard": ("I/N", "Run the I-th of N parts, such as 2/8. `pytest-openclaw merge` joins them."),
     "profile": ("NAME", "Which cases to run, such as core (default: all, or as upstream)."),
     "seed": ("SEED", "Makes a private edition of cases with variants. Also PYTEST_OPENCLAW_SEED."),
+    "ab": ("MODE", "How a skill's evals are compared, such as regression (default baseline)."),
+    "against": ("VERSION", "The git ref, folder or file that the skill is compared with."),
     "pass-mark": ("SCORE", "From 0 to 1, for an imported suite that has none of its own."),
     "suite": ("FILE", "A personal_agent_eval suite: its cases, models and agents."),
     "run-profile": ("FILE", "A personal_agent_eval run profile."),

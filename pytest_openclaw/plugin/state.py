@@ -15,6 +15,7 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.plugin.options import given_options
 
 if TYPE_CHECKING:
+    from pytest_openclaw.experiments.experiment import Experiment
     from pytest_openclaw.run.options import Options
     from pytest_openclaw.run.preflight import Split
     from pytest_openclaw.run.run import Run
@@ -28,6 +29,8 @@ RUN: pytest.StashKey[Run] = pytest.StashKey()
 PLANNED: pytest.StashKey[Planned] = pytest.StashKey()
 SPLIT: pytest.StashKey[Split] = pytest.StashKey()
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
+EXPERIMENT: pytest.StashKey[Experiment | None] = pytest.StashKey()
+"""None when a skill was found, and no experiment could be made of it."""
 _RUN_ID: pytest.StashKey[str] = pytest.StashKey()
 OPTIONS: pytest.StashKey[Options] = pytest.StashKey()
 

@@ -9,6 +9,7 @@ from pytest_openclaw.grading.grade import Grade
 from pytest_openclaw.relay.traffic import Limits
 from pytest_openclaw.relay.trajectory import Limit
 from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.experiment import ExperimentInfo
 
 Outcome = Literal["passed", "failed", "error", "skipped"]
 
@@ -130,6 +131,10 @@ class Record(BaseModel):
     reason: str | None = None
     grade: Grade | None = None
     stopped: Limit | None = None
+    skill_loaded: bool | None = None
+    """In an experiment, whether the model read the skill's SKILL.md."""
+    is_unproved: bool = False
+    """Whether its error is that it did not get what its arm stands for."""
     has_evidence: bool = False
     """Whether the agent ran to its end, so that the trial can be graded again."""
     attempts: list[AttemptInfo] = []
@@ -192,6 +197,7 @@ class Manifest(BaseModel):
     choices: dict[str, Any] = {}
     """The options for imported suites."""
     suites: dict[str, SuiteInfo] = {}
+    experiment: ExperimentInfo | None = None
     cases: dict[str, CaseInfo] = {}
     contestants: dict[str, ContestantInfo] = {}
     planned: dict[str, Slot] = {}

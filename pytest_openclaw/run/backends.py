@@ -123,7 +123,8 @@ class Backends:
 
     def _additions(self, case: Case, agent: Agent) -> Additions:
         key = "additions", case.id, case.path, case.packages, agent.folder, agent.packages
-        return self._once(key, lambda: additions_for(case, agent))
+        arm = case.treatment and case.treatment.arm_name
+        return self._once((*key, arm), lambda: additions_for(case, agent))
 
     def _engine_for(
         self, settings: Settings, *, may_fall_back: bool

@@ -30,9 +30,10 @@ def _fits_a_row(label: str) -> str:
 
 
 class Contestant(Endpoint):
-    filled_by_us = frozenset({"is_replayed"})
+    filled_by_us = frozenset({"is_replayed", "arm"})
 
     is_replayed: bool = False
+    arm: str | None = None
     label: Annotated[Text, AfterValidator(_fits_a_row)] = ""
     agent: Text = DEFAULT_AGENT
     thinking: Thinking | None = None
@@ -60,6 +61,10 @@ class Contestant(Endpoint):
     def is_live(self) -> bool:
         return not self.is_replayed and self.model not in (REFERENCE, NOOP)
 
+    def in_arm(self, arm: str) -> Self:
+        """Under a label of its own, since that tells apart trials, folders and recordings."""
+        return self.model_copy(update={"arm": arm, "label": f"{self.label} ({arm})"})
+
     def traits(self, listing: Listing) -> ModelTraits:
         """What the user gave comes first, then the catalog, then a default."""
         if not self.is_live:
@@ -85,6 +90,11 @@ class Contestant(Endpoint):
             images=bool(listing.images if self.images is None else self.images),
             speaks_openrouter=listing.speaks_openrouter,
         )
+
+
+def plain_label(label: str, arm: str | None) -> str:
+    """As --model takes it."""
+    return label.removesuffix(f" ({arm})") if arm else label
 
 
 def _read_entry(node: Any) -> Any:

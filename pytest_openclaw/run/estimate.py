@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from pytest_openclaw.experiments.plan import outline
 from pytest_openclaw.relay.usage import dollars
 from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.run.preflight import Forecast
@@ -21,6 +22,8 @@ _ASSUMED = "list prices, uncached, for 3 to 15 calls a turn of 11,000 to 18,000 
 
 
 def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> Iterator[str]:
+    if manifest.experiment:
+        yield from outline(manifest.experiment)
     history = _stored_costs(run, forecasts)
     costs: list[Range | None] = []
     by_label: dict[str, list[Range | None]] = defaultdict(list)
@@ -43,6 +46,8 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> I
             basis = f"the cheapest and dearest of {counted(len(history[label]), 'stored trial')}"
         basis = basis if _sum(own) else "no prices are known; --openclaw-prices gives them"
         yield f"{label}: {counted(len(own), 'trial')}, {_show(_sum(own))} (basis: {basis})"
+    if manifest.experiment:
+        yield _calls(run, forecasts)
     yield f"Estimated cost: {_show(_sum(costs))}. No model was called."
     known = [cost for cost in costs if cost]
     if manifest.budget is not None and len(known) == len(costs):
@@ -50,6 +55,17 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> I
         fewest, most = (sum(t <= left for t in accumulate(c[end] for c in known)) for end in (1, 0))
         fitting = str(most) if fewest == most else f"{fewest} to {most}"
         yield f"{fitting} of the {counted(len(known), 'paid trial')} fit the {dollars(left)} left."
+
+
+def _calls(run: Run, forecasts: Sequence[Forecast]) -> str:
+    resumes = run.options.run.resume
+    due = [one for one in forecasts if one.fate == "run" or not (resumes or one.fate == "skip")]
+    turns = sum(len(one.planned.case.turns) or 1 for one in due if one.planned.contestant.is_live)
+    due += [one for one in forecasts if resumes and one.fate == "regrade"]
+    settings = run.options.settings
+    judged = sum(run.judge_repeats(settings, one.planned.case.suite) for one in due if one.judge)
+    fewest, most = (turns * calls for calls, _, _ in _AGENT_TURN)
+    return f"Calls: about {fewest:,} to {most:,} to the model, and {judged:,} to the judge."
 
 
 def _stored_costs(run: Run, forecasts: Sequence[Forecast]) -> dict[str, list[float]]:

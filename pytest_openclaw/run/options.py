@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.modes import MODES
 from pytest_openclaw.formats.choices import Choices
 from pytest_openclaw.inputs.origin import Written
 from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faults
@@ -28,6 +29,13 @@ DEFAULT_JUDGE = "openai/gpt-5.4-mini"
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def _is_a_mode(name: str) -> str:
+    if name not in MODES:
+        hint = suggestion(name, MODES) or f" The modes are: {', '.join(MODES)}."
+        raise ValueError(f"there is no mode {quoted(name)}.{hint}")
+    return name
+
+
 class RunWide(Schema):
     out: Path
     trials: Annotated[Count, Field(le=10_000)] = 1
@@ -38,6 +46,8 @@ class RunWide(Schema):
     record: Path | None = None
     replay: Path | None = None
     shard: Shard | None = None
+    ab: Annotated[str, AfterValidator(_is_a_mode)] | None = None
+    against: str | None = None
 
 
 @dataclass(frozen=True)

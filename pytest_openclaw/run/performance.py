@@ -11,6 +11,7 @@ from pytest_openclaw.relay.ledger import Account
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.record import AttemptInfo, Fingerprints, Record, Served
 from pytest_openclaw.run.ahead import foresee
+from pytest_openclaw.run.gate import gated
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup, task_fingerprint
 from pytest_openclaw.run.tape import Recorder, Replay
@@ -35,7 +36,7 @@ class Performance:
         self.setup = setup
         case = setup.case
         self.attempts = Attempts(
-            self._brief,
+            self._gated_brief,
             run.pool,
             setup.settings.retries,
             lambda message: run.notify(f"{case.id} ({setup.contestant.label}): {message}"),
@@ -78,6 +79,10 @@ class Performance:
     def _secrets(self) -> Secrets:
         tokens = [token for attempt in self.attempts.made for token in attempt.tokens]
         return self._run.secrets.including(*tokens)
+
+    def _gated_brief(self) -> Brief:
+        brief = self._brief()
+        return replace(brief, source=gated(brief.source, self.setup, self._run.ledger.stop))
 
     def _brief(self) -> Brief:
         account = Account(self._run.ledger, self._planned.test, "agent")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from pytest_openclaw.errors import InputError, NotRun, OpenClawError
+from pytest_openclaw.experiments.plan import describe_experiment, introduce, uneven_skips
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Usage, dollars
 from pytest_openclaw.results.record import Manifest, Shard, ShardInfo, Slot
@@ -106,6 +107,7 @@ def make_manifest(
         judge_repeats=options.settings.model_dump(exclude_unset=True).get("judge_repeats"),
         choices=options.choices.model_dump(mode="json", exclude_defaults=True),
         suites=describe_suites(run, split.whole if split else plan),
+        experiment=describe_experiment(split.whole if split else plan, is_smoke=options.run.smoke),
         cases={n: case_info(c).model_copy(update={"variant": None}) for n, c in cases.items()},
         contestants=described,
         planned={one.test: one.slot for one in plan},
@@ -133,6 +135,7 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
             if str(problem) not in problems:
                 problems[f"The judge: {problem} --openclaw-judge chooses another."] = None
         forecasts.append(Forecast(planned, _fate(run, planned, setup), setup=setup, judge=judge))
+    problems |= dict.fromkeys(uneven_skips(forecasts))
     if problems:
         raise InputError("\n".join(problems))
     return forecasts
@@ -147,6 +150,9 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
         lines.append(f"{line}.")
     if (seed := run.options.seed) and len(seed) < SEED_LENGTH:
         lines.append("Warning: a short seed can be guessed. `pytest-openclaw seed` makes one.")
+    if manifest.experiment:
+        plan = [one.planned for one in forecasts]
+        lines += introduce(manifest.experiment, plan, is_shard=bool(shard))
     if run.backends.fallback:
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]

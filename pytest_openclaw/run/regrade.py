@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.treatment import Unproved
 from pytest_openclaw.errors import InputError, NotRun, OpenClawError, TrialError
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.results.record import Manifest, Record
 from pytest_openclaw.results.store import Store
-from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.run.contestants import Contestant, plain_label
 from pytest_openclaw.run.judging import Judge
 from pytest_openclaw.run.options import Options, parse_options
 from pytest_openclaw.run.reuse import Stored
@@ -54,6 +55,8 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
         )
     stored = Endpoint.model_validate(source.judge) if source.judge else None
     defaults: dict[str, Any] = {"out": options.run.out, **source.choices}
+    if ab := source.experiment:
+        defaults |= {"ab": ab.mode, **({"against": ab.against} if ab.against else {})}
     if source.judge_repeats:
         defaults["judge_repeats"] = source.judge_repeats
     if stored and "base_url" not in given:
@@ -70,15 +73,21 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
         raise InputError(
             "regrade has no dry run. It calls a judge only where a rubric has changed."
         )
+    # An experiment's models come in the order of its arms, which says which is the control.
+    order = [arm.contestant for arm in ab.arms] if ab else []
+    known = [
+        source.contestants[n] for n in (*order, *source.contestants) if n in source.contestants
+    ]
+    models = {plain_label(who.label, who.arm): who.model for who in known}
     return replace(
         options,
         run=options.run.replace(
-            trials=max(slot.trial for slot in source.planned.values()), resume=True
+            trials=max(slot.trial for slot in source.planned.values()),
+            resume=True,
+            smoke=options.run.smoke or bool(ab and ab.is_smoke),
         ),
         # The agent is not loaded: it may have changed or gone since, and nothing here needs it.
-        contestants=tuple(
-            Contestant(label=who.label, model=who.model) for who in source.contestants.values()
-        ),
+        contestants=tuple(Contestant(label=label, model=model) for label, model in models.items()),
     )
 
 
@@ -101,6 +110,8 @@ class Regrading(Trial):
             raise NotRun("its prompt or files have changed since, so it has to be run again")
         if not (record.grade or (record.has_evidence and not self.case.is_hand_written)):
             self.record.contestant, self.record.attempts = record.contestant, record.attempts
+            if record.is_unproved:
+                raise Unproved(record.reason)
             raise (NotRun if record.outcome == "skipped" else TrialError)(record.reason)
         if not self._adopt(self._stored):
             raise TrialError(f"The evidence in {self._stored.folder} is missing or damaged.")

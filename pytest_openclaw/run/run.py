@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent, load_agent
@@ -138,6 +139,8 @@ class Run:
             raise NotRun("it has no reference to play; choose a model with --model")
         has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
         require_a_scorer(case, has_judge=has_judge)
+        if case.treatment:
+            fragment = case.treatment.configure(fragment)
         if settings.driver == "cli":
             check_case_needs_no_gateway(case, fragment)
         if reserved := reserved_setting(fragment):
@@ -162,6 +165,9 @@ class Run:
         if missing := self.backends.missing(backend, programs):
             where = f"the image {backend.image}" if backend.image else "this machine"
             raise NotRun(f"it needs {', '.join(missing)}, which {where} does not have")
+        if case.treatment:
+            lacking = partial(self.backends.missing, backend)
+            case.treatment.check_sandbox(lacking, variable_names(case, agent), fragment)
         return Setup(
             case, contestant, listing, traits, agent, settings, fragment, backend, planned.number
         )

@@ -67,7 +67,7 @@ def case_info(case: Case) -> CaseInfo:
 
 def contestant_info(contestant: Contestant) -> ContestantInfo:
     live = {"base_url", "thinking", "params", "routing"} if contestant.is_live else set()
-    fields = contestant.model_dump(include={"label", "model", "agent", "is_replayed", *live})
+    fields = contestant.model_dump(include={"label", "model", "agent", "is_replayed", "arm", *live})
     return ContestantInfo(**fields, is_live=contestant.is_live)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import OpenClawError
+from pytest_openclaw.experiments.plan import experiment_signature
 from pytest_openclaw.run.reuse import grading_fingerprint
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import HARNESS_VERSION, Planned, case_info, task_fingerprint
@@ -38,6 +39,7 @@ def signature(run: Run, plan: Sequence[Planned]) -> dict[str, str]:
         ),
         **({"the seed": options.edition} if options.edition else {}),
         "the cases' files": digest(files),
+        **experiment_signature(plan),
         "the contestants": digest(contestants),
         "the agents": digest(sorted(agents)),
         "the judge": digest(judge and judge.model_dump(mode="json", exclude=_OWN_TO_AN_ENDPOINT)),

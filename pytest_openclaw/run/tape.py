@@ -24,6 +24,7 @@ from pytest_openclaw.replay.recording import (
     verdict_key,
 )
 from pytest_openclaw.results.store import read_model
+from pytest_openclaw.run.contestants import plain_label
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.runtime.attempt import Attempt
@@ -50,7 +51,7 @@ class Recorder:
         agent, secrets = Path(setup.contestant.agent), self._secrets()
         recording = Recording(
             format_version=1,
-            label=setup.contestant.label,
+            label=plain_label(setup.contestant.label, setup.contestant.arm),
             model=setup.contestant.model,
             agent=os.path.relpath(agent, self._run.options.root)
             if agent.is_absolute()
@@ -152,5 +153,10 @@ class Replay:
         words = ["pytest", shown(planned.case.path), "--model", planned.contestant.label]
         words += [f"--trials={planned.number}"] if planned.number > 1 else []
         words += [f"--agent={planned.contestant.agent}"] * (planned.contestant.agent != "basic")
+        if planned.case.treatment:
+            return TrialError(
+                f"{problem} To record the arms anew, run this command with --model, the model's "
+                f"key, and --openclaw-record={shown(self._folder)} in place of --openclaw-replay."
+            )
         command = shlex.join([*words, f"--openclaw-record={shown(self._folder)}"])
         return TrialError(f"{problem} To record it, with the model's key and options: {command}")

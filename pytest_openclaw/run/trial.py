@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.rubric import Rubric
+from pytest_openclaw.cases.treatment import Unproved
 from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
@@ -32,6 +33,7 @@ from pytest_openclaw.runtime.session import Session
 from pytest_openclaw.text import printable
 
 _CUT_NOTE = "The judge did not see all of the evidence:"
+_PLACE = {"label", "arm"}
 _UNGRADED = {"outcome": "error", "reason": "The run ended before it was graded."}
 
 
@@ -66,7 +68,7 @@ class Trial:
     ) -> Session:
         self.run.ledger.check_running()
         # The label says where the record belongs, so no fixture can change it.
-        contestant = contestant.replace(label=self.planned.contestant.label)
+        contestant = contestant.replace(**self.planned.contestant.model_dump(include=_PLACE))
         setup = self.run.setup(self.planned, contestant, agent, settings, fragment)
         self._agent = Performance(self.run, self.planned, setup, workspace)
         self.record.contestant = setup.describe_contestant()
@@ -75,7 +77,7 @@ class Trial:
     def judge(self, settings: Settings) -> Judge:
         who, tape = self.record.contestant, self._agent.tape if self._agent else None
         self._panel = Panel(
-            self.run, settings, self.planned.test, self.case, who, self._so_far, tape
+            self.run, settings, self.planned.test, self.case, who, self._for_the_judge, tape
         )
         return Judge(self._panel)
 
@@ -131,6 +133,10 @@ class Trial:
         assert self._agent
         return self._agent.evidence_so_far()
 
+    def _for_the_judge(self) -> Evidence:
+        treatment = self.case.treatment
+        return treatment.blind(self._so_far()) if treatment else self._so_far()
+
     def _collect(self, *, is_whole: bool = True) -> None:
         if self._evidence or not self._agent:
             return
@@ -157,6 +163,9 @@ class Trial:
         """Only what has changed since a reused trial was graded is done again."""
         case, prints, panel = self.case, self.record.fingerprints, self._panel
         assert prints
+        if case.treatment:
+            self.record.skill_loaded = case.treatment.skill_was_loaded(self._so_far())
+            case.treatment.prove(self._so_far())
         # Nothing can be known about a judge that a conftest.py supplies.
         is_ours = judge is None or type(judge) is Judge
         prints.judge = (panel.fingerprint if panel else None) if is_ours else uuid.uuid4().hex
@@ -202,6 +211,7 @@ class Trial:
 
     def _decide(self, error: OpenClawError | None, failure: str | None) -> None:
         record = self.record
+        record.is_unproved = isinstance(error, Unproved)
         if isinstance(error, Diverged):
             record.grade, failure, error = error.grade, str(error), None
         elif not error and self.case.is_hand_written:

@@ -114,7 +114,7 @@ def build_config(model: ModelTraits, fragment: Mapping[str, Any], wiring: Wiring
         "skills": {"workshop": {"autonomous": {"mode": "off"}}},
     }
     theirs = map_strings(dict(fragment), lambda text: text.replace("{{workspace}}", workspace))
-    return _merged(in_dialect(ours, wiring.version), theirs)
+    return merged(in_dialect(ours, wiring.version), theirs)
 
 
 def _model_entry(model: ModelTraits) -> dict[str, Any]:
@@ -139,9 +139,9 @@ def _model_entry(model: ModelTraits) -> dict[str, Any]:
     }
 
 
-def _merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    result = dict(base)
     for key, value in extra.items():
         both_nest = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if both_nest else value
-    return merged
+        result[key] = merged(base[key], value) if both_nest else value
+    return result

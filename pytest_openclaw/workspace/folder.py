@@ -5,6 +5,7 @@ import os
 import posixpath
 import shutil
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
@@ -24,7 +25,7 @@ _CLUTTER = {".DS_Store", "__pycache__"}
 _NAME_REFUSED = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 
 
-def read_folder(root: Path) -> Tree:
+def read_folder(root: Path, leave_out: Callable[[Path], bool] | None = None) -> Tree:
     """The files that someone wrote under `root`; none when it does not exist."""
     tree: dict[str, Entry] = {}
     total = 0
@@ -32,7 +33,7 @@ def read_folder(root: Path) -> Tree:
     try:
         while folders:
             for path in sorted(folders.pop().iterdir()):
-                if path.name in _CLUTTER:
+                if path.name in _CLUTTER or (leave_out and leave_out(path)):
                     continue
                 entry = tree[path.relative_to(root).as_posix()] = _read_entry(path)
                 total += len(entry.data)

@@ -1,0 +1,109 @@
+"""A skill's evals as cases."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pytest_openclaw.cases.model import Case, Prompt
+from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.assertions import AssertionRule, rubric_for
+from pytest_openclaw.experiments.eval_inputs import read_inputs
+from pytest_openclaw.experiments.evals_file import (
+    DRAFT_FILE,
+    EVALS_FILE,
+    Eval,
+    draft_refusal,
+    read_evals,
+)
+from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.inputs.document import located
+from pytest_openclaw.results.experiment import Assertion, EvalInfo
+from pytest_openclaw.text import slug
+from pytest_openclaw.workspace.tree import Entry, Tree
+
+CASE_FILES = ("case.yaml", "case.yml")
+_TAGS_OF_OTHER_MODES = {"script", "hook", "job", "stack"}
+_TURNS_OF_OTHER_MODES = ("/run ", "/run-job")
+
+
+class EvalCase(Case):
+    """An entry of evals.json."""
+
+    info: EvalInfo
+    inputs: dict[str, Entry]
+    notes: tuple[str, ...] = ()
+
+    def read_seed(self) -> Tree:
+        return self.inputs
+
+
+def load_prompts(path: Path, kinds: Mapping[str, type[Check]]) -> Sequence[Case] | None:
+    """The evals that say what a good answer is."""
+    if path.name.lower() in CASE_FILES:
+        case = load_case(path, kinds)
+        runs_a_part = any(turn.prompt.startswith(_TURNS_OF_OTHER_MODES) for turn in case.turns)
+        return None if runs_a_part or _TAGS_OF_OTHER_MODES & set(case.tags) else [case]
+    return [case for case in load_evals_file(path) if case.judge] or None
+
+
+def load_evals_file(path: Path) -> list[EvalCase]:
+    """Empty for any other file."""
+    if path.parent.name != "evals" or not (path.parents[1] / "SKILL.md").exists():
+        return []
+    is_lone_draft = path.name == DRAFT_FILE and not path.with_name(EVALS_FILE).exists()
+    if is_lone_draft and not any(path.parent.glob("*/case.y*ml")):
+        raise draft_refusal(path)
+    if path.name != EVALS_FILE:
+        return []
+    evals, notes = read_evals(path)
+    return [_as_case(one, path, notes) for one in evals]
+
+
+def folder_name(name: str) -> str:
+    return name if re.fullmatch(r"\w[\w.-]{0,59}", name) else slug(name)
+
+
+def describe_eval(case: Case) -> EvalInfo:
+    if isinstance(case, EvalCase):
+        return case.info
+    name = case.id.rpartition("/")[2]
+    texts = [check.name or check.describe() for check in case.checks]
+    texts += [criterion.text for criterion in case.judge.criteria] if case.judge else []
+    return EvalInfo(
+        id=name,
+        name=name,
+        prompt="\n\n".join(turn.prompt for turn in case.turns),
+        assertions=[Assertion(text=text) for text in texts],
+    )
+
+
+def _as_case(one: Eval, path: Path, notes: Sequence[str]) -> EvalCase:
+    assert one.id is not None
+    rubric = rubric_for(one.claims, one.expected_output)
+    if not rubric and one.should_trigger is None:
+        problem = f"eval {one.id} needs assertions, an expected_output or should_trigger."
+        raise InputError(located(path, one.line, problem))
+    inputs, places = read_inputs(one, path)
+    unnamed = [place for place in places if place not in one.prompt]
+    told = f"\n\nFiles in the workspace: {', '.join(unnamed)}" if unnamed else ""
+    name = folder_name(one.name or (f"eval-{one.id}" if str(one.id).isdigit() else str(one.id)))
+    info = EvalInfo(
+        id=one.id,
+        name=name,
+        prompt=one.prompt,
+        assertions=one.claims,
+        should_trigger=one.should_trigger,
+    )
+    return EvalCase(
+        id=name,
+        path=path,
+        title=one.name or name,
+        tags=("model-written",) if one.written_by_model else (),
+        turns=(Prompt(prompt=one.prompt + told),),
+        judge=rubric,
+        rule=AssertionRule(),
+        info=info,
+        inputs=dict(inputs),
+        notes=tuple(notes),
+    )

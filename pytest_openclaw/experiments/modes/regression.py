@@ -1,0 +1,41 @@
+"""Did a change break the skill?"""
+
+from pathlib import Path
+
+from pytest_openclaw.experiments.arm import Arm
+from pytest_openclaw.experiments.design import Design, Given
+from pytest_openclaw.experiments.evals import load_prompts
+from pytest_openclaw.experiments.skill import Skill
+from pytest_openclaw.results.experiment import Comparison
+from pytest_openclaw.text import one_line
+from pytest_openclaw.workspace.tree import changed_paths
+
+
+def design(given: Given) -> Design:
+    old = given.other_version()
+    new = without_copy(given.skill, old.folder)
+    return Design(
+        arms=[
+            Arm("new_skill", "the skill as it is now", new),
+            Arm("old_skill", f"the skill as it is in {given.against}", old),
+        ],
+        comparisons=[Comparison(candidate="new_skill", control="old_skill")],
+        load=load_prompts,
+        notes=[what_differs(new, old)],
+        uses_against=True,
+    )
+
+
+def without_copy(skill: Skill, other: Path) -> Skill:
+    """The other version may be kept in the skill's own folder, where both arms could read it."""
+    folder, other = skill.folder.resolve(), other.resolve()
+    inner = other.relative_to(folder).as_posix() if other.is_relative_to(folder) else "."
+    return skill if inner in (".", "SKILL.md") else skill.without(inner)
+
+
+def what_differs(one: Skill, other: Skill) -> str:
+    both = {**one.files, **other.files}
+    paths = [path for path in changed_paths(one.files, other.files) if both[path].kind != "folder"]
+    if not paths:
+        return "The two versions are the same, so any difference in their scores is noise."
+    return f"The two versions differ in {one_line(', '.join(paths))}."

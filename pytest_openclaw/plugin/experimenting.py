@@ -1,0 +1,76 @@
+"""The work of `skills.py`, loaded only when a skill's evals are wanted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from pytest_openclaw.cases.model import Case
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.design import Given
+from pytest_openclaw.experiments.experiment import Experiment, InArm
+from pytest_openclaw.experiments.modes import DEFAULT_MODE
+from pytest_openclaw.experiments.skill import read_skill
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.plugin.collection import check_kinds_for
+from pytest_openclaw.plugin.options import given_options
+from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
+
+_SKILLS: pytest.StashKey[list[Path]] = pytest.StashKey()
+
+
+def load_evals(skill: Path, path: Path, config: pytest.Config) -> Sequence[Case] | None:
+    """What is wrong with the skill or the mode is said once, for the first of its files."""
+    skills = config.stash.setdefault(_SKILLS, [])
+    if skill not in skills:
+        skills.append(skill)
+        if len(skills) > 1:
+            raise InputError(
+                f"A run tests one skill, and this one has the evals of {shown(skills[0])} and "
+                f"{shown(skill)}. Give pytest the folder of one."
+            )
+        config.stash[EXPERIMENT] = None
+        config.stash[EXPERIMENT] = _begin(skill, config)
+    if skill != skills[0] or not (experiment := config.stash[EXPERIMENT]):
+        return None
+    return experiment.load(path, check_kinds_for(path, config))
+
+
+def _begin(skill: Path, config: pytest.Config) -> Experiment:
+    options = options_of(config)
+    mode = options.run.ab or DEFAULT_MODE
+    if mode == "model-swap" and options.run.replay and "model" not in given_options(config):
+        raise InputError("Recordings do not say which model is in use. Give --model OLD,NEW.")
+    given = Given(
+        mode=mode,
+        skill=read_skill(skill),
+        contestants=options.contestants,
+        against=options.run.against,
+        base=config.invocation_params.dir,
+        seed=options.seed,
+    )
+    return Experiment.of(given)
+
+
+def require_evals(session: pytest.Session) -> None:
+    """As an error of collection, which a worker can report too."""
+    config, experiment = session.config, session.config.stash.get(EXPERIMENT, None)
+    if session.testsfailed or (experiment and experiment.cases):
+        return
+    if experiment:
+        skill, mode = shown(experiment.given.skill.folder), experiment.given.mode
+        problem = f"{skill} has no evals for the mode {mode}. It takes {experiment.design.wanted}."
+    elif EXPERIMENT not in config.stash:
+        problem = "--openclaw-ab needs a skill: give pytest a folder with SKILL.md and evals/."
+    else:
+        return
+    session.ihook.pytest_collectreport(report=pytest.CollectReport("evals", "failed", problem, []))
+
+
+def apply_arms(items: Sequence[pytest.Item]) -> None:
+    for item in items:
+        planned = item.stash.get(PLANNED, None)
+        if planned and isinstance(treatment := planned.case.treatment, InArm):
+            case = treatment.apply(planned.case, planned.number)
+            item.stash[PLANNED] = replace(planned, case=case)

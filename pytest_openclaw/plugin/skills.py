@@ -1,0 +1,84 @@
+"""Finding a skill's evals. Light to import: the work is in `experimenting.py`."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_openclaw.plugin.options import given_options
+from pytest_openclaw.plugin.state import EXPERIMENT
+
+if TYPE_CHECKING:
+    from pytest_openclaw import Case
+
+_BESIDE_EVALS = ("SKILL.md", "jobs.json")
+_CHOOSE_AGENTS = {"ab", "against", "model", "contestants", "replay", "dry", "smoke"}
+
+
+def _skill_of(path: Path) -> Path | None:
+    """The skill in whose evals/ it lies."""
+    if "evals" not in path.parts:
+        return None
+    folders = (folder.parent for folder in path.parents if folder.name == "evals")
+    return next((folder for folder in folders if (folder / "SKILL.md").exists()), None)
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """An eval's inputs and an agent's outputs may hold test_*.py files that are only data."""
+    path = collection_path
+    if path.name.endswith("-workspace") and any(path.glob("iteration-*")):
+        return True
+    is_inputs = path.name == "files" and path.parent.name == "evals"
+    return True if is_inputs and _skill_of(path) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
+    skill = _skill_of(path)
+    if not skill and path.name in _BESIDE_EVALS and (path.parent / "SKILL.md").exists():
+        is_meant = "ab" in given_options(config) and _is_named(path.parent, config)
+        skill = path.parent if is_meant or (path.parent / "evals").is_dir() else None
+    if not skill:
+        return None
+    cases = None
+    # Someone who only runs the skill's own tests hears nothing from us.
+    if _is_named(skill, config) or given_options(config).keys() & _CHOOSE_AGENTS:
+        from pytest_openclaw.plugin.experimenting import load_evals
+
+        cases = load_evals(skill, path, config)
+    # Left to the ordinary loader, such a case would be run without its skill.
+    return [] if cases is None and path.name.lower() in ("case.yaml", "case.yml") else cases
+
+
+def _is_named(skill: Path, config: pytest.Config) -> bool:
+    if config.args_source != config.ArgsSource.ARGS:
+        return skill == config.invocation_params.dir and "ab" in given_options(config)
+    paths = [
+        (config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args
+    ]
+    skill = skill.resolve()
+    return any(path == skill or path.is_relative_to(skill / "evals") for path in paths)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    session: pytest.Session, config: pytest.Config
+) -> Generator[None]:
+    if EXPERIMENT in config.stash or config.getoption("openclaw_ab"):
+        from pytest_openclaw.plugin.experimenting import require_evals
+
+        require_evals(session)
+    return (yield)
+
+
+# Outermost, and so after each trial has got its variant and before the run is planned.
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
+    if session.config.stash.get(EXPERIMENT, None):
+        from pytest_openclaw.plugin.experimenting import apply_arms
+
+        apply_arms(session.items)
+    return (yield)
