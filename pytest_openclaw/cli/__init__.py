@@ -17,6 +17,8 @@ from pytest_openclaw.errors import InputError
 _PLAIN = {
     "merge": "join the results of shards into one run",
     "agent": "import: copy your own OpenClaw agent into agents/",
+    "init": "make a project with one case and agent, or with the shipped suite",
+    "reference": "make a trial that passed its case's reference",
     "seed": "print a new seed for a private edition",
 }
 
