@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from pytest_openclaw.results.likeness import Entrant
 from pytest_openclaw.results.record import Environment, Manifest
 from pytest_openclaw.results.summary import Summary
 from pytest_openclaw.text import counted, one_line
@@ -54,6 +55,11 @@ def coverage_notes(scored_by_any: set[str], common: set[str]) -> Iterator[str]:
         )
 
 
+def suspect_notes(cases: Sequence[str]) -> Iterator[str]:
+    if cases:
+        yield f"Suspect, as every model fails in the same way: {_first_few(cases)}."
+
+
 def suite_notes(manifest: Manifest, compared: set[str]) -> Iterator[str]:
     for name, suite in manifest.suites.items():
         own = {case.id for case in manifest.cases.values() if case.suite == name}
@@ -68,13 +74,11 @@ def suite_notes(manifest: Manifest, compared: set[str]) -> Iterator[str]:
         yield "The cases are of several suites, so in the score every case weighs alike."
 
 
-def edition_notes(manifest: Manifest, foreign: int) -> Iterator[str]:
+def edition_notes(manifest: Manifest, edition: str | None) -> Iterator[str]:
     if not manifest.suites and (profile := manifest.choices.get("profile")):
         yield f"Profile: {profile}."
-    if manifest.edition:
-        yield f"Private edition {manifest.edition}: compare it only with boards of that edition."
-    if foreign:
-        yield f"{counted(foreign, 'record')} left out, being of another edition."
+    if edition:
+        yield f"Private edition {edition}: compare it only with boards of that edition."
     if count := sum(case.is_private for case in manifest.cases.values()):
         yield f"Private: {count} of {counted(len(manifest.cases), 'case')}."
 
@@ -104,8 +108,14 @@ def run_notes(records: Sequence[Summary]) -> Iterator[str]:
         yield f"{counted(count, 'trial')} skipped: {reason}"
 
 
-def contestant_notes(label: str, records: Sequence[Summary]) -> Iterator[str]:
-    scored = [record for record in records if record.is_scored]
+def contestant_notes(who: Entrant, *, has_rivals: bool) -> Iterator[str]:
+    label, scored = who.contestant.label, who.scored
+    if not who.contestant.is_live:
+        return
+    if who.apart and not scored and has_rivals:
+        yield f"{label}: not ranked, as {who.apart}."
+    elif who.apart and scored and not who.contestant.arm:
+        yield f"{label}: {counted(len(scored), 'trial')} listed apart: {who.apart}."
     served = {one for record in scored for one in record.served}
     asked = {name for r in scored for name in (r.contestant.model, r.contestant.canonical_model)}
     answered = {one.model for one in served if one.model}

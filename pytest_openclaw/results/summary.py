@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from pytest_openclaw.relay.trajectory import Limit
 from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.conditions import Conditions, conditions_of
 from pytest_openclaw.results.record import (
     AttemptInfo,
     CaseInfo,
@@ -23,6 +25,16 @@ Model = TypeVar("Model", bound=BaseModel)
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    run: str
+    ran_in: str
+    """The run in which the agent ran."""
+    trial: int
+    started_at: datetime | None
+    conditions: Conditions | None
+    agent: str | None
+    """Its fingerprint."""
+    failure: str | None
+    """Which checks failed, and what stopped it."""
     case: CaseInfo
     contestant: ContestantInfo
     environment: Environment | None
@@ -50,10 +62,22 @@ def summarise(records: Iterable[Record]) -> Iterator[Summary]:
         same: Model = known.setdefault(part.model_dump_json(), part)
         return same
 
+    alike: dict[Any, Any] = {}
+
+    def interned(value: Any) -> Any:
+        return alike.setdefault(value, value)
+
     for record in records:
         grade, judging, usage = record.grade, record.judging, record.usage
         last = record.attempts[-1] if record.attempts else AttemptInfo()
         yield Summary(
+            run=interned(record.run),
+            ran_in=interned(record.reused_from or record.run),
+            trial=record.trial,
+            started_at=last.started_at,
+            conditions=interned(conditions_of(record)),
+            agent=record.fingerprints.agent if record.fingerprints else None,
+            failure=interned(_failure(record)),
             case=shared(record.case),
             contestant=shared(record.contestant),
             environment=shared(record.environment) if record.environment else None,
@@ -72,3 +96,15 @@ def summarise(records: Iterable[Record]) -> Iterator[Summary]:
             judge_saw_cuts=bool(grade and any(verdict.cuts for verdict in grade.verdicts)),
             is_reused=bool(record.reused_from),
         )
+
+
+def _failure(record: Record) -> str | None:
+    if not (grade := record.grade) or grade.passed:
+        return None
+    failed = [
+        [index for index, finding in enumerate(check.findings) if not finding.holds]
+        for check in grade.checks
+    ]
+    return str(
+        [failed, [verdict.passed for verdict in grade.verdicts], record.stopped, record.reason]
+    )

@@ -29,7 +29,7 @@ def standing(made):
 
 
 def shown(*records):
-    return dict(zip(render.HEADINGS, render.cells(board(*records).rows[0]), strict=True))
+    return render.cells(board(*records).rows[0])
 
 
 def test_every_case_weighs_alike_and_errors_are_not_zeros():
@@ -39,8 +39,8 @@ def test_every_case_weighs_alike_and_errors_are_not_zeros():
 
 
 def test_models_are_ranked_on_the_cases_scored_for_all():
-    made = board(*trials("a", x=[0.6], hard=["error"]), *trials("b", x=[0.8], hard=[0]))
-    assert standing(made) == [(1, "b", 0.8), (2, "a", 0.6)]
+    made = board(*trials("a", x=[0.6], hard=["error"]), *trials("b", x=[1], hard=[0]))
+    assert standing(made) == [(1, "b", 1), (2, "a", 0.6)]
     assert made.notes == ["Ranked on the 1 case scored for every model. Left out: hard."]
 
 
@@ -85,9 +85,12 @@ def test_the_board_agrees_with_exact_arithmetic(drawn):
     for label, case, result in drawn:
         if not isinstance(result, str):
             scores[label][case].append(result)
-    common = [case for case in "xyz" if all(case in own for own in scores.values())]
+    most = max(map(len, scores.values()), default=0)
+    rivals = [label for label, own in scores.items() if len(own) >= most / 2]
+    common = [case for case in "xyz" if all(case in scores[label] for label in rivals)]
     exact = {
-        label: mean(mean(own[case]) for case in common or own) for label, own in scores.items()
+        label: mean(mean(own[case]) for case in (label in rivals and common) or own)
+        for label, own in scores.items()
     }
     made = board(
         *(record(w, c, r if isinstance(r, str) else round(float(r), 9)) for w, c, r in drawn)
@@ -95,8 +98,8 @@ def test_the_board_agrees_with_exact_arithmetic(drawn):
     for row in made.rows:
         own = exact.get(row.contestant.label)
         assert row.score == (None if own is None else pytest.approx(own, abs=1e-8))
-        is_ranked = common and own is not None
-        assert row.rank == (1 + sum(s > own for s in exact.values()) if is_ranked else None)
+        is_ranked = common and row.contestant.label in rivals
+        assert row.rank == (1 + sum(exact[who] > own for who in rivals) if is_ranked else None)
     ranks = [row.rank or 99 for row in made.rows]
     assert ranks == sorted(ranks)
 

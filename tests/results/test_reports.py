@@ -45,10 +45,9 @@ def hostile_trial(tmp_path):
 
 def test_the_terminal_board():
     made = board(record("maker/model", "x", 0.5), record("reference", "x", 1, seconds=2))
-    assert [re.split(r"\s{2,}", line.strip()) for line in render.as_lines(made)[:3]] == [
-        list(render.HEADINGS),
-        ["1", "maker/model", "0.500", "0%", "1/1", "0", "$0.0100", "$0.0100 billed", "-", "10.0 s"],
-        ["-", "reference (scripted)", "1.000", "100%", "1/1", "0", "free", "free", "-", "2.0 s"],
+    assert [re.sub(r"\s{2,}", "|", line.strip()) for line in render.as_lines(made)[1:3]] == [
+        "1|maker/model|0.500|0.00-1.00|0%|1/1|0|$0.0100|$0.0100 billed|-|10.0 s",
+        "-|reference (scripted)|1.000|0.03-1.00|100%|1/1|0|free|free|-|2.0 s",
     ]
 
 
@@ -87,7 +86,7 @@ def test_hostile_text_stays_text_in_the_terminal(hostile_board, hostile_trial, t
 def test_hostile_text_stays_text_in_markdown(hostile_board):
     _, _, table, notes = render.as_markdown(hostile_board).split("\n\n")
     active = [re.sub(r"\\.", "", line) for line in (*table.split("\n"), *notes.splitlines())]
-    assert [line.count("|") for line in active[:4]] == [len(render.HEADINGS) + 1] * 4
+    assert [line.count("|") for line in active[:4]] == [len(render.table(hostile_board)[0]) + 1] * 4
     assert all(line.startswith("- ") for line in active[4:])
     assert not re.search(r"[<>\[\]*`\x1b]|www\.", "".join(active))
 

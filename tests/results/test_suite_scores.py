@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_openclaw.grading.grade import Grade
+from pytest_openclaw.results.estimators import final_score
 from pytest_openclaw.results.record import CaseInfo, SuiteInfo
 from pytest_openclaw.results.render import footnotes
-from pytest_openclaw.results.suite_scores import final_score
 from support.records import board, record
 
 WEIGHTED = {

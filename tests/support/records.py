@@ -1,8 +1,10 @@
 """Records and boards made by hand."""
 
+import uuid
 from datetime import UTC, datetime
 
 from pytest_openclaw.grading.grade import Grade
+from pytest_openclaw.relay.ledger import Line
 from pytest_openclaw.relay.traffic import Limits
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.board import build_board
@@ -16,6 +18,7 @@ from pytest_openclaw.results.record import (
     Served,
     Slot,
 )
+from pytest_openclaw.results.store import Store, write_model
 
 DOCKER = Environment(
     sandbox="docker",
@@ -48,7 +51,7 @@ def record(label, case, result, *, usage=None, seconds=10, served=(), **fields):
         served=[Served(model=model, provider=provider) for model, provider in served],
     )
     made = {
-        "id": "1",
+        "id": uuid.uuid4().hex,
         "run": "run",
         "test": "test",
         "case": CaseInfo(id=case),
@@ -76,6 +79,20 @@ def manifest(records, **fields):
     )
 
 
-def board(*records, **fields):
+def board(*records, order=None, **fields):
     spent = {"agent": Usage.total(one.usage for one in records)}
-    return build_board(manifest(records, **fields), records, spent)
+    return build_board(manifest(records, **fields), records, spent, order)
+
+
+def store_run(folder, day, records, **fields):
+    """Writes a run as it would be left on that day of December, counting from 0."""
+    started = datetime(2026, 12, 1 + day, tzinfo=UTC)
+    run = Store(folder).run(f"{started:%Y%m%d}-120000-ab12")
+    planned = {f"test{number}": one.slot for number, one in enumerate(records)}
+    own = {"id": run.path.name, "started_at": started, "planned": planned}
+    write_model(run.manifest_file, manifest(records, **fields).model_copy(update=own))
+    for one in records:
+        run.save_record(one.slot, one.model_copy(update={"run": run.path.name}))
+        if not one.reused_from:
+            run.ledger().add(Line(usage=one.usage))
+    return run

@@ -1,0 +1,132 @@
+"""Many runs as one. Every trial counts once, however often it was resumed, regraded or merged."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.relay.ledger import by_payer
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.record import ContestantInfo, Manifest, Record, Slot
+from pytest_openclaw.results.store import RECORD_FILE, RunFolder
+from pytest_openclaw.results.summary import Summary
+from pytest_openclaw.text import counted
+
+_PLACES = ("run.json", "*/run.json", "runs/*/run.json", "*/runs/*/run.json", "*/*/runs/*/run.json")
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: RunFolder
+    manifest: Manifest
+
+
+def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
+    """The latest first. A path is a run's folder, a results folder or a folder of those."""
+    runs = {}
+    for path in paths:
+        if not (files := [file for place in _PLACES for file in sorted(path.glob(place))]):
+            problem = "holds no results" if path.is_dir() else "is not a folder"
+            raise InputError(f"{shown(path)} {problem}. Name one such as openclaw-results.")
+        for file in files:
+            if not (manifest := RunFolder(file.parent).manifest()):
+                raise InputError(f"{shown(file)} is damaged, or is of a later release.")
+            runs.setdefault(manifest.id, StoredRun(RunFolder(file.parent), manifest))
+    merged = {shard for run in runs.values() for shard in run.manifest.merges}
+    return [runs[name] for name in sorted(runs.keys() - merged, reverse=True)]
+
+
+class Pool:
+    """`manifest` is whole only once `records` has been read to its end."""
+
+    def __init__(self, runs: list[StoredRun]) -> None:
+        self.runs = runs
+        self._folders = {run.manifest.id: run.folder for run in runs}
+        self._labels: dict[str, str] = {}
+        self._own_labels: dict[str, str] = {}
+        """What its run called a contestant that is renamed here."""
+        self.manifest = runs[0].manifest.model_copy(update={"planned": {}, "contestants": {}})
+        if len(runs) > 1:
+            plans = [run.manifest for run in reversed(runs)]
+            self.manifest = self.manifest.model_copy(update=_joined(plans))
+
+    def spent(self) -> dict[str, Usage]:
+        return by_payer(line for run in self.runs for line in run.folder.ledger().lines())
+
+    def folder_of(self, trial: Summary) -> Path:
+        label = self._own_labels[trial.contestant.label]
+        slot = Slot(case=trial.case.id, contestant=label, trial=trial.trial)
+        return self._folders[trial.run].trial(slot)
+
+    def records(self) -> Iterator[Record]:
+        seen: set[str] = set()
+        taken_up: dict[str, set[Slot]] = defaultdict(set)
+        damaged = 0
+        for run in self.runs:
+            plan = run.manifest
+            labels = {label: self._label(who) for label, who in plan.contestants.items()}
+            for test, slot in plan.planned.items():
+                record = run.folder.record(slot)
+                damaged += not record and (run.folder.trial(slot) / RECORD_FILE).exists()
+                is_replaced = not (record and record.grade) and slot in taken_up[plan.id]
+                if is_replaced or (record and record.id in seen):
+                    continue
+                label = labels[slot.contestant]
+                self.manifest.planned[f"{plan.id}/{test}"] = (
+                    slot
+                    if label == slot.contestant
+                    else slot.model_copy(update={"contestant": label})
+                )
+                if record:
+                    seen.add(record.id)
+                    record.run, record.contestant.label = plan.id, label
+                    yield record
+            for earlier in plan.continues:
+                taken_up[earlier].update(plan.planned.values())
+        used = {slot.contestant for slot in self.manifest.planned.values()}
+        self.manifest.contestants = {
+            n: c for n, c in self.manifest.contestants.items() if n in used
+        }
+        if damaged:
+            note = f"{counted(damaged, 'record')} left out, being damaged or of a later release."
+            self.manifest.notes = [*self.manifest.notes, note]
+
+    def _label(self, who: ContestantInfo) -> str:
+        """One label with other settings is another contestant."""
+        if (settings := who.model_dump_json()) not in self._labels:
+            label, number = who.label, 1
+            while label in self.manifest.contestants:
+                label = f"{who.label} ({(number := number + 1)})"
+            self._labels[settings], self._own_labels[label] = label, who.label
+            self.manifest.contestants[label] = who.model_copy(update={"label": label})
+            if number > 1:
+                first = self.manifest.contestants[who.label]
+                other = [n for n, value in who if value != getattr(first, n)]
+                note = f"{label} is not pooled with {who.label}: they differ in {', '.join(other)}."
+                self.manifest.notes = [*self.manifest.notes, note]
+        return self._labels[settings]
+
+
+def _joined(plans: list[Manifest]) -> dict[str, object]:
+    """The earliest first, so that the latest has the last word."""
+    profiles = {plan.choices.get("profile") for plan in plans}
+    return {
+        "cases": {name: case for plan in plans for name, case in plan.cases.items()},
+        "suites": {
+            name: suite.model_copy(update={"departures": _departures(plans, name)})
+            for plan in plans
+            for name, suite in plan.suites.items()
+        },
+        "notes": list(dict.fromkeys(note for plan in plans for note in plan.notes)),
+        "choices": plans[-1].choices if len(profiles) == 1 else {},
+        "budget": None,
+        "spent_before": Usage(),
+        "shard": None,
+    }
+
+
+def _departures(plans: list[Manifest], suite: str) -> list[str]:
+    own = [plan.suites[suite] for plan in plans if suite in plan.suites]
+    return list(dict.fromkeys(departure for one in own for departure in one.departures))
