@@ -35,8 +35,8 @@ def entrants(manifest: Manifest, trials: Sequence[Summary]) -> list[Entrant]:
     rivals = [one for one in trials if one.conditions and not _never_ranked(one.contestant)]
     reasons = {id(one): why for sitting, why in _unlike(rivals) for one in sitting}
     by_label = defaultdict(list)
-    for one in trials:
-        by_label[one.contestant.label].append(one)
+    for trial in trials:
+        by_label[trial.contestant.label].append(trial)
     planned = Counter(slot.contestant for slot in manifest.planned.values())
     found = [
         entrant

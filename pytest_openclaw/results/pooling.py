@@ -25,7 +25,7 @@ class StoredRun:
 
 def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
     """The latest first. A path is a run's folder, a results folder or a folder of those."""
-    runs = {}
+    runs: dict[str, StoredRun] = {}
     for path in paths:
         if not (files := [file for place in _PLACES for file in sorted(path.glob(place))]):
             problem = "holds no results" if path.is_dir() else "is not a folder"

@@ -20,7 +20,9 @@ _FINAL_SCORE = "FinalScore"
 def title(board: Board) -> str:
     if any(row.contestant.is_replayed for row in board.rows):
         return "replay: recorded replies, no model was tested"
-    return "self-check: scripted, no model was tested" if board.is_self_check else "leaderboard"
+    if board.is_self_check:
+        return "self-check: scripted, no model was tested"
+    return "arms" if all(row.contestant.arm for row in board.rows) else "leaderboard"
 
 
 def name_of(row: Row) -> str:
