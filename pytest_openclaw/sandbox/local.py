@@ -23,6 +23,19 @@ from pytest_openclaw.text import one_line
 _END_SECONDS = 30
 
 
+def find_binary(binary: str | None) -> str | None:
+    """The OpenClaw that the user chose, if any. A name without a slash is looked for on PATH."""
+    if not (chosen := binary or os.environ.get("OPENCLAW_BIN")):
+        return None
+    if not (program := shutil.which(os.path.expanduser(chosen))):  # noqa: PTH111 - Path drops ./
+        raise InputError(f"{_chooser(binary)} is {chosen!r}, which is not a program.")
+    return str(Path(program).absolute())
+
+
+def _chooser(binary: str | None) -> str:
+    return "binary_path" if binary else "OPENCLAW_BIN"
+
+
 class LocalBackend:
     kind: SandboxKind = "local"
     image = None
@@ -30,16 +43,15 @@ class LocalBackend:
     python = sys.executable
     allows_browser_sandbox = os.geteuid() != 0
 
-    def __init__(self, version: str, progress: Progress) -> None:
+    def __init__(self, version: str, progress: Progress, binary: str | None = None) -> None:
+        """`binary`, or else OPENCLAW_BIN, is an OpenClaw to run in place of ours."""
         self.environment = {"NODE_COMPILE_CACHE": str(cache_folder() / "compiled")}
         programs = install_node(progress)
         self._node = str(programs / "node")
         self._path = with_on_path(programs)
-        if chosen := os.environ.get("OPENCLAW_BIN"):
-            if not (program := shutil.which(chosen)):
-                raise InputError(f"OPENCLAW_BIN is {chosen!r}, which is not a program.")
-            self.openclaw = [str(Path(program).absolute())]
-            version = self._ask_version()
+        if program := find_binary(binary):
+            self.openclaw = [program]
+            version = self._ask_version(_chooser(binary))
         else:
             self.openclaw = [self._node, str(install_openclaw(version, progress))]
         self.identity = f"openclaw@{version}"
@@ -54,7 +66,7 @@ class LocalBackend:
     def _bare_environment(self, folder: str) -> dict[str, str]:
         return {"PATH": self._path, "HOME": folder, "TMPDIR": folder}
 
-    def _ask_version(self) -> str:
+    def _ask_version(self, chooser: str) -> str:
         with tempfile.TemporaryDirectory() as home:
             try:
                 answer = subprocess.run(
@@ -71,7 +83,7 @@ class LocalBackend:
         if found := re.search(r"\b20\d\d\.\d+\.\d+\S*", said):
             return found[0]
         raise InputError(
-            f"OPENCLAW_BIN ({self.openclaw[0]}) gave no OpenClaw version: {one_line(said)}"
+            f"{chooser} ({self.openclaw[0]}) gave no OpenClaw version: {one_line(said)}"
         )
 
 

@@ -1,0 +1,1 @@
+"""OpenClaw from plain Python. Nothing here imports pytest."""

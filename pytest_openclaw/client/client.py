@@ -1,0 +1,166 @@
+"""`OpenClawClient`: the blocking and the async face of one engine."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
+from typing import Any, Literal, Self
+
+from pytest_openclaw.client import ending
+from pytest_openclaw.client.address import DEFAULT_MODEL, Wanted
+from pytest_openclaw.client.choices import (
+    Choices,
+    Sampling,
+    ThinkingLevel,
+    Transport,
+    choose_transport,
+)
+from pytest_openclaw.client.engine import Engine
+from pytest_openclaw.client.faults import ClientError, typed_faults
+from pytest_openclaw.client.message import Message
+from pytest_openclaw.client.profile import Profile
+from pytest_openclaw.client.response import LABELS, MessageResponse
+from pytest_openclaw.loop import submit, wait_for
+from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.run.settings import PINNED_VERSION, Settings
+
+Context = Mapping[str, Any] | None
+
+
+class OpenClawClient:
+    """A real OpenClaw agent. It starts when it is first needed, and ends with `close()`.
+
+    The arguments and the environment are read once, so the attributes are only for reading.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: str = DEFAULT_MODEL,
+        provider: str | None = None,
+        base_url: str | None = None,
+        base_url_env: str | None = None,
+        api_key: str | None = None,
+        api_key_env: str | None = None,
+        thinking_level: ThinkingLevel = "medium",
+        timeout_s: float = 600.0,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        reasoning_effort: str | None = None,
+        context_window: int | None = None,
+        direct_openai_compatible: bool = False,
+        driver: Literal["gateway", "cli"] = "gateway",
+        own_tools: bool = True,
+        binary_path: str | os.PathLike[str] | None = None,
+        sandbox: Literal["docker", "local"] | None = None,
+        version: str = PINNED_VERSION,
+        image: str | None = None,
+        network: bool = True,
+        budget: float | None = None,
+        prices: Mapping[str, float] | None = None,
+        max_calls: int = 100,
+    ) -> None:
+        with typed_faults():
+            profile = Profile.from_environment()
+            address = Wanted(
+                model=model, provider=provider, base_url=base_url, base_url_env=base_url_env,
+                api_key=api_key, api_key_env=api_key_env,
+            ).find(profile)  # fmt: skip
+            settings = Settings(
+                sandbox=sandbox, version=version, driver=driver, image=image, max_calls=max_calls
+            )
+            self._sampling = Sampling(
+                temperature=temperature, max_tokens=max_tokens, reasoning_effort=reasoning_effort
+            )
+            choices = Choices(
+                transport=choose_transport(settings.driver, direct_openai_compatible),
+                thinking_level=thinking_level, timeout_s=timeout_s, own_tools=own_tools,
+                binary_path=binary_path and os.fspath(binary_path), network=network,
+                budget=budget, prices=prices and dict(prices), context_window=context_window,
+                sampling=self._sampling, settings=settings,
+            )  # fmt: skip
+        self.model, self.provider = model, address.provider
+        self.base_url, self.base_url_env = address.base_url, address.base_url_env
+        self.api_key_env = address.api_key_env
+        self.thinking_level, self.timeout_s = thinking_level, choices.timeout_s
+        self.temperature, self.max_tokens = temperature, max_tokens
+        self.reasoning_effort, self.binary_path = reasoning_effort, binary_path
+        self.transport: Transport = choices.transport
+        self.direct_openai_compatible = self.transport == "direct"
+        self._engine = Engine(address, choices, profile)
+        ending.look_after(self._engine, self)
+
+    @property
+    def usage(self) -> Usage:
+        """Of every model call so far, those that failed included."""
+        return self._engine.purse.usage
+
+    def send_message(self, text: str, context: Context = None) -> MessageResponse:
+        """Wait until the agent replies, or calls one of the tools in `context`."""
+        return wait_for(self._send(text, context))
+
+    async def send_message_async(self, text: str, context: Context = None) -> MessageResponse:
+        return await asyncio.wrap_future(submit(self._send(text, context)))
+
+    def wait_until_ready(self, timeout: float = 60.0, poll: float = 1.0) -> None:
+        """Start OpenClaw. `poll` has no effect: this returns as soon as it is ready."""
+        wait_for(self._own_engine().get_ready(timeout))
+
+    async def wait_until_ready_async(self, timeout: float = 60.0) -> None:
+        await asyncio.wrap_future(submit(self._own_engine().get_ready(timeout)))
+
+    def health(self) -> dict[str, str]:
+        """Start OpenClaw, and say what is running or why nothing is."""
+        about = {"transport": self.transport, "label": LABELS[self.transport]}
+        about |= {"model": self.model, "provider": self.provider}
+        try:
+            wait_for(self._own_engine().get_ready(None))
+        except ClientError as error:
+            return {"status": "error", "error": str(error), **about}
+        if place := self._engine.place:
+            about |= {"version": place.version, "sandbox": place.backend.kind}
+        return {"status": "ready", **about}
+
+    def is_ready(self) -> bool:
+        return self.health()["status"] == "ready"
+
+    def reset(self, task_id: str, benchmark: str, **_: object) -> dict[str, Any]:
+        """Forget the sessions that this thread or task has used."""
+        submit(self._own_engine().forget(_sender()))
+        return {"task_id": task_id, "benchmark": benchmark, "ready": True}
+
+    def close(self) -> None:
+        """Return once OpenClaw and all that it started are gone."""
+        wait_for(ending.close(self._engine))
+
+    async def aclose(self) -> None:
+        await asyncio.shield(asyncio.wrap_future(submit(ending.close(self._engine))))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _send(self, text: str, context: Context) -> Coroutine[Any, Any, MessageResponse]:
+        with typed_faults():
+            message = Message.read(text, context, self._sampling)
+        return self._own_engine().send(message, _sender())
+
+    def _own_engine(self) -> Engine:
+        if not ending.is_of_this_process(self._engine):
+            raise ClientError("This client belongs to the parent process. Make one in each child.")
+        return self._engine
+
+
+def _sender() -> object:
+    with suppress(RuntimeError):
+        return asyncio.current_task()
+    return threading.current_thread()
