@@ -12,6 +12,7 @@ from pytest_openclaw.text import map_strings
 from pytest_openclaw.workspace.tree import Tree
 
 _READERS = ("read", "ls")
+_MARKS = "[`*\"']{0,3}"
 
 
 def blind(
@@ -23,8 +24,8 @@ def blind(
     """
     trajectory = evidence.trajectory.model_copy(deep=True)
     loading = set(map(id, loading_calls(replace(evidence, trajectory=trajectory), home)))
-    place = re.compile(rf"(?:[\w.~/-]*/)?{re.escape(home)}(?![\w-])/?")
-    mention = re.compile(rf"[`*\"']*(?<![\w-]){re.escape(name)}[`*\"']* skill\b", re.IGNORECASE)
+    place = re.compile(rf"(?<![\w.~/-])(?:[\w.~/-]*/)?{re.escape(home)}(?![\w-])/?")
+    mention = re.compile(rf"{_MARKS}(?<![\w-]){re.escape(name)}{_MARKS} skill\b", re.IGNORECASE)
     is_asked_for = any(mention.search(turn.prompt) for turn in trajectory.turns)
 
     def hide(text: str) -> str:

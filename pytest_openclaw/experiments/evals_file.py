@@ -47,8 +47,14 @@ class _Shared(Schema):
 
 
 class _Assertion(_Shared):
-    text: Annotated[str, Field(pattern=r"\S")]
+    text: str
     expected: bool = True
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.text.strip():
+            raise problem_at(self, "an assertion is empty.")
+        return self
 
 
 def _read_assertion(node: Any) -> Any:

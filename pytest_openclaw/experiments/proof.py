@@ -52,7 +52,7 @@ def check_needs(
     given = {*variables, *(_at(entry, "env") or ()), "PATH", "HOME"}
     given |= {skill.gates.get("primaryEnv", "")} if _at(entry, "apiKey") else set()
     if lacking:
-        problem = f"the program {', '.join(lacking)}, which the sandbox lacks. See docs/images.md"
+        problem = f"the program {', '.join(lacking)}, which the sandbox lacks"
     elif unset := [name for name in _required(skill, "env") if name not in given]:
         problem = f"the variable {', '.join(unset)}. Name it under env: in the agent's agent.yaml"
     else:

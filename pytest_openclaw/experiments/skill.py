@@ -56,6 +56,12 @@ class Skill:
         kept = {name: one for name, one in self.files.items() if not f"{name}/".startswith(gone)}
         return replace(self, files=kept)
 
+    def without_place(self, place: Path) -> Self:
+        """Less a file or folder of this machine, should it lie inside the skill."""
+        folder, place = self.folder.resolve(), place.resolve()
+        inner = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else "."
+        return self if inner in (".", SKILL_FILE) else self.without(inner)
+
     def with_file(self, path: str, entry: Entry) -> Self:
         return replace(self, files={**self.files, path: entry})
 

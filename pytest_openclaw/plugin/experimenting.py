@@ -44,7 +44,8 @@ def _begin(skill: Path, config: pytest.Config) -> Experiment:
         raise InputError("Recordings do not say which model is in use. Give --model OLD,NEW.")
     given = Given(
         mode=mode,
-        skill=read_skill(skill),
+        # Another worker may have begun the results folder, and not yet made it look like one.
+        skill=read_skill(skill).without_place(options.run.out),
         contestants=options.contestants,
         against=options.run.against,
         base=config.invocation_params.dir,

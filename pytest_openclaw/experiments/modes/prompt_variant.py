@@ -9,7 +9,7 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.experiments.arm import Arm
 from pytest_openclaw.experiments.design import Design, Given
 from pytest_openclaw.experiments.evals import load_prompts
-from pytest_openclaw.experiments.modes.regression import what_differs, without_copy
+from pytest_openclaw.experiments.modes.regression import what_differs
 from pytest_openclaw.experiments.skill import FRONT_MATTER, SKILL_FILE, Skill
 from pytest_openclaw.inputs.document import located, read_text, shown
 from pytest_openclaw.results.experiment import Comparison
@@ -41,7 +41,7 @@ def two_wordings(given: Given) -> tuple[Skill, Skill]:
     path = given.base / Path(given.against).expanduser()
     if not (text := read_text(path)).strip():
         raise InputError(located(path, None, "this file is empty."))
-    current = without_copy(given.skill, path)
+    current = given.skill.without_place(path)
     if not text.lstrip().startswith("---"):
         text = _described_as(current.text.replace("\r", "\n"), " ".join(text.split()))
     variant = current.with_file(SKILL_FILE, Entry("file", text.encode()))

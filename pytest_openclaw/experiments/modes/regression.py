@@ -1,7 +1,5 @@
 """Did a change break the skill?"""
 
-from pathlib import Path
-
 from pytest_openclaw.experiments.arm import Arm
 from pytest_openclaw.experiments.design import Design, Given
 from pytest_openclaw.experiments.evals import load_prompts
@@ -13,7 +11,7 @@ from pytest_openclaw.workspace.tree import changed_paths
 
 def design(given: Given) -> Design:
     old = given.other_version()
-    new = without_copy(given.skill, old.folder)
+    new = given.skill.without_place(old.folder)
     return Design(
         arms=[
             Arm("new_skill", "the skill as it is now", new),
@@ -24,13 +22,6 @@ def design(given: Given) -> Design:
         notes=[what_differs(new, old)],
         uses_against=True,
     )
-
-
-def without_copy(skill: Skill, other: Path) -> Skill:
-    """The other version may be kept in the skill's own folder, where both arms could read it."""
-    folder, other = skill.folder.resolve(), other.resolve()
-    inner = other.relative_to(folder).as_posix() if other.is_relative_to(folder) else "."
-    return skill if inner in (".", "SKILL.md") else skill.without(inner)
 
 
 def what_differs(one: Skill, other: Skill) -> str:

@@ -1,0 +1,170 @@
+"""What each mode collects, and what its arms give a trial."""
+
+import json
+from collections import Counter
+
+import pytest
+
+import pytest_openclaw.plugin.experimenting  # noqa: F401 (or pytester would import it for each run)
+from pytest_openclaw.cases.agent import Agent, load_agent
+from pytest_openclaw.experiments.modes import MODES
+from pytest_openclaw.experiments.plan import (
+    describe_experiment,
+    experiment_signature,
+    introduce,
+    outline,
+    uneven_skips,
+)
+from pytest_openclaw.run.preflight import Forecast
+from support.collecting import Collecting
+from support.manual import page
+from support.project import SIMPLE_CASE
+from support.skills import EVAL, SKILL_MD, write_skill
+
+FOUR = [EVAL | {"id": number} for number in range(1, 5)]
+
+
+@pytest.fixture
+def project(pytester):
+    return Collecting(pytester)
+
+
+def arms(collected):
+    return [planned.contestant.arm for planned in collected.plan]
+
+
+def workspaces(collected, agent=None):
+    return {p.contestant.arm: p.case.starting_workspace(agent or Agent()) for p in collected.plan}
+
+
+def test_arms_are_side_by_side_and_take_turns_at_going_first(project):
+    write_skill(project, *FOUR)
+    collected = project.collect("jam", "--model=a/b")
+    assert collected.names[:2] == [
+        "eval-1[a/b-with_skill-trial1]",
+        "eval-1[a/b-without_skill-trial1]",
+    ]
+    pairs = list(zip(collected.plan[::2], collected.plan[1::2], strict=True))
+    assert len(pairs) == 12
+    assert all((a.case.id, a.number) == (b.case.id, b.number) for a, b in pairs)
+    assert Counter(arms(collected)[::2]) == {"with_skill": 6, "without_skill": 6}
+    assert arms(collected)[::8] == ["with_skill", "without_skill", "with_skill"]
+
+
+def test_a_shard_has_whole_pairs_and_smoke_has_one(project):
+    write_skill(project, *FOUR)
+    shard = project.collect("jam", "--openclaw-shard=2/5")
+    assert set(Counter((p.case.id, p.number) for p in shard.plan).values()) == {2}
+    assert arms(project.collect("jam", "--openclaw-smoke")) == ["with_skill", "without_skill"]
+
+
+def test_only_evals_are_collected_and_only_when_wanted(project):
+    write_skill(project, folder=".")
+    project.write("evals/plum/case.yaml", SIMPLE_CASE)
+    project.write("evals/draft.json", json.dumps({"draft": True, "evals": FOUR}))
+    for data in ("evals/files", "jam-workspace/iteration-1"):
+        project.write(f"{data}/test_data.py", "raise SystemExit")
+    project.write("test_own.py", "def test_own(): pass")
+    assert project.collect().names == ["test_own"]
+    project.case("core/fruit")
+    found = {(p.case.id, p.contestant.arm) for p in project.collect("--model=noop").plan}
+    in_arms = {(c, a) for c in ("jam/eval-1", "jam/plum") for a in ("with_skill", "without_skill")}
+    assert found == {("core/fruit", None), *in_arms}
+
+
+def test_the_agent_s_own_copy_is_in_neither_arm(project):
+    write_skill(project)
+    project.write("agents/mine/agent.yaml")
+    write_skill(project, folder="agents/mine/workspace/skills/food/preserves")
+    project.write("agents/mine/workspace/skills/tea/SKILL.md", SKILL_MD.replace("jam", "tea"))
+    found = workspaces(project.collect("jam"), load_agent("mine", project.path))
+    assert {arm: {p for p in tree if "." in p} for arm, tree in found.items()} == {
+        "with_skill": {"skills/jam/SKILL.md", "skills/tea/SKILL.md"},
+        "without_skill": {"skills/tea/SKILL.md"},
+    }
+
+
+def test_a_description_takes_the_place_of_the_skill_s_own(project):
+    write_skill(project, text=SKILL_MD.replace("Makes jam.", ">\n  Makes\n  jam.\nlicense: MIT"))
+    project.write("jam/other.txt", 'Use for: "fruit"\nof any kind\\1\n')
+    found = workspaces(
+        project.collect("jam", "--openclaw-ab=prompt-variant", "--openclaw-against=jam/other.txt")
+    )
+    described = r'"Use for: \"fruit\" of any kind\\1"' + "\nlicense: MIT"
+    assert found["variant"]["skills/jam/SKILL.md"].text == SKILL_MD.replace("Makes jam.", described)
+    assert "skills/jam/other.txt" not in {*found["variant"], *found["current"]}
+
+
+def test_an_old_version_inside_the_skill_is_not_given_to_the_new(project):
+    write_skill(project)
+    project.write("jam/v1/SKILL.md", SKILL_MD + "Old.")
+    collected = project.collect("jam", "--openclaw-ab=regression", "--openclaw-against=jam/v1")
+    found = workspaces(collected)
+    assert found["new_skill"].keys() == found["old_skill"].keys()
+    info = describe_experiment(collected.plan, is_smoke=False)
+    assert info.notes == ["The two versions differ in SKILL.md."]
+
+
+def test_perturbed_prompts_are_seeded(project):
+    write_skill(project)
+
+    def prompts(*options):
+        plan = project.collect("jam", "--openclaw-ab=adversarial", *options).plan
+        return {(p.contestant.arm, p.number): p.case.turns[0].prompt for p in plan}
+
+    first = prompts()
+    assert first == prompts() != prompts("--openclaw-seed=another")
+    assert {arm for (arm, _), text in first.items() if text == EVAL["prompt"]} == {"clean"}
+    assert len({first["irrelevant_context", number] for number in (1, 2, 3)}) == 3
+
+
+def test_the_first_model_is_the_control(project):
+    write_skill(project)
+    plan = project.collect("jam", "--openclaw-ab=model-swap", "--model=old,new,newer").plan
+    info = describe_experiment(plan, is_smoke=False)
+    assert [(c.candidate, c.control) for c in info.comparisons] == [
+        ("new", "old"),
+        ("newer", "old"),
+    ]
+    assert all(p.contestant.model == p.contestant.arm for p in plan)
+
+
+def test_what_is_said_before_a_run(project):
+    write_skill(project, EVAL | {"assertions": [{"text": "It burns.", "expected": False}]})
+    plan = project.collect("jam").plan
+    info = describe_experiment(plan, is_smoke=False)
+    assert "--trials=4 or more" in list(introduce(info, plan, is_shard=False))[-1]
+    assert "        - This must not be so: It burns." in outline(info)
+    forecasts = [Forecast(plan[0], "skip", "it needs jq"), Forecast(plan[1], "run")]
+    assert list(uneven_skips(forecasts)) == ["The arm with_skill cannot run: it needs jq."]
+    project.write("jam/notes.md", "New.")
+    assert experiment_signature(project.collect("jam").plan) != experiment_signature(plan)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("jam --openclaw-ab=regresion", "Did you mean 'regression'?"),
+        ("jam --openclaw-ab=regression", "needs a version to compare with"),
+        ("jam --openclaw-ab=prompt-variant --openclaw-against=no.md", "no.md: cannot be read"),
+        ("jam --openclaw-against=HEAD", "has no use for --openclaw-against"),
+        ("jam --model=a,b", "takes one model"),
+        ("jam --openclaw-ab=model-swap --model=a", "--model OLD,NEW"),
+        ("jam --openclaw-ab=trigger-accuracy", "has no evals for the mode trigger-accuracy"),
+        ("jam tea", "A run tests one skill"),
+        ("tea", "draft.json: this is a model's draft"),
+        ("cases --openclaw-ab=baseline", "needs a skill"),
+    ],
+)
+def test_refusals(project, options, message):
+    write_skill(project)
+    project.write("tea/SKILL.md", SKILL_MD)
+    project.write("tea/evals/draft.json", json.dumps({"draft": True, "evals": [EVAL]}))
+    project.case("core/fruit")
+    collected = project.collect(*options.split())
+    assert collected.code in (2, 4)
+    assert message in collected.output
+
+
+def test_the_manual_names_every_mode():
+    assert all(f"`{mode}`" in page("skills.md") for mode in MODES)

@@ -1,0 +1,141 @@
+import re
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_openclaw.cases.treatment import Unproved
+from pytest_openclaw.experiments.blinding import blind
+from pytest_openclaw.experiments.loading import loading_call
+from pytest_openclaw.experiments.perturbations import typos
+from pytest_openclaw.experiments.proof import check_needs, prove_absent, prove_offered
+from pytest_openclaw.experiments.skill import read_skill
+from pytest_openclaw.grading.dossier import Dossier
+from support.collecting import refusal
+from support.evidence import call, evidence
+from support.skills import SKILL_MD, write_skill
+
+HOME, FILE = "skills/jam", "/tmp/x/workspace/skills/jam/SKILL.md"
+INSTALLED = {f"{HOME}/SKILL.md": SKILL_MD}
+
+
+def listing(name, place):
+    return (
+        f"<skill>\n<name>{name}</name>\n<description>x</description>\n<location>{place}</location>"
+    )
+
+
+def skill_with(project, line):
+    return read_skill(write_skill(project, text=SKILL_MD.replace("jam.\n", f"jam.\n{line}\n", 1)))
+
+
+@pytest.mark.parametrize(
+    ("line", "config", "cause"),
+    [
+        ("tags: [a", {}, r"bad front matter at .*SKILL.md:\d"),
+        ("metadata: {openclaw: {os: [win32]}}", {}, "only for win32"),
+        ("metadata: {openclaw: {requires: {config: [a.b]}}}", {}, "requires a.b"),
+        ("", {"agents": {"defaults": {"skills": ["tea"]}}}, "does not list it"),
+        ("", {"skills": {"entries": {"jam": {"enabled": False}}}}, "turns it off"),
+    ],
+)
+def test_why_a_skill_is_not_in_the_prompt(project, line, config, cause):
+    skill = skill_with(project, line)
+    prove_offered(skill, listing("tea", "/tea") + listing("jam", FILE), config)
+    with pytest.raises(Unproved, match=cause):
+        prove_offered(skill, f"Some jam, and {FILE}" + listing("tea", "/tea"), config)
+
+
+def test_a_namesake_proves_neither_arm(project):
+    prompt = listing("jam", "/app/skills/jam/SKILL.md")
+    with pytest.raises(Unproved, match="took its place"):
+        prove_offered(skill_with(project, ""), prompt, {})
+    with pytest.raises(Unproved, match="without the skill has jam"):
+        prove_absent("jam", prompt)
+
+
+@pytest.mark.parametrize(
+    ("gates", "lack"),
+    [
+        ("requires: {bins: [sh, pectin]}", "the program pectin,"),
+        ("requires: {anyBins: [pectin, agar]}", "the program pectin or agar,"),
+        ("requires: {env: [JAM_KEY]}", "the variable JAM_KEY."),
+        ("requires: {anyBins: [pectin, sh], env: [GIVEN, CONFIGURED]}", None),
+        ("always: true, requires: {bins: [pectin]}", None),
+    ],
+)
+def test_what_a_skill_requires(project, gates, lack):
+    skill = skill_with(project, f"metadata: {{openclaw: {{{gates}}}}}")
+    config = {"skills": {"entries": {"jam": {"env": {"CONFIGURED": "1"}}}}}
+    arguments = (skill, lambda names: [name for name in names if name != "sh"], ["GIVEN"], config)
+    assert lack in refusal(check_needs, *arguments) if lack else check_needs(*arguments) is None
+
+
+@pytest.mark.parametrize(
+    ("made", "loads"),
+    [
+        (call("read", path=FILE, result=SKILL_MD), True),
+        (call("read", path=FILE, result=None), True),
+        (call("exec", command="cd skills/j*; cat *.md", result=SKILL_MD), True),
+        (call("read", path=f"/wrong{FILE}", result="No such file"), False),
+        (call("exec", command=f"ls {FILE}", result=FILE), False),
+        (call("exec", command=f"grep description {FILE}", result="description: Makes jam."), False),
+        (call("read", path="skills/tea/SKILL.md", result="Boil water."), False),
+    ],
+)
+def test_what_counts_as_loading(made, loads):
+    assert bool(loading_call(evidence(seed=INSTALLED, calls=[made]), HOME)) is loads
+
+
+def test_the_same_work_reads_the_same_to_the_judge_in_both_arms():
+    def shown(left):
+        return Dossier(blind(left, "jam", HOME, (), ()), (), ()).text
+
+    plain = [
+        call("exec", command="ls", result="plums.txt"),
+        call("exec", command="sh scripts/boil.sh"),
+    ]
+    skilled = [
+        call("read", path=FILE, result=SKILL_MD),
+        call("read", path=f"{HOME}/reference.md", result="More."),
+        call("exec", command="ls", result=f"plums.txt\nskills\n./{HOME}/SKILL.md"),
+        call("exec", command=f"sh /tmp/x/workspace/{HOME}/scripts/boil.sh"),
+    ]
+    left = {"jar.txt": "jam", **INSTALLED, f"{HOME}/scripts/boil.pyc": "made by running it"}
+    treated = evidence(left, seed=INSTALLED, calls=skilled, reply="By the `jam` skill: jam.")
+    control = evidence({"jar.txt": "jam"}, calls=plain, reply="By the method: jam.")
+    assert shown(treated) == shown(control)
+    assert len(treated.trajectory.tool_calls) == 4  # The stored evidence is whole.
+
+
+WHOLE = st.sampled_from(
+    [
+        *(
+            "data/sales.csv",
+            "notes.txt",
+            "{{site}}/orders",
+            "{{ some name }}",
+            "1,204.50",
+            "Lisbon",
+        ),
+        *("`make clean build`", '"these exact words"', "'other exact words'", "seven", "--force"),
+        *(
+            "sam@example.com",
+            "https://example.com/path",
+            "\n```\nsome code here\n```\n",
+            "/etc/hosts",
+        ),
+    ]
+)
+PLAIN = st.sampled_from(["please", "total", "these,", "keep", "schöne", "orders."])
+
+
+@given(st.lists(WHOLE | PLAIN), st.integers())
+def test_typos_change_only_plain_words(parts, seed):
+    prompt = " ".join(["summarise", *parts])
+    spoilt = typos(prompt, Random(seed))
+    assert spoilt != prompt
+    plain = {"please", "total", "these,", "keep", "schöne", "orders."}
+    shapes = [rf"{p[0]}\S+{re.escape(p[-1])}" if p in plain else re.escape(p) for p in parts]
+    assert re.fullmatch(" ".join([r"s\w+e", *shapes]), spoilt)

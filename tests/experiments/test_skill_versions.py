@@ -1,0 +1,95 @@
+import shlex
+
+import pytest
+
+from pytest_openclaw.experiments.skill import read_skill
+from pytest_openclaw.experiments.versions import read_version
+from support.collecting import refusal
+from support.skills import SKILL_MD, commit, git, write_skill
+
+WITHHELD = {
+    ".env": "KEY=1",
+    ".github/ci.yml": "",
+    "scripts/.env.local": "",
+    "jam-workspace/iteration-1/grading.json": "{}",
+    "cases/one/case.yaml": "",
+    "cases/one/checks/answer.txt": "",
+    "out/runs/1/run.json": "{}",
+    "out/leaderboard.md": "",
+    "tapes/model/1.json": '{"prompt_sections": {}}',
+    "junit.xml": "<testsuites/>",
+    "report.html": '<div id="openclaw-board">',
+}
+
+
+def names(skill):
+    return {path for path, entry in skill.files.items() if entry.kind != "folder"}
+
+
+@pytest.mark.parametrize("root", ["jam", "."])
+def test_no_version_holds_answers_or_secrets(project, root):
+    folder = write_skill(project)
+    for name, content in (WITHHELD | {".gitattributes": "* export-ignore"}).items():
+        project.write(f"jam/{name}", content)
+    project.write("jam/scripts/boil.sh", "echo\r\n").chmod(0o755)
+    (folder / "boil").symlink_to("scripts/boil.sh")
+    commit(project.path / root)
+    now = read_skill(folder)
+    assert names(now) == {"SKILL.md", "scripts/boil.sh", "boil"}
+    project.write("jam/SKILL.md", SKILL_MD + "Then stir.")
+    assert read_version(read_skill(folder), "HEAD", project.path).files == now.files
+
+
+@pytest.mark.parametrize("ref", ["origin/old", "old", "v1", "HEAD~1", "origin/main^"])
+def test_the_fetch_that_a_shallow_clone_is_told_to_make_brings_the_ref(project, ref):
+    origin = write_skill(project)
+    commit(origin)
+    git(origin, "branch", "old")
+    git(origin, "tag", "v1")
+    project.write("jam/SKILL.md", SKILL_MD + "Then stir.")
+    commit(origin)
+    git(project.path, "clone", "--depth=1", origin.as_uri(), "clone")
+    skill = read_skill(project.path / "clone")
+    said = refusal(read_version, skill, ref, project.path)
+    assert "shallow" in said
+    git(skill.folder, *shlex.split(said.partition("To get it: git ")[2]))
+    assert read_version(skill, ref, project.path).text == SKILL_MD
+
+
+def test_a_ref_from_before_the_skill(project):
+    commit(project.path)
+    skill = read_skill(write_skill(project))
+    assert "SKILL.md at HEAD. The mode baseline" in refusal(
+        read_version, skill, "HEAD", project.path
+    )
+    assert "no ref in this clone" in refusal(read_version, skill, "--output=x", project.path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"Just words.", "bad front matter"),
+        (b"\n" + SKILL_MD.encode(), "bad front matter"),
+        (b"---\nname: jam\ndescription: Jam.\n", "bad front matter"),
+        (b"---\nname: jam\n---\n", "no description"),
+        (b"---\ndescription:\n---\n", "no description"),
+        (SKILL_MD.encode("utf-16"), "only UTF-8"),
+        (b"---\ndescription: Jam.\ndisable-model-invocation: true\n---\n", "out of the model's"),
+    ],
+)
+def test_a_skill_that_openclaw_would_never_offer(project, content, message):
+    assert message in refusal(read_skill, write_skill(project, text=content))
+
+
+def test_front_matter_that_openclaw_forgives(project):
+    text = b"\xef\xbb\xbf--- \r\ndescription: Use when: there is fruit\r\n---\r\nBoil."
+    skill = read_skill(write_skill(project, text=text))
+    assert (skill.name, skill.setting("description")) == ("jam", "Use when: there is fruit")
+
+
+def test_a_linked_folder(project):
+    folder = write_skill(project)
+    (project.path / "link").symlink_to(folder)
+    assert read_skill(project.path / "link").files == read_skill(folder).files
+    (folder / "shared").symlink_to(project.path)
+    assert "does not stay inside jam/" in refusal(read_skill, folder)
