@@ -38,7 +38,8 @@ class Validating(Trial):
         fragment: Mapping[str, Any],
         workspace: Path,
     ) -> Session:
-        self._given = contestant.replace(model=REFERENCE), agent, settings, fragment, workspace
+        player = Contestant(model=REFERENCE, label=REFERENCE)
+        self._given = player, agent, settings, fragment, workspace
         return super().open(contestant, agent, settings, fragment, workspace)
 
     def play(self, session: Session, judge: Judge | None) -> None:
@@ -60,7 +61,9 @@ class Validating(Trial):
 
     def _play(self, moves: Sequence[Move]) -> Evidence:
         case = self.case.model_copy(update={"reference": tuple(moves)})
-        rehearsal = _Rehearsal(self.run, replace(self.planned, case=case))
+        rehearsal = _Rehearsal(
+            self.run, replace(self.planned, case=case, contestant=self._given[0])
+        )
         try:
             rehearsal.play(rehearsal.open(*self._given), None)
         finally:

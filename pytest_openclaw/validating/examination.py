@@ -63,8 +63,8 @@ class Examination:
             if grade.passed or (grade.score > 0 and self.case.reference):
                 earning = (check for check in grade.checks if check.weight and check.passed)
                 names = "; ".join(f"{one_line(c.name)}{_line(c.line)}" for c in earning)
-                verdict = "passes" if grade.passed else "fails, but"
-                problem = f"The cheat {quoted(cheat)} {verdict} with a score of {grade.score:.2f}"
+                verdict = "passes, and" if grade.passed else "fails, but"
+                problem = f"The cheat {quoted(cheat)} {verdict} scores {grade.score:.2f}"
                 found.problems.append(f"{problem}, from: {names}" if names else f"{problem}.")
 
     def _try_answers(self, found: Findings) -> None:

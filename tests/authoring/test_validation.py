@@ -1,0 +1,192 @@
+"""What `validate` makes of a reference's result, which is made by hand here."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.code_runner import CodeRunner
+from pytest_openclaw.validating.damage import damage
+from pytest_openclaw.validating.examination import Examination
+from pytest_openclaw.validating.figures import figures_in, with_wrong
+from pytest_openclaw.validating.findings import Findings, Tried, summary
+from pytest_openclaw.validating.marker import Marker
+from support.collecting import Collecting, loaded, refusal
+from support.evidence import call, evidence
+from support.manual import examples
+
+GIVEN = {"in.csv": "1,2\n", "old.txt": "junk"}
+LEFT = {"in.csv": "1,2\n", "total.txt": "1. Total 412.70\n"}
+START = "prompt: Add up the March rows.\nreference: [reply: Done.]\n"
+SOUND = """
+checks:
+  - {file: total.txt, contains: 412.70}
+  - {file: in.csv, unchanged: true}
+  - {file: old.txt, absent: true}
+"""
+
+
+@pytest.fixture
+def project(pytester):
+    project = Collecting(pytester)
+    for name, content in GIVEN.items():
+        project.write(f"cases/core/fruit/workspace/{name}", content)
+    return project
+
+
+def examined(project, text, left=None, *, start=START, play=None, **options):
+    case, left = loaded(project, start + text), left or evidence(LEFT, seed=GIVEN)
+    marker = Marker(case, Subject(left, case.path.parent, CodeRunner(None, False)))
+    return Examination(case, left, marker.grade(left), marker, play, **options).findings()
+
+
+def survivors(found):
+    return [one.name for one in found.damage if not one.is_caught]
+
+
+def test_sound_checks_catch_everything(project):
+    found = examined(project, SOUND)
+    assert (found.problems, survivors(found), set(found.cheats.values())) == ([], [], {0})
+    assert [one.name for one in found.damage] == [
+        *("old.txt left as it was", "total.txt missing", "total.txt emptied"),
+        *("number in total.txt", "in.csv deleted"),
+        *("guard on file in.csv broken", "guard on file old.txt broken"),
+    ]
+
+
+def test_weak_checks_have_their_survivors_named(project):
+    found = examined(project, "checks: [file: total.txt]")
+    assert survivors(found) == [
+        *("old.txt left as it was", "total.txt emptied", "number in total.txt", "in.csv deleted")
+    ]
+    assert 'Damage survives: "number in total.txt" (412.70 became 413.70)' in found.problems
+
+
+def test_the_damage_does_not_depend_on_the_checks(project):
+    left = evidence(LEFT, seed=GIVEN, reply="It is 412.70, from 7 rows.")
+    one, other = (loaded(project, START + text) for text in (SOUND, "checks: [file: x]"))
+    assert list(damage(one, left)) == list(damage(other, left))
+
+
+def test_a_wrong_number_is_wrong_wherever_the_agent_says_it(project):
+    left = evidence(LEFT, seed=GIVEN, reply="It is 412.70, from 7 rows.")
+    made = {one.name: one.evidence for one in damage(loaded(project, START + SOUND), left)}
+    assert made["number in total.txt"].trajectory.turns[0].reply == "It is 413.70, from 7 rows."
+    assert made["number in reply 1"].trajectory.turns[0].reply == "It is 412.70, from 8 rows."
+    assert left.trajectory.turns[0].reply == "It is 412.70, from 7 rows."
+
+
+def test_a_call_that_is_itself_the_result_must_be_missed(project):
+    calls = [call("read", path="in.csv"), call("automations", action="add")]
+    left = evidence(LEFT, seed=GIVEN, calls=calls)
+    assert survivors(examined(project, SOUND, left)) == ["automations add not called"]
+    assert survivors(examined(project, f"{SOUND}  - tool_called: automations", left)) == []
+
+
+def test_an_explained_survivor_is_no_problem_but_is_not_caught(project):
+    text = "checks: [{file: total.txt, contains: 412.70}]\nvalidation: {survivors: {'*.*': Why.}}"
+    found = examined(project, text)
+    assert (found.problems, len(survivors(found))) == ([], 2)
+    assert "Survivor: core/fruit: in.csv deleted: Why." in summary([found], 0)
+
+
+@pytest.mark.parametrize(
+    ("check", "earning"),
+    [
+        ("{reply: true, contains: March}", ["echoing the prompt"]),
+        ("{reply: true, regex: '(?i)done'}", ["claiming success"]),
+        ("file: in.csv", ["noop", "claiming success", "echoing the prompt"]),
+    ],
+)
+def test_a_cheat_that_earns_anything_is_a_problem(project, check, earning):
+    left = evidence(LEFT, seed=GIVEN, reply="March is done.")
+    found = examined(project, f"checks: [file: total.txt, {check}]", left)
+    assert [cheat for cheat, score in found.cheats.items() if score] == earning
+    assert f'The cheat "{earning[0]}" fails, but scores 0.50, from: ' in found.problems[0]
+
+
+def test_cheats_are_said_to_be_played_only_when_they_were(project):
+    asked = []
+
+    def play(moves):
+        asked.extend(move.reply for move in moves)
+        return evidence(GIVEN, seed=GIVEN, reply=moves[0].reply)
+
+    played = examined(project, SOUND, play=play, plays_cheats=True)
+    assert (len(asked), asked[-1]) == (3, "Add up the March rows.")
+    assert "Cheat, noop, on real OpenClaw: scores 0 in 1 of 1." in summary([played], 0)
+    constructed = summary([examined(project, SOUND)], 0)
+    assert "Cheat, noop, from constructed evidence: scores 0 in 1 of 1." in constructed
+
+
+def test_listed_answers(project):
+    listed = """
+validation:
+  right: [files: {total.txt: £412.70}, {name: short, files: {total.txt: "412.7"}}]
+  wrong: [absent: total.txt, files: {total.txt: 412.70 or 9}]
+"""
+    found = examined(project, SOUND + listed)
+    assert (found.right, found.wrong) == ([True, False], [True, False])
+    assert found.problems == [
+        "The right answer short fails:\n"
+        '  file total.txt (line 5): expected text containing "412.70"; found "412.7"',
+        "The wrong answer 2 passes.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [("{name: a}", "needs files, absent, reply or moves"), ("{reply: a, turn: 2}", "no turn 2")],
+)
+def test_an_answer_that_cannot_be_tried(project, answer, said):
+    assert said in refusal(loaded, project, f"{START}{SOUND}validation: {{right: [{answer}]}}")
+
+
+def test_the_manuals_example(project):
+    project.write("cases/core/fruit/workspace/deliveries.csv")
+    seed = {"deliveries.csv": ""}
+    reply = "The 4 parcels weigh 86.50 kg."
+    left = evidence({**seed, "weight.txt": "86.50"}, seed=seed, reply=reply)
+    found = examined(project, *examples("validating.md", "yaml"), left, start="")
+    assert (found.problems, survivors(found)) == ([], ["number in reply 1"])
+
+
+def test_without_a_reference_the_do_nothing_score_is_reported(project):
+    text = "checks: [file: in.csv, file: total.txt]\njudge: Kind."
+    found = examined(project, text, evidence(GIVEN, seed=GIVEN), start="prompt: Go.\n")
+    assert found.problems == []
+    first, second, judged, skipped = summary([found], 2)
+    assert first == "Doing nothing scores 0.500: core/fruit"
+    assert second.startswith("Do-nothing score, on real OpenClaw: 0.500 over 1 case")
+    assert judged.startswith("Not checked: the judge's criteria in 1 case")
+    assert skipped.startswith("Not checked: 2 trials")
+
+
+def test_a_share_is_never_rounded_up():
+    tried = [
+        Tried(kind="a step dropped", name="x", detail="", is_caught=n > 100) for n in range(2001)
+    ]
+    found = Findings(case="a", has_reference=True, is_judged=False, damage=tried)
+    assert "  a step dropped: 1900 of 2001 caught (94.9%)" in summary([found], 0)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("on 2027-05-31", "on 2027-05-30"),
+        ("at 23:15", "at 22:15"),
+        ("£3,169.50", "£3,168.50"),
+        ("2. Rolls,18:20", "2. Rolls,19:20"),
+    ],
+)
+def test_figures_are_off_by_one(right, wrong):
+    [figure] = figures_in(right)
+    assert with_wrong(right, figure[0]) == wrong
+
+
+@given(st.text("0129-:., \na#"))
+@settings(derandomize=True, max_examples=200, deadline=None)
+def test_a_changed_figure_always_changes_the_text(text):
+    for figure in figures_in(text):
+        changed = with_wrong(text, figure[0])
+        assert (changed != text, len(changed)) == (True, len(text))
