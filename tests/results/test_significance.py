@@ -124,6 +124,14 @@ def test_identical_arms_seldom_get_a_verdict(rates, score, arms):
     assert simulate(rates, rates, runs=600, score=score, arms=arms)["decided"] <= 0.05
 
 
+def test_scores_that_never_tie_get_a_verdict_in_just_under_a_twentieth_of_all_shuffles():
+    rng = random.Random(2)
+    pools = [{rng.random() for _ in range(6)} for _ in range(2)]
+    ways = [[Scores(some, [*pool - {*some}]) for some in combinations(pool, 3)] for pool in pools]
+    verdicts = [compare([cases])[0].verdict for cases in product(*ways)]
+    assert (len(verdicts), verdicts.count("better"), verdicts.count("worse")) == (400, 9, 9)
+
+
 def test_a_fall_from_nine_tenths_to_three_is_mostly_caught():
     seen = simulate([0.3] * 4, [0.9] * 4, runs=1000)
     assert seen["worse"] >= 0.75

@@ -1,0 +1,86 @@
+"""A model's drafts wait in a file that no run reads, until the author approves them."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import located, read_text
+from pytest_openclaw.results.store import write_whole
+from pytest_openclaw.text import one_line, printable
+
+DRAFT_FILE = "evals/draft.json"
+EVALS_FILE = "evals/evals.json"
+
+Evals = Sequence[dict[str, Any]]
+
+
+def save_draft(skill: Path, name: str, evals: Evals, model: str) -> None:
+    labelled = [
+        {"id": number, **one, "written_by_model": model} for number, one in enumerate(evals, 1)
+    ]
+    _write(skill / DRAFT_FILE, {"skill_name": name, "draft": True, "evals": labelled})
+
+
+def approve(skill: Path) -> int:
+    """Add the drafts after the author's evals, under ids and names that are free."""
+    draft, target = read_evals(skill / DRAFT_FILE), skill / EVALS_FILE
+    whole = read_evals(target) if target.exists() else {**draft, "evals": []}
+    whole.pop("draft", None)
+    evals, before = whole["evals"], len(whole["evals"])
+    for one in draft["evals"]:
+        if any(_is_same(one, other) for other in evals):
+            continue
+        ids = [str(other.get("id")) for other in evals]
+        number = 1 + max(map(int, filter(str.isdecimal, ids)), default=len(ids))
+        name = re.sub(r"\W+", "-", str(one.get("name", "")).lower()).strip("-")[:50] or "eval"
+        while name in {*ids, *(str(other.get("name")) for other in evals)}:
+            name = f"{name}-{number}"
+        evals.append({**one, "id": number, "name": name})
+    _write(target.resolve(), whole)
+    (skill / DRAFT_FILE).unlink()
+    return len(evals) - before
+
+
+def _is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return all(one.get(key) == other.get(key) for key in ("prompt", "should_trigger"))
+
+
+def read_evals(path: Path) -> dict[str, Any]:
+    """Only as far as adding to it needs. A run checks the rest."""
+
+    def without_loss(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(fields := dict(pairs)) < len(pairs):
+            raise InputError(located(path, None, "a key stands twice in one block."))
+        return fields
+
+    try:
+        whole = json.loads(read_text(path), object_pairs_hook=without_loss)
+    except (ValueError, RecursionError) as error:
+        problem = f"this is not plain JSON: {getattr(error, 'msg', error)}."
+        raise InputError(located(path, getattr(error, "lineno", None), problem)) from None
+    evals = whole.get("evals") if isinstance(whole, dict) else None
+    if not (isinstance(evals, list) and all(isinstance(one, dict) for one in evals)):
+        raise InputError(located(path, None, 'it should have a list of "evals".'))
+    return dict(whole)
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    write_whole(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def as_lines(evals: Evals) -> Iterator[str]:
+    """Nothing is cut, since this is what the author approves."""
+    for number, one in enumerate(evals, 1):
+        yield f"{number}. {one_line(one['name'])}"
+        parts = [("prompt", one["prompt"])]
+        if "should_trigger" in one:
+            parts.append(("loads the skill", "yes" if one["should_trigger"] else "no"))
+        else:
+            parts.append(("expected", one["expected_output"]))
+        for assertion in one.get("assertions", ()):
+            parts.append(("must hold" if assertion["expected"] else "must not", assertion["text"]))
+        for label, text in parts:
+            yield f"   {label}: " + printable(text).replace("\n", "\n     | ")
