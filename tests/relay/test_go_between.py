@@ -1,0 +1,138 @@
+"""A caller's tools and history, between OpenClaw's spelling and the model's."""
+
+import asyncio
+import json
+
+import pytest
+
+from pytest_openclaw.relay.completion import Completion
+from pytest_openclaw.relay.go_between import GoBetween
+from pytest_openclaw.relay.offer import Offer
+from pytest_openclaw.runtime.conversation import why_no_caller_tools
+from pytest_openclaw.runtime.history import gist, read_history
+from support.collecting import refusal
+
+PENDING = '{"status": "pending", "message": "Tool execution delegated to client"}'
+USER = {"role": "user", "content": "Go."}
+
+
+def tools(*names):
+    return [{"type": "function", "function": {"name": name}} for name in names]
+
+
+def calling(*calls):
+    functions = [{"name": name, "arguments": arguments} for name, arguments in calls]
+    made = [{"id": f"c{n}", "function": one} for n, one in enumerate(functions)]
+    return {"role": "assistant", "content": None, "tool_calls": made}
+
+
+def result(id, content):
+    return {"role": "tool", "tool_call_id": id, "content": content}
+
+
+def through(between, said, offered, *deltas, is_ours=True):
+    """What the model was asked, if it was, and what OpenClaw got."""
+    asked = []
+
+    async def model(request):
+        asked.append(request)
+        completion = Completion()
+        for delta in deltas:
+            completion.add({"choices": [{"delta": delta}]})
+        return completion
+
+    prompt = f"Be good.\n## Context\n{between.mark}\n## End" if is_ours else "Summarise."
+    request = {"messages": [{"role": "system", "content": prompt}, *said], "tools": offered}
+    completion = asyncio.run(between.answer(request, model))
+    return next(iter(asked), None), completion
+
+
+def test_names_that_would_collide_stay_apart():
+    names = ["a.b", "a_b", "a b", "x" * 70, "x" * 71]
+    offer = Offer(tools(*names))
+    shown = [tool.shown for tool in offer.tools]
+    assert shown == ["a_b_2", "a_b", "a_b_3", "x" * 64, "x" * 60 + "_2"]
+    assert [offer.own_names[name] for name in shown] == names
+
+
+def test_bad_tools_and_choices_are_refused():
+    assert "Two tools are named" in refusal(Offer, tools("a", "a"))
+    assert "Tool 2 should be" in refusal(Offer, [*tools("a"), {"name": "bare"}])
+    assert "tool_choice cannot be" in refusal(Offer().choice_for_model, "required")
+    assert Offer(tools("a.b")).choice_for_model(tools("a.b")[0]) == tools("a_b")[0]
+
+
+@pytest.mark.parametrize("is_behind_search", [False, True])
+def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
+    between = GoBetween()
+    aliased = between.begin(Offer(tools("read", "a.b")), "required")
+    offered = tools("read", "exec") + (tools("tool_call") if is_behind_search else aliased)
+    start = {
+        "index": 0,
+        "id": "c0",
+        "signature": "s",
+        "function": {"name": "a_b", "arguments": "{"},
+    }
+    rest = {"index": 0, "function": {"arguments": '"x": 1.0}'}}
+    own = {"index": 1, "id": "c1", "function": {"name": "exec", "arguments": "{}"}}
+    deltas = {"tool_calls": [start]}, {"tool_calls": [rest, own]}
+    asked, got = through(between, [USER], offered, *deltas)
+    names = [tool["function"]["name"] for tool in asked["tools"]]
+    assert names == ["exec", *["tool_call"] * is_behind_search, "read", "a_b"]
+    assert (asked["messages"][0]["content"], asked["tool_choice"]) == (
+        "Be good.\n## End",
+        "required",
+    )
+    assert got.tool_calls[0].name in [tool["function"]["name"] for tool in offered]
+    assert b'"signature": "s"' in got.as_stream()
+
+    echo = calling(*((call.name, call.arguments) for call in got.tool_calls))
+    said = [USER, echo, result("c0", PENDING), result("c1", "ran")]
+    asked, pause = through(between, said, offered)
+    assert asked is None
+
+    between.tickets[0].result = "2"
+    assert aliased[1] in between.begin(Offer(), None)
+    said += [{"role": "assistant", "content": pause.text}, {**USER, "content": between.mark}]
+    asked, _ = through(between, said, offered)
+    restored = calling(("a_b", '{"x": 1.0}'), ("exec", "{}"))
+    assert asked["messages"][1:] == [USER, restored, result("c0", "2"), result("c1", "ran")]
+
+
+def test_other_conversations_are_left_alone():
+    between = GoBetween(earlier=[USER])
+    between.begin(Offer(tools("a")), None)
+    asked, _ = through(between, [], tools("exec"), is_ours=False)
+    assert (len(asked["messages"]), asked["tools"]) == (1, tools("exec"))
+
+
+def test_a_history_says_the_same_however_the_caller_keeps_it():
+    strict = [USER, calling(("a", '{"x":1}'), ("b", "")), result("c1", "[2]"), result("c0", "one")]
+    bare = [{"name": "a", "arguments": {"x": 1}}, {"name": "b"}]
+    loose = [USER, {"role": "assistant", "content": "On it.", "tool_calls": bare}]
+    loose += [result(None, "one"), {"role": "system", "content": "Hurry."}, result(None, [2])]
+    instructions, said = read_history(loose)
+    assert instructions == ["Hurry."]
+    assert list(map(gist, said)) == list(map(gist, read_history(strict)[1]))
+    assert json.loads(said[1]["tool_calls"][0]["function"]["arguments"]) == {"x": 1}
+
+
+@pytest.mark.parametrize(
+    ("history", "said"),
+    [
+        ([], "must end with"),
+        ([USER, {"role": "assistant", "content": "Hi."}], "must end with"),
+        (["Go."], "Message 1 needs a role"),
+        ([USER, calling(("a", "")), USER], 'answers the call "c0"'),
+        ([USER, result("c9", "x")], "Message 2 is a result, but no such call"),
+    ],
+)
+def test_a_bad_history_is_refused(history, said):
+    assert said in refusal(read_history, history)
+
+
+def test_what_cannot_take_tools_says_so():
+    assert "2026.4.15 cannot" in why_no_caller_tools("2026.4.15", "gateway")
+    assert "cli" in why_no_caller_tools("2026.9.6", "cli")
+    assert why_no_caller_tools("2026.6.11", "gateway") is None
+    assert why_no_caller_tools("", "gateway") is None
