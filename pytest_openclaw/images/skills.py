@@ -44,9 +44,10 @@ def front_matter(text: str, key: str) -> Any:
     block = front and re.search(rf"^{key}[ \t]*:(.*\n(?:(?:[^\w\n].*)?\n)*)", front[1], re.M)
     if not block:
         return None
-    with suppress(ValueError, RecursionError):
+    # A TypeError when no space follows the colon, which makes the line one text.
+    with suppress(ValueError, RecursionError, TypeError, KeyError):
         return json5.loads(block[1]) if block[1].lstrip().startswith("{") else _yaml(block[0])[key]
-    with suppress(ValueError):
+    with suppress(ValueError, TypeError, KeyError):
         return _yaml(block[0])[key]
     return None
 

@@ -87,6 +87,11 @@ def test_front_matter_that_openclaw_forgives(project):
     assert (skill.name, skill.setting("description")) == ("jam", "Use when: there is fruit")
 
 
+def test_front_matter_with_no_space_after_a_colon(project):
+    text = "---\nname:\xa0tea\ndescription:Hot.\n---\n"
+    assert read_skill(write_skill(project, text=text)).name == "tea"
+
+
 def test_a_linked_folder(project):
     folder = write_skill(project)
     (project.path / "link").symlink_to(folder)
