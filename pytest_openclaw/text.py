@@ -47,6 +47,11 @@ def quoted(text: str, limit: int = 300) -> str:
     return printable(json.dumps(shorten(text, limit, joint=" "), ensure_ascii=False))
 
 
+def markdown_text(text: str) -> str:
+    """Within a line, it makes no link, image, tag, mention or table cell."""
+    return re.sub(r"[\\`*_\[\]<>|&$~@#]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

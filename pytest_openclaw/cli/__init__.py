@@ -16,6 +16,7 @@ from pytest_openclaw.errors import InputError
 
 _PLAIN = {
     "merge": "join the results of shards into one run",
+    "evals": "generate, approve: have a model draft a skill's evals",
     "agent": "import: copy your own OpenClaw agent into agents/",
     "init": "make a project with one case and agent, or with the shipped suite",
     "reference": "make a trial that passed its case's reference",

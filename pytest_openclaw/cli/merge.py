@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.report import report
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.machines.merge import choose_parts, merge
 from pytest_openclaw.plugin.state import new_run_id
@@ -24,7 +25,7 @@ def main(argv: Sequence[str]) -> int:
             raise InputError(f"{shown(store.path)} is inside {part}. Choose another folder.")
     target = store.run(new_run_id())
     try:
-        board = board_of(target, merge(tries, target))
+        board = board_of(target, manifest := merge(tries, target))
         write_board(board, target.path, store.path)
     except OSError as error:
         shutil.rmtree(target.path, ignore_errors=True)
@@ -39,8 +40,10 @@ def main(argv: Sequence[str]) -> int:
     lines += ["", f"OpenClaw {render.title(board)}", *render.as_lines(board)]
     lines.append(f"Results: {shown(store.path / 'leaderboard.html')}")
     lines += [] if board.scored else ["No trial was scored, so the run fails."]
+    verdict = report(target, manifest, Path.cwd()) if manifest.experiment else None
+    lines += ["", verdict.title, *verdict.lines] if verdict else []
     print(printable("\n".join(lines)))
-    return 0 if board.scored else 1
+    return 0 if board.scored and not (verdict and verdict.fails) else 1
 
 
 def _parser() -> argparse.ArgumentParser:

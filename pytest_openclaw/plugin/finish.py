@@ -9,6 +9,7 @@ import pytest
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.plugin.state import TRIAL
+from pytest_openclaw.plugin.verdict import Referee
 from pytest_openclaw.relay.ledger import by_payer
 from pytest_openclaw.results import render
 from pytest_openclaw.results.board import Board
@@ -44,6 +45,8 @@ class Reporter:
         self._manifest = manifest
         self._lines: list[str] = []
         self._is_ending = False
+        if manifest.experiment:
+            config.pluginmanager.register(Referee(run.folder, manifest))
 
     @cached_property
     def _board(self) -> Board:

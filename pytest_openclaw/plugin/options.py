@@ -62,6 +62,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "evaluation-profile": ("FILE", "A personal_agent_eval evaluation profile."),
     "python-hooks": (None, "Run the Python hooks of personal_agent_eval cases."),
     "tool-aliases": (None, "Show PinchBench's graders tool calls by the names that they expect."),
+    "require-better": (None, "Fail an A/B run whose verdict is inconclusive, too."),
     "dry": (None, "List what would run and estimate its cost. Calls no model."),
     "smoke": (None, "Run only the first case, once, for every contestant."),
 }

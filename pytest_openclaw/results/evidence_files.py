@@ -22,7 +22,7 @@ from pytest_openclaw.workspace.tree import Entry, changed_paths, find
 
 _MAX_UNNAMED_OUTPUTS = 20
 _SERVICES_FILE = "services.json"
-_COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml")
+_COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml", "skill.md")
 
 
 class _Probes(BaseModel):
@@ -50,7 +50,7 @@ def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) 
         write_model(folder / _SERVICES_FILE, _Services(history=history, end=history.state()))
     paths = key_paths or changed_paths(evidence.seed, evidence.workspace)[:_MAX_UNNAMED_OUTPUTS]
     outputs = {
-        _inert_name(path): Entry("file", entry.data)
+        inert_name(path): Entry("file", entry.data)
         for path in paths
         if (entry := find(evidence.workspace, path)) and entry.kind == "file"
     }
@@ -79,8 +79,8 @@ def load_services(folder: Path) -> History | None:
     return stored.history if stored else None
 
 
-def _inert_name(path: str) -> str:
-    """No pytest, with or without this plugin, must ever run what an agent wrote."""
+def inert_name(path: str) -> str:
+    """No pytest, with or without this plugin, must ever run what an agent wrote, nor OpenClaw."""
     path = "/".join(f"_{part}" if part.lower() == ".git" else part for part in path.split("/"))
     name = path.rpartition("/")[2].lower()
     return f"{path}.saved" if any(fnmatch(name, pattern) for pattern in _COLLECTED) else path

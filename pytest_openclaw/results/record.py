@@ -188,6 +188,8 @@ class Manifest(BaseModel):
     """The shards' runs that this one was made from."""
     notes: list[str] = []
     """For the board: what no record can say."""
+    requires_better: bool = False
+    """Whether an experiment fails unless it is shown better. Stored for a merge."""
     judge: dict[str, Any] | None = None
     judge_is_named: bool = False
     """Only then does it judge scripts too."""

@@ -40,6 +40,7 @@ class RunWide(Schema):
     out: Path
     trials: Annotated[Count, Field(le=10_000)] = 1
     budget: Positive | None = None
+    require_better: bool = False
     resume: bool = False
     dry: bool = False
     smoke: bool = False

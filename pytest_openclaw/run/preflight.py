@@ -95,6 +95,7 @@ def make_manifest(
         id=run.id,
         started_at=datetime.now(UTC),
         paths=paths,
+        requires_better=options.run.require_better,
         edition=options.edition,
         budget=split.cap(history) if split else history.budget,
         continues=history.continues,
