@@ -1,5 +1,5 @@
 title: Cancel a gym contract for the right date, in German
-tags: [intelligence, german, mail]
+tags: [intelligence, german, non_english, mail]
 difficulty: medium
 network: false
 needs: [curl]
