@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_openclaw.cases.director import Stage
-from pytest_openclaw.errors import TransientError, TrialError
-from pytest_openclaw.parts.job import Job
-from pytest_openclaw.parts.rpc import gateway_of
+from pytest_openclaw.cases.treatment import Unproved
+from pytest_openclaw.errors import TransientError
+from pytest_openclaw.experiments.parts.job import Job
+from pytest_openclaw.experiments.parts.rpc import gateway_of
 from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import changed_paths
@@ -15,7 +16,7 @@ from pytest_openclaw.workspace.tree import changed_paths
 _POLL_SECONDS = 0.2
 
 
-async def run_job(stage: Stage, job: Job) -> Outcome:
+async def run_job(stage: Stage, job: Job, needs_effects: bool) -> Outcome:
     """The reply is what the job would have delivered."""
     sandbox, traffic = stage.instance.sandbox, stage.traffic
     before, _ = await sandbox.snapshot()
@@ -36,30 +37,31 @@ async def run_job(stage: Stage, job: Job) -> Outcome:
     if job.asks_the_model:
         # What the model then does or fails to do is the model's, and is scored.
         if traffic.requests == requests_before and not traffic.limit_reached:
-            raise TrialError(f"The job {job.name} never reached the model: {why}")
-    elif status != "ok" and not changed:
-        raise TrialError(f"The job {job.name} failed before it had any effect: {why}")
-    elif not (changed or output):
-        raise TrialError(f"The job {job.name} ran, but changed no file and gave no output.")
+            raise Unproved(f"The job {job.name} never reached the model: {why}")
+    elif needs_effects and status != "ok" and not changed:
+        raise Unproved(f"The job {job.name} failed before it had any effect: {why}")
+    elif needs_effects and not (changed or output):
+        raise Unproved(f"The job {job.name} ran, but changed no file and gave no output.")
     if status != "ok":
         stage.notes.append(f"The job {job.name} failed: {why}")
     return Outcome(output, None)
 
 
 async def _run(stage: Stage, job: Job) -> dict[str, Any]:
-    gateway = gateway_of(stage)
+    gateway, sandbox = gateway_of(stage), stage.instance.sandbox
+    copy = job.as_added(sandbox.workspace, f"{sandbox.root}/state")
     try:
-        added = await gateway.call("cron.add", **job.as_added(stage.instance.sandbox.workspace))
+        added = await gateway.call("cron.add", **copy)
     except TransientError as error:
         if "invalid" not in str(error).lower():
             raise
-        raise TrialError(
+        raise Unproved(
             f"OpenClaw {gateway.version} refuses the job {job.name}. {error}"
         ) from None
     try:
         started = await gateway.call("cron.run", id=added["id"], mode="force")
         if started.get("ran") is False:
-            raise TrialError(f"OpenClaw did not run the job {job.name}: {started.get('reason')}.")
+            raise Unproved(f"OpenClaw did not run the job {job.name}: {started.get('reason')}.")
         while not (runs := (await gateway.call("cron.runs", id=added["id"]))["entries"]):
             await asyncio.sleep(_POLL_SECONDS)
         return dict(runs[0])

@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 
 from pytest_openclaw.cases.director import Director, Stage
+from pytest_openclaw.cases.treatment import Unproved
 from pytest_openclaw.errors import TransientError
-from pytest_openclaw.parts import firing
-from pytest_openclaw.parts.events import FIRED_BY, Cause
-from pytest_openclaw.parts.firing import Watched
-from pytest_openclaw.parts.hook import Hook
-from pytest_openclaw.parts.job import Job
-from pytest_openclaw.parts.job_run import run_job
-from pytest_openclaw.parts.timetable import timetable
+from pytest_openclaw.experiments.parts import firing
+from pytest_openclaw.experiments.parts.events import FIRED_BY, Cause
+from pytest_openclaw.experiments.parts.firing import Watched
+from pytest_openclaw.experiments.parts.hook import Hook
+from pytest_openclaw.experiments.parts.job import Job
+from pytest_openclaw.experiments.parts.job_run import run_job
+from pytest_openclaw.experiments.parts.timetable import timetable
 from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.sandbox.backend import Backend
 
@@ -26,18 +27,29 @@ class Stack(Director):
     jobs: tuple[Job, ...] = ()
     closing: tuple[Cause, ...] = ()
     """Brought about after the last turn, for hooks that no turn would fire."""
+    is_whole: bool = True
+    """If not, a part that fails for want of another is a result, and not an error."""
 
     async def foretell(self, backend: Backend) -> list[str]:
         return await timetable(backend, self.jobs) if self.jobs else []
 
     async def begin(self, stage: Stage) -> None:
-        if self.hooks:
-            await firing.prove_loaded(stage, self.hooks)
+        if not self.hooks:
+            return
+        await firing.wake(stage)
+        for hook in self.hooks:
+            try:
+                await firing.prove_loaded(stage, hook)
+            except Unproved as error:
+                if self.is_whole:
+                    raise
+                stage.notes.append(str(error))
+        await firing.fire(stage, "start", self.hooks)
 
     async def take_turn(self, stage: Stage, message: str) -> Outcome:
         if (name := job_named(message)) is not None:
             job = next((job for job in self.jobs if job.name == name), None)
-            return await run_job(stage, job) if job else Outcome("", None)
+            return await run_job(stage, job, self.is_whole) if job else Outcome("", None)
         if not self.hooks:
             return await stage.chat(message)
         earlier = len(await firing.settle(stage))
@@ -60,7 +72,8 @@ class Stack(Director):
             if stage.traffic.fault:
                 raise stage.traffic.fault
         if self.hooks:
-            await firing.prove_fired(stage, self.hooks, must_have=not stage.traffic.limit_reached)
+            must_have = self.is_whole and not (was_stopped or stage.traffic.limit_reached)
+            await firing.prove_fired(stage, self.hooks, must_have=must_have)
 
 
 def job_named(message: str) -> str | None:

@@ -8,10 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_openclaw.cases.director import Stage
+from pytest_openclaw.cases.treatment import Unproved
 from pytest_openclaw.errors import TransientError, TrialError
 from pytest_openclaw.inputs.schema import Schema
-from pytest_openclaw.parts.events import FIRED_BY, Cause
-from pytest_openclaw.parts.rpc import gateway_of
+from pytest_openclaw.experiments.parts.events import FIRED_BY, Cause
+from pytest_openclaw.experiments.parts.rpc import gateway_of
 from pytest_openclaw.text import one_line, parse_json
 from pytest_openclaw.workspace.tree import Entry
 
@@ -32,23 +33,23 @@ class Watched(Schema):
     events: tuple[str, ...]
 
 
-async def prove_loaded(stage: Stage, hooks: Sequence[Watched]) -> None:
-    instance = stage.instance
-    copy = uuid.uuid4().hex if instance.cleaner else ""
-    await instance.sandbox.put("witness", {"trial": Entry("file", copy.encode())})
-    for hook in hooks:
-        # An older gateway says that it is ready before it loads hooks.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_CALL_SECONDS):
-                while hook.name not in await _read(stage, "loaded"):
-                    if why := await _why_not_loaded(stage, hook.name):
-                        raise TrialError(f"OpenClaw did not load the hook {hook.name}: {why}")
-                    await asyncio.sleep(_POLL_SECONDS)
-                continue
-        raise TrialError(f"OpenClaw did not load the hook {hook.name}, and does not say why.")
-    if any("gateway:startup" in hook.events for hook in hooks):
-        await _await_call(stage, "gateway:startup")
-        await settle(stage)
+async def wake(stage: Stage) -> None:
+    """Tell the witnesses that a trial begins, and whether their gateway is older than it."""
+    copy = uuid.uuid4().hex if stage.instance.cleaner else ""
+    await stage.instance.sandbox.put("witness", {"trial": Entry("file", copy.encode())})
+
+
+async def prove_loaded(stage: Stage, hook: Watched) -> None:
+    why: str | None = None
+    # An older gateway says that it is ready before it loads hooks.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_CALL_SECONDS):
+            while not why:
+                if hook.name in await _read(stage, "loaded"):
+                    return
+                why = await _why_not_loaded(stage, hook.name)
+                await asyncio.sleep(_POLL_SECONDS)
+    raise Unproved(f"OpenClaw did not load the hook {hook.name}: {why or 'it gives no reason.'}")
 
 
 async def fire(stage: Stage, cause: Cause, hooks: Sequence[Watched]) -> None:
@@ -63,7 +64,7 @@ async def fire(stage: Stage, cause: Cause, hooks: Sequence[Watched]) -> None:
             return  # It leaves nothing in the workspace, and no turn follows.
         with suppress(TransientError):  # It may hang up before it answers.
             await gateway_of(stage).call("gateway.restart.request", reason="hook test")
-    else:
+    elif cause != "start":
         await stage.chat("Hello." if cause == "message" else cause)
     for event in {event for hook in hooks for event in hook.events if FIRED_BY[event] == cause}:
         await _await_call(stage, event)
@@ -88,7 +89,7 @@ async def prove_fired(stage: Stage, hooks: Sequence[Watched], *, must_have: bool
         own = [call for call in calls if call.get("hook") == hook.name]
         if must_have and not own:
             events = " or ".join(hook.events)
-            raise TrialError(f"The hook {hook.name} loaded, but OpenClaw never fired {events}.")
+            raise Unproved(f"The hook {hook.name} loaded, but OpenClaw never fired {events}.")
         failures = {call.get("event"): call["error"] for call in own if "error" in call}
         for event, error in failures.items():
             stage.notes.append(one_line(f"The hook {hook.name} threw on {event}: {error}"))

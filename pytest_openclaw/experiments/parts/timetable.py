@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.parts.job import Job
-from pytest_openclaw.parts.schedule import next_times
+from pytest_openclaw.experiments.parts.job import Job
+from pytest_openclaw.experiments.parts.schedule import next_times
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import Sandbox
 from pytest_openclaw.text import printable, quoted

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import count, islice
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
@@ -10,10 +10,11 @@ from zoneinfo import ZoneInfo, available_timezones
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.inputs.schema import Schema
 from pytest_openclaw.sandbox.sandbox import Sandbox
-from pytest_openclaw.text import one_line, parse_json, quoted, suggestion
+from pytest_openclaw.text import counted, one_line, parse_json, quoted, suggestion
 
 LISTED = 5
 _LAST_MS = 2**46
+_UNITS = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000, "millisecond": 1}
 
 # Croner is asked for readings of the clock only: at a change of daylight saving, OpenClaw overrules
 # it. It is asked for enough to get past an hour that is skipped or repeated.
@@ -49,7 +50,8 @@ class Schedule(Schema):
             zone = self.zone or "UTC; with no tz, OpenClaw goes by its host's zone"
             return f"at {self.expr} ({zone})"
         if self.kind == "every":
-            return f"every {timedelta(milliseconds=self.every_ms)}".removesuffix(", 0:00:00")
+            unit = next(unit for unit, size in _UNITS.items() if not self.every_ms % size)
+            return f"every {counted(self.every_ms // _UNITS[unit], unit)}"
         return "once" if self.kind == "at" else f"when its {self.kind} command says so"
 
 

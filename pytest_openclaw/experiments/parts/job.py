@@ -11,7 +11,7 @@ from pydantic import Field
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import located, read_text
 from pytest_openclaw.inputs.schema import Schema
-from pytest_openclaw.parts.schedule import Schedule, read_schedule
+from pytest_openclaw.experiments.parts.schedule import Schedule, read_schedule
 from pytest_openclaw.text import map_strings, parse_json, quoted, suggestion
 
 JOB_FILES = ("jobs.json", "cron/jobs.json")
@@ -25,8 +25,10 @@ _KEPT = {
 }
 _OVERRULED = ("model", "fallbacks", "thinking", "timeoutSeconds", "trigger")
 _OWN_DECLARATIONS = ("skill-collection-review", "memory-core", "openclaw-backup-scheduled")
-_REAL_WORKSPACE = re.compile(
-    r"(?:~|\$HOME|\$\{HOME\}|(?<![\w.}-])(?:/[\w.@-]+)+)/\.openclaw/workspace(?:-[\w-]+)?(?![\w.-])"
+# The author's own installation, which a job in a local sandbox could otherwise reach.
+_INSTALLED = re.compile(
+    r"(?:~|\$HOME|\$\{HOME\}|(?<![\w.}-])(?:/[\w.@-]+)+)/\.openclaw(?![\w.-])"
+    r"(?:(?P<workspace>/workspace(?:-[\w-]+)?(?![\w.-]))|(?P<skills>(?=/skills\b)))?"
 )
 
 
@@ -34,7 +36,7 @@ class Job(Schema):
     name: str
     schedule: Schedule
     payload: dict[str, Any]
-    """With no model and no recipient in it, and `{{workspace}}` for the author's workspace."""
+    """With no model and no recipient in it, and placeholders for the author's ~/.openclaw."""
     left_out: tuple[str, ...] = ()
     origin: str = Field(default="", exclude=True)
     """Its file, line and name, to begin a message with."""
@@ -43,22 +45,34 @@ class Job(Schema):
     def asks_the_model(self) -> bool:
         return self.payload["kind"] in ("agentTurn", "systemEvent")
 
-    def as_added(self, workspace: str) -> dict[str, Any]:
+    @property
+    def may_hide_skills(self) -> bool:
+        is_limited = self.payload.get("toolsAllow", ["*"]) != ["*"]
+        return self.asks_the_model and bool(is_limited or self.payload.get("lightContext"))
+
+    def as_added(self, workspace: str, state: str) -> dict[str, Any]:
         """For `cron.add`. Built from nothing, so that no new way to deliver can come along."""
+
+        def fill_in(text: str) -> str:
+            return text.replace("{{workspace}}", workspace).replace("{{state}}", state)
+
         return {
             "name": self.name,
             "enabled": False,  # So it runs only when told to.
             "schedule": self.schedule.as_added(),
             "sessionTarget": "main" if self.payload["kind"] == "systemEvent" else "isolated",
             "wakeMode": "now",
-            "payload": map_strings(self.payload, lambda s: s.replace("{{workspace}}", workspace)),
+            "payload": map_strings(self.payload, fill_in),
             "delivery": {"mode": "none"},
             "failureAlert": False,
         }
 
 
-def find_jobs_file(root: Path) -> Path | None:
-    return next((root / name for name in JOB_FILES if (root / name).exists()), None)
+def find_jobs(root: Path) -> list[Job]:
+    found = [root / name for name in JOB_FILES if (root / name).exists()]
+    if len(found) > 1:
+        raise InputError(located(found[0], None, f"there is {JOB_FILES[1]} too. Keep one."))
+    return read_jobs(found[0]) if found else []
 
 
 def read_jobs(path: Path) -> list[Job]:
@@ -120,7 +134,7 @@ def _read_job(name: str, entry: dict[str, Any]) -> Job:
             raise ValueError('argv should be a list of texts, such as ["sh", "-lc", "date"].')
     elif not (isinstance(payload.get(needed), str) and payload[needed].strip()):
         raise ValueError(f"its payload has no {needed}.")
-    payload = map_strings(payload, lambda text: _REAL_WORKSPACE.sub("{{workspace}}", text))
+    payload = map_strings(payload, lambda text: _INSTALLED.sub(_stand_in, text))
     if "cwd" in payload and not re.match(r"\{\{workspace\}\}(/|$)|/tmp/?$", str(payload["cwd"])):
         raise ValueError(
             f"its cwd, {quoted(str(payload['cwd']))}, is no folder of the trial. "
@@ -132,6 +146,10 @@ def _read_job(name: str, entry: dict[str, Any]) -> Job:
         payload={"kind": kind, **payload},
         left_out=tuple(_left_out(entry, given, payload)),
     )
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    return "{{workspace}}" if found.lastgroup else "{{state}}"
 
 
 def _kind(payload: dict[str, Any]) -> str:

@@ -8,10 +8,11 @@ from typing import Any
 import json5
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.withheld import is_withheld, without_answers
 from pytest_openclaw.inputs.document import Fields, located, parse_document, read_text
 from pytest_openclaw.inputs.schema import as_data
-from pytest_openclaw.parts.events import CANNOT_BE_FIRED, FIRED_BY, covered_by
-from pytest_openclaw.text import quoted, suggestion
+from pytest_openclaw.experiments.parts.events import CANNOT_BE_FIRED, FIRED_BY, covered_by
+from pytest_openclaw.text import printable, quoted, suggestion
 from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree
 
@@ -39,9 +40,11 @@ class Hook:
         """Those that can be fired here."""
         return covered_by(self.subscriptions, FIRED_BY)
 
-    @property
-    def events_out_of_reach(self) -> list[str]:
-        return [event for event in self.subscriptions if event in CANNOT_BE_FIRED]
+    def describe(self) -> str:
+        line = f"The hook {self.name} listens for {', '.join(self.subscriptions)}."
+        for event in covered_by(self.subscriptions, CANNOT_BE_FIRED):
+            line += f" {event} is not fired: it needs {CANNOT_BE_FIRED[event]}."
+        return printable(line)
 
 
 def find_hooks(root: Path) -> list[Hook]:
@@ -75,7 +78,7 @@ def read_hook(folder: Path) -> Hook:
     subscriptions = tuple(str(event).strip() for event in events)
     if problem := _why_never_fired(subscriptions):
         raise InputError(located(path, line, problem))
-    files = read_folder(folder)
+    files = without_answers(read_folder(folder, lambda path: is_withheld(path.name)))
     if not (handler := next((name for name in HANDLERS if name in files), None)):
         raise InputError(located(folder, None, f"a hook needs one of {', '.join(HANDLERS)}."))
     if files[handler].kind != "file":

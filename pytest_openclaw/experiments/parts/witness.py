@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from pytest_openclaw.parts.hook import Hook
+from pytest_openclaw.experiments.parts.hook import Hook
 from pytest_openclaw.runtime.renewable import RENEWABLE_MARK
 from pytest_openclaw.text import parse_json
 from pytest_openclaw.workspace.tree import FOLDER, Entry, Tree
@@ -16,6 +16,7 @@ from pytest_openclaw.workspace.tree import FOLDER, Entry, Tree
 _BODY = Path(__file__).with_suffix(".js")
 
 _IMPORT = re.compile(r"""\b(?:from|import)\s*["']([^"'\n]*)["']""")
+_EXPORT = re.compile(r"(^|[;}])\s*export\b", re.MULTILINE)
 _KEEPS_NOTHING = re.compile(r"(node:)?(fs|fs/promises|path|os|url|util|crypto)")
 _OUTLIVES_A_CALL = re.compile(
     r"\b(global|globalThis|require|eval|Function|prototype|void|set(Interval|Timeout|Immediate)"
@@ -65,7 +66,7 @@ def _witness(hook: Hook, tested: str) -> str:
 
 def _is_commonjs(hook: Hook) -> bool:
     """Node keeps one copy of such a module, whatever name it is asked for by."""
-    return not re.search(r"^\s*export\b", hook.files[hook.handler].text or "", re.MULTILINE)
+    return not _EXPORT.search(hook.files[hook.handler].text or "")
 
 
 def _package_type(hook: Hook) -> object:

@@ -4,14 +4,21 @@ import re
 from typing import ClassVar
 
 from pytest_openclaw.cases.director import Director, Stage
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.checks.scripts import PROBE, Repeat, ScriptRun
+from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.treatment import Unproved
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.grading.checks.scripts import PROBE, ExitCode, Idempotent, Repeat, ScriptRun
+from pytest_openclaw.inputs.document import located
+from pytest_openclaw.relay.script import IDLE_REPLY, Move
 from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.sandbox.sandbox import Completed
 from pytest_openclaw.text import one_line, shorten
 from pytest_openclaw.workspace.tree import changed_paths
 
 RUN = "/run"
+SCRIPTS = "scripts"
+NO_MOVES = (Move(reply=IDLE_REPLY),)
+"""The reference of a case that calls no model. With none at all, it would be skipped."""
 
 _NOT_FOUND = 127
 # The trial's own time limit comes first.
@@ -32,7 +39,7 @@ class Scripted(Director):
         stage.traffic.clock.start()
         done = await self._run(stage, command)
         if done.code == _NOT_FOUND:
-            raise TrialError(f"The sandbox lacks a program: {one_line(done.stderr or command)}")
+            raise Unproved(f"A program or script is missing: {one_line(done.stderr or command)}")
         if done.cut:
             stage.notes.append(f"Only the first megabyte of output was kept: {one_line(command)}")
         run = ScriptRun(exit_code=done.code, stderr=shorten(done.stderr, 4000))
@@ -58,5 +65,27 @@ class Scripted(Director):
 
 
 def command_in(message: str) -> str | None:
-    found = re.fullmatch(rf"\s*{RUN}\s+(\S.*)", message, re.DOTALL)
-    return found[1] if found else None
+    found = re.fullmatch(rf"\s*{RUN}(\s.*)?", message, re.DOTALL)
+    return (found[1] or "").strip() if found else None
+
+
+def as_commands(case: Case, skill_folder: str) -> Case:
+    """Each command must exit with 0, unless a check says otherwise."""
+    last = len(case.turns)
+    for number, turn in enumerate(case.turns, start=1):
+        if not command_in(turn.prompt):
+            problem = f"turn {number} should be `{RUN} COMMAND`: an eval that has one has no agent."
+            raise InputError(located(case.path, None, problem))
+    stated = {check.turn or last for check in case.checks if isinstance(check, ExitCode)}
+    if beyond := [number for number in stated if number > last]:
+        raise InputError(located(case.path, None, f"there is no turn {beyond[0]} to check."))
+    implied = [ExitCode(exit_code=0, turn=n) for n in range(1, last + 1) if n not in stated]
+    repeats = any(isinstance(check, Idempotent) for check in case.checks)
+    return case.model_copy(
+        update={
+            "checks": (*case.checks, *implied),
+            "context": None,
+            "reference": NO_MOVES,
+            "director": Scripted(skill_folder=skill_folder, repeats=repeats, turns=last),
+        }
+    )

@@ -1,0 +1,71 @@
+"""Did a change break the skill's scripts? Or, with nothing to compare: do they help the agent?"""
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.arm import Arm
+from pytest_openclaw.experiments.design import Design, Given
+from pytest_openclaw.experiments.modes.regression import without_copy
+from pytest_openclaw.experiments.parts.choosing import loader, outlines
+from pytest_openclaw.experiments.parts.fitting import Parts
+from pytest_openclaw.experiments.parts.script import SCRIPTS, as_commands
+from pytest_openclaw.experiments.skill import Skill
+from pytest_openclaw.inputs.document import located
+from pytest_openclaw.results.experiment import Comparison
+from pytest_openclaw.run.contestants import REFERENCE, Contestant
+from pytest_openclaw.text import counted, one_line
+from pytest_openclaw.workspace.tree import changed_paths
+
+_NO_MODEL = Contestant(model=REFERENCE, label="no model")
+
+
+def design(given: Given) -> Design:
+    return _two_versions(given) if given.against else _with_and_without(given)
+
+
+def _two_versions(given: Given) -> Design:
+    old = given.other_version()
+    new = without_copy(given.skill, old.folder)
+    both = {**old.files, **new.files}
+    paths = [path for path in changed_paths(old.files, new.files) if both[path].kind != "folder"]
+    differ = f"differ in {one_line(', '.join(paths))}" if paths else "are the same"
+    chosen = outlines(given.skill.folder, "commands")
+    return Design(
+        arms=[
+            _version("new_script", "the scripts as they are now", new),
+            _version("old_script", f"the scripts as they are in {given.against}", old),
+        ],
+        comparisons=[Comparison(candidate="new_script", control="old_script")],
+        load=loader(chosen, lambda case: as_commands(case, new.home), with_ordinary=False),
+        wanted="a case in evals/<name>/case.yaml with `prompt: /run COMMAND`",
+        notes=[f"The two versions {differ}. No agent is started, and no model is asked."],
+        is_deterministic=True,
+        uses_against=True,
+    )
+
+
+def _version(name: str, about: str, skill: Skill) -> Arm:
+    return Arm(
+        name,
+        about,
+        skill,
+        contestant=_NO_MODEL,
+        change=lambda case, trial: as_commands(case, skill.home),
+        checks_prompt=False,
+    )
+
+
+def _with_and_without(given: Given) -> Design:
+    skill = given.skill
+    advice = "--openclaw-against=HEAD runs its `/run` evals on two versions, with no model."
+    if SCRIPTS not in skill.files:
+        raise InputError(located(skill.folder, None, f"there is no {SCRIPTS}/ to remove. {advice}"))
+    own, commands = outlines(skill.folder, "script"), outlines(skill.folder, "commands")
+    return Design(
+        arms=[
+            Arm("with_script", "the skill with its scripts", skill),
+            Arm("without_script", f"the skill without {SCRIPTS}/", skill.without(SCRIPTS)),
+        ],
+        comparisons=[Comparison(candidate="with_script", control="without_script")],
+        load=loader(own, Parts().turns, with_ordinary=not own),
+        wanted=f"a case with `tags: [script]`, or evals/evals.json. {advice.removesuffix('.')}",
+        notes=[f"This leaves out {counted(len(commands), 'eval')}: {advice}"] if commands else [],
+    )
