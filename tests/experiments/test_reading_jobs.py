@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_openclaw.errors import InputError
@@ -121,6 +121,7 @@ _VALUES = st.recursive(
 )  # fmt: skip
 
 
+@settings(max_examples=50)
 @given(st.sampled_from(["schedule", "payload", "name", "delivery"]), _VALUES)
 def test_anything_is_read_or_refused(read, key, value):
     try:

@@ -1,10 +1,13 @@
 """The example's script, hook and job on real OpenClaw. The tests share their gateways."""
 
+import json
 import shutil
 
 import pytest
 
-from support.experiments import warm_gateways
+from support.experiments import MODEL, warm_gateways
+from support.parts import write_hook
+from support.provider import answer, shell, user_text
 
 pytestmark = pytest.mark.real
 
@@ -50,6 +53,8 @@ def test_the_agent_with_and_without_the_script(lab):
 def test_a_hook_fires_in_each_trial_of_one_gateway(lab):
     result = lab.run(lab.skill, "--openclaw-ab=hook-dryrun", "--trials=5")
     assert (result.code, scores(result)) == (0, {"with_hook": [1] * 5, "without_hook": [0] * 5})
+    logs = [(record["folder"] / "openclaw.log").read_text() for record in result.records]
+    assert sum("[gateway] ready" in log for log in logs) <= 2
 
 
 def test_the_stack_against_each_part_removed(lab):
@@ -68,3 +73,81 @@ def test_a_job_is_run_by_the_scheduler(lab):
     result = lab.run(lab.skill, "--openclaw-ab=cron-dryrun")
     assert (result.code, scores(result)) == (0, {"with_job": [1], "without_job": [0]})
     assert "Job nightly-totals runs at 30 22 * * * (Europe/Vienna). Next: " in result.output
+
+
+LOGGING = """
+import fs from "node:fs";
+export default (event) => fs.appendFileSync(
+  `${process.env.OPENCLAW_STATE_DIR}/../workspace/events.txt`, `${event.type}:${event.action}\\n`);
+"""
+
+
+def write_jobs(lab, **payloads):
+    jobs = [{"name": n, "schedule": "0 9 * * 1", "payload": one} for n, one in payloads.items()]
+    (lab.skill / "jobs.json").write_text(json.dumps({"version": 1, "jobs": jobs}))
+
+
+def only_eval(lab, content):
+    shutil.rmtree(lab.skill / "evals")
+    lab.write("expense-log/evals/all/case.yaml", content)
+
+
+def test_each_kind_of_event_handler_and_job(lab):
+    """In an arm that lacks a part, where one failure does not end the trial and hide the rest."""
+    typed = LOGGING.replace("(event)", "(event: any): void")
+    write_hook(lab.skill, "typed", ["gateway:startup", "agent", "message"], typed, file="handler.ts")
+    write_hook(lab.skill, "compacting", ["session:compact:before", "session:compact:after"], LOGGING)
+    write_hook(lab.skill, "resetting", ["command:reset"], LOGGING, file="index.js")
+    write_hook(lab.skill, "stopping", ["gateway:shutdown", "gateway:pre-restart"], LOGGING)
+    throws, package = "exports.go = () => { throw Error('boom') };", '{"type": "commonjs"}'
+    more = {"more": {"export": "go"}, "package.json": package}
+    write_hook(lab.skill, "throwing", ["session:patch"], throws, **more)
+    write_hook(lab.skill, "garbled", ["agent"], "export default (")
+    write_hook(lab.skill, "needy", ["agent"], more={"requires": {"bins": ["no-such-program"]}})
+    write_jobs(
+        lab,
+        message={"kind": "agentTurn", "message": "Say apple.", "model": "other/model"},
+        event={"kind": "systemEvent", "text": "Say pear."},
+        script={"kind": "script", "script": "return {notify: 'plum'}"},
+        failing={"kind": "command", "argv": ["sh", "-c", "echo fig; exit 3"]},
+    )
+    only_eval(
+        lab,
+        """
+        turns: [/run-job message, /run-job event, /run-job script, /run-job failing, Hello.]
+        checks:
+          - {reply: true, turn: 1, equals: apple}
+          - {reply: true, turn: 2, equals: pear}
+          - {reply: true, turn: 3, equals: plum}
+          - {reply: true, turn: 4, equals: fig}
+          - file: events.txt
+            contains: [gateway:startup, agent:bootstrap, message:received, message:preprocessed,
+              session:compact:before, session:compact:after, command:reset, gateway:shutdown,
+              gateway:pre-restart]
+        """,
+    )
+    fruit = ("apple", "pear")
+    lab.provider.add(
+        MODEL,
+        lambda request: answer(next((f for f in fruit if f"Say {f}" in user_text(request)), "Hi.")),
+    )
+    options = ("--openclaw-ab=integration", "--trials=1", "-k", "without_script")
+    [record] = lab.run(lab.skill, *options, *lab.live).records
+    assert record["outcome"] == "passed"
+    notes = "\n".join(record["notes"])
+    assert "The hook throwing threw on session:patch: boom" in notes
+    assert "did not load the hook garbled: Unexpected end of input" in notes
+    assert "did not load the hook needy: the sandbox lacks" in notes
+    assert "no-such-program" in notes
+    assert "The job failing failed: command exited with code 3" in notes
+
+
+def test_a_jobs_calls_go_to_the_runs_model_and_are_capped(lab):
+    write_jobs(lab, loop={"kind": "agentTurn", "message": "Go on.", "model": "other/model"})
+    only_eval(lab, "prompt: /run-job\nmax_calls: 2\nchecks: [{reply: true, contains: done}]")
+    lab.provider.add(MODEL, lambda request: shell(f"echo {len(request['messages'])}"))
+    options = ("--openclaw-ab=cron-dryrun", "--trials=1", "-k", "with_job")
+    [record] = lab.run(lab.skill, *options, *lab.live).records
+    assert (record["outcome"], record["stopped"]) == ("failed", "calls")
+    assert record["attempts"][0]["usage"]["calls"] == 2
+    assert [request["model"] for request in lab.provider.requests] == [MODEL] * 2

@@ -19,9 +19,9 @@ _IMPORT = re.compile(r"""\b(?:from|import)\s*["']([^"'\n]*)["']""")
 _EXPORT = re.compile(r"(^|[;}])\s*export\b", re.MULTILINE)
 _KEEPS_NOTHING = re.compile(r"(node:)?(fs|fs/promises|path|os|url|util|crypto)")
 _OUTLIVES_A_CALL = re.compile(
-    r"\b(global|globalThis|require|eval|Function|prototype|void|set(Interval|Timeout|Immediate)"
-    r"|watch\w*|create\w+Stream|fetch|WebSocket)\b"
-    r"|\bimport\s*\(|\bprocess\b(?!\.env\.\w+\b(?!\s*\W{0,2}=(?!=))|\.cwd\(|\.platform\b)"
+    r"\b(global|globalThis|require|eval|Function|prototype|void|delete|"
+    r"set(Interval|Timeout|Immediate)|watch\w*|create\w+Stream|fetch|WebSocket)\b"
+    r"|\bimport\s*\(|\bprocess\b(?!\.env\.\w+\b(?!\s*[?|&+]*=(?!=))|\.cwd\(|\.platform\b)"
 )
 
 
