@@ -95,8 +95,12 @@ def only_eval(lab, content):
 def test_each_kind_of_event_handler_and_job(lab):
     """In an arm that lacks a part, where one failure does not end the trial and hide the rest."""
     typed = LOGGING.replace("(event)", "(event: any): void")
-    write_hook(lab.skill, "typed", ["gateway:startup", "agent", "message"], typed, file="handler.ts")
-    write_hook(lab.skill, "compacting", ["session:compact:before", "session:compact:after"], LOGGING)
+    write_hook(
+        lab.skill, "typed", ["gateway:startup", "agent", "message"], typed, file="handler.ts"
+    )
+    write_hook(
+        lab.skill, "compacting", ["session:compact:before", "session:compact:after"], LOGGING
+    )
     write_hook(lab.skill, "resetting", ["command:reset"], LOGGING, file="index.js")
     write_hook(lab.skill, "stopping", ["gateway:shutdown", "gateway:pre-restart"], LOGGING)
     throws, package = "exports.go = () => { throw Error('boom') };", '{"type": "commonjs"}'

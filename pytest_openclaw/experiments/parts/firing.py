@@ -10,9 +10,9 @@ from typing import Any
 from pytest_openclaw.cases.director import Stage
 from pytest_openclaw.cases.treatment import Unproved
 from pytest_openclaw.errors import TransientError, TrialError
-from pytest_openclaw.inputs.schema import Schema
 from pytest_openclaw.experiments.parts.events import FIRED_BY, Cause
 from pytest_openclaw.experiments.parts.rpc import gateway_of
+from pytest_openclaw.inputs.schema import Schema
 from pytest_openclaw.text import one_line, parse_json
 from pytest_openclaw.workspace.tree import Entry
 

@@ -8,10 +8,10 @@ from typing import Any
 import json5
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.parts.events import CANNOT_BE_FIRED, FIRED_BY, covered_by
 from pytest_openclaw.experiments.withheld import is_withheld, without_answers
 from pytest_openclaw.inputs.document import Fields, located, parse_document, read_text
 from pytest_openclaw.inputs.schema import as_data
-from pytest_openclaw.experiments.parts.events import CANNOT_BE_FIRED, FIRED_BY, covered_by
 from pytest_openclaw.text import printable, quoted, suggestion
 from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree

@@ -9,9 +9,9 @@ import json5
 from pydantic import Field
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.parts.schedule import Schedule, read_schedule
 from pytest_openclaw.inputs.document import located, read_text
 from pytest_openclaw.inputs.schema import Schema
-from pytest_openclaw.experiments.parts.schedule import Schedule, read_schedule
 from pytest_openclaw.text import map_strings, parse_json, quoted, suggestion
 
 JOB_FILES = ("jobs.json", "cron/jobs.json")

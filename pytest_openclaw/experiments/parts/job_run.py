@@ -55,9 +55,7 @@ async def _run(stage: Stage, job: Job) -> dict[str, Any]:
     except TransientError as error:
         if "invalid" not in str(error).lower():
             raise
-        raise Unproved(
-            f"OpenClaw {gateway.version} refuses the job {job.name}. {error}"
-        ) from None
+        raise Unproved(f"OpenClaw {gateway.version} refuses the job {job.name}. {error}") from None
     try:
         started = await gateway.call("cron.run", id=added["id"], mode="force")
         if started.get("ran") is False:
