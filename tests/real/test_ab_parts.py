@@ -1,4 +1,4 @@
-"""The example's script, hook and job on real OpenClaw. The tests share their gateways."""
+"""The example's script, hook and job on real OpenClaw. In this order, the fewest gateways start."""
 
 import json
 import shutil
@@ -31,18 +31,28 @@ def scores(result):
     return found
 
 
+def verdict(lab):
+    return lab.benchmark()["verdict"]["result"]
+
+
 def test_two_versions_of_a_script_need_no_model(lab):
     shutil.copytree(lab.skill, lab.path / "old")
     arguments = (lab.skill, "--openclaw-ab=script-test", "--openclaw-against=old")
     same = lab.run(*arguments)
     assert (same.code, scores(same)) == (0, {"new_script": [1, 1], "old_script": [1, 1]})
     assert {record["attempts"][0]["usage"]["calls"] for record in same.records} == {0}
+    assert verdict(lab) == "inconclusive"
 
     script = lab.skill / "scripts/totals.py"
     script.write_text(script.read_text() + 'open("runs.log", "a").write("ran")\n')
     broken = lab.run(*arguments)
-    assert broken.code == 1
+    assert (broken.code, verdict(lab)) == (1, "worse")
     assert "it changed runs.log" in broken.output
+
+    script.write_text("import os\nos._exit(os.system('no-such-program') >> 8)\n")
+    missing = lab.run(*arguments)
+    assert (missing.code != 0, verdict(lab)) == (True, "error")
+    assert "no-such-program" in missing.output
 
 
 def test_the_agent_with_and_without_the_script(lab):
@@ -50,9 +60,17 @@ def test_the_agent_with_and_without_the_script(lab):
     assert (result.code, scores(result)) == (0, {"with_script": [1], "without_script": [0]})
 
 
+def test_a_job_is_run_by_the_scheduler(lab):
+    result = lab.run(lab.skill, "--openclaw-ab=cron-dryrun")
+    assert (result.code, scores(result)) == (0, {"with_job": [1], "without_job": [0]})
+    assert verdict(lab) == "better"
+    assert "Job nightly-totals runs at 30 22 * * * (Europe/Vienna). Next: " in result.output
+
+
 def test_a_hook_fires_in_each_trial_of_one_gateway(lab):
     result = lab.run(lab.skill, "--openclaw-ab=hook-dryrun", "--trials=5")
     assert (result.code, scores(result)) == (0, {"with_hook": [1] * 5, "without_hook": [0] * 5})
+    assert verdict(lab) == "better"
     logs = [(record["folder"] / "openclaw.log").read_text() for record in result.records]
     assert sum("[gateway] ready" in log for log in logs) <= 2
 
@@ -67,12 +85,6 @@ def test_the_stack_against_each_part_removed(lab):
         "without_job": [0.67],
         "skill_alone": [0.33],
     }
-
-
-def test_a_job_is_run_by_the_scheduler(lab):
-    result = lab.run(lab.skill, "--openclaw-ab=cron-dryrun")
-    assert (result.code, scores(result)) == (0, {"with_job": [1], "without_job": [0]})
-    assert "Job nightly-totals runs at 30 22 * * * (Europe/Vienna). Next: " in result.output
 
 
 LOGGING = """

@@ -77,8 +77,6 @@ def as_commands(case: Case, skill_folder: str) -> Case:
             problem = f"turn {number} should be `{RUN} COMMAND`: an eval that has one has no agent."
             raise InputError(located(case.path, None, problem))
     stated = {check.turn or last for check in case.checks if isinstance(check, ExitCode)}
-    if beyond := [number for number in stated if number > last]:
-        raise InputError(located(case.path, None, f"there is no turn {beyond[0]} to check."))
     implied = [ExitCode(exit_code=0, turn=n) for n in range(1, last + 1) if n not in stated]
     repeats = any(isinstance(check, Idempotent) for check in case.checks)
     return case.model_copy(
