@@ -87,6 +87,7 @@ def _spellings(moves: Moves) -> Iterator[str]:
 def _spliced(text: str, moves: str) -> str:
     text += "" if text.endswith("\n") else "\n"
     root = yaml.compose(text, yaml.BaseLoader)
+    assert root
     keys = [key for key, _ in root.value]
     margin = " " * keys[0].start_mark.column
     start = end = root.end_mark.index

@@ -106,6 +106,6 @@ def _do_nothing(found: Sequence[Findings]) -> Iterator[str]:
         yield from (f"Doing nothing scores {score:.3f}: {case}" for case, score in earning.items())
     if scores:
         yield (
-            f"Do-nothing score, on real OpenClaw: {fmean(scores.values()):.3f} over "
+            f"Do-nothing score, on real OpenClaw: {fmean(scores.values()):.3f}, the mean of "
             f"{counted(len(scores), 'case')} without a reference; above 0 in {len(earning)}."
         )

@@ -157,7 +157,7 @@ def test_without_a_reference_the_do_nothing_score_is_reported(project):
     assert found.problems == []
     first, second, judged, skipped = summary([found], 2)
     assert first == "Doing nothing scores 0.500: core/fruit"
-    assert second.startswith("Do-nothing score, on real OpenClaw: 0.500 over 1 case")
+    assert second.startswith("Do-nothing score, on real OpenClaw: 0.500, the mean of 1 case")
     assert judged.startswith("Not checked: the judge's criteria in 1 case")
     assert skipped.startswith("Not checked: 2 trials")
 

@@ -66,7 +66,7 @@ def test_validate_says_what_is_sound_and_what_is_not(first):
         "References, on real OpenClaw: 3 of 3 trials pass, in 2 cases.",
         "Cheat, echoing the prompt, on real OpenClaw: scores 0 in 3 of 3.",
         "Listed wrong answers: 2 of 2 fail.",
-        "Do-nothing score, on real OpenClaw: 0.500 over 1 case",
+        "Do-nothing score, on real OpenClaw: 0.500, the mean of 1 case",
     ]:
         assert said in run.output
 

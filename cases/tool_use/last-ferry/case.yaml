@@ -18,7 +18,7 @@ checks:
     equals: "{{last}}"
     weight: 4
 reference:
-  - browser: {action: open, url: "{{site}}/"}
+  - browser: {action: open, url: "{{site}}/", timeoutMs: 120000}
   - browser: {action: snapshot}
   - write: {path: ferry.txt, content: "{{last}}\n"}
   - reply: >-
