@@ -57,7 +57,7 @@ def _generate(skill: Path, given: argparse.Namespace, rest: list[str]) -> int:
         problem = f"these drafts are still waiting. Delete them, or run: {_approval(skill)}"
         raise InputError(located(waiting, None, problem))
     if (skill / drafts.EVALS_FILE).exists():
-        drafts.read_evals(skill / drafts.EVALS_FILE)  # Before anything is spent.
+        drafts.read_entries(skill / drafts.EVALS_FILE)  # Before anything is spent.
     reader = _OptionsOnly()
     model = [f"--openclaw-model={given.model}"] if given.model is not None else []
     code = pytest.main([str(skill), *model, *rest], plugins=[reader])
@@ -66,9 +66,9 @@ def _generate(skill: Path, given: argparse.Namespace, rest: list[str]) -> int:
     made = draft(Commission(text, given.triggers), reader.options, _warn)
     name = front_matter(text, "name")
     name = name if name and isinstance(name, str) else skill.resolve().name
+    drafts.save_draft(skill, name, made.evals, made.model)
     print(*drafts.as_lines(made.evals), sep="\n")
     print(f"\nWritten by the model {printable(made.model)}. Cost: {made.usage.cost_label}.")
-    drafts.save_draft(skill, name, made.evals, made.model)
     if given.approve or _is_agreed(f"Add them to {shown(skill / drafts.EVALS_FILE)}? [y/N] "):
         _approve(skill)
     else:
@@ -93,7 +93,7 @@ def _is_agreed(question: str) -> bool:
 
 
 def _approve(skill: Path) -> None:
-    drafted = len(drafts.read_evals(skill / drafts.DRAFT_FILE)["evals"])
+    drafted = len(drafts.read_entries(skill / drafts.DRAFT_FILE)[1])
     added = drafts.approve(skill)
     known = f" It had the prompts of the other {drafted - added}." if added < drafted else ""
     target = shown(skill / drafts.EVALS_FILE)

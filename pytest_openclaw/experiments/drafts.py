@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import located, read_text
+from pytest_openclaw.inputs.document import located
+from pytest_openclaw.inputs.json_document import read_json
 from pytest_openclaw.results.store import write_whole
 from pytest_openclaw.text import one_line, printable
 
@@ -26,17 +27,23 @@ def save_draft(skill: Path, name: str, evals: Evals, model: str) -> None:
 
 def approve(skill: Path) -> int:
     """Add the drafts after the author's evals, under ids and names that are free."""
-    draft, target = read_evals(skill / DRAFT_FILE), skill / EVALS_FILE
-    whole = read_evals(target) if target.exists() else {**draft, "evals": []}
-    whole.pop("draft", None)
-    evals, before = whole["evals"], len(whole["evals"])
-    for one in draft["evals"]:
+    draft, drafted = read_entries(skill / DRAFT_FILE)
+    target = skill / EVALS_FILE
+    if target.exists():
+        whole, evals = read_entries(target)
+    else:
+        evals = []
+        whole = {"skill_name": draft["skill_name"]} if "skill_name" in draft else {}
+        whole["evals"] = evals
+    before = len(evals)
+    for one in drafted:
         if any(_is_same(one, other) for other in evals):
             continue
-        ids = [str(other.get("id")) for other in evals]
-        number = 1 + max(map(int, filter(str.isdecimal, ids)), default=len(ids))
+        ids = [str(own.get("id", own.get("eval_id", place))) for place, own in enumerate(evals, 1)]
+        names = [str(own.get("name", own.get("eval_name"))) for own in evals]
+        number = 1 + max([len(ids), *map(int, filter(str.isdecimal, ids))])
         name = re.sub(r"\W+", "-", str(one.get("name", "")).lower()).strip("-")[:50] or "eval"
-        while name in {*ids, *(str(other.get("name")) for other in evals)}:
+        while name in names:
             name = f"{name}-{number}"
         evals.append({**one, "id": number, "name": name})
     _write(target.resolve(), whole)
@@ -48,26 +55,16 @@ def _is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
     return all(one.get(key) == other.get(key) for key in ("prompt", "should_trigger"))
 
 
-def read_evals(path: Path) -> dict[str, Any]:
-    """Only as far as adding to it needs. A run checks the rest."""
-
-    def without_loss(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(fields := dict(pairs)) < len(pairs):
-            raise InputError(located(path, None, "a key stands twice in one block."))
-        return fields
-
-    try:
-        whole = json.loads(read_text(path), object_pairs_hook=without_loss)
-    except (ValueError, RecursionError) as error:
-        problem = f"this is not plain JSON: {getattr(error, 'msg', error)}."
-        raise InputError(located(path, getattr(error, "lineno", None), problem)) from None
-    evals = whole.get("evals") if isinstance(whole, dict) else None
+def read_entries(path: Path) -> tuple[Any, list[dict[str, Any]]]:
+    """The whole document, and the list of evals in it. A run checks what those hold."""
+    whole = read_json(path)
+    evals = whole.get("evals") if isinstance(whole, dict) else whole
     if not (isinstance(evals, list) and all(isinstance(one, dict) for one in evals)):
         raise InputError(located(path, None, 'it should have a list of "evals".'))
-    return dict(whole)
+    return whole, evals
 
 
-def _write(path: Path, content: dict[str, Any]) -> None:
+def _write(path: Path, content: Any) -> None:
     write_whole(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 

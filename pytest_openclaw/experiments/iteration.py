@@ -116,7 +116,7 @@ def _write_arm(
 def _outputs(trial: Path) -> dict[str, Entry]:
     """The replies, and the files that the agent made or changed. No link, and nothing to run."""
     if not (evidence := load_evidence(trial)):
-        return {}
+        return {"missing.txt": Entry("file", b"This trial's evidence is missing or damaged.\n")}
     files = {
         inert_name(path): Entry("file", entry.data)
         for path in changed_paths(evidence.seed, evidence.workspace)
