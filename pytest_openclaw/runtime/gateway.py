@@ -38,7 +38,8 @@ Payload = dict[str, Any]
 class Gateway:
     def __init__(self) -> None:
         self.version = ""
-        self._http = aiohttp.ClientSession()
+        # Node closes a connection after five idle seconds, which can be just as it is used again.
+        self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
         self._socket: aiohttp.ClientWebSocketResponse | None = None
         self._reader: asyncio.Task[None] | None = None
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
