@@ -22,6 +22,7 @@ from pytest_openclaw.cases.rigging import Rigging
 from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.cases.tags import why_not_a_tag
+from pytest_openclaw.cases.toolbox import Toolbox
 from pytest_openclaw.cases.treatment import Treatment
 from pytest_openclaw.cases.validation import Validation
 from pytest_openclaw.grading.checks import BUILT_IN
@@ -117,6 +118,8 @@ class Case(Conditions):
     tags: OneOrMore[Text] = ()
     turns: tuple[Annotated[Prompt, BeforeValidator(_read_turn)], ...] = ()
     services: Services | None = None
+    tools: Annotated[SerializeAsAny[Toolbox], BeforeValidator(Toolbox.read)] | None = None
+    openclaw_tools: bool = True
     checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
     judge: Annotated[Rubric, BeforeValidator(Rubric.read)] | None = None
     difficulty: Literal["easy", "medium", "hard"] | None = None

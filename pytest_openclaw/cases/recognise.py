@@ -16,6 +16,7 @@ CASE_KEYS = (
     "packages",
     *("difficulty", "private", "validation"),
     "services",
+    *("tools", "openclaw_tools"),
 )
 AGENT_KEYS = ("description", "config", "env", "needs", "packages")
 

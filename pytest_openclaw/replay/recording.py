@@ -112,8 +112,10 @@ def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
     return "agent"
 
 
-def inputs_of(seed: Tree, fragment: Mapping[str, Any]) -> dict[str, str]:
-    return {"the agent's config": _short(fragment), **_prompt_files(seed)}
+def inputs_of(seed: Tree, fragment: Mapping[str, Any], case: Case | None = None) -> dict[str, str]:
+    offered = case and case.tools and [case.tools.schemas(), case.tools.opening]
+    tools = {"the case's tools": _short(offered)} if offered else {}
+    return {"the agent's config": _short(fragment), **tools, **_prompt_files(seed)}
 
 
 def _prompt_files(tree: Tree) -> dict[str, str]:

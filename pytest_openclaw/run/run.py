@@ -24,6 +24,7 @@ from pytest_openclaw.run.programs import BROWSER
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, variable_names
 from pytest_openclaw.runtime.config import reserved_setting
+from pytest_openclaw.runtime.conversation import why_no_caller_tools, without_own_tools
 from pytest_openclaw.runtime.gateway_needs import check_case_needs_no_gateway
 from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.versions import check_support
@@ -145,6 +146,7 @@ class Run:
             check_case_needs_no_gateway(case, fragment)
         if reserved := reserved_setting(fragment):
             raise InputError(reserved[1])
+        fragment = fragment if case.openclaw_tools else without_own_tools(fragment)
         listing = Listing(model=contestant.model)
         if is_live:
             contestant, listing = self.resolve(contestant)
@@ -159,8 +161,11 @@ class Run:
         # A recording holds a model's commands, which nobody may want on this machine unasked.
         is_trusted = not (is_live or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
-        if warning := check_support(self.backends.version(backend), settings.driver, fragment):
+        version = self.backends.version(backend)
+        if warning := check_support(version, settings.driver, fragment):
             self.warn_once(warning)
+        if case.tools and (reason := why_no_caller_tools(version, settings.driver)):
+            raise NotRun(f"it has tools of its own: {reason}")
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]
         if missing := self.backends.missing(backend, programs):
             where = f"the image {backend.image}" if backend.image else "this machine"

@@ -80,6 +80,8 @@ def task_fingerprint(case: Case) -> str:
     told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     told |= {"director": case.director.model_dump(mode="json")} if case.director else {}
+    told |= {"tools": case.tools.inputs(case.path.parent)} if case.tools else {}
+    told |= {} if case.openclaw_tools else {"openclaw_tools": False}
     files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
     return digest(told, files, case.rigging and case.rigging.inputs())
 
@@ -115,7 +117,8 @@ class Setup:
 
     @property
     def isolation(self) -> Literal["fresh", "reuse"]:
-        return self.settings.isolation or ("fresh" if self.contestant.is_live else "reuse")
+        can_look_around = self.contestant.is_live and self.case.openclaw_tools
+        return self.settings.isolation or ("fresh" if can_look_around else "reuse")
 
     @property
     def has_network(self) -> bool:
@@ -200,4 +203,6 @@ class Setup:
             key_paths=self.case.key_paths,
             ledger=account.ledger,
             director=self.director,
+            tools=self.case.tools,
+            case_folder=self.case.path.parent,
         )

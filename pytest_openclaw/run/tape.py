@@ -61,7 +61,7 @@ class Recorder:
             images=setup.traits.images,
             openclaw_version=attempt.version,
             edition=setup.case.edition if setup.case.variant else None,
-            inputs=inputs_of(attempt.brief.seed, setup.fragment),
+            inputs=inputs_of(attempt.brief.seed, setup.fragment, setup.case),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
             messages=messages_of(attempt.scene, secrets.scrub),
             steps=[
@@ -103,7 +103,7 @@ class Replay:
         self._playing: tuple[Player, Scene] | None = None
 
     def check_inputs(self, seed: Tree) -> None:
-        then, now = self._recording.inputs, inputs_of(seed, self.setup.fragment)
+        then, now = self._recording.inputs, inputs_of(seed, self.setup.fragment, self.setup.case)
         if changed := sorted(name for name in {*then, *now} if then.get(name) != now.get(name)):
             raise self._stale(one_line(", ".join(changed)))
 

@@ -23,6 +23,7 @@ from pytest_openclaw.runtime.history import read_history
 from pytest_openclaw.runtime.instance import START_SECONDS
 from pytest_openclaw.runtime.lease import Lease
 from pytest_openclaw.runtime.pool import Pool
+from pytest_openclaw.runtime.tool_turns import ToolTurns
 from pytest_openclaw.services.running import RunningServices
 from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import Tree
@@ -64,6 +65,8 @@ class Attempt:
         self._probes: dict[str, Any] = {}
         plan, turns = self.brief.services, self.scene.trajectory.turns
         self._services = RunningServices(plan, lambda: len(turns)) if plan else None
+        toolbox = self.brief.tools
+        self._tools = ToolTurns(toolbox, self.brief.case_folder) if toolbox else None
 
     @property
     def tokens(self) -> tuple[str, ...]:
@@ -71,6 +74,8 @@ class Attempt:
 
     async def start(self) -> None:
         began, brief = time.monotonic(), self.brief
+        if self._tools:
+            await self._tools.world.start(brief.blueprint.backend, network=brief.blueprint.network)
         await self._unless_stopped(asyncio.create_task(self.lease.begin()))
         instance = self.lease.running
         instance.site.files, instance.relay.traffic = brief.site, self.traffic
@@ -93,6 +98,9 @@ class Attempt:
         )
         if stopped_before:
             turn.stopped = stopped_before
+            return turn
+        if self._tools:
+            await self._tools.take(turn, self.lease.running.driver, self.traffic, self._take)
             return turn
         assert self.stage
         if new_conversation or not self.stage.session:
@@ -185,6 +193,8 @@ class Attempt:
             await self.traffic.close(0 if self.error else _BILL_SECONDS)
             self.evidence = self.evidence_with(workspace)
             await self.lease.give_back(is_sound=is_sound)
+            if self._tools:
+                await self._tools.world.close()
 
     def _unrig(self, rigging: Rigging, workspace: Tree) -> None:
         try:

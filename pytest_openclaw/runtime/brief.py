@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pytest_openclaw.cases.director import Director
 from pytest_openclaw.cases.rigging import Rigging
+from pytest_openclaw.cases.toolbox import Toolbox
 from pytest_openclaw.relay.ledger import Ledger
 from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.runtime.instance import Blueprint
@@ -28,3 +30,6 @@ class Brief:
     key_paths: Collection[str]
     ledger: Ledger
     director: Director = field(default_factory=Director)
+    tools: Toolbox | None = None
+    case_folder: Path = Path()
+    """Where the code of its tools is."""
