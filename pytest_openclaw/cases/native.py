@@ -27,6 +27,8 @@ _NEVER_VARY = (
 )
 _STAND_INS: dict[str, Any] = {"turns": ["It varies."], "judge": "It varies."}
 
+_COMMANDS = ("/new", "/reset", "/run-job")
+
 
 class _CaseFile(Case):
     prompt: Message | None = None
@@ -52,7 +54,9 @@ class _CaseFile(Case):
             if isinstance(check, ServiceCheck) and (misfit := check.misfit(self.services)):
                 raise problem_at(check, misfit)
         replies = sum(move.reply is not None for move in self.reference)
-        if self.reference and (replies < count or self.reference[-1].reply is None):
+        # The model has no part in these, or for a job may have none.
+        commands = sum(turn.prompt.split()[0] in _COMMANDS for turn in self.turns)
+        if self.reference and (replies < count - commands or self.reference[-1].reply is None):
             raise problem_at(keys["reference"], "the reference must end each turn with a reply.")
         for answer in (*self.validation.right, *self.validation.wrong) if self.validation else ():
             if (answer.turn or 1) > count:

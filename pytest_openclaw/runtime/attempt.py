@@ -12,6 +12,7 @@ from typing import Any
 
 from pytest_openclaw.cases.director import Stage
 from pytest_openclaw.cases.rigging import Rigging
+from pytest_openclaw.cases.treatment import Unproved
 from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.traffic import Scene, Traffic
@@ -177,6 +178,8 @@ class Attempt:
                 await self.brief.director.end(self.stage)
         except OpenClawError as error:
             self.error = error
+        if isinstance(self.error, Unproved):  # The comparison is lost, so later trials are wasted.
+            self.brief.ledger.stop(str(self.error))
         # Only the provider's faults are known to leave the sandbox sound.
         is_sound = self.error is None or self.error is self.traffic.fault
         try:
