@@ -13,7 +13,7 @@ from pytest_openclaw.errors import TransientError
 from pytest_openclaw.runtime.config import Wiring
 from pytest_openclaw.runtime.device import sign_as_device
 from pytest_openclaw.runtime.driver import Outcome, check_config_was_taken
-from pytest_openclaw.runtime.http_turn import post_turn
+from pytest_openclaw.runtime.http_turn import introduce_ourselves, post_turn
 from pytest_openclaw.runtime.replies import Replies
 from pytest_openclaw.sandbox.release import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
@@ -74,6 +74,8 @@ class Gateway:
         self._reader = asyncio.create_task(self._read(self._socket))
         hello = await self.call("connect", **greeting)
         self.version = str(hello["server"]["version"])
+        if not self._is_older:
+            await introduce_ourselves(self._http, address, self._token)
 
     async def close(self) -> None:
         if self._reader:

@@ -1,5 +1,6 @@
 """One request to the gateway's OpenAI-style endpoint."""
 
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -12,6 +13,13 @@ from pytest_openclaw.text import one_line, parse_json
 _NO_REPLY = "No response from OpenClaw."
 # Limits are kept by the caller.
 _NO_LIMIT = aiohttp.ClientTimeout(total=None)
+
+
+async def introduce_ourselves(http: aiohttp.ClientSession, address: str, token: str) -> None:
+    """The first HTTP request stores a user profile, which a reset would take for a trial's."""
+    with suppress(aiohttp.ClientError, OSError):
+        async with http.get(f"{address}/v1/models", headers={"Authorization": f"Bearer {token}"}):
+            pass
 
 
 async def post_turn(
