@@ -18,7 +18,11 @@ from pytest_openclaw.plugin.state import options_of
 if TYPE_CHECKING:
     from pytest_openclaw import Case
 
-_FORMATS_BY_SUFFIX = {".yaml": ("pae", "clawprobench"), ".md": ("pinchbench",)}
+_FORMATS_BY_SUFFIX = {
+    ".yaml": ("pae", "clawprobench"),
+    ".md": ("pinchbench",),
+    **dict.fromkeys([".json", ".jsonl"], ("bfcl",)),
+}
 # Folders of a checkout that hold test_*.py and conftest.py files which are not the user's tests.
 _FORMATS_BY_DATA_FOLDER = {
     **dict.fromkeys(["datasets", "custom_checks", "frameworks"], "clawprobench"),
@@ -82,7 +86,7 @@ def _chosen_in(name: str, path: Path, config: pytest.Config) -> list[str]:
             cases = _part(name, "loader").load(path, options_of(config).choices)
         except (InputError, ValueError):
             return [str(path)]  # Nothing says that the profile leaves it out.
-    return [case.id for case in cases if case.is_selected]
+    return [case.id for case in cases if case.is_selected and case.suite]
 
 
 @pytest.hookimpl(wrapper=True)
