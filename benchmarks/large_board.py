@@ -18,10 +18,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from pytest_openclaw.grading.checks.base import Finding
 from pytest_openclaw.grading.grade import CheckResult, Grade
 from pytest_openclaw.relay.ledger import Line
-from pytest_openclaw.results.publish import board_of, write_board
+from pytest_openclaw.reporting.publish import write_data
+from pytest_openclaw.reporting.site import Site
 from pytest_openclaw.results.record import Slot
 from pytest_openclaw.results.store import RunFolder, write_model
-from support.records import billed, manifest, record
+from support.records import billed, manifest, record, standings
 
 MODELS, TRIALS, CALLS, ROUNDS = 20, 5, 3, 3
 FINDING = Finding(holds=True, expected="it contains the total", found="word " * 30)
@@ -49,8 +50,9 @@ def fill(run: RunFolder, count: int) -> None:
 
 def build(run: RunFolder) -> None:
     began = time.perf_counter()
-    board = board_of(run, run.manifest())
-    write_board(board, run.path)
+    board = (made := standings(run)).board
+    write_data(made, run.path)
+    Site(made, "index.html").front_page()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(
         board.scored, time.perf_counter() - began, peak * (1 if sys.platform == "darwin" else 1024)

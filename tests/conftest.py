@@ -17,7 +17,10 @@ def _only_what_the_tests_started(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTEST_OPENCLAW_CACHE", str(cache_folder()))
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.getbasetemp()}/no.sock")
-        for name in ("OPENROUTER_API_KEY", "OPENCLAW_BIN", "DOCKER_CONTEXT", "PYTEST_ADDOPTS"):
+        for name in (
+            *("OPENROUTER_API_KEY", "OPENCLAW_BIN", "DOCKER_CONTEXT"),
+            *("PYTEST_ADDOPTS", "PYTEST_OPENCLAW_SEED", "GITHUB_STEP_SUMMARY"),
+        ):
             patch.delenv(name, raising=False)
         yield
 

@@ -15,6 +15,9 @@ import pytest
 from pytest_openclaw.errors import InputError
 
 _PLAIN = {
+    "report": "build one board and its pages from stored runs",
+    "compare": "say whether one run or model is better or worse than another",
+    "show": "print one trial",
     "merge": "join the results of shards into one run",
     "evals": "generate, approve: have a model draft a skill's evals",
     "agent": "import: copy your own OpenClaw agent into agents/",

@@ -10,8 +10,9 @@ from pytest_openclaw.experiments.report import report
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.machines.merge import choose_parts, merge
 from pytest_openclaw.plugin.state import new_run_id
+from pytest_openclaw.reporting.publish import add_to_step_summary, publish_run
 from pytest_openclaw.results import render
-from pytest_openclaw.results.publish import board_of, write_board
+from pytest_openclaw.results.standings import standings_after
 from pytest_openclaw.results.store import Store
 from pytest_openclaw.text import counted, printable
 
@@ -25,13 +26,13 @@ def main(argv: Sequence[str]) -> int:
             raise InputError(f"{shown(store.path)} is inside {part}. Choose another folder.")
     target = store.run(new_run_id())
     try:
-        board = board_of(target, manifest := merge(tries, target))
-        write_board(board, target.path, store.path)
+        standings = standings_after(store, target, manifest := merge(tries, target))
+        publish_run(standings, target.path, store.path)
     except OSError as error:
         shutil.rmtree(target.path, ignore_errors=True)
         raise InputError(f"Cannot merge into {shown(store.path)}: {error}.") from None
 
-    lines = []
+    board, lines = standings.board, []
     for part, *_ in tries:
         planned = part.manifest.planned.values()
         line = f"Merged {part}: {counted(len(planned), 'trial')}"
@@ -42,6 +43,8 @@ def main(argv: Sequence[str]) -> int:
     lines += [] if board.scored else ["No trial was scored, so the run fails."]
     verdict = report(target, manifest, Path.cwd()) if manifest.experiment else None
     lines += ["", verdict.title, *verdict.lines] if verdict else []
+    summary = [*([verdict.as_markdown()] if verdict else []), render.as_markdown(board)]
+    lines += filter(None, [add_to_step_summary("\n".join(summary))])
     print(printable("\n".join(lines)))
     return 0 if board.scored and not (verdict and verdict.fails) else 1
 

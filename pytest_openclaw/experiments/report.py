@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_openclaw.experiments.history import Iteration
@@ -12,6 +11,7 @@ from pytest_openclaw.experiments.remarks import advice, notes
 from pytest_openclaw.experiments.verdict import Conclusion, conclude, unproved
 from pytest_openclaw.experiments.wording import headline, paragraphs, share
 from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.reporting.decision import Decision
 from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.results.store import RunFolder
 from pytest_openclaw.text import one_line
@@ -19,16 +19,9 @@ from pytest_openclaw.text import one_line
 _MOST_ADVICE = 6
 
 
-@dataclass(frozen=True)
-class Report:
-    title: str
-    lines: list[str]
-    fails: bool
-
-
 def report(
     run: RunFolder, manifest: Manifest, start: Path, *, was_interrupted: bool = False
-) -> Report:
+) -> Decision:
     """`start` is the folder that the command was given in."""
     trials = Trials(manifest, run.records(manifest))
     experiment = trials.experiment
@@ -36,7 +29,7 @@ def report(
         problems = list(unproved(trials.records()))
         title = f"{experiment.skill_name}, {experiment.mode}: shard {manifest.shard}"
         lines = [*problems, "The verdict comes with `pytest-openclaw merge`."]
-        return Report(one_line(title), lines, fails=bool(problems or trials.unfinished))
+        return Decision(one_line(title), lines, fails=bool(problems or trials.unfinished))
     conclusion = conclude(trials, was_interrupted=was_interrupted)
     lines = []
     for first, *rest in paragraphs(experiment, conclusion):
@@ -49,7 +42,7 @@ def report(
     lines += [one_line(line, 1000) for line in (*notes(trials), *tips)]
     lines += [one_line(line, 1000) for line in _save(run, trials, conclusion, start)]
     fails = conclusion.fails(requires_better=manifest.requires_better)
-    return Report(one_line(headline(experiment, conclusion)), lines, fails)
+    return Decision(one_line(headline(experiment, conclusion)), lines, fails)
 
 
 def _save(run: RunFolder, trials: Trials, conclusion: Conclusion, start: Path) -> Iterator[str]:

@@ -8,13 +8,15 @@ import pytest
 
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.plugin.gate import gatekeeper
+from pytest_openclaw.plugin.progress import Progress
 from pytest_openclaw.plugin.state import TRIAL
 from pytest_openclaw.plugin.verdict import Referee
 from pytest_openclaw.relay.ledger import by_payer
+from pytest_openclaw.reporting.publish import add_to_step_summary, publish_run
 from pytest_openclaw.results import render
-from pytest_openclaw.results.board import Board
-from pytest_openclaw.results.publish import board_of, write_board
 from pytest_openclaw.results.record import AttemptInfo, Judging, Record
+from pytest_openclaw.results.standings import Standings, standings_after
 from pytest_openclaw.run.run import Run
 
 
@@ -46,11 +48,14 @@ class Reporter:
         self._lines: list[str] = []
         self._is_ending = False
         if manifest.experiment:
-            config.pluginmanager.register(Referee(run.folder, manifest))
+            config.pluginmanager.register(Referee(config, run.folder, manifest))
+        elif run.options.run.has_gate:
+            config.pluginmanager.register(gatekeeper(run, manifest))
+        config.pluginmanager.register(Progress(config, run, manifest))
 
     @cached_property
-    def _board(self) -> Board:
-        return board_of(self._run.folder, self._manifest)
+    def _standings(self) -> Standings:
+        return standings_after(self._run.store, self._run.folder, self._manifest)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if excinfo.type is KeyboardInterrupt:  # Not pytest's own subclass, as after -x.
@@ -88,30 +93,33 @@ class Reporter:
     # After xdist has waited for its workers.
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        run, board = self._run, self._board
+        run, board = self._run, self._standings.board
         try:
-            write_board(board, run.folder.path, run.store.path)
+            publish_run(self._standings, run.folder.path, run.store.path)
             self._lines.append(f"Results: {shown(run.store.path / 'leaderboard.html')}")
         except OSError as error:
             self._lines.append(f"The board could not be saved: {error.strerror}.")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        if not self._manifest.shard:
+            self._lines += filter(None, [add_to_step_summary(render.as_markdown(board))])
+        own = [one for row in self._standings.trials for one in row if one.run == run.id]
+        scored = sum(one.is_scored for one in own)
         if shard := self._manifest.shard:
             # Only the whole run can tell that nothing was scored.
             self._lines.append(f"This is shard {shard}. `pytest-openclaw merge` joins the shards.")
             if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
                 session.exitstatus = pytest.ExitCode.OK
-        elif not board.scored:
+        elif not scored:
             self._lines.append("No trial was scored, so the run fails.")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
-        is_unfinished = any(row.scored < row.planned for row in board.rows)
-        if is_unfinished and not board.is_self_check:
+        if scored < len(self._manifest.planned) and not board.is_self_check:
             self._lines.append("--openclaw-resume runs only what is missing.")
         self._config.hook.pytest_openclaw_run_finished(
             board=board.model_dump(mode="json"), folder=run.folder.path
         )
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        board = self._board
+        board = self._standings.board
         terminalreporter.section(f"OpenClaw {render.title(board) if board.rows else 'shard'}")
         for line in (*(render.as_lines(board) if board.rows else ()), *self._lines):
             terminalreporter.line(line)
@@ -119,6 +127,11 @@ class Reporter:
     @pytest.hookimpl(optionalhook=True)
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
         # pytest-html can be set to write its report after every test.
-        board = self._board if self._is_ending else board_of(self._run.folder, self._manifest)
+        run = self._run
+        standings = (
+            self._standings
+            if self._is_ending
+            else standings_after(run.store, run.folder, self._manifest)
+        )
         prefix[:] = [part for part in prefix if 'id="openclaw-board"' not in part]
-        prefix.append(render.as_html(board, whole_page=False))
+        prefix.append(render.as_html(standings.board))

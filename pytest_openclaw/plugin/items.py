@@ -103,6 +103,11 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     """By trial number, case and contestant, so that a run cut short has whole cases to rank on."""
     options = options_of(config)
     _deselect(config, items, [item for item in items if _is_left_out_by_profile(item)])
+    if pins := options.pins:
+        cases_of = {item: item.stash[PLANNED].case.id for item in items if PLANNED in item.stash}
+        _deselect(
+            config, items, [item for item, case in cases_of.items() if case not in pins.cases]
+        )
     places = [index for index, item in enumerate(items) if PLANNED in item.stash]
     trials = [items[index] for index in places]
     _note_profiles(config, trials)

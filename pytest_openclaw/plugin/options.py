@@ -51,6 +51,10 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "resume": (None, "Reuse stored trials that nothing has changed for."),
     "record": ("DIR", "Save each live trial's model and judge replies there."),
     "replay": ("DIR", "Play the replies saved there to the real agent. Needs no key."),
+    "standing": ("FILE", "Add to the standing board that this file pins, or begin one."),
+    "order": ("BY", "Rank by score (default) or final-score."),
+    "min-score": ("SCORE", "The run passes if every model scores this much, from 0 to 1."),
+    "not-worse-than": ("DIR", "The run passes unless it is shown worse than the results there."),
     "shard": ("I/N", "Run the I-th of N parts, such as 2/8. `pytest-openclaw merge` joins them."),
     "profile": ("NAME", "Which cases to run, such as core (default: all, or as upstream)."),
     "seed": ("SEED", "Makes a private edition of cases with variants. Also PYTEST_OPENCLAW_SEED."),
@@ -67,7 +71,10 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "smoke": (None, "Run only the first case, once, for every contestant."),
 }
 _SHORT = ("model", "trials", "agent")
-_PATHS = ("contestants", "out", "record", "replay", "suite", "run-profile", "evaluation-profile")
+_PATHS = (
+    *("contestants", "out", "record", "replay", "standing", "not-worse-than"),
+    *("suite", "run-profile", "evaluation-profile"),
+)
 _LISTS = ("model", "prices", "judge-prices")
 
 

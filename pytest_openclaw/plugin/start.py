@@ -15,7 +15,7 @@ from pytest_openclaw.plugin import outcomes
 from pytest_openclaw.plugin.courier import Courier
 from pytest_openclaw.plugin.finish import Ending, Reporter
 from pytest_openclaw.plugin.state import REPORTER, SPLIT, run_of, run_wide_options, worker_input
-from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.results.record import Manifest, Pins
 from pytest_openclaw.results.store import read_model, write_model
 from pytest_openclaw.run.estimate import dry_report
 from pytest_openclaw.run.history import History, look_back
@@ -166,9 +166,20 @@ def _announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> No
 
 def _store(run: Run, manifest: Manifest) -> None:
     try:
-        write_model(run.folder.manifest_file, run.secrets.scrub_model(manifest))
+        manifest = run.secrets.scrub_model(manifest)
+        if (file := run.options.run.standing) and manifest.standing and not run.options.pins:
+            _begin_standing(run, file, manifest.standing)
+        write_model(run.folder.manifest_file, manifest)
     except OSError as error:
         raise _unwritable(run, error) from None
+
+
+def _begin_standing(run: Run, file: Path, pins: Pins) -> None:
+    try:
+        write_model(file, pins)
+    except OSError as error:
+        raise InputError(f"Cannot write {shown(file)}: {error.strerror}.") from None
+    run.notify(f"{shown(file)} now pins these cases and settings. Commit it.")
 
 
 def _unwritable(run: Run, error: OSError) -> InputError:

@@ -90,6 +90,8 @@ def run_of(config: pytest.Config) -> Run:
             # pytest leaves its line open while it collects and while a test runs.
             is_mid_line = next(count) == 0 or "PYTEST_CURRENT_TEST" in os.environ
             line = ("\n" if is_mid_line else "") + f"openclaw: {message}\n"
+            # The line of progress may lie below the cursor.
+            line = ("\x1b[J" if os.isatty(terminal) else "") + line
             with suppress(OSError):
                 os.write(terminal, line.encode(errors="replace"))
 

@@ -48,6 +48,8 @@ class Ledger:
         self._cap = cap
         self._spent = spent_before
         self._stop: str | None = None
+        self.has_unknown_costs = False
+        """As of the last look at `spent`."""
         self._read_to = 0
         self._lock = threading.Lock()
 
@@ -60,6 +62,7 @@ class Ledger:
                 self._read_to += size
                 if line:
                     self._spent += line.usage.cost or 0
+                    self.has_unknown_costs |= line.usage.cost_basis == "unknown"
                     self._stop = self._stop or line.stop
 
     def _read(self, start: int) -> Iterator[tuple[Line | None, int]]:

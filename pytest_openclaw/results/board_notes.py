@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from pytest_openclaw.results.likeness import Entrant
 from pytest_openclaw.results.record import Environment, Manifest
 from pytest_openclaw.results.summary import Summary
-from pytest_openclaw.text import counted, one_line
+from pytest_openclaw.text import counted, first_few, one_line
 
-_CASES_NAMED = 5
+_REASONS_NAMED = 5
 
 
 def setting(records: Sequence[Summary]) -> list[str]:
@@ -41,23 +41,19 @@ def _place(where: Environment) -> str:
     return f"{name} in {where.image}{digest}"
 
 
-def _first_few(cases: Sequence[str]) -> str:
-    return ", ".join(cases[:_CASES_NAMED]) + (", ..." if len(cases) > _CASES_NAMED else "")
-
-
 def coverage_notes(scored_by_any: set[str], common: set[str]) -> Iterator[str]:
     if scored_by_any and not common:
         yield "Not ranked: no case was scored for every model."
     elif dropped := sorted(scored_by_any - common):
         yield (
             f"Ranked on the {counted(len(common), 'case')} scored for every model. "
-            f"Left out: {_first_few(dropped)}."
+            f"Left out: {first_few(dropped)}."
         )
 
 
 def suspect_notes(cases: Sequence[str]) -> Iterator[str]:
     if cases:
-        yield f"Suspect, as every model fails in the same way: {_first_few(cases)}."
+        yield f"Suspect, as every model fails in the same way: {first_few(cases)}."
 
 
 def suite_notes(manifest: Manifest, compared: set[str]) -> Iterator[str]:
@@ -66,7 +62,7 @@ def suite_notes(manifest: Manifest, compared: set[str]) -> Iterator[str]:
         if missing := sorted(own - compared):
             yield (
                 f"{name}: not comparable with upstream's scores, since {len(missing)} of its "
-                f"{len(own)} chosen cases are left out ({_first_few(missing)})."
+                f"{len(own)} chosen cases are left out ({first_few(missing)})."
             )
         if suite.departures:
             yield f"{name}, unlike upstream's default: {'; '.join(suite.departures)}."
@@ -98,13 +94,11 @@ def run_notes(records: Sequence[Summary]) -> Iterator[str]:
         yield f"{counted(count, 'trial')} reused from earlier runs."
     # A test may give any reason, its prompt or the agent's words included.
     reasons = Counter(
-        "private; their records say why"
-        if r.case.is_private or r.case.edition
-        else one_line(r.why_skipped, 160)
+        "private; their records say why" if r.is_private else one_line(r.why_skipped, 160)
         for r in records
         if r.why_skipped is not None
     )
-    for reason, count in reasons.most_common(_CASES_NAMED):
+    for reason, count in reasons.most_common(_REASONS_NAMED):
         yield f"{counted(count, 'trial')} skipped: {reason}"
 
 

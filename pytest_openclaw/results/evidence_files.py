@@ -65,13 +65,22 @@ def load_evidence(folder: Path) -> Evidence | None:
         workspace = unpack((folder / "workspace.tar.gz").read_bytes())
     except (OSError, EOFError, tarfile.TarError, zlib.error):
         return None
-    trajectory = read_model(folder / "trajectory.json", Trajectory)
+    trajectory = load_trajectory(folder)
     probed = folder / "probes.json"
     probes = read_model(probed, _Probes) if probed.exists() else _Probes()
     services = load_services(folder)
     if not (trajectory and probes) or (not services and (folder / _SERVICES_FILE).exists()):
         return None
     return Evidence(trajectory, seed, workspace, probes=probes.found, services=services)
+
+
+def load_trajectory(folder: Path) -> Trajectory | None:
+    return read_model(folder / "trajectory.json", Trajectory)
+
+
+def load_diff(folder: Path) -> str:
+    file = folder / "workspace.diff"
+    return file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
 
 
 def load_services(folder: Path) -> History | None:

@@ -34,8 +34,12 @@ def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
             if not (manifest := RunFolder(file.parent).manifest()):
                 raise InputError(f"{shown(file)} is damaged, or is of a later release.")
             runs.setdefault(manifest.id, StoredRun(RunFolder(file.parent), manifest))
-    merged = {shard for run in runs.values() for shard in run.manifest.merges}
-    return [runs[name] for name in sorted(runs.keys() - merged, reverse=True)]
+    return without_merged_shards([runs[name] for name in sorted(runs, reverse=True)])
+
+
+def without_merged_shards(runs: list[StoredRun]) -> list[StoredRun]:
+    merged = {shard for run in runs for shard in run.manifest.merges}
+    return [run for run in runs if run.manifest.id not in merged]
 
 
 class Pool:

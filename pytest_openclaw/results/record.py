@@ -170,6 +170,18 @@ class ShardInfo(Shard):
     """Of the whole run, so the same in all its shards."""
 
 
+class Pins(BaseModel, extra="forbid"):
+    """A standing board's file."""
+
+    format_version: Literal[1] = 1
+    options: dict[str, str]
+    judge: dict[str, Any] = {}
+    """Its params and routing."""
+    edition: str | None = None
+    cases: dict[str, str]
+    """The digest of each one's task and checks."""
+
+
 class Manifest(BaseModel):
     format_version: Literal[1] = 1
     id: str
@@ -177,6 +189,8 @@ class Manifest(BaseModel):
     paths: list[str] = []
     """What pytest was pointed at."""
     edition: str | None = None
+    order: Literal["score", "final-score"] | None = None
+    standing: Pins | None = None
     budget: float | None = None
     continues: list[str] = []
     """The earlier runs that this one resumes or regrades."""

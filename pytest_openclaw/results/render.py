@@ -1,20 +1,18 @@
 """The board as text, Markdown and HTML. Each shows the same cells."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pytest_openclaw.relay.usage import dollars
 from pytest_openclaw.results.board import Board
-from pytest_openclaw.results.row import Row
-from pytest_openclaw.text import one_line, printable, shorten
+from pytest_openclaw.results.cells import FINAL_SCORE, cells, more_cells, name_of, two_places
+from pytest_openclaw.text import markdown_text, one_line, printable, shorten
 
 if TYPE_CHECKING:
     import jinja2
 
 _NAME_COLUMN = 1
-_FINAL_SCORE = "FinalScore"
 
 
 def title(board: Board) -> str:
@@ -25,57 +23,16 @@ def title(board: Board) -> str:
     return "arms" if all(row.contestant.arm for row in board.rows) else "leaderboard"
 
 
-def name_of(row: Row) -> str:
-    who = row.contestant
-    kind = " (replayed)" if who.is_replayed else "" if who.is_live else " (scripted)"
-    is_unlike = row.apart and row.scored and not (kind or who.arm)
-    return one_line(who.label) + (" (apart)" if is_unlike else kind)
-
-
-def cells(row: Row) -> dict[str, str]:
-    """By heading."""
-
-    def show(value: float | None, form: str) -> str:
-        return "-" if value is None else form.format(value)
-
-    def span(ends: tuple[float, float] | None, form: str) -> str:
-        return "-".join(form.format(end) for end in dict.fromkeys(ends)) if ends else "-"
-
-    per_trial = row.cost_per_trial.cost_label if row.cost_per_trial else "-"
-    if row.usage.cost_basis in ("billed", "estimated"):  # Said once, in the next cell.
-        per_trial = per_trial.removesuffix(f" {row.usage.cost_basis}")
-    final = f"{show(row.final_score, '{:.1f}')} ({span(row.final_interval, '{:.0f}')})"
-    return {
-        "rank": span(row.rank_range, "{}"),
-        "contestant": name_of(row),
-        "score": show(row.score, "{:.3f}"),
-        "95% interval": span(row.interval, "{:.2f}"),
-        _FINAL_SCORE: "-" if row.final_score is None else final,
-        "pass rate": _percent(row.pass_rate),
-        "scored/planned": f"{row.scored}/{row.planned}",
-        "errors": str(row.errors),
-        "cost/trial": per_trial,
-        "total cost": row.usage.cost_label if row.usage.calls else "-",
-        "cached": _percent(row.cache_hit_rate),
-        "time/trial": show(row.seconds_per_trial, "{:.1f} s"),
-    }
+def headings(board: Board) -> list[str]:
+    has_final_score = any(row.final_score is not None for row in board.rows)
+    names = [name for row in board.rows[:1] for name in cells(row)]
+    return [name for name in names if has_final_score or name != FINAL_SCORE]
 
 
 def table(board: Board) -> list[list[str]]:
     """The headings, and then each row."""
-    rows = [cells(row) for row in board.rows]
-    has_final_score = any(row.final_score is not None for row in board.rows)
-    headings = [name for row in rows[:1] for name in row if has_final_score or name != _FINAL_SCORE]
-    return [headings, *([row[name] for name in headings] for row in rows)]
-
-
-def _percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if share is None:
-        return "-"
-    if 0 < share < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+    names = headings(board)
+    return [names, *([own[name].text for name in names] for own in map(cells, board.rows))]
 
 
 def footnotes(board: Board) -> list[str]:
@@ -118,18 +75,15 @@ def as_lines(board: Board) -> list[str]:
 
 
 def as_markdown(board: Board) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~@#]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
-
-    headings, *rows = table(board)
-    rule = [":--" if index == _NAME_COLUMN else "--:" for index in range(len(headings))]
-    lines = [headings, rule, *(map(escaped, row) for row in rows)]
+    names, *rows = table(board)
+    rule = [":--" if index == _NAME_COLUMN else "--:" for index in range(len(names))]
+    lines = [names, rule, *(map(markdown_text, row) for row in rows)]
     return "\n".join(
         [
             f"# OpenClaw {title(board)}\n\n{_runs(board)}\n",
             *(f"| {' | '.join(line)} |" for line in lines),
             "",
-            *(f"- {escaped(line)}" for line in footnotes(board)),
+            *(f"- {markdown_text(line)}" for line in footnotes(board)),
             "",
         ]
     )
@@ -141,17 +95,23 @@ def _runs(board: Board) -> str:
     return f"Run {board.run}"
 
 
-def as_html(board: Board, *, whole_page: bool) -> str:
-    headings, *rows = table(board)
-    return render(
-        "page.html" if whole_page else "board.html",
-        board=board,
-        title=title(board),
-        headings=headings,
-        rows=rows,
-        footnotes=footnotes(board),
-        cases=sorted({case for row in board.rows for case in row.case_scores}),
-    )
+def board_values(board: Board) -> dict[str, Any]:
+    """What the templates show of it."""
+    return {
+        "board": board,
+        "title": title(board),
+        "runs": _runs(board),
+        "headings": headings(board),
+        "footnotes": footnotes(board),
+        "cases": sorted({case for row in board.rows for case in row.case_scores}),
+        "compared": set(board.compared),
+        "suspect": set(board.suspect),
+    }
+
+
+def as_html(board: Board) -> str:
+    """For pytest-html's page."""
+    return render("board.html", **board_values(board))
 
 
 def render(template: str, **values: Any) -> str:
@@ -170,4 +130,6 @@ def _templates() -> "jinja2.Environment":
         lstrip_blocks=True,
     )
     templates.filters["excerpt"] = lambda text, limit=4000: printable(shorten(str(text), limit))
+    templates.filters["two_places"] = two_places
+    templates.globals |= {"cells": cells, "more_cells": more_cells}
     return templates

@@ -54,6 +54,10 @@ class Summary:
     judge_saw_cuts: bool
     is_reused: bool
 
+    @property
+    def is_private(self) -> bool:
+        return self.case.is_private or bool(self.case.edition)
+
 
 def summarise(records: Iterable[Record]) -> Iterator[Summary]:
     known: dict[str, Any] = {}

@@ -7,11 +7,9 @@ from pathlib import Path
 
 from pytest_openclaw.grading.grade import CheckResult, Grade
 from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.relay.trajectory import Trajectory
-from pytest_openclaw.results.evidence_files import load_services
+from pytest_openclaw.results.evidence_files import load_diff, load_services, load_trajectory
 from pytest_openclaw.results.record import Record
 from pytest_openclaw.results.render import render
-from pytest_openclaw.results.store import read_model
 from pytest_openclaw.text import counted, one_line, printable, quoted
 
 
@@ -105,18 +103,18 @@ def _missed_criteria(grade: Grade) -> Iterator[str]:
             yield f"\njudge's notes: {one_line(verdict.notes, 1000)}"
 
 
-def trial_html(record: Record, folder: Path) -> str | None:
-    """None for a trial that left no evidence."""
-    if not (trajectory := read_model(folder / "trajectory.json", Trajectory)):
+def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | None:
+    """None for a trial that left no evidence. On a page of its own it names no path of ours."""
+    if not (trajectory := load_trajectory(folder)):
         return None
-    diff = folder / "workspace.diff"
     return render(
         "trial.html",
         record=record,
-        folder=shown(folder),
+        folder=None if is_page else shown(folder),
+        is_open=is_page or record.outcome != "passed",
         trajectory=trajectory,
         services=load_services(folder),
         figures=_figures(record.grade) if record.grade else "",
-        diff=diff.read_text(encoding="utf-8") if diff.exists() else "",
+        diff=load_diff(folder),
         show_arguments=partial(json.dumps, ensure_ascii=False),
     )

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
@@ -18,13 +18,22 @@ from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faul
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Prices
 from pytest_openclaw.replay.recording import first_recordings
-from pytest_openclaw.results.record import Shard
+from pytest_openclaw.results.pooling import find_runs
+from pytest_openclaw.results.record import Pins, Shard
 from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
+from pytest_openclaw.run.pins_file import pinned_options, read_pins
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.text import printable, quoted, suggestion
 from pytest_openclaw.variants.edition import edition_of
 
 DEFAULT_JUDGE = "openai/gpt-5.4-mini"
+
+_CLASHES = (
+    ("record", "replay", ""),
+    *((tape, other, "") for tape in ("record", "replay") for other in ("resume", "standing")),
+    ("shard", "min_score", " Merge the shards, then use `pytest-openclaw report --min-score`."),
+    ("shard", "not_worse_than", " Merge the shards, then use `pytest-openclaw compare`."),
+)
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -41,12 +50,21 @@ class RunWide(Schema):
     trials: Annotated[Count, Field(le=10_000)] = 1
     budget: Positive | None = None
     require_better: bool = False
+
+    @property
+    def has_gate(self) -> bool:
+        return self.min_score is not None or bool(self.not_worse_than)
+
     resume: bool = False
     dry: bool = False
     smoke: bool = False
     record: Path | None = None
     replay: Path | None = None
     shard: Shard | None = None
+    standing: Path | None = None
+    order: Literal["score", "final-score"] | None = None
+    min_score: Annotated[float, Field(ge=0, le=1)] | None = None
+    not_worse_than: Path | None = None
     ab: Annotated[str, AfterValidator(_is_a_mode)] | None = None
     against: str | None = None
 
@@ -63,6 +81,8 @@ class Options:
     choices: Choices
     root: Path
     """Where agents/ is looked for."""
+    pins: Pins | None = None
+    """Of the standing board, if it has been begun."""
     seed: str | None = field(default=None, repr=False)
 
     @property
@@ -80,6 +100,11 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         # Most often a shell variable that is not set.
         if isinstance(value, str) and not value.strip():
             raise InputError(f"{_origin(name, value)} is empty.")
+    _refuse_clashes(given)
+    pins = None
+    if file := given.get("standing"):
+        pins = read_pins(Path(file))
+        given = {**(pinned_options(pins, Path(file)) if pins else {}), **given, "resume": True}
     choices = _check(Choices, _only(given, Choices.model_fields))
     if choices.suite or choices.run_profile:
         from pytest_openclaw.formats.pae.defaults import option_defaults
@@ -94,8 +119,8 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     is_named = bool(listed_judge) or any(name in given for name in ("judge", "judge_base_url"))
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
     run = _check(RunWide, _only(given, RunWide.model_fields))
-    if len(modes := [name for name in ("record", "replay", "resume") if getattr(run, name)]) > 1:
-        raise InputError(f"--openclaw-{modes[0]} and --openclaw-{modes[1]} cannot go together.")
+    if run.not_worse_than:
+        find_runs([run.not_worse_than])  # Now, before anything is spent.
     contestants = _replayed(given, run.replay) if run.replay else _contestants(given, listed)
     if run.record and not any(contestant.is_live for contestant in contestants):
         raise InputError("--openclaw-record records a model's replies. Name one with --model.")
@@ -108,8 +133,16 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         has_agent="agent" in given,
         choices=choices,
         root=root,
+        pins=pins,
         seed=given["seed"].strip() if "seed" in given else None,
     )
+
+
+def _refuse_clashes(given: Mapping[str, Any]) -> None:
+    for *names, instead in _CLASHES:
+        if all(given.get(name) for name in names):
+            one, other = (f"--openclaw-{name.replace('_', '-')}" for name in names)
+            raise InputError(f"{one} and {other} cannot go together.{instead}")
 
 
 def _contestants(

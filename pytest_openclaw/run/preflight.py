@@ -17,8 +17,9 @@ from pytest_openclaw.run.reuse import graded_alike, grading_fingerprint, matchin
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info
 from pytest_openclaw.run.signature import signature
+from pytest_openclaw.run.standing import pins_for
 from pytest_openclaw.run.suites import describe_suites
-from pytest_openclaw.text import counted
+from pytest_openclaw.text import counted, first_few
 from pytest_openclaw.variants.edition import SEED_LENGTH
 
 Fate = Literal["run", "reuse", "regrade", "skip"]
@@ -95,6 +96,8 @@ def make_manifest(
         id=run.id,
         started_at=datetime.now(UTC),
         paths=paths,
+        order=options.run.order,
+        standing=pins_for(run, split.whole if split else plan),
         requires_better=options.run.require_better,
         edition=options.edition,
         budget=split.cap(history) if split else history.budget,
@@ -137,6 +140,8 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
                 problems[f"The judge: {problem} --openclaw-judge chooses another."] = None
         forecasts.append(Forecast(planned, _fate(run, planned, setup), setup=setup, judge=judge))
     problems |= dict.fromkeys(uneven_skips(forecasts))
+    if run.options.run.has_gate and any(one.case.treatment for one in plan):
+        problems["In an A/B test the verdict decides, so it takes no other gate."] = None
     if problems:
         raise InputError("\n".join(problems))
     return forecasts
@@ -154,6 +159,9 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     if manifest.experiment:
         plan = [one.planned for one in forecasts]
         lines += introduce(manifest.experiment, plan, is_shard=bool(shard))
+    if (pins := run.options.pins) and not shard:
+        lacking = sorted(pins.cases.keys() - manifest.cases.keys())
+        lines += [f"Pinned, but not in this run: {first_few(lacking)}."] if lacking else []
     if run.backends.fallback:
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]

@@ -50,14 +50,18 @@ def graded_alike(
 
 
 def grading_fingerprint(case: Case, judge_fingerprint: str | None) -> str:
+    # An upgrade may have corrected a check, and checking again costs nothing.
+    return digest(checks_fingerprint(case), judge_fingerprint, HARNESS_VERSION)
+
+
+def checks_fingerprint(case: Case) -> str:
     checks = [
         [type(check).__name__, check.model_dump(mode="json", exclude={"line"})]
         for check in case.checks
     ]
     paths = sorted({path for check in case.checks for path in check.case_paths})
     helpers = [_content(case.path.parent / path) for path in paths]
-    # An upgrade may have corrected a check, and checking again costs nothing.
-    return digest(checks, helpers, case.rule.inputs(), judge_fingerprint, HARNESS_VERSION)
+    return digest(checks, helpers, case.rule.inputs())
 
 
 def _content(path: Path) -> str:

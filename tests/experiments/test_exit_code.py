@@ -24,7 +24,8 @@ def session(lab, folder, *options, more=""):
 
     class Start:
         def pytest_collection_finish(self, session):
-            session.config.pluginmanager.register(Referee(lab.store(folder), lab.manifest))
+            config = session.config
+            config.pluginmanager.register(Referee(config, lab.store(folder), lab.manifest))
 
     fixed = ["--disable-plugin-autoload", "--assert=plain", "--tb=line", "--junitxml=junit.xml"]
     fixed += ["-p", "no:unraisableexception", "--import-mode=importlib"]

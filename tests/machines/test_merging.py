@@ -8,11 +8,10 @@ import pytest
 
 from pytest_openclaw.cli import main
 from pytest_openclaw.relay.ledger import Line
-from pytest_openclaw.results.publish import board_of
 from pytest_openclaw.results.record import ShardInfo
 from pytest_openclaw.results.store import Store, write_model
 from pytest_openclaw.workspace.folder import read_folder
-from support.records import billed, manifest, record
+from support.records import billed, manifest, record, standings
 
 SCORES = {"a": (1, 0.5), "b": (0, 1), "c": (0.25, "error")}
 DEALT = {1: "ac", 2: "b", 3: ""}
@@ -77,10 +76,11 @@ def refusal(tmp_path, capsys):
 
 def test_the_board_is_that_of_one_run_and_the_shards_are_only_read(tmp_path, shards, merge):
     whole = write_run(tmp_path / "whole", "whole", "abc")
-    expected = board_of(whole, whole.manifest()).model_dump(mode="json")
+    expected = standings(whole).board.model_dump(mode="json")
     before = read_folder(tmp_path / "jobs")
     for inputs in (["jobs"], ["jobs/3", shards[1].path, "jobs/1", "jobs/1"]):
-        assert merge(*inputs) | {"run": "whole"} == expected
+        board = merge(*inputs)
+        assert json.loads(json.dumps(board).replace(board["run"], "whole")) == expected
     assert read_folder(tmp_path / "jobs") == before
     merged = Store(tmp_path / "openclaw-results").runs()[0]
     assert read_folder(merged.path / "trials/b") == read_folder(shards[1].path / "trials/b")

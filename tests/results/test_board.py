@@ -10,12 +10,12 @@ from pytest_openclaw.grading.grade import Grade
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.relay.ledger import Account
 from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.reporting.publish import publish_run
 from pytest_openclaw.results import render
 from pytest_openclaw.results.board import Board
-from pytest_openclaw.results.publish import board_of, write_board
 from pytest_openclaw.results.record import AttemptInfo, Judging
 from pytest_openclaw.results.store import RunFolder
-from support.records import DOCKER, billed, board, manifest, record
+from support.records import DOCKER, billed, board, manifest, record, standings
 
 UNKNOWN = Usage(calls=1, cost=None, cost_basis="unknown")
 
@@ -29,7 +29,7 @@ def standing(made):
 
 
 def shown(*records):
-    return render.cells(board(*records).rows[0])
+    return {name: cell.text for name, cell in render.cells(board(*records).rows[0]).items()}
 
 
 def test_every_case_weighs_alike_and_errors_are_not_zeros():
@@ -198,13 +198,13 @@ def test_a_runs_folder_gives_its_board(tmp_path):
     run.save_record(plan.planned["0"], records[0])
     for payer, cost in [("agent", 2), ("judge", 1)]:
         Account(run.ledger(), "test", payer).charge(billed(cost))
-    made = board_of(run, plan)
+    made = standings(run, plan).board
     assert [(row.score, row.scored, row.planned) for row in made.rows] == [(1, 1, 2)]
     assert render.footnotes(made)[1] == (
         "Spent in this run: $3.00 billed; of that on the judge: $1.00 billed; "
         "in the runs it continues: $4.00 billed; budget: $20.00."
     )
-    write_board(made, tmp_path)
+    publish_run(standings(run, plan), tmp_path, tmp_path)
     assert Board.model_validate_json((tmp_path / "leaderboard.json").read_text()) == made
     for suffix in ("md", "html"):
         assert "1/2" in (tmp_path / f"leaderboard.{suffix}").read_text()

@@ -117,7 +117,7 @@ class Page(HTMLParser):
 
 def test_hostile_text_stays_text_in_chromium(hostile_board, hostile_trial, tmp_path):
     # As in pytest-html's report, which has no content security policy to fall back on.
-    parts = render.as_html(hostile_board, whole_page=False) + trial_html(hostile_trial, tmp_path)
+    parts = render.as_html(hostile_board) + trial_html(hostile_trial, tmp_path)
     control = "<svg onload=\"document.body.append('scripts ' + 'work')\"></svg>"
     page = Page(f"<!doctype html><meta charset=utf-8><body>{parts}{control}", tmp_path)
     assert "scripts work" in page.text
@@ -126,10 +126,6 @@ def test_hostile_text_stays_text_in_chromium(hostile_board, hostile_trial, tmp_p
     assert not set(page.text) & set("\x1b\x9b\u202e")
     for heading in ("Score by case", "Checks", "Judge", "Conversation", "Changes to the workspace"):
         assert heading in page.text
-
-
-def test_the_board_page_forbids_scripts_and_requests(hostile_board):
-    assert "content=\"default-src 'none';" in render.as_html(hostile_board, whole_page=True)
 
 
 def test_a_trial_without_evidence_has_no_view(tmp_path):

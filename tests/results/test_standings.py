@@ -9,9 +9,9 @@ from pytest_openclaw.grading.checks.base import Finding
 from pytest_openclaw.grading.grade import CheckResult, Grade
 from pytest_openclaw.relay.traffic import Limits
 from pytest_openclaw.results import render
-from pytest_openclaw.results.pooling import Pool, find_runs
-from pytest_openclaw.results.publish import pooled_board
+from pytest_openclaw.results.pooling import find_runs
 from pytest_openclaw.results.record import CaseInfo, Fingerprints, Judging
+from pytest_openclaw.results.standings import standings_of
 from support.records import DOCKER, billed, board, record, store_run
 
 PRINTS = Fingerprints(agent="a", task="t", grading="g")
@@ -22,7 +22,7 @@ def scores(label, values, **fields):
 
 
 def pooled(folder, order=None):
-    return pooled_board(Pool(find_runs([folder])), order)[0]
+    return standings_of(find_runs([folder]), order).board
 
 
 def by_name(made):
@@ -32,7 +32,7 @@ def by_name(made):
 def test_those_that_the_cases_cannot_separate_share_a_range():
     made = board(*scores("a", [1] * 12), *scores("b", [1] * 10 + [0] * 2), *scores("c", [0] * 12))
     assert [(r.rank, r.rank_range) for r in made.rows] == [(1, (1, 2)), (2, (1, 2)), (3, (3, 3))]
-    assert [render.cells(row)["rank"] for row in made.rows] == ["1-2", "1-2", "3"]
+    assert [render.cells(row)["rank"].text for row in made.rows] == ["1-2", "1-2", "3"]
 
 
 def test_more_trials_of_one_case_separate_nobody():
@@ -203,11 +203,11 @@ def test_one_label_with_other_settings_is_another_contestant(tmp_path):
         [made] = scores("a", [number])
         made.contestant.thinking = thinking
         store_run(tmp_path, number, [made])
-    pool = Pool(find_runs([tmp_path]))
-    made, trials = pooled_board(pool, None)
+    both = standings_of(find_runs([tmp_path]))
+    made = both.board
     assert [(row.contestant.label, row.score) for row in made.rows] == [("a", 1), ("a (2)", 0)]
     assert "a (2) is not pooled with a: they differ in thinking." in made.notes
-    assert (pool.folder_of(trials[1][0]) / "trial.json").exists()
+    assert both.record(both.trials[1][0]).contestant.thinking == "low"
 
 
 def test_nothing_is_dropped_in_silence(tmp_path):

@@ -8,6 +8,7 @@ from pytest_openclaw.relay.ledger import Line
 from pytest_openclaw.relay.traffic import Limits
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.board import build_board
+from pytest_openclaw.results.pooling import StoredRun
 from pytest_openclaw.results.record import (
     AttemptInfo,
     CaseInfo,
@@ -18,6 +19,7 @@ from pytest_openclaw.results.record import (
     Served,
     Slot,
 )
+from pytest_openclaw.results.standings import standings_of
 from pytest_openclaw.results.store import Store, write_model
 
 DOCKER = Environment(
@@ -96,3 +98,7 @@ def store_run(folder, day, records, **fields):
         if not one.reused_from:
             run.ledger().add(Line(usage=one.usage))
     return run
+
+
+def standings(run, plan=None):
+    return standings_of([StoredRun(run, plan or run.manifest())])

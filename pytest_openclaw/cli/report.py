@@ -1,0 +1,93 @@
+"""`pytest-openclaw report`: one board from any number of runs, as a folder fit to publish."""
+
+import argparse
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.reporting.atif import as_atif
+from pytest_openclaw.reporting.gate import decide
+from pytest_openclaw.reporting.links import Links
+from pytest_openclaw.reporting.publish import add_to_step_summary, write_data
+from pytest_openclaw.reporting.site import MARKER, PAGES, Site
+from pytest_openclaw.reporting.spreadsheet import board_csv, trials_csv
+from pytest_openclaw.results import render
+from pytest_openclaw.results.evidence_files import load_trajectory
+from pytest_openclaw.results.pooling import find_runs
+from pytest_openclaw.results.ranking import Order
+from pytest_openclaw.results.standings import Standings, standings_of
+from pytest_openclaw.results.store import write_whole
+from pytest_openclaw.text import counted, printable
+
+_FRONT_PAGE = "index.html"
+
+
+def main(argv: Sequence[str]) -> int:
+    given = _parser().parse_args(argv)
+    out = given.out.expanduser()
+    if given.min_score is not None and not 0 <= given.min_score <= 1:
+        raise InputError(f"--min-score goes from 0 to 1, and is not {given.min_score:g}.")
+    standings = standings_of(find_runs(path.expanduser() for path in given.folders), given.order)
+    if not (board := standings.board).rows:
+        raise InputError("Those runs have no trials.")
+    try:
+        _write(standings, out, shows_private=given.private, wants_atif=given.atif)
+    except OSError as error:
+        raise InputError(f"Cannot write the report to {shown(out)}: {error.strerror}.") from None
+    lines = [f"OpenClaw {render.title(board)}", *render.as_lines(board)]
+    if private := sum(one.is_private for own in standings.trials for one in own):
+        fate = "IS IN this report" if given.private else "is left out; --private puts it in"
+        lines.append(f"The evidence of {counted(private, 'private trial')} {fate}.")
+    lines.append(f"Report: {shown(out / _FRONT_PAGE)}")
+    lines += filter(None, [add_to_step_summary(render.as_markdown(board))])
+    gate = None if given.min_score is None else decide(standings, given.min_score, None)
+    lines += ["", gate.title, *gate.lines] if gate else []
+    print(printable("\n".join(lines)))
+    return 1 if gate and gate.fails else 0
+
+
+def _write(standings: Standings, out: Path, *, shows_private: bool, wants_atif: bool) -> None:
+    is_ours = (out / PAGES / MARKER).exists() and not (out / "run.json").exists()
+    if not is_ours and any(path for path in out.glob("*") if not path.name.startswith(".")):
+        raise InputError(f"{shown(out)} holds other files. Give --out a new or empty folder.")
+    site = Site(standings, _FRONT_PAGE, shows_private=shows_private)
+    site.write_pages(out)
+    write_whole(out / _FRONT_PAGE, site.front_page())
+    write_data(standings, out)
+    write_whole(out / "leaderboard.csv", board_csv(standings))
+    write_whole(out / "trials.csv", trials_csv(standings))
+    shutil.rmtree(out / "atif", ignore_errors=True)
+    links = Links(standings)
+    for trial in (one for own in standings.trials for one in own if wants_atif):
+        trajectory = load_trajectory(standings.pool.folder_of(trial))
+        may_show = shows_private or not trial.is_private
+        if may_show and trajectory and trajectory.turns and (record := standings.record(trial)):
+            content = json.dumps(as_atif(record, trajectory), indent=2)
+            write_whole(out / "atif" / f"{links.trial(trial)}.json", f"{content}\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pytest-openclaw report",
+        description="Pool stored runs into one board, as HTML, JSON, Markdown and CSV.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add(
+        "folders",
+        nargs="*",
+        type=Path,
+        default=[Path("openclaw-results")],
+        metavar="DIR",
+        help="a results folder, a run's folder, or a folder of those (default openclaw-results)",
+    )
+    add("--out", type=Path, default=Path("openclaw-report"), help="default openclaw-report")
+    add("--order", choices=get_args(Order), help="what to rank by")
+    add("--atif", action="store_true", help="also write each trajectory in Harbor's format")
+    add("--private", action="store_true", help="put in the prompts and evidence of private trials")
+    add("--min-score", type=float, metavar="SCORE", help="exit with 1 if a model is under it")
+    return parser

@@ -1,0 +1,80 @@
+"""`pytest-openclaw show`: one trial, as text."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.reporting.trial_text import trial_lines
+from pytest_openclaw.results.pooling import find_runs
+from pytest_openclaw.results.record import Record, Slot
+from pytest_openclaw.results.store import RECORD_FILE, read_model
+from pytest_openclaw.text import first_few, suggestion
+
+_LIMIT = 2000
+
+
+def main(argv: Sequence[str]) -> int:
+    given = _parser().parse_args(argv)
+    path = Path(given.trial).expanduser()
+    folder = path.parent if path.name == RECORD_FILE else path
+    if not (folder / RECORD_FILE).exists():
+        folder = _find(given.trial, given.model, given.number, given.results.expanduser())
+    if not (record := read_model(folder / RECORD_FILE, Record)):
+        raise InputError(f"{shown(folder / RECORD_FILE)} is damaged, or is of a later release.")
+    print("\n".join(trial_lines(record, folder, sys.maxsize if given.whole else _LIMIT)))
+    return 0
+
+
+def _find(case: str, label: str | None, number: int, results: Path) -> Path:
+    """In the latest run that has it."""
+    known: set[Slot] = set()
+    for run in find_runs([results]):
+        known |= (slots := set(run.manifest.planned.values()))
+        found = [
+            slot
+            for slot in slots
+            if case in (slot.case, slot.case.rpartition("/")[2])
+            and label in (None, slot.contestant)
+            and slot.trial == number
+            and (run.folder.trial(slot) / RECORD_FILE).exists()
+        ]
+        if len(cases := sorted({slot.case for slot in found})) > 1:
+            raise InputError(f"{case!r} could be {first_few(cases)}. Give the whole id.")
+        if len(labels := sorted(slot.contestant for slot in found)) > 1:
+            raise InputError(f"Choose with --model: {', '.join(labels)}.")
+        if found:
+            return run.folder.trial(found[0])
+    names = {name for slot in known for name in (slot.case, slot.case.rpartition("/")[2])}
+    if case not in names:
+        raise InputError(f"{shown(results)} has no case {case!r}.{suggestion(case, names)}")
+    whose = (
+        f" by {label!r}.{suggestion(label, {s.contestant for s in known} - {label})}"
+        if label
+        else "."
+    )
+    raise InputError(f"{shown(results)} has no trial {number} of {case}{whose}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pytest-openclaw show",
+        description="Print a trial's conversation, changes, checks and verdict.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("trial", metavar="TRIAL", help="a trial's folder, or a case's id or name")
+    add("--model", metavar="LABEL", help="with a case: whose trial")
+    add("--trial", dest="number", type=int, default=1, metavar="N", help="and which (default 1)")
+    add("--whole", action="store_true", help=f"do not cut texts to {_LIMIT:,} characters")
+    add(
+        "--openclaw-out",
+        dest="results",
+        type=Path,
+        default=Path("openclaw-results"),
+        metavar="DIR",
+        help="where a case is looked up (default openclaw-results)",
+    )
+    return parser

@@ -1,0 +1,1 @@
+"""What is made from stored runs: the HTML report, exports, comparisons and gates."""

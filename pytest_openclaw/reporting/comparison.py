@@ -1,0 +1,164 @@
+"""Whether one contestant or run did better than another, on the cases scored for both."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.results import conditions
+from pytest_openclaw.results.cells import name_of, two_places
+from pytest_openclaw.results.difference import Difference, can_decide, compare, fewest_trials
+from pytest_openclaw.results.permutation import Scores
+from pytest_openclaw.results.row import Row
+from pytest_openclaw.results.standings import Standings
+from pytest_openclaw.results.summary import Summary
+from pytest_openclaw.results.tally import Tally, Trials
+from pytest_openclaw.text import counted, first_few, one_line, suggestion
+from pytest_openclaw.variants.edition import describe_edition
+
+_MOST_MOVED = 20
+_SETTINGS = ("model", "canonical_model", "agent", "thinking", "base_url", "params", "routing")
+
+
+@dataclass(frozen=True)
+class Side:
+    row: Row
+    cases: dict[str, Trials]
+    left_out: int
+    """Its scored trials that are unlike these."""
+
+
+def sides_of(standings: Standings) -> dict[str, Side]:
+    """By label: the row that the board ranks, or else the first."""
+    found: dict[str, Side] = {}
+    for row, trials in standings.rows():
+        if (label := row.contestant.label) not in found:
+            cases = Tally(one for one in trials if one.is_scored).cases
+            every = sum(r.scored for r in standings.board.rows if r.contestant.label == label)
+            named = {standings.public_name(case): own for case, own in cases.items()}
+            found[label] = Side(row, named, every - row.scored)
+    return found
+
+
+def side_named(label: str, sides: dict[str, Side], where: str) -> Side:
+    if label not in sides:
+        hint = suggestion(label, sides) or f" It has: {first_few(list(sides))}."
+        raise InputError(f"{where} has no contestant {label!r}.{hint}")
+    return sides[label]
+
+
+def match(before: dict[str, Side], after: dict[str, Side]) -> list["Pair"]:
+    """Like labels with like, unless each has only one."""
+    if len(before) == len(after) == 1:
+        return [Pair(*before.values(), *after.values())]
+    return [Pair(before[label], side) for label, side in after.items() if label in before]
+
+
+class Pair:
+    def __init__(self, before: Side, after: Side) -> None:
+        self.before, self.after = before, after
+        old, new = ({own[0].case.edition for own in s.cases.values()} for s in (before, after))
+        if old and new and old != new:
+            raise InputError(
+                f"{describe_edition(old.pop()).capitalize()} cannot be compared with "
+                f"{describe_edition(new.pop())}: their cases differ."
+            )
+        shared = [case for case in after.cases if case in before.cases]
+        self.changed = [c for c in shared if _is_another_task(before.cases[c], after.cases[c])]
+        self.scores = {
+            case: Scores(*([one.score for one in side.cases[case]] for side in (after, before)))
+            for case in shared
+            if case not in self.changed
+        }
+
+    def can_decide(self, comparisons: int) -> bool:
+        return can_decide([(len(a), len(b)) for a, b in self.scores.values()], comparisons)
+
+    def lines(self, found: Difference | None, comparisons: int) -> Iterator[str]:
+        names = f"{name_of(self.after.row)} against {name_of(self.before.row)}"
+        if not found:
+            yield f"{names}: inconclusive, as no case has a score on both sides."
+        else:
+            yield f"{names}: {found.verdict}, on these {counted(len(self.scores), 'case')}."
+            yield from (f"  {line}" for line in self._figures(found, comparisons))
+        yield from (f"  {line}" for line in (*self._moved(), *self._set_up(), *self._left_out()))
+
+    def _figures(self, found: Difference, comparisons: int) -> Iterator[str]:
+        assert found.interval
+        after, before = (fmean(fmean(s[side]) for s in self.scores.values()) for side in (0, 1))
+        yield (
+            f"Score {before:.3f} to {after:.3f}: {found.difference:+.3f} "
+            f"({found.interval[0]:+.2f} to {found.interval[1]:+.2f}), p = {found.p_value:.2g}."
+        )
+        if not self.can_decide(comparisons):
+            least = fewest_trials(len(self.scores), comparisons)
+            yield f"So few trials can show nothing: it takes {least} of each case on each side."
+        elif found.more_trials:
+            yield f"About {counted(found.more_trials, 'more trial')} of each case would settle it."
+
+    def _moved(self) -> Iterator[str]:
+        means = {case: (fmean(old), fmean(new)) for case, (new, old) in self.scores.items()}
+        moved = [case for case, (old, new) in means.items() if abs(new - old) > 1e-7]
+        moved.sort(key=lambda case: -abs(means[case][1] - means[case][0]))
+        yield f"{counted(len(moved), 'case')} moved{':' if moved else '.'}"
+        for case in sorted(moved[:_MOST_MOVED], key=lambda case: means[case][1] - means[case][0]):
+            old, new = means[case]
+            yield f"  {new - old:+.2f}  {one_line(case)} ({two_places(old)} to {two_places(new)})"
+        if len(moved) > _MOST_MOVED:
+            yield f"  and {len(moved) - _MOST_MOVED} more, by less"
+
+    def _set_up(self) -> Iterator[str]:
+        old, new = self.before.row.contestant, self.after.row.contestant
+        found = [
+            f"{name.replace('_', ' ')} {getattr(new, name) or 'unset'}, "
+            f"not {getattr(old, name) or 'unset'}"
+            for name in _SETTINGS
+            if getattr(old, name) != getattr(new, name)
+        ]
+        twins = [
+            pair for c in self.scores for pair in _twins(self.before.cases[c], self.after.cases[c])
+        ]
+        found += dict.fromkeys(text for pair in twins for text in _differences(*pair))
+        if not found and any(o.trial == n.trial and o.agent != n.agent for o, n in twins):
+            found = ["other files or settings of the agent"]
+        yield one_line(f"Set-up: {'; '.join(found) or 'the same'}.", 2000)
+
+    def _left_out(self) -> Iterator[str]:
+        if lone := sorted(self.before.cases.keys() ^ self.after.cases.keys()):
+            yield one_line(f"Left out, with a score on one side only: {first_few(lone)}.", 2000)
+        if self.changed:
+            yield one_line(f"Left out, as the task has changed: {first_few(self.changed)}.", 2000)
+        for side in (side for side in (self.before, self.after) if side.left_out):
+            trials = counted(side.left_out, "trial")
+            yield f"Left out, being unlike its others: {trials} of {name_of(side.row)}."
+
+
+def verdicts(pairs: Sequence[Pair]) -> list[Difference | None]:
+    """Corrected for their number. None where there is nothing to compare."""
+    found = iter(compare([list(pair.scores.values()) for pair in pairs if pair.scores]))
+    return [next(found) if pair.scores else None for pair in pairs]
+
+
+def _twins(before: Trials, after: Trials) -> Iterable[tuple[Summary, Summary]]:
+    """A case's variant goes by the trial's number."""
+    old, new = ({one.trial: one for one in side} for side in (before, after))
+    numbered = [(old[number], one) for number, one in new.items() if number in old]
+    return numbered if numbered or before[0].case.variant else [(before[0], after[0])]
+
+
+def _is_another_task(before: Trials, after: Trials) -> bool:
+    return any(
+        old.conditions and new.conditions and old.conditions.task != new.conditions.task
+        for old, new in _twins(before, after)
+    )
+
+
+def _differences(old: Summary, new: Summary) -> Iterator[str]:
+    if old.conditions and new.conditions:
+        yield from conditions.differences(new.conditions, old.conditions, same_files=False)
+    if (one := old.environment) and (other := new.environment):
+        is_explained = (
+            one.openclaw_version != other.openclaw_version or one.sandbox != other.sandbox
+        )
+        if one.image_digest != other.image_digest and not is_explained:
+            yield "another image"

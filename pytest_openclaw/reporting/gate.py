@@ -1,0 +1,78 @@
+"""A bar that a run must clear, which decides its exit code in place of single trials."""
+
+from collections import Counter
+
+from pytest_openclaw.errors import InputError
+from pytest_openclaw.reporting.comparison import Side, match, sides_of, verdicts
+from pytest_openclaw.reporting.decision import Decision
+from pytest_openclaw.results.cells import name_of
+from pytest_openclaw.results.standings import Standings
+from pytest_openclaw.text import first_few, one_line
+
+ENOUGH = 0.9
+"""The share of the trials that must have a score, and of the cases that must be compared."""
+
+
+class _Gate(Decision):
+    def add(self, line: str, *, holds: bool) -> None:
+        self.lines.append(f"{'ok' if holds else 'FAILS'}: {line}")
+        self.fails |= not holds
+
+
+def decide(
+    standings: Standings,
+    min_score: float | None,
+    stored: dict[str, Side] | None,
+    *,
+    was_interrupted: bool = False,
+) -> Decision:
+    """Every model must clear it. Scripts are held to it only where there is no model."""
+    every = sides_of(standings)
+    models = {label: side for label, side in every.items() if side.row.contestant.is_live}
+    sides, decision = models or every, _Gate("", [], fails=False)
+    if was_interrupted:
+        decision.add("the run was stopped.", holds=False)
+    planned: Counter[str] = Counter()
+    for row in standings.board.rows:
+        planned[row.contestant.label] += row.planned
+    for label, side in sides.items():
+        row, name = side.row, name_of(side.row)
+        if not row.scored or row.scored < ENOUGH * planned[label]:
+            few = f"only {row.scored} of {planned[label]} trials have a score"
+            decision.add(f"{name}: {few}, and it takes {ENOUGH:.0%}.", holds=False)
+        elif min_score is not None and row.score is not None:
+            _hold_to_minimum(decision, side, min_score)
+    if stored is not None:
+        _hold_to_stored(decision, sides, stored)
+    decision.title = f"OpenClaw gate: {'failed' if decision.fails else 'passed'}"
+    return decision
+
+
+def _hold_to_minimum(decision: _Gate, side: Side, minimum: float) -> None:
+    row = side.row
+    assert row.score is not None
+    if row.cases < ENOUGH * len(side.cases):
+        few = f"its score is over {row.cases} of its {len(side.cases)} cases, as others lack them"
+        decision.add(f"{name_of(row)}: {few}.", holds=False)
+        return
+    holds = row.score >= minimum - 1e-9
+    score = f"{row.score:.3f}" if holds or round(row.score, 3) < minimum else f"{row.score:.9g}"
+    decision.add(f"{name_of(row)} scores {score}, and the minimum is {minimum:g}.", holds=holds)
+
+
+def _hold_to_stored(decision: _Gate, sides: dict[str, Side], stored: dict[str, Side]) -> None:
+    try:
+        pairs = match(stored, sides)
+    except InputError as error:
+        decision.add(str(error), holds=False)
+        return
+    if lone := [n for n, side in sides.items() if all(side is not pair.after for pair in pairs)]:
+        decision.add(one_line(f"the stored run does not have {first_few(lone)}."), holds=False)
+    for pair, found in zip(pairs, verdicts(pairs), strict=True):
+        first, *rest = pair.lines(found, len(pairs))
+        is_covered = len(pair.scores) >= ENOUGH * len(pair.after.cases)
+        if found and not is_covered:
+            rest.append(f"  It takes a stored score for {ENOUGH:.0%} of this run's cases.")
+        could_fail = is_covered and pair.can_decide(len(pairs))
+        decision.add(first, holds=bool(found and found.verdict != "worse" and could_fail))
+        decision.lines += rest

@@ -1,0 +1,105 @@
+import pytest
+
+from pytest_openclaw.reporting.comparison import sides_of
+from pytest_openclaw.reporting.gate import decide
+from pytest_openclaw.results.record import CaseInfo, Fingerprints
+from support.records import DOCKER, record, standings, store_run
+
+OLDER = DOCKER.model_copy(update={"openclaw_version": "2026.6.11"})
+GOOD, FALLEN = [1] * 10, [0] * 7 + [1] * 3
+
+
+def scores(label, values, **fields):
+    return [record(label, f"case{n}", value, **fields) for n, value in enumerate(values)]
+
+
+def test_two_versions_of_openclaw(command, results):
+    old = store_run(results, 0, scores("a", GOOD, environment=OLDER))
+    new = store_run(results, 1, scores("a", FALLEN))
+    said = command("compare", old.path.name, new.path)
+    assert said.code == 1
+    for part in (
+        "a against a: worse, on these 10 cases.",
+        "Score 1.000 to 0.300: -0.700",
+        "p = 0.016",
+        "7 cases moved:\n    -1.00  case0 (1.00 to 0.00)",
+        "Set-up: OpenClaw 2026.9.6, not 2026.6.11.",
+    ):
+        assert part in said.output
+    back = command("compare", new.path, old.path)
+    assert (back.code, ": better," in back.output) == (0, True)
+
+
+def test_two_models_by_label_or_in_folders(command, results):
+    store_run(results, 0, [*scores("m/a:free", GOOD), *scores("m/b", [0, *GOOD[1:]])])
+    for sides in (["m/a:free", "m/b"], [f"{results}::m/a:free", f"{results}::m/b"]):
+        said = command("compare", *sides)
+        assert (said.code, "m/b against m/a:free: inconclusive" in said.output) == (0, True)
+        assert "more trials of each case would settle it" in said.output
+        assert "Set-up: model m/b, not m/a:free." in said.output
+    assert "Did you mean 'm/b'?" in command("compare", "m/a:free", "m/bb").output
+
+
+def test_a_case_that_changed_or_lacks_a_score_is_left_out_and_named(command, results):
+    old = store_run(
+        results, 0, scores("a", [1, 1, 1], fingerprints=Fingerprints(agent="", task=""))
+    )
+    records = scores("a", [0, "error", 1], fingerprints=Fingerprints(agent="", task=""))
+    records[0].fingerprints = Fingerprints(agent="", task="harder")
+    said = command("compare", old.path, store_run(results, 1, records).path).output
+    for part in (
+        "on these 1 case.",
+        "one side only: case1.",
+        "has changed: case0.",
+        "can show nothing",
+    ):
+        assert part in said
+
+
+def test_editions_are_not_compared(command, results):
+    [private] = scores("a", [1])
+    private.case = CaseInfo(id="case0", edition="5eed")
+    runs = store_run(results, 0, scores("a", [1])), store_run(results, 1, [private])
+    said = command("compare", *(run.path for run in runs))
+    assert (said.code, "cannot be compared" in said.output) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("records", "fails", "said"),
+    [
+        (scores("a", [1] * 8 + [0] * 2), False, "ok: a scores 0.800"),
+        (scores("a", [0.79999]), True, "FAILS: a scores 0.79999,"),
+        (scores("a", [1] * 9 + ["error"]), False, "ok: a scores 1.000"),
+        (scores("a", [1] * 8 + ["error", "skipped"]), True, "only 8 of 10 trials have a score"),
+        (scores("a", ["error"]), True, "only 0 of 1"),
+        ([*scores("a", [1]), *scores("b", [0])], True, "FAILS: b scores 0.000"),
+        ([*scores("a", [1]), *scores("noop", [0])], False, "ok: a"),
+        (scores("noop", [0]), True, "FAILS: noop (scripted)"),
+    ],
+)
+def test_a_minimum_score(results, records, fails, said):
+    decision = decide(standings(store_run(results, 0, records)), 0.8, None)
+    assert (decision.fails, said in "\n".join(decision.lines)) == (fails, True)
+
+
+@pytest.mark.parametrize(
+    ("stored", "records", "fails", "said"),
+    [
+        (scores("a", GOOD), scores("a", [0, *GOOD[1:]]), False, "ok: a against a: inconclusive"),
+        (scores("a", GOOD), scores("new", GOOD), False, "ok: new against a"),
+        (scores("a", GOOD), scores("a", FALLEN), True, "FAILS: a against a: worse"),
+        (scores("a", [1] * 5), scores("a", [0] * 5), True, "it takes 2 of each case"),
+        (scores("a", GOOD), scores("a", GOOD * 2), True, "a stored score for 90%"),
+        (scores("a", GOOD), scores("a", [1] * 7 + ["error"] * 3), True, "only 7 of 10"),
+        (scores("a", GOOD), [*scores("a", GOOD), *scores("b", GOOD)], True, "does not have b"),
+    ],
+)
+def test_not_worse_than_a_stored_run(results, stored, records, fails, said):
+    before = sides_of(standings(store_run(results, 0, stored)))
+    decision = decide(standings(store_run(results, 1, records)), None, before)
+    assert (decision.fails, said in "\n".join(decision.lines)) == (fails, True)
+
+
+def test_a_run_that_was_stopped_never_passes(results):
+    run = standings(store_run(results, 0, scores("a", GOOD)))
+    assert decide(run, 0, None, was_interrupted=True).fails

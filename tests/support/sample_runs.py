@@ -1,0 +1,60 @@
+"""Stored runs of made-up contestants, for the report's tests and its screenshot."""
+
+import random
+from datetime import UTC, datetime
+
+from pytest_openclaw.grading.verdict import Verdict
+from pytest_openclaw.results.evidence_files import save_evidence
+from pytest_openclaw.results.record import CaseInfo
+from support.evidence import Grader, call, evidence
+from support.records import DOCKER, billed, record, store_run
+
+DOMAINS = ["tool_use", "planning", "constraints", "error_recovery", "synthesis", "safety"]
+SKILL_AND_PRICE = {
+    "made-up/large": (0.9, 0.21),
+    "made-up/medium": (0.78, 0.034),
+    "made-up/dear": (0.6, 0.09),
+    "made-up/small": (0.35, 0.004),
+}
+
+
+def trial_with_evidence(folder, text, label="a", case="x", **fields):
+    """A failed trial in which the agent wrote `text` wherever it can. Returns what to store."""
+    left = {"reply": text, "calls": [call(text, result=text, **{text: text})]}
+    files = {"out": text}
+    criterion = {"text": "It is polite.", "score": 0, "quote": text, "reason": text}
+    verdict = Verdict(score=0, threshold=0.7, criteria=[criterion], notes=text)
+    grade = Grader(folder)("- {file: out, equals: 5}", files, verdict=verdict, **left)
+    return record(label, case, grade, **fields), evidence(files, **left)
+
+
+def store_with_evidence(folder, day, *trials, **fields):
+    run = store_run(folder, day, [one for one, _ in trials], **fields)
+    for one, left in trials:
+        save_evidence(run.trial(one.slot), left, [])
+    return run
+
+
+def store_sample(folder, cases=24, runs=3):
+    luck = random.Random(3)
+    ease = [luck.uniform(-0.3, 0.3) for _ in range(cases)]
+    for day in range(runs):
+        records = [
+            _trial(luck, label, number, skill + ease[number], price, day)
+            for label, (skill, price) in SKILL_AND_PRICE.items()
+            for number in range(cases)
+        ]
+        store_run(folder, day, records)
+    older = DOCKER.model_copy(update={"openclaw_version": "2026.6.11"})
+    records = [_trial(luck, "made-up/medium", n, 0.7, 0.03, runs) for n in range(cases)]
+    store_run(folder, runs, [one.model_copy(update={"environment": older}) for one in records])
+
+
+def _trial(luck, label, number, chance, price, day):
+    domain = DOMAINS[number % len(DOMAINS)]
+    score = 1 if luck.random() < chance else luck.choice([0, 0, 0.5])
+    usage = billed(price * luck.uniform(0.5, 1.5), input_tokens=40_000, cached_tokens=22_000)
+    made = record(label, "", score, usage=usage, seconds=luck.uniform(10, 90))
+    made.attempts[0].started_at = datetime(2026, 12, 1 + day, tzinfo=UTC)
+    made.case = CaseInfo(id=f"{domain}/case-{number}", domain=domain, tags=["core"] * (number % 2))
+    return made
