@@ -1,26 +1,30 @@
 """Loaded by `pytest-openclaw validate`: each trial also tests its case's checks."""
 
 from collections.abc import Generator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.experiment import InArm
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import OPTIONS, PLANNED, TRIAL, run_of, trial_of
-from pytest_openclaw.run.contestants import NOOP, REFERENCE
+from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, TRIAL, run_of, trial_of
+from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.options import parse_options
 from pytest_openclaw.run.validating import Validating
 from pytest_openclaw.text import printable
 from pytest_openclaw.validating.findings import Findings, summary
+from pytest_openclaw.validating.with_skill import WithSkill
 
 SEEDS = 3
 # Whatever else the project's ini file says, no model or judge is called.
 _OPTIONS_KEPT = (
     *("trials", "agent", "sandbox", "version", "driver", "image", "memory", "isolation", "timeout"),
     *("timeout_multiplier", "max_calls", "retries", "out", "resume", "shard", "profile", "seed"),
-    *("pass_mark", "python_hooks", "tool_aliases", "smoke", "dry"),
+    *("pass_mark", "python_hooks", "tool_aliases", "smoke", "dry", "ab", "against"),
 )
 
 
@@ -47,8 +51,34 @@ def pytest_report_header() -> str:
     return "openclaw: validating cases; no model or judge is called"
 
 
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_openclaw_load_cases(config: pytest.Config) -> Generator[None, Any, Any]:
+    """A skill's evals take one model."""
+    options = config.stash[OPTIONS]
+    config.stash[OPTIONS] = replace(options, contestants=options.contestants[:1])
+    try:
+        return (yield)
+    finally:
+        config.stash[OPTIONS] = options
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     items[:] = filter(_is_wanted, items)
+    config.stash[EXPERIMENT] = None  # The run compares nothing.
+
+
+# After each trial has got its variant, and before the run is planned.
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
+    for item in session.items:
+        planned = item.stash[PLANNED]
+        if isinstance(arm := planned.case.treatment, InArm):
+            case = arm.apply(planned.case, planned.number)
+            case = case.model_copy(update={"treatment": WithSkill(arm_name=arm.arm_name, arm=arm)})
+            who = Contestant(model=(model := REFERENCE if case.reference else NOOP), label=model)
+            who = who.replace(agent=planned.contestant.agent)
+            item.stash[PLANNED] = replace(planned, case=case, contestant=who)
+    return (yield)
 
 
 def _is_wanted(item: pytest.Item) -> bool:
@@ -59,6 +89,8 @@ def _is_wanted(item: pytest.Item) -> bool:
         case.reference or (case.template and "reference" in case.template.document)
     )
     is_new = planned.number == 1 or bool(case.template)
+    if isinstance(arm := case.treatment, InArm):
+        return is_new and arm.arm is arm.experiment.design.arms[0]
     return is_new and planned.contestant.model == (REFERENCE if has_reference else NOOP)
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_openclaw.experiments.plan import describe_experiment
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.validating.damage import damage
@@ -190,3 +191,13 @@ def test_a_changed_figure_always_changes_the_text(text):
     for figure in figures_in(text):
         changed = with_wrong(text, figure[0])
         assert (changed != text, len(changed)) == (True, len(text))
+
+
+def test_a_skills_cases_get_the_skill_and_are_no_experiment(project):
+    project.write("jam/SKILL.md", "---\nname: jam\ndescription: Makes jam.\n---\nBoil it.")
+    project.write("jam/evals/solved/case.yaml", START + SOUND)
+    project.write("jam/evals/unsolved/case.yaml", f"prompt: Go.{SOUND}")
+    plan = project.collect("-p", "pytest_openclaw.plugin.validate", "jam").plan
+    assert [one.contestant.model for one in plan] == ["reference", "noop"]
+    assert "skills/jam/SKILL.md" in plan[0].case.treatment.furnish({})
+    assert describe_experiment(plan, is_smoke=False) is None
