@@ -38,10 +38,10 @@ class Engine:
         return await self._unless_stopped(lambda: self._send(message, sender))
 
     async def get_ready(self, seconds: float | None) -> None:
-        try:
-            await asyncio.wait_for(self._unless_stopped(self._get_ready), seconds)
-        except TimeoutError:
-            raise TimedOut(f"Not ready after {seconds:g} s. It goes on starting.") from None
+        ready = _in_background(self._unless_stopped(self._get_ready))
+        if not (await asyncio.wait([ready], timeout=seconds))[0]:
+            raise TimedOut(f"Not ready after {seconds:g} s. It goes on starting.")
+        ready.result()
 
     async def forget(self, sender: object) -> None:
         self._sessions.forget(sender)
@@ -125,10 +125,16 @@ class Engine:
     async def _shared(self, what: str, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """One start for all who wait, which goes on when they give up. A failed one is retried."""
         if not (task := self._starts.get(what)) or task.done():
-            task = self._starts[what] = asyncio.create_task(start())
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            task = self._starts[what] = _in_background(start())
         result: T = await asyncio.shield(task)
         return result
+
+
+def _in_background(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Nobody may be left to look at its fault, which asyncio would complain of."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
 
 
 async def _in_thread(work: Callable[..., T], *arguments: Any) -> T:
