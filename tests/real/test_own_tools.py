@@ -122,10 +122,10 @@ def test_each_trial_has_a_new_world(ran):
     assert calls_of(ran.trajectory("rent", "reference"))[-1] == ("bank.pay", '{"balance": 745}')
 
 
-def test_one_gateway_serves_them_all(ran):
+def test_a_turn_by_http_does_not_cost_the_warm_gateway(ran):
     logs = [file.read_text() for file in ran.folder.rglob("*.log")]
     assert logs
-    assert not [log for log in logs if "sandbox was replaced" in log]
+    assert not [log for log in logs if "table user_profile" in log]
     assert ran.record("rent", MODEL)["environment"]["isolation"] == "reuse"
 
 
