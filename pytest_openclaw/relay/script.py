@@ -1,14 +1,17 @@
 """Playing fixed moves as if a model made them: a case's reference, or `noop`."""
 
 import json
+import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from pytest_openclaw.relay.caller import Try
 from pytest_openclaw.relay.clock import Wait
 from pytest_openclaw.relay.completion import Completion
 from pytest_openclaw.relay.offer import plain_name
+from pytest_openclaw.relay.trajectory import text_of
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.text import map_strings
 
@@ -31,9 +34,22 @@ class Together(Move):
     calls: tuple[Move, ...] = ()
 
 
+@dataclass(frozen=True)
+class SubAgent(Move):
+    """What the sub-agent does that the move before this one starts."""
+
+    moves: tuple[Move, ...] = ()
+
+
 class Script:
     def __init__(self, moves: Iterable[Move], fill_in: Callable[[str], str]) -> None:
-        self._moves = list(moves)
+        moves = list(moves)
+        self._moves = [move for move in moves if not isinstance(move, SubAgent)]
+        self._by_task = {
+            fill_in(spawn.arguments["task"]).strip(): list(move.moves)
+            for spawn, move in pairwise(moves)
+            if isinstance(move, SubAgent)
+        }
         self._played = 0
         self._fill_in = fill_in
 
@@ -41,15 +57,24 @@ class Script:
         self, request: dict[str, Any], wait: Wait, on_try: Callable[[Try], None]
     ) -> Completion:
         offered = {t["function"]["name"]: t["function"] for t in request.get("tools") or []}
-        move = self._moves.pop(0) if self._moves else Move(reply=IDLE_REPLY)
+        moves = self._moves_for(request)
+        move = moves.pop(0) if moves else Move(reply=IDLE_REPLY)
         if _needs_single_edits(move, offered):
             move, *rest = _single_edits(move)
-            self._moves[:0] = rest
+            moves[:0] = rest
         self._played += 1
         completion = Completion()
         completion.add({"choices": [self._choice(move, self._played, offered)]})
         on_try(Try(completion, Usage(calls=1), 0, None))
         return completion
+
+    def _moves_for(self, request: dict[str, Any]) -> list[Move]:
+        """Sub-agents ask at the same time as their parent, and are told apart by their task."""
+        for task in sorted(self._by_task, key=len, reverse=True):
+            told = (text_of(m.get("content")) for m in request["messages"] if m["role"] == "user")
+            if re.search(rf"\[Subagent Task\]:?\s*{re.escape(task)}", "\n".join(told)):
+                return self._by_task[task]
+        return self._moves
 
     def _choice(self, move: Move, number: int, offered: Container[str]) -> dict[str, Any]:
         if move.reply is not None:

@@ -11,6 +11,8 @@ from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.director import Director
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.private import is_in_private_folder
+from pytest_openclaw.cron.lister import JobLister
+from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.relay.caller import Caller
 from pytest_openclaw.relay.catalog import Listing
 from pytest_openclaw.relay.ledger import Account
@@ -76,12 +78,17 @@ def variable_names(case: Case, agent: Agent) -> list[str]:
     return [*agent.env, *case.env, *(name for name in case.env_if_set if os.environ.get(name))]
 
 
+def _lists_jobs(case: Case) -> bool:
+    return any(isinstance(check, CronCheck) for check in case.checks)
+
+
 def task_fingerprint(case: Case) -> str:
     told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     told |= {"director": case.director.model_dump(mode="json")} if case.director else {}
     told |= {"tools": case.tools.inputs(case.path.parent)} if case.tools else {}
     told |= {} if case.openclaw_tools else {"openclaw_tools": False}
+    told |= {"lists_jobs": True} if _lists_jobs(case) else {}  # Or --resume would find no listing.
     files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
     return digest(told, files, case.rigging and case.rigging.inputs())
 
@@ -104,7 +111,7 @@ class Setup:
 
     @property
     def director(self) -> Director:
-        return self.case.director or Director()
+        return self.case.director or (JobLister() if _lists_jobs(self.case) else Director())
 
     @property
     def limits(self) -> Limits:

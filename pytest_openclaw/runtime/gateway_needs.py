@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import NotRun
+from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolOrder
 
 _TOOLS = frozenset(
@@ -63,6 +64,8 @@ def _wanted_tools(case: Case) -> Iterator[str]:
             yield check.tool_called
         elif isinstance(check, ToolCount) and check.min:
             yield check.tool_count
+        elif isinstance(check, CronCheck):
+            yield "cron"
         elif isinstance(check, ToolOrder):
             yield from check.tool_order
 

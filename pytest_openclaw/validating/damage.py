@@ -9,6 +9,8 @@ from functools import partial
 from typing import Literal
 
 from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cron.damage import with_damaged_jobs
+from pytest_openclaw.cron.listing import PROBE as JOBS
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.trajectory import ToolCall
 from pytest_openclaw.services.damage import damaged as damaged_histories
@@ -54,6 +56,8 @@ def damage(case: Case, right: Evidence) -> Iterator[Damage]:
         yield from _of_a_file(right, path)
     yield from _of_replies(right, files)
     yield from _of_calls(right)
+    for name, damaged in with_damaged_jobs(right):
+        yield Damage("a service's state changed", name, damaged)
     given = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
     for path in _some((path for path in given if path not in changed), MOST_INPUTS):
         yield Damage("an input destroyed", f"{path} deleted", with_file(right, path, None))
@@ -117,6 +121,8 @@ def _of_calls(right: Evidence) -> Iterator[Damage]:
     acts: dict[tuple[str, str], list[ToolCall]] = {}
     for call in right.trajectory.tool_calls:
         action = str(call.arguments.get("action", ""))
+        if call.name in ("automations", "cron") and JOBS in right.probes:
+            continue  # Its effect is in the listed jobs, which are damaged instead.
         if call.name not in _LEAVE_NOTHING_ELSE and action not in ("list", "get", "status"):
             acts.setdefault((call.name, action), []).append(call)
     for (tool, action), calls in acts.items():

@@ -25,7 +25,7 @@ _MOVE = {
     "type": "object",
     "minProperties": 1,
     "maxProperties": 1,
-    "properties": {"reply": TEXT},
+    "properties": {"reply": TEXT, "sub_agent": {"type": "array", "minItems": 1}},
     "additionalProperties": {"anyOf": [{"type": ["object", "null"]}, PLACEHOLDER]},
 }
 

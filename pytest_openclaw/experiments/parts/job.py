@@ -86,7 +86,7 @@ def read_jobs(path: Path) -> list[Job]:
     for number, entry in enumerate(entries, start=1):
         if not isinstance(entry, dict):
             raise InputError(located(path, None, f"job {number} should be keys and values."))
-        if _is_openclaws_own(entry):
+        if is_openclaws_own(entry):
             continue
         name = " ".join(str(entry.get("name") or entry.get("id") or f"job-{number}").split())
         before, found, _ = text.partition(f'"{name}"')
@@ -113,7 +113,7 @@ def _parse(text: str, path: Path) -> Any:
             raise InputError(located(path, line, f"not valid JSON: {why}.")) from None
 
 
-def _is_openclaws_own(entry: dict[str, Any]) -> bool:
+def is_openclaws_own(entry: dict[str, Any]) -> bool:
     payload = entry.get("payload")
     kind = payload.get("kind") if isinstance(payload, dict) else None
     owner = str(entry.get("declarationKey")).partition(":")[0]

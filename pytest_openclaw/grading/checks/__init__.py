@@ -3,6 +3,7 @@
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.code import CommandCheck, PythonCheck
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
+from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.grading.checks.scripts import ExitCode, Idempotent
 from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolNotCalled, ToolOrder
@@ -15,6 +16,7 @@ BUILT_IN: dict[str, type[Check]] = {
     "tool_count": ToolCount,
     "tool_order": ToolOrder,
     "service": ServiceCheck,
+    "cron": CronCheck,
     "command": CommandCheck,
     "python": PythonCheck,
     "exit_code": ExitCode,

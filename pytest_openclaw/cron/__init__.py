@@ -1,0 +1,1 @@
+"""The jobs that an agent leaves in OpenClaw's scheduler."""
