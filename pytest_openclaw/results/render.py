@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_openclaw.relay.usage import dollars
 from pytest_openclaw.results.board import Board
-from pytest_openclaw.results.cells import FINAL_SCORE, cells, more_cells, name_of, two_places
+from pytest_openclaw.results.cells import FINAL_SCORE, Cell, cells, more_cells, name_of, two_places
 from pytest_openclaw.text import markdown_text, one_line, printable, shorten
 
 if TYPE_CHECKING:
@@ -131,5 +131,5 @@ def _templates() -> "jinja2.Environment":
     )
     templates.filters["excerpt"] = lambda text, limit=4000: printable(shorten(str(text), limit))
     templates.filters["two_places"] = two_places
-    templates.globals |= {"cells": cells, "more_cells": more_cells}
+    templates.globals |= {"cells": cells, "more_cells": more_cells, "no_cell": Cell()}
     return templates

@@ -69,6 +69,22 @@ def steps(tmp_path_factory):
         project.asking("b", RIPE)
         project.write("cases/c/workspace/new.txt", "Something else to see.")
         step("edited", "--trials=2", "--openclaw-resume")
+        # From here on every trial is reused, so no gateway starts.
+        project.asking("b", "[{file: out.txt, contains: rotten}]")
+        project.env["GITHUB_STEP_SUMMARY"] = str(summary := project.path / "summary.md")
+        gates = (
+            "--openclaw-min-score=0.6",
+            f"--openclaw-not-worse-than={found['edited'].run.folder}",
+        )
+        step("gated", "--trials=2", "--openclaw-resume", *gates, "-n", "1")
+        found["summary"] = summary.read_text()
+        project.asking("b", RIPE)
+        standing = "--openclaw-standing=board.json"
+        step("pinned", "--trials=2", standing, "--model=cold")
+        project.asking("new", RIPE)
+        step("added", standing, "--model=warm")
+        shutil.rmtree(project.path / "cases/new")
+        step("whole", "--trials=2", "--openclaw-resume")
         project.asking("a", RIPE, judge="It is done well.")
         project.case("c", f"prompt: Another task.\nchecks: {RIPE}")
         provider.add(JUDGE, judges(0.5))
@@ -132,6 +148,26 @@ def test_resume_regrades_changed_checks_and_reruns_changed_files(steps):
     assert (step.agent_calls, step.judge_calls) == (16, 2)
     assert step.run.record("a", "cold")["id"] == steps["capped"].run.record("a", "cold")["id"]
     assert step.run.board["spent_before"]["cost"] == pytest.approx(14 * COST)
+
+
+def test_a_gate_decides_in_place_of_single_failures(steps):
+    run = steps["gated"].run
+    assert (run.code, list(outcomes(steps["gated"]).values()).count("failed")) == (0, 4)
+    assert run.junit_outcomes["gate"] == "passed"
+    for text in (run.output, steps["summary"]):
+        assert "ok: cold scores 0.667, and the minimum is 0.6." in text
+        assert "ok: warm against warm: inconclusive" in text
+    assert "| cold | 0.667 |" in steps["summary"]
+
+
+def test_a_standing_board_keeps_its_models_cases_and_trials(steps):
+    assert list(steps["pinned"].run.rows) == ["cold"]
+    step = steps["added"]
+    assert (step.run.code, step.agent_calls, step.judge_calls) == (0, 0, 0)
+    assert {record["contestant"]["label"] for record in step.run.records} == {"warm"}
+    for who in ("cold", "warm"):
+        row = step.run.rows[who]
+        assert (row["rank"], row["scored"], list(row["case_scores"])) == (1, 6, ["a", "b", "c"])
 
 
 def test_earlier_runs_are_never_changed(steps):

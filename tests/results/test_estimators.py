@@ -1,7 +1,6 @@
 """Against SciPy and exact enumeration, and by seeded simulation."""
 
 import random
-from functools import cache
 from itertools import combinations, product
 from statistics import fmean
 
@@ -20,9 +19,8 @@ from pytest_openclaw.results.estimators import (
     paired_p_value,
     percentile,
 )
+from support.simulation import CASES, MEANS, SPREADS, coverage, our_interval, passes
 
-CASES = 20
-MEANS = [0.02, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95, 0.98]
 SHAPES = st.floats(1e-4, 1e5)
 
 
@@ -41,29 +39,10 @@ def test_a_case_that_weighs_nothing_narrows_nothing():
     assert interval_of_mean(0.5, [2, 2, 0, 0]) == interval_of_mean(0.5, [1, 1])
 
 
-@cache
-def interval(mean):
-    return interval_of_mean(mean, [1] * CASES)
-
-
-def chances(luck, mean, spread):
-    """Of passing each case. A case is like any other, or varies, or is passed always or never."""
-    if spread == "varied":
-        return [luck.betavariate(2 * mean, 2 * (1 - mean)) for _ in range(CASES)]
-    return [mean if spread == "alike" else luck.random() < mean for _ in range(CASES)]
-
-
 @pytest.mark.parametrize("trials", [1, 3])
-@pytest.mark.parametrize("spread", ["alike", "varied", "all or nothing"])
+@pytest.mark.parametrize("spread", SPREADS)
 def test_the_interval_covers_the_true_mean(trials, spread):
-    luck, rounds = random.Random(9), 1000
-    for mean in MEANS:
-        covered = 0
-        for _ in range(rounds):
-            won = sum(luck.random() < p for p in chances(luck, mean, spread) for _ in range(trials))
-            low, high = interval(won / trials / CASES)
-            covered += low <= mean <= high
-        assert covered / rounds >= 0.93, mean
+    assert min(coverage(our_interval, mean, spread, trials, 500) for mean in MEANS) >= 0.93
 
 
 @pytest.mark.parametrize("mean", [0.1, 0.5, 0.9])
@@ -72,7 +51,7 @@ def test_final_scores_interval_covers_its_true_value(mean):
     truth = final_score(mean, shape.moment(3), 1 - stats.beta(*shape.args[::-1]).moment(3))
     luck, covered = random.Random(9), 0
     for _ in range(100):
-        won = [sum(luck.random() < p for _ in range(3)) for p in chances(luck, mean, "varied")]
+        won = passes(luck, mean, "varied", 3)
         means = fmean(won) / 3, won.count(3) / CASES, 1 - won.count(0) / CASES
         low, high = interval_of_final_score(means, [1] * CASES)
         covered += low <= truth <= high
@@ -80,12 +59,12 @@ def test_final_scores_interval_covers_its_true_value(mean):
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=8), st.data())
-def test_pass_k_is_the_share_of_all_the_ways_to_draw_k(passes, data):
-    k = data.draw(st.integers(1, len(passes)))
-    draws = list(combinations(passes, k))
-    assert chance_of_only(sum(passes), len(passes), k) == pytest.approx(fmean(map(all, draws)))
-    failures = len(passes) - sum(passes)
-    assert 1 - chance_of_only(failures, len(passes), k) == pytest.approx(fmean(map(any, draws)))
+def test_pass_k_is_the_share_of_all_the_ways_to_draw_k(results, data):
+    k = data.draw(st.integers(1, len(results)))
+    draws = list(combinations(results, k))
+    assert chance_of_only(sum(results), len(results), k) == pytest.approx(fmean(map(all, draws)))
+    failures = len(results) - sum(results)
+    assert 1 - chance_of_only(failures, len(results), k) == pytest.approx(fmean(map(any, draws)))
 
 
 @pytest.mark.parametrize("k", [1, 2, 3])

@@ -2,6 +2,8 @@
 
 import re
 
+import yaml
+
 from support.project import CHECKOUT
 
 
@@ -13,3 +15,10 @@ def examples(name, language):
     found = re.findall(rf"^```{language}\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE)
     assert found, f"{name} has no {language} example"
     return found
+
+
+def workflow_steps(name):
+    """The script of each named step."""
+    jobs = yaml.safe_load((CHECKOUT / "examples/workflows" / name).read_text())["jobs"]
+    steps = [step for job in jobs.values() for step in job["steps"]]
+    return {step["name"]: step["run"] for step in steps if {"name", "run"} <= step.keys()}

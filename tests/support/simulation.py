@@ -1,42 +1,39 @@
-"""Simulated comparisons, for the tests and for benchmarks/verdicts.py."""
+"""Made-up results of a model whose true mean is known."""
 
 import random
-from collections import Counter
-from statistics import fmean
+from functools import cache
 
-from pytest_openclaw.results.difference import compare
-from pytest_openclaw.results.permutation import Scores
+from pytest_openclaw.results.estimators import interval_of_mean
 
-
-def pass_or_fail(rng, rate):
-    return float(rng.random() < rate)
+CASES = 20
+MEANS = [0.02, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95, 0.98]
+SPREADS = ["alike", "varied", "all or nothing"]
 
 
-def share_of_assertions(rng, rate):
-    return round(fmean(rng.random() < rate for _ in range(3)), 9)
+def passes(luck, mean, spread, trials):
+    """In each case."""
+
+    def chance():
+        if spread == "varied":
+            return luck.betavariate(2 * mean, 2 * (1 - mean))
+        return mean if spread == "alike" else luck.random() < mean
+
+    return [sum(luck.random() < p for _ in range(trials)) for p in (chance() for _ in range(CASES))]
 
 
-def any_fraction(rng, rate):
-    return rng.betavariate(2 * rate, 2 * (1 - rate)) if 0 < rate < 1 else rate
+@cache
+def _interval(mean):
+    return interval_of_mean(mean, [1] * CASES)
 
 
-def simulate(candidate, control, *, runs, trials=3, score=pass_or_fail, arms=1):
-    """The shares of runs with each verdict in any arm, and whose intervals all held the truth.
+def our_interval(means):
+    return _interval(round(sum(means) / CASES, 9))
 
-    `candidate` and `control` are the true mean scores of each case.
-    """
-    rng = random.Random(f"{candidate} {control} {trials} {arms}")
-    truth = round(fmean(candidate) - fmean(control), 9)
-    seen = Counter()
 
-    def arm(rates):
-        return [[score(rng, rate) for _ in range(trials)] for rate in rates]
-
-    for _ in range(runs):
-        shared = arm(control)
-        results = compare([list(map(Scores, arm(candidate), shared)) for _ in range(arms)])
-        verdicts = {result.verdict for result in results} - {"inconclusive"}
-        seen.update(verdicts)
-        seen["decided"] += bool(verdicts)
-        seen["covered"] += all(r.interval[0] <= truth <= r.interval[1] for r in results)
-    return {name: seen[name] / runs for name in ("better", "worse", "decided", "covered")}
+def coverage(interval, mean, spread, trials, rounds):
+    luck = random.Random(9)
+    found = (
+        interval([won / trials for won in passes(luck, mean, spread, trials)])
+        for _ in range(rounds)
+    )
+    return sum(low <= mean <= high for low, high in found) / rounds
