@@ -3,7 +3,6 @@
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.experiments.arm import Arm
 from pytest_openclaw.experiments.design import Design, Given
-from pytest_openclaw.experiments.modes.regression import without_copy
 from pytest_openclaw.experiments.parts.choosing import loader, outlines
 from pytest_openclaw.experiments.parts.fitting import Parts
 from pytest_openclaw.experiments.parts.script import SCRIPTS, as_commands
@@ -23,7 +22,7 @@ def design(given: Given) -> Design:
 
 def _two_versions(given: Given) -> Design:
     old = given.other_version()
-    new = without_copy(given.skill, old.folder)
+    new = given.skill.without_place(old.folder)
     both = {**old.files, **new.files}
     paths = [path for path in changed_paths(old.files, new.files) if both[path].kind != "folder"]
     differ = f"differ in {one_line(', '.join(paths))}" if paths else "are the same"
