@@ -1,6 +1,7 @@
 """Everything that one trial is run with, settled before it starts."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -132,6 +133,16 @@ class Setup:
         """A local process cannot be kept off it."""
         return self.case.network or self.backend.kind == "local"
 
+    @property
+    def _will_browse(self) -> bool:
+        return self.case.browser and self.contestant.model != NOOP
+
+    @property
+    def _may_name_tabs(self) -> bool:
+        """Of a reference it is known whether it counts on tabs being numbered t1, t2 and so on."""
+        moves = str([move.arguments for move in self.case.reference])
+        return self.contestant.model != REFERENCE or bool(re.search(r"\bt\d+\b", moves))
+
     def describe_contestant(self) -> ContestantInfo:
         resolved = {"agent": self.agent.name, "thinking": self.traits.thinking}
         resolved["canonical_model"] = self.listing.canonical
@@ -205,7 +216,8 @@ class Setup:
             source=source,
             limits=self.limits,
             may_share=self.isolation == "reuse",
-            will_browse=self.case.browser and self.contestant.model != NOOP,
+            will_browse=self._will_browse,
+            may_name_tabs=self._will_browse and self._may_name_tabs,
             successor=None,
             key_paths=self.case.key_paths,
             ledger=account.ledger,

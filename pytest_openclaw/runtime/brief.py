@@ -25,6 +25,8 @@ class Brief:
     limits: Limits
     may_share: bool
     will_browse: bool
+    may_name_tabs: bool
+    """If so, it needs a gateway that has not browsed."""
     successor: Blueprint | None
     """The next trial's, to start while this one waits for its model."""
     key_paths: Collection[str]

@@ -21,6 +21,7 @@ from pytest_openclaw.text import one_line, parse_json
 
 _POLL_SECONDS = 0.1
 _WAIT_MS = 30_000
+_BROWSER_SECONDS = 120
 # Between a sub-agent's end and its parent's waking, no session is active.
 _QUIET_SECONDS = 3
 
@@ -82,7 +83,7 @@ class Gateway:
             self._reader.cancel()
         await self._http.close()
 
-    async def call(self, method: str, **params: Any) -> Payload:
+    async def call(self, method: str, /, **params: Any) -> Payload:
         request = str(uuid.uuid4())
         answer = self._waiting[request] = asyncio.get_running_loop().create_future()
         try:
@@ -120,6 +121,18 @@ class Gateway:
         # The endpoint says "internal error" where the run's events give the cause.
         cause = self._replies.take(session, {"status": "ok"}, is_older=True).problem
         return replace(outcome, problem=cause) if outcome.problem and cause else outcome
+
+    async def start_browser(self) -> None:
+        """The agent's first `open` has 15 s, too few for Chromium to start on a busy machine."""
+        # If it cannot be started now, the agent's own call says why.
+        with suppress(TransientError, TimeoutError):
+            async with asyncio.timeout(_BROWSER_SECONDS):
+                await self.call(
+                    "browser.request",
+                    method="POST",
+                    path="/start",
+                    timeoutMs=_BROWSER_SECONDS * 1000,
+                )
 
     async def stop_all(self) -> None:
         thorough = {} if self._is_older else {"clearQueued": True}

@@ -8,6 +8,7 @@ from pytest_openclaw.grading.code_runner import run_script
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.traffic import Traffic
 from pytest_openclaw.runtime.brief import Brief
+from pytest_openclaw.runtime.gateway import Gateway
 from pytest_openclaw.runtime.instance import Instance
 from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.reset import AGENT_COMMANDS, Unclean
@@ -35,7 +36,7 @@ class Lease:
         """Return once the instance takes turns, in the trial's own workspace."""
         brief, pool, blueprint = self._brief, self._pool, self._brief.blueprint
         self.instance = await pool.take(
-            blueprint, used=brief.may_share, browsed=not brief.will_browse
+            blueprint, used=brief.may_share, browsed=not brief.may_name_tabs
         )
         if not self.instance and brief.may_share and pool.may_start_ahead(blueprint):
             self.instance = await pool.create(blueprint)
@@ -49,6 +50,8 @@ class Lease:
         else:
             self.instance = await pool.create(blueprint)
             await self.instance.start(brief.seed)
+        if brief.will_browse and isinstance(self.instance.driver, Gateway):
+            await self.instance.driver.start_browser()
 
     def start_successor(self) -> None:
         if self._brief.successor and not self._starting_ahead:
