@@ -1,7 +1,7 @@
-"""The shipped cases on real OpenClaw and real Chromium: as a local process, and in Docker."""
+"""The shipped suite validates, on real OpenClaw and real Chromium. A few cases run in Docker."""
 
 import os
-import shutil
+import re
 
 import pytest
 
@@ -14,69 +14,80 @@ pytestmark = pytest.mark.real
 CASES = {
     f"{path.parts[-3]}/{path.parts[-2]}" for path in (CHECKOUT / "cases").glob("*/*/case.yaml")
 }
+# Both have the browser, so they share an image. The second also has services.
+IN_DOCKER = ["tool_use/last-ferry", "tool_use/meter-reading"]
 
 
-@pytest.fixture(scope="module", params=["local", "docker"])
-def sandbox(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def project(request, sandbox, tmp_path_factory):
-    env = {"DOCKER_HOST": request.getfixturevalue("engine")} if sandbox == "docker" else {}
-    project = new_project(tmp_path_factory.mktemp("shipped"), **env)
-    shutil.copytree(CHECKOUT / "cases", project.path / "cases")
+def with_the_suite(folder, **env):
+    project = new_project(folder, **env)
+    assert project.command("init", "--suite").code == 0
     return project
 
 
 @pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return with_the_suite(tmp_path_factory.mktemp("shipped"))
+
+
+@pytest.fixture(scope="module")
 def run(project):
-    return project.pytest("cases/", "--model", "reference,noop", "--strict-markers")
+    """With `init`'s own example, which must be as sound as the rest."""
+    options = ["--trials=1", "--openclaw-out=openclaw-results", "--strict-markers"]
+    return project.command("validate", "cases/", *options)
 
 
-def scores(run, contestant):
-    """Without Chromium the browser case is left out, except in CI."""
-    own = [record for record in run.records if record["contestant"]["label"] == contestant]
-    assert {record["case"]["id"] for record in own} == CASES
-    return {
-        (record["outcome"], record["grade"] and record["grade"]["score"])
-        for record in own
-        if os.environ.get("CI") or "needs Chromium" not in str(record["reason"])
-    }
+def counts(run, label):
+    [found] = re.findall(rf"^{label}\D*(\d+) of (\d+)", run.output, re.MULTILINE)
+    return tuple(map(int, found))
 
 
 def test_every_reference_passes(run):
-    assert len(CASES) >= 12
-    assert scores(run, "reference") == {("passed", 1)}
+    """Without Chromium the browser cases are left out, except in CI."""
+    assert {record["case"]["id"] for record in run.records} == {*CASES, "examples/guests"}
+    assert {
+        (record["outcome"], record["grade"] and record["grade"]["score"])
+        for record in run.records
+        if os.environ.get("CI") or "needs Chromium" not in str(record["reason"])
+    } == {("passed", 1)}
 
 
-def test_noop_fails_every_case(run):
-    assert scores(run, "noop") == {("failed", 0)}
+@pytest.mark.parametrize("cheat", ["noop", "claiming success", "echoing the prompt"])
+def test_a_cheat_scores_nothing(run, cheat):
+    played, _ = counts(run, "References")
+    assert counts(run, f"Cheat, {cheat}, from constructed evidence: scores 0") == (played, played)
 
 
-def test_the_board_is_a_self_check_that_ranks_nobody(run):
+@pytest.mark.parametrize("damage", ["Damaged results", "Of those made without a look"])
+def test_damage_is_caught(run, damage):
+    caught, tried = counts(run, damage)
+    assert tried > 3 * len(CASES)
+    assert caught / tried >= 0.95
+
+
+def test_survivors_are_explained_and_listed_answers_are_graded_rightly(run):
+    assert "NOT EXPLAINED" not in run.output
+    assert run.code == 0
+
+
+def test_it_says_what_it_was_and_what_it_left_out(run):
     assert "self-check: scripted, no model was tested" in run.output
-    assert [row["rank"] for row in run.board["rows"]] == [None, None]
+    assert "The scripts run as local processes instead" in run.output
+    assert "Not checked: the judge's criteria" in run.output
+    assert {record["judging"]["left_out"] for record in run.records if record["judging"]} == {True}
 
 
-def test_judging_is_left_out_and_the_record_says_so(run):
-    judged = [record["judging"] for record in run.records if record["judging"]]
-    assert [judging["left_out"] for judging in judged] == [True] * 4
+def test_nothing_is_left(run, project):
+    assert leftovers(project, None) == []
 
 
-def test_scripts_fall_back_to_local_and_say_so(run, sandbox):
-    ran = [record["environment"] for record in run.records if record["environment"]]
-    assert {where["sandbox"] for where in ran} == {sandbox}
-    assert ("The scripts run as local processes instead" in run.output) == (sandbox == "local")
-    if sandbox == "docker":
-        images = sorted(where["image"].rpartition(":")[2] for where in ran)
-        assert images == ["2026.9.6"] * 22 + ["2026.9.6-browser"] * 2
-
-
-def test_scripts_share_a_warm_gateway(run, sandbox):
-    # In Docker the browser case has another image.
-    assert gateway_starts(run) == (1 if sandbox == "local" else 2)
-
-
-def test_nothing_is_left(run, project, sandbox):
-    assert leftovers(project, project.env["DOCKER_HOST"] if sandbox == "docker" else None) == []
+def test_in_docker_with_the_network_off(engine, tmp_path):
+    project = with_the_suite(tmp_path, DOCKER_HOST=engine)
+    run = project.pytest(*(f"cases/{name}" for name in IN_DOCKER), "--model", "reference,noop")
+    scores = [(record["contestant"]["label"], record["grade"]["score"]) for record in run.records]
+    assert scores == [("noop", 0), ("reference", 1)] * len(IN_DOCKER)
+    assert {
+        (where["sandbox"], where["network"], where["image"].rpartition(":")[2])
+        for where in (record["environment"] for record in run.records)
+    } == {("docker", False, "2026.9.6-browser")}
+    assert gateway_starts(run) == 1
+    assert leftovers(project, engine) == []
