@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import EXPERIMENT
+from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS
 
 if TYPE_CHECKING:
     from pytest_openclaw import Case
 
 _BESIDE_EVALS = ("SKILL.md", "jobs.json")
-_CHOOSE_AGENTS = {"ab", "against", "model", "contestants", "replay", "dry", "smoke"}
+_MEANS_US = {"against", "model", "contestants", "replay", "dry", "smoke"}
 
 
 def _skill_of(path: Path) -> Path | None:
@@ -39,13 +39,13 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
     skill = _skill_of(path)
     if not skill and path.name in _BESIDE_EVALS and (path.parent / "SKILL.md").exists():
-        is_meant = "ab" in given_options(config) and _is_named(path.parent, config)
+        is_meant = _has_mode(config) and _is_named(path.parent, config)
         skill = path.parent if is_meant or (path.parent / "evals").is_dir() else None
     if not skill:
         return None
     cases = None
     # Someone who only runs the skill's own tests hears nothing from us.
-    if _is_named(skill, config) or given_options(config).keys() & _CHOOSE_AGENTS:
+    if _is_named(skill, config) or _has_mode(config) or given_options(config).keys() & _MEANS_US:
         from pytest_openclaw.plugin.experimenting import load_evals
 
         cases = load_evals(skill, path, config)
@@ -53,9 +53,14 @@ def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Ca
     return [] if cases is None and path.name.lower() in ("case.yaml", "case.yml") else cases
 
 
+def _has_mode(config: pytest.Config) -> bool:
+    """From an option, or in a regrade from the stored run."""
+    return OPTIONS in config.stash and bool(config.stash[OPTIONS].run.ab)
+
+
 def _is_named(skill: Path, config: pytest.Config) -> bool:
-    if config.args_source != config.ArgsSource.ARGS:
-        return skill == config.invocation_params.dir and "ab" in given_options(config)
+    if config.args_source != config.ArgsSource.ARGS and not _has_mode(config):
+        return False
     paths = [
         (config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args
     ]
