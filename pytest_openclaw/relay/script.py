@@ -46,7 +46,7 @@ class Script:
         moves = list(moves)
         self._moves = [move for move in moves if not isinstance(move, SubAgent)]
         self._by_task = {
-            fill_in(spawn.arguments["task"]).strip(): list(move.moves)
+            spawn.arguments["task"]: list(move.moves)
             for spawn, move in pairwise(moves)
             if isinstance(move, SubAgent)
         }
@@ -72,7 +72,8 @@ class Script:
         """Sub-agents ask at the same time as their parent, and are told apart by their task."""
         for task in sorted(self._by_task, key=len, reverse=True):
             told = (text_of(m.get("content")) for m in request["messages"] if m["role"] == "user")
-            if re.search(rf"\[Subagent Task\]:?\s*{re.escape(task)}", "\n".join(told)):
+            wording = re.escape(self._fill_in(task).strip())  # No place is known before now.
+            if re.search(rf"\[Subagent Task\]:?\s*{wording}", "\n".join(told)):
                 return self._by_task[task]
         return self._moves
 

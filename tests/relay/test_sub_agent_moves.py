@@ -6,6 +6,7 @@ from pytest_openclaw.cases.native import load_case
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.relay.script import Script
+from pytest_openclaw.relay.traffic import Scene
 
 
 @pytest.fixture
@@ -23,11 +24,13 @@ def test_each_sub_agent_gets_its_own_moves_whoever_asks_first(reference):
     moves = reference(
         "sessions_spawn: {task: Count}",
         "sub_agent: [reply: Seven]",
-        "sessions_spawn: {task: Count again}",
+        'sessions_spawn: {task: "Count {{site}}"}',
         "sub_agent: [reply: Eight]",
         "reply: They disagree",
     )
-    script = Script(moves, str)
+    scene = Scene()
+    script = Script(moves, scene.fill_in)
+    scene.places.update(site="again", workspace="/work")  # As late as in a trial.
 
     def said_to(message):
         request = {"messages": [{"role": "user", "content": message}]}
