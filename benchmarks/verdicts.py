@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.simulation import any_fraction, pass_or_fail, share_of_assertions, simulate
+from support.comparisons import any_fraction, pass_or_fail, share_of_assertions, simulate
 
 RUNS = 4000
 LEVELS = [*([rate] * 4 for rate in (0.1, 0.3, 0.5, 0.7, 0.9)), [0.1, 0.4, 0.6, 0.95]]

@@ -92,7 +92,10 @@ def _failures_of(trials: Trials, arm: str, case: str) -> Iterator[str]:
         yield f"- Failed in {count} of {len(scored)}: {_text(text)}"
         yield f"  > {_text(grounds[text])}"
     said = (note for record in scored if record.outcome == "failed" for note in record.notes)
-    yield from (f"- Note: {_text(note)}" for note in dict.fromkeys(said))
+    for note in dict.fromkeys(said):
+        # One that every trial has, such as that on the sandbox, explains no failure.
+        if not all(note in record.notes for record in trials.records() if record.grade):
+            yield f"- Note: {_text(note)}"
 
 
 def _trend(trend: Sequence[Iteration]) -> Iterator[str]:

@@ -77,6 +77,15 @@ def test_the_files_of_an_iteration(tmp_path, workspace):
     assert "- Failed in 2 of 3: claim 1\n  > Trial 2: Expected jam; found a pear." in page
 
 
+def test_a_failure_is_shown_with_the_notes_that_set_its_trial_apart(tmp_path, workspace):
+    lab = Lab(new="0111", old="1111")
+    for one in lab.records:
+        one.notes = ["Unconfined."] + ["The hook threw."] * (one.outcome == "failed")
+    lab.report(tmp_path)
+    page = (workspace / "iteration-1/benchmark.md").read_text()
+    assert "found a pear.\n- Note: The hook threw.\n" in page
+
+
 def test_trigger_grading(tmp_path, workspace):
     lab = Lab(trigger="11 00", about={"mode": "trigger-accuracy"})
     for one in lab.records:

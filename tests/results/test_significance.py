@@ -17,7 +17,7 @@ from pytest_openclaw.results.difference import (
     holm,
 )
 from pytest_openclaw.results.permutation import Scores, p_value
-from support.simulation import any_fraction, pass_or_fail, share_of_assertions, simulate
+from support.comparisons import any_fraction, pass_or_fail, share_of_assertions, simulate
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 STEADY = Scores([1] * 5, [1] * 5)
