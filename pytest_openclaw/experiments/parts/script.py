@@ -39,7 +39,8 @@ class Scripted(Director):
         stage.traffic.clock.start()
         done = await self._run(stage, command)
         if done.code == _NOT_FOUND:
-            raise Unproved(f"A program or script is missing: {one_line(done.stderr or command)}")
+            said = (done.stderr or done.stdout).strip().rpartition("\n")[2]
+            raise Unproved(f"A program or script is missing: {one_line(said or command)}")
         if done.cut:
             stage.notes.append(f"Only the first megabyte of output was kept: {one_line(command)}")
         run = ScriptRun(exit_code=done.code, stderr=shorten(done.stderr, 4000))
