@@ -60,6 +60,8 @@ jobs:
         if: always()
         with:
           name: results-and-recordings
+          # An upload refuses names such as "10:30.md". The workspace's archive has those files too.
           path: |
             openclaw-results
+            !openclaw-results/**/outputs/**
             recordings

@@ -1,4 +1,6 @@
 # Runs the suite in four shards under one cap, and publishes the report on GitHub Pages.
+# Keep the key in the environment `nightly`, limited to the default branch, and in the
+# repository's settings choose GitHub Actions as the source of Pages.
 name: Nightly board
 
 on:
@@ -17,6 +19,7 @@ env:
 jobs:
   shard:
     runs-on: ubuntu-latest
+    environment: nightly
     timeout-minutes: 300
     strategy:
       fail-fast: false
@@ -42,7 +45,10 @@ jobs:
         if: always()
         with:
           name: shard-${{ matrix.shard }}
-          path: openclaw-results
+          # An upload refuses names such as "10:30.md". The workspace's archive has those files too.
+          path: |
+            openclaw-results
+            !openclaw-results/**/outputs/**
           overwrite: true
 
   publish:

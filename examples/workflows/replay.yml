@@ -27,4 +27,7 @@ jobs:
         if: failure()
         with:
           name: results
-          path: openclaw-results
+          # An upload refuses names such as "10:30.md". The workspace's archive has those files too.
+          path: |
+            openclaw-results
+            !openclaw-results/**/outputs/**

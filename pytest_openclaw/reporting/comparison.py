@@ -25,7 +25,9 @@ class Side:
     row: Row
     cases: dict[str, Trials]
     left_out: int
-    """Its scored trials that are unlike these."""
+    """Its scored trials that are listed apart from these."""
+    names: dict[str, str]
+    """Each case's public name. A private test's is a number, and another in another run."""
 
 
 def sides_of(standings: Standings) -> dict[str, Side]:
@@ -35,8 +37,8 @@ def sides_of(standings: Standings) -> dict[str, Side]:
         if (label := row.contestant.label) not in found:
             cases = Tally(one for one in trials if one.is_scored).cases
             every = sum(r.scored for r in standings.board.rows if r.contestant.label == label)
-            named = {standings.public_name(case): own for case, own in cases.items()}
-            found[label] = Side(row, named, every - row.scored)
+            names = {case: standings.public_name(case) for case in cases}
+            found[label] = Side(row, cases, every - row.scored, names)
     return found
 
 
@@ -71,6 +73,10 @@ class Pair:
             if case not in self.changed
         }
 
+    def _name(self, case: str) -> str:
+        names = (side.names.get(case, case) for side in (self.after, self.before))
+        return one_line(next((name for name in names if name != case), case))
+
     def can_decide(self, comparisons: int) -> bool:
         return can_decide([(len(a), len(b)) for a, b in self.scores.values()], comparisons)
 
@@ -103,7 +109,7 @@ class Pair:
         yield f"{counted(len(moved), 'case')} moved{':' if moved else '.'}"
         for case in sorted(moved[:_MOST_MOVED], key=lambda case: means[case][1] - means[case][0]):
             old, new = means[case]
-            yield f"  {new - old:+.2f}  {one_line(case)} ({two_places(old)} to {two_places(new)})"
+            yield f"  {new - old:+.2f}  {self._name(case)} ({two_places(old)} to {two_places(new)})"
         if len(moved) > _MOST_MOVED:
             yield f"  and {len(moved) - _MOST_MOVED} more, by less"
 
@@ -124,13 +130,14 @@ class Pair:
         yield one_line(f"Set-up: {'; '.join(found) or 'the same'}.", 2000)
 
     def _left_out(self) -> Iterator[str]:
-        if lone := sorted(self.before.cases.keys() ^ self.after.cases.keys()):
-            yield one_line(f"Left out, with a score on one side only: {first_few(lone)}.", 2000)
-        if self.changed:
-            yield one_line(f"Left out, as the task has changed: {first_few(self.changed)}.", 2000)
+        lone = self.before.cases.keys() ^ self.after.cases.keys()
+        whys = {"with a score on one side only": lone, "as the task has changed": self.changed}
+        for why, cases in whys.items():
+            if cases:
+                yield f"Left out, {why}: {first_few(sorted(map(self._name, cases)))}."
         for side in (side for side in (self.before, self.after) if side.left_out):
             trials = counted(side.left_out, "trial")
-            yield f"Left out, being unlike its others: {trials} of {name_of(side.row)}."
+            yield f"Left out, as the board lists them apart: {trials} of {name_of(side.row)}."
 
 
 def verdicts(pairs: Sequence[Pair]) -> list[Difference | None]:

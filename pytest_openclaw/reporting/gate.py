@@ -32,6 +32,8 @@ def decide(
     sides, decision = models or every, _Gate("", [], fails=False)
     if was_interrupted:
         decision.add("the run was stopped.", holds=False)
+    if not sides:
+        decision.add("the run has no trials.", holds=False)
     planned: Counter[str] = Counter()
     for row in standings.board.rows:
         planned[row.contestant.label] += row.planned
@@ -39,6 +41,7 @@ def decide(
         row, name = side.row, name_of(side.row)
         if not row.scored or row.scored < ENOUGH * planned[label]:
             few = f"only {row.scored} of {planned[label]} trials have a score"
+            few += f", besides {side.left_out} listed apart" if side.left_out else ""
             decision.add(f"{name}: {few}, and it takes {ENOUGH:.0%}.", holds=False)
         elif min_score is not None and row.score is not None:
             _hold_to_minimum(decision, side, min_score)
@@ -60,13 +63,19 @@ def _hold_to_minimum(decision: _Gate, side: Side, minimum: float) -> None:
     decision.add(f"{name_of(row)} scores {score}, and the minimum is {minimum:g}.", holds=holds)
 
 
+def _kind(side: Side) -> tuple[bool, bool]:
+    return side.row.contestant.is_live, side.row.contestant.is_replayed
+
+
 def _hold_to_stored(decision: _Gate, sides: dict[str, Side], stored: dict[str, Side]) -> None:
+    # Else a run that lacks --model would pass, as would any model against a stored `noop`.
+    kinds = set(map(_kind, sides.values()))
     try:
-        pairs = match(stored, sides)
+        pairs = match({n: side for n, side in stored.items() if _kind(side) in kinds}, sides)
     except InputError as error:
         decision.add(str(error), holds=False)
         return
-    if lone := [n for n, side in sides.items() if all(side is not pair.after for pair in pairs)]:
+    if lone := [name_of(s.row) for s in sides.values() if all(s is not p.after for p in pairs)]:
         decision.add(one_line(f"the stored run does not have {first_few(lone)}."), holds=False)
     for pair, found in zip(pairs, verdicts(pairs), strict=True):
         first, *rest = pair.lines(found, len(pairs))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pytest_openclaw.results.likeness import Entrant
+from pytest_openclaw.results.likeness import Entrant, never_ranked
 from pytest_openclaw.results.record import Environment, Manifest
 from pytest_openclaw.results.summary import Summary
 from pytest_openclaw.text import counted, first_few, one_line
@@ -104,12 +104,12 @@ def run_notes(records: Sequence[Summary]) -> Iterator[str]:
 
 def contestant_notes(who: Entrant, *, has_rivals: bool) -> Iterator[str]:
     label, scored = who.contestant.label, who.scored
+    if scored and who.apart != never_ranked(who.contestant):
+        yield f"{label}: {counted(len(scored), 'trial')} listed apart: {who.apart}."
     if not who.contestant.is_live:
         return
     if who.apart and not scored and has_rivals:
         yield f"{label}: not ranked, as {who.apart}."
-    elif who.apart and scored and not who.contestant.arm:
-        yield f"{label}: {counted(len(scored), 'trial')} listed apart: {who.apart}."
     served = {one for record in scored for one in record.served}
     asked = {name for r in scored for name in (r.contestant.model, r.contestant.canonical_model)}
     answered = {one.model for one in served if one.model}

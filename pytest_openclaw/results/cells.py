@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.likeness import never_ranked
 from pytest_openclaw.results.row import Row
 from pytest_openclaw.text import one_line
 
@@ -18,8 +19,8 @@ class Cell(NamedTuple):
 def name_of(row: Row) -> str:
     who = row.contestant
     kind = " (replayed)" if who.is_replayed else "" if who.is_live else " (scripted)"
-    is_unlike = row.apart and row.scored and not (kind or who.arm)
-    return one_line(who.label) + (" (apart)" if is_unlike else kind)
+    is_unlike = row.scored and row.apart != never_ranked(who)
+    return one_line(who.label) + kind + (" (apart)" if is_unlike else "")
 
 
 def cells(row: Row) -> dict[str, Cell]:

@@ -67,7 +67,8 @@ def differences(own: Conditions, usual: Conditions, *, same_files: bool) -> Iter
     ):
         if one != other:
             yield f"a limit of {form.format(one)}, not {form.format(other)}"
-    if own.judge != usual.judge:
+    # A hand-written test, which has no `grading`, can fail before it comes to ask its judge.
+    if own.judge != usual.judge and (own.grading or (own.judge and usual.judge)):
         yield f"judge {own.judge or 'none'}, not {usual.judge or 'none'}"
     # Another edition has other files, and another judge other grading: once said is enough.
     elif same_files or own.place.edition != usual.place.edition:

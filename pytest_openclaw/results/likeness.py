@@ -7,6 +7,7 @@ from functools import cached_property
 
 from pytest_openclaw.results.conditions import Conditions, Place, differences, place_differences
 from pytest_openclaw.results.record import ContestantInfo, Manifest
+from pytest_openclaw.results.second_tries import SECOND_TRY, second_tries
 from pytest_openclaw.results.summary import Summary
 
 _Sitting = list[Summary]
@@ -32,11 +33,18 @@ class Entrant:
 
 
 def entrants(manifest: Manifest, trials: Sequence[Summary]) -> list[Entrant]:
-    rivals = [one for one in trials if one.conditions and not _never_ranked(one.contestant)]
-    reasons = {id(one): why for sitting, why in _unlike(rivals) for one in sitting}
-    by_label = defaultdict(list)
+    by_label, by_field = defaultdict(list), defaultdict(list)
     for trial in trials:
-        by_label[trial.contestant.label].append(trial)
+        who = trial.contestant
+        by_label[who.label].append(trial)
+        if trial.conditions:
+            # One that is never ranked has only its own runs to agree with.
+            by_field[never_ranked(who) and who.label].append(trial)
+    unlike = (pair for own in by_field.values() for pair in _unlike(own))
+    reasons = {id(one): why for sitting, why in unlike for one in sitting}
+    for own in by_label.values():
+        alike = [one for one in own if one.contestant.is_live and id(one) not in reasons]
+        reasons |= {id(one): SECOND_TRY for one in second_tries(alike)}
     planned = Counter(slot.contestant for slot in manifest.planned.values())
     found = [
         entrant
@@ -52,7 +60,7 @@ def entrants(manifest: Manifest, trials: Sequence[Summary]) -> list[Entrant]:
     return found
 
 
-def _never_ranked(who: ContestantInfo) -> str | None:
+def never_ranked(who: ContestantInfo) -> str | None:
     if not who.is_live:
         return "replayed" if who.is_replayed else "scripted"
     return "an arm of an A/B test" if who.arm else None
@@ -72,7 +80,7 @@ def _split(
     unrecorded = planned - len(trials)
     for reason in sorted(by_reason, key=bool) or [None]:
         own = by_reason[reason]
-        yield Entrant(who, own, len(own) + unrecorded, reason or _never_ranked(who))
+        yield Entrant(who, own, len(own) + unrecorded, reason or never_ranked(who))
         unrecorded = 0
 
 
@@ -131,7 +139,9 @@ class _Kind:
     def add(self, sitting: _Sitting) -> None:
         self.sittings.append(sitting)
         for one in sitting:
-            self.examples.setdefault(one.trial if one.case.variant else None, one)
+            number = one.trial if one.case.variant else None
+            if one.judge or number not in self.examples:
+                self.examples[number] = one
             self.agents.setdefault((one.contestant.label, one.trial), one.agent)
 
 

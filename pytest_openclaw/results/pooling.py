@@ -1,13 +1,13 @@
 """Many runs as one. Every trial counts once, however often it was resumed, regraded or merged."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.relay.ledger import by_payer
+from pytest_openclaw.relay.ledger import Line, by_payer
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.record import ContestantInfo, Manifest, Record, Slot
 from pytest_openclaw.results.store import RECORD_FILE, RunFolder
@@ -31,10 +31,17 @@ def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
             problem = "holds no results" if path.is_dir() else "is not a folder"
             raise InputError(f"{shown(path)} {problem}. Name one such as openclaw-results.")
         for file in files:
-            if not (manifest := RunFolder(file.parent).manifest()):
+            if not ((manifest := RunFolder(file.parent).manifest()) and _is_whole(manifest)):
                 raise InputError(f"{shown(file)} is damaged, or is of a later release.")
             runs.setdefault(manifest.id, StoredRun(RunFolder(file.parent), manifest))
     return without_merged_shards([runs[name] for name in sorted(runs, reverse=True)])
+
+
+def _is_whole(manifest: Manifest) -> bool:
+    return all(
+        slot.case in manifest.cases and slot.contestant in manifest.contestants
+        for slot in manifest.planned.values()
+    )
 
 
 def without_merged_shards(runs: list[StoredRun]) -> list[StoredRun]:
@@ -47,7 +54,7 @@ class Pool:
 
     def __init__(self, runs: list[StoredRun]) -> None:
         self.runs = runs
-        self._folders = {run.manifest.id: run.folder for run in runs}
+        self._by_id = {run.manifest.id: run for run in runs}
         self._labels: dict[str, str] = {}
         self._own_labels: dict[str, str] = {}
         """What its run called a contestant that is renamed here."""
@@ -55,14 +62,31 @@ class Pool:
         if len(runs) > 1:
             plans = [run.manifest for run in reversed(runs)]
             self.manifest = self.manifest.model_copy(update=_joined(plans))
+        # A model keeps its label, even when a replay of it is later.
+        everyone = (who for run in runs for who in run.manifest.contestants.values())
+        for who in sorted(everyone, key=lambda who: who.is_replayed):
+            self._label(who)
 
     def spent(self) -> dict[str, Usage]:
-        return by_payer(line for run in self.runs for line in run.folder.ledger().lines())
+        return by_payer(line for index in range(len(self.runs)) for line in self._charges(index))
+
+    def _charges(self, index: int) -> Iterator[Line]:
+        """When a shard was merged twice, both runs have copies of its charges."""
+        run = self.runs[index]
+        copies: Counter[str] = Counter()
+        for later in self.runs[:index]:
+            if set(later.manifest.merges) & set(run.manifest.merges):
+                copies |= Counter(map(Line.model_dump_json, later.folder.ledger().lines()))
+        for line in run.folder.ledger().lines():
+            if copies and copies[text := line.model_dump_json()]:
+                copies[text] -= 1
+            else:
+                yield line
 
     def folder_of(self, trial: Summary) -> Path:
         label = self._own_labels[trial.contestant.label]
         slot = Slot(case=trial.case.id, contestant=label, trial=trial.trial)
-        return self._folders[trial.run].trial(slot)
+        return self._by_id[trial.run].folder.trial(slot)
 
     def records(self) -> Iterator[Record]:
         seen: set[str] = set()
@@ -74,8 +98,10 @@ class Pool:
             for test, slot in plan.planned.items():
                 record = run.folder.record(slot)
                 damaged += not record and (run.folder.trial(slot) / RECORD_FILE).exists()
-                is_replaced = not (record and record.grade) and slot in taken_up[plan.id]
-                if is_replaced or (record and record.id in seen):
+                if (record and record.id in seen) or (
+                    not (record and record.grade)
+                    and (slot in taken_up[plan.id] or self._stood(plan, slot, record))
+                ):
                     continue
                 label = labels[slot.contestant]
                 self.manifest.planned[f"{plan.id}/{test}"] = (
@@ -86,6 +112,8 @@ class Pool:
                 if record:
                     seen.add(record.id)
                     record.run, record.contestant.label = plan.id, label
+                    # A case that has been made private since is so in its earlier trials too.
+                    record.case.is_private |= self.manifest.cases[slot.case].is_private
                     yield record
             for earlier in plan.continues:
                 taken_up[earlier].update(plan.planned.values())
@@ -96,6 +124,15 @@ class Pool:
         if damaged:
             note = f"{counted(damaged, 'record')} left out, being damaged or of a later release."
             self.manifest.notes = [*self.manifest.notes, note]
+
+    def _stood(self, plan: Manifest, slot: Slot, record: Record | None) -> bool:
+        """Whether a resume never came to a trial that has a score in a run that it continues."""
+        if record and record.attempts:
+            return False
+        who = plan.contestants[slot.contestant]
+        earlier = (self._by_id[name] for name in plan.continues if name in self._by_id)
+        alike = (run for run in earlier if run.manifest.contestants.get(slot.contestant) == who)
+        return any((stored := run.folder.record(slot)) and stored.grade for run in alike)
 
     def _label(self, who: ContestantInfo) -> str:
         """One label with other settings is another contestant."""

@@ -16,7 +16,7 @@ _NAME_COLUMN = 1
 
 
 def title(board: Board) -> str:
-    if any(row.contestant.is_replayed for row in board.rows):
+    if board.is_self_check and any(row.contestant.is_replayed for row in board.rows):
         return "replay: recorded replies, no model was tested"
     if board.is_self_check:
         return "self-check: scripted, no model was tested"
@@ -80,7 +80,7 @@ def as_markdown(board: Board) -> str:
     lines = [names, rule, *(map(markdown_text, row) for row in rows)]
     return "\n".join(
         [
-            f"# OpenClaw {title(board)}\n\n{_runs(board)}\n",
+            f"# OpenClaw {title(board)}\n\n{markdown_text(one_line(_runs(board)))}\n",
             *(f"| {' | '.join(line)} |" for line in lines),
             "",
             *(f"- {markdown_text(line)}" for line in footnotes(board)),

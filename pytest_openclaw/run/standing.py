@@ -34,19 +34,21 @@ def pins_for(run: Run, plan: Sequence[Planned]) -> Pins | None:
 
 
 def _own_pins(run: Run, plan: Sequence[Planned]) -> Pins:
+    """What each case or the image decides stays unset: pinned, it would change later runs."""
     options, settings = run.options, run.options.settings
     chosen: dict[str, Any] = {
-        **settings.model_dump(include=PLAIN_SETTINGS),
+        **settings.model_dump(include=PLAIN_SETTINGS | {"isolation"}),
         "sandbox": settings.sandbox or "docker",
-        "isolation": settings.isolation or "fresh",
         "trials": max((options.trials_for(one.case.suite) for one in plan), default=1),
         **settings.model_dump(include={"judge_repeats"}, exclude_unset=True),
         **options.choices.model_dump(include={"profile", "pass_mark"}),
     }
+    if settings.image and "version" not in settings.model_fields_set:
+        del chosen["version"]
     judge = options.default_judge
     if judged := [one.case for one in plan if one.is_judged]:
-        has_own = all(case.suite and case.suite.judge for case in judged)
-        chosen["judge"] = judge.model if options.has_judge_model or not has_own else None
+        stays_unset = options.pins or any(case.suite and case.suite.judge for case in judged)
+        chosen["judge"] = judge.model if options.has_judge_model or not stays_unset else None
         chosen |= {"judge_base_url": judge.base_url, "judge_api_key_env": judge.api_key_env}
     return Pins(
         options={name: _as_typed(value) for name, value in chosen.items() if value is not None},

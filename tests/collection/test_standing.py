@@ -102,3 +102,13 @@ def test_a_wrong_file_is_named(project, file, change, said):
 def test_a_wrong_gate_is_refused_before_the_run(project, options, said):
     collected = project.collect(*options)
     assert (collected.code, said in collected.output) == (pytest.ExitCode.USAGE_ERROR, True)
+
+
+def test_what_the_cases_or_the_image_decide_is_left_to_them_in_later_runs(project):
+    project.case("fruit")
+    write_model(project.path / "board.json", pins(project, "--openclaw-image=mine"))
+    settings = project.collect(STANDING, "--model=e/f").options.settings
+    assert (settings.image, settings.isolation) == ("mine", None)
+    assert "version" not in settings.model_fields_set
+    with pytest.raises(InputError, match="isolation to the default, not reuse"):
+        pins(project, "--openclaw-isolation=reuse")

@@ -92,6 +92,9 @@ def test_a_minimum_score(results, records, fails, said):
         (scores("a", GOOD), scores("a", GOOD * 2), True, "a stored score for 90%"),
         (scores("a", GOOD), scores("a", [1] * 7 + ["error"] * 3), True, "only 7 of 10"),
         (scores("a", GOOD), [*scores("a", GOOD), *scores("b", GOOD)], True, "does not have b"),
+        (scores("a", GOOD), scores("reference", GOOD), True, "not have reference (scripted)"),
+        (scores("noop", [0] * 10), scores("a", FALLEN), True, "does not have a"),
+        (scores("a", ["error"] * 10), scores("a", GOOD), True, "no case has a score on both"),
     ],
 )
 def test_not_worse_than_a_stored_run(results, stored, records, fails, said):
@@ -103,3 +106,16 @@ def test_not_worse_than_a_stored_run(results, stored, records, fails, said):
 def test_a_run_that_was_stopped_never_passes(results):
     run = standings(store_run(results, 0, scores("a", GOOD)))
     assert decide(run, 0, None, was_interrupted=True).fails
+
+
+def test_private_tests_are_paired_by_what_they_are_and_named_by_number(command, results):
+    def run(day, **scored):
+        records = [record("a", f"t[{name}]", score) for name, score in scored.items()]
+        for one in records:
+            one.case.is_private = True
+        return store_run(results, day, records).path
+
+    said = command("compare", run(0, hidden=0, secret=1), run(1, secret=0.5)).output
+    assert "-0.50  t[1] (1.00 to 0.50)" in said
+    assert "hidden" not in said.replace(str(results), "")
+    assert "secret" not in said.replace(str(results), "")

@@ -119,3 +119,12 @@ def test_show_prints_a_trial_in_which_the_agent_cannot_speak_for_us(command, res
     assert "Choose with --model: a, b." in command("show", "jam").output
     assert "Did you mean 'jam'?" in command("show", "jamm").output
     assert "has no trial 2 of jam" in command("show", "jam", "--trial", 2).output
+
+
+def test_a_case_that_was_made_private_hides_its_earlier_trials(command, results, tmp_path):
+    store_with_evidence(results, 0, trial_with_evidence(tmp_path, SECRET))
+    later = record("a", "x", 1)
+    later.case.is_private = True
+    store_run(results, 1, [later])
+    assert "2 private trials is left out" in command("report", "--atif").output
+    assert SECRET not in everything_in(tmp_path / "openclaw-report")

@@ -219,3 +219,82 @@ def test_nothing_is_dropped_in_silence(tmp_path):
     run.manifest_file.write_text("{")
     with pytest.raises(InputError, match=r"run\.json is damaged"):
         find_runs([tmp_path])
+
+
+def test_a_rerun_of_only_the_failures_cannot_raise_the_score(tmp_path):
+    store_run(tmp_path, 1, scores("a", [0, 0, "error", 1]))
+    store_run(tmp_path, 2, scores("a", [1, 0, 1]))
+    store_run(tmp_path, 3, scores("a", [1, 1])[1:])
+    made = pooled(tmp_path)
+    assert [(row.rank, row.score, row.scored) for row in made.rows] == [
+        (1, 0.5, 4),
+        (None, 0.75, 3),
+    ]
+    assert "a: 3 trials listed apart: a second try of only cases that had failed." in made.notes
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [([0, 1, 1], [1, 1]), ([0, 0], [1, 1]), ([0], [1, 1]), ([0, 1], [1, "skipped"])],
+)
+def test_other_reruns_are_pooled(tmp_path, first, later):
+    store_run(tmp_path, 1, scores("a", first))
+    store_run(tmp_path, 2, scores("a", later))
+    assert [row.case_scores["case0"] for row in pooled(tmp_path).rows] == [0.5]
+
+
+def test_the_rerun_of_a_mended_case_is_ranked(tmp_path):
+    store_run(tmp_path, 1, scores("a", [0, 1], fingerprints=PRINTS))
+    store_run(tmp_path, 2, scores("a", [1], fingerprints=PRINTS.model_copy(update={"task": "u"})))
+    assert [(row.score, row.scored) for row in pooled(tmp_path).rows] == [(1, 2), (0, 1)]
+
+
+def test_a_resume_that_was_stopped_plans_nothing_twice(tmp_path):
+    first = store_run(tmp_path, 1, scores("a", [1, 1, "error"]))
+    later = store_run(tmp_path, 2, scores("a", ["skipped"] * 3), continues=[first.path.name])
+    next(later.path.glob("trials/case1/*/*/trial.json")).unlink()
+    assert [(row.scored, row.planned) for row in pooled(tmp_path).rows] == [(2, 3)]
+
+
+def test_a_shard_that_was_merged_twice_is_paid_for_once(tmp_path):
+    kept = record("a", "x", 1)
+    store_run(tmp_path, 1, [kept, record("a", "y", 0, usage=billed(1))], merges=["s1", "s2"])
+    store_run(tmp_path, 2, [kept, record("a", "y", 1, usage=billed(2))], merges=["s1", "s3"])
+    made = pooled(tmp_path)
+    assert (made.spent.cost, made.rows[0].scored) == (3.01, 3)
+
+
+def test_a_later_replay_takes_neither_a_models_name_nor_the_boards_title(tmp_path):
+    store_run(tmp_path, 1, scores("a", [0]))
+    [replayed] = scores("a", [1])
+    replayed.contestant.is_live, replayed.contestant.is_replayed = False, True
+    store_run(tmp_path, 2, [replayed])
+    made = pooled(tmp_path)
+    assert (render.title(made), list(by_name(made))) == ("leaderboard", ["a", "a (2) (replayed)"])
+
+
+def test_a_hand_written_test_that_fails_before_it_asks_the_judge_still_counts(tmp_path):
+    def trial(label, score, judge):
+        prints = Fingerprints(agent="a", task="t")
+        return record(label, "x", score, judging=Judging(model=judge), fingerprints=prints)
+
+    store_run(tmp_path, 1, [trial("c", 1, "kind")])
+    store_run(tmp_path, 2, [trial("a", 0, None), trial("b", 1, "usual")])
+    ranks = {name: row.rank for name, row in by_name(pooled(tmp_path)).items()}
+    assert ranks == {"b": 1, "a": 2, "c (apart)": None}
+
+
+def test_an_arm_is_not_pooled_with_what_it_was_before_the_skill_changed(tmp_path):
+    for day in (0, 1):
+        [made] = scores("a", [day], fingerprints=PRINTS.model_copy(update={"agent": str(day)}))
+        made.contestant.arm = "with_skill"
+        store_run(tmp_path, day, [made])
+    rows = by_name(pooled(tmp_path))
+    assert {name: row.score for name, row in rows.items()} == {"a": 1, "a (apart)": 0}
+
+
+def test_a_plan_that_names_an_unknown_contestant_is_damaged(tmp_path):
+    file = store_run(tmp_path, 1, scores("a", [1])).manifest_file
+    file.write_text(file.read_text().replace('"contestant": "a"', '"contestant": "b"'))
+    with pytest.raises(InputError, match="is damaged"):
+        find_runs([tmp_path])
