@@ -13,8 +13,7 @@ from pytest_openclaw.run.run import Run
 def gatekeeper(run: Run, manifest: Manifest) -> Ruling:
     options, stored = run.options.run, None
     if folder := options.not_worse_than:
-        earlier = [one for one in find_runs([folder]) if one.manifest.id != run.id]
-        stored = sides_of(standings_of(earlier))
+        stored = sides_of(standings_of(find_runs([folder])))
 
     def decision(was_interrupted: bool) -> Decision:
         own = standings_of([StoredRun(run.folder, manifest)])

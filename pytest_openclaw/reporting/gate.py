@@ -1,11 +1,14 @@
 """A bar that a run must clear, which decides its exit code in place of single trials."""
 
 from collections import Counter
+from pathlib import Path
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.reporting.comparison import Side, match, sides_of, verdicts
 from pytest_openclaw.reporting.decision import Decision
 from pytest_openclaw.results.cells import name_of
+from pytest_openclaw.results.pooling import find_runs
 from pytest_openclaw.results.standings import Standings
 from pytest_openclaw.text import first_few, one_line
 
@@ -17,6 +20,18 @@ class _Gate(Decision):
     def add(self, line: str, *, holds: bool) -> None:
         self.lines.append(f"{'ok' if holds else 'FAILS'}: {line}")
         self.fails |= not holds
+
+
+def check_stored(folder: Path, results: Path) -> None:
+    """Before anything is spent. `results` is the folder that this run writes to."""
+    runs = find_runs([folder])
+    if (results / "runs").resolve().is_relative_to(folder.resolve()):
+        raise InputError(
+            f"{shown(folder)} takes in every run, so a worse one would lower the bar for the next. "
+            f"Give --openclaw-not-worse-than one run, such as {shown(runs[0].folder.path)}."
+        )
+    if not any(record.grade for run in runs for record in run.folder.records(run.manifest)):
+        raise InputError(f"{shown(folder)} has no scored trial to compare with.")
 
 
 def decide(

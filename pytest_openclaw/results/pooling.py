@@ -136,6 +136,7 @@ class Pool:
 
     def _label(self, who: ContestantInfo) -> str:
         """One label with other settings is another contestant."""
+        who = who.model_copy(update={"agent": _agent_name(who.agent)})
         if (settings := who.model_dump_json()) not in self._labels:
             label, number = who.label, 1
             while label in self.manifest.contestants:
@@ -148,6 +149,12 @@ class Pool:
                 note = f"{label} is not pooled with {who.label}: they differ in {', '.join(other)}."
                 self.manifest.notes = [*self.manifest.notes, note]
         return self._labels[settings]
+
+
+def _agent_name(given: str) -> str:
+    """A path would differ between checkouts, and is not for publishing."""
+    path = Path(given)
+    return (path.parent if path.suffix.lower() in (".yaml", ".yml") else path).name or given
 
 
 def _joined(plans: list[Manifest]) -> dict[str, object]:

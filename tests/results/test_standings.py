@@ -298,3 +298,11 @@ def test_a_plan_that_names_an_unknown_contestant_is_damaged(tmp_path):
     file.write_text(file.read_text().replace('"contestant": "a"', '"contestant": "b"'))
     with pytest.raises(InputError, match="is damaged"):
         find_runs([tmp_path])
+
+
+def test_an_agent_goes_by_its_name_and_not_by_its_path(tmp_path):
+    for day, path in enumerate(["/home/me/agents/mine", "/ci/agents/mine/agent.yaml"]):
+        [made] = scores("a", ["error"])
+        made.contestant.agent = path
+        store_run(tmp_path, day, [made])
+    assert [(row.contestant.agent, row.errors) for row in pooled(tmp_path).rows] == [("mine", 2)]
