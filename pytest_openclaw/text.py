@@ -21,7 +21,8 @@ _UNPRINTABLE = (
 
 def printable(text: str) -> str:
     """Spell out every character that a terminal would act on instead of showing."""
-    return text.replace("\r\n", "\n").translate(_spellings())
+    # GitHub Actions takes "##[" for the start of a command, anywhere in a line.
+    return text.replace("\r\n", "\n").replace("##[", r"##\x5b").translate(_spellings())
 
 
 @cache

@@ -89,3 +89,14 @@ def pytest_runtestloop(session: pytest.Session) -> bool | None:
     config = session.config
     is_dry = given_options(config).get("dry") and not session.testsfailed
     return True if is_dry or (RUN in config.stash and config.stash[RUN].options.run.dry) else None
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    """A typed gate that found no trial must not pass on the strength of other tests."""
+    config = session.config
+    gates = (config.getoption(f"openclaw_{name}") for name in ("min_score", "not_worse_than"))
+    has_run = session.exitstatus == pytest.ExitCode.OK and not config.getoption("collectonly")
+    if any(gates) and has_run and RUN not in config.stash and worker_input(config) is None:
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+            terminal.write_line("\nOpenClaw gate: failed, as no trial was run.", red=True)

@@ -18,7 +18,7 @@ from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faul
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Prices
 from pytest_openclaw.replay.recording import first_recordings
-from pytest_openclaw.results.pooling import find_runs
+from pytest_openclaw.reporting.gate import check_stored
 from pytest_openclaw.results.record import Pins, Shard
 from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
 from pytest_openclaw.run.pins_file import pinned_options, read_pins
@@ -120,7 +120,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
     run = _check(RunWide, _only(given, RunWide.model_fields))
     if run.not_worse_than:
-        find_runs([run.not_worse_than])  # Now, before anything is spent.
+        check_stored(run.not_worse_than, run.out)
     contestants = _replayed(given, run.replay) if run.replay else _contestants(given, listed)
     if run.record and not any(contestant.is_live for contestant in contestants):
         raise InputError("--openclaw-record records a model's replies. Name one with --model.")

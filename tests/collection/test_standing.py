@@ -10,6 +10,7 @@ from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.standing import pins_for
 from support.collecting import JUDGED_CASE
 from support.project import SIMPLE_CASE
+from support.records import record, store_run
 
 STANDING = "--openclaw-standing=board.json"
 
@@ -112,3 +113,13 @@ def test_what_the_cases_or_the_image_decide_is_left_to_them_in_later_runs(projec
     assert "version" not in settings.model_fields_set
     with pytest.raises(InputError, match="isolation to the default, not reuse"):
         pins(project, "--openclaw-isolation=reuse")
+
+
+@pytest.mark.parametrize(
+    ("folder", "result", "said"),
+    [("openclaw-results", 1, "would lower the bar"), ("stored", "error", "has no scored trial")],
+)
+def test_a_stored_run_that_sets_no_bar_is_refused(project, folder, result, said):
+    store_run(project.path / folder, 0, [record("a", "x", result)])
+    collected = project.collect(f"--openclaw-not-worse-than={folder}")
+    assert (collected.code, said in collected.output) == (pytest.ExitCode.USAGE_ERROR, True)

@@ -44,6 +44,10 @@ def test_shown_text_has_nothing_that_a_terminal_acts_on(text):
     assert len(one_line(text).splitlines()) <= 1
 
 
+def test_shown_text_holds_no_command_for_github():
+    assert one_line("done ###[error]no") == r"done ###\x5berror]no"
+
+
 def test_a_cut_keeps_both_ends_and_says_how_much_is_missing():
     assert shorten("abcdefghij", 6, " ") == "abcd [... 4 characters cut ...] ij"
 

@@ -119,3 +119,9 @@ def test_private_tests_are_paired_by_what_they_are_and_named_by_number(command, 
     assert "-0.50  t[1] (1.00 to 0.50)" in said
     assert "hidden" not in said.replace(str(results), "")
     assert "secret" not in said.replace(str(results), "")
+
+
+def test_a_gate_that_finds_only_other_tests_fails(project):
+    project.write("test_other.py", "def test_it():\n    assert 1 + 1 == 2")
+    run = project.pytest("test_other.py", "--openclaw-min-score=0")
+    assert (run.code, "gate: failed, as no trial was run" in run.output) == (1, True)
