@@ -53,6 +53,7 @@ def steps(tmp_path_factory):
         usual += ["--openclaw-sandbox=local", "--openclaw-isolation=reuse"]
         run = project.command("regrade", *args) if regrade else project.pytest(*usual, *args)
         run.results = shutil.copytree(run.results, tmp_path_factory.mktemp(name) / "results")
+        run.junit = shutil.copy(run.junit, run.results.parent)
         calls = [len(provider.requests_for(model)) for model in (MODEL, JUDGE)]
         found[name] = Step(run, *calls)
 
