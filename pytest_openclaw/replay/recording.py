@@ -77,6 +77,8 @@ class Recording(BaseModel):
     stopped: Limit | None = None
     ended_at: float | None = None
     """Only of a case whose grade depends on it."""
+    score: float | None = None
+    """Only of an A/B trial."""
     verdicts: dict[str, Verdict] = {}
     """By a digest of the criteria and the evidence."""
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from pytest_openclaw.cases.rubric import Rubric
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.evidence import Evidence
+from pytest_openclaw.grading.grade import Grade
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.relay.traffic import Scene
-from pytest_openclaw.replay.player import Player
+from pytest_openclaw.replay.player import Diverged, Player
 from pytest_openclaw.replay.recorder import step_of, write_recording
 from pytest_openclaw.replay.recording import (
     ENDED_AT,
@@ -46,7 +47,7 @@ class Recorder:
     def keep_verdict(self, rubric: Rubric, evidence: Evidence, verdict: Verdict) -> None:
         self._judged.append((rubric, evidence, verdict))
 
-    def save(self, attempt: Attempt) -> None:
+    def save(self, attempt: Attempt, grade: Grade) -> None:
         setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
         agent, secrets = Path(setup.contestant.agent), self._secrets()
         recording = Recording(
@@ -69,6 +70,7 @@ class Recorder:
             ],
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
             ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
+            score=grade.score if setup.case.treatment else None,
             verdicts={
                 verdict_key(setup.case, rubric, evidence, places): verdict
                 for rubric, evidence, verdict in self._judged
@@ -123,6 +125,13 @@ class Replay:
         if (moment := self._recording.ended_at) is None:
             return evidence
         return replace(evidence, probes={**evidence.probes, ENDED_AT: moment})
+
+    def held_to_its_score(self, grade: Grade) -> Grade:
+        """An A/B verdict excuses a trial that fails, unless the replay is what failed."""
+        if grade.score >= (then := self._recording.score or 0):
+            return grade
+        fall = Diverged("The score", f"{then:.2f}", f"{grade.score:.2f}").grade.checks
+        return grade.model_copy(update={"passed": False, "checks": [*grade.checks, *fall]})
 
     def verdict(self, rubric: Rubric, evidence: Evidence) -> Verdict:
         assert self._playing

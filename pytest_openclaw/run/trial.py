@@ -107,6 +107,8 @@ class Trial:
             # Should this process be killed while it grades, the agent's work is not lost.
             self._files.save_record(self.record.model_copy(update=_UNGRADED))
         self._grade(CodeRunner(lambda: setup.backend, setup.has_network), judge)
+        if isinstance(tape := self._agent.tape, Replay) and self.record.grade:
+            self.record.grade = tape.held_to_its_score(self.record.grade)
 
     def conclude(self, error: OpenClawError | None, failure: str | None) -> Record:
         """Store the record. `failure` is what a hand-written test's own code raised."""
@@ -243,7 +245,7 @@ class Trial:
             self._files.save_judging(self._panel.exchanges)
         self._files.save_record(self.record)
         if self._agent and isinstance(self._agent.tape, Recorder) and self.record.grade:
-            self._agent.tape.save(self._agent.attempts.made[-1])
+            self._agent.tape.save(self._agent.attempts.made[-1], self.record.grade)
 
 
 def verdict_stands(rubric: Rubric, stored: Grade | None, checks: Sequence[CheckResult]) -> bool:

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from pytest_openclaw.grading.grade import Grade
 from pytest_openclaw.replay.recording import Recording, inputs_of
 from pytest_openclaw.run.tape import Replay
 from pytest_openclaw.workspace.tree import FOLDER, Entry
@@ -33,3 +34,11 @@ def test_a_replay_is_graded_at_the_recorded_time_if_there_is_one(recorded, used)
     replay = SimpleNamespace(_recording=Recording.model_construct(ended_at=recorded))
     left = replace(evidence(), probes={"ended_at": 900.0, "other": 1})
     assert Replay.at_the_recorded_time(replay, left).probes == {"ended_at": used, "other": 1}
+
+
+@pytest.mark.parametrize(("recorded", "has_fallen"), [(1, True), (0.5, False), (None, False)])
+def test_a_replay_that_scores_less_than_was_recorded_has_diverged(recorded, has_fallen):
+    replay = SimpleNamespace(_recording=Recording.model_construct(score=recorded))
+    grade = Replay.held_to_its_score(replay, Grade(score=0.5, passed=True))
+    names = ["The score differs from the recording"] * has_fallen
+    assert (grade.passed, [check.name for check in grade.checks]) == (not has_fallen, names)
