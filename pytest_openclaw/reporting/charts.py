@@ -81,7 +81,7 @@ def trend(rows: Sequence[Row]) -> Chart | None:
     points = {point.run: point for row in rows for point in row.trend}
     if len(runs := sorted(points)) < 2 or all(len(row.trend) < 2 for row in rows):
         return None
-    places = {run: _across(0.04 + 0.92 * n / (len(runs) - 1)) for n, run in enumerate(runs)}
+    places = {run: _across(0.06 + 0.88 * n / (len(runs) - 1)) for n, run in enumerate(runs)}
     lines = [[Mark(row, places[p.run], height_of(p.score), p) for p in row.trend] for row in rows]
     named = runs[:: math.ceil(len(runs) / _MOST_TICKS)]
     return Chart(_labelled(lines), [(places[run], _day(points[run])) for run in named])

@@ -172,6 +172,9 @@ def test_nothing_is_wider_than_a_phone(visit, sample, hostile):
     for file in [hostile / "index.html", *hostile.glob("pages/*.html")]:
         page.goto(file.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], file
+        for cell in page.locator(".findings [data-label=found]").all():
+            box = cell.bounding_box()
+            assert box["x"] + box["width"] <= PHONE["width"]
 
 
 def test_it_follows_the_readers_light_or_dark(visit, sample):

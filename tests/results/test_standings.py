@@ -306,3 +306,12 @@ def test_an_agent_goes_by_its_name_and_not_by_its_path(tmp_path):
         made.contestant.agent = path
         store_run(tmp_path, day, [made])
     assert [(row.contestant.agent, row.errors) for row in pooled(tmp_path).rows] == [("mine", 2)]
+
+
+@pytest.mark.parametrize(("models", "cases"), [(2, 6), (20, 13)])
+def test_the_fewest_cases_that_separate_models(models, cases):
+    def best_range(count):
+        records = (one for n in range(models) for one in scores(f"m{n}", [int(not n)] * count))
+        return board(*records).rows[0].rank_range
+
+    assert (best_range(cases - 1), best_range(cases)) == ((1, models), (1, 1))
