@@ -1,9 +1,11 @@
 """What a standing board's file pins. test_resume.py adds a model to one."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.results.store import write_model
 from pytest_openclaw.run.run import Run
@@ -123,3 +125,16 @@ def test_a_stored_run_that_sets_no_bar_is_refused(project, folder, result, said)
     store_run(project.path / folder, 0, [record("a", "x", result)])
     collected = project.collect(f"--openclaw-not-worse-than={folder}")
     assert (collected.code, said in collected.output) == (pytest.ExitCode.USAGE_ERROR, True)
+
+
+def test_a_suite_keeps_its_own_judge_beside_other_cases(project):
+    for name in ("imported", "ours"):
+        project.case(name, JUDGED_CASE)
+    collected = project.collect(STANDING, "--model=a/b")
+    first, second = collected.plan
+    suite = Suite(name="theirs", judge={"model": "their/judge"})
+    plan = [replace(first, case=first.case.model_copy(update={"suite": suite})), second]
+    pinned = pins_for(Run("now", collected.options, print, keeps_files=False), plan)
+    write_model(project.path / "board.json", pinned)
+    assert not project.collect(STANDING, "--model=e/f").options.has_judge_model
+    assert pins(project, "-k", "ours") == pinned
