@@ -66,7 +66,8 @@ class Wanted(Schema):
         configured_url = profile.filled_in(configured.get("baseUrl"))
         if configured.get("baseUrl") and not (configured_url or given_url or _read(own_url_env)):
             raise BadInput(f"The config's baseUrl for {provider} names a variable that is not set.")
-        homes = [url for url in (_read(own_url_env), configured_url, _HOMES.get(provider)) if url]
+        built_in = _HOMES.get(provider.lower())
+        homes = [url for url in (_read(own_url_env), configured_url, built_in) if url]
         if not (url := given_url or next(iter(homes), None)):
             raise BadInput(
                 f"The provider {provider} has no address. Give base_url, or set {own_url_env}. "
@@ -76,7 +77,7 @@ class Wanted(Schema):
             model=model,
             provider=provider,
             base_url=url,
-            is_home=not homes or _origin(url) in map(_origin, homes),
+            is_home=_origin(url) in map(_origin, homes) if homes else not _owner_of(url),
             base_url_env=self.base_url_env or own_url_env,
             api_key_env=self.api_key_env or own_key_env,
         )

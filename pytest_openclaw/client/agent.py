@@ -43,7 +43,7 @@ class RunningAgent:
         self._board = Switchboard(lambda: model.traffic(choices.sampling))
         self._is_plain = bool(why_no_caller_tools(instance.driver.version, driver_of(choices)))
         # A plain turn's requests have nothing to tell them from another's.
-        self._room = asyncio.Semaphore(1 if self._is_plain else AT_ONCE)
+        self.room = asyncio.Semaphore(1 if self._is_plain else AT_ONCE)
         self._is_broken = False
 
     @classmethod
@@ -81,18 +81,18 @@ class RunningAgent:
     async def take_turn(
         self, session: Session, message: Message, history: list[Json]
     ) -> tuple[Outcome, Calls]:
+        """For a caller that holds `room`."""
         take = self._take_plainly if self._is_plain else self._take_with_tools
-        async with self._room:
-            try:
-                outcome, calls = await take(session, message, history)
-            except TransientError as error:
-                self._is_broken = True
-                tail = log_tail(self._instance.sandbox.log)
-                said = str(error) if tail in str(error) else f"{error} Its log ends:\n{tail}"
-                raise OpenClawFailed(said) from None
-            except BaseException:
-                await self._stop_plain_turn()
-                raise
+        try:
+            outcome, calls = await take(session, message, history)
+        except TransientError as error:
+            self._is_broken = True
+            tail = log_tail(self._instance.sandbox.log)
+            said = str(error) if tail in str(error) else f"{error} Its log ends:\n{tail}"
+            raise OpenClawFailed(said) from None
+        except BaseException:
+            await self._stop_plain_turn()
+            raise
         if outcome.problem and calls.trajectory.calls:
             raise NoAnswer(f"The turn ended without a reply: {one_line(outcome.problem)}")
         if outcome.problem:

@@ -2,9 +2,8 @@
 
 import asyncio
 import os
-import threading
 from collections.abc import Coroutine, Mapping
-from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, Literal, Self
 
 from pytest_openclaw.client import ending
@@ -89,6 +88,8 @@ class OpenClawClient:
         self.transport: Transport = choices.transport
         self.direct_openai_compatible = self.transport == "direct"
         self._engine = Engine(address, choices, profile)
+        # Not the thread or asyncio task itself: `run`, `gather` and `to_thread` make new ones.
+        self._task: ContextVar[object] = ContextVar("task", default=None)
         ending.look_after(self._engine, self)
 
     @property
@@ -126,8 +127,9 @@ class OpenClawClient:
         return self.health()["status"] == "ready"
 
     def reset(self, task_id: str, benchmark: str, **_: object) -> dict[str, Any]:
-        """Forget the sessions that this thread or task has used."""
-        submit(self._own_engine().forget(_sender()))
+        """Begin a task: forget all sessions but those of a task that was begun elsewhere."""
+        submit(self._own_engine().forget(self._task.get()))
+        self._task.set(object())
         return {"task_id": task_id, "benchmark": benchmark, "ready": True}
 
     def close(self) -> None:
@@ -152,15 +154,9 @@ class OpenClawClient:
     def _send(self, text: str, context: Context) -> Coroutine[Any, Any, MessageResponse]:
         with typed_faults():
             message = Message.read(text, context, self._sampling)
-        return self._own_engine().send(message, _sender())
+        return self._own_engine().send(message, self._task.get())
 
     def _own_engine(self) -> Engine:
         if not ending.is_of_this_process(self._engine):
             raise ClientError("This client belongs to the parent process. Make one in each child.")
         return self._engine
-
-
-def _sender() -> object:
-    with suppress(RuntimeError):
-        return asyncio.current_task()
-    return threading.current_thread()

@@ -1,7 +1,8 @@
 """All that a client does. It runs on the background loop alone, so threads share it safely."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from pytest_openclaw.client.address import Address
@@ -12,11 +13,11 @@ from pytest_openclaw.client.message import Message
 from pytest_openclaw.client.model import Model, Purse
 from pytest_openclaw.client.place import Place
 from pytest_openclaw.client.profile import Profile
-from pytest_openclaw.client.response import MessageResponse, as_message, respond
+from pytest_openclaw.client.response import MessageResponse, respond
 from pytest_openclaw.client.sessions import Sessions
 from pytest_openclaw.client.turns import ask_directly, watch
 from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.runtime.history import read_history
+from pytest_openclaw.runtime.history import as_message, read_history
 
 T = TypeVar("T")
 
@@ -34,8 +35,8 @@ class Engine:
         self._work: set[asyncio.Task[Any]] = set()
         self._stopping = asyncio.Lock()
 
-    async def send(self, message: Message, sender: object) -> MessageResponse:
-        return await self._unless_stopped(lambda: self._send(message, sender))
+    async def send(self, message: Message, task: object) -> MessageResponse:
+        return await self._unless_stopped(lambda: self._send(message, task))
 
     async def get_ready(self, seconds: float | None) -> None:
         ready = _in_background(self._unless_stopped(self._get_ready))
@@ -43,8 +44,8 @@ class Engine:
             raise TimedOut(f"Not ready after {seconds:g} s. It goes on starting.")
         ready.result()
 
-    async def forget(self, sender: object) -> None:
-        self._sessions.forget(sender)
+    async def forget(self, task: object) -> None:
+        self._sessions.forget(task)
 
     async def stop(self, *, for_good: bool) -> None:
         self.is_closed |= for_good
@@ -71,11 +72,11 @@ class Engine:
         with typed_faults():
             return task.result()
 
-    async def _send(self, message: Message, sender: object) -> MessageResponse:
+    async def _send(self, message: Message, task: object) -> MessageResponse:
         choices, name = self._choices, self._profile.choose_agent(message.agent_id)
         if choices.transport != "direct":
             read_history(message.history([]))  # Before the wait for a start.
-        async with self._sessions.hold(name, message, sender) as session:
+        async with self._sessions.hold(name, message, task) as session:
             history, model = message.history(session.history), await self._find_model()
             if choices.transport == "direct":
                 calls = model.traffic(message.sampling)
@@ -83,8 +84,8 @@ class Engine:
                 outcome = await watch(step, calls, choices.timeout_s)
             else:
                 check_able((await self._find_place()).version, choices, message, history)
-                agent = await self._running(name)
-                outcome, calls = await agent.take_turn(session, message, history)
+                async with self._room_at(name) as agent:
+                    outcome, calls = await agent.take_turn(session, message, history)
             session.history = [*history, as_message(outcome)]
         return respond(outcome, calls, choices.transport, message.tools)
 
@@ -107,6 +108,16 @@ class Engine:
             return self.place
 
         return self.place or await self._shared("place", find)
+
+    @asynccontextmanager
+    async def _room_at(self, name: str) -> AsyncIterator[RunningAgent]:
+        """A message that was only waiting when its OpenClaw died goes to the next."""
+        while True:
+            agent = await self._running(name)
+            async with agent.room:
+                if agent.is_sound:
+                    yield agent
+                    return
 
     async def _running(self, name: str) -> RunningAgent:
         if (agent := self._agents.get(name)) and agent.is_sound:

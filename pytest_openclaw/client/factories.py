@@ -72,22 +72,16 @@ def build_clawbench_agent_fn(
 ) -> Callable[[Iterable[Any], Tools], Coroutine[Any, Any, Json]]:
     if not isinstance(scenario_yaml, Mapping):
         raise BadInput("scenario_yaml should be the scenario as a dict, as yaml.safe_load gives.")
-    agent, prompt = client or _own_client(model_name), str(scenario_yaml.get("prompt") or "")
-    shown = f"Fixtures:\n{json.dumps(fixtures, ensure_ascii=False, default=str)}"
-    background = [scenario_yaml.get("system_prompt"), fixtures and shown]
+    agent = client or _own_client(model_name)
+    shown = fixtures and f"Fixtures:\n{_written(fixtures)}"
+    background = _joined(scenario_yaml.get("system_prompt"), shown)
+    prompt = str(scenario_yaml.get("prompt") or "")
 
     async def answer(history: Iterable[Any], tools: Tools) -> Json:
-        messages = _as_messages(history)
-        asked = _user_texts(messages)
-        opening = _joined(*background, asked and prompt.strip() not in asked and prompt)
-        if not asked:
-            if not (prompt or opening):
-                return {"text": "", "tool_calls": [], "thought": None, **_transport(agent)}
-            messages.insert(0, {"role": "user", "content": prompt or opening})
-        context = {"messages": messages, "tools": tools}
-        response = await agent.send_message_async(
-            "", {**context, "system_prompt": opening if asked or prompt else None}
-        )
+        messages = _with_scenario(_as_messages(history), background, prompt)
+        if not _user_texts(messages):
+            return {"text": "", "tool_calls": [], "thought": None, **_transport(agent)}
+        response = await agent.send_message_async("", {"messages": messages, "tools": tools})
         usage, cost = response.usage, _cost(response)
         return {
             "text": response.text,
@@ -136,6 +130,17 @@ def build_lifeops_bench_agent_fn(
 def _own_client(model_name: str | None) -> OpenClawClient:
     """It ends with its function, or at exit."""
     return OpenClawClient(model=model_name or DEFAULT_MODEL, own_tools=False)
+
+
+def _with_scenario(messages: list[Json], background: str, prompt: str) -> list[Json]:
+    """Its prompt is said once, and in the same place on every turn."""
+    opener = next((one["role"] for one in messages if one["role"] != "system"), None)
+    if opener == "user":
+        is_said = prompt.strip() in _user_texts(messages)
+        opening = {"system": _joined(background, "" if is_said else prompt)}
+    else:
+        opening = {"system": background, "user": prompt} if prompt else {"user": background}
+    return [*({"role": role, "content": text} for role, text in opening.items() if text), *messages]
 
 
 def _turn_class() -> Any:

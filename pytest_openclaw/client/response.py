@@ -12,6 +12,7 @@ from pytest_openclaw.relay.traffic import Traffic
 from pytest_openclaw.relay.trajectory import ToolCall
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.runtime.driver import Outcome
+from pytest_openclaw.runtime.history import as_message
 from pytest_openclaw.text import parse_json
 
 LABELS = {
@@ -68,29 +69,20 @@ def respond(
         params["tool_calls"] = calls
     if usage.input_tokens or usage.output_tokens:
         params["usage"] = meta["usage"] = _as_reported(usage, traffic)
-    offer = Offer(tools)
+    actions = [call["name"] for call in calls]
+    callers = {*actions, *Offer(tools).own_names}
     made = [] if transport == "direct" else traffic.trajectory.tool_calls
     return MessageResponse(
         text=outcome.reply,
         thought="\n\n".join(call.reasoning for call in answered if call.reasoning) or None,
-        actions=[call["name"] for call in calls],
+        actions=actions,
         params={**params, "_meta": meta},
         tool_calls=calls,
         message=as_message(outcome),
-        executed_calls=[call for call in made if not offer.find(call.name)],
+        executed_calls=[call for call in made if call.name not in callers],
         usage=usage,
         transport=transport,
         label=LABELS[transport],
-    )
-
-
-def as_message(outcome: Outcome) -> Json:
-    calls = [
-        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-        for c in outcome.calls
-    ]
-    return {"role": "assistant", "content": outcome.reply} | (
-        {"tool_calls": calls} if calls else {}
     )
 
 

@@ -12,7 +12,7 @@ from pytest_openclaw.relay.offer import Json
 from pytest_openclaw.relay.trajectory import text_of
 from pytest_openclaw.runtime.conversation import Conversation
 from pytest_openclaw.runtime.driver import Driver
-from pytest_openclaw.runtime.history import gist, read_history
+from pytest_openclaw.runtime.history import read_history, say_the_same
 
 # One that is forgotten still goes on: its history reaches the model as it is given.
 _MOST_UNNAMED = 64
@@ -31,7 +31,7 @@ class PlainConversation:
     def begin(self, driver: Driver, history: list[Json]) -> str:
         """Return the text for OpenClaw."""
         self._instructions, said = read_history(history)
-        if driver is not self._in_step_with or not self._goes_on(said):
+        if driver is not self._in_step_with or not self.continues(said):
             self.key, self._earlier = f"agent:main:{uuid.uuid4().hex[:12]}", said[:-1]
         self._known, self._in_step_with = said, None
         return text_of(said[-1]["content"])
@@ -40,8 +40,8 @@ class PlainConversation:
         self._known += [{"role": "assistant", "content": reply}] if reply.strip() else []
         self._in_step_with = driver
 
-    def continues(self, history: list[Json]) -> bool:
-        return bool(self._in_step_with) and self._goes_on(read_history(history)[1])
+    def continues(self, said: list[Json]) -> bool:
+        return bool(self._in_step_with) and say_the_same(said[:-1], self._known)
 
     def edit(self, request: Json) -> Json:
         system, *said = request["messages"]
@@ -49,9 +49,6 @@ class PlainConversation:
             text = "\n\n".join([text_of(system.get("content")), *self._instructions])
             system = {**system, "content": text}
         return {**request, "messages": [system, *self._earlier, *said]}
-
-    def _goes_on(self, said: list[Json]) -> bool:
-        return list(map(gist, said[:-1])) == list(map(gist, self._known))
 
 
 @dataclass(eq=False)
@@ -62,8 +59,16 @@ class Session:
     with_tools: Conversation = field(default_factory=Conversation)
     plain: PlainConversation = field(default_factory=PlainConversation)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    sender: object = None
-    """The thread or task that used it last."""
+    task: object = None
+    """Of the `reset` that its latest message came after."""
+
+    def continues(self, said: list[Json]) -> bool:
+        return (self.plain if self.plain.key else self.with_tools).continues(said)
+
+    def likeness(self, history: list[Json]) -> tuple[int, int]:
+        """Conversations can say the same and differ in what only OpenClaw keeps, like reasoning."""
+        ours = _call_ids(self.history)
+        return len(ours & _call_ids(history)), sum(one in history for one in self.history)
 
 
 class Sessions:
@@ -73,26 +78,31 @@ class Sessions:
         """Only those that no message is using."""
 
     @asynccontextmanager
-    async def hold(self, agent: str, message: Message, sender: object) -> AsyncIterator[Session]:
+    async def hold(self, agent: str, message: Message, task: object) -> AsyncIterator[Session]:
         if message.session_id is None:
             yield (session := self._take_unnamed(agent, message))
             if session.with_tools.history or session.plain.key:
                 self._unnamed.appendleft(session)
             return
         session = self._named.setdefault((agent, message.session_id), Session(agent))
-        session.sender = sender
+        session.task = task
         async with session.lock:
             yield session
 
-    def forget(self, sender: object) -> None:
-        """Not those of other threads and tasks, which are in the middle of their own."""
-        self._named = {key: one for key, one in self._named.items() if one.sender is not sender}
+    def forget(self, task: object) -> None:
+        """Not those of other tasks, which other workers are in the middle of."""
+        self._named = {key: one for key, one in self._named.items() if one.task not in (task, None)}
 
     def _take_unnamed(self, agent: str, message: Message) -> Session:
-        history = message.history([])
-        for session in self._unnamed if message.messages else ():
-            conversation = session.plain if session.plain.key else session.with_tools
-            if session.agent == agent and conversation.continues(history):
-                self._unnamed.remove(session)
-                return session
-        return Session(agent)
+        if not (message.messages and self._unnamed):
+            return Session(agent)
+        said = read_history(history := message.history([]))[1]
+        fitting = [one for one in self._unnamed if one.agent == agent and one.continues(said)]
+        if not fitting:
+            return Session(agent)
+        self._unnamed.remove(session := max(fitting, key=lambda one: one.likeness(history)))
+        return session
+
+
+def _call_ids(history: list[Json]) -> set[str]:
+    return {str(call.get("id")) for one in history for call in one.get("tool_calls") or ()}

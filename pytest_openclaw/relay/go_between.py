@@ -8,12 +8,12 @@ import json
 import re
 import secrets
 from collections.abc import Awaitable, Callable, Iterator
-from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_openclaw.relay.completion import Completion, RawToolCall
 from pytest_openclaw.relay.offer import ALIAS, Json, Offer, Tool
+from pytest_openclaw.relay.rewrite import end_in_calls, with_calls
 from pytest_openclaw.relay.trajectory import WRAPPER, read_tool_call, text_of
 
 _PENDING = "Tool execution delegated to client"
@@ -52,7 +52,7 @@ class GoBetween:
         self._first_open = len(self.tickets)
         # OpenClaw drops from a conversation the calls of any tool that it no longer has.
         tools = [*(ticket.tool for ticket in self.tickets), *offer.tools]
-        return list({tool.name: tool.for_openclaw() for tool in tools}.values())
+        return list({tool.alias: tool.for_openclaw() for tool in tools}.values())
 
     async def answer(
         self, request: Json, model: Callable[[Json], Awaitable[Completion]]
@@ -71,7 +71,7 @@ class GoBetween:
         completion = await model(self._with_tools({**request, "messages": messages}))
         self.last_text = completion.text
         offered = {tool["function"]["name"] for tool in request.get("tools") or []}
-        return _with_calls(completion, [self._sealed(c, offered) for c in completion.tool_calls])
+        return self._for_openclaw(completion, offered)
 
     def ticket_of(self, name: str, arguments: str) -> int | None:
         """Of a call as OpenClaw has it."""
@@ -82,7 +82,7 @@ class GoBetween:
 
     def _tidied(self, system_prompt: str) -> str:
         """With no instructions from the caller, the mark has a heading to itself."""
-        unmarked = re.sub(rf"(\n## .*)?\n*{re.escape(self.mark)}", "", system_prompt)
+        unmarked = re.sub(rf"(\n## .*\n|\n*){re.escape(self.mark)}", "", system_prompt)
         return self.offer.without_aliases(unmarked)
 
     def _with_tools(self, request: Json) -> Json:
@@ -122,19 +122,38 @@ class GoBetween:
         ticket, by_id[call["id"]] = self.tickets[number], number
         return {**call, "function": as_echoed(ticket.tool.shown, ticket.arguments)}
 
-    def _sealed(self, call: RawToolCall, offered: set[str]) -> Json:
+    def _for_openclaw(self, completion: Completion, offered: set[str]) -> Completion:
+        tickets = [self._ticket_for(call, offered) for call in completion.tool_calls]
+        functions = [
+            self._sealed(ticket, offered) if ticket else {"name": c.name, "arguments": c.arguments}
+            for c, ticket in zip(completion.tool_calls, tickets, strict=True)
+        ]
+        changed = with_calls(completion, functions)
+        # A call that was cut short is the caller's to judge, but OpenClaw must not run its own.
+        if any(tickets) and (all(tickets) or completion.finish_reason != "length"):
+            end_in_calls(changed)
+        return changed
+
+    def _ticket_for(self, call: RawToolCall, offered: set[str]) -> Ticket | None:
+        if tool := self.offer.find(call.name):
+            return Ticket(tool, call.arguments)
+        # The model may go through tool search, as it does for OpenClaw's own.
+        inner = read_tool_call("", call.name, call.arguments, 0)
+        if tool := self.offer.find(inner.name):
+            return Ticket(tool, json.dumps(inner.arguments))
+        # OpenClaw would hide a made-up call, and a benchmark must count it.
+        if self.offer.tools and call.name.strip() and all(map(ALIAS.match, offered)):
+            return Ticket(self.offer.made_up(call.name.strip()), call.arguments)
+        return None
+
+    def _sealed(self, ticket: Ticket, offered: set[str]) -> Json:
         """The `function` that OpenClaw gets."""
-        tool, written = self.offer.find(call.name), call.arguments
-        if not tool:  # The model may go through tool search, as it does for OpenClaw's own.
-            inner = read_tool_call("", call.name, call.arguments, 0)
-            tool, written = self.offer.find(inner.name), json.dumps(inner.arguments)
-        if not tool:
-            return {"name": call.name, "arguments": call.arguments}
-        envelope = {"ticket": len(self.tickets), "written": written}
-        self.tickets.append(Ticket(tool, written))
-        if tool.alias not in offered and WRAPPER in offered:
-            return {"name": WRAPPER, "arguments": json.dumps({"id": tool.alias, "args": envelope})}
-        return {"name": tool.alias, "arguments": json.dumps(envelope)}
+        alias = ticket.tool.alias
+        envelope = {"ticket": len(self.tickets), "written": ticket.arguments}
+        self.tickets.append(ticket)
+        if alias not in offered and WRAPPER in offered:
+            return {"name": WRAPPER, "arguments": json.dumps({"id": alias, "args": envelope})}
+        return {"name": alias, "arguments": json.dumps(envelope)}
 
 
 def as_echoed(name: str, arguments: str) -> Json:
@@ -152,17 +171,3 @@ def _with_text(message: Json, change: Callable[[str], str]) -> Json:
         return {**message, "content": change(content)}
     parts = [{**part, "text": change(part["text"])} if "text" in part else part for part in content]
     return {**message, "content": parts}
-
-
-def _with_calls(completion: Completion, functions: list[Json]) -> Completion:
-    """Ids and fields that we know nothing about stay, since some sign the model's reasoning."""
-    changed, counting = Completion(), Completion()
-    for chunk in deepcopy(completion.chunks):
-        delta = (chunk.get("choices") or [{}])[0].get("delta") or {}
-        for part in delta.get("tool_calls") or []:
-            before = len(counting.tool_calls)
-            counting.add({"choices": [{"delta": {"tool_calls": [dict(part)]}}]})
-            is_first = len(counting.tool_calls) > before
-            part["function"] = functions[before] if is_first else {"arguments": ""}
-        changed.add(chunk)
-    return changed

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_openclaw.errors import InputError
@@ -33,12 +33,9 @@ class Tool:
     """The caller's."""
     shown: str
     """The model's."""
+    alias: str
+    """OpenClaw's, since it refuses one that a tool of its own has."""
     function: Json
-
-    @property
-    def alias(self) -> str:
-        """OpenClaw's name for it: it refuses one that a tool of its own has."""
-        return f"caller_tool_{digest(self.name)[:10]}"
 
     def for_model(self) -> Json:
         return {"type": "function", "function": {**self.function, "name": self.shown}}
@@ -62,12 +59,17 @@ class Offer:
             while shown != name and (shown in names or shown in self._by_name):
                 copies += 1
                 shown = f"{plain_name(name)[: _LONGEST_NAME - 4]}_{copies}"
-            self.tools.append(tool := Tool(name, shown, function))
+            tool = Tool(name, shown, f"caller_tool_{digest(name)[:10]}", function)
+            self.tools.append(tool)
             self._by_name |= {name: tool, shown: tool}
 
     def find(self, name: str) -> Tool | None:
         """By the model's name for it, or the caller's, which a prompt may mention."""
         return self._by_name.get(name.strip())
+
+    def made_up(self, name: str) -> Tool:
+        """One that is not on offer. It passes through OpenClaw as one that is."""
+        return replace(self.tools[0], name=name, shown=plain_name(name))
 
     def shown(self, name: str) -> str:
         return tool.shown if (tool := self.find(name)) else plain_name(name)

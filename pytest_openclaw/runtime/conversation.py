@@ -12,7 +12,7 @@ from pytest_openclaw.relay.offer import Json, Offer
 from pytest_openclaw.relay.traffic import Traffic
 from pytest_openclaw.runtime.driver import Driver, DriverKind, Outcome
 from pytest_openclaw.runtime.gateway import Gateway
-from pytest_openclaw.runtime.history import gist, read_history
+from pytest_openclaw.runtime.history import as_message, read_history, say_the_same
 from pytest_openclaw.sandbox.release import release_of
 
 _FIRST_ABLE = "2026.6.11"
@@ -41,10 +41,6 @@ class Conversation:
         self._in_step_with: Driver | None = None
         """The OpenClaw that knows all of `history`."""
 
-    def continues(self, history: Iterable[Any]) -> bool:
-        """Whether `history` is this conversation with the next thing said."""
-        return self._goes_on(read_history(history)[1])
-
     async def ask(
         self, driver: Driver, traffic: Traffic, history: Iterable[Any], tools: Iterable[Any],
         *, tool_choice: Any = None, sampling: Mapping[str, Any] | None = None,
@@ -59,7 +55,7 @@ class Conversation:
         assert isinstance(driver, Gateway)
         offer, (instructions, said) = Offer(tools), read_history(history)
         choice = offer.choice_for_model(tool_choice)
-        if driver is not self._in_step_with or not self._goes_on(said):
+        if driver is not self._in_step_with or not self.continues(said):
             self._begin_after(said[:-1] if said[-1]["role"] == "user" else said, offer)
         between = traffic.go_between = self._between
         system = {"role": "system", "content": "\n\n".join([*instructions, between.mark])}
@@ -68,12 +64,14 @@ class Conversation:
             request["tools"] = for_openclaw
         self._in_step_with = None  # Should this be cut short, nobody knows what OpenClaw has.
         outcome = self._opened(await driver.complete(self._session, request))
-        self._in_step_with, self.history = driver, [*said, *_as_messages(outcome)]
+        answer = [as_message(outcome)] if outcome.calls or outcome.reply.strip() else []
+        self._in_step_with, self.history = driver, [*said, *answer]
         return outcome
 
-    def _goes_on(self, said: list[Json]) -> bool:
+    def continues(self, said: list[Json]) -> bool:
+        """Whether this, from `read_history`, is the conversation with the next thing said."""
         known = len(self.history)
-        if not known or list(map(gist, said[:known])) != list(map(gist, self.history)):
+        if not (known and say_the_same(said[:known], self.history)):
             return False
         new, results = [message["role"] for message in said[known:]], ["tool"] * len(self._waiting)
         return bool(new) and new in (results, [*results, "user"])
@@ -107,16 +105,6 @@ class Conversation:
         last = between.last_text.strip()
         is_last = calls or (last and outcome.reply.endswith(last))
         return replace(outcome, reply=last if is_last else outcome.reply, calls=calls)
-
-
-def _as_messages(outcome: Outcome) -> list[Json]:
-    message: Json = {"role": "assistant", "content": outcome.reply}
-    if outcome.calls:
-        message["tool_calls"] = [
-            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for c in outcome.calls
-        ]
-    return [message] if outcome.calls or outcome.reply.strip() else []
 
 
 def _for_model(message: Json, offer: Offer) -> Json:

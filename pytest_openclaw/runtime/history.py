@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from operator import eq
 from typing import Any
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.relay.offer import Json
 from pytest_openclaw.relay.trajectory import read_tool_call, text_of
+from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.text import one_line, quoted
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -46,7 +48,20 @@ def read_history(history: Iterable[Any]) -> tuple[list[str], list[Json]]:
     return instructions, said
 
 
-def gist(message: Json) -> Any:
+def as_message(outcome: Outcome) -> Json:
+    calls = [
+        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+        for c in outcome.calls
+    ]
+    message: Json = {"role": "assistant", "content": outcome.reply}
+    return {**message, "tool_calls": calls} if calls else message
+
+
+def say_the_same(some: list[Json], others: list[Json]) -> bool:
+    return len(some) == len(others) and all(map(eq, map(_gist, some), map(_gist, others)))
+
+
+def _gist(message: Json) -> Any:
     """Without what callers change as they keep it: ids, spacing, and the text beside calls."""
     functions = [call["function"] for call in message.get("tool_calls") or []]
     calls = [read_tool_call("", f["name"], f["arguments"], 0) for f in functions]

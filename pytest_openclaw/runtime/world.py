@@ -54,13 +54,14 @@ class World:
         self._streams = await asyncio.open_connection("127.0.0.1", port, limit=MAX_OUTPUT_BYTES)
 
     async def result_of(self, call: RawToolCall) -> str:
+        if not (tool := next((one for one in self.toolbox.tools if one.name == call.name), None)):
+            return f"Error: there is no tool named {call.name}."
         try:
             arguments = parse_json(call.arguments)
         except ValueError:
             arguments = None
         if not isinstance(arguments, dict):
             return "Error: the arguments are not a JSON object."
-        [tool] = [tool for tool in self.toolbox.tools if tool.name == call.name]
         if (canned := tool.answer_without_code(arguments)) is not None:
             return canned
         return await self._run(tool.name, arguments)

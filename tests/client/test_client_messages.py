@@ -76,6 +76,7 @@ def test_what_was_not_reported_is_not_made_up(provider, direct):
 
 
 def test_only_a_session_id_carries_a_conversation_on(provider, direct):
+    direct.reset("first", "b")
     direct.send_message("One", {"session_id": 7, "system_prompt": "Be brief."})
     direct.send_message("Two")
     direct.send_message("Three", {"session_id": "7"})
@@ -89,6 +90,23 @@ def test_only_a_session_id_carries_a_conversation_on(provider, direct):
     assert (two, five) == ([("user", "Two")], [("user", "Five")])
     assert [text for _, text in three] == ["Be brief.", "One", "Hello.", "Three"]
     assert four[:4] == three
+
+
+@pytest.mark.parametrize("way", ["asyncio.run", "to_thread", "pool"])
+def test_reset_forgets_what_was_sent_from_a_helping_thread_or_task(provider, direct, way):
+    message = "Hi", {"session_id": "s"}
+    with ThreadPoolExecutor(1) as pool:
+        send = {
+            "asyncio.run": lambda: asyncio.run(direct.send_message_async(*message)),
+            "to_thread": lambda: asyncio.run(asyncio.to_thread(direct.send_message, *message)),
+            "pool": lambda: pool.submit(direct.send_message, *message).result(),
+        }[way]
+        for task in "ab":
+            send()
+            send()
+            direct.reset(task, "b")
+        send()
+    assert [len(request["messages"]) for request in provider.requests] == [1, 3, 1, 3, 1]
 
 
 def test_messages_displace_neither_the_text_nor_the_system_prompt(provider, direct):
@@ -235,6 +253,16 @@ def test_clawbench_sends_its_scenario_once_and_the_history_as_messages(provider,
         asyncio.run(build_clawbench_agent_fn(client=direct, scenario_yaml={})([], []))["text"] == ""
     )
     assert len(provider.requests) == 2
+
+
+def test_clawbench_keeps_its_prompt_in_place_when_the_user_says_more(provider, direct):
+    agent = build_clawbench_agent_fn(client=direct, scenario_yaml={"prompt": "Weather?"})
+    asyncio.run(agent([{"role": "assistant", "content": "Where?"}, HI], []))
+    asyncio.run(agent([HI], []))
+    assert list(map(said, provider.requests)) == [
+        [("user", "Weather?"), ("assistant", "Where?"), ("user", "Hi")],
+        [("system", "Weather?"), ("user", "Hi")],
+    ]
 
 
 def test_lifeops_keeps_its_clock_and_returns_the_runners_own_class(provider, direct, monkeypatch):

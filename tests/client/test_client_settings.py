@@ -50,6 +50,9 @@ def test_the_defaults(monkeypatch):
         ({"base_url": "http://api.cerebras.ai/v1"}, ("http://api.cerebras.ai/v1", MODEL, None)),
         ({"base_url_env": "ACME_BASE_URL"}, (LOCAL, MODEL, None)),
         ({"model": "acme/m"}, (LOCAL, "m", "acme-key")),
+        ({"provider": "mine", "base_url": LOCAL}, (LOCAL, MODEL, "mine-key")),
+        ({"provider": "mine", "base_url": OPENROUTER}, (OPENROUTER, MODEL, None)),
+        ({"provider": "Groq", "base_url": LOCAL}, (LOCAL, MODEL, None)),
         ({"base_url": LOCAL, "api_key_env": "GROQ_API_KEY"}, (LOCAL, MODEL, "groq-key")),
         ({"base_url": LOCAL, "api_key": "given"}, (LOCAL, MODEL, "given")),
     ],
@@ -57,7 +60,7 @@ def test_the_defaults(monkeypatch):
 def test_where_a_request_would_go_and_with_which_key(monkeypatch, given, expected):
     clear_environment(monkeypatch)
     monkeypatch.setenv("ACME_BASE_URL", LOCAL)
-    for name in ("cerebras", "groq", "openrouter", "acme"):
+    for name in ("cerebras", "groq", "openrouter", "acme", "mine"):
         monkeypatch.setenv(f"{name.upper()}_API_KEY", f"{name}-key")
     address = OpenClawClient(**given)._engine._address
     assert (address.base_url, address.model, address.read_key()) == expected

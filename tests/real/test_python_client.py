@@ -111,6 +111,14 @@ def test_full_marks_on_function_call_rows_and_none_for_a_wrong_argument(rig):
     assert asked["reasoning"]["effort"] == ("high" if rig.has_tools else "medium")
 
 
+def test_no_call_is_lost_to_how_the_answer_ends_or_to_a_made_up_name(rig):
+    calls = [("made_up", {}), *calls_of("simple")]
+    rig.models["lost"] = plays(answer("Here.", calls, finish="stop"))
+    response = rig.client.send_message("<lost>", {"tools": ROWS["simple"][0]})
+    expected = (["made_up"], ["weather"]) if rig.has_tools else ([], ["made_up", "weather"])
+    assert ([call.name for call in response.executed_calls], response.actions) == expected
+
+
 def test_full_marks_in_a_five_turn_world(rig):
     rig.models["bank"] = banker
     bank = Bank()

@@ -9,7 +9,7 @@ from pytest_openclaw.relay.completion import Completion
 from pytest_openclaw.relay.go_between import GoBetween
 from pytest_openclaw.relay.offer import Offer
 from pytest_openclaw.runtime.conversation import why_no_caller_tools
-from pytest_openclaw.runtime.history import gist, read_history
+from pytest_openclaw.runtime.history import read_history, say_the_same
 from support.collecting import refusal
 
 PENDING = '{"status": "pending", "message": "Tool execution delegated to client"}'
@@ -30,7 +30,7 @@ def result(id, content):
     return {"role": "tool", "tool_call_id": id, "content": content}
 
 
-def through(between, said, offered, *deltas, is_ours=True):
+def through(between, said, offered, *deltas, is_ours=True, finish="tool_calls", instructions=""):
     """What the model was asked, if it was, and what OpenClaw got."""
     asked = []
 
@@ -39,9 +39,11 @@ def through(between, said, offered, *deltas, is_ours=True):
         completion = Completion()
         for delta in deltas:
             completion.add({"choices": [{"delta": delta}]})
+        completion.add({"choices": [{"delta": {}, "finish_reason": finish}]})
         return completion
 
-    prompt = f"Be good.\n## Context\n{between.mark}\n## End" if is_ours else "Summarise."
+    ours = f"Be good.\n## Context\n{instructions}{between.mark}\n## End"
+    prompt = ours if is_ours else "Summarise."
     request = {"messages": [{"role": "system", "content": prompt}, *said], "tools": offered}
     completion = asyncio.run(between.answer(request, model))
     return next(iter(asked), None), completion
@@ -99,6 +101,55 @@ def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
     assert asked["messages"][1:] == [USER, restored, result("c0", "2"), result("c1", "ran")]
 
 
+@pytest.mark.parametrize(
+    ("names", "finish", "told"),
+    [
+        (["a", "exec"], "stop", "tool_calls"),
+        (["a"], None, "tool_calls"),
+        (["a"], "length", "tool_calls"),
+        (["a", "exec"], "length", "length"),
+        (["exec"], "stop", "stop"),
+    ],
+)
+def test_a_callers_calls_are_kept_however_the_answer_ends(names, finish, told):
+    between = GoBetween()
+    offered = tools("exec") + between.begin(Offer(tools("a")), None)
+    delta = {**calling(*((name, "{}") for name in names)), "content": "Sure."}
+    _, got = through(between, [USER], offered, delta, finish=finish)
+    assert {chunk["choices"][0].get("finish_reason") for chunk in got.chunks} == {None, told}
+    assert (got.text, len(got.tool_calls)) == ("Sure.", len(names))
+
+
+@pytest.mark.parametrize(("own", "handed_over"), [([], ["made.up", "a"]), (["exec"], ["a"])])
+def test_a_made_up_call_is_the_callers_when_openclaw_has_no_tools(own, handed_over):
+    between = GoBetween()
+    offered = tools(*own) + between.begin(Offer(tools("a")), None)
+    _, got = through(between, [USER], offered, calling(("made.up", '{"x":1}'), ("a", "{}")))
+    assert [ticket.tool.name for ticket in between.tickets] == handed_over
+    assert between.tickets[0].arguments == ("{}" if own else '{"x":1}')
+    assert got.tool_calls[0].name == ("made.up" if own else offered[0]["function"]["name"])
+    assert between.begin(Offer(), None) == offered[-1:]
+
+
+def test_calls_that_share_an_id_get_one_each():
+    between = GoBetween()
+    offered = between.begin(Offer(tools("a")), None)
+    parts = [{"name": "a", "arguments": "{"}, {"arguments": "}"}]
+    deltas = [
+        {"tool_calls": [{"index": index, "id": "same", "function": part}]}
+        for part in parts
+        for index in (0, 1)
+    ]
+    _, got = through(between, [USER], offered, *deltas)
+    assert len({call.id for call in got.tool_calls}) == len(got.tool_calls) == 2
+    assert [between.ticket_of(call.name, call.arguments) for call in got.tool_calls] == [0, 1]
+
+
+def test_a_heading_that_ends_the_callers_instructions_stays():
+    asked, _ = through(GoBetween(), [USER], [], instructions="Add up.\n## Answer\n\n")
+    assert asked["messages"][0]["content"] == "Be good.\n## Context\nAdd up.\n## Answer\n## End"
+
+
 def test_other_conversations_are_left_alone():
     between = GoBetween(earlier=[USER])
     between.begin(Offer(tools("a")), None)
@@ -113,7 +164,8 @@ def test_a_history_says_the_same_however_the_caller_keeps_it():
     loose += [result(None, "one"), {"role": "system", "content": "Hurry."}, result(None, [2])]
     instructions, said = read_history(loose)
     assert instructions == ["Hurry."]
-    assert list(map(gist, said)) == list(map(gist, read_history(strict)[1]))
+    assert say_the_same(said, read_history(strict)[1])
+    assert not say_the_same(said, said[:-1])
     assert json.loads(said[1]["tool_calls"][0]["function"]["arguments"]) == {"x": 1}
 
 

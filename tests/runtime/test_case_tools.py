@@ -62,6 +62,11 @@ def test_canned_results(project):
     ]
 
 
+def test_a_made_up_tool_gives_an_error(project):
+    case = loaded(project, HEAD + PRICE)
+    assert results(case, ("cost", "{}")) == ["Error: there is no tool named cost."]
+
+
 @pytest.mark.real
 def test_python_keeps_its_state_and_has_no_key(project, monkeypatch):
     monkeypatch.setenv("OPENROUTER_API_KEY", "sk-or-not-for-tools")
