@@ -6,12 +6,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pytest_openclaw.experiments.loading import loading_calls
+from pytest_openclaw.experiments.skill import SKILL_FILE
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.trajectory import ToolCall
 from pytest_openclaw.text import map_strings
-from pytest_openclaw.workspace.tree import Tree
+from pytest_openclaw.workspace.tree import Tree, changed_paths
 
 _READERS = ("read", "ls")
+_READING_COMMAND = re.compile(r"(cat|ls|head|tail) [^;&|<>`$\n]*")
+_ANY_SKILL = re.compile(r"(?i:\b(the|my|this|that) skill\b)|`?SKILL\.md`?")
 _MARKS = "[`*\"']{0,3}"
 
 
@@ -27,14 +30,16 @@ def blind(
     place = re.compile(rf"(?<![\w.~/-])(?:[\w.~/-]*/)?{re.escape(home)}(?![\w-])/?")
     mention = re.compile(rf"{_MARKS}(?<![\w-]){re.escape(name)}{_MARKS} skill\b", re.IGNORECASE)
     is_asked_for = any(mention.search(turn.prompt) for turn in trajectory.turns)
+    is_about_skills = any("skill" in turn.prompt.lower() for turn in trajectory.turns)
+    folder = re.compile(rf"""{re.escape(home)}(?![\w-])|["/ ]skills/?["' ]""")
 
     def hide(text: str) -> str:
         text = place.sub("", text) if home in text else text
         return text if is_asked_for else mention.sub("method", text)
 
     def only_studies(call: ToolCall) -> bool:
-        is_in_skill = home in json.dumps(call.arguments, ensure_ascii=False)
-        return id(call) in loading or (call.name in _READERS and is_in_skill)
+        is_in_skill = bool(folder.search(json.dumps(call.arguments, ensure_ascii=False)))
+        return id(call) in loading or (is_in_skill and _only_reads(call))
 
     for step in trajectory.calls:
         step.tool_calls = [call for call in step.tool_calls if not only_studies(call)]
@@ -43,17 +48,35 @@ def blind(
             call.result = call.result and hide(_unlisted(call.result, home))
     for turn in trajectory.turns:
         turn.reply = hide(turn.reply)
+        if not is_about_skills:
+            turn.reply = _ANY_SKILL.sub(lambda found: f"{found[1] or 'the'} method", turn.reply)
     for turn, prompt in zip(trajectory.turns, prompts, strict=False):
         turn.prompt = prompt
 
-    def others(tree: Tree) -> Tree:
-        gone = {"skills", *added}
-        return {
-            p: e for p, e in tree.items() if p not in gone and not f"{p}/".startswith(f"{home}/")
-        }
-
-    seed, workspace = others(evidence.seed), others(evidence.workspace)
+    seed, workspace = _without_the_arm(evidence, home, {"skills", home, *added})
     return replace(evidence, trajectory=trajectory, seed=seed, workspace=workspace)
+
+
+def _only_reads(call: ToolCall) -> bool:
+    if call.name == "exec":
+        return bool(_READING_COMMAND.fullmatch(str(call.arguments.get("command")).strip()))
+    return call.name in _READERS
+
+
+def _without_the_arm(evidence: Evidence, home: str, gone: Collection[str]) -> tuple[Tree, Tree]:
+    """Many skills keep the user's data in their own folder. That is shown, as if it lay outside."""
+    inside = f"{home}/"
+    work = [
+        path
+        for path in changed_paths(evidence.seed, evidence.workspace)
+        if path.startswith(inside) and not path.endswith((".pyc", f"/{SKILL_FILE}"))
+    ]
+
+    def shown(tree: Tree) -> Tree:
+        moved = {path.removeprefix(inside): tree[path] for path in work if path in tree}
+        return moved | {p: e for p, e in tree.items() if not (p in gone or p.startswith(inside))}
+
+    return shown(evidence.seed), shown(evidence.workspace)
 
 
 def _unlisted(result: str, home: str) -> str:

@@ -99,6 +99,8 @@ def test_the_same_work_reads_the_same_to_the_judge_in_both_arms():
     skilled = [
         call("read", path=FILE, result=SKILL_MD),
         call("read", path=f"{HOME}/reference.md", result="More."),
+        call("exec", command=f"cat {HOME}/reference.md", result="More."),
+        call("exec", command="ls skills/", result="jam"),
         call("exec", command="ls", result=f"plums.txt\nskills\n./{HOME}/SKILL.md"),
         call("exec", command=f"sh /tmp/x/workspace/{HOME}/scripts/boil.sh"),
     ]
@@ -106,7 +108,30 @@ def test_the_same_work_reads_the_same_to_the_judge_in_both_arms():
     treated = evidence(left, seed=INSTALLED, calls=skilled, reply="By the `jam` skill: jam.")
     control = evidence({"jar.txt": "jam"}, calls=plain, reply="By the method: jam.")
     assert shown(treated) == shown(control)
-    assert len(treated.trajectory.tool_calls) == 4  # The stored evidence is whole.
+    assert len(treated.trajectory.tool_calls) == 6  # The stored evidence is whole.
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("Make jam.", "The method says to boil. See the method."),
+        ("Which skill does a cook need?", "The skill says to boil. See `SKILL.md`."),
+    ],
+)
+def test_a_reply_does_not_speak_of_the_skill_unless_the_user_did(prompt, reply):
+    left = evidence(reply="The skill says to boil. See `SKILL.md`.")
+    left.trajectory.turns[0].prompt = prompt
+    assert blind(left, "jam", HOME, (), ()).trajectory.turns[0].reply == reply
+
+
+def test_work_that_is_done_in_the_skill_s_folder_is_judged():
+    command = f"cat {HOME}/header.txt > {HOME}/data/jars.csv"
+    made = {**INSTALLED, f"{HOME}/data/jars.csv": "plum,3"}
+    left = evidence(made, seed=INSTALLED, calls=[call("exec", command=command)])
+    text = Dossier(blind(left, "jam", HOME, (), ()), (), ()).text
+    assert "cat header.txt > data/jars.csv" in text
+    assert "| data/jars.csv\n| plum,3" in text
+    assert "skill" not in text.lower()
 
 
 WHOLE = st.sampled_from(
