@@ -22,15 +22,16 @@ FALLS = {
 
 
 def main():
-    print(f"4 evals, {RUNS:,} runs at each setting.\nFalse verdicts at 3 trials, by true scores:")
+    print(f"4 evals, {RUNS:,} runs at each setting.\nFalse verdicts, by true scores:")
     covered = []
     kinds = [(pass_or_fail, 1), (pass_or_fail, 3), (share_of_assertions, 1), (any_fraction, 1)]
-    for score, arms in kinds:
-        seen = [simulate(rates, rates, runs=RUNS, score=score, arms=arms) for rates in LEVELS]
+    for score, arms, trials in [*((*kind, 3) for kind in kinds), (pass_or_fail, 1, 5)]:
+        setting = {"runs": RUNS, "score": score, "arms": arms, "trials": trials}
+        seen = [simulate(rates, rates, **setting) for rates in LEVELS]
         covered += [one["covered"] for one in seen]
         shares = " ".join(f"{one['decided']:.1%}" for one in seen)
         mean = sum(one["decided"] for one in seen) / len(seen)
-        print(f"  {score.__name__}, {arms} against the control: {shares}; mean {mean:.2%}")
+        print(f"  {score.__name__}, {arms + 1} arms, {trials} trials: {shares}; mean {mean:.2%}")
     print("Falls called worse at 3, 5 and 10 trials:")
     for name, arms in FALLS.items():
         for score in (pass_or_fail, share_of_assertions):

@@ -40,9 +40,9 @@ def write_iteration(
             if records := trials.scored(arm, case):
                 has_several = len(trials.planned(arm, case)) > 1
                 _write_arm(place, run, records, conclusion, has_several=has_several)
-            if counts := count_triggers(trials, [arm], [case]):
+            if counts := count_triggers(trials, arm, [case]):
                 _write_json(place / _TRIGGER_FILE, **dict(counts), source=conclusion.source)
-    if counts := count_triggers(trials, trials.arms, trials.cases):
+    if counts := conclusion.triggers.get(trials.arms[0]):  # The skill as it is, and no variant.
         _write_json(folder / _TRIGGER_FILE, **dict(counts), source=conclusion.source)
     benchmark = build_benchmark(trials, conclusion)
     so_far = trend(history, Iteration.of(benchmark, number))

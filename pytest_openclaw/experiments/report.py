@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_openclaw.experiments.faults import faults
 from pytest_openclaw.experiments.history import Iteration
 from pytest_openclaw.experiments.iteration import write_iteration
 from pytest_openclaw.experiments.pairs import Trials
 from pytest_openclaw.experiments.remarks import advice, notes
-from pytest_openclaw.experiments.verdict import Conclusion, conclude, unproved
+from pytest_openclaw.experiments.verdict import Conclusion, conclude
 from pytest_openclaw.experiments.wording import headline, paragraphs, share
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.reporting.decision import Decision
@@ -26,7 +27,7 @@ def report(
     trials = Trials(manifest, run.records(manifest))
     experiment = trials.experiment
     if manifest.shard:
-        problems = list(unproved(trials.records()))
+        problems = faults(trials)
         title = f"{experiment.skill_name}, {experiment.mode}: shard {manifest.shard}"
         lines = [*problems, "The verdict comes with `pytest-openclaw merge`."]
         return Decision(one_line(title), lines, fails=bool(problems or trials.unfinished))

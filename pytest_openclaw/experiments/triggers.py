@@ -1,7 +1,6 @@
 """How well a skill was loaded for the prompts that call for it, and only for those."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from pydantic import BaseModel
 
@@ -21,16 +20,15 @@ class TriggerCounts(BaseModel):
 
 
 def trigger_counts(trials: Trials) -> dict[str, TriggerCounts]:
-    counts = {arm: count_triggers(trials, [arm], trials.cases) for arm in trials.arms}
+    counts = {arm: count_triggers(trials, arm, trials.cases) for arm in trials.arms}
     return {arm: own for arm, own in counts.items() if own}
 
 
-def count_triggers(trials: Trials, arms: Iterable[str], cases: list[str]) -> TriggerCounts | None:
+def count_triggers(trials: Trials, arm: str, cases: list[str]) -> TriggerCounts | None:
     if trials.experiment.mode != "trigger-accuracy":
         return None
     seen = Counter(
         (trials.experiment.evals[case].should_trigger, record.skill_loaded)
-        for arm in arms
         for case in cases
         for record in trials.counted(arm, case)
     )

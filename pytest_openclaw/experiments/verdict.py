@@ -1,24 +1,25 @@
 """What an experiment's records show: better, worse, inconclusive, or an error."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel
 
+from pytest_openclaw.experiments.faults import faults
 from pytest_openclaw.experiments.pairs import Pairs, Source, Trials, score, scores
 from pytest_openclaw.experiments.triggers import TriggerCounts, trigger_counts
+from pytest_openclaw.results.collapse import collapsed, compare_arms
 from pytest_openclaw.results.difference import (
+    ALPHA,
     Difference,
     can_decide,
-    compare,
     compare_without_noise,
     fewest_trials,
 )
 from pytest_openclaw.results.experiment import Comparison
 from pytest_openclaw.results.record import Record
-from pytest_openclaw.text import counted, one_line
+from pytest_openclaw.text import counted
 
 Result = Literal["error", "worse", "inconclusive", "better"]
 _WORST_FIRST: tuple[Result, ...] = ("error", "worse", "inconclusive", "better")
@@ -40,6 +41,8 @@ class Compared(BaseModel):
     planned_pairs: int
     test: Difference | None = None
     """None with an error."""
+    collapsed: list[str] = []
+    """The evals that make it worse, where the mean does not."""
     score: Means | None = None
     tokens: Means | None = None
     cost: Means | None = None
@@ -65,7 +68,7 @@ def conclude(trials: Trials, *, was_interrupted: bool = False) -> Conclusion:
     comparisons = trials.experiment.comparisons
     pairs = {one: trials.pairs(one) for one in comparisons}
     tests = _tests(pairs)
-    problems = list(unproved(trials.records()))
+    problems = faults(trials)
     if was_interrupted or trials.unfinished:
         problems = problems or ["The run did not finish. --openclaw-resume runs what is missing."]
     elif not (comparisons or problems):
@@ -84,16 +87,10 @@ def conclude(trials: Trials, *, was_interrupted: bool = False) -> Conclusion:
     )
 
 
-def unproved(records: Iterable[Record]) -> Iterator[str]:
-    causes = Counter(one_line(one.reason or "", 600) for one in records if one.is_unproved)
-    for cause, count in causes.items():
-        yield f"The treatment was not proved in {counted(count, 'trial')}: {cause}"
-
-
 def _tests(pairs: dict[Comparison, Pairs]) -> dict[Comparison, Difference]:
     cases = {one: list(map(scores, own.values())) for one, own in pairs.items() if own}
     noisy = {one: own for one, own in cases.items() if has_noise(pairs[one])}
-    tested = dict(zip(noisy, compare(list(noisy.values())), strict=True))
+    tested = dict(zip(noisy, compare_arms(list(noisy.values())), strict=True))
     return {one: tested.get(one) or compare_without_noise(own) for one, own in cases.items()}
 
 
@@ -125,6 +122,7 @@ def _compared(
         pairs=len(records) // 2,
         planned_pairs=sum(trials.planned_pairs(which, case) for case in trials.cases),
         test=test,
+        collapsed=[trials.name(case) for case in _collapsed(pairs, test)],
         score=_means(pairs, score),
         tokens=_means(pairs, tokens),
         cost=_means(pairs, _cost) if is_priced else None,
@@ -132,17 +130,21 @@ def _compared(
     )
 
 
+def _collapsed(pairs: Pairs, test: Difference | None) -> list[str]:
+    if not (test and test.verdict == "worse" and (test.p_value or 0) >= ALPHA):
+        return []
+    return [list(pairs)[at] for at in collapsed(list(map(scores, pairs.values())))]
+
+
 def _too_few_pairs(trials: Trials, which: Comparison, pairs: Pairs) -> Iterator[str]:
     sizes = [(len(own), len(own)) for own in pairs.values()]
     kept = sum(map(len, pairs.values()))
     planned = sum(trials.planned_pairs(which, case) for case in trials.cases)
-    erred = {
-        r.case.id for r in trials.records(which.candidate, which.control) if r.outcome == "error"
-    }
+    erred = _erred(trials, which.candidate, which.control)
     family = len(trials.experiment.comparisons)
     if not kept or kept * 2 < planned:
         yield f"Only {kept} of {counted(planned, 'pair')} had a score in both arms."
-    elif lost := [trials.name(case) for case in trials.cases if case in erred - pairs.keys()]:
+    elif lost := [trials.name(case) for case in erred if case not in pairs]:
         yield f"Errors left no scored pair of {', '.join(lost)}."
     elif has_noise(pairs) and not (trials.experiment.is_smoke or can_decide(sizes, family)):
         needed = fewest_trials(len(pairs), family)
@@ -158,6 +160,13 @@ def _too_few_trials(trials: Trials) -> Iterator[str]:
         kept = sum(len(trials.scored(arm, case)) for case in trials.cases)
         if not kept or kept * 2 < planned:
             yield f"Only {kept} of {counted(planned, 'trial')} of {arm} had a score."
+        elif lost := [case for case in _erred(trials, arm) if not trials.scored(arm, case)]:
+            yield f"Errors left no scored trial of {', '.join(map(trials.name, lost))}."
+
+
+def _erred(trials: Trials, *arms: str) -> list[str]:
+    """The cases in which a trial of these arms had an error."""
+    return [*dict.fromkeys(one.case.id for one in trials.records(*arms) if one.outcome == "error")]
 
 
 def _means(pairs: Pairs, value: Callable[[Record], float]) -> Means | None:

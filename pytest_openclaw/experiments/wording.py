@@ -43,6 +43,11 @@ def _comparison(one: Compared, mode: str, family: int) -> Iterator[str]:
         f"Score {one.score.candidate:.2f} against {one.score.control:.2f}: "
         f"{signed(test.difference)}{_certainty(test, family)}."
     )
+    if one.collapsed:
+        yield (
+            f"The mean alone would not show it, but in {', '.join(one.collapsed)} every trial of "
+            f"{one.candidate} scored less than every trial of {one.control}."
+        )
     if mode == "adversarial":
         yield f"Degradation, clean less perturbed: {signed(-test.difference)}."
     changes = [

@@ -22,7 +22,7 @@ class Difference(BaseModel):
     difference: float
     """Candidate less control. Every case weighs alike."""
     interval: tuple[float, float] | None = None
-    """Holds 0 just when the verdict is inconclusive. None where there is no noise."""
+    """Holds 0 just when the p-value gives no verdict. None where there is no noise."""
     p_value: float | None = None
     """Corrected for the other comparisons."""
     method: Literal["exact", "sampled", "deterministic"]
@@ -30,10 +30,13 @@ class Difference(BaseModel):
     """Of each case on each side, to show a difference of this size four times in five."""
 
 
-def compare(comparisons: Sequence[Sequence[Scores]]) -> list[Difference]:
-    """Each comparison is its cases' scores. Give together all that one decision rests on."""
+def compare(comparisons: Sequence[Sequence[Scores]], reserved: float = 0) -> list[Difference]:
+    """Each comparison is its cases' scores. Give together all that one decision rests on.
+
+    `reserved` is the part of ALPHA that another test has spent.
+    """
     tests = [p_value(cases) for cases in comparisons]
-    corrected = holm([test.value for test in tests])
+    corrected = holm([test.value / (1 - reserved / ALPHA) for test in tests])
     results = []
     for cases, test, p in zip(comparisons, tests, corrected, strict=True):
         difference, alpha = _mean_difference(cases), ALPHA / len(comparisons)

@@ -97,6 +97,16 @@ def test_trigger_grading(tmp_path, workspace):
     assert counts == [[2, 2, 0, 0], [0, 2, 0, 0]]
 
 
+def test_trigger_grading_does_not_add_a_variant_to_the_skill(tmp_path, workspace):
+    lab = Lab(trigger="1111", variant="0000", about={"mode": "trigger-accuracy"})
+    lab.experiment.evals["jam/eval-1"].should_trigger = True
+    for one in lab.records:
+        one.skill_loaded = one.outcome == "passed"
+    lab.report(tmp_path)
+    counts = read(workspace / "iteration-1/trigger_grading.json")
+    assert (counts["tp"], counts["fn"]) == (4, 0)
+
+
 def test_what_an_agent_left_stays_text_and_inside_outputs(tmp_path, workspace):
     lab = Lab(new="0", old="1", who={"is_live": False})
     hostile = "\x1b[2J\n# ![x](http://x.example) <img src=x> | @you"

@@ -6,6 +6,7 @@ from pytest_openclaw.experiments.remarks import advice, notes
 from pytest_openclaw.experiments.verdict import conclude
 from pytest_openclaw.experiments.wording import headline, paragraphs, signed
 from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.replay.player import Diverged
 from support.records import billed
 from support.verdicts import Lab, graded
 
@@ -27,7 +28,8 @@ def told(lab):
         (ALL, ALL, "inconclusive", "No difference was seen"),
         ("100 100 100 100", "110 110 110 110", "inconclusive", "About 8 more trials of each"),
         ("00000 11111 11111 11111", "11111 " * 4, "worse", "eval-1 is worse taken alone"),
-        ("00000 11100 11100 11100", "11111 " + "11100 " * 3, "inconclusive", "eval-1 is worse"),
+        ("00000 11100 11100 11100", "11111 " + "11100 " * 3, "worse", "in eval-1 every trial"),
+        ("000 110 110 110", "111 110 110 110", "inconclusive", "more trials of each"),
         ("E11 111 111 111", "100 000 000 000", "better", "1.00 against 0.00"),
         ("E11 111 111 111", NONE, "better", "new: 1 trial ended in an error: The provider is down"),
         ("1EE 1EE 1EE 11E", ALL, "error", "Only 5 of 12 pairs"),
@@ -106,6 +108,16 @@ def test_a_script_has_no_noise_and_a_recording_keeps_its_models():
     assert told(replayed).startswith("jam, baseline: inconclusive (replayed: no model was tested)")
 
 
+def test_one_trial_that_does_not_go_as_recorded_is_an_error():
+    who = {"is_live": False, "is_replayed": True}
+    assert conclude(Lab(new="110 111 111 111", old=NONE, who=who).trials).result == "better"
+    assert conclude(Lab(new="11E 111 111 111", old=NONE, who=who).trials).result == "error"
+    lab = Lab(new="110 111 111 111", old=NONE, who=who)
+    lab.of("new")[2].grade = Diverged("The result of tool call 2", "56.00", "Traceback").grade
+    assert conclude(lab.trials).result == "error"
+    assert "1 trial of new did not go as recorded. eval-1: The result of tool call 2" in told(lab)
+
+
 def test_assertions_that_do_not_tell_the_arms_apart_are_pointed_out():
     lab = Lab(new="1111", old="1111")
     for one in lab.records:
@@ -136,6 +148,9 @@ def test_trigger_accuracy():
         one.skill_loaded = False
     assert "precision n/a, recall 0.00, F1 0.00" in told(lab)
     assert conclude(Lab(trigger="1EE").trials).result == "error"
+    assert conclude(Lab(trigger="111 EEE 111").trials).problems == [
+        "Errors left no scored trial of eval-2."
+    ]
 
 
 def test_only_zero_is_shown_as_zero():

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_openclaw.results.collapse import compare_arms
 from pytest_openclaw.results.difference import (
     can_decide,
     compare,
@@ -104,6 +105,28 @@ def test_one_eval_of_four_falling_from_five_passes_to_none_is_worse():
     (result,) = compare([[BROKEN, STEADY, STEADY, Scores([0.5] * 5, [0.5] * 5)]])
     assert (result.verdict, result.difference) == ("worse", -0.25)
     assert result.p_value == pytest.approx(2 / math.comb(10, 5))
+
+
+@pytest.mark.parametrize("rest", [[1, 1, 1, 1, 0], [1, 1, 0, 0, 0], [0.2, 0.4, 0.6, 0.8, 1]])
+def test_it_is_worse_too_when_the_rest_are_steady_but_noisy(rest):
+    cases = [BROKEN, *[Scores(rest, rest)] * 3]
+    assert compare_arms([cases])[0].verdict == "worse"
+    assert compare_arms([[Scores(*case[::-1]) for case in cases]])[0].verdict != "worse"
+
+
+def test_a_collapse_is_paid_for_out_of_the_same_twentieth_of_all_shuffles():
+    pools = [[0] * 4 + [0.01] * 4, [0, 0.1, 0.25, 0.45, 0.7, 1]]
+    ways = [
+        [
+            Scores([pool[i] for i in some], [x for i, x in enumerate(pool) if i not in some])
+            for some in combinations(range(len(pool)), len(pool) // 2)
+        ]
+        for pool in pools
+    ]
+    results = [compare_arms([cases])[0] for cases in product(*ways)]
+    decided = [result for result in results if result.verdict != "inconclusive"]
+    assert len(decided) / len(results) <= 0.05
+    assert any(result.p_value > 0.05 for result in decided)
 
 
 def test_what_is_worse_alone_may_be_chance_among_seven_comparisons():

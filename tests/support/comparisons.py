@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from statistics import fmean
 
-from pytest_openclaw.results.difference import compare
+from pytest_openclaw.results.collapse import compare_arms
 from pytest_openclaw.results.permutation import Scores
 
 
@@ -34,7 +34,7 @@ def simulate(candidate, control, *, runs, trials=3, score=pass_or_fail, arms=1):
 
     for _ in range(runs):
         shared = arm(control)
-        results = compare([list(map(Scores, arm(candidate), shared)) for _ in range(arms)])
+        results = compare_arms([list(map(Scores, arm(candidate), shared)) for _ in range(arms)])
         verdicts = {result.verdict for result in results} - {"inconclusive"}
         seen.update(verdicts)
         seen["decided"] += bool(verdicts)
