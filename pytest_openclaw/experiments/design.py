@@ -27,14 +27,15 @@ class Given:
     """Where a relative `against` starts."""
     seed: str | None = None
 
-    def other_version(self) -> Skill:
-        """The folder or git ref of --openclaw-against."""
+    def two_versions(self) -> tuple[Skill, Skill]:
+        """The skill as it is, and as it is in the folder or git ref of --openclaw-against."""
         if not self.against:
             raise InputError(
                 f"The mode {self.mode} needs a version to compare with: --openclaw-against takes "
                 "a git ref, such as origin/main, or a folder."
             )
-        return read_version(self.skill, self.against, self.base)
+        old = read_version(self.skill, self.against, self.base)
+        return self.skill.without_place(old.folder), old
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from pytest_openclaw.workspace.tree import Entry, Tree
 
 CASE_FILES = ("case.yaml", "case.yml")
 _TAGS_OF_OTHER_MODES = {"script", "hook", "job", "stack"}
-_TURNS_OF_OTHER_MODES = ("/run ", "/run-job")
+_TURNS_OF_OTHER_MODES = re.compile(r"\s*/run(-job)?(\s|$)")
 
 
 class EvalCase(Case):
@@ -42,7 +42,7 @@ def load_prompts(path: Path, kinds: Mapping[str, type[Check]]) -> Sequence[Case]
     """The evals that say what a good answer is."""
     if path.name.lower() in CASE_FILES:
         case = load_case(path, kinds)
-        runs_a_part = any(turn.prompt.startswith(_TURNS_OF_OTHER_MODES) for turn in case.turns)
+        runs_a_part = any(_TURNS_OF_OTHER_MODES.match(turn.prompt) for turn in case.turns)
         return None if runs_a_part or _TAGS_OF_OTHER_MODES & set(case.tags) else [case]
     return [case for case in load_evals_file(path) if case.judge] or None
 

@@ -10,6 +10,7 @@ from pytest_openclaw.experiments.evals import EvalCase, describe_eval
 from pytest_openclaw.experiments.experiment import Experiment, InArm
 from pytest_openclaw.results.difference import fewest_trials
 from pytest_openclaw.results.experiment import ArmInfo, ExperimentInfo
+from pytest_openclaw.run.contestants import NOOP, REFERENCE
 from pytest_openclaw.run.setup import Planned
 from pytest_openclaw.text import counted, digest, one_line
 from pytest_openclaw.workspace.tree import tree_digest
@@ -75,7 +76,9 @@ def introduce(info: ExperimentInfo, plan: Sequence[Planned], *, is_shard: bool) 
     size += "" if is_shard else f", {counted(trials, 'trial')} of each"
     yield f"The skill {info.skill_name}, in the mode {info.mode}: {size}."
     yield from info.notes
-    if info.comparisons and not (info.is_deterministic or info.is_smoke or is_shard):
+    meets_a_model = any(p.is_judged or p.contestant.model not in (REFERENCE, NOOP) for p in plan)
+    is_exempt = info.is_deterministic or info.is_smoke or is_shard
+    if info.comparisons and meets_a_model and not is_exempt:
         needed = fewest_trials(len(info.evals), len(info.comparisons))
         if trials < needed:
             yield f"Warning: that is too few for any verdict. It takes --trials={needed} or more."

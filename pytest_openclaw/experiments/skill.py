@@ -2,15 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.withheld import is_withheld, without_answers
+from pytest_openclaw.experiments.withheld import read_without_answers
 from pytest_openclaw.images.skills import front_matter
 from pytest_openclaw.inputs.document import located, shown
 from pytest_openclaw.text import printable, slug
-from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import FOLDER, Entry, Tree, find
 
 SKILL_FILE = "SKILL.md"
@@ -24,6 +24,8 @@ class Skill:
     """All that an agent gets of it."""
     origin: str
     """What to call its SKILL.md in an error."""
+    folder_name: str
+    """That of the skill under test, wherever this version of it is kept."""
 
     @property
     def text(self) -> str:
@@ -33,12 +35,17 @@ class Skill:
     @property
     def name(self) -> str:
         """As OpenClaw lists it."""
-        return self.setting("name") or self.folder.name
+        return self.setting("name") or self.home.removeprefix("skills/")
 
-    @property
+    @cached_property
     def home(self) -> str:
-        """Its folder in the agent's workspace."""
-        return f"skills/{slug(self.name)}"
+        """Its folder in the agent's workspace: the one that its own files spell out, if they do."""
+        given = self.setting("name")
+        homes = [f"skills/{n}" for n in (given, self.folder_name) if re.fullmatch(r"\w[\w.-]*", n)]
+        for home in homes:
+            if not given or any(f"{home}/".encode() in one.data for one in self.files.values()):
+                return home
+        return f"skills/{slug(given or self.folder_name)}"
 
     @property
     def gates(self) -> dict[str, Any]:
@@ -103,15 +110,7 @@ def setting(text: str, key: str) -> str:
 
 
 def read_skill(folder: Path) -> Skill:
-    def leave_out(path: Path) -> bool:
-        return is_withheld(path.relative_to(folder).as_posix()) or _is_not_a_part(path)
-
     if not (folder / SKILL_FILE).is_file():
         raise InputError(located(folder, None, f"there is no {SKILL_FILE} here."))
-    files = without_answers(read_folder(folder, leave_out))
-    return Skill(folder, files, shown(folder / SKILL_FILE)).checked()
-
-
-def _is_not_a_part(path: Path) -> bool:
-    """A virtual environment or a results folder, by any name. Either may be too large to read."""
-    return path.is_dir() and ((path / "pyvenv.cfg").exists() or any(path.glob("runs/*/run.json")))
+    skill = Skill(folder, read_without_answers(folder), shown(folder / SKILL_FILE), folder.name)
+    return skill.without_place(folder / "evals").checked()  # It may be a link to another folder.

@@ -4,6 +4,7 @@ import io
 import re
 import shlex
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
@@ -19,21 +20,31 @@ _LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
 def read_version(skill: Skill, against: str, base: Path) -> Skill:
     folder = base / Path(against).expanduser()
     if (folder / SKILL_FILE).exists():
-        return read_skill(folder.resolve())
+        return replace(read_skill(folder.resolve()), folder_name=skill.folder_name)
     wanted = f"--openclaw-against: {quoted(against)} is no folder with a {SKILL_FILE}"
     if (inside := _git(skill.folder, "rev-parse", "--git-dir")).returncode:
         raise InputError(f"{wanted}, and git says: {one_line(decode(inside.stderr))}")
     found = _git(skill.folder, "rev-parse", "--verify", "--end-of-options", f"{against}^{{commit}}")
     if found.returncode:
         raise InputError(f"{wanted}, and no ref in this clone. {_how_to_fetch(skill, against)}")
-    files = without_answers(_files_at(skill.folder, decode(found.stdout).strip()))
+    committed = _files_at(skill.folder, decode(found.stdout).strip())
     origin = f"{shown(skill.folder / SKILL_FILE)} at {against}"
+    if SKILL_FILE not in committed:
+        raise InputError(f"There is no {origin}. The mode baseline tests a new skill.")
+    files = without_answers({**_ignored(skill), **committed})
     for path, entry in files.items():
         if entry.kind == "link" and resolve(files, path) is None:
             raise InputError(f"At {against}, {quoted(path)} is a link that leads out of the skill.")
-    if SKILL_FILE not in files:
-        raise InputError(f"There is no {origin}. The mode baseline tests a new skill.")
-    return Skill(skill.folder, files, origin).checked()
+    old = replace(skill, files=files, origin=origin)
+    return old.without_place(skill.folder / "evals").checked()
+
+
+def _ignored(skill: Skill) -> Tree:
+    """A checkout would leave these in place. Without its node_modules, any old version is worse."""
+    options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    listed = _output(skill.folder, "ls-files", *options).decode(errors="replace").split("\0")[:-1]
+    kept = skill.without(*(path.removesuffix("/") for path in listed)).files
+    return {path: entry for path, entry in skill.files.items() if path not in kept}
 
 
 def _how_to_fetch(skill: Skill, ref: str) -> str:
@@ -91,8 +102,10 @@ def _output(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    # A skill's own files can look like a bare repository, whose config could name a command.
+    command = ["git", "-c", "safe.bareRepository=explicit", *arguments]
     try:
-        return subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True)
+        return subprocess.run(command, cwd=folder, input=given, capture_output=True)
     except FileNotFoundError:
         raise InputError(
             "--openclaw-against takes a folder, or with git installed a ref."

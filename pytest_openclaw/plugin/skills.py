@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,8 +33,20 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
     path = collection_path
     if path.name.endswith("-workspace") and any(path.glob("iteration-*")):
         return True
-    is_inputs = path.name == "files" and path.parent.name == "evals"
-    return True if is_inputs and _skill_of(path) else None
+    if not ((skill := _skill_of(path)) and (path.suffix == ".py" or path.is_dir())):
+        return None
+    return path == skill / "evals" / "files" or path in _inputs(skill) or None
+
+
+def _inputs(skill: Path) -> list[Path]:
+    """What evals.json lists under `files`. Its loader will say if it is malformed."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        document = json.loads((skill / "evals" / "evals.json").read_bytes())
+        evals = document["evals"] if isinstance(document, dict) else document
+        listed = [one.get("files") or [] for one in evals]
+        names = [name for own in listed for name in ([own] if isinstance(own, str) else own)]
+        return [home / name for name in names for home in (skill, skill / "evals")]
+    return []
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -45,12 +59,20 @@ def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Ca
         return None
     cases = None
     # Someone who only runs the skill's own tests hears nothing from us.
-    if _is_named(skill, config) or _has_mode(config) or given_options(config).keys() & _MEANS_US:
+    is_wanted = _is_named(skill, config) or _has_mode(config)
+    if _is_selected(path, config) and (is_wanted or given_options(config).keys() & _MEANS_US):
         from pytest_openclaw.plugin.experimenting import load_evals
 
         cases = load_evals(skill, path, config)
     # Left to the ordinary loader, such a case would be run without its skill.
     return [] if cases is None and path.name.lower() in ("case.yaml", "case.yml") else cases
+
+
+def _is_selected(path: Path, config: pytest.Config) -> bool:
+    """pytest also offers the files that it passes on its way down, and drops what they yield."""
+    session = config.pluginmanager.get_plugin("session")
+    assert isinstance(session, pytest.Session)
+    return any(map(session.isinitpath, (path, *path.parents)))
 
 
 def _has_mode(config: pytest.Config) -> bool:

@@ -72,6 +72,53 @@ def test_only_evals_are_collected_and_only_when_wanted(project):
     assert found == {("core/fruit", None), *in_arms}
 
 
+@pytest.mark.parametrize("path", ["jam/evals", "jam/evals/evals.json", "jam/evals/plum"])
+def test_a_fault_of_the_skill_is_told_whichever_part_pytest_is_given(project, path):
+    write_skill(project, text="No front matter.")
+    project.write("jam/evals/README.md")
+    project.write("jam/evals/plum/case.yaml", SIMPLE_CASE)
+    collected = project.collect(path, "--noconftest", "-c", "/dev/null", "--rootdir=.")
+    assert (collected.code, collected.output.count("SKILL.md: bad front matter")) == (2, 1)
+
+
+def test_other_cases_run_in_a_repository_whose_root_is_a_skill(project):
+    write_skill(project, folder=".")
+    project.case("core/fruit")
+    collected = project.collect("cases", "--model=noop")
+    assert (collected.code, collected.cases) == (0, ["core/fruit"])
+
+
+def test_an_eval_s_inputs_are_not_run_as_tests(project):
+    write_skill(project, EVAL | {"files": ["evals/inputs/", "test_sum.py"]})
+    for name in ("inputs/conftest.py", "inputs/test_one.py", "test_sum.py"):
+        project.write(f"jam/evals/{name}", "raise OSError")
+    project.write("jam/evals/test_own.py", "def test_own(): pass")
+    collected = project.collect("jam", "--trials=1")
+    assert (collected.code, len(collected.plan), collected.names[-1]) == (0, 2, "test_own")
+
+
+def test_a_command_on_its_own_line_is_not_sent_to_a_model(project):
+    write_skill(project)
+    project.write("jam/evals/boil/case.yaml", 'prompt: "/run\\ndate"\nchecks: [exit_code: 0]')
+    assert set(project.collect("jam").cases) == {"jam/eval-1"}
+
+
+def test_regression_says_that_it_does_not_run_a_changed_hook(project):
+    write_skill(project)
+    write_skill(project, folder="v1")
+    project.write("jam/hooks/stir/handler.js")
+    plan = project.collect("jam", "--openclaw-ab=regression", "--openclaw-against=v1").plan
+    assert "runs no hook" in describe_experiment(plan, is_smoke=False).notes[-1]
+
+
+def test_no_trials_are_too_few_without_a_model(project):
+    project.write("jam/SKILL.md", SKILL_MD)
+    project.write("jam/evals/plum/case.yaml", SIMPLE_CASE)
+    plan = project.collect("jam").plan
+    said = introduce(describe_experiment(plan, is_smoke=False), plan, is_shard=False)
+    assert "too few" not in " ".join(said)
+
+
 def test_the_agent_s_own_copy_is_in_neither_arm(project):
     write_skill(project)
     project.write("agents/mine/agent.yaml")

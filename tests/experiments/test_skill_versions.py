@@ -12,6 +12,9 @@ WITHHELD = {
     ".github/ci.yml": "",
     "scripts/.env.local": "",
     "jam-workspace/iteration-1/grading.json": "{}",
+    "old/tea-workspace/iteration-1/grading.json": "{}",
+    "old/tea-workspace/history.jsonl": "",
+    "evals-before/evals.json": "{}",
     "cases/one/case.yaml": "",
     "cases/one/checks/answer.txt": "",
     "out/runs/1/run.json": "{}",
@@ -54,6 +57,58 @@ def test_the_fetch_that_a_shallow_clone_is_told_to_make_brings_the_ref(project, 
     assert "shallow" in said
     git(skill.folder, *shlex.split(said.partition("To get it: git ")[2]))
     assert read_version(skill, ref, project.path).text == SKILL_MD
+
+
+def test_what_only_looks_like_a_folder_of_results_is_kept(project):
+    folder = write_skill(project)
+    own = {"references/google-workspace/mail.md", "scripts/init-workspace"}
+    for name in own:
+        project.write(f"jam/{name}")
+    assert names(read_skill(folder)) == {"SKILL.md", *own}
+
+
+def test_evals_that_are_a_link_to_another_of_its_folders(project):
+    folder = write_skill(project)
+    project.write("jam/evals/answer.txt")
+    (folder / "evals").rename(folder / "checks")
+    (folder / "evals").symlink_to("checks")
+    commit(folder)
+    now = read_skill(folder)
+    assert names(now) == names(read_version(now, "HEAD", project.path)) == {"SKILL.md"}
+
+
+def test_the_old_version_has_what_git_ignores_but_no_new_file(project):
+    folder = write_skill(project)
+    project.write(".gitignore", "node_modules\n*.local\n")
+    commit(project.path)
+    ignored = {"node_modules/pectin/index.js", "scripts/settings.local"}
+    for name in (*ignored, "scripts/new.js"):
+        project.write(f"jam/{name}")
+    assert names(read_version(read_skill(folder), "HEAD", project.path)) == {"SKILL.md", *ignored}
+
+
+def test_a_skill_s_own_files_are_not_taken_for_the_repository(project):
+    folder = write_skill(project)
+    commit(project.path)
+    git(folder, "init", "--bare")
+    assert "cannot use bare repository" in refusal(
+        read_version, read_skill(folder), "HEAD", project.path
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "home"),
+    [
+        (SKILL_MD, "jam", "skills/jam"),
+        (f"{SKILL_MD}Run ~/.openclaw/workspace/skills/JamKit/boil.sh", "jam", "skills/JamKit"),
+        (SKILL_MD.replace("name: jam\n", ""), "JamKit", "skills/JamKit"),
+    ],
+)
+def test_a_folder_that_is_named_otherwise(project, text, name, home):
+    now = read_skill(write_skill(project, folder="JamKit", text=text))
+    write_skill(project, folder="v1", text=text)
+    old = read_version(now, "v1", project.path)
+    assert (now.name, now.home) == (old.name, old.home) == (name, home)
 
 
 def test_a_ref_from_before_the_skill(project):

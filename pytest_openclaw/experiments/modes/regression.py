@@ -3,6 +3,7 @@
 from pytest_openclaw.experiments.arm import Arm
 from pytest_openclaw.experiments.design import Design, Given
 from pytest_openclaw.experiments.evals import load_prompts
+from pytest_openclaw.experiments.parts.job import JOB_FILES
 from pytest_openclaw.experiments.skill import Skill
 from pytest_openclaw.results.experiment import Comparison
 from pytest_openclaw.text import one_line
@@ -10,8 +11,10 @@ from pytest_openclaw.workspace.tree import changed_paths
 
 
 def design(given: Given) -> Design:
-    old = given.other_version()
-    new = given.skill.without_place(old.folder)
+    new, old = given.two_versions()
+    notes = [what_differs(new, old)]
+    if any(path.startswith(("hooks/", *JOB_FILES)) for path in changed_paths(new.files, old.files)):
+        notes.append("This mode runs no hook or job. hook-dryrun and cron-dryrun test those.")
     return Design(
         arms=[
             Arm("new_skill", "the skill as it is now", new),
@@ -19,7 +22,7 @@ def design(given: Given) -> Design:
         ],
         comparisons=[Comparison(candidate="new_skill", control="old_skill")],
         load=load_prompts,
-        notes=[what_differs(new, old)],
+        notes=notes,
         uses_against=True,
     )
 

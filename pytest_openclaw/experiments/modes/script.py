@@ -3,6 +3,7 @@
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.experiments.arm import Arm
 from pytest_openclaw.experiments.design import Design, Given
+from pytest_openclaw.experiments.modes.regression import what_differs
 from pytest_openclaw.experiments.parts.choosing import loader, outlines
 from pytest_openclaw.experiments.parts.fitting import Parts
 from pytest_openclaw.experiments.parts.script import SCRIPTS, as_commands
@@ -10,8 +11,7 @@ from pytest_openclaw.experiments.skill import Skill
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.results.experiment import Comparison
 from pytest_openclaw.run.contestants import REFERENCE, Contestant
-from pytest_openclaw.text import counted, one_line
-from pytest_openclaw.workspace.tree import changed_paths
+from pytest_openclaw.text import counted
 
 _NO_MODEL = Contestant(model=REFERENCE, label="no model")
 
@@ -21,11 +21,7 @@ def design(given: Given) -> Design:
 
 
 def _two_versions(given: Given) -> Design:
-    old = given.other_version()
-    new = given.skill.without_place(old.folder)
-    both = {**old.files, **new.files}
-    paths = [path for path in changed_paths(old.files, new.files) if both[path].kind != "folder"]
-    differ = f"differ in {one_line(', '.join(paths))}" if paths else "are the same"
+    new, old = given.two_versions()
     chosen = outlines(given.skill.folder, "commands")
     return Design(
         arms=[
@@ -35,7 +31,7 @@ def _two_versions(given: Given) -> Design:
         comparisons=[Comparison(candidate="new_script", control="old_script")],
         load=loader(chosen, lambda case: as_commands(case, new.home), with_ordinary=False),
         wanted="a case in evals/<name>/case.yaml with `prompt: /run COMMAND`",
-        notes=[f"The two versions {differ}. No agent is started, and no model is asked."],
+        notes=[f"{what_differs(new, old)} No agent is started, and no model is asked."],
         is_deterministic=True,
         uses_against=True,
     )

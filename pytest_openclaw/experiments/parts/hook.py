@@ -9,11 +9,10 @@ import json5
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.experiments.parts.events import CANNOT_BE_FIRED, FIRED_BY, covered_by
-from pytest_openclaw.experiments.withheld import is_withheld, without_answers
+from pytest_openclaw.experiments.withheld import read_without_answers
 from pytest_openclaw.inputs.document import Fields, located, parse_document, read_text
 from pytest_openclaw.inputs.schema import as_data
 from pytest_openclaw.text import printable, quoted, suggestion
-from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree
 
 HANDLERS = ("handler.ts", "handler.js", "index.ts", "index.js")
@@ -78,7 +77,7 @@ def read_hook(folder: Path) -> Hook:
     subscriptions = tuple(str(event).strip() for event in events)
     if problem := _why_never_fired(subscriptions):
         raise InputError(located(path, line, problem))
-    files = without_answers(read_folder(folder, lambda path: is_withheld(path.name)))
+    files = read_without_answers(folder)
     if not (handler := next((name for name in HANDLERS if name in files), None)):
         raise InputError(located(folder, None, f"a hook needs one of {', '.join(HANDLERS)}."))
     if files[handler].kind != "file":
