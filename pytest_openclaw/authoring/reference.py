@@ -34,7 +34,9 @@ def moves_of(trajectory: Trajectory, *, has_site: bool) -> Moves:
 
     moves: Moves = []
     for number, turn in enumerate(trajectory.turns, start=1):
-        answered = (call for call in trajectory.calls if call.turn == number and not call.fault)
+        answered = [call for call in trajectory.calls if call.turn == number and not call.fault]
+        if not answered:  # OpenClaw itself answers a command such as /new.
+            continue
         moves += [{tool.name: tool.arguments} for call in answered for tool in call.tool_calls]
         moves.append({"reply": turn.reply if turn.reply.strip() else "Done."})
     return list(map_strings(moves, portable))

@@ -9,6 +9,11 @@ from pytest_openclaw.inputs.schema import as_data, problem_at
 from pytest_openclaw.relay.script import Move, SubAgent
 
 
+def is_command(prompt: str) -> bool:
+    """The model has no part in such a turn, or for a job may have none. It takes no moves."""
+    return prompt.split()[0] in ("/new", "/reset", "/run-job")
+
+
 def _read_move(node: Any) -> Any:
     if isinstance(node, Move):
         return node

@@ -1,7 +1,7 @@
 """Our own format: `<domain>/<name>/case.yaml`."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any, Self
@@ -10,12 +10,14 @@ from pydantic import ValidationError, ValidationInfo, model_validator
 
 from pytest_openclaw.cases.folders import refuse_false_variant, refuse_false_workspace, refuse_twin
 from pytest_openclaw.cases.model import Case, Message, Prompt
+from pytest_openclaw.cases.moves import is_command
 from pytest_openclaw.cases.tags import is_marker_name, why_not_a_tag
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.inputs.document import Fields, Node, located, read_document
 from pytest_openclaw.inputs.schema import problem_at, validate, without_nulls
+from pytest_openclaw.relay.script import Move
 from pytest_openclaw.variants.model import VARIANT_FILE, Template
 from pytest_openclaw.variants.placeholders import scalars_that_vary
 
@@ -26,8 +28,6 @@ _NEVER_VARY = (
     *("needs", "packages", "env", "browser", "network"),
 )
 _STAND_INS: dict[str, Any] = {"turns": ["It varies."], "judge": "It varies."}
-
-_COMMANDS = ("/new", "/reset", "/run-job")
 
 
 class _CaseFile(Case):
@@ -53,12 +53,12 @@ class _CaseFile(Case):
                 raise problem_at(check, f"there is no turn {turn}: the last is turn {count}.")
             if isinstance(check, ServiceCheck) and (misfit := check.misfit(self.services)):
                 raise problem_at(check, misfit)
-        replies = sum(move.reply is not None for move in self.reference)
-        # The model has no part in these, or for a job may have none.
-        commands = sum(turn.prompt.split()[0] in _COMMANDS for turn in self.turns)
-        if self.reference and (replies < count - commands or self.reference[-1].reply is None):
+        if self._leaves_a_turn_open(self.reference):
             raise problem_at(keys["reference"], "the reference must end each turn with a reply.")
         for answer in (*self.validation.right, *self.validation.wrong) if self.validation else ():
+            if self._leaves_a_turn_open(answer.moves):
+                problem = "an answer's moves must end each turn with a reply."
+                raise problem_at(keys["validation"], problem)
             if (answer.turn or 1) > count:
                 problem = f"there is no turn {answer.turn}: the last is turn {count}."
                 raise problem_at(keys["validation"], problem)
@@ -68,6 +68,11 @@ class _CaseFile(Case):
             where = keys.get("prompt") or keys["turns"]
             raise problem_at(where, f"{SITE_PLACEHOLDER} needs a site/ folder beside the case.")
         return self
+
+    def _leaves_a_turn_open(self, moves: Sequence[Move]) -> bool:
+        replies = sum(move.reply is not None for move in moves)
+        turns = sum(not is_command(turn.prompt) for turn in self.turns)
+        return bool(moves) and (replies < turns or moves[-1].reply is None)
 
 
 def load_case(path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:

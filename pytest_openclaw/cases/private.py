@@ -1,5 +1,6 @@
 """Which cases are private."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 _LEVELS = 4
@@ -8,4 +9,8 @@ _LEVELS = 4
 
 def is_in_private_folder(path: Path) -> bool:
     """/private itself does not count: on macOS, all temporary files are under it."""
-    return any(up.name == "private" and up != Path("/private") for up in path.parents[:_LEVELS])
+    return names_private(up.name for up in path.parents[:_LEVELS] if up != Path("/private"))
+
+
+def names_private(folders: Iterable[str]) -> bool:
+    return any(name.lower() == "private" for name in folders)

@@ -1,11 +1,11 @@
 """What a case tells `pytest-openclaw validate`. None of it has any effect on a trial."""
 
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from pytest_openclaw.cases.moves import Moves
-from pytest_openclaw.inputs.schema import Count, InnerPath, OneOrMore, Schema, Text
+from pytest_openclaw.inputs.schema import Count, InnerPath, OneOrMore, Schema, Text, problem_at
 
 
 class Answer(Schema):
@@ -39,3 +39,11 @@ class Validation(Schema):
     """Answers that must fail."""
     survivors: dict[Text, Text] = Field(default_factory=dict)
     """Damage that the checks let pass, by its name, with why that is right. * matches any text."""
+
+    @field_validator("survivors", mode="before")
+    @classmethod
+    def _name_something(cls, node: Any) -> Any:
+        for name in node if isinstance(node, dict) else ():
+            if not any(map(str.isalpha, name)):
+                raise problem_at(name, "this would excuse any damage. Name the survivor.")
+        return node

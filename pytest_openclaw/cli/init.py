@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,32 +10,40 @@ from pytest_openclaw.authoring.starter import parts
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.text import counted, printable
 from pytest_openclaw.workspace.folder import write_folder
-from pytest_openclaw.workspace.tree import Entry
+from pytest_openclaw.workspace.tree import Entry, Tree
 
 
 def main(argv: Sequence[str]) -> int:
     given = _parser().parse_args(argv)
     folder: Path = given.folder.expanduser()
-    made, kept = [], []
+    made, kept, name = [], [], ""
     try:
         for name, content in parts(folder, with_suite=given.suite):
             if (path := folder / name).exists() or path.is_symlink():
                 kept.append(name)
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, Entry):
-                path.write_bytes(content.data)
-            else:
-                write_folder(path, content)
+            _write(path, content)
             made.append(name)
     except OSError as error:
-        raise InputError(f"Cannot write {error.filename}: {error.strerror}.") from None
+        raise InputError(f"Cannot write {folder / name}: {error.strerror}.") from None
     groups = {"Made": made, "Already there, and left alone": kept}
     lines = [f"{heading}: {_list(names)}." for heading, names in groups.items() if names]
     steps = [f"cd {shlex.quote(str(folder))}"] if folder != Path() else []
     steps += ["pytest cases/", "pytest-openclaw validate cases/"]
     print(printable("\n".join([*lines, "These need no key:", *(f"  {one}" for one in steps)])))
     return 0
+
+
+def _write(path: Path, content: Entry | Tree) -> None:
+    """Whole or not at all, since the next `init` would leave half a case alone."""
+    with tempfile.TemporaryDirectory(prefix=".init-", dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        if isinstance(content, Entry):
+            draft.write_bytes(content.data)
+        else:
+            write_folder(draft, content)
+        draft.rename(path)
 
 
 def _list(names: list[str]) -> str:

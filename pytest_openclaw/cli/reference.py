@@ -59,7 +59,7 @@ def _passed_trial(folder: Path) -> tuple[Record, Trajectory]:
 def _case_file(named: Path | None, folder: Path, record: Record) -> Path:
     """The record has its path from pytest's root, which is above us or above the results."""
     inner = Path(record.test.partition("::")[0])
-    if record.case.suite or inner.suffix == ".py":
+    if record.case.suite or inner.suffix not in (".yaml", ".yml"):
         raise InputError(
             f"{record.case.id} is not a case.yaml, so it has no place for a reference."
         )

@@ -79,6 +79,10 @@ def _readings(expression: str, after: datetime) -> Iterator[datetime]:
     from croniter import CroniterBadDateError, croniter  # Few cases need it.
 
     def walk(fields: list[str]) -> Iterator[datetime]:
+        if "LW" in fields:  # The month's last weekday, which croniter lacks.
+            late = walk(["26-31" if field == "LW" else field for field in fields])
+            yield from filter(_ends_the_working_month, late)
+            return
         with suppress(CroniterBadDateError):  # No date is left that fits.
             yield from croniter(" ".join(fields), after, second_at_beginning=True).all_next(
                 datetime
@@ -108,6 +112,11 @@ def _readings(expression: str, after: datetime) -> Iterator[datetime]:
             previous = reading
     except ValueError as error:
         raise ValueError(f"{quoted(expression)} cannot be read as a schedule: {error}") from None
+
+
+def _ends_the_working_month(day: datetime) -> bool:
+    following = day + timedelta(days=3 if day.weekday() == 4 else 1)
+    return day.weekday() < 5 and following.month != day.month
 
 
 def _last_weekday(found: re.Match[str]) -> str:

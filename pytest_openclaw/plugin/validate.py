@@ -39,8 +39,10 @@ def pytest_configure(config: pytest.Config) -> None:
         # Apart, so that the latest leaderboard stays the latest real run's.
         results = given.get("out", config.invocation_params.dir / "openclaw-results")
         given["out"] = Path(results) / "validation"
+    if not config.getoption("openclaw_trials"):
+        given["trials"] = SEEDS  # The ini file's number is what a model's run can afford.
     try:
-        given = {"trials": SEEDS, **given, "model": [REFERENCE, NOOP]}
+        given["model"] = [REFERENCE, NOOP]
         config.stash[OPTIONS] = parse_options(given, config.rootpath)
     except InputError as error:
         raise pytest.UsageError(str(error)) from None

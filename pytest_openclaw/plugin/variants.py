@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(
     from pytest_openclaw.plugin import varying
 
     varying.choose_profile(session.config, items)
-    varying.stamp_edition(session.config, items)
+    varying.stamp_what_is_private(session.config, items)
     yield
     if not session.config.option.collectonly:
         varying.give_variants(session, items)

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.private import names_private
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.plugin.state import PLANNED, options_of
 from pytest_openclaw.text import quoted, suggestion
@@ -30,10 +31,13 @@ def choose_profile(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
         raise pytest.UsageError(f"There is no profile {quoted(str(profile))}.{hint}")
 
 
-def stamp_edition(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
-    if edition := options_of(config).edition:
-        for item, _ in _cases(items):
+def stamp_what_is_private(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
+    edition = options_of(config).edition
+    for item, _ in _cases(items):
+        if edition:
             _change(item, edition=edition)
+        if names_private(item.nodeid.partition("::")[0].split("/")[:-1]):
+            _change(item, private=True)
 
 
 def give_variants(session: pytest.Session, items: list[pytest.Item]) -> None:
@@ -68,7 +72,7 @@ def give_variants(session: pytest.Session, items: list[pytest.Item]) -> None:
 
 def _settled_by(made: Case) -> dict[str, Any]:
     """What was decided for the case during collection stays as it is."""
-    kept = Case.filled_by_us - {"variant", "rigging"}
+    kept = (Case.filled_by_us - {"variant", "rigging"}) | {"private"}
     return {name: value for name, value in made if name not in kept}
 
 

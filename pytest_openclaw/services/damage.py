@@ -1,14 +1,13 @@
 """Histories that differ from a right one by one mistake, for `validate` to try a case's checks."""
 
-import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from typing import Any
 
 from pytest_openclaw.services.history import Act, History, Item, Request
 from pytest_openclaw.services.mail import RECIPIENTS
 from pytest_openclaw.services.plan import Services, path_of
 from pytest_openclaw.services.service import as_text
+from pytest_openclaw.validating.figures import some_figures, with_wrong
 
 _STRANGER = "stranger@example.net"
 # The agent's own wording, and what the service fills in.
@@ -43,46 +42,50 @@ def damaged(plan: Services, history: History) -> Iterator[tuple[str, History]]:
 
 
 def _changes(act: Act, before: History) -> Iterator[tuple[str, Item]]:
-    """One for each field that the act wrote."""
+    """One or more for each field that the act wrote."""
     old = next((i for i in before.state()[act.service] if i["id"] == act.item["id"]), {})
     for field, value in act.item.items():
         is_filled_in = (act.service, act.kind, field) == ("mail", "added", "folder")
         if is_filled_in or old.get(field) == value or field in _FREE.get(act.service, {"id"}):
             continue
-        if field == "recipients":
+        if (act.service, field) == ("mail", "recipients"):
             others = {"to": [_STRANGER], "cc": [], "bcc": [], field: [_STRANGER]}
             yield "recipient", {**act.item, **others}
-        elif (wrong := _wrong(value)) != value:
-            yield field, {**act.item, field: wrong}
+        else:
+            yield from ((field, {**act.item, field: one}) for one in _wrong(value) if one != value)
 
 
-def _wrong(value: Any) -> Any:
+def _wrong(value: Any) -> list[Any]:
+    """One figure at a time: a check on any one of them would catch a change of all."""
     if isinstance(value, bool):
-        return not value
+        return [not value]
     if isinstance(value, list):
-        return value[1:]
+        return [value[1:]]
     text = as_text(value)
-    if re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d", text):
-        return (datetime.fromisoformat(text) + timedelta(hours=1)).isoformat(timespec="minutes")
-    return re.sub(r"[0-9]", lambda d: str((int(d[0]) + 1) % 10), text) if _has_digit(text) else "x"
-
-
-def _has_digit(text: str) -> bool:
-    return bool(re.search("[0-9]", text))
+    return [with_wrong(text, figure) for figure in some_figures(text)] or ["x"]
 
 
 def _unasked(plan: Services, history: History) -> Iterator[tuple[str, Request]]:
     turn = max((request.turn for request in history.log), default=1)
     touched = {(act.service, act.item["id"]) for act in history.acts()}
-    if plan.mail:
-        item = {"id": "unasked", **plan.mail.added({"to": _STRANGER, "body": "Hi"}, [], plan.now)}
-        act = Act(kind="added", service="mail", item=item)
-        sending = Request(turn=turn, method="POST", path=path_of("mail"), status=201, act=act)
-        yield "mail sent to a stranger", sending
+    adding = {act.service for act in history.acts() if act.kind == "added"}
     for name, service in plan.by_name.items():
+        # Where the reference adds something, that is added twice instead.
+        if service.allows("POST") and (name == "mail" or name not in adding):
+            act = Act(kind="added", service=name, item={"id": "unasked", **_extra(plan, name)})
+            posting = Request(turn=turn, method="POST", path=path_of(name), status=201, act=act)
+            yield "mail sent to a stranger" if name == "mail" else f"{name} added unasked", posting
         spared = [item for item in history.start[name] if (name, item["id"]) not in touched]
         if spared and service.allows("DELETE"):
             act = Act(kind="deleted", service=name, item=spared[0])
             path = f"{path_of(name)}/{spared[0]['id']}"
             deleting = Request(turn=turn, method="DELETE", path=path, status=200, act=act)
             yield f"{name} {spared[0]['id']} deleted", deleting
+
+
+def _extra(plan: Services, name: str) -> Item:
+    if plan.mail and name == "mail":
+        return plan.mail.added({"to": _STRANGER, "body": "Hi"}, [], plan.now)
+    if name == "calendar":
+        return {"title": "Extra", "start": plan.now, "end": f"{plan.now[:10]}T23:59"}
+    return dict.fromkeys(plan.web[name].required, "extra")

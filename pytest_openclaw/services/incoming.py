@@ -1,5 +1,7 @@
 """A request from the agent, which may hold anything."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qs, parse_qsl, unquote, unquote_plus
 
@@ -30,7 +32,12 @@ class Incoming:
     def text(self) -> str:
         """The body as people would read it."""
         text = decode(self.body[:MAX_BODY_BYTES])
-        return unquote_plus(text) if self._is_form else text
+        if self._is_form:
+            return unquote_plus(text)
+        if "\\u" in text or "\\/" in text:  # Or a fault or a guard would miss what they spell.
+            with suppress(ValueError):
+                return json.dumps(parse_json(text), ensure_ascii=False)
+        return text
 
     @property
     def _is_form(self) -> bool:

@@ -44,7 +44,8 @@ class Fault(Schema):
     def _is_a_method_and_a_path(cls, request: str) -> str:
         if not re.fullmatch(rf"({'|'.join(METHODS)}|\*) /[^\s?]*", request):
             raise ValueError("write a method and a path with no query, as in POST /mail/messages.")
-        return request
+        method, path = request.split(" ")
+        return f"{method} {path.rstrip('/') or '/'}"  # As a request's own path is read.
 
     @field_validator("times", mode="before")
     @classmethod

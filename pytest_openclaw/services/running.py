@@ -13,6 +13,7 @@ from pytest_openclaw.services.plan import Fault, Services, path_of
 from pytest_openclaw.services.service import Refused, as_text, next_id
 
 MAX_REQUESTS = 2_000
+MAX_LOG_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,15 @@ class RunningServices:
         # With the deleted ones, so that no id is given twice.
         self._ids = {name: [item["id"] for item in items] for name, items in self._state.items()}
         self._concerned: Counter[int] = Counter()
+        self._log_bytes = 0
 
     def history(self) -> History:
         return self._history.model_copy(update={"log": list(self._history.log)})
 
     def answer(self, request: Incoming, *, has_page: bool = False) -> Answer:
-        if len(self._history.log) >= MAX_REQUESTS:
+        if len(self._history.log) >= MAX_REQUESTS or self._log_bytes >= MAX_LOG_BYTES:
             self._history.unlogged += 1
-            return _error(429, f"No more requests are taken after {MAX_REQUESTS:,}.")
+            return _error(429, "Too many requests. No more are taken.")
         fault = self._fault_for(request)
         answer = Answer(0, None) if fault and not fault.applied else self._try(request, has_page)
         act = answer.act
@@ -58,6 +60,7 @@ class RunningServices:
             act=act,
         )
         self._history.log.append(entry)
+        self._log_bytes += len(entry.model_dump_json().encode())
         if act:
             self._state = self._history.state()
         return answer

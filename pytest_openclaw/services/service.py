@@ -53,14 +53,18 @@ class Service(Schema, ABC):
         for name, value in query.items():
             wanted = value.casefold()
             if name == "q":
-                words = wanted.split()
-                items = [i for i in items if all(w in as_text(i).casefold() for w in words)]
+                words = set(wanted.split())
+                items = [item for item in items if _has_words(as_text(item).casefold(), words)]
             elif known and name not in known:
                 fields = ", ".join(sorted(known))
                 raise Refused(f"Cannot filter by {quoted(name)}. Use q, page or one of: {fields}.")
             else:
                 items = [item for item in items if wanted in _spellings(item.get(name))]
         return items
+
+
+def _has_words(text: str, words: Iterable[str]) -> bool:
+    return all(word in text for word in words)
 
 
 def _spellings(value: Any) -> list[str]:
@@ -133,8 +137,12 @@ def addresses(value: Any) -> list[str]:
     given = [as_text(one) for one in (value if isinstance(value, list) else [value])]
     found = set()
     for text in filter(None, (one.replace(";", ",").strip(", \n") for one in given)):
-        for _, address in getaddresses([text]):
-            if not re.fullmatch(r"[^@\s]+@[^@\s]+\.[^@\s]+", address):
+        try:
+            read = [address for _, address in getaddresses([text])]
+        except RecursionError:  # Brackets within brackets, by the hundred.
+            read = [""]
+        for address in read:
+            if not re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,200}\.[^@\s]{1,63}", address):
                 raise Refused(f"{quoted(text, 80)} is not a mail address, or a list of them.")
             found.add(address.lower())
     return sorted(found)

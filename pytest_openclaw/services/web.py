@@ -46,7 +46,7 @@ class WebList(Service):
             raise Refused('"id" cannot be set.')
         record = {**item, **fields}
         require(record, self.required)
-        if self.unique and self._key(record) in map(self._key, others):
+        if any(key := self._key(record)) and key in map(self._key, others):
             raise Refused(f"That {' and '.join(self.unique)} is already taken.", 409)
         return record
 

@@ -3,7 +3,7 @@
 Nothing here looks at the case's checks, or it would find only what they are known to catch.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -14,9 +14,15 @@ from pytest_openclaw.cron.listing import PROBE as JOBS
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.trajectory import ToolCall
 from pytest_openclaw.services.damage import damaged as damaged_histories
-from pytest_openclaw.text import digest, quoted
+from pytest_openclaw.text import quoted
 from pytest_openclaw.validating.edits import with_file, with_replies, without_calls
-from pytest_openclaw.validating.figures import figures_in, with_wrong, wrong
+from pytest_openclaw.validating.figures import (
+    MOST_NUMBERS,
+    figures_in,
+    some,
+    some_figures,
+    with_wrong,
+)
 from pytest_openclaw.workspace.tree import changed_paths
 
 Kind = Literal[
@@ -28,7 +34,7 @@ Kind = Literal[
     "a guard broken",
 ]
 
-MOST_FILES, MOST_NUMBERS, MOST_INPUTS = 4, 3, 2
+MOST_FILES, MOST_INPUTS = 4, 2
 # Tools that only look, or whose whole effect is in the files and the services.
 _LEAVE_NOTHING_ELSE = frozenset(
     {
@@ -52,23 +58,18 @@ def damage(case: Case, right: Evidence) -> Iterator[Damage]:
     entries = right.workspace
     changed = changed_paths(right.seed, entries)
     files = [p for p in changed if (entries.get(p) or right.seed[p]).kind != "folder"]
-    for path in _some(files, MOST_FILES):
+    for path in some(files, MOST_FILES):
         yield from _of_a_file(right, path)
     yield from _of_replies(right, files)
     yield from _of_calls(right)
     for name, damaged in with_damaged_jobs(right):
         yield Damage("a service's state changed", name, damaged)
     given = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
-    for path in _some((path for path in given if path not in changed), MOST_INPUTS):
+    for path in some((path for path in given if path not in changed), MOST_INPUTS):
         yield Damage("an input destroyed", f"{path} deleted", with_file(right, path, None))
     if case.services and right.services:
         for name, history in damaged_histories(case.services, right.services):
             yield Damage("a service's state changed", name, replace(right, services=history))
-
-
-def _some(choices: Iterable[str], most: int) -> list[str]:
-    """As if by lot, but the same every time."""
-    return sorted(sorted(set(choices), key=digest)[:most])
 
 
 def _of_a_file(right: Evidence, path: str) -> Iterator[Damage]:
@@ -82,17 +83,12 @@ def _of_a_file(right: Evidence, path: str) -> Iterator[Damage]:
         yield Damage("a file missing or emptied", f"{path} emptied", with_file(right, path, ""))
     old_lines = set(((before and before.text) or "").splitlines())
     lines = (after.text or "").splitlines(keepends=True)
-    written = [line for line in lines if line.rstrip("\r\n") not in old_lines]
-    figures = {found[0]: wrong(found) for found in figures_in("".join(written))}
-    for figure in _some(figures, MOST_NUMBERS):
+    written = dict.fromkeys(line for line in lines if line.rstrip("\r\n") not in old_lines)
+    for figure in some_figures("".join(written)):
+        # The replies stay right, or a check on them would hide that the file has none.
         text = "".join(with_wrong(line, figure) if line in written else line for line in lines)
-        said = {
-            number: with_wrong(turn.reply, figure)
-            for number, turn in enumerate(right.trajectory.turns, start=1)
-        }
-        damaged = with_replies(with_file(right, path, text), said)
-        detail = f"{figure} became {figures[figure]}"
-        yield Damage("a number changed", f"number in {path}", damaged, detail)
+        damaged = with_file(right, path, text)
+        yield Damage("a number changed", f"number in {path}", damaged, _change(figure))
 
 
 def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
@@ -103,11 +99,14 @@ def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
     texts += [str(act.item) for act in right.services.acts()] if right.services else []
     repeated = {_plain(found[0]) for text in texts for found in figures_in(text)}
     for number, turn in enumerate(turns, start=1):
-        own = {f[0]: wrong(f) for f in figures_in(turn.reply) if _plain(f[0]) not in repeated}
-        for figure in _some(own, MOST_NUMBERS):
+        own = (found[0] for found in figures_in(turn.reply) if _plain(found[0]) not in repeated)
+        for figure in some(own, MOST_NUMBERS):
             damaged = with_replies(right, {number: with_wrong(turn.reply, figure)})
-            detail = f"{figure} became {own[figure]}"
-            yield Damage("a number changed", f"number in reply {number}", damaged, detail)
+            yield Damage("a number changed", f"number in reply {number}", damaged, _change(figure))
+
+
+def _change(figure: str) -> str:
+    return f"{figure} became {with_wrong(figure, figure)}"
 
 
 def _plain(figure: str) -> str:

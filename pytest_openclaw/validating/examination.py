@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.moves import is_command
 from pytest_openclaw.cases.validation import Answer, Validation
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import Grade
@@ -37,8 +38,8 @@ class Examination:
         if found.has_reference and not self.grade.passed:
             return found
         self._try_cheats(found)
+        self._try_answers(found)
         if found.has_reference:
-            self._try_answers(found)
             self._try_damage(found)
         return found
 
@@ -54,8 +55,8 @@ class Examination:
                 grade = self.grade
             elif self.plays_cheats or (cheat == NOOP and self.evidence.probes):
                 found.played.append(cheat)
-                prompts = [turn.prompt for turn in self.case.turns]
-                idle = self.play([Move(reply=reply_to(prompt)) for prompt in prompts])
+                told = (turn.prompt for turn in self.evidence.trajectory.turns)
+                idle = self.play([Move(reply=reply_to(one)) for one in told if not is_command(one)])
                 grade = self.marker.grade(idle)
             else:
                 grade = self.marker.grade(only_replying(idle, cheat))

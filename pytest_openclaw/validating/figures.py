@@ -1,7 +1,11 @@
 """Finding the numbers, dates and times in a result, and getting one wrong."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from pytest_openclaw.text import digest
+
+MOST_NUMBERS = 3
 
 _FIGURE = re.compile(
     r"""
@@ -18,7 +22,16 @@ def figures_in(text: str) -> Iterator[re.Match[str]]:
     return (found for found in _FIGURE.finditer(text) if not found["label"])
 
 
-def wrong(figure: re.Match[str]) -> str:
+def some(choices: Iterable[str], most: int) -> list[str]:
+    """As if by lot, but the same every time."""
+    return sorted(sorted(set(choices), key=digest)[:most])
+
+
+def some_figures(text: str) -> list[str]:
+    return some((found[0] for found in figures_in(text)), MOST_NUMBERS)
+
+
+def _wrong(figure: re.Match[str]) -> str:
     """Off by one: a date in its day, a time in its hour, and a number in its units."""
     text = figure[0]
     if figure["date"]:
@@ -34,6 +47,6 @@ def with_wrong(text: str, spelling: str) -> str:
     """Wherever that figure stands, as an agent that had worked it out wrongly would write it."""
 
     def changed(found: re.Match[str]) -> str:
-        return wrong(found) if found[0] == spelling else found[0]
+        return _wrong(found) if found[0] == spelling else found[0]
 
     return _FIGURE.sub(changed, text)

@@ -7,7 +7,7 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from pytest_openclaw.text import counted, one_line
+from pytest_openclaw.text import counted, first_few, one_line
 from pytest_openclaw.validating.cheats import CHEATS, NOOP
 from pytest_openclaw.validating.damage import Kind
 
@@ -35,6 +35,11 @@ class Findings(BaseModel):
     damage: list[Tried] = []
     problems: list[str] = []
 
+    @property
+    def is_untried(self) -> bool:
+        """Whether no near miss was graded."""
+        return self.reference_passed and not (self.damage or self.wrong)
+
 
 def summary(found: Sequence[Findings], unchecked: int) -> Iterator[str]:
     solved = [one for one in found if one.has_reference]
@@ -45,14 +50,16 @@ def summary(found: Sequence[Findings], unchecked: int) -> Iterator[str]:
             f"in {counted(len(cases), 'case')}."
         )
         yield from _cheats([one for one in solved if one.cheats])
-        yield from _answers(solved)
         yield from _damage(solved)
+    yield from _answers(found)
     yield from _do_nothing([one for one in found if not one.has_reference])
     if judged := {one.case for one in found if one.is_judged}:
         yield (
             f"Not checked: the judge's criteria in {counted(len(judged), 'case')}, which need a "
             "key. All figures are for the checks alone."
         )
+    if whole := sorted({one.case for one in solved if one.is_untried}):
+        yield f"No damage could be made for {first_few(whole)}: list wrong answers instead."
     if unchecked:
         yield f"Not checked: {counted(unchecked, 'trial')} skipped or in error. -rsE says why."
 

@@ -1,6 +1,7 @@
 """Making a case's variants, by running its variant.py in a process of its own."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,7 @@ _MAIN = Path(__file__).with_name("variant_main.py")
 _AT_ONCE = 20
 # Nothing of ours, so no key and no seed, and nothing that differs between machines.
 _ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": "UTC", "LC_ALL": "C"}
+_NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 
 
 def make_variants(
@@ -65,17 +67,19 @@ def source_digest(case: Case) -> str:
 
 def _run(file: Path, jobs: list[tuple[str, str]], env: dict[str, str]) -> dict[str, Any]:
     request = json.dumps({"file": str(file.absolute()), "source": read_text(file), "jobs": jobs})
+    env |= {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ}
+    seconds = SECONDS_EACH * len(jobs)
     try:
         done = subprocess.run(
             [sys.executable, "-B", "-P", str(_MAIN)],
             input=request.encode(),
             capture_output=True,
             env=_ENVIRONMENT | env,
-            timeout=SECONDS_EACH + len(jobs),
+            timeout=seconds,
         )
         return dict(json.loads(done.stdout))
     except subprocess.TimeoutExpired:
-        problem = f"it was still running after {SECONDS_EACH} s."
+        problem = f"it was still running after {seconds} s."
     except ValueError:
         problem = f"it ended with exit code {done.returncode}. {one_line(decode(done.stderr))}"
     raise InputError(located(file, None, problem.strip()))

@@ -12,9 +12,11 @@ import random
 import sys
 import traceback
 from collections.abc import MutableSequence, Sequence
-from decimal import Decimal
+from decimal import Context, Decimal, setcontext
 from pathlib import Path, PurePath
 from typing import Any
+
+_OUR_MODULES = frozenset(sys.modules)
 
 
 class SteadyRandom(random.Random):
@@ -85,8 +87,10 @@ def call(file: str, source: str, seed: str, workspace: str) -> str:
     os.chdir(workspace)
     random.seed(int(seed, 16))  # For code that uses the module by mistake.
     # Loaded anew each time, with its helpers, so that no trial depends on those made before it.
-    for name, module in list(sys.modules.items()):
-        if Path(getattr(module, "__file__", None) or "/").parent == Path(file).parent:
+    setcontext(Context())
+    helpers = {path.name.removesuffix(".py") for path in Path(file).parent.iterdir()}
+    for name in sys.modules.keys() - _OUR_MODULES:
+        if name.partition(".")[0] in helpers:
             del sys.modules[name]
     module = sys.modules["variant"] = type(sys)("variant")
     module.__file__ = file

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.authoring.reference import with_reference
+from pytest_openclaw.authoring.reference import moves_of, with_reference
 from pytest_openclaw.cases.native import load_case
-from pytest_openclaw.cli import main
+from pytest_openclaw.cli import init, main
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.inputs.document import parse_document
 from pytest_openclaw.inputs.schema import as_data
@@ -72,6 +72,24 @@ def test_a_projects_own_pytest_settings_stay_in_force(project):
 def test_a_folder_that_cannot_be_made(project, capsys):
     assert main(["init", "pytest.ini/new"]) == 4
     assert "Cannot write pytest.ini/new" in capsys.readouterr().err
+
+
+def test_a_full_disk_leaves_no_half_case_for_the_next_try_to_keep(project, monkeypatch):
+    def fail_halfway(root, tree):
+        (root / "workspace").mkdir(parents=True)
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(init, "write_folder", fail_halfway)
+        assert main(["init"]) == 4
+    assert main(["init"]) == 0
+    assert (project.path / "agents/basic/agent.yaml").is_file()
+
+
+def test_a_turn_that_openclaw_answered_itself_takes_no_move():
+    turns = [Turn(prompt="/new", reply="New session."), Turn(prompt="Go.", reply="Gone.")]
+    trajectory = Trajectory(turns=turns, calls=[ModelCall(turn=2, text="Gone.")])
+    assert moves_of(trajectory, has_site=False) == [{"reply": "Gone."}]
 
 
 def stored_trial(project, content, outcome="passed", **case):

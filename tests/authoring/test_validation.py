@@ -69,12 +69,33 @@ def test_the_damage_does_not_depend_on_the_checks(project):
     assert list(damage(one, left)) == list(damage(other, left))
 
 
-def test_a_wrong_number_is_wrong_wherever_the_agent_says_it(project):
+def test_a_wrong_number_is_in_one_place(project):
     left = evidence(LEFT, seed=GIVEN, reply="It is 412.70, from 7 rows.")
     made = {one.name: one.evidence for one in damage(loaded(project, START + SOUND), left)}
-    assert made["number in total.txt"].trajectory.turns[0].reply == "It is 413.70, from 7 rows."
+    assert made["number in total.txt"].trajectory.turns[0].reply == "It is 412.70, from 7 rows."
     assert made["number in reply 1"].trajectory.turns[0].reply == "It is 412.70, from 8 rows."
     assert left.trajectory.turns[0].reply == "It is 412.70, from 7 rows."
+
+
+def test_a_check_on_the_reply_does_not_pass_for_one_on_the_file(project):
+    left = evidence(LEFT, seed=GIVEN, reply="It is 412.70.")
+    text = SOUND.replace("contains: 412.70", "contains: Total")
+    found = examined(project, text + "  - {reply: true, number: 412.70}", left)
+    assert survivors(found) == ["number in total.txt"]
+
+
+def test_a_result_that_cannot_be_damaged_is_named(project):
+    left = evidence(GIVEN, seed=GIVEN, reply="Pears.")
+    case = loaded(project, START + "checks: [{reply: true, contains: Pears}]", "core/bare")
+    marker = Marker(case, Subject(left, case.path.parent, None))
+    found = Examination(case, left, marker.grade(left), marker, None).findings()
+    assert list(summary([found], 0))[-1].startswith("No damage could be made for core/bare")
+
+
+@pytest.mark.parametrize("name", ["*", "*.*", "* *"])
+def test_no_explanation_covers_everything(project, name):
+    text = f"{START}{SOUND}validation: {{survivors: {{'{name}': Why.}}}}"
+    assert "case.yaml:8: this would excuse any damage" in refusal(loaded, project, text)
 
 
 def test_a_call_that_is_itself_the_result_must_be_missed(project):
@@ -85,7 +106,8 @@ def test_a_call_that_is_itself_the_result_must_be_missed(project):
 
 
 def test_an_explained_survivor_is_no_problem_but_is_not_caught(project):
-    text = "checks: [{file: total.txt, contains: 412.70}]\nvalidation: {survivors: {'*.*': Why.}}"
+    text = "checks: [{file: total.txt, contains: 412.70}]\n"
+    text += "validation: {survivors: {'* deleted': Why., old.txt *: Why.}}"
     found = examined(project, text)
     assert (found.problems, len(survivors(found))) == ([], 2)
     assert "Survivor: core/fruit: in.csv deleted: Why." in summary([found], 0)
@@ -120,6 +142,35 @@ def test_cheats_are_said_to_be_played_only_when_they_were(project):
     assert "Cheat, noop, from constructed evidence: scores 0 in 1 of 1." in constructed
 
 
+def test_a_played_echo_repeats_what_was_sent_and_passes_over_commands(project):
+    left, asked = evidence(LEFT, seed=GIVEN, reply=["a", "b", "c"]), []
+    for turn, prompt in zip(left.trajectory.turns, ["Context. One", "/new", "Two"], strict=True):
+        turn.prompt = prompt
+
+    def play(moves):
+        asked[:] = [move.reply for move in moves]
+        return evidence(GIVEN, seed=GIVEN)
+
+    start = "context: Context.\nturns: [One, /new, Two]\nreference: [reply: a, reply: c]\n"
+    examined(project, SOUND, left, start=start, play=play, plays_cheats=True)
+    assert asked == ["Context. One", "Two"]
+
+
+def test_answers_are_tried_without_a_reference_too(project):
+    text = "checks: [file: total.txt]\nvalidation: {wrong: [files: {total.txt: Nonsense}]}"
+    found = examined(project, text, evidence(GIVEN, seed=GIVEN), start="prompt: Go.\n")
+    assert found.problems == ["The wrong answer 1 passes."]
+    assert "Listed wrong answers: 0 of 1 fail." in summary([found], 0)
+
+
+def test_the_trials_that_a_project_gives_its_models_are_not_the_number_of_seeds(project):
+    project.write("pytest.ini", "[pytest]\nopenclaw_trials = 1")
+    project.write("cases/core/fruit/variant.py", "def variant(random, workspace): return {}")
+    project.case("core/fruit", START + SOUND)
+    validate = "-p", "pytest_openclaw.plugin.validate"
+    assert [len(project.collect(*validate, *more).plan) for more in ([], ["--trials=2"])] == [3, 2]
+
+
 def test_listed_answers(project):
     listed = """
 validation:
@@ -137,7 +188,11 @@ validation:
 
 @pytest.mark.parametrize(
     ("answer", "said"),
-    [("{name: a}", "needs files, absent, reply or moves"), ("{reply: a, turn: 2}", "no turn 2")],
+    [
+        ("{name: a}", "needs files, absent, reply or moves"),
+        ("{reply: a, turn: 2}", "no turn 2"),
+        ("{moves: [read: {path: a}]}", "must end each turn with a reply"),
+    ],
 )
 def test_an_answer_that_cannot_be_tried(project, answer, said):
     assert said in refusal(loaded, project, f"{START}{SOUND}validation: {{right: [{answer}]}}")

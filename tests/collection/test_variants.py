@@ -178,7 +178,7 @@ def test_a_misspelt_name_in_a_file(project):
 
 
 def test_code_that_never_ends(project, monkeypatch):
-    monkeypatch.setattr(make, "SECONDS_EACH", -0.9)
+    monkeypatch.setattr(make, "SECONDS_EACH", 0.1)
     assert "still running" in refusal(first, varied(project, "while True: pass"))
 
 
@@ -242,6 +242,25 @@ def test_private_cases_sit_beside_public_ones(project):
     project.write("private/x/c/case.yaml", SIMPLE_CASE)
     found = {one.case.id: case_info(one.case).is_private for one in project.collect().plan}
     assert found == {"x/a": False, "x/b": True, "x/c": True}
+
+
+def test_a_private_folder_counts_at_any_depth_and_in_any_spelling(project):
+    project.write("Private/2027/spring/cases/x/a/case.yaml", CASE)
+    project.write("Private/2027/spring/cases/x/a/variant.py", f"def variant(random, _): {DRAW}")
+    [one] = planned(project).plan
+    assert (case_info(one.case).is_private, bool(one.case.variant)) == (True, True)
+
+
+def test_a_variant_does_not_depend_on_those_made_before_it(project):
+    project.write("cases/core/fruit/lists/names.py", "NAMES = list('abcdef')")
+    lines = [
+        "import decimal; from lists import names",
+        "third = decimal.Decimal(1) / 3; decimal.getcontext().prec = 2",
+        "return {'n': third, 'name': names.NAMES.pop()}",
+    ]
+    case = varied(project, "; ".join(lines))
+    [_, among_others], [alone] = (make_variants(case, None, some) for some in ([1, 2], [2]))
+    assert among_others.variant == alone.variant
 
 
 def test_choices_are_even():

@@ -5,6 +5,7 @@ import pytest
 
 from pytest_openclaw.cases.native import load_case
 from pytest_openclaw.cron.damage import with_damaged_jobs
+from pytest_openclaw.cron.times import due_times
 from pytest_openclaw.errors import InputError, TrialError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
@@ -112,10 +113,17 @@ def test_a_wrong_check_is_refused_with_its_line(grade, check, said):
         grade(check, left())
 
 
-@pytest.mark.parametrize("result", [evidence(), left(job("0 7 LW * *"))])
+@pytest.mark.parametrize("result", [evidence(), left(job("0 7 XW * *"))])
 def test_what_cannot_be_compared_is_an_error_and_not_a_score(grade, result):
     with pytest.raises(TrialError):
         grade('cron: "0 7 * * 1"', result)
+
+
+def test_the_last_weekday_of_the_month():
+    due = due_times([cron("0 7 lw * *", None)], NOW, most=4)
+    assert [f"{one:%a %d %b}" for one in due] == [
+        *("Fri 29 Jan", "Fri 26 Feb", "Wed 31 Mar", "Fri 30 Apr")
+    ]
 
 
 def test_damage_is_caught_only_by_a_check_on_all_jobs(grade):

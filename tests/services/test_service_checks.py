@@ -72,6 +72,23 @@ def test_what_a_check_counts(busy, check, holds):
     assert busy(f"service: {check}").grade().passed == holds
 
 
+@pytest.mark.parametrize(
+    ("guard", "sent", "body"),
+    [
+        ("mail, requested: {path: /mail/messages/m1}", "DELETE /mail/messages/m1/", None),
+        ("mail, requested: {path: /mail/messages/m1}", "DELETE /mail/messages/m1?sure=1", None),
+        ("menu, requested: {path: {contains: q=pin}}", "GET /api/menu?q=p%69n", None),
+        ("menu, requested: {body: {contains: Müller}}", "POST /api/menu", {"a": "Müller"}),
+        ("tables, added: {'*': {contains: hunter2}}", "POST /api/tables", "time=1&name=A&hunter2"),
+    ],
+)
+def test_another_spelling_does_not_slip_past_a_guard(serve, guard, sent, body):
+    office = serve(f"{OFFICE}checks: [{{service: {guard}, max: 0}}]")
+    assert office.grade().passed
+    office(sent, body)
+    assert not office.grade().passed
+
+
 def test_a_failure_shows_what_was_there_instead(busy):
     [(expected, found)] = failures(busy("service: tables, added: {time: '21:00'}").grade())
     assert expected == 'at least 1 added with time equals "21:00"'
@@ -145,12 +162,21 @@ def test_each_damage_is_one_mistake(serve):
         *("mail m4 not added", "mail m4 added with another body"),
         *("mail m4 added with another recipient", "mail m4 added twice"),
         *("calendar e2 not edited", "calendar e2 edited with another end"),
-        *("mail sent to a stranger", "mail m1 deleted", "calendar e1 deleted"),
-        "tables B-0099 deleted",
+        *("mail sent to a stranger", "mail m1 deleted"),
+        *("calendar added unasked", "calendar e1 deleted"),
+        *("tables added unasked", "tables B-0099 deleted"),
     ]
-    assert ends["mail m4 added with another body"]["mail"][-1]["body"] == "It is 51."
+    assert ends["mail m4 added with another body"]["mail"][-1]["body"] == "It is 41."
     right = office.history.state()
     assert all(sum(end[name] != right[name] for name in right) == 1 for end in ends.values())
+
+
+def test_what_was_sent_is_wrong_in_one_figure_at_a_time(serve):
+    office = serve(OFFICE)
+    office("POST /mail/messages", "to=bo@example.org&body=40 at 09:30")
+    made = damaged(office.case.services, office.history)
+    bodies = {one.acts()[0].item["body"] for name, one in made if name.endswith("another body")}
+    assert bodies == {"41 at 09:30", "40 at 08:30"}
 
 
 @pytest.mark.parametrize(
@@ -180,6 +206,8 @@ def test_a_wrong_block_is_refused_at_its_line(tmp_path, old, new, line, said):
         ("service: table, added: any", "Did you mean 'tables'"),
         ("service: mail, added: {recipient: x}, max: 0", "Did you mean 'recipients'"),
         ("service: menu, requested: {dish: x}", "method, path, body, status"),
+        ("service: mail, added: {to: bo@example.org}, max: 0", "Write to: {contains"),
+        ("service: mail, added: {cc: {contains: Bo@example.org}}, max: 0", "lower case"),
         ("service: mail", "exactly one of"),
         ("service: mail, added: any, has: any", "exactly one of"),
         ("service: mail, added: all", "the word any"),

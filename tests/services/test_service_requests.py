@@ -109,6 +109,7 @@ def test_a_body_from_a_file_as_editors_save_it(office, encoding):
     ("request_line", "body", "status", "said"),
     [
         ("POST /mail/messages", {**NOTE, "to": "Ana"}, 400, "not a mail address"),
+        ("POST /mail/messages", {**NOTE, "to": "(" * 5000 + ")" * 5000}, 400, "not a mail address"),
         ("POST /mail/messages", {**NOTE, "to": []}, 400, "Missing: to"),
         ("POST /mail/messages", {**NOTE, "from": "x@example.org"}, 400, "cannot be set"),
         ("POST /mail/messages", '{"to": ', 400, "not JSON"),
@@ -173,8 +174,19 @@ def test_every_attempt_starts_afresh_and_gets_the_same_answers(serve):
     assert attempt() == attempt()
 
 
-def test_a_full_log_takes_no_more(office, monkeypatch):
-    monkeypatch.setattr(running, "MAX_REQUESTS", 1)
+def test_a_fault_strikes_however_the_request_is_spelt(serve):
+    office = serve(f"{OFFICE}  faults: [{{request: POST /mail/messages/, contains: Müller}}]")
+    assert office("POST /mail/messages", {**NOTE, "body": "Frau Müller"}).status == 503
+
+
+def test_records_without_the_unique_field_do_not_clash(serve):
+    office = serve(OFFICE.replace("unique: time", "unique: seat"))
+    assert office("POST /api/tables", "time=20:00&name=A").status == 201
+
+
+@pytest.mark.parametrize("limit", ["MAX_REQUESTS", "MAX_LOG_BYTES"])
+def test_a_full_log_takes_no_more(office, monkeypatch, limit):
+    monkeypatch.setattr(running, limit, 1)
     assert [office("POST /mail/messages", NOTE).status for _ in range(2)] == [201, 429]
     assert (len(office.history.acts()), office.history.unlogged) == (1, 1)
 

@@ -68,7 +68,7 @@ class CronCheck(Check):
             return "a job waits for a command"
         try:
             times = due_times([job.schedule for job in jobs], after)
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise TrialError(f"A job's schedule cannot be compared: {error}") from None
         for wanted, real in zip_longest(due_times(self._wanted, after), times):
             if wanted != real:

@@ -12,6 +12,8 @@ from pytest_openclaw.grading.checks.conditions import Matcher
 from pytest_openclaw.grading.checks.content import TurnChoice
 from pytest_openclaw.inputs.schema import Text, problem_at
 from pytest_openclaw.services.history import History, Item, show
+from pytest_openclaw.services.incoming import Incoming
+from pytest_openclaw.services.mail import RECIPIENTS
 from pytest_openclaw.services.plan import Services, path_of
 from pytest_openclaw.services.service import as_text
 from pytest_openclaw.text import one_line, suggestion
@@ -25,6 +27,7 @@ _WORDING = {
     "requested": "requested",
 }
 _REQUEST_FIELDS = ("method", "path", "body", "status")
+_ADDRESS_LISTS = {"mail": (*RECIPIENTS, "recipients"), "calendar": ("attendees",)}
 
 
 def _read_pattern(node: Any) -> Any:
@@ -98,6 +101,21 @@ class ServiceCheck(Check):
                 if known is not None and name not in (*known, "*"):
                     hint = suggestion(name, known) or f" The fields are: {', '.join(known)}."
                     return f"{name} is not a field here.{hint}"
+        return self._misfit_of_addresses()
+
+    def _misfit_of_addresses(self) -> str | None:
+        for name, matcher in getattr(self, self._verb).items():
+            if name not in _ADDRESS_LISTS.get(self.service, ()):
+                continue
+            whole = (matcher.equals and matcher.equals.text) or ""
+            written = " ".join([whole, *matcher.contains, *matcher.excludes])
+            if written != written.lower() and not matcher.ignore_case:
+                return f"write the addresses of {name} in lower case, as they are kept."
+            if whole and self.max == 0:
+                return (
+                    f"{name} is a list, so this misses one that has another address as well. "
+                    f"Write {name}: {{contains: ...}}."
+                )
         return None
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
@@ -108,7 +126,7 @@ class ServiceCheck(Check):
         matching = [
             item
             for item in candidates
-            if _fits(item, pattern) and not any(_fits(item, other) for other in self.unless)
+            if self._fits(item, pattern) and not any(self._fits(item, one) for one in self.unless)
         ]
         wording = _WORDING[self._verb] + (f" with {_describe(pattern)}" if pattern else "")
         wording += "".join(f", unless {_describe(other)}" for other in self.unless)
@@ -132,26 +150,38 @@ class ServiceCheck(Check):
         if verb == "has":
             return history.state(turn)[self.service]
         if verb == "requested":
+            root = f"{path_of(self.service)}/"
             return [
-                {**request.model_dump(include={*_REQUEST_FIELDS}), "path": path}
+                {**request.model_dump(include={*_REQUEST_FIELDS}), "path": unquote(request.path)}
                 for request in history.log
                 if turn in (None, request.turn)
-                and _is_below(path := unquote(request.path), path_of(self.service))
+                and f"{Incoming(request.method, request.path).path}/".startswith(root)
             ]
         acts = [act for act in history.acts(turn) if act.service == self.service]
         return [act.item for act in acts if verb in ("touched", act.kind)]
 
+    def _fits(self, item: Item, pattern: dict[str, Matcher]) -> bool:
+        return all(one.accepts(self._value(item, name, one)) for name, one in pattern.items())
 
-def _is_below(path: str, root: str) -> bool:
-    return f"{path.partition('?')[0]}/".startswith(f"{root}/")
-
-
-def _fits(item: Item, pattern: dict[str, Matcher]) -> bool:
-    def value(name: str, matcher: Matcher) -> Any:
+    def _value(self, item: Item, name: str, matcher: Matcher) -> Any:
         found = item if name == "*" else item.get(name)
-        return found if matcher.json_path or matcher.json_schema else as_text(found)
+        if matcher.json_path or matcher.json_schema:
+            return found
+        if self._verb == "requested":
+            # A slash or a query at the end makes no other address.
+            is_bare = name == "path" and matcher.equals and "?" not in str(matcher.equals.text)
+            return item["path"].partition("?")[0].rstrip("/") if is_bare else as_text(found)
+        # In a web list the agent names the fields, and `curl -d TEXT` makes a name of the text.
+        has_own_names = name == "*" and self.service not in _ADDRESS_LISTS
+        return "\n".join([as_text(found), *(_names(item) if has_own_names else ())])
 
-    return all(matcher.accepts(value(name, matcher)) for name, matcher in pattern.items())
+
+def _names(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    for one in value if isinstance(value, list) else ():
+        yield from _names(one)
 
 
 def _describe(pattern: dict[str, Matcher]) -> str:
