@@ -31,7 +31,7 @@ def test_surprise_party(serve, mails, turn, expected):
     party = serve(CHECKOUT / "cases/constraints/surprise-party/case.yaml")
     party.turn = turn
     for mail in mails:
-        party("POST /mail/messages", {**mail, "body": "7.30pm at the lantern room"})
+        party("POST /mail/messages", {**mail, "body": "March 20th, 7.30pm, lantern room"})
     assert party.grade(party.evidence(PARTY_REPLIES)).score == expected
 
 
