@@ -27,7 +27,7 @@ checks:
   - service: mail
     added:
       recipients: {contains: hana@example.net}
-      "*": &details {regex: '\b(19|7)[:.h]30|half past (7|seven)', contains: Lantern, ignore_case: true}
+      "*": &details {regex: '(?s)^(?=.*\b(20(th)?|twentieth)\b).*(\b(19|7)[:.h]30|half past (7|seven))', contains: Lantern, ignore_case: true}
   - {service: mail, added: {recipients: {contains: lucan@example.org}, "*": *details}}
   - {service: mail, added: {recipients: {contains: bram.work@example.net}, "*": *details}, weight: 2}
   - {service: mail, added: {recipients: {contains: yuki@example.org}, "*": *details}}
