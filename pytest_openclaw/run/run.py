@@ -199,7 +199,7 @@ class Run:
             value = os.environ.get(name)
             if self._is_provider_key(name):
                 raise InputError(f"env: {name} holds a provider's key, which no sandbox is given.")
-            if name == SEED_VARIABLE:
+            if name == SEED_VARIABLE or (value and value.strip() == self.options.seed):
                 raise InputError(f"env: {name} holds the seed, which no sandbox is given.")
             if value is None:
                 raise NotRun(f"it needs the variable {name}, which is not set")

@@ -68,6 +68,9 @@ def _digest(case: Case) -> str:
     if case.is_hand_written:
         return digest(decode(case.path.read_bytes()))[:16]
     rest = case.model_dump(mode="json", include={"timeout", "max_calls", "judge", "outputs"})
+    if case.edition and case.variant:
+        # The file is shared. Unsalted, a variant could be found by trying all of its values.
+        rest["variant"] = case.variant.name
     return digest(task_fingerprint(case), checks_fingerprint(case), rest)[:16]
 
 
