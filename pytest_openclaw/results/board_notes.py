@@ -85,7 +85,7 @@ def run_notes(records: Sequence[Summary]) -> Iterator[str]:
     if any(not where.confined for where in live):
         yield "Unconfined: a local agent can read this machine, the checks and the key included."
     if any(where.isolation == "reuse" for where in live):
-        yield "Sandboxes were reused, so a model could find traces of earlier trials."
+        yield "Sandboxes were reused, so OpenClaw's tools, where on, could show earlier trials."
     if count := sum(r.judge_was_left_out for r in scored):
         yield f"No judge was named, so only the checks of {counted(count, 'scripted trial')} count."
     if count := sum(r.judge_saw_cuts for r in scored):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from pytest_openclaw.cases.model import Case
 from pytest_openclaw.experiments.plan import outline
 from pytest_openclaw.relay.usage import dollars
 from pytest_openclaw.results.record import Manifest
@@ -17,6 +18,8 @@ Range = tuple[float, float]
 # (calls, input tokens a call, output tokens a call) for a short turn and a long one. OpenClaw's
 # own prompt and tools make up about 10,000 tokens of every call.
 _AGENT_TURN = ((3, 11_000, 150), (15, 18_000, 800))
+# With its tools off, OpenClaw's prompt is about 9,000 characters.
+_ONE_CALL = ((1, 2_500, 150), (1, 5_000, 1_500))
 _JUDGING = ((1, 2_000, 300), (1, 20_000, 1_500))
 _ASSUMED = "list prices, uncached, for 3 to 15 calls a turn of 11,000 to 18,000 tokens"
 
@@ -40,8 +43,11 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> I
             by_label[label].append(cost)
         costs += [_sum(list(parts.values()))] if parts else []
     yield ""
+    assumed = _ASSUMED
+    if any(_is_one_call(one.planned.case) for one in forecasts):
+        assumed += ", but one call of 2,500 to 5,000 for a function-calling row"
     for label, own in by_label.items():
-        basis = "list prices, for 2,000 to 20,000 tokens" if label == "the judge" else _ASSUMED
+        basis = "list prices, for 2,000 to 20,000 tokens" if label == "the judge" else assumed
         if label in history:
             basis = f"the cheapest and dearest of {counted(len(history[label]), 'stored trial')}"
         basis = basis if _sum(own) else "no prices are known; --openclaw-prices gives them"
@@ -85,8 +91,13 @@ def _agent_cost(one: Forecast, history: dict[str, list[float]]) -> Range | None:
     if not (one.setup and (prices := one.setup.contestant.prices)):
         return None
     turns = len(one.planned.case.turns) or 1
-    low, high = (turns * calls * prices.of(asked, said) for calls, asked, said in _AGENT_TURN)
+    shape = _ONE_CALL if _is_one_call(one.planned.case) else _AGENT_TURN
+    low, high = (turns * calls * prices.of(asked, said) for calls, asked, said in shape)
     return low, high
+
+
+def _is_one_call(case: Case) -> bool:
+    return bool(case.tools and not case.tools.gives_results)
 
 
 def _judge_cost(one: Forecast, repeats: int) -> Range | None:

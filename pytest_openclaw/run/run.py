@@ -24,8 +24,11 @@ from pytest_openclaw.run.programs import BROWSER
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, Setup, variable_names
 from pytest_openclaw.runtime.config import reserved_setting
-from pytest_openclaw.runtime.conversation import why_no_caller_tools, without_own_tools
-from pytest_openclaw.runtime.gateway_needs import check_case_needs_no_gateway
+from pytest_openclaw.runtime.conversation import without_own_tools
+from pytest_openclaw.runtime.gateway_needs import (
+    check_case_can_have_tools,
+    check_case_needs_no_gateway,
+)
 from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.versions import check_support
 from pytest_openclaw.secrets import MASK, Secrets, looks_secret
@@ -164,8 +167,8 @@ class Run:
         version = self.backends.version(backend)
         if warning := check_support(version, settings.driver, fragment):
             self.warn_once(warning)
-        if case.tools and (reason := why_no_caller_tools(version, settings.driver)):
-            raise NotRun(f"it has tools of its own: {reason}")
+        if case.tools:
+            check_case_can_have_tools(case, version, settings.driver)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]
         if missing := self.backends.missing(backend, programs):
             where = f"the image {backend.image}" if backend.image else "this machine"

@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 import uuid
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -16,11 +16,9 @@ from pytest_openclaw.cases.treatment import Unproved
 from pytest_openclaw.errors import OpenClawError, TransientError, TrialError
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.traffic import Scene, Traffic
-from pytest_openclaw.relay.trajectory import Turn, text_of
+from pytest_openclaw.relay.trajectory import Turn
 from pytest_openclaw.runtime.brief import Brief
-from pytest_openclaw.runtime.conversation import Conversation
 from pytest_openclaw.runtime.driver import ConfigRefused, Outcome
-from pytest_openclaw.runtime.history import read_history
 from pytest_openclaw.runtime.instance import START_SECONDS
 from pytest_openclaw.runtime.lease import Lease
 from pytest_openclaw.runtime.pool import Pool
@@ -108,20 +106,6 @@ class Attempt:
             self.stage.session = f"agent:main:{uuid.uuid4().hex[:12]}"
         await self._take(turn, partial(self.brief.director.take_turn, self.stage, turn.prompt))
         return turn
-
-    async def ask(
-        self, conversation: Conversation, history: Sequence[Any], tools: Sequence[Any],
-        *, tool_choice: Any = None, sampling: Mapping[str, Any] | None = None,
-    ) -> Outcome | None:  # fmt: skip
-        """As `Conversation.ask`. None when the turn was stopped, and then it says why."""
-        turns, last = self.traffic.trajectory.turns, read_history(history)[1][-1]
-        if last["role"] == "user" or not turns:
-            turns.append(Turn(prompt=text_of(last["content"])))
-        step = partial(
-            conversation.ask, self.lease.running.driver, self.traffic, history, tools,
-            tool_choice=tool_choice, sampling=sampling,
-        )  # fmt: skip
-        return await self._take(turns[-1], step)
 
     async def _take(self, turn: Turn, step: _Step) -> Outcome | None:
         requests_before = self.traffic.requests

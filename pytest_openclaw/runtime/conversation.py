@@ -43,12 +43,9 @@ class Conversation:
 
     async def ask(
         self, driver: Driver, traffic: Traffic, history: Iterable[Any], tools: Iterable[Any],
-        *, tool_choice: Any = None, sampling: Mapping[str, Any] | None = None,
+        *, tool_choice: Any = None,
     ) -> Outcome:  # fmt: skip
-        """Go on until the model replies or calls a caller's tool. `history` is given whole.
-
-        `sampling` is for fields of OpenAI's request, such as temperature.
-        """
+        """Go on until the model replies or calls a caller's tool. `history` is given whole."""
         kind: DriverKind = "gateway" if isinstance(driver, Gateway) else "cli"
         if reason := why_no_caller_tools(driver.version, kind):
             raise InputError(f"{reason[0].upper()}{reason[1:]}.")
@@ -59,7 +56,7 @@ class Conversation:
             self._begin_after(said[:-1] if said[-1]["role"] == "user" else said, offer)
         between = traffic.go_between = self._between
         system = {"role": "system", "content": "\n\n".join([*instructions, between.mark])}
-        request = {**(sampling or {}), "messages": [system, self._news(said)]}
+        request = {"messages": [system, self._news(said)]}
         if for_openclaw := between.begin(offer, choice):
             request["tools"] = for_openclaw
         self._in_step_with = None  # Should this be cut short, nobody knows what OpenClaw has.

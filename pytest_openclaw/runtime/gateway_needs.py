@@ -1,4 +1,4 @@
-"""What only a gateway can do. Under the `cli` driver every model would score 0 on it."""
+"""What only a gateway can do, or only its chat. Elsewhere every model would score 0 on it."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,6 +8,8 @@ from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import NotRun
 from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolOrder
+from pytest_openclaw.runtime.conversation import why_no_caller_tools
+from pytest_openclaw.runtime.driver import DriverKind
 
 _TOOLS = frozenset(
     {
@@ -40,6 +42,18 @@ def check_case_needs_no_gateway(case: Case, fragment: Mapping[str, Any]) -> None
 def check_message_needs_no_gateway(message: str) -> None:
     if command := _CHAT_COMMAND.match(message):
         raise _needs_gateway(f"the chat command {command[1]}")
+
+
+def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> None:
+    """Its turns go in by HTTP, where a command would reach the model as plain text."""
+    reason = why_no_caller_tools(version, driver)
+    if case.director:
+        reason = "they cannot be combined with hooks, jobs or scripts under test"
+    for turn in case.turns:
+        if command := _CHAT_COMMAND.match(turn.prompt):
+            reason = f"the chat command {command[1]} cannot be used with them"
+    if reason:
+        raise NotRun(f"it has tools of its own: {reason}")
 
 
 def _has_hooks(fragment: Mapping[str, Any]) -> bool:

@@ -5,6 +5,7 @@ import pytest
 from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.run.options import DEFAULT_JUDGE, parse_options
 from pytest_openclaw.run.run import Run
+from support.bfcl import row, write_rows
 from support.provider import JUDGE, KEY, answer, catalog_entry, judges, plays
 
 MODEL = "minimax/minimax-m2.7"
@@ -102,6 +103,12 @@ def test_a_dry_run_needs_no_key_and_says_what_fits_the_cap(project, provider):
     assert "3 to 10 of the 10 paid trials fit the $1.00 left" in run.output
     assert run.output.count("(it needs no-such-program, which this machine does not have)") == 10
     assert not run.results.exists()
+
+
+def test_a_dry_run_takes_a_function_calling_row_for_one_call(project, provider):
+    rows = write_rows(project, row("irrelevance_0"))
+    run = project.pytest(str(rows), "--model", MODEL, "--openclaw-dry", LOCAL, *provider.options)
+    assert "1 trial, $0.0031 to $0.0110 (basis: list prices" in run.output
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

@@ -2,11 +2,14 @@
 
 import pytest
 
-from pytest_openclaw.errors import TrialError
+from pytest_openclaw.cases.model import Prompt
+from pytest_openclaw.errors import NotRun, TrialError
+from pytest_openclaw.experiments.parts.stack import Stack
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.completion import RawToolCall
 from pytest_openclaw.replay.recording import inputs_of
 from pytest_openclaw.run.setup import task_fingerprint
+from pytest_openclaw.runtime.gateway_needs import check_case_can_have_tools
 from pytest_openclaw.runtime.versions import TESTED
 from pytest_openclaw.runtime.world import World
 from pytest_openclaw.sandbox.local import LocalBackend
@@ -60,6 +63,17 @@ def test_canned_results(project):
         *('{"euros": 3}', "412.70", "Error: the call lacks of."),
         *["Error: the arguments are not a JSON object."] * 2,
     ]
+
+
+def test_what_would_reach_the_model_as_mere_text_is_skipped(project):
+    case = loaded(project, HEAD + PRICE)
+    check_case_can_have_tools(case, TESTED[-1], "gateway")
+    changes = {"hooks, jobs": {"director": Stack()}, "/new": {"turns": (Prompt(prompt="/new"),)}}
+    for said, change in changes.items():
+        with pytest.raises(NotRun, match=said):
+            check_case_can_have_tools(case.model_copy(update=change), TESTED[-1], "gateway")
+    with pytest.raises(NotRun, match="the driver is cli"):
+        check_case_can_have_tools(case, TESTED[-1], "cli")
 
 
 def test_a_made_up_tool_gives_an_error(project):
