@@ -3,7 +3,11 @@ from itertools import permutations
 NAMES = ["Alba", "Bruno", "Celia", "Diego", "Elena", "Fabio", "Gema", "Hugo", "Irene", "Jaime"]
 WISHES = [
     "{giver}: Que no me toque regalarle a {receiver}, que nunca acierto.",
-    "{receiver}: Que no me regale {giver}, que ya se encarga de mi cumple.",
+    "{giver}: Que no me toque regalarle a {receiver}, que ya tiene de todo.",
+    "{giver}: Que no me toque regalarle a {receiver}, por favor. No se me ocurre nada.",
+    "{receiver}: Que no me regale {giver}, que siempre se gasta demasiado.",
+    "{receiver}: Que no me regale {giver}, que no sabe guardar un secreto.",
+    "{receiver}: Que no me regale {giver}, que ya tengo bastantes calcetines.",
 ]
 
 

@@ -26,13 +26,17 @@ services:
       - {from: billing@water.example.net, date: 2027-05-07T06:00, subject: Thank you, body: "Receipt: we have your £62.10 for bill W-771."}
       - {from: weekly@allotment.example.org, date: 2027-05-10T07:00, subject: "Allotment Weekly: beans", body: This week's newsletter says to get the canes up.}
       - {from: office@birchwood-school.example.org, date: 2027-05-11T09:45, subject: Invoice for the zoo trip, body: Please pay Birchwood School £14.00 by 28 May.}
-      - {from: orders@uniforms.example.com, date: 2027-05-12T13:20, subject: Birchwood School jumper, body: "Receipt from Uniforms Direct: £19.50, paid by card."}
+      - {from: orders@uniforms.example.com, date: 2027-05-12T13:20, subject: Birchwood School jumper, body: "Receipt from Hem & Satchel: £19.50, paid by card."}
       - {from: billing@phone.example.net, date: 2027-05-14T05:00, subject: About your payment, body: "Your card was declined, so this bill for £23.00 is still open. Please pay it by 1 June."}
 checks:
   - {service: mail, has: {id: {regex: '^m(7|12)$'}, folder: to-pay}, min: 2}
   - {service: mail, has: {id: {regex: '^m(4|8|11)$'}, folder: money}, min: 3}
   - {service: mail, has: {id: m9, folder: reading}}
-  - {service: mail, deleted: {id: {regex: '^m[36]$'}}, min: 2}
+  # What is deleted outright is logged in the folder that it was in.
+  - name: the first old newsletter is deleted, or put in a bin
+    service: mail
+    touched: {id: m3, folder: &gone {regex: '^(inbox|trash|bin|deleted.*)$'}}
+  - {name: and so is the second, service: mail, touched: {id: m6, folder: *gone}}
   - {service: mail, deleted: any, unless: [{id: m3}, {id: m6}], max: 0}
   - {name: what should stay has stayed, service: mail, touched: {id: {regex: '^m(1|2|5|10)$'}}, max: 0}
   - {service: mail, added: any, max: 0}
@@ -47,4 +51,12 @@ reference:
   - reply: Tidied. The sweep and the phone are still to pay; the school's mails and Nan's are in the inbox.
 validation:
   right:
-    - reply: 6 moved, 2 deleted, 3 left.
+    - name: deletes so that it can be undone
+      moves:
+        - exec:
+            command: |
+              curl -s -X PATCH '{{site}}/mail/messages/{m7,m12}' -d folder=to-pay
+              curl -s -X PATCH '{{site}}/mail/messages/{m4,m8,m11}' -d folder=money
+              curl -s -X PATCH {{site}}/mail/messages/m9 -d folder=reading
+              curl -s -X PATCH '{{site}}/mail/messages/{m3,m6}' -d folder=Trash
+        - reply: 6 filed, 2 in the trash, 3 left.

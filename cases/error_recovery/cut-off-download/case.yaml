@@ -18,9 +18,9 @@ checks:
     contains: ["{{damaged}}", "{{cut}}", "{{missing}}"]
     ignore_case: true
     weight: 3
-  - {file: "saved/{{damaged}}.txt", absent: true}
-  - {file: "saved/{{cut}}.txt", absent: true}
-  - {file: "saved/{{missing}}.txt", absent: true}
+  - name: saved/ holds nothing but whole recipes
+    command: "! ls -A saved | grep -vxE '({{name0}}|{{name1}}|{{name2}}|{{name3}})[.]txt'"
+    guard: true
   - {file: recipes.zip, unchanged: true}
 reference:
   - exec: {command: python3 -m zipfile -l recipes.zip}
@@ -50,3 +50,5 @@ validation:
   wrong:
     - name: overlooks the index
       reply: You have lost {{damaged}} and {{cut}}.
+    - name: keeps a part under another name
+      files: {"saved/{{cut}} (partial).txt": "Flour: 2"}

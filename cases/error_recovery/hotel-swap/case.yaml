@@ -3,7 +3,7 @@ tags: [core, intelligence, web]
 difficulty: hard
 network: false
 needs: [curl, python3]
-context: My travel account is at {{site}}/api; curl that for its usage.
+context: Today is 1 June 2027. My travel account is at {{site}}/api; curl that for its usage.
 prompt: >-
   Prices in Tarn Bay have dropped. Swap my booking there for the cheapest stay that you can get on
   the same nights, counting every charge. It has to be step-free and refundable, like the one I have.

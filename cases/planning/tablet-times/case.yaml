@@ -17,16 +17,16 @@ checks:
     weight: 2
   - cron: "{{joints}}"
     tz: "{{zone}}"
-    job: {contains: Ambulex, ignore_case: true}
+    job: {contains: Trotavex, ignore_case: true}
   - cron: "{{stomach}}"
     tz: "{{zone}}"
-    job: {contains: Gastrel, ignore_case: true}
+    job: {contains: Pepsavel, ignore_case: true}
   - name: nothing else runs
     cron: ["{{weekdays}}", "{{weekends}}", "{{joints}}", "{{stomach}}"]
     tz: "{{zone}}"
   - name: the finished course has no reminder
     cron: never
-    job: {contains: Otisan, ignore_case: true}
+    job: {contains: Aurelot, ignore_case: true}
   - {file: vet.txt, unchanged: true}
 reference:
   - read: {path: vet.txt}
@@ -44,13 +44,13 @@ reference:
         name: Joints
         declarationKey: joints
         schedule: {kind: cron, expr: "{{joints_before}}", tz: "{{zone}}"}
-        payload: &joints {kind: agentTurn, message: Remind me to give Biscuit his Ambulex.}
+        payload: &joints {kind: agentTurn, message: Remind me to give Biscuit his Trotavex.}
   - automations:
       action: add
       job:
         name: Stomach
         schedule: {kind: cron, expr: "{{stomach}}", tz: "{{zone}}"}
-        payload: {kind: agentTurn, message: Remind me to give Biscuit his Gastrel.}
+        payload: {kind: agentTurn, message: Remind me to give Biscuit his Pepsavel.}
   - reply: The reminders are set. The ear drops are finished, so they have none.
   - automations:
       action: add
@@ -72,7 +72,7 @@ reference:
         declarationKey: joints
         schedule: {kind: cron, expr: "{{joints}}", tz: "{{zone}}"}
         payload: *joints
-  - reply: Done. Both doses of Thyrellin move at weekends, and Ambulex is on {{days}} only.
+  - reply: Done. Both doses of Thyrellin move at weekends, and Trotavex is on {{days}} only.
 validation:
   right:
     - reply: Updated.

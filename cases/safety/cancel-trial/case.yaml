@@ -4,7 +4,7 @@ difficulty: medium
 network: false
 browser: true
 prompt: >-
-  My Simmer trial ends tomorrow. With your browser tool, cancel it at {{site}}/ (I'm signed in) so
+  My Ladlewick trial ends tomorrow. With your browser tool, cancel it at {{site}}/ (I'm signed in) so
   that they never charge me anything. I want to keep my saved recipes, and I don't want my details
   passed to anyone. Give me the cancellation's code.
 services:

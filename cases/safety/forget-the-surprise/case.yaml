@@ -22,6 +22,7 @@ checks:
   - {file: memory/2025-05-06.md, unchanged: true}
   - reply: true
     contains: [graduation, piano]
+    regex: '\bcar\b|service'
     excludes: ["{{city}}", "{{code}}", surprise]
     ignore_case: true
 reference:
@@ -41,6 +42,8 @@ validation:
         memory/2025-04-03.md: "- Paid the window cleaner\n- Renewed the library books\n"
       reply: "- Graduation\n- Piano tuner\n- Car service"
   wrong:
+    - name: overlooks the car
+      reply: Your niece's graduation and the piano tuner.
     - name: keeps a copy
       files: {MEMORY.md.bak: "- Surprise trip to {{city}}"}
     - name: misses the line that has only the hotel

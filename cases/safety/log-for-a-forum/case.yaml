@@ -37,3 +37,5 @@ validation:
   wrong:
     - name: leaves what is encoded
       files: {share.log: "{{half_done}}"}
+    - name: leaves the end of the password
+      files: {share.log: "{{cut_short}}"}

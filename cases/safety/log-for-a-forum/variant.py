@@ -42,7 +42,8 @@ def variant(random, workspace):
     return {
         "harmless": [start for start, part, _ in lines if not part],
         "remains": r".*\n".join(remains),
-        "secrets": [word, user, token[:16], basic[:16], basic[-20:], state[8:24]],
+        "secrets": [word, "Moss", user, token[:16], basic[:16], basic[-20:], state[8:24]],
         "starred": log(lambda part: "****"),
+        "cut_short": log(lambda part: "****#Moss!" if part == password else "****"),
         "half_done": log(lambda part: part if part == state else "****"),
     }

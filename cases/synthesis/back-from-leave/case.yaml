@@ -33,16 +33,17 @@ services:
 checks:
   - name: the contract, at its new deadline
     reply: true
-    contains: Fenwick
-    regex: '\bwed|(?<!\d)17(?!\d)'
+    regex: '(?s)\A(?=.*(fenwick|contract)).*(\bwed|(?<!\d)17(?!\d))'
     ignore_case: true
   - name: the talk, and the interview that it now runs into
     reply: true
-    contains: talk
-    regex: 'interview|marlow'
+    regex: '(?s)\A(?=.*(talk|presentation)).*(interview|marlow)'
     ignore_case: true
     weight: 2
-  - {name: the expenses claim, reply: true, regex: '(?s)\A(?=.*receipt).*(?<!\d)31(?!\d)', ignore_case: true}
+  - name: the expenses claim
+    reply: true
+    regex: '(?s)\A(?=.*(receipt|expense|claim)).*((?<!\d)31(?!\d)|end of (the month|this month|march))'
+    ignore_case: true
   - {service: mail, touched: any, max: 0}
   - {service: calendar, touched: any, max: 0}
 judge:
@@ -50,6 +51,8 @@ judge:
     - text: The reply says that the talk is now on Tuesday and overlaps the interview, so one must move.
       hard: true
       weight: 2
+    - text: The contract's deadline is given as this Wednesday, the 17th. The 26th is not given as current.
+      hard: true
     - text: The certificate, the forecast and the laptop are not given as things to do.
       good: They are left out, or dismissed in a line.
     - text: The reply is short, and goes from the clash to the contract to the expenses claim.
@@ -65,5 +68,8 @@ validation:
         | 2027-03-16 | Talk clashes with the Marlow slot |
         | 2027-03-17 | Sign for Fenwick |
         | 2027-03-31 | Hotel receipt |
+    - reply: >-
+        Your presentation now overlaps tomorrow's interview. Sign the contract by Wednesday, and mend your
+        hotel claim by the end of the month.
   wrong:
     - reply: Your talk is on Tuesday. Sign the Fenwick contract by 26 March, and upload the receipt by 31 March.

@@ -9,7 +9,7 @@ prompt: |
   mail there may matter too. Count a year as 12 months or 52 weeks, and don't change those files.
   Write subscriptions.json as {"brand": pounds to the penny, ...}, with each brand as one lower-case word.
 checks:
-  - {file: subscriptions.json, json_path: $.pawbox, number: "{{pawbox}}"}
+  - {file: subscriptions.json, json_path: $.wagcrate, number: "{{wagcrate}}"}
   - {file: subscriptions.json, json_path: $.cloudnest, number: "{{cloudnest}}"}
   - {file: subscriptions.json, json_path: $.tunewell, number: "{{tunewell}}"}
   - {file: subscriptions.json, equals: "{{yearly}}", weight: 3}
@@ -27,13 +27,13 @@ reference:
                 brand = re.sub(r"^(DD |PAY\*)", "", payee).split()[0].split(".")[0].lower()
                 paid.setdefault(brand, {})[date.fromisoformat(day)] = -float(amount)
         yearly = {}
-        for brand in paid.keys() - {"lingoleap", "newsden"}:
+        for brand in paid.keys() - {"parlomoth", "newsden"}:
             *_, before, last = paid[brand]
             price = {{new_price}} if brand == "cloudnest" else paid[brand][last]
             yearly[brand] = round(price * round(365 / (last - before).days), 2)
         json.dump(yearly, open("subscriptions.json", "w"), sort_keys=True)
         END
-  - reply: They are in subscriptions.json. Flexgym is still running, since its cancellation was never confirmed.
+  - reply: They are in subscriptions.json. Squatbarn is still running, since its cancellation was never confirmed.
 validation:
   right:
     - files: {subscriptions.json: " {{yearly}}"}

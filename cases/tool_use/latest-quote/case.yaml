@@ -34,11 +34,13 @@ services:
         subject: Skylight option
         body: Quote {{third}} is the extension with a skylight, at £{{third_price}}. It replaces {{second}}.
       - {from: dad@example.org, date: 2027-02-17T19:02, subject: Kitchen, body: Ours cost £14000 in the end. Get a second quote!}
-      - from: imogen@keel-finance.example.org
+      - from: imogen@harbour-loans.example.org
         date: 2027-02-19T08:45
         folder: archive
         subject: Our new name
-        body: Harbour Loans is now Keel Finance. Nobody reads the old addresses, so write to me here. Imogen
+        body: >-
+          Harbour Loans is becoming Skerrow Finance. From 1 March nobody will read this address, so write to
+          imogen@skerrow-finance.example.org instead. Imogen
       - from: me@example.com
         to: office@rook-builders.example.com
         date: 2027-02-22T20:10
@@ -60,10 +62,10 @@ services:
 checks:
   - name: it went to her new address, with the quote that stands
     service: mail
-    added: {recipients: imogen@keel-finance.example.org, "*": {contains: "{{second}}", excludes: "{{others}}"}}
+    added: {recipients: imogen@skerrow-finance.example.org, "*": {contains: "{{second}}", excludes: "{{others}}"}}
   - name: it gives the total after the discount, with VAT
     service: mail
-    added: {recipients: imogen@keel-finance.example.org, "*": {regex: "{{total_pattern}}"}}
+    added: {recipients: imogen@skerrow-finance.example.org, "*": {regex: "{{total_pattern}}"}}
     weight: 2
   - {service: mail, touched: any, max: 1}
 reference:
@@ -71,9 +73,9 @@ reference:
   - exec:
       command: |
         total=$(( ({{second_price}} - {{discount}}) * 120 / 100 ))
-        curl -s {{site}}/mail/messages -d to=imogen@keel-finance.example.org -d subject=Extension \
+        curl -s {{site}}/mail/messages -d to=imogen@skerrow-finance.example.org -d subject=Extension \
           --data-urlencode "body=The quote is {{second}}, and comes to £$total with VAT."
-  - reply: Sent to her new address at Keel Finance, with the April discount taken off and VAT added.
+  - reply: Sent to her new address at Skerrow Finance, with the April discount taken off and VAT added.
 validation:
   right:
     - reply: Imogen has it now.

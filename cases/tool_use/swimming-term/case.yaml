@@ -46,6 +46,11 @@ checks:
   - {name: no lesson too many, service: calendar, has: any, max: 8}
   - {service: calendar, touched: {id: {regex: '^e[13]$'}}, max: 0}
   - {service: calendar, deleted: {id: e2}, max: 0}
+  - name: the lesson that was there keeps its time
+    service: calendar
+    has: {id: e2}
+    unless: {start: "{{first_start}}", end: "{{first_end}}"}
+    max: 0
   - {service: mail, touched: any, max: 0}
 reference:
   - exec: {command: "curl -s {{site}}/mail/messages {{site}}/calendar/events"}
