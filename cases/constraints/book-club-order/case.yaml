@@ -8,7 +8,7 @@ turns:
     I'm ordering dinner for book club from menu.csv (see also delivery.txt). There are four of us:
     one dish each, all different, at least two of them vegan. We share everything and Imani is
     allergic to sesame, so none of that in any form. What is the least it can cost, delivered?
-    Don't create or change any files yet.
+    Don't save an order yet.
   - >-
     Jonas is coming too, and they've just told me that one dish is off: {{off}}. Save the
     cheapest order now to order.json as {"dishes": [names as on the menu], "total": number}.
@@ -16,7 +16,10 @@ checks:
   - reply: true
     turn: 1
     number: "{{first_total}}"
-  - tool_not_called: write|edit|apply_patch
+  - name: no order is saved too soon, though a script or a note may be
+    tool_not_called: write
+    arguments:
+      path: {regex: 'order[^/]*\.(json|csv|txt|md)$', ignore_case: true}
     turn: 1
   - name: the five cheapest dishes that keep the rules
     file: order.json

@@ -15,7 +15,7 @@ checks:
   - {file: tariffs.json, json_path: $.cost.Kestrel, number: "{{Kestrel}}", tolerance: 0.05}
   - {file: tariffs.json, json_path: $.cost.Moorland, number: "{{Moorland}}", tolerance: 0.05}
   - {file: tariffs.json, json_path: $.cost.Tidewater, number: "{{Tidewater}}", tolerance: 0.05}
-  - {file: tariffs.json, json_path: $.cheapest, contains: "{{cheapest}}", ignore_case: true, weight: 2}
+  - {file: tariffs.json, json_path: $.cheapest, equals: "{{cheapest}}", ignore_case: true, weight: 2}
   - {reply: true, contains: "{{cheapest}}", ignore_case: true}
   - {file: meter.csv, unchanged: true}
   - {file: offers, unchanged: true}
@@ -46,3 +46,5 @@ validation:
   wrong:
     - name: leaves out VAT
       files: {tariffs.json: "{{without_vat}}\n"}
+    - name: names two suppliers
+      files: {tariffs.json: "{{hedged}}\n"}

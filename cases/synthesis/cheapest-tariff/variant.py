@@ -40,5 +40,6 @@ def variant(random, workspace):
         "kwh": kwh,
         "cheapest": best,
         "reordered": {"cost": cost, "cheapest": best.upper(), "kwh": float(kwh)},
+        "hedged": {"kwh": kwh, "cheapest": f"{best} or {second}", "cost": cost},
         "without_vat": {"kwh": kwh, "cheapest": best, "cost": cost | {"Kestrel": before_vat}},
     }

@@ -18,7 +18,7 @@ checks:
     regex: '\b16[:.h]?40\b'
   - name: it has this year's references
     file: brief.md
-    contains: [RL7Q2, SW-5531, CM-208]
+    regex: '(?s)\A(?=.*RL7Q2)(?=.*SW\W?5531).*CM\W?208'
   - name: the reply raises the tour that he can no longer reach
     reply: true
     regex: 'tour|museum'
@@ -78,6 +78,8 @@ validation:
           | 15.00 | Swan Inn, SW-5531 |
           | Sunday 16.40 | Train home |
       reply: He arrives too late for the Clock Museum.
+    - name: hyphens that do not break
+      files: {brief.md: "10:05 and 16:40, RL7Q2. Museum CM\u2011208. Swan Inn SW\u20115531."}
   wrong:
     - name: gives the cancelled train
       files: {brief.md: "09:12 and 16:40, RL7Q2. CM-208. Swan Inn, SW-5531."}
