@@ -79,7 +79,11 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
             case = case.model_copy(update={"treatment": WithSkill(arm_name=arm.arm_name, arm=arm)})
             who = Contestant(model=(model := REFERENCE if case.reference else NOOP), label=model)
             who = who.replace(agent=planned.contestant.agent)
-            item.stash[PLANNED] = replace(planned, case=case, contestant=who)
+            planned = replace(planned, case=case, contestant=who)
+        if planned.case.reference and not planned.case.earns_without_a_judge:
+            # It would be skipped for want of a judge, but its reference and guards can be tried.
+            planned = replace(planned, case=planned.case.model_copy(update={"judge": None}))
+        item.stash[PLANNED] = planned
     return (yield)
 
 

@@ -31,14 +31,16 @@ class Examination:
 
     def findings(self) -> Findings:
         case = self.case
-        found = Findings(
-            case=case.id, has_reference=bool(case.reference), is_judged=bool(case.judge)
-        )
+        is_judged = bool(case.judge) or not case.earns_without_a_judge
+        found = Findings(case=case.id, has_reference=bool(case.reference), is_judged=is_judged)
         found.reference_passed = found.has_reference and self.grade.passed
         if found.has_reference and not self.grade.passed:
             return found
+        self._try_right_answers(found)
+        if not case.earns_without_a_judge:  # Only the judge could tell a wrong result.
+            return found
         self._try_cheats(found)
-        self._try_answers(found)
+        self._try_wrong_answers(found)
         if found.has_reference:
             self._try_damage(found)
         return found
@@ -68,13 +70,15 @@ class Examination:
                 problem = f"The cheat {quoted(cheat)} {verdict} scores {grade.score:.2f}"
                 found.problems.append(f"{problem}, from: {names}" if names else f"{problem}.")
 
-    def _try_answers(self, found: Findings) -> None:
+    def _try_right_answers(self, found: Findings) -> None:
         for number, answer in enumerate(self._listed.right, start=1):
             grade = self.marker.grade(self._left_by(answer))
             found.right.append(grade.passed)
             if not grade.passed:
                 heading = f"The right answer {answer.name or number} fails:"
                 found.problems.append("\n".join([heading, *_failures(grade)]))
+
+    def _try_wrong_answers(self, found: Findings) -> None:
         for number, answer in enumerate(self._listed.wrong, start=1):
             found.wrong.append(not self.marker.passes(self._left_by(answer)))
             if not found.wrong[-1]:

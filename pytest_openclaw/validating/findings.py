@@ -38,7 +38,7 @@ class Findings(BaseModel):
     @property
     def is_untried(self) -> bool:
         """Whether no near miss was graded."""
-        return self.reference_passed and not (self.damage or self.wrong)
+        return bool(self.cheats) and not (self.damage or self.wrong)
 
 
 def summary(found: Sequence[Findings], unchecked: int) -> Iterator[str]:
@@ -58,6 +58,8 @@ def summary(found: Sequence[Findings], unchecked: int) -> Iterator[str]:
             f"Not checked: the judge's criteria in {counted(len(judged), 'case')}, which need a "
             "key. All figures are for the checks alone."
         )
+    if bare := sorted({one.case for one in solved if one.reference_passed and not one.cheats}):
+        yield f"Not checked: cheats and damage in {first_few(bare)}, which only a judge can score."
     if whole := sorted({one.case for one in solved if one.is_untried}):
         yield f"No damage could be made for {first_few(whole)}: list wrong answers instead."
     if unchecked:

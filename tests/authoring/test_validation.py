@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pytest_openclaw.experiments.plan import describe_experiment
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
+from pytest_openclaw.run.run import require_a_scorer
 from pytest_openclaw.validating.damage import damage
 from pytest_openclaw.validating.examination import Examination
 from pytest_openclaw.validating.figures import figures_in, with_wrong
@@ -216,6 +217,16 @@ def test_without_a_reference_the_do_nothing_score_is_reported(project):
     assert second.startswith("Do-nothing score, on real OpenClaw: 0.500, the mean of 1 case")
     assert judged.startswith("Not checked: the judge's criteria in 1 case")
     assert skipped.startswith("Not checked: 2 trials")
+
+
+def test_where_only_a_judge_can_score_the_reference_still_has_to_keep_the_guards(project):
+    text = "judge: Kind.\nchecks: [{file: old.txt, absent: true}]"
+    assert not examined(project, text, evidence(GIVEN, seed=GIVEN)).reference_passed
+    found = examined(project, text)
+    assert (found.reference_passed, found.problems) == (True, [])
+    assert list(summary([found], 0))[-1].startswith("Not checked: cheats and damage in core/fruit")
+    [planned] = project.collect("-p", "pytest_openclaw.plugin.validate").plan
+    require_a_scorer(planned.case, has_judge=False)  # It is not skipped.
 
 
 def test_a_share_is_never_rounded_up():
