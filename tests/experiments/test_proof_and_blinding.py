@@ -16,7 +16,7 @@ from support.collecting import refusal
 from support.evidence import call, evidence
 from support.skills import SKILL_MD, write_skill
 
-HOME, FILE = "skills/jam", "/tmp/x/workspace/skills/jam/SKILL.md"
+HOME, FILE = "skills/jam", "/sandbox/workspace/skills/jam/SKILL.md"
 INSTALLED = {f"{HOME}/SKILL.md": SKILL_MD}
 
 
@@ -102,7 +102,7 @@ def test_the_same_work_reads_the_same_to_the_judge_in_both_arms():
         call("exec", command=f"cat {HOME}/reference.md", result="More."),
         call("exec", command="ls skills/", result="jam"),
         call("exec", command="ls", result=f"plums.txt\nskills\n./{HOME}/SKILL.md"),
-        call("exec", command=f"sh /tmp/x/workspace/{HOME}/scripts/boil.sh"),
+        call("exec", command=f"sh /sandbox/workspace/{HOME}/scripts/boil.sh"),
     ]
     left = {"jar.txt": "jam", **INSTALLED, f"{HOME}/scripts/boil.pyc": "made by running it"}
     treated = evidence(left, seed=INSTALLED, calls=skilled, reply="By the `jam` skill: jam.")
