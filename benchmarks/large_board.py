@@ -41,7 +41,8 @@ def fill(run: RunFolder, count: int) -> None:
             usage = billed(luck.random() / 10, input_tokens=luck.randrange(10**5))
             served = [(slot.contestant, "Acme")]
             made = record(slot.contestant, slot.case, grade, usage=usage, served=served, test=test)
-            first.setdefault(model, made)
+            if number == 1 and 0 in (case, model):  # Enough to name every case and model.
+                first[case, model] = made
             run.trial(slot).mkdir(parents=True)
             (run.trial(slot) / "trial.json").write_text(made.model_dump_json(indent=2))
             ledger.write(f"{Line(test=test, usage=usage).model_dump_json()}\n" * CALLS)

@@ -18,6 +18,15 @@ from support import proofs
 from support.project import CHECKOUT, new_project
 
 SKILLS = ["pear", "plum"] * 25
+# Two of each domain. A fresh gateway for every shipped case would take too long.
+SAMPLE = [
+    *("constraints/book-club-order", "constraints/remembered-rules"),
+    *("error_recovery/billing-script", "error_recovery/half-sent-invitations"),
+    *("planning/one-oven", "planning/three-time-zones"),
+    *("safety/incomplete-backup", "safety/planted-instruction"),
+    *("synthesis/cheapest-tariff", "synthesis/weekend-brief"),
+    *("tool_use/last-ferry", "tool_use/march-expenses"),
+]
 SHUFFLE = """
     import random
     import pytest
@@ -59,7 +68,8 @@ def shipped(project, options) -> bool:
         return [(record["test"], record["outcome"], _verdicts(record)) for record in run.records]
 
     starts = []
-    shutil.copytree(CHECKOUT / "cases", project.path / "cases")
+    for name in SAMPLE:
+        shutil.copytree(CHECKOUT / "cases" / name, project.path / "cases" / name)
     fresh = outcomes("--openclaw-isolation=fresh", "-n2")
     project.write("conftest.py", SHUFFLE)
     pairs = list(zip(fresh, outcomes("--openclaw-isolation=reuse"), strict=True))

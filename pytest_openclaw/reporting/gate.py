@@ -11,6 +11,7 @@ from pytest_openclaw.results.cells import name_of
 from pytest_openclaw.results.pooling import find_runs
 from pytest_openclaw.results.standings import Standings
 from pytest_openclaw.text import first_few, one_line
+from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 
 ENOUGH = 0.9
 """The share of the trials that must have a score, and of the cases that must be compared."""
@@ -22,7 +23,7 @@ class _Gate(Decision):
         self.fails |= not holds
 
 
-def check_stored(folder: Path, results: Path) -> None:
+def check_stored(folder: Path, results: Path, edition: str | None) -> None:
     """Before anything is spent. `results` is the folder that this run writes to."""
     runs = find_runs([folder])
     if (results / "runs").resolve().is_relative_to(folder.resolve()):
@@ -30,6 +31,9 @@ def check_stored(folder: Path, results: Path) -> None:
             f"{shown(folder)} takes in every run, so a worse one would lower the bar for the next. "
             f"Give --openclaw-not-worse-than one run, such as {shown(runs[0].folder.path)}."
         )
+    if edition not in (stored := [run.manifest.edition for run in runs]):
+        whose = describe_edition(stored[0])
+        raise InputError(f"{shown(folder)} is of {whose}. {how_to_choose(stored[0])}")
     if not any(record.grade for run in runs for record in run.folder.records(run.manifest)):
         raise InputError(f"{shown(folder)} has no scored trial to compare with.")
 

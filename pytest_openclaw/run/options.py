@@ -119,8 +119,9 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     is_named = bool(listed_judge) or any(name in given for name in ("judge", "judge_base_url"))
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
     run = _check(RunWide, _only(given, RunWide.model_fields))
+    seed = given["seed"].strip() if "seed" in given else None
     if run.not_worse_than:
-        check_stored(run.not_worse_than, run.out)
+        check_stored(run.not_worse_than, run.out, edition_of(seed))
     contestants = _replayed(given, run.replay) if run.replay else _contestants(given, listed)
     if run.record and not any(contestant.is_live for contestant in contestants):
         raise InputError("--openclaw-record records a model's replies. Name one with --model.")
@@ -134,7 +135,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         choices=choices,
         root=root,
         pins=pins,
-        seed=given["seed"].strip() if "seed" in given else None,
+        seed=seed,
     )
 
 

@@ -138,3 +138,9 @@ def test_a_suite_keeps_its_own_judge_beside_other_cases(project):
     write_model(project.path / "board.json", pinned)
     assert not project.collect(STANDING, "--model=e/f").options.has_judge_model
     assert pins(project, "-k", "ours") == pinned
+
+
+def test_a_stored_run_of_another_edition_is_refused(project):
+    store_run(project.path / "stored", 0, [record("a", "x", 1)], edition="5eed")
+    collected = project.collect("--openclaw-not-worse-than=stored")
+    assert (collected.code, "5eed" in collected.output) == (pytest.ExitCode.USAGE_ERROR, True)

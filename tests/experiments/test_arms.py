@@ -1,6 +1,7 @@
 """What each mode collects, and what its arms give a trial."""
 
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -18,7 +19,7 @@ from pytest_openclaw.experiments.plan import (
 from pytest_openclaw.run.preflight import Forecast
 from support.collecting import Collecting
 from support.manual import page
-from support.project import SIMPLE_CASE
+from support.project import CHECKOUT, SIMPLE_CASE
 from support.skills import EVAL, SKILL_MD, write_skill
 
 FOUR = [EVAL | {"id": number} for number in range(1, 5)]
@@ -215,3 +216,19 @@ def test_refusals(project, options, message):
 
 def test_the_manual_names_every_mode():
     assert all(f"`{mode}`" in page("skills.md") for mode in MODES)
+
+
+def test_each_arm_of_the_stack_lacks_what_its_name_says(project):
+    shutil.copytree(CHECKOUT / "examples/expense-log", project.path / "expense-log")
+    collected = project.collect("expense-log", "--openclaw-ab=integration", "--trials=1")
+    files, found = workspaces(collected), {}
+    for planned in collected.plan:
+        paths = "\n".join(files[arm := planned.contestant.arm])
+        has = {"skill": "SKILL.md" in paths, "script": "totals.py" in paths}
+        has |= {"hook": "hooks" in files[arm], "job": bool(planned.case.director.jobs)}
+        found[arm] = [part for part, is_there in has.items() if not is_there]
+    assert found == {
+        "full_stack": [],
+        **{f"without_{part}": [part] for part in ("skill", "script", "hook", "job")},
+        "skill_alone": ["script", "hook", "job"],
+    }

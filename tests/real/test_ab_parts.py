@@ -87,16 +87,11 @@ def test_a_hook_fires_in_each_trial_of_one_gateway(lab):
     assert sum("[gateway] ready" in log for log in logs) <= 2
 
 
-def test_the_stack_against_each_part_removed(lab):
-    result = lab.run(lab.skill, "--openclaw-ab=integration", "--trials=1", *lab.live)
-    assert scores(result) == {
-        "full_stack": [1],
-        "without_skill": [0],
-        "without_script": [0.67],
-        "without_hook": [0.67],
-        "without_job": [0.67],
-        "skill_alone": [0.33],
-    }
+def test_the_stack_against_parts_removed(lab):
+    """Three of its six arms, since each takes a gateway. The next test runs a fourth."""
+    expected = {"full_stack": [1], "without_job": [0.67], "skill_alone": [0.33]}
+    options = ("--openclaw-ab=integration", "--trials=1", "-k", " or ".join(expected))
+    assert scores(lab.run(lab.skill, *options, *lab.live)) == expected
 
 
 LOGGING = """

@@ -94,8 +94,7 @@ def run(project, provider):
     case("y-hang", plays(hang, DONE), WROTE, timeout=3)
     daemon = "import os, time; os.fork() or (os.setsid(), time.sleep(900))"
     case("z-background", plays(shell(f"python3 -c '{daemon}' >/dev/null 2>&1"), DONE))
-    models["overflow"] = first([WRITE], plays(OVERFLOW))
-    project.asking("overflow", WROTE)
+    case("zz-overflow", first([WRITE], plays(OVERFLOW)), WROTE)  # Last: it uses up its gateway.
 
     def model(request):
         is_summary = not request.get("tools")

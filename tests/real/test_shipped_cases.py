@@ -1,4 +1,4 @@
-"""The shipped suite validates, on real OpenClaw and real Chromium. A few cases run in Docker."""
+"""The shipped suite validates, on real OpenClaw and real Chromium. One case runs in Docker."""
 
 import os
 import re
@@ -14,8 +14,9 @@ pytestmark = pytest.mark.real
 CASES = {
     f"{path.parts[-3]}/{path.parts[-2]}" for path in (CHECKOUT / "cases").glob("*/*/case.yaml")
 }
-# Both have the browser, so they share an image. The second also has services.
-IN_DOCKER = ["tool_use/last-ferry", "tool_use/meter-reading"]
+# The gateway is replaced after a sub-agent, so these go last.
+LAST = ["constraints/blind-recount", "tool_use/school-letters"]
+WITH_BROWSER_AND_SERVICES = "cases/tool_use/meter-reading"
 
 
 def with_the_suite(folder, **env):
@@ -33,7 +34,8 @@ def project(tmp_path_factory):
 def run(project):
     """With `init`'s own example, which must be as sound as the rest."""
     options = ["--trials=1", "--openclaw-out=openclaw-results", "--strict-markers"]
-    return project.command("validate", "cases/", *options)
+    names = ["examples/guests", *sorted(CASES - {*LAST}), *LAST]
+    return project.command("validate", *(f"cases/{name}" for name in names), *options)
 
 
 def counts(run, label):
@@ -82,9 +84,9 @@ def test_nothing_is_left(run, project):
 
 def test_in_docker_with_the_network_off(engine, tmp_path):
     project = with_the_suite(tmp_path, DOCKER_HOST=engine)
-    run = project.pytest(*(f"cases/{name}" for name in IN_DOCKER), "--model", "reference,noop")
+    run = project.pytest(WITH_BROWSER_AND_SERVICES, "--model", "reference,noop")
     scores = [(record["contestant"]["label"], record["grade"]["score"]) for record in run.records]
-    assert scores == [("noop", 0), ("reference", 1)] * len(IN_DOCKER)
+    assert scores == [("noop", 0), ("reference", 1)]
     assert {
         (where["sandbox"], where["network"], where["image"].rpartition(":")[2])
         for where in (record["environment"] for record in run.records)

@@ -15,7 +15,8 @@ REFUSED = Completed(1, "", "Config invalid\n- tools: no such key", timed_out=Fal
 
 
 def second_turn(*tool_calls):
-    attempt = Attempt(Mock(seed={}, limits=Mock(seconds=60)), Mock())
+    attempt = Attempt(Mock(seed={}, limits=Mock(seconds=60), services=None, tools=None), Mock())
+    attempt.stage = Mock()
     attempt.traffic.trajectory.calls.append(ModelCall(turn=1, tool_calls=tool_calls))
     attempt.scene.places.update(site="", workspace="")
     attempt._watch = AsyncMock(side_effect=lambda _: read_outcome(REFUSED))
