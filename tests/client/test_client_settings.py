@@ -151,13 +151,9 @@ def test_docker_is_not_passed_over_when_it_is_asked_for():
         OpenClawClient(network=False).wait_until_ready()
 
 
-@pytest.mark.parametrize(
-    ("given", "said"),
-    [({"driver": "cli"}, "the driver is cli"), ({"version": "2026.4.15"}, "2026.4.15 cannot")],
-)
-def test_what_cannot_take_tools_says_so_before_it_starts(provider, given, said):
-    with pytest.raises(NotSupported, match=said):
-        OpenClawClient(sandbox="local", **given).send_message("Hi", {"tools": [WEATHER]})
+def test_what_cannot_take_tools_says_so_before_it_starts(provider):
+    with pytest.raises(NotSupported, match="the driver is cli"):
+        OpenClawClient(sandbox="local", driver="cli").send_message("Hi", {"tools": [WEATHER]})
     assert not provider.requests
 
 

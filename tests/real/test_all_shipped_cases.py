@@ -1,4 +1,7 @@
-"""The shipped suite validates, on real OpenClaw and real Chromium. One case runs in Docker."""
+"""The shipped suite validates, on real OpenClaw and real Chromium. One case runs in Docker.
+
+This is the longest file, and is named so that it starts early.
+"""
 
 import os
 import re
