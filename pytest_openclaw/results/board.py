@@ -53,15 +53,6 @@ class Board(BaseModel):
         return sum(row.scored for row in self.rows)
 
 
-def build_board(
-    manifest: Manifest,
-    records: Iterable[Record],
-    spent: dict[str, Usage],
-    order: Order | None = None,
-) -> Board:
-    return board_with_trials(manifest, records, spent, order)[0]
-
-
 def board_with_trials(
     manifest: Manifest,
     records: Iterable[Record],

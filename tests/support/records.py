@@ -7,7 +7,7 @@ from pytest_openclaw.grading.grade import Grade
 from pytest_openclaw.relay.ledger import Line
 from pytest_openclaw.relay.traffic import Limits
 from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.results.board import build_board
+from pytest_openclaw.results.board import board_with_trials
 from pytest_openclaw.results.pooling import StoredRun
 from pytest_openclaw.results.record import (
     AttemptInfo,
@@ -83,7 +83,7 @@ def manifest(records, **fields):
 
 def board(*records, order=None, **fields):
     spent = {"agent": Usage.total(one.usage for one in records)}
-    return build_board(manifest(records, **fields), records, spent, order)
+    return board_with_trials(manifest(records, **fields), records, spent, order)[0]
 
 
 def store_run(folder, day, records, **fields):
