@@ -1,0 +1,110 @@
+"""One spelling for text that reads the same, whatever its typography or Markdown."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Literal
+
+import regex
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_PLAIN_CHARACTERS = [
+    (regex.compile(pattern), plain)
+    for pattern, plain in (
+        (r"\p{Default_Ignorable_Code_Point}+", ""),
+        (r"[\x85\p{Zl}\p{Zp}]", "\n"),
+        (r"[\p{Dash}\N{HYPHEN BULLET}\N{HEAVY MINUS SIGN}]", "-"),
+        (r"[\u2018-\u201b\u2039\u203a\N{MODIFIER LETTER APOSTROPHE}\N{PRIME}\xb4]", "'"),
+        (r"[\u201c-\u201f\xab\xbb\N{DOUBLE PRIME}]", '"'),
+    )
+]
+_MANY_ACCENTS = regex.compile(r"[\p{M}\uff9e\uff9f]{30}(?=[\p{M}\uff9e\uff9f])")
+# NFKC would make 102 of 10 squared, and 31/2 of three and a half.
+_NOT_SUPERSCRIPT_OR_FRACTION = regex.compile(r"\P{No}+")
+_OTHER_DIGIT = regex.compile(r"[^\D0-9]")
+_MULTIPLICATION = regex.compile(r"(?<=\d)\*(?=\d)")
+# CommonMark leaves these in `**Total:**5`, and in most Chinese and Japanese.
+_LEFTOVER_BOLD = regex.compile(r"(?<!\d)\*\*|\*\*(?!\d)")
+
+
+def normalise(text: str) -> str:
+    """Plain hyphens, quotes, spaces, digits and line ends, and nothing invisible."""
+    text = text.replace("\r\n", "\n")
+    if text.isascii():
+        return text
+    for pattern, plain in _PLAIN_CHARACTERS:
+        text = pattern.sub(plain, text)
+    text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], digit[0])), text)
+    return _NOT_SUPERSCRIPT_OR_FRACTION.sub(lambda run: _compose("NFKC", run[0]), text)
+
+
+def as_written(text: str) -> str:
+    """The text with one spelling for line ends and accented letters, and no other change."""
+    return _compose("NFC", text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n"))
+
+
+def _compose(form: Literal["NFC", "NFKC"], text: str) -> str:
+    # Normalising a run of accents takes quadratic time, so a long one is broken up.
+    return unicodedata.normalize(form, _MANY_ACCENTS.sub("\\g<0>\N{ZERO WIDTH SPACE}", text))
+
+
+def readings(text: str, *, is_markdown: bool = False) -> list[str]:
+    """The forms in which text is matched, from the plainest to the text as written."""
+    forms = [text]
+    if is_markdown:
+        forms = [strip_markdown(text), _strip_inline_markdown(text), text]
+    return list(dict.fromkeys([*map(normalise, forms), as_written(text)]))
+
+
+def strip_markdown(text: str) -> str:
+    """The words of rendered Markdown. Ordered lists keep their numbers, and tables their rows."""
+    return "".join(_words(_parse(_MULTIPLICATION.sub(r"\\*", text)))).strip()
+
+
+def _strip_inline_markdown(text: str) -> str:
+    """Without emphasis, escapes and links, but with the marks of headings, lists and tables."""
+    return "".join(_words(_parser().parseInline(_MULTIPLICATION.sub(r"\\*", text))))
+
+
+def code_blocks(text: str) -> list[tuple[str, str]]:
+    """The language and the content of each block of code, at any depth of list or quotation."""
+    blocks = (token for token in _parse(text) if token.type in ("fence", "code_block"))
+    return [(block.info.strip().lower(), block.content) for block in blocks]
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Either rule would take whole lines out of the text.
+    return MarkdownIt("js-default", {"html": True}).disable(["html_block", "reference"])
+
+
+@lru_cache(maxsize=16)
+def _parse(text: str) -> "list[Token]":
+    return _parser().parse(text)
+
+
+def _words(tokens: Iterable["Token"]) -> Iterator[str]:
+    for token in tokens:
+        if token.children:
+            yield from _words(token.children)
+        elif token.type == "text":
+            yield _LEFTOVER_BOLD.sub("", token.content)
+        elif token.type == "html_inline":
+            yield "\n" if token.content.lower().startswith("<br") else ""
+        elif token.type == "list_item_open" and token.info:
+            yield f"{token.info}{token.markup} "
+        elif token.type in ("th_close", "td_close"):
+            yield "\t"
+        elif token.type in ("softbreak", "hardbreak", "tr_close"):
+            yield "\n"
+        elif token.type in ("paragraph_close", "heading_close"):
+            yield "\n" if token.hidden else "\n\n"
+        elif token.type in ("bullet_list_close", "ordered_list_close", "table_close"):
+            yield "\n"
+        else:
+            yield token.content
