@@ -16,18 +16,34 @@ MASK = "[secret]"
 # Masking a shorter value, such as the key "none" of a local server, would damage ordinary text.
 MIN_SECRET_LENGTH = 8
 
-_SECRET_NAME = re.compile(
-    r"key(?!word|board)|token(?!i[sz]er)|secret(?!ary)|pass(?!enger|age)|auth(?!or(?!i[sz]))"
-    r"|credential|cookie|webhook|_(pat|pwd)$",
+# A name that ends like this holds a secret, however plain its value is.
+_NAMES_A_SECRET = re.compile(
+    r"(pass(word|wd|phrase|code)|secret|token|credentials?|authorization|cookie"
+    r"|(api|access|private|secret|licen[cs]e)_?key|(^|_)(pass|pat)|_pwd)_?\d*$",
     re.IGNORECASE,
 )
+# One with such a word elsewhere may hold a setting, as SORT_KEY and AUTH_MODE do.
+_MAY_NAME_A_SECRET = re.compile(
+    r"key(?!word|board)|token(?!i[sz]er)|secret(?!ary)|pass(?!enger|age|port)"
+    r"|auth(?!or(?!i[sz]))|credential|cookie|webhook|_(pat|pwd)$",
+    re.IGNORECASE,
+)
+_WORD = r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})"
+_PLAIN_WORDS = re.compile(rf"{_WORD}(?:(?:[ _.,-]|(?<=[a-z])(?=[A-Z][a-z])){_WORD}){{0,2}}\d?")
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]+@")
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def looks_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or _URL_WITH_PASSWORD.search(value))
+    if _NAMES_A_SECRET.search(name) or _URL_WITH_PASSWORD.search(value):
+        return True
+    return bool(_MAY_NAME_A_SECRET.search(name)) and not is_plain_words(value)
+
+
+def is_plain_words(value: str) -> bool:
+    """Whether it is up to three words, which an agent might write without having seen it."""
+    return bool(_PLAIN_WORDS.fullmatch(value))
 
 
 class Secrets:

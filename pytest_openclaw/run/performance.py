@@ -29,10 +29,10 @@ class Performance:
         self._run, self._planned, self._workspace = run, planned, workspace
         self.tape: Recorder | Replay | None = None
         if folder := run.options.run.replay:
-            self.tape = Replay(planned, setup, folder, self._secrets)
+            self.tape = Replay(planned, setup, folder, self.secrets)
             setup = self.tape.setup
         elif (folder := run.options.run.record) and setup.contestant.is_live:
-            self.tape = Recorder(run, planned, setup, folder, self._secrets)
+            self.tape = Recorder(run, planned, setup, folder, self.secrets)
         self.setup = setup
         case = setup.case
         self.attempts = Attempts(
@@ -49,7 +49,7 @@ class Performance:
         return self.setup.fingerprint(self._seed)
 
     def evidence_so_far(self) -> Evidence:
-        return self.attempts.evidence_so_far().without(self._secrets())
+        return self.attempts.evidence_so_far().without(self.secrets())
 
     def finish(self, record: Record, *, is_whole: bool) -> list[Evidence]:
         """Stop the agent and fill in the record. Return what each attempt left.
@@ -68,7 +68,7 @@ class Performance:
         record.notes = list(self._notes(made[-1]))
         if isinstance(self.tape, Replay) and is_whole:
             self._finish_replay(self.tape, record)
-        secrets = self._secrets()
+        secrets = self.secrets()
         return [attempt.evidence.without(secrets) for attempt in made if attempt.evidence]
 
     @cached_property
@@ -76,9 +76,9 @@ class Performance:
         """Read at the first message, so that a test can add files until then."""
         return read_folder(self._workspace)
 
-    def _secrets(self) -> Secrets:
+    def secrets(self) -> Secrets:
         tokens = [token for attempt in self.attempts.made for token in attempt.tokens]
-        return self._run.secrets.including(*tokens)
+        return self._run.secrets_for(self.setup.env).including(*tokens)
 
     def _gated_brief(self) -> Brief:
         brief = self._brief()

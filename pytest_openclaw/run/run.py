@@ -1,7 +1,7 @@
 """What the trials of one pytest invocation share, within one process."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -31,7 +31,7 @@ from pytest_openclaw.runtime.gateway_needs import (
 )
 from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.versions import check_support
-from pytest_openclaw.secrets import MASK, Secrets, looks_secret
+from pytest_openclaw.secrets import MASK, Secrets, is_plain_words, looks_secret
 from pytest_openclaw.text import digest, printable
 from pytest_openclaw.variants.edition import SEED_LENGTH, SEED_VARIABLE
 
@@ -41,6 +41,16 @@ SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
 def require_a_scorer(case: Case, *, has_judge: bool) -> None:
     if case.judge and not has_judge and not case.earns_without_a_judge:
         raise NotRun("only a judge can score it; name one with --openclaw-judge")
+
+
+def _check_for_secrets(case: Case, secrets: Secrets) -> None:
+    for check in case.checks:
+        if secrets.scrub(text := check.model_dump_json()) != text:
+            problem = (
+                "this check holds a secret's value, which is masked before grading, so it "
+                f'could never find it. Write "{MASK}" in its place.'
+            )
+            raise InputError(located(case.path, check.line, problem))
 
 
 class Run:
@@ -55,6 +65,7 @@ class Run:
         self.earlier_runs: list[RunFolder] = []
         """In the order in which they are searched for a trial to reuse."""
         self.secrets = Secrets()
+        """For the run's own messages. What a trial leaves is masked by `secrets_for`."""
         self.backends = Backends(
             self.notify,
             may_build=not options.run.dry,
@@ -75,8 +86,15 @@ class Run:
             self._know_key(endpoint.key_variable)
         self._know_key(OPENROUTER_KEY_ENV)
         # A short seed is no secret, and masking it would damage ordinary text.
-        if options.seed and len(options.seed) >= SEED_LENGTH:
-            self.secrets.add(options.seed)
+        self._secret_seed = options.seed if len(options.seed or "") >= SEED_LENGTH else None
+        self.secrets.add(self._secret_seed or "")
+
+    def secrets_for(self, variables: Iterable[str]) -> Secrets:
+        """What is masked in a trial that is given these variables, whatever others are given."""
+        # A local server's key, such as "lm-studio", would mask honest words in every trial.
+        keys = [key for key in self._keys.values() if not is_plain_words(key)]
+        given = [os.environ[name] for name in variables if looks_secret(name, os.environ[name])]
+        return Secrets([*keys, self._secret_seed or "", *given])
 
     def notify(self, message: str) -> None:
         self._notify(printable(self.secrets.scrub(message)))
@@ -160,7 +178,7 @@ class Run:
             allowed = tuple(name for name in allowed if name != SEED_VARIABLE)
             case = case.model_copy(update={"env_if_set": allowed})
         self._check_variables(variable_names(case, agent))
-        self._check_for_secrets(case)
+        _check_for_secrets(case, self.secrets_for(variable_names(case, agent)))
         # A recording holds a model's commands, which nobody may want on this machine unasked.
         is_trusted = not (is_live or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
@@ -208,15 +226,6 @@ class Run:
                 raise NotRun(f"it needs the variable {name}, which is not set")
             if looks_secret(name, value):
                 self.secrets.add(value)
-
-    def _check_for_secrets(self, case: Case) -> None:
-        for check in case.checks:
-            if self.secrets.scrub(text := check.model_dump_json()) != text:
-                problem = (
-                    "this check holds a secret's value, which is masked before grading, so it "
-                    f'could never find it. Write "{MASK}" in its place.'
-                )
-                raise InputError(located(case.path, check.line, problem))
 
     def _listing(self, endpoint: Endpoint) -> Listing:
         key = digest(endpoint.base_url, endpoint.model, endpoint.key_variable, endpoint.catalog)

@@ -30,6 +30,7 @@ from pytest_openclaw.run.setup import Planned, case_info, contestant_info
 from pytest_openclaw.run.tape import Recorder, Replay
 from pytest_openclaw.run.trial_files import TrialFiles
 from pytest_openclaw.runtime.session import Session
+from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import printable
 
 _CUT_NOTE = "The judge did not see all of the evidence:"
@@ -52,11 +53,15 @@ class Trial:
             outcome="skipped",
         )
         self.is_concluded = False
-        self._files = TrialFiles(run, planned)
+        self._files = TrialFiles(run, planned, lambda: self.secrets)
         self.folder = self._files.folder
         self._agent: Performance | None = None
         self._panel: Panel | None = None
         self._evidence: Evidence | None = None
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._agent.secrets() if self._agent else self.run.secrets_for(())
 
     def open(
         self,
@@ -122,7 +127,7 @@ class Trial:
         # A fault counts even when a hand-written test has caught it.
         error = (self._agent and self._agent.attempts.error) or error
         self._decide((self._panel and self._panel.error) or error, failure)
-        self.record = self.run.secrets.scrub_model(self.record)
+        self.record = self.secrets.scrub_model(self.record)
         try:
             self._store()
         except TrialError as unsaved:

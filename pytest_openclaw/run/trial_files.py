@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,15 +14,16 @@ from pytest_openclaw.results.store import write_whole
 from pytest_openclaw.run.reuse import Stored
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned
+from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import map_strings
 
 _JUDGE_FILE = "judge.json"
 
 
 class TrialFiles:
-    def __init__(self, run: Run, planned: Planned) -> None:
+    def __init__(self, run: Run, planned: Planned, secrets: Callable[[], Secrets]) -> None:
         self.folder = run.folder.trial(planned.slot)
-        self._run, self._planned = run, planned
+        self._run, self._planned, self._secrets = run, planned, secrets
 
     def save_evidence(self, attempts: Sequence[Evidence]) -> None:
         key_paths = self._planned.case.key_paths
@@ -39,7 +40,7 @@ class TrialFiles:
     def save_judging(self, exchanges: list[dict[str, Any]]) -> None:
         content = {
             "format_version": 1,
-            "exchanges": map_strings(exchanges, self._run.secrets.scrub),
+            "exchanges": map_strings(exchanges, self._secrets().scrub),
         }
         with self._writing():
             write_whole(self.folder / _JUDGE_FILE, json.dumps(content, indent=2) + "\n")
@@ -51,7 +52,7 @@ class TrialFiles:
 
     def save_record(self, record: Record) -> None:
         with self._writing():
-            self._run.folder.save_record(self._planned.slot, self._run.secrets.scrub_model(record))
+            self._run.folder.save_record(self._planned.slot, self._secrets().scrub_model(record))
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

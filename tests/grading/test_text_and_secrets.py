@@ -97,8 +97,14 @@ def test_short_values_are_left_and_the_longest_secret_goes_first():
 def test_which_variables_look_secret():
     assert looks_secret("GH_TOKEN", "x")
     assert looks_secret("DATABASE", "postgres://me:word@db/x")
-    assert all(
-        looks_secret(name, "x") for name in ("PGPASSWORD", "APIKEY", "AUTHORIZATION", "tokenValue")
-    )
-    assert not any(looks_secret(name, "x") for name in ("AUTHOR_NAME", "KEYWORD", "PASSENGER"))
+    for name in ("PGPASSWORD", "APIKEY", "AUTHORIZATION", "DB_PASS", "SECRET_KEY", "TOKEN_2"):
+        assert looks_secret(name, "sunshine")
+    for name in ("WEATHER_KEY", "tokenValue", "BASIC_AUTH", "SLACK_WEBHOOK"):
+        assert looks_secret(name, "9c41d7e2b6a05f38")
+        assert looks_secret(name, "qzjxkvbwpfmhgdty")
+    for name in ("AUTHOR_NAME", "KEYWORD", "PASSENGER", "PASSPORT_COUNTRY"):
+        assert not looks_secret(name, "9c41d7e2b6a05f38")
+    for name in ("SORT_KEY", "AUTH_MODE", "TOKEN_TYPE", "PASSWORD_POLICY", "BYPASS"):
+        for value in ("interactive", "last_modified_at", "createdAt", "oauth2", "Single Sign-on"):
+            assert not looks_secret(name, value)
     assert not looks_secret("REGION", "eu-west-1")
