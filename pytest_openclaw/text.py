@@ -95,6 +95,20 @@ def parse_json(source: str | bytes) -> Any:
     return map_strings(value, _without_surrogates, MAX_JSON_DEPTH)
 
 
+def parse_json5(text: str) -> Any:
+    """As `parse_json`. A mistake of syntax is a JSONDecodeError, which has its line."""
+    import pyjson5
+
+    try:
+        return parse_json(json.dumps(pyjson5.decode(text, maxdepth=MAX_JSON_DEPTH)))
+    except pyjson5.Json5DecoderException as error:
+        # The library gives the place only in its message, and characters by their numbers.
+        problem = re.sub(r"(?: starting)? near \d+|b'(.*?)'", r"\1", error.message)
+        problem = re.sub(r"U\+(\w+)", lambda code: repr(chr(int(code[1], 16))), problem)
+        near = re.search(r"near (\d+)", error.message)
+        raise json.JSONDecodeError(problem, text, max(int(near[1]) - 1, 0) if near else 0) from None
+
+
 def _finite(literal: str) -> float:
     if not math.isfinite(number := float(literal)):
         raise ValueError(f"{one_line(literal, 40)} is not a finite number")

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import json5
 import yaml
 from pydantic import ValidationError
 
@@ -13,6 +12,7 @@ from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.schema import Schema, explain, faults
+from pytest_openclaw.text import parse_json5
 from pytest_openclaw.workspace.tree import Tree, parents
 
 _OUR_KEY = "pytest-openclaw"
@@ -46,7 +46,7 @@ def front_matter(text: str, key: str) -> Any:
         return None
     # A TypeError when no space follows the colon, which makes the line one text.
     with suppress(ValueError, RecursionError, TypeError, KeyError):
-        return json5.loads(block[1]) if block[1].lstrip().startswith("{") else _yaml(block[0])[key]
+        return parse_json5(block[1]) if block[1].lstrip().startswith("{") else _yaml(block[0])[key]
     with suppress(ValueError, TypeError, KeyError):
         return _yaml(block[0])[key]
     return None

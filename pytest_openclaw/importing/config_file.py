@@ -1,22 +1,21 @@
 """Reading an openclaw.json: JSON5, with `$include`."""
 
-import re
+import os
 from pathlib import Path
 from typing import Any
 
-import json5
-
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import MAX_BYTES, located, read_bytes
-from pytest_openclaw.text import decode, map_strings
+from pytest_openclaw.text import MAX_JSON_DEPTH, decode, parse_json5
 
 _INCLUDE = "$include"
 _MAX_INCLUDE_DEPTH = 10
+_MAX_FILES = 1000
 
 
 def read_config(path: Path, opened: set[Path]) -> dict[str, Any]:
     """Every file that is read is added to `opened`."""
-    config = _read(path, (), opened)
+    config = _Reader(path, opened).read(path)
     if not isinstance(config, dict):
         raise InputError(located(path, None, "this should hold keys and values."))
     return config
@@ -42,51 +41,57 @@ def texts(data: Any, *keys: str) -> list[str]:
     return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
 
 
-def _read(path: Path, including: tuple[Path, ...], opened: set[Path]) -> Any:
-    if path.resolve() in including:
-        raise InputError(located(path, None, "this file includes itself."))
-    if len(including) > _MAX_INCLUDE_DEPTH:
-        raise InputError(located(path, None, "includes are nested more than 10 deep."))
-    opened.add(path.resolve())
+class _Reader:
+    """Reads one config. A file counts against the limits each time that it is included."""
 
-    def expand(node: Any) -> Any:
+    def __init__(self, root: Path, opened: set[Path]) -> None:
+        self._root, self._opened = root, opened
+        self._files = self._bytes = 0
+
+    def read(self, path: Path, including: tuple[Path, ...] = (), depth: int = 0) -> Any:
+        real = Path(os.path.realpath(path))  # Unlike resolve(), it bears a loop of links.
+        if real in including:
+            raise InputError(located(path, None, "this file includes itself."))
+        if len(including) > _MAX_INCLUDE_DEPTH:
+            raise InputError(located(path, None, "includes are nested more than 10 deep."))
+        self._opened.add(real)
+        return self._expand(self._parse(path), path, (*including, real), depth)
+
+    def _expand(self, node: Any, path: Path, including: tuple[Path, ...], depth: int) -> Any:
+        if depth > MAX_JSON_DEPTH:
+            raise InputError(located(path, None, "its settings are nested too deeply."))
         if isinstance(node, list):
-            return [expand(item) for item in node]
+            return [self._expand(item, path, including, depth + 1) for item in node]
         if not isinstance(node, dict):
             return node
-        own = {key: expand(item) for key, item in node.items() if key != _INCLUDE}
-        if _INCLUDE not in node:
+        own = {key: self._expand(item, path, including, depth + 1) for key, item in node.items()}
+        if _INCLUDE not in own:
             return own
+        names = own.pop(_INCLUDE)
         whole: Any = {}
-        for name in node[_INCLUDE] if isinstance(node[_INCLUDE], list) else [node[_INCLUDE]]:
+        for name in names if isinstance(names, list) else [names]:
             if not isinstance(name, str) or "\0" in name:
-                raise InputError(
-                    located(path, None, f"{_INCLUDE} takes a path, or a list of them.")
-                )
-            part = _read(path.parent / name, (*including, path.resolve()), opened)
+                problem = f"{_INCLUDE} takes a path, or a list of them."
+                raise InputError(located(path, None, problem))
+            part = self.read(path.parent / name, including, depth)
             whole = merged(whole, part, joins_lists=True)
         return merged(whole, own, joins_lists=True) if own else whole
 
-    return expand(_parse(path))
-
-
-def _parse(path: Path) -> Any:
-    data = read_bytes(path)
-    if len(data) > MAX_BYTES:
-        raise InputError(located(path, None, "larger than 1 MB, the most that is read."))
-    try:
-        # Halves of an escaped emoji are joined, as they are in JavaScript.
-        return map_strings(
-            json5.loads(decode(data, errors="strict"), parse_constant=_refuse_constant),
-            lambda text: text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),
-        )
-    except UnicodeDecodeError:
-        raise InputError(located(path, None, "not UTF-8 text. Save the file as UTF-8.")) from None
-    except (ValueError, RecursionError) as error:
-        where = re.match(r"<string>:(\d+) (.*)", str(error), re.DOTALL)
-        line, problem = (int(where[1]), where[2]) if where else (None, str(error))
-        raise InputError(located(path, line, f"not valid JSON5: {problem}.")) from None
-
-
-def _refuse_constant(name: str) -> float:
-    raise ValueError(f"{name} is not a number that a config can hold")
+    def _parse(self, path: Path) -> Any:
+        data = read_bytes(path)
+        self._files += 1
+        self._bytes += len(data)
+        if self._bytes > MAX_BYTES:
+            problem = "larger than 1 MB with all that it includes, the most that is read."
+            raise InputError(located(self._root, None, problem))
+        if self._files > _MAX_FILES:
+            problem = f"it includes files more than {_MAX_FILES:,} times, the most that is read."
+            raise InputError(located(self._root, None, problem))
+        try:
+            return parse_json5(decode(data, errors="strict"))
+        except UnicodeDecodeError:
+            problem = "not UTF-8 text. Save the file as UTF-8."
+            raise InputError(located(path, None, problem)) from None
+        except ValueError as error:
+            line, why = getattr(error, "lineno", None), getattr(error, "msg", error)
+            raise InputError(located(path, line, f"not valid JSON5: {why}.")) from None

@@ -36,6 +36,17 @@ def options_to_run(version: str) -> str:
     return f"--openclaw-version={version}{driver}"
 
 
+def retired_settings(version: str) -> dict[str, str]:
+    """The settings that this version has dropped, each with the last tested one that has it."""
+    return {
+        f"{parent}.{name}": last_with
+        for last_with, by_parent in RETIRED.items()
+        if release_of(version) >= release_of(_next_tested(last_with))
+        for parent, names in by_parent.items()
+        for name in names.split()
+    }
+
+
 def _lacks_gateway(version: str) -> bool:
     return release_of(version) <= release_of(_LAST_WITHOUT_GATEWAY)
 
@@ -43,12 +54,9 @@ def _lacks_gateway(version: str) -> bool:
 def _missing_settings(version: str, fragment: Mapping[str, Any]) -> Iterator[str]:
     """Between two tested versions nothing is known, and OpenClaw itself has to say."""
     release = release_of(version)
-    for last_with, by_parent in RETIRED.items():
-        if release >= release_of(_next_tested(last_with)):
-            for parent, names in by_parent.items():
-                for name in names.split():
-                    if _is_set(fragment, f"{parent}.{name}"):
-                        yield _advice(version, f"no longer has {parent}.{name}", last_with)
+    for setting, last_with in retired_settings(version).items():
+        if _is_set(fragment, setting):
+            yield _advice(version, f"no longer has {setting}", last_with)
     for setting, first_with in _FIRST_WITH.items():
         last_without = TESTED[TESTED.index(first_with) - 1]
         if release <= release_of(last_without) and _is_set(fragment, setting):

@@ -405,7 +405,7 @@ def test_nothing_is_overwritten_or_written_into_the_source(home, monkeypatch):
     [
         ("{\n  a: 1,\n  b 2}", "openclaw.json:3: not valid JSON5"),
         ("[]", "should hold keys and values"),
-        ("{a: NaN}", "NaN is not a number"),
+        ("{a: NaN}", "NaN is not a finite number"),
         ("{a: {$include: 'openclaw.json'}}", "includes itself"),
         ("{a: {$include: 'gone.json5'}}", "gone.json5: cannot be read"),
         ("{a: {$include: 3}}", "$include takes a path"),

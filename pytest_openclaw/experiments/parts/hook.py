@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import json5
-
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.experiments.parts.events import CANNOT_BE_FIRED, FIRED_BY, covered_by
 from pytest_openclaw.experiments.withheld import read_without_answers
 from pytest_openclaw.inputs.document import Fields, located, parse_document, read_text
 from pytest_openclaw.inputs.schema import as_data
-from pytest_openclaw.text import printable, quoted, suggestion
+from pytest_openclaw.text import parse_json5, printable, quoted, suggestion
 from pytest_openclaw.workspace.tree import Tree
 
 HANDLERS = ("handler.ts", "handler.js", "index.ts", "index.js")
@@ -102,7 +100,7 @@ def _settings(front: Fields, path: Path) -> dict[str, Any]:
     metadata = as_data(front.get("metadata"))
     if isinstance(metadata, str):
         try:
-            metadata = json5.loads(metadata)
+            metadata = parse_json5(metadata)
         except ValueError:
             line = getattr(front["metadata"], "line", None)
             raise InputError(located(path, line, f"metadata should look like {_EXAMPLE}")) from None

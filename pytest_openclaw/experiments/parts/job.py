@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import json5
 from pydantic import Field
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.experiments.parts.schedule import Schedule, read_schedule
 from pytest_openclaw.inputs.document import located, read_text
 from pytest_openclaw.inputs.schema import Schema
-from pytest_openclaw.text import map_strings, parse_json, quoted, suggestion
+from pytest_openclaw.text import map_strings, parse_json, parse_json5, quoted, suggestion
 
 JOB_FILES = ("jobs.json", "cron/jobs.json")
 
@@ -107,8 +106,8 @@ def _parse(text: str, path: Path) -> Any:
         return parse_json(text)
     except ValueError as strict:
         try:
-            return json5.loads(text)  # OpenClaw allows comments and trailing commas.
-        except (ValueError, RecursionError):
+            return parse_json5(text)  # OpenClaw allows comments and trailing commas.
+        except ValueError:
             line, why = getattr(strict, "lineno", None), getattr(strict, "msg", strict)
             raise InputError(located(path, line, f"not valid JSON: {why}.")) from None
 
