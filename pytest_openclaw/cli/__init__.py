@@ -13,6 +13,7 @@ from importlib.metadata import version
 import pytest
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.plugin.options import repeated_option
 
 _PLAIN = {
     "report": "build one board and its pages from stored runs",
@@ -51,7 +52,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     for name, text in _PLAIN.items():
         commands.add_parser(name, help=text, add_help=False)
-    known, rest = parser.parse_known_args(sys.argv[1:] if argv is None else argv)
+    argv = sys.argv[1:] if argv is None else argv
+    known, rest = parser.parse_known_args(argv)
+    # pytest's own arguments are checked by the plugin.
+    flags = ["--model", "--trial", "--id", "--name", "--case", "--order", "--min-score"]
+    if problem := repeated_option(argv, flags if known.command in _PLAIN else ["--run"]):
+        print(f"ERROR: {problem}", file=sys.stderr)
+        return int(pytest.ExitCode.USAGE_ERROR)
     if known.command in _PLAIN:
         return _run_plain(known.command, rest)
     own = [f"--openclaw-regrade={known.run}"] if known.command == "regrade" else []

@@ -34,6 +34,7 @@ class Choices(Schema):
     own_tools: bool
     network: bool
     budget: Annotated[float, Field(ge=0)] | None
+    has_default_budget: bool
     prices: Prices | None
     context_window: Annotated[int, Field(ge=1024)] | None
     sampling: Sampling

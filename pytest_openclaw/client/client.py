@@ -21,6 +21,7 @@ from pytest_openclaw.client.message import Message
 from pytest_openclaw.client.profile import Profile
 from pytest_openclaw.client.response import LABELS, MessageResponse
 from pytest_openclaw.loop import submit, wait_for
+from pytest_openclaw.relay.ledger import DEFAULT_BUDGET
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
 
@@ -56,7 +57,7 @@ class OpenClawClient:
         version: str = PINNED_VERSION,
         image: str | None = None,
         network: bool = True,
-        budget: float | None = None,
+        budget: float | Literal["none"] | None = None,
         prices: Mapping[str, float] | None = None,
         max_calls: int = 100,
     ) -> None:
@@ -76,7 +77,9 @@ class OpenClawClient:
                 transport=choose_transport(settings.driver, direct_openai_compatible),
                 thinking_level=thinking_level, timeout_s=timeout_s, own_tools=own_tools,
                 binary_path=binary_path and os.fspath(binary_path), network=network,
-                budget=budget, prices=prices and dict(prices), context_window=context_window,
+                budget=DEFAULT_BUDGET if budget is None else None if budget == "none" else budget,
+                has_default_budget=budget is None,
+                prices=prices and dict(prices), context_window=context_window,
                 sampling=self._sampling, settings=settings,
             )  # fmt: skip
         self.model, self.provider = model, address.provider

@@ -51,10 +51,12 @@ class Model:
         entries = map(block, listed if isinstance(listed, list) else [])
         entry = next((one for one in entries if one.get("id") == address.model), {})
         prices = choices.prices or _prices_in(entry) or listing.prices or _default_prices(address)
-        if purse.budget is not None and not prices:
+        is_unpriced = purse.budget is not None and not prices
+        if is_unpriced and not (choices.has_default_budget and address.is_private()):
             raise BadInput(
                 f"The budget cannot be kept, because {address.model} has no known prices. "
-                'Give prices={"input": ..., "output": ...}, in dollars per million tokens.'
+                'Give prices={"input": ..., "output": ...}, in dollars per million tokens, '
+                'or budget="none" for no cap.'
             )
         self._address = address.replace(prices=prices)
         self.traits = _traits(listing, entry, choices)
@@ -82,7 +84,10 @@ class _Tab(Ledger):
     def check_funds(self) -> None:
         budget, usage = self._purse.budget, self._purse.usage
         if budget is not None and (usage.cost or 0) >= budget:
-            raise BudgetSpent(f"The budget of {dollars(budget)} is spent: {usage.cost_label}.")
+            raise BudgetSpent(
+                f"The budget of {dollars(budget)} is spent: {usage.cost_label}. A client takes "
+                'another as budget=DOLLARS, or budget="none".'
+            )
 
     def add(self, line: Line) -> None:
         self._purse.usage = Usage.total([self._purse.usage, line.usage])

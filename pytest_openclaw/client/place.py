@@ -28,22 +28,18 @@ class Place:
         if settings.image or not choices.network:
             settings = settings.replace(sandbox="docker")
         has_binary = choices.binary_path or os.environ.get("OPENCLAW_BIN")
-        if is_own := has_binary and settings.sandbox != "docker":
+        if has_binary and settings.sandbox != "docker":
             try:
                 find_binary(choices.binary_path)
             except InputError as error:
                 raise BinaryNotFound(str(error)) from None
+        # Without OpenClaw's tools, a model has no way to run a command.
+        is_harmless = not choices.own_tools
         backend: Backend
-        if is_own:
+        if choices.binary_path or (has_binary and is_harmless and not settings.sandbox):
             backend = LocalBackend(settings.version, log.warning, choices.binary_path)
         else:
-            backend = backends.choose(settings, may_fall_back=True, browser=False)
-        if backends.fallback and choices.own_tools:
-            log.warning(
-                "%s The agent's commands run on this machine, unconfined. "
-                'sandbox="docker" makes that an error, and sandbox="local" accepts it.',
-                backends.fallback,
-            )
+            backend = backends.choose(settings, may_fall_back=is_harmless, browser=False)
         return cls(backend, backends.version(backend))
 
     def check_support(self, driver: DriverKind, fragment: Mapping[str, Any]) -> None:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Generator
+import shlex
+from collections.abc import Container, Generator, Sequence
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -16,7 +19,7 @@ from pytest_openclaw.plugin.ini import read_key, refuse_misspelt_keys
 OPTIONS: dict[str, tuple[str | None, str]] = {
     "model": ("ID", "Model id, contestant label, reference (default) or noop. Repeat for several."),
     "trials": ("N", "Trials of each case by each model (default 1)."),
-    "agent": ("NAME", "A folder under agents/, or a path (default basic)."),
+    "agent": ("NAME", "A folder under agents/, or a path (default basic). Repeat for several."),
     "contestants": ("FILE", "YAML file that gives each model its own settings."),
     "base-url": ("URL", "OpenAI-compatible endpoint (default OpenRouter)."),
     "api-key-env": ("NAME", "Variable with the key (at OpenRouter, OPENROUTER_API_KEY)."),
@@ -46,7 +49,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "trial-budget": ("DOLLARS", "What the agent may spend in one trial (default 5)."),
     "stall": ("SECONDS", "Silence after which a provider's call is retried (default 300)."),
     "retries": ("N", "New attempts at a trial after a fault that is not the agent's (default 1)."),
-    "budget": ("DOLLARS", "Cap on the whole run, with its judge, retries and resumes."),
+    "budget": ("DOLLARS", "Cap on the run, with its judge and resumes (default 20), or none."),
     "out": ("DIR", "The results folder (default openclaw-results)."),
     "resume": (None, "Reuse stored trials that nothing has changed for."),
     "record": ("DIR", "Save each live trial's model and judge replies there."),
@@ -75,7 +78,13 @@ _PATHS = (
     *("contestants", "out", "record", "replay", "standing", "not-worse-than"),
     *("suite", "run-profile", "evaluation-profile"),
 )
-_LISTS = ("model", "prices", "judge-prices")
+_REPEATABLE = ("model", "agent")
+# Nobody gives two of these to have both, and a wrapper script's value can be overridden.
+_LAST_WINS = (
+    *("trials", "budget", "trial-budget", "timeout", "timeout-multiplier", "max-calls", "stall"),
+    *("retries", "sandbox", "isolation", "memory", "start-ahead", "out"),
+)
+_LISTS = (*_REPEATABLE, "prices", "judge-prices")
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -100,7 +109,7 @@ def _key(name: str) -> str:
 def _how_to_parse(name: str) -> dict[str, Any]:
     if (metavar := OPTIONS[name][0]) is None:
         return {"dest": _key(name), "action": "store_true", "default": None}
-    action = "append" if name == "model" else "store"
+    action = "append" if name in _REPEATABLE else "store"
     return {"dest": _key(name), "action": action, "metavar": metavar}
 
 
@@ -131,6 +140,28 @@ def pytest_configure(config: pytest.Config) -> None:
     refuse_misspelt_keys(config, [_key(name) for name in OPTIONS])
 
 
+def repeated_option(args: Sequence[str], flags: Container[str]) -> str | None:
+    """An error for one that has two values, of which a parser would keep only the last."""
+    values: dict[str, str] = {}
+    for arg, following in pairwise([*args, ""]):
+        flag, has_value, value = arg.partition("=")
+        value = value if has_value else following
+        if flag in flags and values.setdefault(flag, value) != value:
+            return f"{flag} is given twice, with different values. It takes one."
+    return None
+
+
+def refuse_repeated_options(config: pytest.Config) -> None:
+    """Within each place: the command line still wins over addopts."""
+    names = [name for name, (metavar, _) in OPTIONS.items() if metavar and name not in _LAST_WINS]
+    flags = {f"--openclaw-{name}" for name in names if name not in _REPEATABLE}
+    flags |= set(map(_key, names))  # After -o.
+    from_variable = shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+    for args in (config.invocation_params.args, from_variable, config.getini("addopts")):
+        if problem := repeated_option(list(map(str, args)), flags):
+            raise pytest.UsageError(problem)
+
+
 def given_options(config: pytest.Config) -> dict[str, Any]:
     """What was set, by name. A path starts from where it was written: the shell or the ini file."""
     given = {}
@@ -142,8 +173,11 @@ def given_options(config: pytest.Config) -> dict[str, Any]:
             value, base = _from_ini(config, name), (config.inipath or base / "ini").parent
         if value is None:
             continue
-        if value and (name in _PATHS or (name == "agent" and _is_path(value))):
-            value = os.path.normpath(base / os.path.expanduser(value))  # noqa: PTH111
+        if name == "agent":
+            agents = [agent for text in value for agent in _agents_in(text, base)]
+            value = [_absolute(agent, base) if _is_path(agent) else agent for agent in agents]
+        elif value and name in _PATHS:
+            value = _absolute(value, base)
         given[name.replace("-", "_")] = value
     return given
 
@@ -156,6 +190,16 @@ def _seed(config: pytest.Config, typed: str | None) -> str | None:
     return typed
 
 
+def _absolute(path: str, base: Path) -> str:
+    return os.path.normpath(base / os.path.expanduser(path))  # noqa: PTH111
+
+
+def _agents_in(text: str, base: Path) -> list[str]:
+    """Commas separate them, unless they are part of a path."""
+    is_one = "," not in text or os.path.exists(_absolute(text, base))  # noqa: PTH110
+    return [text] if is_one else [part.strip() for part in text.split(",")]
+
+
 def _is_path(agent: str) -> bool:
     return "/" in agent or agent in (".", "..") or agent.endswith((".yaml", ".yml"))
 
@@ -163,6 +207,8 @@ def _is_path(agent: str) -> bool:
 def _from_ini(config: pytest.Config, name: str) -> Any:
     """In the shape that the command line gives."""
     value = read_key(config, _key(name), is_switch=OPTIONS[name][0] is None)
-    if name == "model" or not isinstance(value, list):
+    if name in _REPEATABLE or not isinstance(value, list):
         return value
+    if name not in _LISTS and len("\n".join(value).strip().splitlines()) > 1:
+        raise pytest.UsageError(f"{value[0].origin} has several values. It takes one.")
     return Written.at(",".join(value), value[0].origin) if value else ""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.plugin.options import given_options
+from pytest_openclaw.plugin.options import given_options, refuse_repeated_options
 
 if TYPE_CHECKING:
     from pytest_openclaw.experiments.experiment import Experiment
@@ -65,6 +65,7 @@ def options_of(config: pytest.Config) -> Options:
     if OPTIONS not in config.stash:
         from pytest_openclaw.run.options import parse_options
 
+        refuse_repeated_options(config)
         default = {"out": config.invocation_params.dir / "openclaw-results"}
         try:
             config.stash[OPTIONS] = parse_options(default | given_options(config), config.rootpath)

@@ -1,6 +1,8 @@
 """A model at an OpenAI-compatible endpoint, as a contestant or the judge names it."""
 
 import os
+import socket
+from ipaddress import ip_address, ip_network
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -16,6 +18,14 @@ OPENROUTER_KEY_ENV = "OPENROUTER_API_KEY"
 # What the request is, and OpenRouter's ways to fall back to another model.
 FALLBACK_PARAMS = ("models", "route")
 _RESERVED_PARAMS = ("model", "messages", "tools", "stream", "stream_options", "n", *FALLBACK_PARAMS)
+
+# Not `is_private`: that takes in 198.18.0.0/15, which some VPNs give to every public name, and
+# leaves out 100.64.0.0/10, where Tailscale puts one's own machines.
+_PRIVATE_NETWORKS = [
+    *map(ip_network, ("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")),
+    *map(ip_network, ("0.0.0.0/32", "100.64.0.0/10", "169.254.0.0/16")),
+    *map(ip_network, ("::1/128", "fc00::/7", "fe80::/10")),
+]
 
 
 class Endpoint(Schema):
@@ -65,6 +75,15 @@ class Endpoint(Schema):
     @property
     def is_at_openrouter(self) -> bool:
         return (urlsplit(self.base_url).hostname or "").split(".")[-2:] == ["openrouter", "ai"]
+
+    def is_private(self) -> bool:
+        """Whether every address of its host is a loopback or private one. This can ask DNS."""
+        try:
+            found = socket.getaddrinfo(urlsplit(self.base_url).hostname, None)
+        except (OSError, UnicodeError):
+            return False
+        addresses = [ip_address(entry[4][0]) for entry in found]
+        return all(any(one in network for network in _PRIVATE_NETWORKS) for one in addresses)
 
     def read_key(self) -> str | None:
         if not (variable := self.key_variable):

@@ -16,6 +16,9 @@ from pytest_openclaw.relay.usage import Usage, dollars
 
 Payer = Literal["agent", "judge"]
 
+DEFAULT_BUDGET = 20.0
+"""Dollars, for a run or a client that is given no budget."""
+
 _LINES_HELD = 1000
 
 

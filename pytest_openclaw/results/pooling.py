@@ -136,7 +136,8 @@ class Pool:
 
     def _label(self, who: ContestantInfo) -> str:
         """One label with other settings is another contestant."""
-        who = who.model_copy(update={"agent": _agent_name(who.agent)})
+        # A path would differ between checkouts, and is not for publishing.
+        who = who.model_copy(update={"agent": agent_folder(who.agent).name or who.agent})
         if (settings := who.model_dump_json()) not in self._labels:
             label, number = who.label, 1
             while label in self.manifest.contestants:
@@ -151,10 +152,10 @@ class Pool:
         return self._labels[settings]
 
 
-def _agent_name(given: str) -> str:
-    """A path would differ between checkouts, and is not for publishing."""
+def agent_folder(given: str) -> Path:
+    """An agent is given by its name, its folder or its file."""
     path = Path(given)
-    return (path.parent if path.suffix.lower() in (".yaml", ".yml") else path).name or given
+    return path.parent if path.suffix.lower() in (".yaml", ".yml") else path
 
 
 def _joined(plans: list[Manifest]) -> dict[str, object]:

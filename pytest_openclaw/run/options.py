@@ -19,6 +19,7 @@ from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Prices
 from pytest_openclaw.replay.recording import first_recordings
 from pytest_openclaw.reporting.gate import check_stored
+from pytest_openclaw.results.pooling import agent_folder
 from pytest_openclaw.results.record import Pins, Shard
 from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
 from pytest_openclaw.run.pins_file import pinned_options, read_pins
@@ -49,6 +50,8 @@ class RunWide(Schema):
     out: Path
     trials: Annotated[Count, Field(le=10_000)] = 1
     budget: Positive | None = None
+    """As given. Without one, a run has the cap of those that it resumes, or the default."""
+    is_uncapped: bool = False
     require_better: bool = False
 
     @property
@@ -98,8 +101,9 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     """`given` holds only what was set, by name without the prefix: `base_url`, `trials` ..."""
     for name, value in given.items():
         # Most often a shell variable that is not set.
-        if isinstance(value, str) and not value.strip():
-            raise InputError(f"{_origin(name, value)} is empty.")
+        for part in (value or [""]) if name == "agent" else [value]:
+            if isinstance(part, str) and not part.strip():
+                raise InputError(f"{_origin(name, part)} is empty.")
     _refuse_clashes(given)
     pins = None
     if file := given.get("standing"):
@@ -111,6 +115,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
 
         given = {**option_defaults(choices), **given}
     given = {name: _read(name, value) for name, value in given.items()}
+    given["is_uncapped"] = "budget" in given and given["budget"] is None
     listed: tuple[Contestant, ...] = ()
     listed_judge = None
     if "contestants" in given:
@@ -149,20 +154,52 @@ def _refuse_clashes(given: Mapping[str, Any]) -> None:
 def _contestants(
     given: Mapping[str, Any], listed: tuple[Contestant, ...]
 ) -> tuple[Contestant, ...]:
-    defaults = _only(given, Contestant.model_fields.keys() - {"model"})
+    defaults = _only(given, Contestant.model_fields.keys() - {"model", "agent"})
+    agents = _agents(given)
     labels = {entry.label: entry for entry in listed}
     names = [name for value in given.get("model", ()) for name in _split(value, labels)]
     if "model" in given and not names:
         raise InputError("--model is empty. Give a model's id, or reference or noop.")
     chosen = {}
     for name in names or labels or [REFERENCE]:
-        entries = [labels[name]] if name in labels else [e for e in listed if e.model == name]
+        # A label as several agents make it, such as model+agent, names that one pair.
+        named = {} if name in labels else _agent_in(name, agents)
+        base = name.removesuffix("".join(named))
+        entries = [labels[base]] if base in labels else [e for e in listed if e.model == base]
         for fields in [with_defaults(e, defaults) for e in entries] or [
-            {**defaults, "model": name}
+            {**defaults, "model": base}
         ]:
-            contestant = _check(Contestant, fields)
-            chosen[contestant.label] = contestant
+            for contestant in _with_each(fields, named or agents, is_marked=bool(named)):
+                chosen[contestant.label] = contestant
     return tuple(chosen.values())
+
+
+def _agents(given: Mapping[str, Any]) -> dict[str, str]:
+    """By the ending that each gives a label: + and as much of its path as tells them apart."""
+    agents = list(dict.fromkeys(given.get("agent", ())))
+    paths = [agent_folder(agent).parts for agent in agents]
+    depth = 1
+    while len({path[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return {f"+{Path(*path[-depth:])}": agent for path, agent in zip(paths, agents, strict=True)}
+
+
+def _agent_in(label: str, agents: dict[str, str]) -> dict[str, str]:
+    return next(({end: agent} for end, agent in agents.items() if label.endswith(end)), {})
+
+
+def _with_each(
+    fields: dict[str, Any], agents: dict[str, str], *, is_marked: bool
+) -> list[Contestant]:
+    """An entry of a contestants file that names its own agent keeps it."""
+    who = _check(Contestant, fields)
+    if "agent" in fields or not agents:
+        return [who]
+    is_marked |= len(agents) > 1
+    return [
+        _check(Contestant, {**fields, "agent": agent, "label": who.label + ending * is_marked})
+        for ending, agent in agents.items()
+    ]
 
 
 def _replayed(given: Mapping[str, Any], folder: Path) -> tuple[Contestant, ...]:
@@ -178,8 +215,20 @@ def _replayed(given: Mapping[str, Any], folder: Path) -> tuple[Contestant, ...]:
         recorded[name].model_dump(include={"label", "model", "agent"})
         for name in dict.fromkeys(names or recorded)
     ]
-    typed = _only(given, ["agent"])
-    return tuple(_check(Contestant, {**own, **typed, "is_replayed": True}) for own in fields)
+    agents = _agents(given)
+    paired = [
+        own | {"agent": agent}
+        for own in fields
+        for agent in _agent_in(own["label"], agents).values()
+    ]
+    unpaired = [agent for agent in agents.values() if all(own["agent"] != agent for own in paired)]
+    if unpaired and len(agents) > 1:
+        raise InputError(
+            f"{folder} holds no recordings of a run with several agents, one of them "
+            f"{unpaired[0]}. Replay with one --agent at a time."
+        )
+    fields = [own | {"agent": unpaired[0]} for own in fields] if unpaired else paired or fields
+    return tuple(_check(Contestant, {**own, "is_replayed": True}) for own in fields)
 
 
 def _split(value: str, labels: Container[str]) -> list[str]:
@@ -203,6 +252,8 @@ def _judge(given: Mapping[str, Any], listed: Endpoint | None) -> Endpoint:
 
 
 def _read(name: str, value: Any) -> Any:
+    if name == "budget" and value.strip().lower() == "none":
+        return None
     if name in ("budget", "trial_budget"):
         return Written.at(value.removeprefix("$"), _origin(name, value))
     if name == "shard":

@@ -2,6 +2,8 @@
 
 import pytest
 
+from pytest_openclaw.cli import main
+
 OWNER = """
     def pytest_addoption(parser):
         parser.addoption("--model")
@@ -139,3 +141,71 @@ def test_a_wrong_setting_gives_its_file_and_line(project, name, line, message):
     collected = project.collect()
     assert collected.code == pytest.ExitCode.USAGE_ERROR
     assert f"{name}:2: {line.split()[0]} {message}" in collected.output
+
+
+def pairs(collected):
+    return [(one.contestant.label, one.contestant.agent) for one in collected.plan]
+
+
+@pytest.mark.parametrize(
+    ("args", "name", "content"),
+    [
+        (["--agent", "a", "--agent", "b", "--agent=a"], "pytest.ini", "[pytest]"),
+        (["--openclaw-agent=a, b"], "pytest.ini", "[pytest]\nopenclaw_agent = c"),
+        (["--agent=b"], "pytest.ini", "[pytest]\naddopts = --agent a"),
+        ([], "pytest.ini", "[pytest]\nopenclaw_agent =\n  a\n  b"),
+        ([], "pytest.ini", "[pytest]\nopenclaw_agent = a, b"),
+        ([], "pytest.toml", '[pytest]\nopenclaw_agent = ["a", "b"]'),
+    ],
+    ids=str,
+)
+def test_each_model_runs_with_each_agent(project, args, name, content):
+    configure(project, name, content)
+    assert pairs(project.collect("--model=m,n", *args)) == [
+        (f"{model}+{agent}", agent) for model in "mn" for agent in "ab"
+    ]
+
+
+def test_agents_of_one_name_are_told_apart_by_their_paths(project):
+    collected = project.collect("--model=m", "--agent=old/mine", "--agent=new/mine/agent.yaml")
+    assert labels(collected) == ["m+old/mine", "m+new/mine"]
+
+
+def test_a_pairs_label_selects_that_pair(project):
+    assert pairs(project.collect("--model=m+b", "--agent=b")) == [("m+b", "b")]
+
+
+def test_a_listed_contestant_keeps_its_own_agent(project):
+    project.write("field.yaml", "[m, {model: n, agent: own}]")
+    collected = project.collect("--openclaw-contestants=field.yaml", "--agent=a,b")
+    assert pairs(collected) == [("m+a", "a"), ("m+b", "b"), ("n", "own")]
+
+
+@pytest.mark.parametrize(
+    ("args", "line", "message"),
+    [
+        (["--openclaw-version=1", "--openclaw-version", "2"], "", "version is given twice"),
+        (["--openclaw-judge=a", "--openclaw-judge=b"], "", "--openclaw-judge is given twice"),
+        (["-o", "openclaw_model=a", "-o", "openclaw_model=b"], "", "openclaw_model is given twice"),
+        ([], "addopts = --openclaw-ab=a --openclaw-ab=b", "--openclaw-ab is given twice"),
+        ([], "openclaw_judge =\n  a\n  b", "pytest.ini:2: openclaw_judge has several values"),
+        (["--agent=a,"], "", "--openclaw-agent is empty"),
+    ],
+    ids=str,
+)  # fmt: skip
+def test_no_value_is_dropped_in_silence(project, args, line, message):
+    project.write("pytest.ini", f"[pytest]\n{line}")
+    collected = project.collect(*args)
+    assert collected.code == pytest.ExitCode.USAGE_ERROR
+    assert message in collected.output
+
+
+def test_the_command_line_overrides_addopts_and_a_later_limit_an_earlier_one(project):
+    project.write("pytest.ini", "[pytest]\naddopts = --openclaw-thinking=low")
+    collected = project.collect("--model=m", "--openclaw-thinking=high", "--trials=3", "--trials=1")
+    assert [one.contestant.thinking for one in collected.plan] == ["high"]
+
+
+def test_a_command_refuses_a_second_model(capsys):
+    assert main(["evals", "generate", "skill", "--model", "a", "--model", "b"]) == 4
+    assert "--model is given twice" in capsys.readouterr().err
