@@ -1,5 +1,6 @@
 """An agent: `agents/<name>/agent.yaml` and the `workspace/` template beside it."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,20 @@ class Agent(Schema):
         tree = read_folder(self.folder / "workspace") if self.folder else {}
         return {path: entry for path, entry in tree.items() if path not in _ONBOARDING_STATE}
 
+    def name_in(self, root: Path) -> str:
+        """Its name if that finds it from `root`, or else its path: the same in every checkout."""
+        if not self.folder or self.folder.parent in _homes(root):
+            return self.name
+        return os.path.relpath(self.folder, root)
+
+
+def _homes(root: Path) -> tuple[Path, ...]:
+    return root / "agents", root / "configs" / "agents", _SHIPPED
+
 
 def load_agent(name: str, root: Path) -> Agent:
     """`name` is a folder under agents/ or configs/agents/ in `root`, a shipped agent, or a path."""
-    homes = (root / "agents", root / "configs" / "agents", _SHIPPED)
+    homes = _homes(root)
     for place in (*(home / name for home in homes), root / name):
         folder = place.parent if place.name.lower() in _FILE_NAMES else place
         if files := files_named("agent", folder):

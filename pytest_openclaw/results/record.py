@@ -99,14 +99,41 @@ class Judging(BaseModel):
     usage: Usage = Usage()
 
 
+class Parts(BaseModel):
+    """Short digests of what a trial ran under, besides `Fingerprints.task` and `Environment`."""
+
+    test: str = ""
+    """A hand-written test's code."""
+    fixture_files: str = ""
+    """What fixtures, or the test before its first message, did to the workspace."""
+    case_variables: str = ""
+    case_packages: str = ""
+    agent_id: str
+    """Equal for contestants that name the same agent."""
+    agent_files: dict[str, str]
+    """Each persona and skill file by its path, and under "" all the rest."""
+    agent_config: str
+    config: str = ""
+    """The config as fixtures left it, and the values of the agent's variables."""
+    arm: str = ""
+    """What an A/B arm adds to the agent."""
+    has_own_base: bool = False
+    """Whether a Dockerfile of the case or the agent chose the base image."""
+
+
 class Fingerprints(BaseModel):
     agent: str
     """All that the agent could see and do."""
     task: str
     """The case's own part of that."""
+    parts: Parts | None = None
+    """None in the earliest records."""
     grading: str | None = None
+    """All that follow, together."""
+    checks: str | None = None
+    criteria: str | None = None
     judge: str | None = None
-    """The judge's own part of that."""
+    release: str | None = None
 
 
 class Slot(BaseModel, frozen=True):
@@ -141,6 +168,8 @@ class Record(BaseModel):
     judging: Judging | None = None
     environment: Environment | None = None
     fingerprints: Fingerprints | None = None
+    changed_since_recording: list[str] = []
+    """In a replay, words for each part of the set-up that is not as it was recorded."""
     notes: list[str] = []
 
     @property
@@ -182,6 +211,17 @@ class Pins(BaseModel, extra="forbid"):
     """The digest of each one's task and checks."""
 
 
+class Selection(BaseModel):
+    """How a run's trials were chosen, which tells a case left out from one that is gone."""
+
+    paths: list[str] = []
+    """Where every case was collected, as the starts of node ids."""
+    deselected: list[str] = []
+    """The cases there of which -k, -m or --deselect left out a trial."""
+    is_by_result: bool = False
+    """Whether pytest chose by the last run's failures, as with --lf."""
+
+
 class Manifest(BaseModel):
     format_version: Literal[1] = 1
     id: str
@@ -191,7 +231,9 @@ class Manifest(BaseModel):
     edition: str | None = None
     order: Literal["score", "final-score"] | None = None
     standing: Pins | None = None
+    selection: Selection = Selection()
     budget: float | None = None
+    budget_source: Literal["default", "given"] | None = None
     continues: list[str] = []
     """The earlier runs that this one resumes or regrades."""
     spent_before: Usage = Usage()

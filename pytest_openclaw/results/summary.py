@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pytest_openclaw.relay.trajectory import Limit
 from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.results.conditions import Conditions, conditions_of
+from pytest_openclaw.results.identity import Identity, identity_of
 from pytest_openclaw.results.record import (
     AttemptInfo,
     CaseInfo,
@@ -30,7 +30,7 @@ class Summary:
     """The run in which the agent ran."""
     trial: int
     started_at: datetime | None
-    conditions: Conditions | None
+    identity: Identity | None
     agent: str | None
     """Its fingerprint."""
     failure: str | None
@@ -53,6 +53,11 @@ class Summary:
     judge_was_left_out: bool
     judge_saw_cuts: bool
     is_reused: bool
+    changed_since_recording: tuple[str, ...]
+
+    @property
+    def conditions(self) -> Identity | None:
+        return self.identity
 
     @property
     def is_private(self) -> bool:
@@ -79,7 +84,7 @@ def summarise(records: Iterable[Record]) -> Iterator[Summary]:
             ran_in=interned(record.reused_from or record.run),
             trial=record.trial,
             started_at=last.started_at,
-            conditions=interned(conditions_of(record)),
+            identity=interned(identity_of(record)),
             agent=record.fingerprints.agent if record.fingerprints else None,
             failure=interned(_failure(record)),
             case=shared(record.case),
@@ -99,6 +104,7 @@ def summarise(records: Iterable[Record]) -> Iterator[Summary]:
             judge_was_left_out=bool(judging and judging.left_out),
             judge_saw_cuts=bool(grade and any(verdict.cuts for verdict in grade.verdicts)),
             is_reused=bool(record.reused_from),
+            changed_since_recording=interned(tuple(record.changed_since_recording)),
         )
 
 

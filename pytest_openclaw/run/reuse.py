@@ -5,13 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pytest_openclaw.cases.model import Case
 from pytest_openclaw.results.record import Record, Slot
 from pytest_openclaw.results.store import RunFolder
-from pytest_openclaw.run.setup import HARNESS_VERSION
-from pytest_openclaw.text import digest
-from pytest_openclaw.workspace.folder import read_folder
-from pytest_openclaw.workspace.tree import Entry, tree_digest
+from pytest_openclaw.run.identity import grading_fingerprint as grading_fingerprint
 
 
 @dataclass(frozen=True)
@@ -47,24 +43,3 @@ def graded_alike(
         if record.id == trial_id and record.grade and getattr(record.fingerprints, part) == value:
             return stored
     return None
-
-
-def grading_fingerprint(case: Case, judge_fingerprint: str | None) -> str:
-    # An upgrade may have corrected a check, and checking again costs nothing.
-    return digest(checks_fingerprint(case), judge_fingerprint, HARNESS_VERSION)
-
-
-def checks_fingerprint(case: Case) -> str:
-    checks = [
-        [type(check).__name__, check.model_dump(mode="json", exclude={"line"})]
-        for check in case.checks
-    ]
-    paths = sorted({path for check in case.checks for path in check.case_paths})
-    helpers = [_content(case.path.parent / path) for path in paths]
-    return digest(checks, helpers, case.rule.inputs())
-
-
-def _content(path: Path) -> str:
-    return tree_digest(
-        {"": Entry("file", path.read_bytes())} if path.is_file() else read_folder(path)
-    )

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
@@ -13,7 +12,6 @@ from pytest_openclaw.cases.director import Director
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.private import is_in_private_folder
 from pytest_openclaw.cron.lister import JobLister
-from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.relay.caller import Caller
 from pytest_openclaw.relay.catalog import Listing
 from pytest_openclaw.relay.ledger import Account
@@ -22,17 +20,15 @@ from pytest_openclaw.relay.script import Script
 from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
+from pytest_openclaw.run.identity import HARNESS_VERSION, lists_jobs, trial_fingerprint
+from pytest_openclaw.run.identity import task_fingerprint as task_fingerprint
 from pytest_openclaw.run.settings import Settings, stall_seconds
 from pytest_openclaw.runtime.brief import Brief
-from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
+from pytest_openclaw.runtime.config import ModelTraits
 from pytest_openclaw.runtime.instance import Blueprint, not_empty
 from pytest_openclaw.runtime.reset import LOADED
 from pytest_openclaw.sandbox.backend import Backend
-from pytest_openclaw.secrets import looks_secret
-from pytest_openclaw.text import digest
-from pytest_openclaw.workspace.tree import Tree, below, tree_digest
-
-HARNESS_VERSION = version("pytest-openclaw")
+from pytest_openclaw.workspace.tree import Tree, below
 
 
 @dataclass(frozen=True)
@@ -76,22 +72,7 @@ def contestant_info(contestant: Contestant) -> ContestantInfo:
 
 def variable_names(case: Case, agent: Agent) -> list[str]:
     """Of those that the sandbox is given."""
-    return [*agent.env, *case.env, *(name for name in case.env_if_set if os.environ.get(name))]
-
-
-def _lists_jobs(case: Case) -> bool:
-    return any(isinstance(check, CronCheck) for check in case.checks)
-
-
-def task_fingerprint(case: Case) -> str:
-    told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
-    told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
-    told |= {"director": case.director.model_dump(mode="json")} if case.director else {}
-    told |= {"tools": case.tools.inputs(case.path.parent)} if case.tools else {}
-    told |= {} if case.openclaw_tools else {"openclaw_tools": False}
-    told |= {"lists_jobs": True} if _lists_jobs(case) else {}  # Or --resume would find no listing.
-    files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
-    return digest(told, files, case.rigging and case.rigging.inputs())
+    return [*agent.env, *case.env]
 
 
 @dataclass(frozen=True)
@@ -112,7 +93,7 @@ class Setup:
 
     @property
     def director(self) -> Director:
-        return self.case.director or (JobLister() if _lists_jobs(self.case) else Director())
+        return self.case.director or (JobLister() if lists_jobs(self.case) else Director())
 
     @property
     def limits(self) -> Limits:
@@ -170,22 +151,7 @@ class Setup:
         )
 
     def fingerprint(self, seed: Tree) -> str:
-        """Prices and keys are left out: the agent is the same whatever they are."""
-        who = self.contestant
-        moves = self.case.reference if who.model == REFERENCE else ()
-        return digest(
-            task_fingerprint(self.case),
-            tree_digest(seed),
-            build_config(self.traits, self.fragment, Wiring()),
-            {name: looks_secret(name, value) or value for name, value in self.env.items()},
-            [self.backend.kind, self.backend.identity, self.settings.driver, self.isolation],
-            [who.model, who.base_url, who.params, who.routing] if who.is_live else who.model,
-            who.is_replayed,
-            self.listing.canonical,
-            [asdict(move) for move in moves],
-            self.limits.model_dump(),
-            self.number,
-        )
+        return trial_fingerprint(self, seed)
 
     def blueprint(self, seed: Tree) -> Blueprint:
         return Blueprint(

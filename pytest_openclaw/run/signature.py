@@ -7,12 +7,17 @@ from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import OpenClawError
 from pytest_openclaw.experiments.plan import experiment_signature
-from pytest_openclaw.run.reuse import grading_fingerprint
+from pytest_openclaw.run.identity import (
+    agent_config,
+    agent_files,
+    checks_fingerprint,
+    release,
+    task_fingerprint,
+)
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import HARNESS_VERSION, Planned, case_info, task_fingerprint
+from pytest_openclaw.run.setup import Planned, case_info
 from pytest_openclaw.text import decode, digest
 from pytest_openclaw.variants.make import source_digest
-from pytest_openclaw.workspace.tree import tree_digest
 
 # These may differ between machines. An agent can be named by a path, so its content is compared.
 _OWN_TO_AN_ENDPOINT = {"api_key_env", "prices", "catalog", "agent"}
@@ -46,7 +51,7 @@ def signature(run: Run, plan: Sequence[Planned]) -> dict[str, str]:
         "the sandbox or limits": digest(
             options.settings.model_dump(mode="json", exclude=_OWN_SETTINGS)
         ),
-        "the version of pytest-openclaw": HARNESS_VERSION,
+        "the version of pytest-openclaw": release(),
     }
 
 
@@ -60,7 +65,7 @@ def _case(case: Case) -> str:
         return digest(decode(case.path.read_bytes()))
     return digest(
         task_fingerprint(case),
-        grading_fingerprint(case, None),
+        checks_fingerprint(case),
         case_info(case).model_dump(mode="json", exclude={"edition"}),
         case.template and source_digest(case),
         case.model_dump(mode="json", include=_CASE_SETTINGS),
@@ -71,7 +76,7 @@ def _agent_of(run: Run, planned: Planned) -> str:
     if run.regrades:  # It loads no agent.
         return ""
     agent: Agent = run.agent_for(planned.case, planned.contestant)
-    return digest(agent.name, agent.config, agent.env, tree_digest(agent.read_template()))
+    return digest(agent.name, agent_config(agent), agent_files(agent))
 
 
 def _unless_broken(describe: Callable[..., str], *arguments: Any) -> str:

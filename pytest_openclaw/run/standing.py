@@ -7,10 +7,10 @@ from pytest_openclaw.cases.model import Case
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import located, shown
 from pytest_openclaw.results.record import Pins
+from pytest_openclaw.run.identity import checks_fingerprint, task_fingerprint
 from pytest_openclaw.run.pins_file import PLAIN_SETTINGS
-from pytest_openclaw.run.reuse import checks_fingerprint
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import Planned, task_fingerprint
+from pytest_openclaw.run.setup import Planned
 from pytest_openclaw.text import decode, digest, first_few
 from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 
