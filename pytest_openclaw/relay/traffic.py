@@ -19,6 +19,7 @@ from pytest_openclaw.relay.trajectory import (
     ModelCall,
     Trajectory,
     attach_results,
+    note_tools,
     read_tool_call,
     text_of,
 )
@@ -114,6 +115,9 @@ class Traffic:
             self._limit = "time"
         return self._limit
 
+    def stop(self, limit: Limit) -> None:
+        self._limit = limit
+
     def came_near(self, context_window: int) -> bool:
         """Whether a conversation grew so long that OpenClaw may be summarising it."""
         return any(
@@ -144,6 +148,7 @@ class Traffic:
             raise Rejected("The trial is over.")
         if not self.requests:
             self.trajectory.system_prompt = text_of(request["messages"][0].get("content"))
+        note_tools(self.trajectory, request, self._own_names)
         self.requests += 1
         self.clock.start()
         # A task of its own, which goes on to learn the bill when the agent hangs up.

@@ -1,5 +1,6 @@
 """What was said and done in a trial, as the relay saw it."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal
@@ -9,10 +10,12 @@ from pydantic import BaseModel
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.text import parse_json
 
-Limit = Literal["time", "calls", "dollars", "context"]
+Limit = Literal["time", "calls", "dollars", "context", "memory", "crash"]
+"""What stopped an agent. The last two are deaths of OpenClaw that the agent's command caused."""
 
 WRAPPER = "tool_call"
 _SELECTORS = ("id", "toolId", "name")
+_BEHIND_TOOL_SEARCH = re.compile(r"^- ([\w-]+) \([\w-]+\)", re.MULTILINE)
 
 
 class ToolCall(BaseModel):
@@ -55,6 +58,10 @@ class Trajectory(BaseModel):
     workspace: str = ""
     """The path that the agent knew its workspace by."""
     system_prompt: str = ""
+    tools: dict[str, list[str] | None] = {}
+    """Those that the model was offered, with their arguments where it was told them."""
+    case_tools: list[str] = []
+    """Those of `tools` that are not OpenClaw's but the case's, or the caller's."""
     turns: list[Turn] = []
     calls: list[ModelCall] = []
 
@@ -93,6 +100,26 @@ def _unwrap(wrapper: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     name = outer.pop(selector).rpartition(":")[2]
     dotted = {key[5:]: outer.pop(key) for key in list(outer) if key.startswith("args.")}
     return name, dotted | (nested or outer)
+
+
+def note_tools(
+    trajectory: Trajectory, request: Mapping[str, Any], own_names: Mapping[str, str]
+) -> None:
+    """Add the tools that a request offers, directly or in the directory of tool search."""
+    prompt = text_of(request["messages"][0].get("content"))
+    directory = prompt.partition("\n### Deferred Tool Schemas")[2].partition("\n## ")[0]
+    for name in _BEHIND_TOOL_SEARCH.findall(directory):
+        trajectory.tools.setdefault(name, None)
+    for tool in request.get("tools") or []:
+        name, schema = tool["function"]["name"], tool["function"].get("parameters") or {}
+        trajectory.tools[own_names.get(name, name)] = argument_names(schema)
+    trajectory.case_tools = sorted({*trajectory.case_tools, *own_names.values()})
+
+
+def argument_names(schema: Mapping[str, Any]) -> list[str] | None:
+    """None for a tool that takes any."""
+    is_open = schema.get("additionalProperties") or schema.get("patternProperties")
+    return None if is_open else list(schema.get("properties") or ()) or None
 
 
 def attach_results(
