@@ -38,7 +38,11 @@ Model = TypeVar("Model", bound=BaseModel)
 def looks_secret(name: str, value: str) -> bool:
     if _NAMES_A_SECRET.search(name) or _URL_WITH_PASSWORD.search(value):
         return True
-    return bool(_MAY_NAME_A_SECRET.search(name)) and not is_plain_words(value)
+    return may_name_a_secret(name) and not is_plain_words(value)
+
+
+def may_name_a_secret(name: str) -> bool:
+    return bool(_MAY_NAME_A_SECRET.search(name))
 
 
 def is_plain_words(value: str) -> bool:

@@ -22,7 +22,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import Fields, Items, Node, Scalar, located
-from pytest_openclaw.secrets import MIN_SECRET_LENGTH, looks_secret
+from pytest_openclaw.secrets import MIN_SECRET_LENGTH, may_name_a_secret
 from pytest_openclaw.text import parse_json, quoted, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -204,7 +204,7 @@ def _may_be_a_key(name: str) -> bool:
         for word in name.split("_")
     )
     return is_random or any(
-        value == name and len(value) >= MIN_SECRET_LENGTH and looks_secret(holder, value)
+        value == name and len(value) >= MIN_SECRET_LENGTH and may_name_a_secret(holder)
         for holder, value in os.environ.items()
         if not name.isupper()
     )
