@@ -25,7 +25,9 @@ from pytest_openclaw.run.contestants import Contestant
 from pytest_openclaw.runtime.config import merged
 from pytest_openclaw.workspace.tree import FOLDER, Tree, parents
 
-DEFAULT_TRIALS = 3
+_LIVE_TRIALS = 5
+"""The fewest that show one eval breaking outright while the others are noisy."""
+_SCRIPTED_TRIALS = 3
 
 
 @dataclass(eq=False)
@@ -52,7 +54,10 @@ class Experiment:
 
     @property
     def default_trials(self) -> int:
-        return 1 if self.design.is_deterministic else DEFAULT_TRIALS
+        if self.design.is_deterministic:
+            return 1
+        is_live = any(self.contestant(arm).is_live for arm in self.design.arms)
+        return _LIVE_TRIALS if is_live else _SCRIPTED_TRIALS
 
     def contestant(self, arm: Arm) -> Contestant:
         return (arm.contestant or self.given.contestants[0]).in_arm(arm.name)

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from pytest_openclaw.experiments.pairs import Trials
+from pytest_openclaw.results.expectations import departure
 from pytest_openclaw.results.record import Record
 from pytest_openclaw.text import counted, one_line
-
-_DIVERGED = "differs from the recording"
-"""How the name ends of the check that a replay adds."""
 
 
 def faults(trials: Trials) -> list[str]:
@@ -21,20 +19,11 @@ def _not_as_recorded(trials: Trials) -> Iterator[str]:
         causes = [
             f"{trials.name(record.case.id)}: {cause}"
             for record in trials.records(arm)
-            if (cause := _departure(record))
+            if (cause := departure(record))
         ]
         if causes:
             count = counted(len(causes), "trial")
             yield f"{count} of {arm} did not go as recorded. {one_line(causes[0], 600)}"
-
-
-def _departure(record: Record) -> str | None:
-    if record.outcome == "error" and not record.is_unproved:
-        return record.reason
-    for check in record.grade.checks if record.grade else ():
-        for one in check.findings if check.name.endswith(_DIVERGED) else ():
-            return f"{check.name}: expected {one.expected}; found {one.found}."
-    return None
 
 
 def _unproved(records: Iterable[Record]) -> Iterator[str]:

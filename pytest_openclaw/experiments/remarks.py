@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from pytest_openclaw.experiments.pairs import Trials, scores
-from pytest_openclaw.experiments.verdict import Conclusion, has_noise
-from pytest_openclaw.results.difference import compare, compare_without_noise
+from pytest_openclaw.experiments.pairs import Trials
+from pytest_openclaw.experiments.verdict import Conclusion
 from pytest_openclaw.results.expectations import expectations
 from pytest_openclaw.results.experiment import Comparison
 from pytest_openclaw.text import counted, one_line, quoted
@@ -46,24 +45,10 @@ def advice(trials: Trials, conclusion: Conclusion) -> list[str]:
     comparisons = trials.experiment.comparisons
     tallies = {case: _tally(trials, case) for case in trials.cases}
     return [
-        *(line for one in comparisons for line in _fallen_evals(trials, one)),
         *_misfires(trials, conclusion),
         *(line for one in comparisons for line in _weaker_assertions(trials, one, tallies)),
         *(_alike(trials, tallies) if comparisons else ()),
     ]
-
-
-def _fallen_evals(trials: Trials, which: Comparison) -> Iterator[str]:
-    """One eval's collapse can drown in the noise of the others, so each is also tested alone."""
-    pairs = trials.pairs(which)
-    each = [[scores(own)] for own in pairs.values()]
-    tests = compare(each) if has_noise(pairs) else map(compare_without_noise, each)
-    for case, (own,), test in zip(pairs, each, tests, strict=True):
-        if test.verdict == "worse":
-            yield (
-                f"{trials.name(case)} is worse taken alone: {fmean(own.candidate):.2f} in "
-                f"{which.candidate}, {fmean(own.control):.2f} in {which.control}."
-            )
 
 
 def _misfires(trials: Trials, conclusion: Conclusion) -> Iterator[str]:

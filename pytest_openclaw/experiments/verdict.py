@@ -9,13 +9,12 @@ from pydantic import BaseModel
 from pytest_openclaw.experiments.faults import faults
 from pytest_openclaw.experiments.pairs import Pairs, Source, Trials, score, scores
 from pytest_openclaw.experiments.triggers import TriggerCounts, trigger_counts
-from pytest_openclaw.results.collapse import collapsed, compare_arms
 from pytest_openclaw.results.difference import (
-    ALPHA,
     Difference,
     can_decide,
-    compare_without_noise,
+    decide,
     fewest_trials,
+    trials_disagree,
 )
 from pytest_openclaw.results.experiment import Comparison
 from pytest_openclaw.results.record import Record
@@ -42,7 +41,7 @@ class Compared(BaseModel):
     test: Difference | None = None
     """None with an error."""
     collapsed: list[str] = []
-    """The evals that make it worse, where the mean does not."""
+    """The evals that are worse taken alone."""
     score: Means | None = None
     tokens: Means | None = None
     cost: Means | None = None
@@ -88,20 +87,20 @@ def conclude(trials: Trials, *, was_interrupted: bool = False) -> Conclusion:
 
 
 def _tests(pairs: dict[Comparison, Pairs]) -> dict[Comparison, Difference]:
-    cases = {one: list(map(scores, own.values())) for one, own in pairs.items() if own}
-    noisy = {one: own for one, own in cases.items() if has_noise(pairs[one])}
-    tested = dict(zip(noisy, compare_arms(list(noisy.values())), strict=True))
-    return {one: tested.get(one) or compare_without_noise(own) for one, own in cases.items()}
+    given = {
+        one: (list(map(scores, own.values())), _has_noise(own)) for one, own in pairs.items() if own
+    }
+    return dict(zip(given, decide(list(given.values())), strict=True))
 
 
-def has_noise(pairs: Pairs) -> bool:
+def _has_noise(pairs: Pairs) -> bool:
     """Whether a model had a say in the scores, or one arm's trials of an eval disagree."""
 
     def met_a_model(record: Record) -> bool:
         who, is_judged = record.contestant, bool(record.grade and record.grade.verdicts)
         return is_judged or who.is_replayed or (who.is_live and record.usage.calls > 0)
 
-    varies = any(len(set(side)) > 1 for own in pairs.values() for side in scores(own))
+    varies = trials_disagree(list(map(scores, pairs.values())))
     return varies or any(met_a_model(one) for own in pairs.values() for two in own for one in two)
 
 
@@ -122,18 +121,12 @@ def _compared(
         pairs=len(records) // 2,
         planned_pairs=sum(trials.planned_pairs(which, case) for case in trials.cases),
         test=test,
-        collapsed=[trials.name(case) for case in _collapsed(pairs, test)],
+        collapsed=[trials.name(list(pairs)[at]) for at in test.fallen] if test else [],
         score=_means(pairs, score),
         tokens=_means(pairs, tokens),
         cost=_means(pairs, _cost) if is_priced else None,
         seconds=_means(pairs, seconds),
     )
-
-
-def _collapsed(pairs: Pairs, test: Difference | None) -> list[str]:
-    if not (test and test.verdict == "worse" and (test.p_value or 0) >= ALPHA):
-        return []
-    return [list(pairs)[at] for at in collapsed(list(map(scores, pairs.values())))]
 
 
 def _too_few_pairs(trials: Trials, which: Comparison, pairs: Pairs) -> Iterator[str]:
@@ -146,7 +139,7 @@ def _too_few_pairs(trials: Trials, which: Comparison, pairs: Pairs) -> Iterator[
         yield f"Only {kept} of {counted(planned, 'pair')} had a score in both arms."
     elif lost := [trials.name(case) for case in erred if case not in pairs]:
         yield f"Errors left no scored pair of {', '.join(lost)}."
-    elif has_noise(pairs) and not (trials.experiment.is_smoke or can_decide(sizes, family)):
+    elif _has_noise(pairs) and not (trials.experiment.is_smoke or can_decide(sizes, family)):
         needed = fewest_trials(len(pairs), family)
         yield (
             f"{counted(kept, 'scored pair')} of {counted(len(pairs), 'eval')} could not show even "

@@ -6,7 +6,7 @@ from pytest_openclaw.experiments.pairs import Source
 from pytest_openclaw.experiments.triggers import TriggerCounts
 from pytest_openclaw.experiments.verdict import Compared, Conclusion, Means
 from pytest_openclaw.relay.usage import dollars
-from pytest_openclaw.results.difference import Difference
+from pytest_openclaw.results.difference import Difference, describe_limits
 from pytest_openclaw.results.experiment import ExperimentInfo
 from pytest_openclaw.text import counted
 
@@ -44,10 +44,8 @@ def _comparison(one: Compared, mode: str, family: int) -> Iterator[str]:
         f"{signed(test.difference)}{_certainty(test, family)}."
     )
     if one.collapsed:
-        yield (
-            f"The mean alone would not show it, but in {', '.join(one.collapsed)} every trial of "
-            f"{one.candidate} scored less than every trial of {one.control}."
-        )
+        verb = "is" if len(one.collapsed) == 1 else "are each"
+        yield f"{', '.join(one.collapsed)} {verb} worse taken alone."
     if mode == "adversarial":
         yield f"Degradation, clean less perturbed: {signed(-test.difference)}."
     changes = [
@@ -57,6 +55,8 @@ def _comparison(one: Compared, mode: str, family: int) -> Iterator[str]:
     ]
     if any(changes):
         yield f"For one trial: {'; '.join(filter(None, changes))}."
+    if test.could_miss:
+        yield describe_limits(test, "eval")
     if test.method == "deterministic":
         yield "Nothing here is left to chance, so any eval that fell is taken as a real fall."
     elif test.more_trials and test.more_trials > _MANY_TRIALS:

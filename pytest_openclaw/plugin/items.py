@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -17,6 +18,7 @@ from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
 from pytest_openclaw.plugin.formats import cases_in_profiles
 from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
+from pytest_openclaw.replay.recording import recording_file
 from pytest_openclaw.run.contestants import Contestant, plain_label
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.setup import Planned
@@ -27,6 +29,7 @@ _MARKERS: pytest.StashKey[dict[str, pytest.MarkDecorator | None]] = pytest.Stash
 _ENTRIES: pytest.StashKey[dict[tuple[int, Experiment | None], list[Any]]] = pytest.StashKey()
 _DEFINED_BY_PLUGIN: pytest.StashKey[dict[str, frozenset[str]]] = pytest.StashKey()
 _OVERRIDES: pytest.StashKey[frozenset[str]] = pytest.StashKey()
+_RECORDED: pytest.StashKey[dict[Path, int]] = pytest.StashKey()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +49,37 @@ def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
         experiment = None
     elif "trials" not in options.run.model_fields_set:
         trials = experiment.default_trials
+    if recorded := _recorded_trials(metafunc.config):
+        trials = max(recorded.values())  # `arrange` drops those that a case was not recorded with.
     known = metafunc.config.stash.setdefault(_ENTRIES, {})
     if (key := (trials, experiment)) not in known:
         entries = _arms(experiment, trials) if experiment else _entries(options, trials)
         known[key] = [pytest.param(one, id=one.id) for one in entries]
     metafunc.parametrize(fixture, known[key], indirect=True)
+
+
+def _recorded_trials(config: pytest.Config) -> dict[Path, int]:
+    """The highest trial number in each folder of recordings. Empty if --trials is given."""
+    if _RECORDED not in config.stash:
+        run = options_of(config).run
+        is_open = "trials" not in run.model_fields_set
+        files = run.replay.rglob("*.json") if run.replay and is_open else ()
+        numbered = sorted((int(file.stem), file.parent) for file in files if file.stem.isdecimal())
+        config.stash[_RECORDED] = {folder: number for number, folder in numbered}
+    return config.stash[_RECORDED]
+
+
+def _is_beyond_the_recordings(item: pytest.Item) -> bool:
+    """The first trial never is, so a case with no recording is an error. Arms go together."""
+    planned, folder = item.stash.get(PLANNED, None), options_of(item.config).run.replay
+    if not (planned and folder and (recorded := _recorded_trials(item.config))):
+        return False
+    labels = [planned.contestant.label]
+    if isinstance(treatment := planned.case.treatment, InArm):
+        experiment = treatment.experiment
+        labels = [experiment.contestant(arm).label for arm in experiment.design.arms]
+    slots = (planned.slot.model_copy(update={"contestant": label}) for label in labels)
+    return all(planned.number > recorded.get(recording_file(folder, s).parent, 1) for s in slots)
 
 
 def _arms(experiment: Experiment, trials: int) -> list[Entry]:
@@ -102,6 +131,7 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
 def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     """By trial number, case and contestant, so that a run cut short has whole cases to rank on."""
     options = options_of(config)
+    items[:] = [item for item in items if not _is_beyond_the_recordings(item)]
     _deselect(config, items, [item for item in items if _is_left_out_by_profile(item)])
     if pins := options.pins:
         cases_of = {item: item.stash[PLANNED].case.id for item in items if PLANNED in item.stash}

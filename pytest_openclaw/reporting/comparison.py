@@ -1,15 +1,23 @@
 """Whether one contestant or run did better than another, on the cases scored for both."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.results import conditions
 from pytest_openclaw.results.cells import name_of, two_places
-from pytest_openclaw.results.difference import Difference, can_decide, compare, fewest_trials
+from pytest_openclaw.results.difference import (
+    Difference,
+    can_decide,
+    decide,
+    describe_limits,
+    fewest_trials,
+    trials_disagree,
+)
 from pytest_openclaw.results.permutation import Scores
 from pytest_openclaw.results.row import Row
+from pytest_openclaw.results.second_tries import SECOND_TRY
 from pytest_openclaw.results.standings import Standings
 from pytest_openclaw.results.summary import Summary
 from pytest_openclaw.results.tally import Tally, Trials
@@ -28,18 +36,38 @@ class Side:
     """Its scored trials that are listed apart from these."""
     names: dict[str, str]
     """Each case's public name. A private test's is a number, and another in another run."""
+    others: tuple["Side", ...] = ()
+    """The same contestant in other set-ups."""
 
 
 def sides_of(standings: Standings) -> dict[str, Side]:
     """By label: the row that the board ranks, or else the first."""
-    found: dict[str, Side] = {}
+    given = {label for run in standings.pool.runs for label in run.manifest.contestants}
+    rows = []
     for row, trials in standings.rows():
-        if (label := row.contestant.label) not in found:
-            cases = Tally(one for one in trials if one.is_scored).cases
-            every = sum(r.scored for r in standings.board.rows if r.contestant.label == label)
-            names = {case: standings.public_name(case) for case in cases}
-            found[label] = Side(row, cases, every - row.scored, names)
+        cases = Tally(one for one in trials if one.is_scored).cases
+        label = row.contestant.label
+        every = sum(r.scored for r in standings.board.rows if r.contestant.label == label)
+        names = {case: standings.public_name(case) for case in cases}
+        rows.append(Side(row, cases, every - row.scored, names))
+
+    def is_another_set_up(other: Side, side: Side) -> bool:
+        # Pooling numbers the label of a contestant whose settings differ between runs.
+        own, label = other.row.contestant.label, side.row.contestant.label
+        is_same = own == label or (own not in given and own.rpartition(" (")[0] == label)
+        is_fair = kind_of(other) == kind_of(side) and other.row.apart != SECOND_TRY
+        return other is not side and is_same and is_fair
+
+    found: dict[str, Side] = {}
+    for side in rows:
+        if (label := side.row.contestant.label) not in found:
+            others = tuple(other for other in rows if is_another_set_up(other, side))
+            found[label] = replace(side, others=others)
     return found
+
+
+def kind_of(side: Side) -> tuple[bool, bool]:
+    return side.row.contestant.is_live, side.row.contestant.is_replayed
 
 
 def side_named(label: str, sides: dict[str, Side], where: str) -> Side:
@@ -52,19 +80,40 @@ def side_named(label: str, sides: dict[str, Side], where: str) -> Side:
 def match(before: dict[str, Side], after: dict[str, Side]) -> list["Pair"]:
     """Like labels with like, unless each has only one."""
     if len(before) == len(after) == 1:
-        return [Pair(*before.values(), *after.values())]
-    return [Pair(before[label], side) for label, side in after.items() if label in before]
+        return [_best_pair(*before.values(), *after.values())]
+    return [_best_pair(before[label], side) for label, side in after.items() if label in before]
+
+
+def _best_pair(before: Side, after: Side) -> "Pair":
+    """Of the set-ups that share most of their cases, the first on the board.
+
+    Two contestants are taken in the set-ups that are most alike. One contestant's are not, since
+    the change between them is what is being tested.
+    """
+    every = [(old, new) for new in (after, *after.others) for old in (before, *before.others)]
+    pairs = [Pair(old, new) for old, new in every if not _other_editions(old, new)]
+    if not pairs:
+        raise InputError(_other_editions(before, after))
+    most = max(len(pair.scores) for pair in pairs)
+    pairs = [pair for pair in pairs if 2 * len(pair.scores) > most] or pairs
+    if before.row.contestant.label == after.row.contestant.label:
+        return pairs[0]
+    return min(pairs, key=lambda pair: len(pair.other_parts))
+
+
+def _other_editions(before: Side, after: Side) -> str:
+    old, new = ({own[0].case.edition for own in s.cases.values()} for s in (before, after))
+    if not (old and new and old != new):
+        return ""
+    return (
+        f"{describe_edition(old.pop()).capitalize()} cannot be compared with "
+        f"{describe_edition(new.pop())}: their cases differ."
+    )
 
 
 class Pair:
     def __init__(self, before: Side, after: Side) -> None:
         self.before, self.after = before, after
-        old, new = ({own[0].case.edition for own in s.cases.values()} for s in (before, after))
-        if old and new and old != new:
-            raise InputError(
-                f"{describe_edition(old.pop()).capitalize()} cannot be compared with "
-                f"{describe_edition(new.pop())}: their cases differ."
-            )
         shared = [case for case in after.cases if case in before.cases]
         self.changed = [c for c in shared if _is_another_task(before.cases[c], after.cases[c])]
         self.scores = {
@@ -77,29 +126,50 @@ class Pair:
         names = (side.names.get(case, case) for side in (self.after, self.before))
         return one_line(next((name for name in names if name != case), case))
 
-    def can_decide(self, comparisons: int) -> bool:
-        return can_decide([(len(a), len(b)) for a, b in self.scores.values()], comparisons)
+    @property
+    def has_noise(self) -> bool:
+        """Whether a model had a say in the scores, or one side's trials of a case disagree."""
+        sides = self.before, self.after
+        trials = (one for side in sides for case in self.scores for one in side.cases[case])
+        met_a_model = any(any(kind_of(side)) for side in sides) or any(t.judge for t in trials)
+        return met_a_model or trials_disagree(list(self.scores.values()))
 
-    def lines(self, found: Difference | None, comparisons: int) -> Iterator[str]:
+    def can_decide(self, comparisons: int, *, one_sided: bool) -> bool:
+        sizes = [(len(new), len(old)) for new, old in self.scores.values()]
+        return not self.has_noise or can_decide(sizes, comparisons, one_sided=one_sided)
+
+    def lines(
+        self, found: Difference | None, comparisons: int, *, one_sided: bool = False
+    ) -> Iterator[str]:
         names = f"{name_of(self.after.row)} against {name_of(self.before.row)}"
         if not found:
             yield f"{names}: inconclusive, as no case has a score on both sides."
         else:
-            yield f"{names}: {found.verdict}, on these {counted(len(self.scores), 'case')}."
-            yield from (f"  {line}" for line in self._figures(found, comparisons))
+            is_open = one_sided and found.verdict != "worse"
+            verdict = "not shown to be worse" if is_open else found.verdict
+            yield f"{names}: {verdict}, on these {counted(len(self.scores), 'case')}."
+            yield from (f"  {line}" for line in self._figures(found, comparisons, one_sided))
         yield from (f"  {line}" for line in (*self._moved(), *self._set_up(), *self._left_out()))
 
-    def _figures(self, found: Difference, comparisons: int) -> Iterator[str]:
-        assert found.interval
+    def _figures(self, found: Difference, comparisons: int, one_sided: bool) -> Iterator[str]:
         after, before = (fmean(fmean(s[side]) for s in self.scores.values()) for side in (0, 1))
-        yield (
-            f"Score {before:.3f} to {after:.3f}: {found.difference:+.3f} "
-            f"({found.interval[0]:+.2f} to {found.interval[1]:+.2f}), p = {found.p_value:.2g}."
-        )
-        if not self.can_decide(comparisons):
-            least = fewest_trials(len(self.scores), comparisons)
+        change = f"Score {before:.3f} to {after:.3f}: {found.difference:+.3f}"
+        if found.p_value is None:
+            yield f"{change}. No model had a say, so any case that fell is a real fall."
+            return
+        if found.interval:
+            change += f" ({found.interval[0]:+.2f} to {found.interval[1]:+.2f})"
+        yield f"{change}, {'one-sided ' if one_sided else ''}p = {found.p_value:.2g}."
+        if fallen := [self._name(list(self.scores)[at]) for at in found.fallen]:
+            yield f"Worse taken alone: {first_few(fallen)}."
+        if found.verdict != "inconclusive":
+            return
+        if not self.can_decide(comparisons, one_sided=one_sided):
+            least = fewest_trials(len(self.scores), comparisons, one_sided=one_sided)
             yield f"So few trials can show nothing: it takes {least} of each case on each side."
-        elif found.more_trials:
+            return
+        yield describe_limits(found, "case")
+        if found.more_trials:
             yield f"About {counted(found.more_trials, 'more trial')} of each case would settle it."
 
     def _moved(self) -> Iterator[str]:
@@ -113,6 +183,14 @@ class Pair:
         if len(moved) > _MOST_MOVED:
             yield f"  and {len(moved) - _MOST_MOVED} more, by less"
 
+    @property
+    def other_parts(self) -> list[str]:
+        """What differs besides the contestants' own settings."""
+        twins = [
+            pair for c in self.scores for pair in _twins(self.before.cases[c], self.after.cases[c])
+        ]
+        return list(dict.fromkeys(text for pair in twins for text in _differences(*pair)))
+
     def _set_up(self) -> Iterator[str]:
         old, new = self.before.row.contestant, self.after.row.contestant
         found = [
@@ -121,13 +199,7 @@ class Pair:
             for name in _SETTINGS
             if getattr(old, name) != getattr(new, name)
         ]
-        twins = [
-            pair for c in self.scores for pair in _twins(self.before.cases[c], self.after.cases[c])
-        ]
-        found += dict.fromkeys(text for pair in twins for text in _differences(*pair))
-        if not found and any(o.trial == n.trial and o.agent != n.agent for o, n in twins):
-            found = ["other files or settings of the agent"]
-        yield one_line(f"Set-up: {'; '.join(found) or 'the same'}.", 2000)
+        yield one_line(f"Set-up: {'; '.join(found + self.other_parts) or 'the same'}.", 2000)
 
     def _left_out(self) -> Iterator[str]:
         lone = self.before.cases.keys() ^ self.after.cases.keys()
@@ -140,9 +212,10 @@ class Pair:
             yield f"Left out, as the board lists them apart: {trials} of {name_of(side.row)}."
 
 
-def verdicts(pairs: Sequence[Pair]) -> list[Difference | None]:
+def verdicts(pairs: Sequence[Pair], *, one_sided: bool = False) -> list[Difference | None]:
     """Corrected for their number. None where there is nothing to compare."""
-    found = iter(compare([list(pair.scores.values()) for pair in pairs if pair.scores]))
+    given = [(list(pair.scores.values()), pair.has_noise) for pair in pairs if pair.scores]
+    found = iter(decide(given, one_sided=one_sided))
     return [next(found) if pair.scores else None for pair in pairs]
 
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.reporting.comparison import Side, match, sides_of, verdicts
+from pytest_openclaw.reporting.comparison import Side, kind_of, match, sides_of, verdicts
 from pytest_openclaw.reporting.decision import Decision
 from pytest_openclaw.results.cells import name_of
+from pytest_openclaw.results.expectations import departure
 from pytest_openclaw.results.pooling import find_runs
 from pytest_openclaw.results.standings import Standings
-from pytest_openclaw.text import first_few, one_line
+from pytest_openclaw.text import counted, first_few, one_line
 from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 
 ENOUGH = 0.9
@@ -64,6 +65,8 @@ def decide(
             decision.add(f"{name}: {few}, and it takes {ENOUGH:.0%}.", holds=False)
         elif min_score is not None and row.score is not None:
             _hold_to_minimum(decision, side, min_score)
+        if row.contestant.is_replayed:
+            _hold_to_recordings(decision, side, standings)
     if stored is not None:
         _hold_to_stored(decision, sides, stored)
     decision.title = f"OpenClaw gate: {'failed' if decision.fails else 'passed'}"
@@ -82,25 +85,33 @@ def _hold_to_minimum(decision: _Gate, side: Side, minimum: float) -> None:
     decision.add(f"{name_of(row)} scores {score}, and the minimum is {minimum:g}.", holds=holds)
 
 
-def _kind(side: Side) -> tuple[bool, bool]:
-    return side.row.contestant.is_live, side.row.contestant.is_replayed
+def _hold_to_recordings(decision: _Gate, side: Side, standings: Standings) -> None:
+    """A replay leaves nothing to chance, so one trial that departs is no noise."""
+    label = side.row.contestant.label
+    trials = (one for own in standings.trials for one in own if one.contestant.label == label)
+    records = (standings.record(one) for one in trials if one.outcome in ("failed", "error"))
+    if cases := [standings.public_name(r.case.id) for r in records if r and departure(r)]:
+        which = one_line(first_few(sorted(set(cases))))
+        count = counted(len(cases), "trial")
+        decision.add(f"{name_of(side.row)}: {count} did not go as recorded: {which}.", holds=False)
 
 
 def _hold_to_stored(decision: _Gate, sides: dict[str, Side], stored: dict[str, Side]) -> None:
     # Else a run that lacks --model would pass, as would any model against a stored `noop`.
-    kinds = set(map(_kind, sides.values()))
+    kinds = set(map(kind_of, sides.values()))
     try:
-        pairs = match({n: side for n, side in stored.items() if _kind(side) in kinds}, sides)
+        pairs = match({n: side for n, side in stored.items() if kind_of(side) in kinds}, sides)
     except InputError as error:
         decision.add(str(error), holds=False)
         return
-    if lone := [name_of(s.row) for s in sides.values() if all(s is not p.after for p in pairs)]:
+    paired = [pair.after.row.contestant.label for pair in pairs]
+    if lone := [name_of(side.row) for label, side in sides.items() if label not in paired]:
         decision.add(one_line(f"the stored run does not have {first_few(lone)}."), holds=False)
-    for pair, found in zip(pairs, verdicts(pairs), strict=True):
-        first, *rest = pair.lines(found, len(pairs))
-        is_covered = len(pair.scores) >= ENOUGH * len(pair.after.cases)
+    for label, pair, found in zip(paired, pairs, verdicts(pairs, one_sided=True), strict=True):
+        first, *rest = pair.lines(found, len(pairs), one_sided=True)
+        is_covered = len(pair.scores) >= ENOUGH * len(sides[label].cases)
         if found and not is_covered:
             rest.append(f"  It takes a stored score for {ENOUGH:.0%} of this run's cases.")
-        could_fail = is_covered and pair.can_decide(len(pairs))
+        could_fail = is_covered and pair.can_decide(len(pairs), one_sided=True)
         decision.add(first, holds=bool(found and found.verdict != "worse" and could_fail))
         decision.lines += rest

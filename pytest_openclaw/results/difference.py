@@ -1,17 +1,23 @@
-"""Whether a candidate's scores differ from a control's by more than noise, on these cases."""
+"""Whether a candidate is worse than a control: the comparison behind A/B, `compare` and gates.
+
+There are two families of permutation tests: of each comparison's mean, and of each case alone for
+a fall, which the noise of the other cases can hide from the mean. Holm's correction is made within
+a family and Bonferroni's between the two. Both follow Tarone: a test is not counted against a
+result that no shuffle of its own scores could match.
+"""
 
 import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from pytest_openclaw.results.permutation import Scores, p_value, smallest_p_value
+from pytest_openclaw.results.permutation import Scores, p_value, rounded, smallest_p_value
 
 ALPHA = 0.05
 """The chance of any false verdict among all the comparisons that are made together."""
-_POWER = 0.8
+_Z_POWER = NormalDist().inv_cdf(0.8)
 _TIE = 1e-7
 
 Direction = Literal["better", "worse", "inconclusive"]
@@ -22,67 +28,196 @@ class Difference(BaseModel):
     difference: float
     """Candidate less control. Every case weighs alike."""
     interval: tuple[float, float] | None = None
-    """Holds 0 just when the p-value gives no verdict. None where there is no noise."""
+    """Holds 0 just when the p-value gives no verdict. None if one-sided, or without noise."""
     p_value: float | None = None
-    """Corrected for the other comparisons."""
+    """Of the mean, corrected for all the other tests."""
     method: Literal["exact", "sampled", "deterministic"]
     more_trials: int | None = None
     """Of each case on each side, to show a difference of this size four times in five."""
+    could_miss: float | None = None
+    """The fall in the mean that would be caught four times in five. None if it is worse."""
+    could_miss_one_case: bool = False
+    """Whether the trials are too few to be sure of catching one case that always fails."""
+    fallen: list[int] = Field(default=[], exclude=True)
+    """The places of the cases that are worse taken alone."""
 
 
-def compare(comparisons: Sequence[Sequence[Scores]], reserved: float = 0) -> list[Difference]:
+class _Result(NamedTuple):
+    """Of one test. The lower is the more extreme: of equal p-values, the larger fall."""
+
+    p: float
+    difference: float = 0
+
+
+class _Test(NamedTuple):
+    seen: _Result
+    lowest: _Result
+    """Over all shuffles, so it does not depend on which side had which score."""
+
+
+def compare(
+    comparisons: Sequence[Sequence[Scores]], *, one_sided: bool = False
+) -> list[Difference]:
     """Each comparison is its cases' scores. Give together all that one decision rests on.
 
-    `reserved` is the part of ALPHA that another test has spent.
+    A gate asks only whether it is worse, and so is `one_sided`.
     """
-    tests = [p_value(cases) for cases in comparisons]
-    corrected = holm([test.value / (1 - reserved / ALPHA) for test in tests])
+    means = [p_value(cases, one_sided=one_sided) for cases in comparisons]
+    mean_tests = [
+        _Test(_Result(mean.value), _Result(smallest_p_value(cases, one_sided=one_sided)))
+        for mean, cases in zip(means, comparisons, strict=True)
+    ]
+    varying = [[at for at, case in enumerate(cases) if _varies(case)] for cases in comparisons]
+    # Where only one case varies, the test of the mean is already that case's own.
+    case_tests = {
+        (number, at): _case_test(comparisons[number][at])
+        for number, places in enumerate(varying)
+        for at in (places if len(places) > 1 else ())
+    }
+    of_means, of_cases = _corrected([mean_tests, list(case_tests.values())])
+    shown = [key for key, p in zip(case_tests, of_cases, strict=True) if p <= ALPHA]
     results = []
-    for cases, test, p in zip(comparisons, tests, corrected, strict=True):
-        difference, alpha = _mean_difference(cases), ALPHA / len(comparisons)
-        verdict = _direction(difference) if p < ALPHA else "inconclusive"
-        is_open = verdict == "inconclusive"
-        results.append(
-            Difference(
-                verdict=verdict,
-                difference=difference,
-                interval=_interval(cases, alpha, None if is_open else p),
-                p_value=p,
-                method="exact" if test.is_exact else "sampled",
-                more_trials=_more_trials(cases, alpha) if is_open else None,
-            )
+    for number, (cases, mean, p) in enumerate(zip(comparisons, means, of_means, strict=True)):
+        difference = _mean_difference(cases)
+        of_mean = _direction(difference) if p <= ALPHA else "inconclusive"
+        fallen = [at for own, at in shown if own == number]
+        if of_mean == "worse" and len(varying[number]) == 1:
+            fallen = varying[number]
+        found = Difference(
+            verdict="worse" if fallen else of_mean,
+            difference=difference,
+            p_value=p,
+            method="exact" if mean.is_exact else "sampled",
+            fallen=fallen,
         )
+        if not one_sided:
+            decided = None if of_mean == "inconclusive" else p
+            found.interval = _interval(cases, ALPHA / len(comparisons), decided)
+        if found.verdict == "inconclusive":
+            z = _z_needed(cases, len(comparisons), one_sided)
+            found.more_trials = None if one_sided and difference > 0 else _more_trials(cases, z)
+            found.could_miss = _smallest_fall(cases, z)
+            found.could_miss_one_case = _could_miss_one_case(cases, list(case_tests.values()))
+        results.append(found)
     return results
+
+
+def decide(
+    comparisons: Sequence[tuple[Sequence[Scores], bool]], *, one_sided: bool = False
+) -> list[Difference]:
+    """As `compare`, for comparisons that each come with whether they have noise."""
+    noisy = iter(compare([cases for cases, noise in comparisons if noise], one_sided=one_sided))
+    return [next(noisy) if noise else compare_without_noise(cases) for cases, noise in comparisons]
 
 
 def compare_without_noise(cases: Sequence[Scores]) -> Difference:
     """For what gives the same score every time. No gain elsewhere excuses a case that fell."""
-    moves = {_direction(_mean_difference([case])) for case in cases}
+    moves = [_direction(_mean_difference([case])) for case in cases]
     return Difference(
         verdict="worse" if "worse" in moves else "better" if "better" in moves else "inconclusive",
         difference=_mean_difference(cases),
         method="deterministic",
+        fallen=[at for at, move in enumerate(moves) if move == "worse"],
     )
 
 
+def trials_disagree(cases: Sequence[Scores]) -> bool:
+    return any(len(set(side)) > 1 for case in cases for side in case)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
-    corrected, highest = [1.0] * len(p_values), 0.0
-    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = max(highest, (len(p_values) - rank) * p_values[index])
-        corrected[index] = min(highest, 1)
+    return _holm([_Test(_Result(p), _Result(0)) for p in p_values])
+
+
+def can_decide(
+    sizes: Sequence[tuple[int, int]], comparisons: int = 1, *, one_sided: bool = False
+) -> bool:
+    """Whether any scores at all could give a verdict, with these numbers of trials in each case."""
+    shuffles = math.prod(math.comb(one + other, one) for one, other in sizes)
+    return rounded((1 if one_sided else 2) * comparisons / shuffles) <= ALPHA
+
+
+def fewest_trials(cases: int, comparisons: int = 1, *, one_sided: bool = False) -> int:
+    trials = 1
+    while not can_decide([(trials, trials)] * max(cases, 1), comparisons, one_sided=one_sided):
+        trials += 1
+    return trials
+
+
+def describe_limits(found: Difference, noun: str) -> str:
+    """What a result that is not worse leaves open. `noun` is the word for a case."""
+    assert found.could_miss
+    size = f"up to {found.could_miss:.2f}" if found.could_miss < 1 else "any size"
+    alone = f", or one {noun} that broke outright" if found.could_miss_one_case else ""
+    return f"It could have missed a drop in the score of {size}{alone}."
+
+
+def _varies(case: Scores) -> bool:
+    return len({*case.candidate, *case.control}) > 1
+
+
+def _case_test(case: Scores) -> _Test:
+    pooled, size = sorted([*case.candidate, *case.control]), len(case.candidate)
+    difference = _mean_difference([case])
+    p = p_value([case], one_sided=True).value if difference < 0 else 1
+    lowest = _mean_difference([Scores(pooled[:size], pooled[size:])])
+    return _Test(_Result(p, difference), _Result(smallest_p_value([case], one_sided=True), lowest))
+
+
+def _holm(tests: Sequence[_Test]) -> list[float]:
+    corrected, highest = [1.0] * len(tests), 0.0
+    order = sorted(range(len(tests)), key=lambda index: tests[index].seen)
+    for rank, index in enumerate(order):
+        seen = tests[index].seen
+        rivals = sum(tests[later].lowest <= seen for later in order[rank + 1 :])
+        corrected[index] = highest = max(highest, rounded((1 + rivals) * seen.p))
+        if highest == 1:
+            break
     return corrected
 
 
-def can_decide(sizes: Sequence[tuple[int, int]], comparisons: int = 1) -> bool:
-    """Whether any scores at all could give a verdict, with these numbers of trials in each case."""
-    return smallest_p_value(sizes) * comparisons < ALPHA
+def _corrected(families: Sequence[Sequence[_Test]]) -> list[list[float]]:
+    """Each test's p-value, corrected for all the others."""
+
+    def lowest(tests: Sequence[_Test]) -> float:
+        first = min(test.lowest for test in tests)
+        return rounded(first.p * sum(test.lowest == first for test in tests))
+
+    floors = [lowest(tests) for tests in families if tests]
+    return [
+        [rounded(p * max(sum(floor <= p for floor in floors), 1)) for p in _holm(tests)]
+        for tests in families
+    ]
 
 
-def fewest_trials(cases: int, comparisons: int = 1) -> int:
-    trials = 1
-    while not can_decide([(trials, trials)] * max(cases, 1), comparisons):
-        trials += 1
-    return trials
+def _chance_of_breaking(case: Scores) -> float:
+    """The p-value of a case with as many trials that went from always passing to never."""
+    return rounded(1 / math.comb(len(case.candidate) + len(case.control), len(case.control)))
+
+
+def _could_miss_one_case(cases: Sequence[Scores], others: Sequence[_Test]) -> bool:
+    broken = _Result(max(map(_chance_of_breaking, cases)), -1)
+    return 2 * broken.p * (1 + sum(test.lowest <= broken for test in others)) > ALPHA
+
+
+def _z_needed(cases: Sequence[Scores], comparisons: int, one_sided: bool) -> float:
+    """The standard errors that a difference must span to be shown four times in five."""
+    is_shared = len(cases) > 1 and min(map(_chance_of_breaking, cases)) < ALPHA
+    return _z(ALPHA * (2 if one_sided else 1) / comparisons / (2 if is_shared else 1)) + _Z_POWER
+
+
+def _smallest_fall(cases: Sequence[Scores], z: float) -> float:
+    """Solves fall = z * sqrt(variance + fall * added), as passes that turn to failures add noise.
+
+    They add none beyond that of passes and failures in equal shares. What was seen to fall may
+    have been missed too, so it is never less than that.
+    """
+    added = fmean(1 / len(side) for case in cases for side in case) / len(cases)
+    half = z**2 * added / 2
+    fall = half + math.sqrt(half**2 + z**2 * _variance(cases))
+    noisiest = [Scores([0] * len(case.candidate), [1] * len(case.control)) for case in cases]
+    fall = max(min(fall, z * math.sqrt(_variance(noisiest))), -_mean_difference(cases))
+    return min(math.ceil(100 * fall) / 100, 1)
 
 
 def _mean_difference(cases: Sequence[Scores]) -> float:
@@ -123,14 +258,14 @@ def _interval(cases: Sequence[Scores], alpha: float, p: float | None) -> tuple[f
     if p is None:
         near = min(near, 0)
     elif near <= 0:
-        near = size * (1 - _z(ALPHA) / _z(p))
+        near = max(size * (1 - _z(ALPHA) / _z(p)), _TIE)
     near = max(near, -1)
     return (near, far) if difference >= 0 else (-far, -near or 0)
 
 
-def _more_trials(cases: Sequence[Scores], alpha: float) -> int | None:
+def _more_trials(cases: Sequence[Scores], z: float) -> int | None:
     if not (difference := _mean_difference(cases)):
         return None
     trials = fmean(len(side) for case in cases for side in case)
-    growth = _variance(cases) * ((_z(alpha) + NormalDist().inv_cdf(_POWER)) / difference) ** 2
+    growth = _variance(cases) * (z / difference) ** 2
     return max(math.ceil(trials * (growth - 1)), 1)

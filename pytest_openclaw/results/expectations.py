@@ -6,6 +6,9 @@ from pytest_openclaw.grading.grade import CheckResult
 from pytest_openclaw.grading.verdict import CriterionScore
 from pytest_openclaw.results.record import Record
 
+_DIVERGED = "differs from the recording"
+"""How the name ends of the check that a replay adds."""
+
 
 class Expectation(BaseModel):
     text: str
@@ -36,3 +39,13 @@ def _of_check(check: CheckResult) -> Expectation:
 def _grounds(criterion: CriterionScore) -> str:
     quote = f'"{criterion.quote}" ' if criterion.quote.strip() else ""
     return f"{quote}{criterion.reason}".strip()
+
+
+def departure(record: Record) -> str | None:
+    """Why a replayed trial did not go as recorded, or None if it did."""
+    if record.outcome == "error" and not record.is_unproved:
+        return record.reason
+    for check in record.grade.checks if record.grade else ():
+        for one in check.findings if check.name.endswith(_DIVERGED) else ():
+            return f"{check.name}: expected {one.expected}; found {one.found}."
+    return None

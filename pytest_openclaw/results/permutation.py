@@ -39,8 +39,11 @@ class _Case(NamedTuple):
     size: int
 
 
-def p_value(cases: Sequence[Scores]) -> PValue:
-    """Two-sided: twice the smaller tail. The same scores in any order give the same value."""
+def p_value(cases: Sequence[Scores], *, one_sided: bool = False) -> PValue:
+    """The tail in which the candidate is worse, or twice the smaller tail.
+
+    The same scores in any order give the same value.
+    """
     unit = math.lcm(*(len(side) for case in cases for side in case))
     pools, observed, slack = [], 0, 0
     for candidate, control in cases:
@@ -53,17 +56,31 @@ def p_value(cases: Sequence[Scores]) -> PValue:
     pools.sort()
     sums = [_chances_of_sums(pool) for pool in pools]
     if halves := _halves(sums):
-        tail = _smaller_tail(halves[0], halves[1], observed, slack)
+        lower, upper = _tails(halves[0], halves[1], observed, slack)
     else:
         drawn = sorted(_draw(pools, sums))
-        below, above = bisect_right(drawn, observed + slack), bisect_left(drawn, observed - slack)
-        tail = (1 + min(below, DRAWS - above)) / (1 + DRAWS)
-    return PValue(min(float(f"{2 * tail:.10g}"), 1), is_exact=bool(halves))
+        lower = (1 + bisect_right(drawn, observed + slack)) / (1 + DRAWS)
+        upper = (1 + DRAWS - bisect_left(drawn, observed - slack)) / (1 + DRAWS)
+    return PValue(rounded(lower if one_sided else 2 * min(lower, upper)), is_exact=bool(halves))
 
 
-def smallest_p_value(sizes: Sequence[tuple[int, int]]) -> float:
-    """What the most one-sided scores would give, with these numbers of trials in each case."""
-    return min(2 / math.prod(math.comb(one + other, one) for one, other in sizes), 1)
+def smallest_p_value(cases: Sequence[Scores], *, one_sided: bool = False) -> float:
+    """What the most extreme shuffle of these scores would give."""
+
+    def chance_of_lowest(case: Scores, size: int) -> float:
+        pooled = sorted([*case.candidate, *case.control])
+        last = pooled[size - 1]
+        ways = math.comb(pooled.count(last), pooled[:size].count(last))
+        return ways / math.comb(len(pooled), size)
+
+    lower = math.prod(chance_of_lowest(case, len(case.candidate)) for case in cases)
+    upper = math.prod(chance_of_lowest(case, len(case.control)) for case in cases)
+    return rounded(lower if one_sided else 2 * min(lower, upper))
+
+
+def rounded(p: float) -> float:
+    """So that chances which are equal, but were worked out in different ways, compare as equal."""
+    return min(float(f"{p:.10g}"), 1)
 
 
 def _chances_of_sums(case: _Case) -> _Chances | None:
@@ -100,7 +117,7 @@ def _halves(sums: Sequence[_Chances | None]) -> list[_Chances] | None:
     return halves
 
 
-def _smaller_tail(one: _Chances, other: _Chances, observed: int, slack: int) -> float:
+def _tails(one: _Chances, other: _Chances, observed: int, slack: int) -> tuple[float, float]:
     def at_most(sign: int) -> float:
         totals = sorted(sign * total for total in other)
         below = [0.0, *accumulate(other[sign * total] for total in totals)]
@@ -109,7 +126,7 @@ def _smaller_tail(one: _Chances, other: _Chances, observed: int, slack: int) -> 
             for total, chance in one.items()
         )
 
-    return min(at_most(1), at_most(-1))
+    return at_most(1), at_most(-1)
 
 
 def _draw(cases: Sequence[_Case], sums: Sequence[_Chances | None]) -> list[int]:

@@ -40,7 +40,9 @@ def _selection(planned: set[str], profile: set[str]) -> Iterator[str]:
 
 def _departures(run: Run, suite: Suite, plan: Sequence[Planned]) -> Iterator[str]:
     yield from (said for one in plan if one.case.suite for said in one.case.suite.departures)
-    if (trials := run.options.trials_for(suite)) != suite.trials:
+    is_replay = run.options.run.replay  # Its recordings say how many trials there are.
+    trials = max(one.number for one in plan) if is_replay else run.options.trials_for(suite)
+    if trials != suite.trials:
         yield f"{counted(trials, 'trial')} a case, not {suite.trials}"
     if not any(one.is_judged for one in plan):
         return

@@ -40,7 +40,7 @@ def workspaces(collected, agent=None):
 
 def test_arms_are_side_by_side_and_take_turns_at_going_first(project):
     write_skill(project, *FOUR)
-    collected = project.collect("jam", "--model=a/b")
+    collected = project.collect("jam", "--model=a/b", "--trials=3")
     assert collected.names[:2] == [
         "eval-1[a/b-with_skill-trial1]",
         "eval-1[a/b-without_skill-trial1]",

@@ -26,9 +26,15 @@ def told(lab):
         (ALL, NONE, "better", "Score 1.00 against 0.00: +1.00 (95% interval +0.50 to +1.00, p <"),
         (NONE, ALL, "worse", "12 of 12 pairs scored"),
         (ALL, ALL, "inconclusive", "No difference was seen"),
+        (ALL, ALL, "inconclusive", "missed a drop in the score of up to 0.63, or one eval that"),
         ("100 100 100 100", "110 110 110 110", "inconclusive", "About 8 more trials of each"),
         ("00000 11111 11111 11111", "11111 " * 4, "worse", "eval-1 is worse taken alone"),
-        ("00000 11100 11100 11100", "11111 " + "11100 " * 3, "worse", "in eval-1 every trial"),
+        (
+            "00000 11100 11100 11100",
+            "11111 " + "11100 " * 3,
+            "worse",
+            "eval-1 is worse taken alone",
+        ),
         ("000 110 110 110", "111 110 110 110", "inconclusive", "more trials of each"),
         ("E11 111 111 111", "100 000 000 000", "better", "1.00 against 0.00"),
         ("E11 111 111 111", NONE, "better", "new: 1 trial ended in an error: The provider is down"),
@@ -58,7 +64,9 @@ def test_a_smoke_run_may_be_small_but_not_broken():
 def test_several_arms_are_corrected_together_and_the_worst_decides():
     old = "1111 0000"
     assert conclude(Lab(a="0000 0000", old=old).trials).result == "worse"
-    assert conclude(Lab(a="0000 0000", b=old, old=old).trials).result == "inconclusive"
+    assert conclude(Lab(a="0000 0000", b="1111 1111", old=old).trials).result == "inconclusive"
+    # An arm whose scores no shuffle can change takes nothing from the others.
+    assert conclude(Lab(a="0000 0000", b=old, old=old).trials).result == "worse"
     half = "111 111 000 000"
     assert conclude(Lab(a=ALL, b=ALL, old=half).trials).result == "better"
     assert conclude(Lab(a=ALL, b=half, old=half).trials).result == "inconclusive"

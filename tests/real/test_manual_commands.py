@@ -72,8 +72,7 @@ def test_gates(project):
     shutil.copytree(project.first.results, project.path / "baseline")
     done = run(project, *examples("ci.md", "sh"))
     assert "gate: passed" in done.output
-    # Three trials of one case could never have been called worse.
-    assert (done.code, "So few trials can show nothing" in done.output) == (1, True)
+    assert (done.code, "It could have missed a drop in the score of" in done.output) == (0, True)
 
 
 def test_the_nightly_workflow(project):

@@ -79,6 +79,9 @@ def steps(tmp_path_factory):
         )
         step("gated", "--trials=2", "--openclaw-resume", *gates, "-n", "1")
         found["summary"] = summary.read_text()
+        project.asking("c", "[{file: out.txt, contains: rotten}]")
+        step("fallen", "--trials=2", "--openclaw-resume", gates[1], "--model=cold")
+        project.asking("c", RIPE)
         project.asking("b", RIPE)
         standing = "--openclaw-standing=board.json"
         step("pinned", "--trials=2", standing, "--model=cold")
@@ -157,8 +160,16 @@ def test_a_gate_decides_in_place_of_single_failures(steps):
     assert run.junit_outcomes["gate"] == "passed"
     for text in (run.output, steps["summary"]):
         assert "ok: cold scores 0.667, and the minimum is 0.6." in text
-        assert "ok: warm against warm: inconclusive" in text
+        assert "ok: warm against warm: not shown to be worse" in text
     assert "| cold | 0.667 |" in steps["summary"]
+    assert "It could have missed a drop in the score of" in run.output
+
+
+def test_a_gate_asks_a_one_sided_question(steps):
+    run = steps["fallen"].run
+    assert (run.code, run.junit_outcomes["gate"]) == (1, "failure")
+    assert "FAILS: cold against cold: worse, on these 3 cases." in run.output
+    assert "-0.667, one-sided p = 0.028." in run.output
 
 
 def test_a_standing_board_keeps_its_models_cases_and_trials(steps):

@@ -1,16 +1,33 @@
 import pytest
 
+from pytest_openclaw.replay.player import Diverged
 from pytest_openclaw.reporting.comparison import sides_of
 from pytest_openclaw.reporting.gate import decide
-from pytest_openclaw.results.record import CaseInfo, Fingerprints
+from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Fingerprints
 from support.records import DOCKER, record, standings, store_run
 
 OLDER = DOCKER.model_copy(update={"openclaw_version": "2026.6.11"})
 GOOD, FALLEN = [1] * 10, [0] * 7 + [1] * 3
+NOISY = ["11110"] * 19
 
 
 def scores(label, values, **fields):
     return [record(label, f"case{n}", value, **fields) for n, value in enumerate(values)]
+
+
+def tried(label, *cases):
+    """Each case is a word such as "110", with a digit for each trial's score."""
+    return [
+        record(label, f"case{n}", int(digit), trial=trial)
+        for n, word in enumerate(cases)
+        for trial, digit in enumerate(word, 1)
+    ]
+
+
+def test_one_case_that_broke_among_noisy_ones_is_worse(command, results):
+    store_run(results, 0, [*tried("a", "11111", *NOISY), *tried("b", "00000", *NOISY)])
+    said = command("compare", "a", "b")
+    assert (said.code, "Worse taken alone: case0." in said.output) == (1, True)
 
 
 def test_two_versions_of_openclaw(command, results):
@@ -85,10 +102,24 @@ def test_a_minimum_score(results, records, fails, said):
 @pytest.mark.parametrize(
     ("stored", "records", "fails", "said"),
     [
-        (scores("a", GOOD), scores("a", [0, *GOOD[1:]]), False, "ok: a against a: inconclusive"),
+        (scores("a", GOOD), scores("a", [0, *GOOD[1:]]), False, "a: not shown to be worse"),
         (scores("a", GOOD), scores("new", GOOD), False, "ok: new against a"),
         (scores("a", GOOD), scores("a", FALLEN), True, "FAILS: a against a: worse"),
-        (scores("a", [1] * 5), scores("a", [0] * 5), True, "it takes 2 of each case"),
+        (scores("a", [1] * 4), scores("a", [0] * 4), True, "it takes 2 of each case"),
+        (scores("a", GOOD), scores("a", [0, 1] * 5), True, "-0.500, one-sided p = 0.031."),
+        (scores("a", GOOD), scores("a", GOOD), False, "up to 0.62, or one case that broke"),
+        (scores("a", FALLEN), scores("a", GOOD), False, "It could have missed a drop"),
+        (
+            [*scores("a", GOOD), *scores("b", GOOD)],
+            [*scores("a", GOOD), *scores("b", [0, 1] * 5)],
+            True,
+            "FAILS: b against b: worse",
+        ),
+        (tried("a", "11111", *NOISY), tried("a", "00000", *NOISY), True, "taken alone: case0."),
+        (tried("a", "11111", *NOISY), tried("a", "11111", *NOISY), False, "of up to 0.21.\n"),
+        (scores("reference", GOOD), scores("reference", [0, *GOOD[1:]]), True, "a real fall"),
+        (scores("reference", [1]), scores("reference", [1]), False, "No model had a say"),
+        (tried("noop", *["110"] * 4), tried("noop", "100", *["110"] * 3), False, "have missed"),
         (scores("a", GOOD), scores("a", GOOD * 2), True, "a stored score for 90%"),
         (scores("a", GOOD), scores("a", [1] * 7 + ["error"] * 3), True, "only 7 of 10"),
         (scores("a", GOOD), [*scores("a", GOOD), *scores("b", GOOD)], True, "does not have b"),
@@ -101,6 +132,18 @@ def test_not_worse_than_a_stored_run(results, stored, records, fails, said):
     before = sides_of(standings(store_run(results, 0, stored)))
     decision = decide(standings(store_run(results, 1, records)), None, before)
     assert (decision.fails, said in "\n".join(decision.lines)) == (fails, True)
+
+
+def test_a_replay_that_departs_from_its_recording_fails_a_gate(results):
+    who = ContestantInfo(label="a", model="a", is_live=False, is_replayed=True, agent="basic")
+    as_recorded = scores("a", [0, *GOOD], contestant=who)
+    assert not decide(standings(store_run(results, 0, as_recorded)), 0.8, None).fails
+    departed = scores("a", [Diverged("A result", "1", "2").grade, *GOOD], contestant=who)
+    decision = decide(standings(store_run(results, 1, departed)), 0.8, None)
+    assert (decision.fails, "1 trial did not go as recorded: case0." in decision.lines[-1]) == (
+        True,
+        True,
+    )
 
 
 def test_a_run_that_was_stopped_never_passes(results):
