@@ -10,6 +10,7 @@ from pytest_openclaw.reporting.decision import Decision
 from pytest_openclaw.results.cells import name_of
 from pytest_openclaw.results.expectations import departure
 from pytest_openclaw.results.pooling import find_runs
+from pytest_openclaw.results.second_tries import SECOND_TRY
 from pytest_openclaw.results.standings import Standings
 from pytest_openclaw.text import counted, first_few, one_line
 from pytest_openclaw.variants.edition import describe_edition, how_to_choose
@@ -56,10 +57,13 @@ def decide(
         decision.add("the run has no trials.", holds=False)
     planned: Counter[str] = Counter()
     for row in standings.board.rows:
-        planned[row.contestant.label] += row.planned
+        if row.apart != SECOND_TRY:
+            planned[row.contestant.label] += row.planned
     for label, side in sides.items():
         row, name = side.row, name_of(side.row)
-        if not row.scored or row.scored < ENOUGH * planned[label]:
+        if row.apart == SECOND_TRY:
+            decision.add(f"{name}: its only trials are {SECOND_TRY}.", holds=False)
+        elif not row.scored or row.scored < ENOUGH * planned[label]:
             few = f"only {row.scored} of {planned[label]} trials have a score"
             few += f", besides {side.left_out} listed apart" if side.left_out else ""
             decision.add(f"{name}: {few}, and it takes {ENOUGH:.0%}.", holds=False)
@@ -76,10 +80,6 @@ def decide(
 def _hold_to_minimum(decision: _Gate, side: Side, minimum: float) -> None:
     row = side.row
     assert row.score is not None
-    if row.cases < ENOUGH * len(side.cases):
-        few = f"its score is over {row.cases} of its {len(side.cases)} cases, as others lack them"
-        decision.add(f"{name_of(row)}: {few}.", holds=False)
-        return
     holds = row.score >= minimum - 1e-9
     score = f"{row.score:.3f}" if holds or round(row.score, 3) < minimum else f"{row.score:.9g}"
     decision.add(f"{name_of(row)} scores {score}, and the minimum is {minimum:g}.", holds=holds)

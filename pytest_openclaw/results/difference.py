@@ -183,7 +183,7 @@ def _corrected(families: Sequence[Sequence[_Test]]) -> list[list[float]]:
         first = min(test.lowest for test in tests)
         return rounded(first.p * sum(test.lowest == first for test in tests))
 
-    floors = [lowest(tests) for tests in families if tests]
+    floors = [floor for tests in families if tests and (floor := lowest(tests)) <= ALPHA]
     return [
         [rounded(p * max(sum(floor <= p for floor in floors), 1)) for p in _holm(tests)]
         for tests in families
