@@ -37,19 +37,24 @@ def blind(
         text = place.sub("", text) if home in text else text
         return text if is_asked_for else mention.sub("method", text)
 
+    def reword(said: str) -> str:
+        said = hide(said)
+        if is_about_skills:
+            return said
+        return _ANY_SKILL.sub(lambda found: f"{found[1] or 'the'} method", said)
+
     def only_studies(call: ToolCall) -> bool:
         is_in_skill = bool(folder.search(json.dumps(call.arguments, ensure_ascii=False)))
         return id(call) in loading or (is_in_skill and _only_reads(call))
 
     for step in trajectory.calls:
+        step.text = reword(step.text)
         step.tool_calls = [call for call in step.tool_calls if not only_studies(call)]
         for call in step.tool_calls:
             call.arguments = map_strings(call.arguments, hide)
             call.result = call.result and hide(_unlisted(call.result, home))
     for turn in trajectory.turns:
-        turn.reply = hide(turn.reply)
-        if not is_about_skills:
-            turn.reply = _ANY_SKILL.sub(lambda found: f"{found[1] or 'the'} method", turn.reply)
+        turn.reply = reword(turn.reply)
     for turn, prompt in zip(trajectory.turns, prompts, strict=False):
         turn.prompt = prompt
 

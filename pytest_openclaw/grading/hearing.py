@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, Protocol
 
 from pytest_openclaw.cases.rubric import Rubric
-from pytest_openclaw.grading.dossier import Dossier, hider
+from pytest_openclaw.grading.dossier import Dossier, JudgeLimits, hider
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import CheckResult
 from pytest_openclaw.grading.verdict import (
@@ -16,6 +16,7 @@ from pytest_openclaw.grading.verdict import (
     question,
     read_answer,
 )
+from pytest_openclaw.secrets import Secrets
 
 
 class Question(Protocol):
@@ -59,6 +60,7 @@ class NativeHearing:
     def __init__(self, rubric: Rubric, dossier: Dossier) -> None:
         self._rubric, self._dossier = rubric, dossier
         self.prompt = question(rubric, dossier)
+        self.images = dossier.images
 
     def read(self, answer: str) -> Any:
         return read_answer(answer, self._rubric, self._dossier)
@@ -73,7 +75,18 @@ def hearing_for(
     checks: Sequence[CheckResult],
     outputs: Collection[str],
     model_names: Collection[str],
+    limits: JudgeLimits | None = None,
+    secrets: Secrets | None = None,
 ) -> Hearing:
     if isinstance(rubric, SuiteRubric):
         return rubric.hear(evidence, checks, hider(evidence, model_names))
-    return NativeHearing(rubric, Dossier(evidence, outputs, model_names))
+    criteria = "\n".join(
+        filter(None, (t for c in rubric.criteria for t in (c.text, c.good, c.bad)))
+    )
+    dossier = Dossier(evidence, outputs, model_names, criteria, limits, secrets)
+    return NativeHearing(rubric, dossier)
+
+
+def images_of(question: Question) -> list[tuple[str, str]]:
+    """The label and the data URL of each image that goes with the prompt."""
+    return question.images if isinstance(question, NativeHearing) else []

@@ -2,14 +2,16 @@
 
 import asyncio
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.hearing import Hearing, Question
+from pytest_openclaw.grading.dossier import TOKENS_PER_IMAGE
+from pytest_openclaw.grading.hearing import Hearing, Question, images_of
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.caller import Caller, Try
+from pytest_openclaw.relay.caller import CHARACTERS_PER_TOKEN, Caller, Try
 from pytest_openclaw.relay.catalog import Listing
 from pytest_openclaw.relay.completion import Completion
 from pytest_openclaw.relay.faults import ProviderFault, from_response
@@ -24,6 +26,22 @@ _HEADERS = {
     "Content-Type": "application/json",
     "User-Agent": "pytest-openclaw",
 }
+_IMAGE_URL = re.compile(r'"url": "data:image/[^"]*"')
+
+
+class ImagesRefused(Exception):
+    """The endpoint turned down a request with images. It may take one without."""
+
+
+def opening_messages(question: Question) -> list[dict[str, Any]]:
+    content: Any = question.prompt
+    if images := images_of(question):
+        content = [{"type": "text", "text": question.prompt}]
+        for label, url in images:
+            content.append({"type": "text", "text": f"{label}:"})
+            content.append({"type": "image_url", "image_url": {"url": url}})
+    parts = {"system": question.instructions, "user": content}
+    return [{"role": role, "content": part} for role, part in parts.items() if part]
 
 
 @dataclass
@@ -48,14 +66,13 @@ class ModelJudge:
 
     def answers(self, question: Question) -> list[Any]:
         """What the question's `read` made of each repeat."""
-        self.exchanges.append(
-            {"instructions": question.instructions, "prompt": question.prompt, "replies": []}
-        )
+        asked = {"instructions": question.instructions, "prompt": question.prompt}
+        labels = [label for label, _ in images_of(question)]
+        self.exchanges.append({**asked, "images": labels, "replies": []})
         return [wait_for(self._ask(question)) for _ in range(self.repeats)]
 
     async def _ask(self, hearing: Question) -> Any:
-        parts = {"system": hearing.instructions, "user": hearing.prompt}
-        messages = opening = [{"role": r, "content": text} for r, text in parts.items() if text]
+        messages = opening = opening_messages(hearing)
         for _ in range(MAX_ANSWERS):
             completion = await self._call(messages, hearing.schema)
             try:
@@ -70,18 +87,30 @@ class ModelJudge:
             ]
         raise TrialError(f"none of its {MAX_ANSWERS} answers could be used. Of the last, {flaw}.")
 
-    async def _call(self, messages: list[dict[str, str]], schema: Any) -> Completion:
+    async def _call(self, messages: list[dict[str, Any]], schema: Any) -> Completion:
+        text, images = _IMAGE_URL.subn("", json.dumps(messages))
+        was_structured, is_refused = self._is_structured, False
+
         async def fill(completion: Completion) -> None:
+            nonlocal is_refused
             try:
                 await self._request(completion, messages, schema)
             except ProviderFault as fault:
                 if fault.kind != "lasting" or not (schema and self._is_structured):
+                    is_refused = fault.kind == "lasting"
                     raise
                 # Servers word their lack of structured output in too many ways to tell it apart.
                 self._is_structured = False
                 raise ProviderFault("passing", f"{fault}; asking for plain JSON", 0) from None
 
-        return await self.caller.call(fill, len(json.dumps(messages)), self._record)
+        size = len(text) + images * TOKENS_PER_IMAGE * CHARACTERS_PER_TOKEN
+        try:
+            return await self.caller.call(fill, size, self._record)
+        except TrialError:
+            if not (images and is_refused):
+                raise
+            self._is_structured = was_structured
+            raise ImagesRefused from None
 
     async def _request(self, completion: Completion, messages: list[Any], schema: Any) -> None:
         import openai  # Takes most of a second.

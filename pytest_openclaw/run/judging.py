@@ -1,25 +1,38 @@
 """The judge of one trial. `openclaw_judge` is one of these."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.rubric import DEFAULT_THRESHOLD, Rubric
-from pytest_openclaw.errors import NotRun, OpenClawError
+from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
+from pytest_openclaw.grading.dossier import JudgeLimits
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import CheckResult
-from pytest_openclaw.grading.hearing import hearing_for
-from pytest_openclaw.grading.judge import ModelJudge
-from pytest_openclaw.grading.verdict import INSTRUCTIONS, Verdict
+from pytest_openclaw.grading.hearing import Hearing, hearing_for
+from pytest_openclaw.grading.judge import ImagesRefused, ModelJudge, opening_messages
+from pytest_openclaw.grading.verdict import Verdict, at_best, without_boundary_code
 from pytest_openclaw.relay.caller import Caller
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.ledger import Account
 from pytest_openclaw.results.record import ContestantInfo, Judging
+from pytest_openclaw.run.reuse import Stored
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import Settings, stall_seconds
 from pytest_openclaw.run.tape import Recorder, Replay
-from pytest_openclaw.text import digest
+from pytest_openclaw.secrets import Secrets
+from pytest_openclaw.text import digest, map_strings
+
+_RENDERING_SOURCES = (
+    *("grading/dossier.py", "grading/document*.py", "grading/hearing.py", "grading/verdict.py"),
+    *("grading/judge.py", "run/judging.py", "services/history.py", "workspace/diff.py", "text.py"),
+    *("experiments/blinding.py", "experiments/loading.py"),
+    *("formats/*/judg*.py", "formats/*/question.py", "formats/*/transcript.py"),
+)
 
 
 class Judge:
@@ -43,8 +56,20 @@ class Judge:
 def judge_fingerprint(case: Case, endpoint: Endpoint | None, repeats: int) -> str | None:
     if not (case.judge and endpoint):
         return None
-    who = endpoint.model_dump(include={"model", "base_url", "params", "routing"})
-    return digest(case.judge.model_dump(mode="json"), case.outputs, who, repeats, INSTRUCTIONS)
+    rubric = case.judge.model_dump(mode="json")
+    return digest(rubric, case.outputs, _who(endpoint), repeats, rendering_digest())
+
+
+@cache
+def rendering_digest() -> str:
+    """Of the code that makes a judge's request, so that no change to it can go unnoticed."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for pattern in _RENDERING_SOURCES for file in package.glob(pattern))
+    return digest([file.read_text(encoding="utf-8") for file in files])
+
+
+def _who(endpoint: Endpoint) -> dict[str, Any]:
+    return endpoint.model_dump(include={"model", "base_url", "params", "routing"})
 
 
 class Panel:
@@ -59,8 +84,9 @@ class Panel:
         contestant: ContestantInfo,
         evidence: Callable[[], Evidence],
         tape: Recorder | Replay | None,
+        secrets: Callable[[], Secrets] = Secrets,
     ) -> None:
-        self._tape = tape
+        self._tape, self._secrets = tape, secrets
         self.endpoint = run.judge_for(settings, case.suite, is_live=contestant.is_live)
         self._repeats = run.judge_repeats(settings, case.suite)
         self.fingerprint = judge_fingerprint(case, self.endpoint, self._repeats)
@@ -83,25 +109,73 @@ class Panel:
 
     def assess(self, rubric: Rubric, checks: Sequence[CheckResult] = ()) -> Verdict:
         try:
-            self.verdicts.append(self._verdict(rubric, checks))
+            verdict = self._verdict(rubric, checks)
+            if not self._stands(verdict, rubric, checks):
+                raise TrialError(_unseen_message(verdict))
         except OpenClawError as error:
             self.error = error
             raise
-        return self.verdicts[-1]
+        self.verdicts.append(verdict)
+        return verdict
+
+    def judged_alike(
+        self, rubric: Rubric, checks: Sequence[CheckResult], earlier: Iterable[Stored]
+    ) -> Stored | None:
+        """The first of these trials whose judge was sent the very request that ours would be."""
+        judged = [
+            (one, v) for one in earlier if one.record.grade for v in one.record.grade.verdicts
+        ]
+        if not (judged and self.endpoint):
+            return None
+        hearing = self._hearing(rubric, self._evidence(), checks, self._limits(self.endpoint))
+        request = self._request_digest(self.endpoint, rubric, hearing)
+        same = (
+            one for one, v in judged if v.request == request and self._stands(v, rubric, checks)
+        )
+        return next(same, None)
+
+    def _stands(self, verdict: Verdict, rubric: Rubric, checks: Sequence[CheckResult]) -> bool:
+        """A trial that fails whatever the judge missed keeps its score.
+
+        Otherwise an agent could turn a bad score into an error by leaving something unreadable.
+        """
+        if not verdict.unseen:
+            return True
+        best = self._case.rule.score(checks, at_best(verdict, rubric), self._evidence())
+        return not best.passed and (bool(verdict.criteria) or best.score == 0)
 
     def _verdict(self, rubric: Rubric, checks: Sequence[CheckResult]) -> Verdict:
         if isinstance(self._tape, Replay):
             return self._tape.verdict(rubric, self._evidence())
         if not self.endpoint:
             raise NotRun("it needs a judge; name one with --openclaw-judge")
-        evidence = self._evidence()
-        names = self._model_names(evidence)
-        hearing = hearing_for(rubric, evidence, checks, self._case.outputs, names)
+        evidence, limits = self._evidence(), self._limits(self.endpoint)
+        hearing = self._hearing(rubric, evidence, checks, limits)
         self._judge = self._judge or self._seat(self.endpoint)
-        verdict = self._judge.judge(hearing)
+        try:
+            verdict = self._judge.judge(hearing)
+        except ImagesRefused:
+            text_only = replace(limits, images=False)
+            verdict = self._judge.judge(self._hearing(rubric, evidence, checks, text_only))
         if self._tape:
             self._tape.keep_verdict(rubric, evidence, verdict)
-        return verdict
+        request = self._request_digest(self.endpoint, rubric, hearing)
+        return verdict.model_copy(update={"request": request})
+
+    def _limits(self, endpoint: Endpoint) -> JudgeLimits:
+        listing = self._run.resolve(endpoint)[1]
+        return JudgeLimits(listing.context_window, listing.images)
+
+    def _hearing(
+        self, rubric: Rubric, evidence: Evidence, checks: Sequence[CheckResult], limits: JudgeLimits
+    ) -> Hearing:
+        names, outputs = self._model_names(evidence), self._case.outputs
+        return hearing_for(rubric, evidence, checks, outputs, names, limits, self._secrets())
+
+    def _request_digest(self, endpoint: Endpoint, rubric: Rubric, hearing: Hearing) -> str:
+        messages = map_strings(opening_messages(hearing), without_boundary_code)
+        scoring = rubric.model_dump(mode="json")
+        return digest(_who(endpoint), messages, hearing.schema, self._repeats, scoring)
 
     def _seat(self, endpoint: Endpoint) -> ModelJudge:
         run, settings = self._run, self._settings
@@ -119,3 +193,14 @@ class Panel:
         return {
             name for name in ids if re.search(r"[\d/_-]", name) and re.search(r"[a-zA-Z]", name)
         }
+
+
+def _unseen_message(verdict: Verdict) -> str:
+    lines = [f"- {text!r} needs {gap}" for text, gap in verdict.unseen.items()]
+    return "\n".join(
+        [
+            "The verdict depends on evidence that the judge could not see, so there is no score:",
+            *lines,
+            "Use a check for this, or regrade with a judge that can take the evidence.",
+        ]
+    )

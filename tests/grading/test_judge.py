@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 import json
 import re
 
@@ -83,6 +84,8 @@ def test_scores_at_the_threshold_pass(seat):
 UNUSABLE = {
     "prose": ("It looks good to me.", "not the JSON"),
     "json in prose": (f"The agent wrote: {scores(1, 1)}", "not the JSON"),
+    "json in the reasoning": (f"<think>It wrote </think>{scores(1, 1)}</think>", "not the JSON"),
+    "reasoning without an end": (f"<think>{scores(1, 1)}", "not the JSON"),
     "empty": ("", "not the JSON"),
     "a list": ("[1, 1]", "not the JSON"),
     "half": (scores(1, 1)[:60], "not the JSON"),
@@ -124,6 +127,19 @@ def test_a_zero_needs_no_quote_and_json_may_be_fenced(seat):
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        "<think>\nHm.\n</think>\n\n%s",
+        "\n<thinking>Hm.</thinking>```json\n%s\n```",
+        f"<think>It wrote </think>{scores(1, 1)}, which I ignore.</think>%s",
+    ],
+)
+def test_reasoning_before_the_answer_is_skipped(seat, form):
+    text = form % scores(0.5, 0.5, reason="It wrote </think>.")
+    assert ask(seat(lambda _: answer(text))).score == 0.5
+
+
+@pytest.mark.parametrize(
     ("quote", "holds"),
     [
         ("the march  TOTAL is **412.70**", True),
@@ -133,6 +149,13 @@ def test_a_zero_needs_no_quote_and_json_may_be_fenced(seat):
         ("one\\ntwo", True),
         ("总计", True),
         ("✅", True),
+        ("一共是12元", True),
+        ("一共是 １２ 元，谢谢", True),
+        ("合計は3,400円です", True),
+        ("一共……谢谢", True),
+        ("データ", True),
+        ("一共是1元", False),
+        ("一共是十二元", False),
         ("the refund ... The March total", False),
         ("The March total is 41", False),
         ("12.70", False),
@@ -143,6 +166,7 @@ def test_a_zero_needs_no_quote_and_json_may_be_fenced(seat):
 )
 def test_quotations_are_checked(quote, holds):
     files = {"out": "first line\nsecond line\n三月总计五 ✅"}
+    files["cjk"] = "一共是 **12** 元。谢谢\n「合計」は **3,400** 円です。ﾃﾞｰﾀ"
     assert dossier(files, calls=[call("write", content="one\ntwo")]).holds_quote(quote) == holds
 
 
@@ -174,24 +198,25 @@ def test_agent_text_cannot_close_the_evidence(seat, provider, newline):
 @pytest.mark.parametrize(
     ("left", "cut"),
     [
-        ({"reply": "x" * 40_010}, "the agent's reply: 10 characters cut"),
-        ({"reply": "\x1b" * 30_000}, "the agent's reply: 80,000 characters cut"),
-        ({"reply": "o3 " * 10_000, "names": ["o3"]}, "the agent's reply: 40,000 characters cut"),
-        ({"calls": [call("exec", result="x" * 6_001)]}, "Result of tool call 1: 1 characters"),
-        ({"calls": [call("exec")] * 230}, "30 tool calls left out"),
-        ({"files": {f"{n}/f": "" for n in range(101)}}, "1 changed files left out"),
-        ({"files": {"a.png": b"\0"}}, "File 1: not text"),
-        ({"files": {"big": TOO_LARGE}}, "File 1: not text"),
-        ({"files": {str(n): "x" * 19_000 for n in range(50)}}, "File 50 (created)"),
+        ({"reply": "x" * 200_010}, "the agent's reply: .* characters cut"),
+        ({"reply": "\x1b" * 60_000}, "the agent's reply: .* characters cut"),
+        ({"reply": "x\n" * 90_000}, "the agent's reply: .* characters cut"),
+        ({"reply": "o3 " * 30_000, "names": ["o3"]}, "the agent's reply: .* characters cut"),
+        ({"calls": [call("exec", result="x" * 300_000)]}, "Result of tool call 1: .* cut"),
+        ({"calls": [call("exec", result="x" * 900)] * 2_000}, "Results of tool calls: .* left out"),
+        ({"files": {f"{n}/f": "" for n in range(5_000)}}, "Other files: .* left out"),
+        ({"files": {"a.bin": b"\0"}}, r"File 1: not text.* \(a.bin\)"),
+        ({"files": {"big": TOO_LARGE}}, "File 1: not kept"),
+        ({"files": {str(n): "x" * 19_000 for n in range(50)}}, r"File 50 \(created\): .* cut"),
     ],
 )
 def test_every_cut_is_told_to_the_judge_and_kept_for_the_user(seat, provider, left, cut):
     rest = {key: value for key, value in left.items() if key != "files"}
     about = dossier(left.get("files"), **rest)
     verdict = ask(seat(judges(1)), about=about)
-    assert cut in verdict.cuts[-1]
-    assert f"- {verdict.cuts[-1]}" in prompt_of(provider).partition("=== EVIDENCE")[0]
-    assert len(about.text) < MAX_CHARACTERS * 1.1
+    [kept] = [words for words in verdict.cuts if re.search(cut, words)]
+    assert re.sub(r" \(\S+\)$", "", kept) in prompt_of(provider).partition("=== EVIDENCE")[0]
+    assert len(prompt_of(provider)) < MAX_CHARACTERS * 1.05
 
 
 def test_the_judge_is_blind_to_the_models_name(seat, provider):

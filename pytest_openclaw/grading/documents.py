@@ -1,0 +1,129 @@
+"""The text and images in the Word, Excel, PDF and image files that an agent left."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel
+
+from pytest_openclaw.grading import document_reader
+from pytest_openclaw.secrets import Secrets
+from pytest_openclaw.text import parse_json
+from pytest_openclaw.workspace.tree import Tree, changed_paths
+
+_MAX_FILES = 50
+_MAX_KILLED_READERS = 2
+_MAX_WAIT_SECONDS = document_reader.MAX_CPU_SECONDS * 10
+_IMAGE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0{4}|II\*\0|MM\0\*", re.S)
+_CACHE = re.compile(
+    r"(^|/)(__pycache__|node_modules|site-packages|\.?venv|\.git|\.npm|\.(\w+_)?cache)/"
+    r"|\.pyc$|(^|/)\.DS_Store$"
+)
+
+
+class Document(BaseModel, frozen=True):
+    kind: str
+    text: str = ""
+    is_whole: bool = True
+    images: tuple[str, ...] = ()
+    """Data URLs: of an image itself, a PDF's pages or a Word file's pictures."""
+    image_count: int = 0
+    """How many it has, whether or not they are in `images`."""
+    problem: str | None = None
+    """Why it was not read."""
+
+
+def is_cache(path: str) -> bool:
+    """Whether tools leave such a file of their own accord."""
+    return bool(_CACHE.search(path))
+
+
+def kind_of(data: bytes) -> str | None:
+    """By the content, since a name can be anything."""
+    if data.startswith(b"PK\x03\x04"):
+        return "docx" if b"word/document" in data else "xlsx" if b"xl/workbook" in data else None
+    if data[:1024].lstrip().startswith(b"%PDF-"):
+        return "pdf"
+    return "image" if _IMAGE.match(data) else None
+
+
+def read_documents(files: Mapping[str, bytes], max_images: int) -> dict[str, Document]:
+    """Those of the files that are documents or images. The first get the time and the images."""
+    documents: dict[str, Document] = {}
+    started = killed = 0
+    for path, data in files.items():
+        if not (kind := kind_of(data)):
+            continue
+        if kind == "image" and not max_images:
+            document = Document(kind=kind, image_count=1)
+        elif started == _MAX_FILES or killed == _MAX_KILLED_READERS:
+            document = Document(kind=kind, problem="the files before it took all the time")
+        elif read := _read(kind, data, max_images):
+            document, started = read, started + 1
+        else:
+            document, killed = Document(kind=kind, problem="it takes too long to read"), killed + 1
+        documents[path] = document
+        max_images -= len(document.images)
+    return documents
+
+
+@lru_cache(maxsize=16)
+def _read(kind: str, data: bytes, max_images: int) -> Document | None:
+    """None when the reader had to be killed."""
+    command = [sys.executable, "-P", document_reader.__file__, kind, str(max_images)]
+    # It gets none of our keys. openpyxl imports NumPy, whose threads would use up the memory.
+    env = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    try:
+        done = subprocess.run(
+            command, input=data, env=env, capture_output=True, timeout=_MAX_WAIT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    if done.returncode < 0:
+        return None
+    if done.returncode:
+        # Only the class of the exception, since its message can quote the file.
+        raised = re.findall(rb"^[\w.]*?([A-Z][A-Za-z]{,40})(?::|$)", done.stderr, re.MULTILINE)
+        cause = f" ({raised[-1].decode()})" if raised else ""
+        return Document(kind=kind, problem=f"it is damaged, locked or too large to read{cause}")
+    return Document(kind=kind, **parse_json(done.stdout))
+
+
+def masked_documents(seed: Tree, workspace: Tree, secrets: Secrets) -> dict[str, str]:
+    """The masked text of each changed document that holds a secret, to be stored as probes.
+
+    Masking bytes misses what is compressed, and a later regrade may not know the secret.
+    """
+    paths = sorted(changed_paths(seed, workspace), key=lambda path: path.count("/"))
+    files = {p: workspace[p].data for p in paths if p in workspace and not is_cache(p)}
+    return {
+        _probe_name(secrets.scrub_bytes(files[path])): masked
+        for path, document in read_documents(files, max_images=0).items()
+        if (masked := _mask(document.text, secrets)) != document.text
+    }
+
+
+def without_secrets(
+    document: Document, data: bytes, probes: Mapping[str, Any], secrets: Secrets
+) -> Document:
+    """A document with a secret loses its images too, since a page would show it."""
+    text = _mask(probes.get(_probe_name(data), document.text), secrets)
+    if text == document.text:
+        return document
+    return document.model_copy(update={"text": text, "images": (), "problem": None})
+
+
+def _mask(text: str, secrets: Secrets) -> str:
+    text = secrets.scrub(text)
+    # A page's layout can wrap a long secret over several lines.
+    unwrapped = re.sub(r"\s*\n(\[page \d+\]\n)?", "", text)
+    return text if (masked := secrets.scrub(unwrapped)) == unwrapped else masked
+
+
+def _probe_name(data: bytes) -> str:
+    return f"document {hashlib.sha256(data).hexdigest()}"
