@@ -292,10 +292,16 @@ def judges(*scores):
     """Gives criteria these scores, the last one repeating, and quotes the first user message."""
 
     def model(request):
-        asked, _, evidence = request["messages"][1]["content"].partition("=== EVIDENCE")
+        asked, _, evidence = user_text(request).partition("=== EVIDENCE")
         quote = re.search(r"^\| (.+)", evidence, re.MULTILINE)[1]
         entries = [
-            {"number": n, "quote": quote, "reason": "Scripted.", "score": scores[:n][-1]}
+            {
+                "number": n,
+                "quote": quote,
+                "reason": "Scripted.",
+                "unseen": 0,
+                "score": scores[:n][-1],
+            }
             for n in map(int, re.findall(r"^(\d+)\. ", asked, re.MULTILINE))
         ]
         return answer(json.dumps({"criteria": entries}))
