@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,13 +24,16 @@ from pytest_openclaw.replay.recording import (
     recording_file,
     verdict_key,
 )
+from pytest_openclaw.results.identity import differences, identity_from
+from pytest_openclaw.results.record import Record
 from pytest_openclaw.results.store import read_model
 from pytest_openclaw.run.contestants import plain_label
+from pytest_openclaw.run.identity import as_graded, fingerprints_of, release
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.runtime.attempt import Attempt
 from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.text import one_line
+from pytest_openclaw.text import first_few, one_line
 from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 from pytest_openclaw.workspace.tree import Tree
 
@@ -40,7 +43,7 @@ class Recorder:
         self, run: Run, planned: Planned, setup: Setup, folder: Path, secrets: Callable[[], Secrets]
     ) -> None:
         self._secrets = secrets
-        self._run, self._setup = run, setup
+        self._run, self._setup, self._test = run, setup, planned.test
         self._file = recording_file(folder, planned.slot)
         self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
 
@@ -50,6 +53,7 @@ class Recorder:
     def save(self, attempt: Attempt, grade: Grade) -> None:
         setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
         agent, secrets = Path(setup.contestant.agent), self._secrets()
+        prints = fingerprints_of(setup, attempt.brief.seed, self._test, self._run.options.root)
         recording = Recording(
             format_version=1,
             label=plain_label(setup.contestant.label, setup.contestant.arm),
@@ -62,6 +66,8 @@ class Recorder:
             images=setup.traits.images,
             openclaw_version=attempt.version,
             edition=setup.case.edition if setup.case.variant else None,
+            environment=setup.describe_environment(attempt.version),
+            fingerprints=as_graded(prints, setup.case, None),
             inputs=inputs_of(attempt.brief.seed, setup.fragment, setup.case),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
             messages=messages_of(attempt.scene, secrets.scrub),
@@ -103,10 +109,17 @@ class Replay:
         )
         self.setup = replace(setup, traits=traits)
         self._playing: tuple[Player, Scene] | None = None
+        self._reworded: list[str] = []
+        self._changes: list[str] = []
 
     def check_inputs(self, seed: Tree) -> None:
-        then, now = self._recording.inputs, inputs_of(seed, self.setup.fragment, self.setup.case)
-        if changed := sorted(name for name in {*then, *now} if then.get(name) != now.get(name)):
+        """An A/B verdict credits an arm's words with the moves, so those must be as recorded."""
+        case = self.setup.case
+        self._reworded = _changed(
+            self._recording.inputs, inputs_of(seed, self.setup.fragment, case)
+        )
+        under_test = case.treatment.furnish({}) if case.treatment else {}
+        if changed := [name for name in self._reworded if name in under_test]:
             raise self._stale(one_line(", ".join(changed)))
 
     def source(self, scene: Scene) -> Player:
@@ -143,16 +156,49 @@ class Replay:
             )
         return self._recording.verdicts[key]
 
+    def changes(self, record: Record) -> list[str]:
+        """Words for each part of the trial's identity that is not as recorded."""
+        recording, where, prints = self._recording, record.environment, record.fingerprints
+        assert where
+        assert prints
+        now = identity_from(where, as_graded(prints, self.setup.case, None))
+        if recording.environment:
+            then = identity_from(recording.environment, recording.fingerprints)
+        else:
+            then = now._replace(version=recording.openclaw_version)
+        # A replay spends nothing, and shares its sandbox whatever the recorded trial did.
+        found = differences(now, then._replace(dollars=now.dollars, isolation=now.isolation))
+        if (reworded := self._reworded_so_far()) and not (found and recording.environment):
+            found.append(f"a change to {reworded}")
+        graded_by = recording.fingerprints and recording.fingerprints.release
+        if recording.verdicts and graded_by != release():
+            found.append("another release of pytest-openclaw than the recorded judge was asked by")
+        self._changes = found
+        return found
+
     def warnings(self) -> Iterator[str]:
-        assert self._playing
-        scene, then = self._playing[1], self._recording.prompt_sections
-        now = prompt_sections(scene.trajectory.system_prompt, scene.places)
-        if now != then and scene.trajectory.system_prompt:
-            drifted = [name for name in {**then, **now} if then.get(name) != now.get(name)]
+        if self._changes:
+            yield f"The set-up is not as recorded: {'; '.join(self._changes)}."
+        if reworded := self._reworded_so_far():
             yield (
-                f"OpenClaw's own prompt is not as recorded on {self._recording.openclaw_version} "
-                f"(in {one_line(', '.join(drifted), 200)}), so a live model might act otherwise."
+                f"The model's moves were recorded before a change to {reworded}, so the replay "
+                "cannot show what it would do now. Record it again to test that."
             )
+        elif self._playing and (scene := self._playing[1]).trajectory.system_prompt:
+            now = prompt_sections(scene.trajectory.system_prompt, scene.places)
+            if drifted := one_line(", ".join(_changed(self._recording.prompt_sections, now)), 200):
+                yield (
+                    "OpenClaw's own prompt is not as recorded on "
+                    f"{self._recording.openclaw_version} (in {drifted}), so a live model might act "
+                    "otherwise."
+                )
+
+    def _reworded_so_far(self) -> str:
+        """What has changed of the words that the model is given, where no tool result shows it."""
+        sent = messages_of(self._playing[1], str) if self._playing else []
+        pairs = zip(self._recording.messages, sent, strict=False)
+        later = [name for then, now in pairs for name in _changed(then.inputs, now.inputs)]
+        return one_line(first_few(list(dict.fromkeys([*self._reworded, *later]))))
 
     def _stale(self, what: str) -> TrialError:
         return self._record_again(f"{shown(self._file)} was recorded before a change to {what}.")
@@ -169,3 +215,7 @@ class Replay:
             )
         command = shlex.join([*words, f"--openclaw-record={shown(self._folder)}"])
         return TrialError(f"{problem} To record it, with the model's key and options: {command}")
+
+
+def _changed(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
