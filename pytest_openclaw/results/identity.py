@@ -18,6 +18,8 @@ from pytest_openclaw.text import first_few, one_line
 if TYPE_CHECKING:
     from pytest_openclaw.results.summary import Summary
 
+FROM_A_FIXTURE = "fixture-"
+"""Starts the fingerprint of a judge that a conftest.py supplies, which is equal to no other."""
 _ABSENT = ""
 _MOST_OF = 0.9
 """A run with less than this share of another's cases is a rerun of a part of them."""
@@ -79,6 +81,12 @@ def _other_files(own: Iterable[tuple[str, str]], usual: Iterable[tuple[str, str]
     return "other files of the agent" + (f" ({first_few(names)})" if names else "")
 
 
+def _other_judging(own: str, usual: str) -> str:
+    if own.startswith(FROM_A_FIXTURE) or usual.startswith(FROM_A_FIXTURE):
+        return "a judge from a fixture, which cannot be known to be the same"
+    return "other criteria or settings of the judge, or evidence rendered otherwise for it"
+
+
 class _Part(NamedTuple):
     describe: Callable[[Any, Any], str]
     """A difference, from the trial's own value and the one that it is compared with."""
@@ -132,10 +140,7 @@ _PARTS = {
     ),
     "judge": _values("judge", "source"),
     "criteria": _other("other criteria", "edition"),
-    "judging": _other(
-        "other criteria or settings of the judge, or evidence rendered otherwise for it",
-        *("judge", "criteria", "source", "edition"),
-    ),
+    "judging": _Part(_other_judging, ["judge", "criteria", "source", "edition"]),
     "checks": _other("other checks", "edition"),
     "release": _other("grading by another release of pytest-openclaw"),
     "grading": _other(

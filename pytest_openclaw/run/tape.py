@@ -25,10 +25,10 @@ from pytest_openclaw.replay.recording import (
     verdict_key,
 )
 from pytest_openclaw.results.identity import differences, identity_from
-from pytest_openclaw.results.record import Record
+from pytest_openclaw.results.record import Fingerprints, Record
 from pytest_openclaw.results.store import read_model
 from pytest_openclaw.run.contestants import plain_label
-from pytest_openclaw.run.identity import as_graded, fingerprints_of, release
+from pytest_openclaw.run.identity import as_graded, release
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.runtime.attempt import Attempt
@@ -43,17 +43,16 @@ class Recorder:
         self, run: Run, planned: Planned, setup: Setup, folder: Path, secrets: Callable[[], Secrets]
     ) -> None:
         self._secrets = secrets
-        self._run, self._setup, self._test = run, setup, planned.test
+        self._run, self._setup = run, setup
         self._file = recording_file(folder, planned.slot)
         self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
 
     def keep_verdict(self, rubric: Rubric, evidence: Evidence, verdict: Verdict) -> None:
         self._judged.append((rubric, evidence, verdict))
 
-    def save(self, attempt: Attempt, grade: Grade) -> None:
+    def save(self, attempt: Attempt, grade: Grade, prints: Fingerprints | None = None) -> None:
         setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
         agent, secrets = Path(setup.contestant.agent), self._secrets()
-        prints = fingerprints_of(setup, attempt.brief.seed, self._test, self._run.options.root)
         recording = Recording(
             format_version=1,
             label=plain_label(setup.contestant.label, setup.contestant.arm),
@@ -67,7 +66,7 @@ class Recorder:
             openclaw_version=attempt.version,
             edition=setup.case.edition if setup.case.variant else None,
             environment=setup.describe_environment(attempt.version),
-            fingerprints=as_graded(prints, setup.case, None),
+            fingerprints=prints and as_graded(prints, setup.case, None),
             inputs=inputs_of(attempt.brief.seed, setup.fragment, setup.case),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
             messages=messages_of(attempt.scene, secrets.scrub),
