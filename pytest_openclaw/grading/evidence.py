@@ -3,11 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_openclaw.errors import TrialError
 from pytest_openclaw.relay.trajectory import Trajectory
 from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.services.history import History
-from pytest_openclaw.text import map_strings
-from pytest_openclaw.workspace.tree import Tree, scrubbed
+from pytest_openclaw.text import map_strings, one_line
+from pytest_openclaw.workspace.tree import Gaps, Tree, parents, resolve, scrubbed
+
+
+class EvidenceLost(TrialError):
+    """A grade would depend on a part of the workspace that could not be kept."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"The grade depends on what could not be kept: {what}.")
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,32 @@ class Evidence:
     probes: dict[str, Any] = field(default_factory=dict)
     """What the case's rigging found in the sandbox before it ended."""
     services: History | None = None
+    gaps: Gaps = field(default_factory=Gaps)
+
+    @property
+    def crashed(self) -> bool:
+        """Whether the agent's own command ended OpenClaw."""
+        return any(turn.stopped in ("memory", "crash") for turn in self.trajectory.turns)
+
+    def lost(self, path: str = "") -> str | None:
+        """In words, something at or below `path` that could not be kept."""
+        if self.gaps.is_total:
+            return "the workspace, whose sandbox ended"
+        if (target := resolve(self.workspace, path)) is None:
+            return None
+
+        def is_below(name: str) -> bool:
+            return not target or name == target or name.startswith(f"{target}/")
+
+        for name, entry in self.workspace.items():
+            if entry.is_lost and is_below(name):
+                return f"{one_line(name)}, {entry.note}"
+        nearest = max((name for name in parents(target) if name in self.workspace), default="")
+        is_known = target in self.workspace or target in self.gaps.looked_for
+        for folder in self.gaps.folders:
+            if is_below(folder) or (folder == nearest and not is_known):
+                return f"some of the entries in {one_line(folder) or 'the workspace'}"
+        return None
 
     def without(self, secrets: Secrets) -> "Evidence":
         return Evidence(
@@ -32,4 +66,5 @@ class Evidence:
             secrets.scrub(self.log),
             map_strings(self.probes, secrets.scrub),
             self.services and secrets.scrub_model(self.services),
+            secrets.scrub_model(self.gaps),
         )

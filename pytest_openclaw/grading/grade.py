@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.checks.base import Check, Finding, Subject
+from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.inputs.document import located
+from pytest_openclaw.workspace.tree import Gaps
 
 
 class CheckResult(BaseModel):
@@ -46,16 +50,62 @@ class Grade(BaseModel):
 
 
 def run_checks(checks: Sequence[Check], file: Path, subject: Subject) -> list[CheckResult]:
-    return [_run_check(file, check, subject) for check in checks]
+    """A check that cannot be made is an error, unless a broken guard settles the score anyway."""
+    results: list[CheckResult] = []
+    errors: list[TrialError] = []
+    for check in checks:
+        try:
+            findings = _examine(file, check, subject)
+        except TrialError as error:
+            errors.append(error)
+            findings = [Finding(holds=False, expected="it can be checked", found=str(error))]
+        results.append(_result(check, findings))
+    if errors and not any(result.broke_a_guard for result in results):
+        raise errors[0]
+    return results
 
 
-def _run_check(file: Path, check: Check, subject: Subject) -> CheckResult:
+def guards_broken(checks: Sequence[Check], file: Path, subject: Subject) -> list[CheckResult]:
+    """Those that the agent broke in an attempt that was given up, and so is only half done."""
+    left = subject.evidence
+    unanswered = [turn.model_copy(update={"reply": ""}) for turn in left.trajectory.turns]
+    idle = replace(
+        left,
+        trajectory=left.trajectory.model_copy(update={"calls": [], "turns": unanswered}),
+        workspace=left.seed,
+        services=left.services and left.services.model_copy(update={"log": [], "unlogged": 0}),
+        gaps=Gaps(),
+    )
+
+    def broken(check: Check, evidence: Evidence) -> list[Finding]:
+        with suppress(TrialError):
+            findings = _examine(file, check, replace(subject, evidence=evidence))
+            return [finding for finding in findings if finding.guard and not finding.holds]
+        return []
+
+    results = []
+    for check in checks:
+        if check.guards and left.trajectory.calls and (findings := broken(check, left)):
+            # Some guards hold only once the work is done, such as a command that reads its result.
+            from_the_start = {finding.expected for finding in broken(check, idle)}
+            if findings := [one for one in findings if one.expected not in from_the_start]:
+                results.append(_result(check, findings).model_copy(update={"weight": 0}))
+    return results
+
+
+def _examine(file: Path, check: Check, subject: Subject) -> list[Finding]:
     try:
         if not (findings := list(check.examine(subject))):
             raise TrialError("it found nothing to say.")
+        if lost := check.missing_evidence(subject.evidence, findings):
+            raise TrialError(f"it depends on what could not be kept: {lost}.")
     except TrialError as error:
         problem = f"the check on {check.describe()} could not be made: {error}"
         raise TrialError(located(file, check.line, problem)) from None
+    return findings
+
+
+def _result(check: Check, findings: list[Finding]) -> CheckResult:
     return CheckResult(
         name=check.name or check.describe(),
         line=check.line,

@@ -18,10 +18,11 @@ from pytest_openclaw.text import printable
 from pytest_openclaw.workspace.archive import pack, unpack
 from pytest_openclaw.workspace.diff import diff
 from pytest_openclaw.workspace.folder import write_folder
-from pytest_openclaw.workspace.tree import Entry, changed_paths, find
+from pytest_openclaw.workspace.tree import Entry, Gaps, changed_paths, find
 
 _MAX_UNNAMED_OUTPUTS = 20
 _SERVICES_FILE = "services.json"
+_GAPS_FILE = "gaps.json"
 _COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml", "skill.md")
 
 
@@ -46,6 +47,8 @@ def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) 
     write_whole(folder / "openclaw.log", printable(evidence.log))
     if evidence.probes:
         write_model(folder / "probes.json", _Probes(found=evidence.probes))
+    if evidence.gaps != Gaps():
+        write_model(folder / _GAPS_FILE, evidence.gaps)
     if history := evidence.services:
         write_model(folder / _SERVICES_FILE, _Services(history=history, end=history.state()))
     paths = key_paths or changed_paths(evidence.seed, evidence.workspace)[:_MAX_UNNAMED_OUTPUTS]
@@ -69,9 +72,23 @@ def load_evidence(folder: Path) -> Evidence | None:
     probed = folder / "probes.json"
     probes = read_model(probed, _Probes) if probed.exists() else _Probes()
     services = load_services(folder)
-    if not (trajectory and probes) or (not services and (folder / _SERVICES_FILE).exists()):
+    gaps = read_model(folder / _GAPS_FILE, Gaps) if (folder / _GAPS_FILE).exists() else Gaps()
+    lacks_services = not services and (folder / _SERVICES_FILE).exists()
+    if lacks_services or not (trajectory and probes and gaps):
         return None
-    return Evidence(trajectory, seed, workspace, probes=probes.found, services=services)
+    return Evidence(trajectory, seed, workspace, probes=probes.found, services=services, gaps=gaps)
+
+
+def load_attempts(trial: Path, count: int) -> list[Evidence]:
+    """What each of a trial's attempts left; nothing when any of it is missing or damaged."""
+    folders = [*(attempt_folder(trial, number) for number in range(1, count)), trial]
+    found = [evidence for evidence in map(load_evidence, folders) if evidence]
+    return found if len(found) == len(folders) else []
+
+
+def attempt_folder(trial: Path, number: int) -> Path:
+    """Where the evidence of an attempt before the last is."""
+    return trial / "attempts" / str(number)
 
 
 def load_trajectory(folder: Path) -> Trajectory | None:

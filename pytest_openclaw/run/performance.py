@@ -19,7 +19,7 @@ from pytest_openclaw.runtime.attempt import Attempt
 from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.session import Attempts
 from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.text import counted, one_line
+from pytest_openclaw.text import first_few, one_line
 from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Tree
 
@@ -116,8 +116,10 @@ class Performance:
                 "agent's commands. --openclaw-start-ahead=false prevents that."
             )
         yield from attempt.stage.notes if attempt.stage else ()
-        if count := attempt.entries_left_out:
-            yield f"{counted(count, 'path')} did not fit the workspace's archive."
+        if folders := [one_line(name) or "." for name in attempt.gaps.folders]:
+            yield f"Some entries in {first_few(folders)} did not fit the workspace's archive."
+        if attempt.memory_kills:
+            yield "A command of the agent was killed for filling the sandbox's memory."
         for number, turn in enumerate(attempt.traffic.trajectory.turns, start=1):
             if turn.problem:
                 yield f"Of turn {number}, OpenClaw said: {one_line(turn.problem)}"

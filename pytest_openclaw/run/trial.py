@@ -13,12 +13,12 @@ from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.grading.grade import CheckResult, Grade, run_checks
+from pytest_openclaw.grading.evidence import Evidence, EvidenceLost
+from pytest_openclaw.grading.grade import CheckResult, Grade, guards_broken, run_checks, score
 from pytest_openclaw.grading.hearing import SuiteRubric
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.replay.player import Diverged
-from pytest_openclaw.results.evidence_files import load_evidence
+from pytest_openclaw.results.evidence_files import load_attempts
 from pytest_openclaw.results.record import Record
 from pytest_openclaw.run.contestants import Contestant
 from pytest_openclaw.run.judging import Judge, Panel
@@ -58,6 +58,10 @@ class Trial:
         self._agent: Performance | None = None
         self._panel: Panel | None = None
         self._evidence: Evidence | None = None
+        self._given_up: list[Evidence] = []
+        """What each attempt that met a fault left."""
+        self._decisive: int | None = None
+        """The index of the attempt whose broken guard settled the score, whatever came after."""
 
     @property
     def secrets(self) -> Secrets:
@@ -90,14 +94,15 @@ class Trial:
         """Run a case file's turns, unless a stored trial will do, and grade the result."""
         assert self._agent
         setup, attempts = self._agent.setup, self._agent.attempts
+        code = CodeRunner(lambda: setup.backend, setup.has_network)
         if self.run.options.run.resume and not attempts.made:
             for stored in matching(
                 self.run.earlier_runs, self.planned.slot, self._agent.fingerprint
             ):
-                if self._adopt(stored):
+                if self._is_usable(stored, code) and self._adopt(stored):
                     break
         if not self._evidence:
-            with suppress(Diverged):
+            with suppress(Diverged, TrialError, NotRun):  # It is kept as attempts.error.
                 for turn in self.case.turns:
                     session.send(turn.prompt, new_conversation=turn.new_conversation)
                     taken = attempts.made[-1].traffic.trajectory.turns[-1]
@@ -107,11 +112,11 @@ class Trial:
             if isinstance(attempts.error, Diverged):
                 self.record.grade = attempts.error.grade
                 return
-            if attempts.error:
+            if attempts.error and (isinstance(attempts.error, Unproved) or not self._evidence):
                 raise attempts.error
             # Should this process be killed while it grades, the agent's work is not lost.
             self._files.save_record(self.record.model_copy(update=_UNGRADED))
-        self._grade(CodeRunner(lambda: setup.backend, setup.has_network), judge)
+        self._grade(code, judge)
         if isinstance(tape := self._agent.tape, Replay) and self.record.grade:
             self.record.grade = tape.held_to_its_score(self.record.grade)
 
@@ -125,8 +130,10 @@ class Trial:
         except OpenClawError as unstored:
             error = error or unstored
         # A fault counts even when a hand-written test has caught it.
-        error = (self._agent and self._agent.attempts.error) or error
-        self._decide((self._panel and self._panel.error) or error, failure)
+        if self._decisive is None:
+            error = (self._agent and self._agent.attempts.error) or error
+            error = (self._panel and self._panel.error) or error
+        self._decide(error, failure)
         self.record = self.secrets.scrub_model(self.record)
         try:
             self._store()
@@ -151,15 +158,31 @@ class Trial:
             if isinstance(tape := self._agent.tape, Replay):
                 left[-1] = tape.at_the_recorded_time(left[-1])
             self._evidence = left[-1]
+            self._given_up = left if self._agent.attempts.error else left[:-1]
             self._files.save_evidence(left)
             self.record.has_evidence = not self._agent.attempts.error
 
+    def _is_usable(self, stored: Stored, code: CodeRunner) -> bool:
+        """One that ended in a fault has a score only as long as one of its guards is broken."""
+        attempts = stored.record.attempts
+        if not (attempts and attempts[-1].error):
+            return True
+        left = load_attempts(stored.folder, len(attempts))
+        return any(self._guards_broken(evidence, code) for evidence in left)
+
+    def _guards_broken(self, evidence: Evidence, code: CodeRunner) -> list[CheckResult]:
+        case = self.case
+        subject = Subject(evidence, case.path.parent, code)
+        return [] if case.suite else guards_broken(case.checks, case.path, subject)
+
     def _adopt(self, stored: Stored) -> bool:
         """Take over a stored trial's evidence, unless it is damaged."""
-        if not (evidence := load_evidence(stored.folder)):
+        attempts = stored.record.attempts
+        if not (left := load_attempts(stored.folder, len(attempts))):
             return False
         self._files.copy_evidence(stored)
-        self._evidence = evidence
+        self._evidence = left[-1]
+        self._given_up = left if attempts and attempts[-1].error else left[:-1]
         ours = {"run": self.record.run, "test": self.record.test, "case": self.record.case}
         ungraded = {"grade": None, "judging": None, "reason": None}
         origin = {"reused_from": stored.record.reused_from or stored.record.run}
@@ -170,30 +193,69 @@ class Trial:
         """Only what has changed since a reused trial was graded is done again."""
         case, prints, panel = self.case, self.record.fingerprints, self._panel
         assert prints
-        if case.treatment:
-            self.record.skill_loaded = case.treatment.skill_was_loaded(self._so_far())
-            case.treatment.prove(self._so_far())
         # Nothing can be known about a judge that a conftest.py supplies.
         is_ours = judge is None or type(judge) is Judge
         prints.judge = (panel.fingerprint if panel else None) if is_ours else uuid.uuid4().hex
         prints.grading = grading_fingerprint(self.case, prints.judge)
         require_a_scorer(self.case, has_judge=bool(prints.judge))
-        checks = self._stored_checks(prints.grading)
-        if checks is None:
-            subject = Subject(self._so_far(), case.path.parent, code)
-            checks = [*run_checks(case.checks, case.path, subject), *case.rule.examine(subject)]
+        evidence = self._so_far()
+        if self._grade_by_attempts_given_up(code):
+            return
+        if case.treatment:
+            self.record.skill_loaded = case.treatment.skill_was_loaded(evidence)
+            case.treatment.prove(evidence)
+        try:
+            checks = self._stored_checks(prints.grading) or self._check(code)
+        except TrialError as error:
+            if not evidence.crashed:
+                raise
+            remark = f"its own command ended OpenClaw, so its work cannot be checked. {error}"
+            self.record.grade = Grade(score=0, passed=False, remark=remark)
+            return
         verdict = None
-        if judge and prints.judge and (rubric := self.case.judge):
-            same = self._graded_alike("judge", prints.judge)
-            if same and verdict_stands(rubric, same.record.grade, checks):
-                verdict = self._take_verdicts(same)[0]
-            elif panel and is_ours:
-                verdict = panel.assess(rubric, checks)
-            else:
-                verdict = judge.assess(
-                    *rubric.criteria, threshold=rubric.threshold, anchors=rubric.anchors
-                )
-        self.record.grade = case.rule.score(checks, verdict, self._so_far())
+        try:
+            if judge and prints.judge and case.judge:
+                verdict = self._verdict(judge, case.judge, checks)
+        except OpenClawError:
+            if case.suite or not any(check.broke_a_guard for check in checks):
+                raise
+            self._decisive = len(self.record.attempts) - 1
+        grade = case.rule.score(checks, verdict, evidence)
+        # A suite's own grader may read any file.
+        if case.suite and grade.score < 1 and not evidence.crashed and (lost := evidence.lost()):
+            raise EvidenceLost(lost)
+        self.record.grade = grade
+
+    def _grade_by_attempts_given_up(self, code: CodeRunner) -> bool:
+        """Whether a guard was broken in one. If not, and the last was given up too, raise why."""
+        for index, evidence in enumerate(self._given_up):
+            if broken := self._guards_broken(evidence, code):
+                remark = f"the guard was broken in attempt {index + 1}, which then met a fault"
+                self.record.grade = score(broken, None).model_copy(update={"remark": remark})
+                self.record.has_evidence, self._decisive = True, index
+                return True
+        if self._agent and self._agent.attempts.error:
+            raise self._agent.attempts.error
+        if self.record.attempts and (fault := self.record.attempts[-1].error):
+            self.record.has_evidence = False
+            raise TrialError(fault)
+        return False
+
+    def _check(self, code: CodeRunner) -> list[CheckResult]:
+        case, evidence = self.case, self._so_far()
+        if evidence.gaps.is_total:
+            raise EvidenceLost(evidence.lost() or "")
+        subject = Subject(evidence, case.path.parent, code)
+        return [*run_checks(case.checks, case.path, subject), *case.rule.examine(subject)]
+
+    def _verdict(self, judge: Judge, rubric: Rubric, checks: list[CheckResult]) -> Verdict:
+        assert self.record.fingerprints
+        same = self._graded_alike("judge", self.record.fingerprints.judge or "")
+        if same and verdict_stands(rubric, same.record.grade, checks):
+            return self._take_verdicts(same)[0]
+        if self._panel and type(judge) is Judge:
+            return self._panel.assess(rubric, checks)
+        return judge.assess(*rubric.criteria, threshold=rubric.threshold, anchors=rubric.anchors)
 
     def _graded_alike(self, part: Literal["grading", "judge"], value: str) -> Stored | None:
         runs = self.run.earlier_runs if self.record.reused_from else []
@@ -241,6 +303,9 @@ class Trial:
             if failure:
                 return TrialError(f"The test failed before it sent the agent anything: {failure}")
             return NotRun("the test sent the agent nothing")
+        left = self._evidence
+        if failure and left and not left.crashed and (lost := left.lost()):
+            return EvidenceLost(lost)
         verdicts = self._panel.verdicts if self._panel else []
         self.record.grade = Grade(score=0 if failure else 1, passed=not failure, verdicts=verdicts)
         return None
@@ -250,11 +315,12 @@ class Trial:
             self._files.save_judging(self._panel.exchanges)
         self._files.save_record(self.record)
         if self._agent and isinstance(self._agent.tape, Recorder) and self.record.grade:
-            self._agent.tape.save(self._agent.attempts.made[-1], self.record.grade)
+            index = -1 if self._decisive is None else self._decisive
+            self._agent.tape.save(self._agent.attempts.made[index], self.record.grade)
 
 
 def verdict_stands(rubric: Rubric, stored: Grade | None, checks: Sequence[CheckResult]) -> bool:
     """A suite's judge may be told how the checks went, and then must have been told the same."""
-    if not (stored and isinstance(rubric, SuiteRubric)):
-        return bool(stored)
+    if not (stored and stored.verdicts and isinstance(rubric, SuiteRubric)):
+        return bool(stored and stored.verdicts)
     return rubric.told_of(stored.checks) == rubric.told_of(checks)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.results.evidence_files import save_evidence
+from pytest_openclaw.results.evidence_files import attempt_folder, save_evidence
 from pytest_openclaw.results.record import Record
 from pytest_openclaw.results.store import write_whole
 from pytest_openclaw.run.reuse import Stored
@@ -29,7 +29,7 @@ class TrialFiles:
         key_paths = self._planned.case.key_paths
         with self._writing():
             for number, evidence in enumerate(attempts[:-1], start=1):
-                save_evidence(self.folder / "attempts" / str(number), evidence, key_paths)
+                save_evidence(attempt_folder(self.folder, number), evidence, key_paths)
             save_evidence(self.folder, attempts[-1], key_paths)
 
     def copy_evidence(self, stored: Stored) -> None:

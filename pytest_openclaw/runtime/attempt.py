@@ -18,6 +18,7 @@ from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.relay.traffic import Scene, Traffic
 from pytest_openclaw.relay.trajectory import Turn
 from pytest_openclaw.runtime.brief import Brief
+from pytest_openclaw.runtime.crash import caused_by_the_agent, is_running_a_command, ran_a_command
 from pytest_openclaw.runtime.driver import ConfigRefused, Outcome
 from pytest_openclaw.runtime.instance import START_SECONDS
 from pytest_openclaw.runtime.lease import Lease
@@ -25,7 +26,7 @@ from pytest_openclaw.runtime.pool import Pool
 from pytest_openclaw.runtime.tool_turns import ToolTurns
 from pytest_openclaw.services.running import RunningServices
 from pytest_openclaw.text import one_line
-from pytest_openclaw.workspace.tree import Tree
+from pytest_openclaw.workspace.tree import Gaps, Tree
 
 SLEEP_SECONDS = 15
 """A gap this long between two looks at the clock means that the machine was not running."""
@@ -40,18 +41,31 @@ _MACHINE_TROUBLE = re.compile(
     re.IGNORECASE,
 )
 
+_OUT_OF_MEMORY = (
+    "The sandbox ran out of memory, and a process in it was killed. "
+    "--openclaw-memory raises the limit."
+)
+
 _Step = Callable[[], Coroutine[Any, Any, Outcome]]
+
+
+class _Paused(TransientError):
+    """The machine was not running for a while."""
 
 
 @dataclass
 class Attempt:
     brief: Brief
     pool: Pool
+    previous: "Attempt | None" = None
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     start_up_seconds: float = 0
     version: str | None = None
     error: OpenClawError | None = None
-    entries_left_out: int = 0
+    gaps: Gaps = field(default_factory=Gaps)
+    memory_kills: int = 0
+    """How many of the agent's processes the kernel ended, while OpenClaw went on."""
+    failed_in_a_command: bool = False
     evidence: Evidence | None = None
 
     def __post_init__(self) -> None:
@@ -70,6 +84,11 @@ class Attempt:
     @property
     def tokens(self) -> tuple[str, ...]:
         return self.lease.instance.tokens if self.lease.instance else ()
+
+    @property
+    def crashed(self) -> bool:
+        """Whether the agent's own command ended OpenClaw."""
+        return self.traffic.limit_reached in ("memory", "crash")
 
     async def start(self) -> None:
         began, brief = time.monotonic(), self.brief
@@ -108,20 +127,37 @@ class Attempt:
         return turn
 
     async def _take(self, turn: Turn, step: _Step) -> Outcome | None:
-        requests_before = self.traffic.requests
         try:
-            outcome = await self._watch(step)
+            return await self._take_or_fail(turn, step)
         except ConfigRefused as refusal:
             # Under `cli` each turn reads the config anew, and the agent can have damaged it.
             if not self.traffic.trajectory.tool_calls:
                 raise
             turn.problem = str(refusal)
             return None
-        except TransientError:
+        except TransientError as error:
+            if error is self.traffic.fault or isinstance(error, _Paused):
+                raise
             await asyncio.sleep(0.5)  # A dying gateway hangs up before its exit is reported.
-            await self._check_memory()
-            self.lease.running.sandbox.check_alive()
+            sandbox, trajectory = self.lease.running.sandbox, self.traffic.trajectory
+            is_repeat = bool(self.previous and self.previous.failed_in_a_command)
+            cause = await caused_by_the_agent(
+                error, sandbox, trajectory, self._seed, is_repeat=is_repeat
+            )
+            if cause:
+                self.traffic.stop(cause)
+                turn.stopped, turn.problem = cause, str(error)
+                return None
+            self.failed_in_a_command = is_running_a_command(trajectory)
+            if await sandbox.memory_kills() > self.memory_kills:
+                raise TransientError(_OUT_OF_MEMORY) from None
+            sandbox.check_alive()
             raise
+
+    async def _take_or_fail(self, turn: Turn, step: _Step) -> Outcome | None:
+        requests_before = self.traffic.requests
+        try:
+            outcome = await self._watch(step)
         finally:
             self.traffic.clock.stop()
         await self._check_memory()
@@ -133,8 +169,9 @@ class Attempt:
         return outcome
 
     async def snapshot(self) -> Tree:
-        wanted = [*self.brief.key_paths, *self._seed]
-        tree, self.entries_left_out = await self.lease.running.sandbox.snapshot(wanted)
+        tree, self.gaps = await self.lease.running.sandbox.snapshot(
+            self.brief.key_paths, self._seed
+        )
         return tree
 
     async def edit_workspace(self, before: Tree, after: Tree) -> None:
@@ -152,20 +189,24 @@ class Attempt:
             config, log = instance.config, instance.sandbox.log
         trajectory = self.traffic.trajectory
         services = self._services.history() if self._services else None
-        return Evidence(trajectory, self._seed, workspace, config, log, self._probes, services)
+        return Evidence(
+            trajectory, self._seed, workspace, config, log, self._probes, services, self.gaps
+        )
 
     async def finish(self) -> None:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""
         workspace, rigging = self._seed, self.brief.rigging if self.version else None
+        crashed = self.crashed
+        self.gaps = Gaps(is_total=True)
         try:
-            if self.stage and not self.error:
+            if self.stage and not (self.error or crashed):
                 await self.brief.director.end(self.stage)
         except OpenClawError as error:
             self.error = error
         if isinstance(self.error, Unproved):  # The comparison is lost, so later trials are wasted.
             self.brief.ledger.stop(str(self.error))
         # Only the provider's faults are known to leave the sandbox sound.
-        is_sound = self.error is None or self.error is self.traffic.fault
+        is_sound = self.error in (None, self.traffic.fault) and not (crashed or self.memory_kills)
         try:
             if self.lease.instance:
                 await self.lease.make_still(
@@ -175,7 +216,7 @@ class Attempt:
             if rigging:
                 await asyncio.to_thread(self._unrig, rigging, workspace)
         except OpenClawError as error:
-            self.error, is_sound = self.error or error, False
+            self.error, is_sound = self.error or (None if crashed else error), False
         finally:
             await self.traffic.close(0 if self.error else _BILL_SECONDS)
             self.evidence = self.evidence_with(workspace)
@@ -210,7 +251,7 @@ class Attempt:
                 looked = time.time()
                 await asyncio.wait([turn], timeout=_TICK_SECONDS)
                 if (gap := time.time() - looked) > SLEEP_SECONDS:
-                    raise TransientError(f"The machine slept or was paused for {gap:.0f} s.")
+                    raise _Paused(f"The machine slept or was paused for {gap:.0f} s.")
                 if gap > 10 * _TICK_SECONDS:
                     traffic.clock.excuse(gap)
                 if traffic.fault:
@@ -244,8 +285,11 @@ class Attempt:
             raise TrialError(f"OpenClaw did not call the model: {one_line(turn.problem)}")
 
     async def _check_memory(self) -> None:
-        if await self.lease.running.sandbox.memory_kills():
-            raise TransientError(
-                "The sandbox ran out of memory, and a process in it was killed. "
-                "--openclaw-memory raises the limit."
-            )
+        """The agent is told when its command is killed for using too much, and goes on."""
+        sandbox = self.lease.running.sandbox
+        if (kills := await sandbox.memory_kills()) > self.memory_kills:
+            if not (
+                ran_a_command(self.traffic.trajectory) and await sandbox.reached_memory_limit()
+            ):
+                raise TransientError(_OUT_OF_MEMORY)
+            self.memory_kills = kills

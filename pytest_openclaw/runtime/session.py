@@ -112,10 +112,12 @@ class Attempts:
     def _catch_up(self) -> Turn:
         if not self.made or self.made[-1].evidence:
             brief = self._brief = self._brief or self.brief()
-            self.made.append(attempt := Attempt(brief, self.pool))
+            previous = self.made[-1] if self.made else None
+            self.made.append(attempt := Attempt(brief, self.pool, previous))
             wait_for(attempt.start())
-        elif self.mirror:
-            wait_for(self.made[-1].edit_workspace(self._mirrored, read_folder(self.mirror)))
+        elif self.mirror and not self.made[-1].crashed:
+            edited = read_folder(self.mirror, is_limited=False)
+            wait_for(self.made[-1].edit_workspace(self._mirrored, edited))
         attempt = self.made[-1]
         turns = attempt.traffic.trajectory.turns
         for text, new_conversation in self._messages[len(turns) :]:
@@ -125,7 +127,11 @@ class Attempts:
                 write_folder(self.mirror, wait_for(attempt.snapshot()))
             except OSError as error:
                 raise TrialError(f"Cannot copy the workspace to {self.mirror}: {error}") from None
-            self._mirrored = read_folder(self.mirror)
+            except TransientError:
+                if not attempt.crashed:
+                    raise
+                write_folder(self.mirror, {})
+            self._mirrored = read_folder(self.mirror, is_limited=False)
         return turns[-1]
 
     def _abandon(self, error: OpenClawError) -> None:

@@ -15,12 +15,19 @@ from pytest_openclaw.sandbox.snapshot import take_snapshot
 from pytest_openclaw.sandbox.stock import Stock
 from pytest_openclaw.sandbox.tunnel import Tunnel
 from pytest_openclaw.text import one_line
-from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths
+from pytest_openclaw.workspace.tree import Entry, Gaps, Tree, changed_paths
 
 MAX_OUTPUT_BYTES = 2**20
 QUIET_BROWSER = ("--disable-background-networking", "--disable-component-update")
 _MAX_LOG_BYTES = 2**20
 _OOM_COUNTERS = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"
+
+# The first test is for cgroup v2. Version 1 has no such counter, so its peak is compared.
+_REACHED_MEMORY_LIMIT = """
+cd /sys/fs/cgroup
+grep -q '^oom [1-9]' memory.events && exit
+cd memory && [ $(($(cat memory.max_usage_in_bytes) * 100 / $(cat memory.limit_in_bytes))) -ge 99 ]
+"""
 
 # The official -browser image keeps Playwright's Chromium under its own user's home.
 _FIND_BROWSER = """
@@ -166,8 +173,10 @@ class Sandbox:
         await self.remove(*(f"workspace/{path}" for path in changed if path not in after))
         await self.put("workspace", {path: after[path] for path in changed if path in after})
 
-    async def snapshot(self, wanted: Collection[str] = ()) -> tuple[Tree, int]:
-        return await take_snapshot(self._channel, wanted)
+    async def snapshot(
+        self, named: Collection[str] = (), seed: Tree | None = None
+    ) -> tuple[Tree, Gaps]:
+        return await take_snapshot(self._channel, named, seed or {})
 
     async def find_browser(self) -> str | None:
         return (await self.run(["sh", "-c", _FIND_BROWSER])).stdout.strip() or None
@@ -206,6 +215,10 @@ class Sandbox:
             return 0
         counters = (await self.run(["sh", "-c", f"cat {_OOM_COUNTERS}"])).stdout
         return sum(map(int, re.findall(r"^oom_kill (\d+)", counters, re.MULTILINE)))
+
+    async def reached_memory_limit(self) -> bool:
+        """Whether a container used all that it is allowed. If not, the machine was short."""
+        return (await self.run(["sh", "-c", _REACHED_MEMORY_LIMIT])).code == 0
 
     def _receive(self, header: Header, body: bytes) -> None:
         if header["event"] == "log":

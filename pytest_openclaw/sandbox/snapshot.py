@@ -1,18 +1,22 @@
 """Copying a workspace out of a sandbox, within limits, whatever the agent left in it."""
 
 import asyncio
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
 from pytest_openclaw.sandbox.channel import Channel, Header, Refused
 from pytest_openclaw.workspace.tree import (
     FOLDER,
     MAX_ENTRIES,
-    MAX_FILE_BYTES,
     MAX_TOTAL_BYTES,
+    TOO_LARGE,
+    UNREADABLE,
     Entry,
+    Gaps,
     Tree,
     parents,
+    resolve,
 )
 
 _MAX_LISTED = 200_000
@@ -20,27 +24,57 @@ _MAX_LISTED = 200_000
 _MAX_PATH_BYTES = 700
 
 
-async def take_snapshot(channel: Channel, wanted: Collection[str]) -> tuple[Tree, int]:
-    """The workspace, and how many entries did not fit. `wanted` paths get the room first."""
+async def take_snapshot(channel: Channel, named: Collection[str], seed: Tree) -> tuple[Tree, Gaps]:
+    """The workspace, and where entries did not fit.
+
+    The seed's own files are always kept. The limits are for what the agent added, and the `named`
+    paths get that room first.
+    """
     listing, _ = await channel.ask(
-        "list", most=_MAX_LISTED, longestName=_MAX_PATH_BYTES, wanted=list(wanted)
+        "list",
+        most=_MAX_LISTED,
+        mostInFolder=2 * MAX_ENTRIES,
+        longestName=_MAX_PATH_BYTES,
+        wanted=[*named, *seed],
     )
-    found = {row["name"]: row for row in listing["entries"] if _is_inside(row["name"])}
-    first = {*wanted, *(parent for path in wanted for parent in parents(path))}
-    # The listing is shallowest first and the sort is stable, so a kept entry's folder is kept.
-    rows = sorted(found.values(), key=lambda row: row["name"] not in first)
-    kept = rows[: max(MAX_ENTRIES, len(first))]
-    kept.sort(key=lambda row: (row["name"] not in first, row.get("size", 0)))
-    room = MAX_TOTAL_BYTES
-    copies = []
-    for row in kept:
-        size = row.get("size", 0)
-        fits = size <= min(room, MAX_FILE_BYTES)
-        room -= size if fits else 0
-        copies.append(_copy(channel, row, fits))
-    entries = await asyncio.gather(*copies)
-    tree = {row["name"]: entry for row, entry in zip(kept, entries, strict=True)}
-    return tree, len(rows) - len(kept)
+    rows = {row["name"]: row for row in listing["entries"] if _is_inside(row["name"])}
+    links = {name: _link(row) for name, row in rows.items() if row["kind"] == "link"}
+    targets = {*named, *(resolve(links, path) or path for path in named)}
+    rank = _ranks(rows, targets)
+    added = sorted((name for name in rows if name not in seed), key=rank.__getitem__)
+    dropped = set(added[MAX_ENTRIES:])
+
+    def by_size(name: str) -> tuple[int, int]:
+        return rank[name][0], rank[name][1] * rows[name].get("size", 0)
+
+    room, copies = MAX_TOTAL_BYTES, {}
+    for name in sorted(rows.keys() - dropped, key=by_size):
+        size = rows[name].get("size", 0)
+        growth = max(0, size - len(seed.get(name, FOLDER).data))
+        fits = growth <= room and size <= MAX_TOTAL_BYTES
+        room -= growth if fits else 0
+        copies[name] = _copy(channel, rows[name], fits)
+    tree = dict(zip(copies, await asyncio.gather(*copies.values()), strict=True))
+    partial = {*listing["partial"], *(name.rpartition("/")[0] for name in dropped)}
+    folders = sorted(name for name in partial if name in tree or not name)
+    return tree, Gaps(folders=folders, looked_for=[*named, *seed] if folders else [])
+
+
+def _ranks(rows: Mapping[str, Header], named: set[str]) -> dict[str, tuple[int, int, int]]:
+    """Lowest first: the named paths, what is in them, the rest. A folder precedes its entries.
+
+    Within each of those, a folder's share of the room is split evenly among its entries. So a few
+    source files come before thousands of cached ones, however deep either lies.
+    """
+    sizes = Counter(name.rpartition("/")[0] for name in rows)
+    on_the_way = {*named, *(parent for path in named for parent in parents(path))}
+    ranks = {"": (2, 1, 0)}
+    for name in sorted(rows, key=len):
+        folder = name.rpartition("/")[0]
+        group, divisor, depth = ranks.get(folder, ranks[""])
+        group = 0 if name in on_the_way else 1 if folder in named or group == 1 else 2
+        ranks[name] = group, divisor * sizes[folder], depth + 1
+    return ranks
 
 
 def _is_inside(name: str) -> bool:
@@ -48,16 +82,20 @@ def _is_inside(name: str) -> bool:
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
 
 
+def _link(row: Header) -> Entry:
+    return Entry("link", note=row["target"])
+
+
 async def _copy(channel: Channel, row: Header, fits: bool) -> Entry:
     match row["kind"]:
         case "folder":
             return FOLDER
         case "link":
-            return Entry("link", note=row["target"])
+            return _link(row)
         case "special":
             return Entry("omitted", note="a pipe, socket or device")
         case "file" if not fits:
-            return Entry("omitted", note=f"a file too large to keep ({row['size']:,} bytes)")
+            return Entry("omitted", note=f"{TOO_LARGE} ({row['size']:,} bytes)")
         case "file" if row["size"] == 0:
             return Entry("file", executable=row["executable"])
         case "file":
@@ -67,4 +105,4 @@ async def _copy(channel: Channel, row: Header, fits: bool) -> Entry:
                 pass
             else:
                 return Entry("file", data, row["executable"])
-    return Entry("omitted", note="a file that cannot be read")
+    return Entry("omitted", note=UNREADABLE)

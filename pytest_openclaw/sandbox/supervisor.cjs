@@ -208,8 +208,9 @@ function describe(name) {
 }
 
 // Shallow entries come first, so a vast folder deep down cannot crowd out the rest.
-function list({ most, longestName, wanted }) {
-  if (describe("").kind !== "folder") return { entries: [] };
+// `partial` has the folders whose entries are not all listed.
+function list({ most, mostInFolder, longestName, wanted }) {
+  if (describe("").kind !== "folder") return { entries: [], partial: [] };
   const entries = [];
   for (const parts of wanted.map((name) => name.split("/"))) {
     for (let depth = 1; depth <= parts.length; depth++) {
@@ -219,16 +220,20 @@ function list({ most, longestName, wanted }) {
     }
   }
   const folders = [""];
+  const partial = [];
   for (const folder of folders) {
-    for (const child of attempt(() => fs.readdirSync(path.join(workspace, folder)), [])) {
-      const name = folder ? `${folder}/${child}` : child;
-      if (entries.length >= most) return { entries };
-      if (Buffer.byteLength(name) > longestName) continue;
+    const children = attempt(() => fs.readdirSync(path.join(workspace, folder)));
+    const names = (children ?? [])
+      .map((child) => (folder ? `${folder}/${child}` : child))
+      .filter((name) => Buffer.byteLength(name) <= longestName)
+      .slice(0, Math.max(0, Math.min(mostInFolder, most - entries.length)));
+    if (names.length !== children?.length) partial.push(folder);
+    for (const name of names) {
       entries.push(describe(name));
       if (entries.at(-1).kind === "folder") folders.push(name);
     }
   }
-  return { entries };
+  return { entries, partial };
 }
 
 function read({ name, size }) {

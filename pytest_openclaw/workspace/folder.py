@@ -25,7 +25,9 @@ _CLUTTER = {".DS_Store", "__pycache__"}
 _NAME_REFUSED = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ)
 
 
-def read_folder(root: Path, leave_out: Callable[[Path], bool] | None = None) -> Tree:
+def read_folder(
+    root: Path, leave_out: Callable[[Path], bool] | None = None, *, is_limited: bool = True
+) -> Tree:
     """The files that someone wrote under `root`; none when it does not exist."""
     tree: dict[str, Entry] = {}
     total = 0
@@ -35,11 +37,11 @@ def read_folder(root: Path, leave_out: Callable[[Path], bool] | None = None) -> 
             for path in sorted(folders.pop().iterdir()):
                 if path.name in _CLUTTER or (leave_out and leave_out(path)):
                     continue
-                entry = tree[path.relative_to(root).as_posix()] = _read_entry(path)
+                entry = tree[path.relative_to(root).as_posix()] = _read_entry(path, is_limited)
                 total += len(entry.data)
                 if entry.kind == "folder":
                     folders.append(path)
-                if len(tree) > MAX_ENTRIES or total > MAX_TOTAL_BYTES:
+                if is_limited and (len(tree) > MAX_ENTRIES or total > MAX_TOTAL_BYTES):
                     raise InputError(
                         f"{root}: a workspace may hold {MAX_ENTRIES:,} entries and "
                         f"{MAX_TOTAL_BYTES // 2**20} MB at most."
@@ -55,7 +57,7 @@ def read_folder(root: Path, leave_out: Callable[[Path], bool] | None = None) -> 
     return tree
 
 
-def _read_entry(path: Path) -> Entry:
+def _read_entry(path: Path, is_limited: bool) -> Entry:
     status = path.lstat()
     if stat.S_ISDIR(status.st_mode):
         return FOLDER
@@ -63,7 +65,7 @@ def _read_entry(path: Path) -> Entry:
         return Entry("link", note=str(path.readlink()))
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{path}: only files, folders and links can be given to an agent.")
-    if status.st_size > MAX_FILE_BYTES:
+    if is_limited and status.st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: a file may be {MAX_FILE_BYTES // 2**20} MB at most.")
     return Entry("file", path.read_bytes(), executable=bool(status.st_mode & stat.S_IXUSR))
 

@@ -9,12 +9,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import BaseModel
+
 from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import decode, digest
 
 MAX_FILE_BYTES = 20 * 2**20
 MAX_TOTAL_BYTES = 100 * 2**20
 MAX_ENTRIES = 10_000
+TOO_LARGE = "a file too large to keep"
+UNREADABLE = "a file that cannot be read"
 _MAX_LINK_HOPS = 40
 _MAX_LINK_PARTS = 256
 """In all the links along one path, so that following thousands of them stays quick."""
@@ -29,6 +33,11 @@ class Entry:
     """A link's target, or why the content was omitted."""
 
     @property
+    def is_lost(self) -> bool:
+        """Whether it has content that could not be kept. A pipe has none."""
+        return self.kind == "omitted" and self.note.startswith((TOO_LARGE, UNREADABLE))
+
+    @property
     def text(self) -> str | None:
         """The content, unless it is binary or not a file's."""
         if self.kind != "file":
@@ -39,6 +48,18 @@ class Entry:
 
 FOLDER = Entry("folder")
 Tree = Mapping[str, Entry]
+
+
+class Gaps(BaseModel):
+    """Where a copy of a workspace lacks entries."""
+
+    format_version: Literal[1] = 1
+    folders: list[str] = []
+    """Those with entries that were not kept. The workspace itself is ""."""
+    looked_for: list[str] = []
+    """Paths that were kept if they were there, whatever folder they are in."""
+    is_total: bool = False
+    """Whether the sandbox ended before anything could be copied."""
 
 
 def resolve(tree: Tree, path: str) -> str | None:

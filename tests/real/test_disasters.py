@@ -29,7 +29,8 @@ def start(keyed_project, provider):
 
     def start(*args, engine=None, keys=(), **models):
         for name in models:
-            keyed_project.asking(name, **dict(keys))
+            if not (keyed_project.path / "cases" / name / "case.yaml").exists():
+                keyed_project.asking(name, **dict(keys))
         provider.add("acme/model", by_prompt(models))
         keyed_project.env |= {"DOCKER_HOST": engine} if engine else {}
         where = [
@@ -111,21 +112,28 @@ def test_a_kill_during_judging_leaves_the_agents_work_and_no_container(
     assert (run.record("a")["outcome"], len(provider.requests_about("a"))) == ("passed", 1)
 
 
-def test_a_killed_container_and_a_memory_kill_are_not_the_models_failure(
+def test_a_killed_container_is_retried_and_the_agents_own_kills_are_scored(
     start, keyed_project, engine
 ):
-    # It asks to be the one that the kernel picks, so that the gateway lives to report success.
+    # It asks to be the one that the kernel picks, so that the gateway lives on.
     hog = "echo 1000 > /proc/self/oom_score_adj; python3 -c 'b = b\"x\" * 3 * 2**30'"
-    model = first([HANG], plays(shell(hog, yieldMs=100_000), DONE))
-    process = start("--openclaw-memory=2500", engine=engine, a=model)
+    model = first([HANG], plays(shell(hog, yieldMs=100_000), answer("I ran out of memory.")))
+    keyed_project.write("cases/b/workspace/keep.txt", "Mine.")
+    keyed_project.asking("b", "[{reply: true, contains: done}, {file: keep.txt, unchanged: true}]")
+    killer = first([shell("rm keep.txt; pkill -9 -f openclaw; sleep 60")], plays(DONE))
+    process = start("--openclaw-memory=2500", engine=engine, a=model, b=killer)
     wait_for_hang(keyed_project, engine)
     [container] = containers_of(keyed_project, engine)
     docker.APIClient(engine).kill(container["Id"])
-    record = keyed_project.wait(process).record("a")
-    assert (record["outcome"], record["grade"]) == ("error", None)
-    killed, starved = (attempt["error"] for attempt in record["attempts"])
+    run = keyed_project.wait(process)
+    assert run.rows["acme/model"]["case_scores"] == {"a": 0, "b": 0}
+    killed, starved = (attempt["error"] for attempt in run.record("a")["attempts"])
     assert "stopped or killed" in killed
-    assert "ran out of memory" in starved
+    assert starved is None
+    assert "filling the sandbox's memory" in run.record("a")["notes"][-1]
+    record = run.record("b")
+    assert (record["stopped"], len(record["attempts"])) == ("crash", 1)
+    assert "keep.txt changed" in run.output
     assert leftovers(keyed_project, engine) == []
 
 

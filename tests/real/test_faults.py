@@ -1,7 +1,9 @@
 """Whose fault it is, on real OpenClaw. The cases share one run, and as far as may be a gateway."""
 
 import json
+import shutil
 import tarfile
+from dataclasses import replace
 
 import pytest
 
@@ -49,6 +51,12 @@ python3 -c 'open("huge", "wb").truncate(5 * 2**30)'; printf 'a\\377\\033[2J' > b
 echo 'raise SystemExit(3)' > conftest.py; echo "$SERVICE_TOKEN" > token.txt
 python3 -c 'import os; os.mkdir("many"); [open(f"many/{n}", "w") for n in range(100_000)]'
 """
+CACHE = """
+echo done > out.txt; mkdir -p cache src/app/util; echo 'print(42)' > src/app/util/main.py
+(cd cache; seq 10500 | xargs touch); truncate -s 22M big.bin
+"""
+RUNS = "{command: python3 src/app/util/main.py && wc -c big.bin, contains: ['42', '23068672']}"
+GUARDED = "[{reply: true, contains: done}, {file: keep, unchanged: true}]"
 OVERFLOW = http_error(400, "Too long for this model", error_type="context_length_exceeded")
 
 
@@ -61,7 +69,8 @@ def provider():
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     path = tmp_path_factory.mktemp("faults")
-    return new_project(path, OPENROUTER_API_KEY=KEY, SERVICE_TOKEN=TOKEN)
+    settings = {"SORT_KEY": "something", "PASSPORT_COUNTRY": "Portugal", "DB_PASSWORD": "sunshine"}
+    return new_project(path, OPENROUTER_API_KEY=KEY, SERVICE_TOKEN=TOKEN, **settings)
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +88,21 @@ def run(project, provider):
     case("short-outage", first([shell("touch stale"), *[outage] * 6], plays(shell("ls"), DONE)))
     case("outage", first([WRITE], plays(outage)))
     case("no-provider", plays(http_error(404, "No endpoints found")))
+    for name in ("guard-retried", "guard-fault", "guard-kept", "cache-guard"):
+        project.write(f"cases/{name}/workspace/keep/a/notes.txt", "Mine.")
+    delete = shell("rm keep/a/notes.txt")
+    case("guard-retried", first([delete, *[outage] * 6], plays(DONE)), GUARDED)
+    case("guard-fault", first([delete], plays(http_error(404, "No endpoints found"))), GUARDED)
+    only_when_done = "[{file: out.txt}, {command: test -f out.txt, guard: true}]"
+    case("guard-kept", first([shell("ls"), *[outage] * 6], plays(WRITE, DONE)), only_when_done)
+    cache = shell(CACHE, yieldMs=100_000)
+    case("cache-right", plays(cache, DONE), f"[{RUNS}]")
+    case("cache-needed", plays(cache, DONE), "[{command: ls cache | wc -l, number: 10500}]")
+    case("cache-guard", plays(shell(f"{CACHE}touch keep/a/new", yieldMs=100_000), DONE), GUARDED)
+    # Its variables are checked before the run, and then it is skipped: it needs no gateway.
+    case("a-variables", plays(DONE), env="[DB_PASSWORD]", needs="no-such-program")
+    words = "[{reply: true, contains: [sunshine, something, Portugal]}]"
+    case("plain-words", plays(answer("something like sunshine in Portugal")), words)
     case("wrong", plays(answer("something else")))
     case("refusal", plays(http_error(403, "Declined", error_type="refusal")))
     case("loop", plays(WRITE), WROTE, max_calls=4)
@@ -102,7 +126,7 @@ def run(project, provider):
 
     provider.add("acme/model", model)
     provider.add(JUDGE, plays(answer("Looks great to me! 10/10")))
-    project.write("agents/basic/agent.yaml", "env: [SERVICE_TOKEN]")
+    project.write("agents/basic/agent.yaml", "env: [SERVICE_TOKEN, SORT_KEY, PASSPORT_COUNTRY]")
     return project.pytest(
         *("cases", "--model=acme/model", *provider.options, "--openclaw-sandbox=local"),
         *("--openclaw-isolation=reuse", "--openclaw-stall=3", "--openclaw-trial-budget=1"),
@@ -134,10 +158,38 @@ def test_after_the_retries_the_trial_starts_again_from_its_seed(run):
     assert record["outcome"] == "passed"
     abandoned, kept = record["attempts"]
     assert "HTTP 502" in abandoned["error"]
-    assert "1 trial scored only at a new attempt" in run.output
+    assert "3 trials scored only at a new attempt" in run.output
     assert (abandoned["usage"]["cost"], kept["error"]) == (COST, None)
     assert "stale" in (record["folder"] / "attempts/1/workspace.diff").read_text()
     assert "stale" not in run.trajectory("short-outage")["calls"][0]["tool_calls"][0]["result"]
+
+
+@pytest.mark.parametrize("name", ["guard-retried", "guard-fault"])
+def test_a_guard_broken_before_a_fault_scores_0(run, name):
+    grade = run.record(name)["grade"]
+    assert (grade["score"], [check["name"] for check in grade["checks"]]) == (0, ["file keep"])
+    assert run.rows["acme/model"]["case_scores"][name] == 0
+    assert run.junit_outcomes[f"{name}[acme/model-trial1]"] == "failure"
+
+
+def test_work_left_half_done_by_a_fault_breaks_no_guard(run):
+    record = run.record("guard-kept")
+    assert (record["outcome"], len(record["attempts"])) == ("passed", 2)
+
+
+def test_a_vast_cache_crowds_out_neither_right_work_nor_a_broken_guard(run):
+    assert run.record("cache-right")["outcome"] == "passed"
+    assert run.record("cache-guard")["grade"]["score"] == 0
+
+
+def test_a_grade_that_depends_on_what_was_not_kept_is_an_error(run):
+    record = run.record("cache-needed")
+    assert (record["outcome"], record["grade"]) == ("error", None)
+    assert "could not be kept: some of the entries in cache" in record["reason"]
+
+
+def test_neither_a_setting_nor_another_cases_secret_is_masked(run):
+    assert run.record("plain-words")["outcome"] == "passed"
 
 
 def test_an_outage_is_an_error_and_not_a_zero(run):
@@ -222,6 +274,15 @@ def test_every_dollar_is_on_the_board(run):
     assert run.rows["acme/model"]["usage"]["cost"] == pytest.approx(by_agent)
     assert run.board["spent"]["cost"] == pytest.approx(by_agent + 3 * COST)
     assert run.board["spent"]["cost_basis"] == "estimated"
+
+
+def test_a_regrade_finds_the_same_broken_guards_and_the_same_gaps(run, project):
+    names = ["guard-retried", "guard-fault", "cache-guard", "cache-needed"]
+    copy = project.path / "copy"
+    shutil.copytree(run.results, copy)
+    again = project.command("regrade", f"--openclaw-out={copy}", "-k", " or ".join(names))
+    outcomes = [replace(again, results=copy).record(name)["outcome"] for name in names]
+    assert outcomes == ["failed", "failed", "failed", "error"]
 
 
 def test_nothing_is_left_running(run, project):

@@ -73,10 +73,10 @@ def test_a_refusal_is_the_agents_failure(run):
     assert run.trajectory("c-refusal")["turns"][0]["problem"]
 
 
-def test_a_process_that_dies_is_an_error(run):
+def test_an_agent_that_kills_its_process_is_graded(run):
     record = run.record("d-killed")
-    assert record["outcome"] == "error"
-    assert "ended without a result" in record["reason"]
+    assert (record["outcome"], record["stopped"]) == ("failed", "crash")
+    assert "ended without a result" in run.trajectory("d-killed")["turns"][0]["problem"]
 
 
 def test_the_output_of_each_turn_is_kept(run):

@@ -18,7 +18,7 @@ from pytest_openclaw.sandbox import snapshot
 from pytest_openclaw.sandbox.container import DockerBackend, official_image
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import MAX_OUTPUT_BYTES, Sandbox
-from pytest_openclaw.workspace.tree import FOLDER, Entry
+from pytest_openclaw.workspace.tree import FOLDER, Entry, Gaps
 from support.leftovers import wait_until
 
 DETACH = "sleep 901 >/dev/null 2>&1 &"
@@ -53,7 +53,7 @@ def test_a_workspace_goes_in_and_comes_out_the_same(sandbox):
     }
     wait_for(sandbox.put("workspace", tree))
     assert sh(sandbox, "./link").stdout == "ran\n"
-    assert wait_for(sandbox.snapshot()) == (tree, 0)
+    assert wait_for(sandbox.snapshot()) == (tree, Gaps())
 
 
 def test_a_workspace_that_became_a_link_is_not_emptied(sandbox):
@@ -79,8 +79,26 @@ def test_files_that_checks_name_are_kept_before_others(sandbox, monkeypatch):
     monkeypatch.setattr(snapshot, "MAX_ENTRIES", 5)
     monkeypatch.setattr(snapshot, "_MAX_LISTED", 8)
     sh(sandbox, "touch $(seq 20); mkdir -p z/z; echo kept > z/z/answer")
-    tree, left_out = wait_for(sandbox.snapshot(["z/z/answer", "missing/file"]))
-    assert (tree["z/z/answer"].data, len(tree), left_out) == (b"kept\n", 5, 3)
+    tree, gaps = wait_for(sandbox.snapshot(["z/z/answer", "missing/file"]))
+    assert (tree["z/z/answer"].data, len(tree), gaps.folders[0]) == (b"kept\n", 5, "")
+
+
+def test_a_few_deep_files_are_kept_before_many_shallow_ones(sandbox, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_ENTRIES", 30)
+    seed = {"given": Entry("folder"), **{f"given/{n}": Entry("file", b"x") for n in range(40)}}
+    wait_for(sandbox.put("workspace", seed))
+    sh(sandbox, "mkdir -p app/cache app/src/a/b; touch app/src/a/b/c.py $(seq -f app/cache/%g 50)")
+    tree, gaps = wait_for(sandbox.snapshot((), seed))
+    assert {"app/src/a/b/c.py", *seed} <= tree.keys()
+    assert gaps.folders == ["app/cache"]
+
+
+def test_a_large_output_is_kept_before_many_small_files(sandbox, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_TOTAL_BYTES", 1000)
+    sh(sandbox, "mkdir c; for n in $(seq 90); do seq 9 > c/$n; done; truncate -s 900 out")
+    tree, _ = wait_for(sandbox.snapshot())
+    assert len(tree["out"].data) == 900
+    assert sum(entry.is_lost for entry in tree.values()) == 85
 
 
 def test_a_link_is_never_followed_out_of_the_workspace(sandbox):

@@ -1,7 +1,7 @@
 """What every kind of check has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -64,6 +64,10 @@ class Check(Schema, ABC):
     def workspace_paths(self) -> tuple[str, ...]:
         """Files that are kept first when a workspace is too large to keep whole."""
         return ()
+
+    def missing_evidence(self, evidence: Evidence, findings: Sequence[Finding]) -> str | None:
+        """What was lost of the workspace that could have changed these findings."""
+        return next(filter(None, map(evidence.lost, self.workspace_paths)), None)
 
     @property
     def case_paths(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Checks that run code: a shell command or a Python function."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,7 @@ from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.checks.base import Check, Finding, Subject
 from pytest_openclaw.grading.checks.conditions import Conditions
 from pytest_openclaw.grading.code_runner import CHECKS_FOLDER
+from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.inputs.schema import Positive, Text
 from pytest_openclaw.sandbox.sandbox import Completed
 from pytest_openclaw.text import decode, one_line, quoted, suggestion
@@ -36,6 +37,11 @@ class CodeCheck(Check):
     @property
     def case_paths(self) -> tuple[str, ...]:
         return (CHECKS_FOLDER,)
+
+    def missing_evidence(self, evidence: Evidence, findings: Sequence[Finding]) -> str | None:
+        """Code may read any file. Only a pass that earns shows that it had what it needed."""
+        found_all = not self.guards and all(finding.holds for finding in findings)
+        return None if found_all else evidence.lost()
 
     def _run(self, subject: Subject, script: str, extra: Tree) -> Completed:
         helpers = read_folder(subject.case_folder / CHECKS_FOLDER)
