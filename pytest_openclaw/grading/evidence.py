@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_openclaw.errors import TrialError
+from pytest_openclaw.grading.documents import masked_documents
 from pytest_openclaw.relay.trajectory import Trajectory
 from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.services.history import History
@@ -64,7 +65,8 @@ class Evidence:
             scrubbed(self.workspace, secrets),
             map_strings(self.config, secrets.scrub),
             secrets.scrub(self.log),
-            map_strings(self.probes, secrets.scrub),
+            map_strings(self.probes, secrets.scrub)
+            | masked_documents(self.seed, self.workspace, secrets),
             self.services and secrets.scrub_model(self.services),
             secrets.scrub_model(self.gaps),
         )

@@ -12,8 +12,9 @@ from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.record import AttemptInfo, Fingerprints, Record, Served
 from pytest_openclaw.run.ahead import foresee
 from pytest_openclaw.run.gate import gated
+from pytest_openclaw.run.identity import fingerprints_of
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import Planned, Setup, task_fingerprint
+from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.run.tape import Recorder, Replay
 from pytest_openclaw.runtime.attempt import Attempt
 from pytest_openclaw.runtime.brief import Brief
@@ -45,8 +46,8 @@ class Performance:
         )
 
     @cached_property
-    def fingerprint(self) -> str:
-        return self.setup.fingerprint(self._seed)
+    def fingerprints(self) -> Fingerprints:
+        return fingerprints_of(self.setup, self._seed, self._planned.test, self._run.options.root)
 
     def evidence_so_far(self) -> Evidence:
         return self.attempts.evidence_so_far().without(self.secrets())
@@ -62,12 +63,11 @@ class Performance:
         turns = made[-1].traffic.trajectory.turns
         record.attempts = [_describe(attempt) for attempt in made]
         record.environment = self.setup.describe_environment(made[-1].version)
-        task = task_fingerprint(self.setup.case)
-        record.fingerprints = Fingerprints(agent=self.fingerprint, task=task)
+        record.fingerprints = self.fingerprints.model_copy()
         record.stopped = next((turn.stopped for turn in turns if turn.stopped), None)
         record.notes = list(self._notes(made[-1]))
-        if isinstance(self.tape, Replay) and is_whole:
-            self._finish_replay(self.tape, record)
+        if isinstance(self.tape, Replay):
+            self._finish_replay(self.tape, record, is_whole=is_whole)
         secrets = self.secrets()
         return [attempt.evidence.without(secrets) for attempt in made if attempt.evidence]
 
@@ -85,6 +85,7 @@ class Performance:
         return replace(brief, source=gated(brief.source, self.setup, self._run.ledger.stop))
 
     def _brief(self) -> Brief:
+        assert self.fingerprints  # Taken now, since files may be edited while the agent runs.
         account = Account(self._run.ledger, self._planned.test, "agent")
         brief = self.setup.brief(self._seed, account, self._run.notify)
         if self.setup.contestant.is_live:
@@ -95,12 +96,13 @@ class Performance:
         self.tape.check_inputs(self._seed)
         return replace(brief, source=self.tape.source)
 
-    def _finish_replay(self, replay: Replay, record: Record) -> None:
+    def _finish_replay(self, replay: Replay, record: Record, *, is_whole: bool) -> None:
+        record.changed_since_recording = replay.changes(record)
         for warning in replay.warnings():
             record.notes.append(warning)
             self._run.warn_once(warning)
         try:
-            if not self.attempts.error:
+            if is_whole and not self.attempts.error:
                 replay.finish()
         except OpenClawError as error:
             self.attempts.give_up(error)

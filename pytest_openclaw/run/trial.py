@@ -1,10 +1,11 @@
 """One trial, from its fixtures to its record."""
 
+import os
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.rubric import Rubric
@@ -15,15 +16,16 @@ from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.evidence import Evidence, EvidenceLost
 from pytest_openclaw.grading.grade import CheckResult, Grade, guards_broken, run_checks, score
-from pytest_openclaw.grading.hearing import SuiteRubric
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.replay.player import Diverged
 from pytest_openclaw.results.evidence_files import load_attempts
+from pytest_openclaw.results.identity import FROM_A_FIXTURE
 from pytest_openclaw.results.record import Record
 from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.run.identity import as_graded
 from pytest_openclaw.run.judging import Judge, Panel
 from pytest_openclaw.run.performance import Performance
-from pytest_openclaw.run.reuse import Stored, graded_alike, grading_fingerprint, matching
+from pytest_openclaw.run.reuse import Stored, matching, stored_trials
 from pytest_openclaw.run.run import Run, require_a_scorer
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.run.setup import Planned, case_info, contestant_info
@@ -65,7 +67,9 @@ class Trial:
 
     @property
     def secrets(self) -> Secrets:
-        return self._agent.secrets() if self._agent else self.run.secrets_for(())
+        if self._agent:
+            return self._agent.secrets()
+        return self.run.secrets_for(name for name in self.case.env if name in os.environ)
 
     def open(
         self,
@@ -86,7 +90,14 @@ class Trial:
     def judge(self, settings: Settings) -> Judge:
         who, tape = self.record.contestant, self._agent.tape if self._agent else None
         self._panel = Panel(
-            self.run, settings, self.planned.test, self.case, who, self._for_the_judge, tape
+            self.run,
+            settings,
+            self.planned.test,
+            self.case,
+            who,
+            self._for_the_judge,
+            tape,
+            lambda: self.secrets,
         )
         return Judge(self._panel)
 
@@ -97,9 +108,10 @@ class Trial:
         code = CodeRunner(lambda: setup.backend, setup.has_network)
         if self.run.options.run.resume and not attempts.made:
             for stored in matching(
-                self.run.earlier_runs, self.planned.slot, self._agent.fingerprint
+                self.run.earlier_runs, self.planned.slot, self._agent.fingerprints.agent
             ):
                 if self._is_usable(stored, code) and self._adopt(stored):
+                    self.record.fingerprints = self._agent.fingerprints.model_copy()
                     break
         if not self._evidence:
             with suppress(Diverged, TrialError, NotRun):  # It is kept as attempts.error.
@@ -195,8 +207,10 @@ class Trial:
         assert prints
         # Nothing can be known about a judge that a conftest.py supplies.
         is_ours = judge is None or type(judge) is Judge
-        prints.judge = (panel.fingerprint if panel else None) if is_ours else uuid.uuid4().hex
-        prints.grading = grading_fingerprint(self.case, prints.judge)
+        ours = panel.fingerprint if panel else None
+        judged_by = ours if is_ours else f"{FROM_A_FIXTURE}{uuid.uuid4().hex}"
+        prints = self.record.fingerprints = as_graded(prints, case, judged_by)
+        assert prints.grading
         require_a_scorer(self.case, has_judge=bool(prints.judge))
         evidence = self._so_far()
         if self._grade_by_attempts_given_up(code):
@@ -249,22 +263,29 @@ class Trial:
         return [*run_checks(case.checks, case.path, subject), *case.rule.examine(subject)]
 
     def _verdict(self, judge: Judge, rubric: Rubric, checks: list[CheckResult]) -> Verdict:
-        assert self.record.fingerprints
-        same = self._graded_alike("judge", self.record.fingerprints.judge or "")
-        if same and verdict_stands(rubric, same.record.grade, checks):
+        if not (self._panel and type(judge) is Judge):
+            return judge.assess(
+                *rubric.criteria, threshold=rubric.threshold, anchors=rubric.anchors
+            )
+        if same := self._panel.judged_alike(rubric, checks, self._earlier_grades()):
             return self._take_verdicts(same)[0]
-        if self._panel and type(judge) is Judge:
-            return self._panel.assess(rubric, checks)
-        return judge.assess(*rubric.criteria, threshold=rubric.threshold, anchors=rubric.anchors)
+        return self._panel.assess(rubric, checks)
 
-    def _graded_alike(self, part: Literal["grading", "judge"], value: str) -> Stored | None:
+    def _earlier_grades(self) -> list[Stored]:
+        """Of this very evidence."""
         runs = self.run.earlier_runs if self.record.reused_from else []
-        return graded_alike(runs, self.planned.slot, self.record.id, part, value)
+        stored = stored_trials(runs, self.planned.slot)
+        return [one for one in stored if one.record.id == self.record.id and one.record.grade]
 
     def _stored_checks(self, fingerprint: str) -> list[CheckResult] | None:
         """Not when asked to regrade, nor for a plugin's checks, whose code is in no fingerprint."""
         is_known = all(type(check) in BUILT_IN.values() for check in self.case.checks)
-        same = self._graded_alike("grading", fingerprint)
+        alike = (
+            one
+            for one in self._earlier_grades()
+            if one.record.fingerprints and one.record.fingerprints.grading == fingerprint
+        )
+        same = next(alike, None)
         if self.run.regrades or not (is_known and same and same.record.grade):
             return None
         results = same.record.grade.checks
@@ -294,6 +315,10 @@ class Trial:
             record.reason = failure and printable(failure)
         if self._panel and not record.judging:
             record.judging = self._panel.describe()
+            # A grade that needed no verdict still belongs with those of the run's judge.
+            judge = self._panel.endpoint if self.case.judge else None
+            if judge and record.grade and not (record.grade.verdicts or record.judging.model):
+                record.judging.model = self.run.resolve(judge)[0].model
         record.notes = [note for note in record.notes if not note.startswith(_CUT_NOTE)]
         for verdict in record.grade.verdicts if record.grade else ():
             record.notes += [f"{_CUT_NOTE} {'; '.join(verdict.cuts)}."] if verdict.cuts else []
@@ -307,6 +332,8 @@ class Trial:
         if failure and left and not left.crashed and (lost := left.lost()):
             return EvidenceLost(lost)
         verdicts = self._panel.verdicts if self._panel else []
+        if self._panel and self._panel.exchanges and self.record.fingerprints:
+            self.record.fingerprints.judge = self._panel.fingerprint
         self.record.grade = Grade(score=0 if failure else 1, passed=not failure, verdicts=verdicts)
         return None
 
@@ -316,11 +343,6 @@ class Trial:
         self._files.save_record(self.record)
         if self._agent and isinstance(self._agent.tape, Recorder) and self.record.grade:
             index = -1 if self._decisive is None else self._decisive
-            self._agent.tape.save(self._agent.attempts.made[index], self.record.grade)
-
-
-def verdict_stands(rubric: Rubric, stored: Grade | None, checks: Sequence[CheckResult]) -> bool:
-    """A suite's judge may be told how the checks went, and then must have been told the same."""
-    if not (stored and stored.verdicts and isinstance(rubric, SuiteRubric)):
-        return bool(stored and stored.verdicts)
-    return rubric.told_of(stored.checks) == rubric.told_of(checks)
+            self._agent.tape.save(
+                self._agent.attempts.made[index], self.record.grade, self._agent.fingerprints
+            )

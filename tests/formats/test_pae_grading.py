@@ -11,7 +11,6 @@ from pytest_openclaw.grading.hearing import hearing_for
 from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.run.judging import judge_fingerprint
 from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.run.trial import verdict_stands
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.collecting import refusal
 from support.evidence import call, evidence, link
@@ -272,10 +271,3 @@ def test_nothing_is_taken_from_outside_the_checkout(project, checkout, use, way)
     check = {"python_hook": {"path": path, "callable_name": "a"}} if use == "hook" else REPLIED
     case = loaded(checkout.case("birds", check, input=given.get(use, ASKS)).replace(inner))
     assert "private.py, which is outside the checkout" in refusal(case.read_seed)
-
-
-def test_a_stored_verdict_stands_only_while_the_checks_go_as_they_did(checkout):
-    case, left = loaded(checkout.case("birds", REPLIED)), evidence()
-    stored = grade(case, left, marks(9))
-    assert verdict_stands(case.judge, stored, grade(case, left).checks)
-    assert not verdict_stands(case.judge, stored, grade(case, evidence(reply="")).checks)
