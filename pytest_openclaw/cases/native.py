@@ -8,14 +8,14 @@ from typing import Any, Self
 
 from pydantic import ValidationError, ValidationInfo, model_validator
 
+from pytest_openclaw.cases.check_mistakes import mistakes_in
 from pytest_openclaw.cases.folders import refuse_false_variant, refuse_false_workspace, refuse_twin
 from pytest_openclaw.cases.model import Case, Message, Prompt
 from pytest_openclaw.cases.moves import is_command
 from pytest_openclaw.cases.tags import is_marker_name, why_not_a_tag
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks.base import Check
-from pytest_openclaw.grading.checks.services import ServiceCheck
-from pytest_openclaw.inputs.document import Fields, Node, located, read_document
+from pytest_openclaw.inputs.document import Fields, Node, located, read_native_document
 from pytest_openclaw.inputs.schema import problem_at, validate, without_nulls
 from pytest_openclaw.relay.script import Move
 from pytest_openclaw.variants.model import VARIANT_FILE, Template
@@ -51,8 +51,8 @@ class _CaseFile(Case):
         for check in self.checks:
             if isinstance(turn := getattr(check, "turn", None), int) and turn > count:
                 raise problem_at(check, f"there is no turn {turn}: the last is turn {count}.")
-            if isinstance(check, ServiceCheck) and (misfit := check.misfit(self.services)):
-                raise problem_at(check, misfit)
+            if mistake := next(mistakes_in(check, self), None):
+                raise problem_at(check, mistake)
         if self._leaves_a_turn_open(self.reference):
             raise problem_at(keys["reference"], "the reference must end each turn with a reply.")
         for answer in (*self.validation.right, *self.validation.wrong) if self.validation else ():
@@ -79,7 +79,7 @@ def load_case(path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:
     refuse_twin(path)
     refuse_false_workspace(path.parent)
     refuse_false_variant(path.parent)
-    document = read_document(path)
+    document = read_native_document(path)
     if path.with_name(VARIANT_FILE).exists():
         template = Template(document=document, check_kinds=dict(check_kinds))
         case = _outline(document, path, check_kinds).model_copy(update={"template": template})

@@ -8,8 +8,10 @@ from pytest_openclaw.relay.trajectory import ToolCall
 from pytest_openclaw.workspace.tree import find
 
 
-def loading_call(evidence: Evidence, home: str) -> ToolCall | None:
-    return next(iter(loading_calls(evidence, home)), None)
+def loading_call(evidence: Evidence, home: str, *, or_attempt: bool = False) -> ToolCall | None:
+    """An attempt is a read of the skill whose result never reached the model."""
+    calls = loading_calls(evidence, home)
+    return next((call for call in calls if or_attempt or call.result is not None), None)
 
 
 def loading_calls(evidence: Evidence, home: str) -> list[ToolCall]:

@@ -5,7 +5,7 @@ for. Here the schema converts them instead.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -20,6 +20,10 @@ MAX_VALUES = 100_000
 """Counted with aliases expanded, since a few lines of them can stand for billions."""
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_LINE_END = re.compile("\r\n?|[\n\x85\u2028\u2029]")
+_NUMBER_OR_BOOLEAN = re.compile(r"[-+.\d]+|true|false", re.IGNORECASE)
+_HASH_AND_DIGIT = re.compile(r"[ \t]+#\d")
+_HASH_IN_TEXT = re.compile(r" #(\S| \d+\s*$)")
 
 
 class Scalar(str):
@@ -70,6 +74,12 @@ def read_document(path: Path) -> Node:
     return parse_document(read_text(path), path)
 
 
+def read_native_document(path: Path) -> Node:
+    """A file of one of our own formats, in which a comment may not cut a value short."""
+    text = read_text(path)
+    return parse_document(text, path, _LINE_END.split(text))
+
+
 def read_text(path: Path) -> str:
     data = read_bytes(path)
     if len(data) > MAX_BYTES:
@@ -81,9 +91,10 @@ def read_text(path: Path) -> str:
         raise InputError(located(path, line, "not UTF-8 text. Save the file as UTF-8.")) from None
 
 
-def parse_document(text: str, path: Path) -> Node:
+def parse_document(text: str, path: Path, lines: Sequence[str] = ()) -> Node:
+    """Given the text's `lines`, it refuses a # that seems to belong to the value before it."""
     try:
-        return _Builder(path, yaml.parse(text, _LOADER)).document()
+        return _Builder(path, yaml.parse(text, _LOADER), lines).document()
     except yaml.MarkedYAMLError as error:
         raise InputError(_explain_syntax(path, text, error)) from None
     except UnicodeDecodeError:  # From %-escapes in a tag.
@@ -117,8 +128,9 @@ def _explain_syntax(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
 
 
 class _Builder:
-    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
+    def __init__(self, path: Path, events: Iterator[yaml.Event], lines: Sequence[str]) -> None:
         self._path = path
+        self._lines = lines
         self._events = events
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._values = 0
@@ -176,8 +188,20 @@ class _Builder:
         is_plain = not event.style and not event.tag
         if is_plain and not event.value:
             return None
+        if self._lines and not event.style and (end := event.end_mark):
+            self._refuse_cut_text(event.value, self._lines[end.line][end.column :], end.line + 1)
         self._count(line, len(event.value) // 100, 0)  # Long text counts for more.
         return Scalar.at(event.value, line, is_plain=is_plain)
+
+    def _refuse_cut_text(self, value: str, rest_of_line: str, line: int) -> None:
+        is_text = not _NUMBER_OR_BOOLEAN.fullmatch(value)
+        if _HASH_AND_DIGIT.match(rest_of_line) or (is_text and _HASH_IN_TEXT.match(rest_of_line)):
+            raise self._refuse(
+                line,
+                f"YAML takes {quoted(rest_of_line.strip(), 60)} for a comment, which leaves only "
+                f"{quoted(value, 60)}. Put quotes around the whole text, or write a comment with "
+                "two spaces before the # and one after it.",
+            )
 
     def _children(self, depth: int) -> Iterator[Node]:
         for event in self._events:

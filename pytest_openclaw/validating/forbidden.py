@@ -41,7 +41,7 @@ def _forbidden_call(check: ToolNotCalled) -> ToolCall | None:
     arguments = {name: _example(matcher) for name, matcher in check.arguments.items()}
     result = _example(check.result) if check.result else ""
     name = re.sub(r"[*?]", "x", check.tool_not_called.split("|")[0].strip())
-    if result is None or None in arguments.values() or "[" in name:
+    if result is None or None in arguments.values() or "[" in name or check.failed:
         return None
     turn = check.turn if isinstance(check.turn, int) else 1
     return ToolCall(name=name, arguments=arguments, result=str(result), turn=turn)

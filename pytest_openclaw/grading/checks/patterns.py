@@ -1,18 +1,74 @@
-"""Regular expressions that cannot hang on what an agent wrote."""
+"""Regular expressions that cannot hang, when they are compiled or on what an agent wrote."""
+
+from typing import Any
 
 import regex
+from jsonpath import JSONPathEnvironment
+from jsonpath.function_extensions import Match, Search
 
 from pytest_openclaw.errors import TrialError
 
 MAX_SECONDS = 2
+MAX_SIZE = 200_000
+"""Of a pattern with its repetitions written out, which is what the library compiles."""
+
+_TOKEN = r"""(?xs) \(\?\#[^)]*\) | \\. | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]\\])*\]
+    | (?:(?P<once>\+) | [*?] | \{(?P<least>[\d\s]*)(?:,[\d\s]*)?\}) [?+]? | ."""
+_VERBOSE = r"\(\?[a-zA-Z01]*x"
 
 
 def check_pattern(pattern: str) -> str:
+    check_size(pattern)
     try:
         regex.compile(pattern)
-    except (regex.error, RecursionError) as error:
+    except (regex.error, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression: {error}.") from None
     return pattern
+
+
+def check_size(pattern: str) -> None:
+    """Refuse a pattern whose nested repetitions would use up the memory while it is compiled."""
+    if regex.search(_VERBOSE, pattern):
+        pattern = regex.sub(r"(?s)(\\.|\[(?:\\.|[^]\\])*\])|\s|#[^\n]*", r"\1", pattern)
+    open_groups: list[int] = []
+    size = last = 0
+    for token in regex.finditer(_TOKEN, pattern):
+        if token[0] == "(":
+            open_groups.append(size)
+        elif token[0] == ")" and open_groups:
+            last = size - open_groups.pop()
+        elif token["once"] or token["least"]:
+            copies = last * int("".join((token["least"] or "1").split())[:10] or 0)
+            size, last = size + copies, last + copies
+        else:
+            size, last = size + 1, 1
+        if size > MAX_SIZE:
+            raise ValueError(
+                f"its repetitions multiply to more than {MAX_SIZE:,} parts. Use smaller counts."
+            )
+
+
+def check_literals(path: str) -> None:
+    """Refuse such a pattern in a JSONPath's `match` or `search`."""
+    for literal in regex.finditer(r"""(['"])((?:\\.|(?!\1).)*)\1\s*\)""", path):
+        check_size(literal[2].replace("\\\\", "\\"))
+
+
+class _Match(Match):
+    def check_cache(self, pattern: str) -> Any:
+        try:
+            check_size(pattern)  # It may come from the agent's own document.
+        except ValueError as error:
+            raise TrialError(f"a pattern in the JSONPath cannot be used: {error}") from None
+        return super().check_cache(pattern)
+
+
+class _Search(Search, _Match):
+    pass
+
+
+JSON_PATHS = JSONPathEnvironment()
+JSON_PATHS.function_extensions.update(match=_Match(), search=_Search())
 
 
 def search(pattern: str, text: str, *, ignore_case: bool) -> regex.Match[str] | None:
