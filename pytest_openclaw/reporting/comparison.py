@@ -1,11 +1,11 @@
 """Whether one contestant or run did better than another, on the cases scored for both."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.results import conditions
 from pytest_openclaw.results.cells import name_of, two_places
 from pytest_openclaw.results.difference import (
     Difference,
@@ -15,17 +15,16 @@ from pytest_openclaw.results.difference import (
     fewest_trials,
     trials_disagree,
 )
+from pytest_openclaw.results.identity import Changes, changes
 from pytest_openclaw.results.permutation import Scores
 from pytest_openclaw.results.row import Row
 from pytest_openclaw.results.second_tries import SECOND_TRY
 from pytest_openclaw.results.standings import Standings
-from pytest_openclaw.results.summary import Summary
 from pytest_openclaw.results.tally import Tally, Trials
 from pytest_openclaw.text import counted, first_few, one_line, suggestion
 from pytest_openclaw.variants.edition import describe_edition
 
 _MOST_MOVED = 20
-_SETTINGS = ("model", "canonical_model", "agent", "thinking", "base_url", "params", "routing")
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def _best_pair(before: Side, after: Side) -> "Pair":
     pairs = [pair for pair in pairs if 2 * len(pair.scores) > most] or pairs
     if before.row.contestant.label == after.row.contestant.label:
         return pairs[0]
-    return min(pairs, key=lambda pair: len(pair.other_parts))
+    return min(pairs, key=lambda pair: len(pair.changes.found))
 
 
 def _other_editions(before: Side, after: Side) -> str:
@@ -114,13 +113,16 @@ def _other_editions(before: Side, after: Side) -> str:
 class Pair:
     def __init__(self, before: Side, after: Side) -> None:
         self.before, self.after = before, after
-        shared = [case for case in after.cases if case in before.cases]
-        self.changed = [c for c in shared if _is_another_task(before.cases[c], after.cases[c])]
         self.scores = {
             case: Scores(*([one.score for one in side.cases[case]] for side in (after, before)))
-            for case in shared
-            if case not in self.changed
+            for case in after.cases
+            if case in before.cases
         }
+
+    @cached_property
+    def changes(self) -> Changes:
+        sides = self.before, self.after
+        return changes(*([one for own in s.cases.values() for one in own] for s in sides))
 
     def _name(self, case: str) -> str:
         names = (side.names.get(case, case) for side in (self.after, self.before))
@@ -147,9 +149,11 @@ class Pair:
         else:
             is_open = one_sided and found.verdict != "worse"
             verdict = "not shown to be worse" if is_open else found.verdict
-            yield f"{names}: {verdict}, on these {counted(len(self.scores), 'case')}."
+            cases = counted(len(self.scores), "case")
+            yield f"{names}: {verdict}, on these {cases}{self._confounding()}."
             yield from (f"  {line}" for line in self._figures(found, comparisons, one_sided))
-        yield from (f"  {line}" for line in (*self._moved(), *self._set_up(), *self._left_out()))
+            yield from (f"  {line}" for line in (*self._moved(), *self.changes.lines()))
+        yield from (f"  {line}" for line in self._other_cases())
 
     def _figures(self, found: Difference, comparisons: int, one_sided: bool) -> Iterator[str]:
         after, before = (fmean(fmean(s[side]) for s in self.scores.values()) for side in (0, 1))
@@ -183,33 +187,26 @@ class Pair:
         if len(moved) > _MOST_MOVED:
             yield f"  and {len(moved) - _MOST_MOVED} more, by less"
 
-    @property
-    def other_parts(self) -> list[str]:
-        """What differs besides the contestants' own settings."""
-        twins = [
-            pair for c in self.scores for pair in _twins(self.before.cases[c], self.after.cases[c])
-        ]
-        return list(dict.fromkeys(text for pair in twins for text in _differences(*pair)))
+    def _confounding(self) -> str:
+        """The headline of two models says so when the difference may not be theirs."""
+        if self.before.row.contestant.model == self.after.row.contestant.model:
+            return ""
+        own = ("model ", "canonical model ")
+        is_only_the_model = all(words.startswith(own) for words in self.changes.found)
+        return "" if is_only_the_model else ", but more than the model differs"
 
-    def _set_up(self) -> Iterator[str]:
-        old, new = self.before.row.contestant, self.after.row.contestant
-        found = [
-            f"{name.replace('_', ' ')} {getattr(new, name) or 'unset'}, "
-            f"not {getattr(old, name) or 'unset'}"
-            for name in _SETTINGS
-            if getattr(old, name) != getattr(new, name)
-        ]
-        yield one_line(f"Set-up: {'; '.join(found + self.other_parts) or 'the same'}.", 2000)
-
-    def _left_out(self) -> Iterator[str]:
+    def _other_cases(self) -> Iterator[str]:
+        changed = [c for c in self.scores if _is_edited(self.before.cases[c], self.after.cases[c])]
         lone = self.before.cases.keys() ^ self.after.cases.keys()
-        whys = {"with a score on one side only": lone, "as the task has changed": self.changed}
-        for why, cases in whys.items():
+        for what, cases in (
+            ("Compared, though the task has changed", changed),
+            ("Left out, with a score on one side only", lone),
+        ):
             if cases:
-                yield f"Left out, {why}: {first_few(sorted(map(self._name, cases)))}."
+                yield f"{what}: {first_few(sorted(map(self._name, cases)))}."
         for side in (side for side in (self.before, self.after) if side.left_out):
             trials = counted(side.left_out, "trial")
-            yield f"Left out, as the board lists them apart: {trials} of {name_of(side.row)}."
+            yield f"Left out, as they are not pooled with these: {trials} of {name_of(side.row)}."
 
 
 def verdicts(pairs: Sequence[Pair], *, one_sided: bool = False) -> list[Difference | None]:
@@ -219,26 +216,7 @@ def verdicts(pairs: Sequence[Pair], *, one_sided: bool = False) -> list[Differen
     return [next(found) if pair.scores else None for pair in pairs]
 
 
-def _twins(before: Trials, after: Trials) -> Iterable[tuple[Summary, Summary]]:
-    """A case's variant goes by the trial's number."""
-    old, new = ({one.trial: one for one in side} for side in (before, after))
-    numbered = [(old[number], one) for number, one in new.items() if number in old]
-    return numbered if numbered or before[0].case.variant else [(before[0], after[0])]
-
-
-def _is_another_task(before: Trials, after: Trials) -> bool:
-    return any(
-        old.conditions and new.conditions and old.conditions.task != new.conditions.task
-        for old, new in _twins(before, after)
-    )
-
-
-def _differences(old: Summary, new: Summary) -> Iterator[str]:
-    if old.conditions and new.conditions:
-        yield from conditions.differences(new.conditions, old.conditions, same_files=False)
-    if (one := old.environment) and (other := new.environment):
-        is_explained = (
-            one.openclaw_version != other.openclaw_version or one.sandbox != other.sandbox
-        )
-        if one.image_digest != other.image_digest and not is_explained:
-            yield "another image"
+def _is_edited(before: Trials, after: Trials) -> bool:
+    """Trials of one number are compared, since a case's variant goes by that."""
+    old, new = ({t.trial: t.identity and t.identity.task for t in side} for side in (before, after))
+    return any(old[n] != new[n] and None not in (old[n], new[n]) for n in old.keys() & new.keys())

@@ -3,7 +3,7 @@ import pytest
 from pytest_openclaw.replay.player import Diverged
 from pytest_openclaw.reporting.comparison import sides_of
 from pytest_openclaw.reporting.gate import decide
-from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Fingerprints
+from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Fingerprints, Parts
 from support.records import DOCKER, record, standings, store_run
 
 OLDER = DOCKER.model_copy(update={"openclaw_version": "2026.6.11"})
@@ -57,7 +57,7 @@ def test_two_models_by_label_or_in_folders(command, results):
     assert "Did you mean 'm/b'?" in command("compare", "m/a:free", "m/bb").output
 
 
-def test_a_case_that_changed_or_lacks_a_score_is_left_out_and_named(command, results):
+def test_a_case_that_changed_is_compared_and_one_without_a_score_is_left_out(command, results):
     old = store_run(
         results, 0, scores("a", [1, 1, 1], fingerprints=Fingerprints(agent="", task=""))
     )
@@ -65,12 +65,77 @@ def test_a_case_that_changed_or_lacks_a_score_is_left_out_and_named(command, res
     records[0].fingerprints = Fingerprints(agent="", task="harder")
     said = command("compare", old.path, store_run(results, 1, records).path).output
     for part in (
-        "on these 1 case.",
+        "on these 2 cases.",
         "one side only: case1.",
         "has changed: case0.",
         "can show nothing",
     ):
         assert part in said
+
+
+def under(agents_md="first", task="task", **more):
+    parts = Parts(agent_id="basic", agent_files={"AGENTS.md": agents_md}, agent_config="config")
+    prints = Fingerprints(agent=agents_md + task, task=task, parts=parts, **more)
+    return {"fingerprints": prints}
+
+
+OTHER_IMAGE = {"environment": DOCKER.model_copy(update={"image_digest": "sha256:" + "cd" * 32})}
+CHANGES = [
+    (under("edited"), "other files of the agent (AGENTS.md)"),
+    (under() | OTHER_IMAGE, "another image"),
+    (under(checks="stricter"), "other checks"),
+    (under(task="harder"), "another prompt or other files in the case"),
+]
+
+
+@pytest.mark.parametrize(("change", "part"), CHANGES)
+def test_a_model_is_not_credited_with_another_change(command, results, change, part):
+    store_run(results, 0, scores("a", FALLEN, **under(checks="checks")))
+    store_run(results, 1, scores("b", GOOD, **change))
+    said = command("compare", "a", "b").output
+    assert "better, on these 10 cases, but more than the model differs." in said
+    assert f"Set-up: model b, not a; {part}." in said
+
+
+@pytest.mark.parametrize(("change", "part"), CHANGES)
+@pytest.mark.parametrize(("values", "fails"), [(GOOD, False), (FALLEN, True)])
+def test_a_gate_goes_on_across_a_change_and_names_it(results, change, part, values, fails):
+    before = standings(store_run(results, 0, scores("a", GOOD, **under(checks="checks"))))
+    after = standings(store_run(results, 1, scores("a", values, **change)))
+    decision = decide(after, None, sides_of(before))
+    assert (decision.fails, f"  Set-up: {part}." in decision.lines) == (fails, True)
+
+
+def test_two_models_are_taken_in_the_set_up_that_they_share(command, results):
+    store_run(results, 0, [*scores("a", GOOD, **under()), *scores("b", GOOD, **under())])
+    edited = under("edited")
+    store_run(results, 1, [r for who in "bcd" for r in scores(who, FALLEN, **edited)])
+    said = command("compare", "a", "b").output
+    assert "inconclusive, on these 10 cases.\n" in said
+    assert "Set-up: model b, not a.\n" in said
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"environment": OLDER},
+        {"contestant": ContestantInfo(label="b", model="b", is_live=True, agent="other")},
+    ],
+)
+def test_a_set_up_that_shares_no_case_is_not_picked(command, results, later):
+    store_run(results, 0, scores("a", GOOD))
+    store_run(results.with_name("new"), 1, scores("b", FALLEN))
+    store_run(results.with_name("new"), 2, [record("b", f"x{n}", 1, **later) for n in range(12)])
+    said = command("compare", f"{results}::a", "new::b")
+    assert (said.code, ": worse, on these 10 cases." in said.output) == (1, True)
+
+
+def test_other_trial_numbers_and_runs_are_no_difference(command, results):
+    old = store_run(results, 0, scores("a", GOOD, **under()))
+    later = under()
+    later["fingerprints"].agent = "That of trial 2"
+    new = store_run(results, 1, scores("a", GOOD, trial=2, **later))
+    assert "Set-up: the same.\n" in command("compare", old.path, new.path).output
 
 
 def test_editions_are_not_compared(command, results):
