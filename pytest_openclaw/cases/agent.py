@@ -11,7 +11,7 @@ from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.cases.recognise import files_named
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.formats.pae import recognise as pae
-from pytest_openclaw.inputs.document import located, read_document, shown
+from pytest_openclaw.inputs.document import located, read_native_document, shown
 from pytest_openclaw.inputs.schema import (
     Data,
     OneOrMore,
@@ -94,7 +94,7 @@ def _read(path: Path) -> Agent:
         from pytest_openclaw.formats.pae.agent import read_agent  # It subclasses Agent.
 
         return read_agent(path)
-    document = read_document(path)
+    document = read_native_document(path)
     agent = validate(Agent, {} if document is None else without_nulls(document), path)
     agent = agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
     agent.read_template()  # Now, so that one past the limits is refused before anything is spent.

@@ -109,8 +109,9 @@ class Player:
     def _compare_so_far(self) -> None:
         places = self._scene.places
         sent = messages_of(self._scene, self._scrub)
-        if sent != self._recording.messages[: len(sent)]:
-            raise self._stale("the prompt, or to a persona or skill file written for it")
+        then = [(one.text, one.new_conversation) for one in self._recording.messages[: len(sent)]]
+        if [(one.text, one.new_conversation) for one in sent] != then:
+            raise self._stale("the prompt")
         unchecked, self._unchecked = self._unchecked, []
         for number, recorded, call in unchecked:
             if call.result is None:

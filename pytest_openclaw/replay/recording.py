@@ -15,7 +15,7 @@ from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.relay.traffic import Scene
 from pytest_openclaw.relay.trajectory import Limit, text_of
 from pytest_openclaw.replay.volatile import hollow, mask
-from pytest_openclaw.results.record import Slot
+from pytest_openclaw.results.record import Environment, Fingerprints, Slot
 from pytest_openclaw.results.store import case_folder, read_model
 from pytest_openclaw.text import digest, slug
 from pytest_openclaw.workspace.diff import describe
@@ -66,6 +66,9 @@ class Recording(BaseModel):
     max_tokens: int
     images: bool
     openclaw_version: str | None
+    environment: Environment | None = None
+    fingerprints: Fingerprints | None = None
+    """With `environment`, what the recorded trial ran under. None in the earliest recordings."""
     edition: str | None = None
     """Of a case with variants: the digest of the seed."""
     inputs: dict[str, str]
@@ -99,7 +102,7 @@ def messages_of(scene: Scene, scrub: Callable[[str], str]) -> list[Message]:
         Message(
             text=scrub(hollow(turn.prompt, scene.places)),
             new_conversation=turn.new_conversation,
-            inputs=_prompt_files(scene.edits.get(number, {})),
+            inputs=prompt_files(scene.edits.get(number, {})),
         )
         for number, turn in enumerate(scene.trajectory.turns, start=1)
     ]
@@ -117,10 +120,10 @@ def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
 def inputs_of(seed: Tree, fragment: Mapping[str, Any], case: Case | None = None) -> dict[str, str]:
     offered = case and case.tools and [case.tools.schemas(), case.tools.opening]
     tools = {"the case's tools": _short(offered)} if offered else {}
-    return {"the agent's config": _short(fragment), **tools, **_prompt_files(seed)}
+    return {"the agent's config": _short(fragment), **tools, **prompt_files(seed)}
 
 
-def _prompt_files(tree: Tree) -> dict[str, str]:
+def prompt_files(tree: Tree) -> dict[str, str]:
     """By the path that OpenClaw opens, which may go through a link."""
     links = {path: resolve(tree, path) for path, entry in tree.items() if entry.kind == "link"}
     linked = [

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.formats.pae import recognise as pae
-from pytest_openclaw.inputs.document import Fields, Items, located, read_document
+from pytest_openclaw.inputs.document import Fields, Items, located, read_native_document
 from pytest_openclaw.inputs.schema import Count, Schema, Text, validate, without_nulls
 from pytest_openclaw.relay.catalog import Listing
 from pytest_openclaw.relay.endpoint import OPENROUTER_URL, Endpoint
@@ -120,7 +120,7 @@ def with_defaults(entry: Endpoint, defaults: dict[str, Any]) -> dict[str, Any]:
 def read_contestants(path: Path) -> tuple[tuple[Contestant, ...], Endpoint | None]:
     if pae.is_suite(path):
         return _read_suite(path), None
-    document = without_nulls(read_document(path))
+    document = without_nulls(read_native_document(path))
     if isinstance(document, Items):
         document = Fields(contestants=document)
     file = validate(_File, document, path)

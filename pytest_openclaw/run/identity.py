@@ -12,7 +12,7 @@ from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.images.additions import additions_for
-from pytest_openclaw.replay.recording import _prompt_files
+from pytest_openclaw.replay.recording import prompt_files
 from pytest_openclaw.results.record import Fingerprints, Parts
 from pytest_openclaw.run.contestants import REFERENCE
 from pytest_openclaw.runtime.config import Wiring, build_config
@@ -104,7 +104,7 @@ def code_of_test(case: Case, test: str) -> str:
 def agent_files(agent: Agent) -> dict[str, str]:
     """A digest of each persona and skill file by its path, and under "" one of all the rest."""
     template = agent.read_template()
-    named = _prompt_files(template)
+    named = prompt_files(template)
     rest = {p: entry for p, entry in template.items() if p not in named and entry.kind != "folder"}
     return {**named, "": _short(tree_digest(rest))}
 
