@@ -105,7 +105,7 @@ def _read_check(node: Any, info: ValidationInfo) -> Check:
 class Case(Conditions):
     filled_by_us = frozenset(
         {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
-        | {"weight", "env_if_set", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
+        | {"weight", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
         | {"template", "variant", "edition", "director", "treatment"}
     )
 
@@ -142,7 +142,6 @@ class Case(Conditions):
     agent: Agent | None = None
     """Used unless the user names one."""
     weight: float = 1
-    env_if_set: tuple[str, ...] = ()
     is_selected: bool = True
     """False when the chosen profile leaves it out."""
     skip: str | None = None

@@ -172,11 +172,6 @@ class Run:
         if is_live:
             contestant, listing = self.resolve(contestant)
         traits = contestant.traits(listing)
-        # Nobody asked for these, so one that is a provider's key is held back, not refused.
-        if offered := case.env_if_set:
-            allowed = tuple(name for name in offered if not self._is_provider_key(name))
-            allowed = tuple(name for name in allowed if name != SEED_VARIABLE)
-            case = case.model_copy(update={"env_if_set": allowed})
         self._check_variables(variable_names(case, agent))
         _check_for_secrets(case, self.secrets_for(variable_names(case, agent)))
         # A recording holds a model's commands, which nobody may want on this machine unasked.

@@ -35,11 +35,11 @@ LOOK = 'echo "keys: $FAL_KEY/$TAVILY_API_KEY/$OPENAI_API_KEY/"; ls'
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
-    keys = {"FAL_KEY": SEARCH_KEY, "TAVILY_API_KEY": KEY, "OPENAI_API_KEY": "not-on-the-list"}
+    keys = {"FAL_KEY": SEARCH_KEY, "TAVILY_API_KEY": "not-named", "OPENAI_API_KEY": "nor-this"}
     folder = tmp_path_factory.mktemp("pinchbench")
     project = new_project(folder, OPENROUTER_API_KEY=KEY, **keys)
     project.write("assets/fruit.txt", "plums")
-    project.write("agents/cook/agent.yaml")
+    project.write("agents/cook/agent.yaml", "env: [FAL_KEY]")
     project.write("agents/cook/workspace/SOUL.md", "You adore quinces.")
     skill = "---\nname: boil\ndescription: How to reach the setting point.\n---\nStir."
     project.write("agents/cook/workspace/skills/boil/SKILL.md", skill)
@@ -85,7 +85,7 @@ def test_upstreams_judge_is_asked_once_and_a_regrade_keeps_its_verdict(ran):
     assert (again["outcome"], again["grade"]["score"]) == ("failed", 0.81)
 
 
-def test_the_agent_has_its_skills_and_the_listed_keys_but_no_persona(ran):
+def test_the_agent_has_its_skills_and_the_keys_it_names_but_no_persona(ran):
     prompt = json.dumps(ran["provider"].requests_about("look")[-1]["messages"])
     assert "the setting point" in prompt
     assert "quinces" not in prompt

@@ -18,8 +18,8 @@ from pytest_openclaw.formats.pinchbench.task import Task, WorkspaceFile, read_ta
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.workspace.tree import FOLDER, Entry, Tree, below, parents
 
-# Only keys that buy nothing but searches or images: the agent can read them, and spend with them.
-PASSED_KEYS = (
+# Upstream's agent inherits these, and searches or makes images with them.
+_SERVICE_KEYS = (
     *("BRAVE_API_KEY", "EXA_API_KEY", "FIRECRAWL_API_KEY", "PARALLEL_API_KEY"),
     *("PERPLEXITY_API_KEY", "TAVILY_API_KEY"),
     *("COMFY_API_KEY", "COMFY_CLOUD_API_KEY", "FAL_KEY", "VYDRA_API_KEY"),
@@ -68,7 +68,6 @@ def load(path: Path, choices: Choices) -> list[Case]:
         timeout=front.timeout_seconds,
         files=_files(task),
         needs=tuple(dict.fromkeys([*_programs(task), *(grader.programs if grader else ())])),
-        env_if_set=PASSED_KEYS,
         rigging=KeepTheTime() if grader and grader.reads_the_clock else None,
         judge=None if kind == "automated" else task_rubric(task, release),
         rule=TaskRule(
