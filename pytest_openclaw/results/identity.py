@@ -157,14 +157,14 @@ _CONTESTANT_OWN = (
 _VARYING = ("task", "fixture_files", "case_packages", "criteria", "judging", "checks", "grading")
 """The parts that differ between the variants of one case."""
 _SHARED = tuple(name for name in _PARTS if name not in (*_AGENT_OWN, *_CONTESTANT_OWN))
-_ALWAYS_SHARED = ("seconds", "calls", "dollars", "judge")
-"""The parts of a case that must agree even within a run, where the rest is fixtures' doing."""
+_OPTIONS = ("seconds", "calls", "dollars", "judge")
+_WITHIN_A_RUN = (*_OPTIONS, "task", "checks")
+"""The parts of a case in which one run must agree. Its fixtures may choose others by contestant."""
 _UNRECORDED = {
     "has_parts": "the agent's files and config",
     "version": "OpenClaw's version",
     "image": "the image",
 }
-_UNEXPLAINED = "other files or settings of the agent"
 
 
 def identity_from(where: Environment, prints: Fingerprints | None) -> Identity:
@@ -209,7 +209,7 @@ def identity_of(record: Record) -> Identity | None:
         agent=who.agent,
         source="live" if who.is_live else "replayed" if who.is_replayed else "scripted",
         model=who.model,
-        canonical_model=who.canonical_model or "unset",
+        canonical_model=who.canonical_model,
         thinking=who.thinking or "unset",
         base_url=who.base_url or "unset",
         params=json.dumps(who.params, sort_keys=True) if who.params else "unset",
@@ -268,7 +268,7 @@ def changes(before: Iterable["Summary"], after: Iterable["Summary"]) -> Changes:
             # The digest of all that the agent met includes the trial's number.
             is_comparable = bool(twins and then.agent and now.agent)
             if is_comparable and then.agent != now.agent and not words:
-                words = [_UNEXPLAINED]
+                words = [_unexplained(own, usual)]
             found |= dict.fromkeys(words)
             if not (is_comparable and then.agent == now.agent):
                 lacking = _unrecorded(own, usual, _UNRECORDED)
@@ -314,6 +314,13 @@ def _unrecorded(own: Identity, usual: Identity, names: Collection[str]) -> list[
         for name, noun in _UNRECORDED.items()
         if name in names and (getattr(own, name) is None) != (getattr(usual, name) is None)
     ]
+
+
+def _unexplained(own: Identity, usual: Identity) -> str:
+    """What is left when the digest of all that the agent met differs, and no named part does."""
+    if not (own.has_parts and usual.has_parts):
+        return "other files or settings of the agent"
+    return "other reference moves" if own.source == "scripted" else "other facts about the model"
 
 
 def _are_other_variants(one: "Summary", other: "Summary") -> bool:
@@ -371,19 +378,20 @@ class _Kind:
     trials: list["Summary"] = field(default_factory=list)
     examples: dict[Hashable, "Summary"] = field(default_factory=dict)
     """One for each variant, agent and judge."""
-    digests: dict[tuple[str, int], str | None] = field(default_factory=dict)
-    """Of all that the agent met, by contestant and trial number."""
+    by_slot: dict[tuple[str, int], "Summary"] = field(default_factory=dict)
+    """By contestant and trial number."""
 
     def objection(self, trials: Sequence["Summary"]) -> str:
         distinct = {(one.identity, one.case.variant and one.trial): one for one in trials}
         for one, other in product(distinct.values(), self.examples.values()):
             if found := differences(_identity(one), _identity(other), _compared(one, other)):
                 return "; ".join(found)
-        is_changed = any(
-            self.digests.get((one.contestant.label, one.trial), one.agent) != one.agent
-            for one in trials
-        )
-        return _UNEXPLAINED if is_changed else ""
+        for one in trials:
+            if (
+                twin := self.by_slot.get((one.contestant.label, one.trial), one)
+            ).agent != one.agent:
+                return _unexplained(_identity(one), _identity(twin))
+        return ""
 
     def add(self, trials: Sequence["Summary"]) -> None:
         self.trials += trials
@@ -391,14 +399,15 @@ class _Kind:
             own = _identity(one)
             key = one.case.variant and one.trial, own.agent_id or own.agent, own.judge
             self.examples.setdefault(key, one)
-            self.digests.setdefault((one.contestant.label, one.trial), one.agent)
+            self.by_slot.setdefault((one.contestant.label, one.trial), one)
 
 
 def _compared(one: "Summary", other: "Summary") -> Collection[str]:
-    if one.run == other.run:
-        return _ALWAYS_SHARED
     agents = {own.agent_id or own.agent for own in map(_identity, (one, other))}
-    names = {*_SHARED, *(_AGENT_OWN if len(agents) == 1 else ())}
+    if one.run == other.run:
+        names = set(_WITHIN_A_RUN)
+    else:
+        names = {*_SHARED, *(_AGENT_OWN if len(agents) == 1 else ())}
     return names.difference(_VARYING) if _are_other_variants(one, other) else names
 
 
@@ -410,22 +419,25 @@ def _unusual_in_case(
     A rerun of a few cases does not bring in other limits or another judge for just those cases.
     `sizes` is the number of cases in each run.
     """
-    sittings = _grouped(trials, lambda one: (one.run, one.contestant.label)).values()
+    batches = _grouped(
+        trials,
+        lambda one: (one.run, one.contestant.label, bool(one.case.variant) or _identity(one).task),
+    ).values()
     kinds: list[_Kind] = []
     kind_of = []
-    for sitting in sittings:
-        if not (kind := next((one for one in kinds if not one.objection(sitting)), None)):
+    for batch in batches:
+        if not (kind := next((one for one in kinds if not one.objection(batch)), None)):
             kinds.append(kind := _Kind())
-        kind.add(sitting)
+        kind.add(batch)
         kind_of.append(kind)
     enough = _MOST_OF * max(sizes[one.run] for one in trials)
     whole = _identity(next(one for one in trials if sizes[one.run] >= enough))
 
     def weight(kind: _Kind) -> tuple[int, bool]:
-        other_options = differences(_identity(kind.trials[0]), whole, _ALWAYS_SHARED)
+        other_options = differences(_identity(kind.trials[0]), whole, _OPTIONS)
         return _contestants(kind.trials), not other_options
 
     usual = max(kinds, key=weight)
-    for sitting, kind in zip(sittings, kind_of, strict=True):
-        if kind is not usual and (reason := usual.objection(sitting)):
-            yield from product(sitting, [reason])
+    for batch, kind in zip(batches, kind_of, strict=True):
+        if kind is not usual and (reason := usual.objection(batch)):
+            yield from product(batch, [reason])
