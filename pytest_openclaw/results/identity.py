@@ -204,6 +204,7 @@ def identity_of(record: Record) -> Identity | None:
     who, prints = record.contestant, record.fingerprints or Fingerprints(agent="", task="")
     # A hand-written test, which has no `grading`, can fail before it comes to ask its judge.
     no_judge = "none" if prints.grading else _ABSENT
+    judge = (record.judging and record.judging.model) or no_judge
     return identity_from(where, record.fingerprints)._replace(
         edition=record.case.edition or "public",
         agent=who.agent,
@@ -216,9 +217,9 @@ def identity_of(record: Record) -> Identity | None:
         routing=json.dumps(who.routing, sort_keys=True) if who.routing else "unset",
         context_window=where.context_window,
         max_tokens=where.max_tokens,
-        judge=(record.judging and record.judging.model) or no_judge,
+        judge=judge,
         judging=prints.judge or no_judge,
-        release=prints.release,
+        release=prints.release if judge else _ABSENT,
         grading=prints.grading,
     )
 

@@ -56,10 +56,6 @@ class Summary:
     changed_since_recording: tuple[str, ...]
 
     @property
-    def conditions(self) -> Identity | None:
-        return self.identity
-
-    @property
     def is_private(self) -> bool:
         return self.case.is_private or bool(self.case.edition)
 

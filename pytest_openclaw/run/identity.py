@@ -16,7 +16,6 @@ from pytest_openclaw.replay.recording import prompt_files
 from pytest_openclaw.results.record import Fingerprints, Parts
 from pytest_openclaw.run.contestants import REFERENCE
 from pytest_openclaw.runtime.config import Wiring, build_config
-from pytest_openclaw.runtime.instance import not_empty
 from pytest_openclaw.secrets import looks_secret
 from pytest_openclaw.text import digest
 from pytest_openclaw.workspace.folder import read_folder
@@ -29,11 +28,11 @@ HARNESS_VERSION = version("pytest-openclaw")
 
 
 def fingerprints_of(setup: "Setup", seed: Tree, test: str, root: Path) -> Fingerprints:
-    """All but those of the grade. `seed` is the workspace at the first message of `test`."""
+    """Less those of the checks and judge. `seed` is the workspace at `test`'s first message."""
     case, agent, arm = setup.case, setup.agent, setup.case.treatment
     parts = Parts(
         test=_short(code_of_test(case, test)) if case.is_hand_written else "",
-        fixture_files=_short(_edits(not_empty(case.starting_workspace(agent)), not_empty(seed))),
+        fixture_files=_short(_edits(case.starting_workspace(agent), seed)),
         case_variables=_short(_variables(setup, setup.env.keys() - set(agent.env))),
         case_packages=_short(additions_for(case, Agent()).names) if setup.backend.image else "",
         agent_id=_short(agent.name_in(root)),
@@ -47,6 +46,7 @@ def fingerprints_of(setup: "Setup", seed: Tree, test: str, root: Path) -> Finger
         agent=trial_fingerprint(setup, seed),
         task=task_fingerprint(case),
         parts=parts,
+        release=release(),
     )
 
 

@@ -28,7 +28,7 @@ from pytest_openclaw.results.identity import differences, identity_from
 from pytest_openclaw.results.record import Fingerprints, Record
 from pytest_openclaw.results.store import read_model
 from pytest_openclaw.run.contestants import plain_label
-from pytest_openclaw.run.identity import as_graded, release
+from pytest_openclaw.run.identity import as_graded
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup
 from pytest_openclaw.runtime.attempt import Attempt
@@ -50,7 +50,7 @@ class Recorder:
     def keep_verdict(self, rubric: Rubric, evidence: Evidence, verdict: Verdict) -> None:
         self._judged.append((rubric, evidence, verdict))
 
-    def save(self, attempt: Attempt, grade: Grade, prints: Fingerprints | None = None) -> None:
+    def save(self, attempt: Attempt, grade: Grade, prints: Fingerprints) -> None:
         setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
         agent, secrets = Path(setup.contestant.agent), self._secrets()
         recording = Recording(
@@ -66,7 +66,7 @@ class Recorder:
             openclaw_version=attempt.version,
             edition=setup.case.edition if setup.case.variant else None,
             environment=setup.describe_environment(attempt.version),
-            fingerprints=prints and as_graded(prints, setup.case, None),
+            fingerprints=as_graded(prints, setup.case, None),
             inputs=inputs_of(attempt.brief.seed, setup.fragment, setup.case),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
             messages=messages_of(attempt.scene, secrets.scrub),
@@ -170,8 +170,8 @@ class Replay:
         if (reworded := self._reworded_so_far()) and not (found and recording.environment):
             found.append(f"a change to {reworded}")
         graded_by = recording.fingerprints and recording.fingerprints.release
-        if recording.verdicts and graded_by != release():
-            found.append("another release of pytest-openclaw than the recorded judge was asked by")
+        if recording.verdicts and graded_by != prints.release:
+            found.append("a verdict from another release of pytest-openclaw")
         self._changes = found
         return found
 

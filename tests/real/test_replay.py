@@ -166,6 +166,7 @@ def test_recordings_are_small_and_hold_no_secret_or_real_path(recorded):
 
 def test_a_replay_elsewhere_gives_the_same_scores_for_nothing(recorded, tmp_path, engine):
     project = copy_of(recorded, tmp_path / "elsewhere", DOCKER_HOST=engine)
+    project.write(SKILL, "---\nname: jam\ndescription: Makes marmalade.\n---\nBoil it.")
     image = official_image(PINNED_VERSION, browser=True)
     run = project.pytest(*IN_ORDER, "--openclaw-replay=recordings", f"--openclaw-image={image}")
     row = run.rows[MODEL]
@@ -174,6 +175,9 @@ def test_a_replay_elsewhere_gives_the_same_scores_for_nothing(recorded, tmp_path
     assert (row["rank"], row["usage"]["cost_basis"]) == (None, "free")
     assert f"{MODEL} (replayed)" in run.output
     assert run.record("loop")["stopped"] == "calls"
+    changed = ["sandbox docker, not local", "other files of the agent (skills/jam/SKILL.md)"]
+    assert run.record("script")["changed_since_recording"] == changed
+    assert f"The set-up is not as recorded: {'; '.join(changed)}." in run.output
 
 
 def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
@@ -194,17 +198,13 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     outcomes = {name.partition("[")[0]: outcome for name, outcome in run.junit_outcomes.items()}
     assert outcomes == {
         **dict.fromkeys(["script", "test_hand", "loop"], "failure"),
-        **dict.fromkeys(
-            ["judged", "prompt", "with-helper", "page", "new", "test_persona"], "error"
-        ),
-        "volatile": "passed",
+        **dict.fromkeys(["judged", "prompt", "new"], "error"),
+        **dict.fromkeys(["with-helper", "page", "test_persona", "volatile"], "passed"),
     }
     assert "expected: 42 jars\n  found:    41 jars" in run.output
     assert "- 42 jars\n+ 40 jars" in run.output
     for case, cause in [
         ("prompt", "a change to the prompt"),
-        ("with-helper", "a change to SOUL.md"),
-        ("page", "a change to skills/jam/SKILL.md"),
         ("judged", "its verdict does not hold"),
         ("new", "does not exist"),
     ]:
@@ -213,6 +213,19 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
             f"--model {MODEL} --agent=agents/cook --openclaw-record=" in run.record(case)["reason"]
         )
     assert run.output.count("Warning: OpenClaw's own prompt is not as recorded") == 1
+    in_the_case = "another prompt or other files in the case"
+    for case, part, file in [
+        ("with-helper", in_the_case, "SOUL.md"),
+        ("page", in_the_case, "skills/jam/SKILL.md"),
+        ("test_persona", "other code in the test", "SOUL.md"),
+    ]:
+        assert run.record(case)["changed_since_recording"] == [part]
+        warning = f"The model's moves were recorded before a change to {file}, so the replay"
+        assert warning in run.output
+        assert any(note.startswith(warning) for note in run.record(case)["notes"])
+    assert run.record("test_hand")["changed_since_recording"] == ["other code in the test"]
+    assert run.record("volatile")["changed_since_recording"] == []
+    assert any(in_the_case in note for note in run.board["notes"])
 
 
 @pytest.mark.parametrize(

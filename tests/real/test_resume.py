@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.project import Result, new_project
+from support.project import CHECKOUT, Result, new_project
 from support.provider import (
     COST,
     JUDGE,
@@ -88,6 +88,12 @@ def steps(tmp_path_factory):
         project.asking("new", RIPE)
         step("added", standing, "--model=warm")
         shutil.rmtree(project.path / "cases/new")
+        shutil.copytree(CHECKOUT / "agents/basic", project.path / "agents/basic")
+        project.write("agents/basic/workspace/AGENTS.md", "Be brief.")
+        step("other-agent", standing, "--model=warm")
+        runs = [found[name].run.board["run"] for name in ("pinned", "other-agent")]
+        found["compared"] = project.command("compare", *runs).output
+        shutil.rmtree(project.path / "agents")
         step("whole", "--trials=2", "--openclaw-resume")
         project.asking("a", RIPE, judge="It is done well.")
         project.case("c", f"prompt: Another task.\nchecks: {RIPE}")
@@ -180,6 +186,14 @@ def test_a_standing_board_keeps_its_models_cases_and_trials(steps):
     for who in ("cold", "warm"):
         row = step.run.rows[who]
         assert (row["rank"], row["scored"], list(row["case_scores"])) == (1, 6, ["a", "b", "c"])
+
+
+def test_a_standing_board_ranks_no_models_that_met_other_files_of_one_agent(steps):
+    step, edit = steps["other-agent"], "other files of the agent (AGENTS.md)"
+    assert step.agent_calls == 12
+    rows = [(r["contestant"]["label"], r["scored"], r["apart"]) for r in step.run.board["rows"]]
+    assert rows == [("cold", 6, None), ("warm", 6, None), ("warm", 6, edit)]
+    assert f"; {edit}." in steps["compared"]
 
 
 def test_earlier_runs_are_never_changed(steps):
