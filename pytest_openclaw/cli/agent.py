@@ -11,7 +11,9 @@ from pytest_openclaw.images.skills import skill_files
 from pytest_openclaw.importing.agent import gather
 from pytest_openclaw.importing.installation import Installation, find_installation
 from pytest_openclaw.inputs.document import located, shown
-from pytest_openclaw.text import counted, quoted
+from pytest_openclaw.run.settings import PINNED_VERSION
+from pytest_openclaw.runtime.versions import options_to_run
+from pytest_openclaw.text import counted, printable, quoted
 
 
 def main(argv: Sequence[str]) -> int:
@@ -23,10 +25,19 @@ def main(argv: Sequence[str]) -> int:
     command.add_argument("path", type=Path, help="its folder, such as ~/.openclaw, or its config")
     command.add_argument("--id", help="import only this one of its agents")
     command.add_argument("--name", help="the folder to make under agents/ (the agent's id)")
+    command.add_argument(
+        "--openclaw-version",
+        default=PINNED_VERSION,
+        metavar="VERSION",
+        help=f"keep the settings that this version of OpenClaw has ({PINNED_VERSION})",
+    )
     given = parser.parse_args(argv)
+    if not re.fullmatch(r"\d{4}\.\d+\.\d+(-[\w.]+)?", given.openclaw_version):
+        raise InputError(f"--openclaw-version takes an exact version, such as {PINNED_VERSION}.")
     try:
         installation = find_installation(given.path)
-        _import(installation, _folders(installation, given.id, given.name))
+        folders = _folders(installation, given.id, given.name)
+        _import(installation, folders, given.openclaw_version)
     except OSError as error:
         raise InputError(f"Cannot import it: {error.filename}: {error.strerror}.") from None
     return 0
@@ -56,12 +67,21 @@ def _folders(installation: Installation, chosen: str | None, name: str | None) -
     return folders
 
 
-def _import(installation: Installation, folders: dict[str, Path]) -> None:
-    gathered = {folder: gather(installation, agent) for agent, folder in folders.items()}
+def _import(installation: Installation, folders: dict[str, Path], version: str) -> None:
+    # OpenClaw makes a workspace when its agent first runs. With none at all, `gather` says so.
+    present = [agent for agent in folders if installation.workspace(agent).is_dir()] or [*folders]
+    gathered = {folders[agent]: gather(installation, agent, version) for agent in present}
+    options = "" if version == PINNED_VERSION else f" {options_to_run(version)}"
     for folder, imported in gathered.items():
         imported.write(folder)
         files = counted(sum(entry.kind == "file" for entry in imported.workspace.values()), "file")
         skills = counted(len(skill_files(imported.workspace)), "skill")
         print(f"Wrote {shown(folder)}: agent.yaml, and a workspace of {files} with {skills}.")
-        print(*imported.report, f"To run it: pytest cases/ --agent {folder.name}\n", sep="\n")
+        print(*imported.report, sep="\n")
+        print(f"{shown(folder / '.gitignore')} keeps its memory and notes out of git.")
+        print(f"To run it: pytest cases/ --agent {folder.name}{options}\n")
+    for agent in folders:
+        if agent not in present:
+            missing = printable(str(installation.workspace(agent)))
+            print(f"Left out the agent {agent}: its workspace, {missing}, is not there.")
     print("Not every secret can be recognised. Read the files before you commit or share them.")

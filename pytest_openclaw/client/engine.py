@@ -129,7 +129,7 @@ class Engine:
             await broken.close()
             del self._agents[name]
         model, place = await self._find_model(), await self._find_place()
-        copy = await _in_thread(self._profile.copy, name)
+        copy = await _in_thread(self._profile.copy, name, place.version)
         self._agents[name] = await RunningAgent.start(place, copy, model, self._choices)
         return self._agents[name]
 

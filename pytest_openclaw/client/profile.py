@@ -16,6 +16,7 @@ from pytest_openclaw.client.faults import BadInput
 from pytest_openclaw.importing.agent import gather
 from pytest_openclaw.importing.config_file import block, read_config
 from pytest_openclaw.importing.installation import VARIABLE, Installation, read_dotenv
+from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.text import quoted
 from pytest_openclaw.workspace.tree import Tree
 
@@ -38,7 +39,7 @@ class _Unused(Installation):
     empty: Path
 
     def workspace(self, agent: str) -> Path:
-        folder = super().workspace(agent)
+        folder = self.named_workspace(agent)
         return folder if folder.is_dir() else self.empty
 
 
@@ -85,13 +86,13 @@ class Profile:
             )
         return wanted
 
-    def copy(self, agent: str) -> Copy:
+    def copy(self, agent: str, version: str = PINNED_VERSION) -> Copy:
         if not (self.state or self.config):
             return Copy()
         with tempfile.TemporaryDirectory() as state, tempfile.TemporaryDirectory() as empty:
             installation = _Unused(self.state or Path(state), self.config, self.files, Path(empty))
             try:
-                imported = gather(installation, agent)
+                imported = gather(installation, agent, version)
             except OSError as error:
                 raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
         if imported.report:

@@ -21,11 +21,23 @@ from pytest_openclaw.importing.secrets import Finder
 from pytest_openclaw.importing.settings import Sieve
 from pytest_openclaw.importing.skills import note_needs, skills_to_add
 from pytest_openclaw.inputs.document import located
-from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.runtime.versions import options_to_run
-from pytest_openclaw.text import parse_json
+from pytest_openclaw.text import first_few, parse_json
 from pytest_openclaw.workspace.folder import write_folder
 from pytest_openclaw.workspace.tree import Tree, below
+
+# Notes can have any name, so it lists what may be committed.
+_GITIGNORE = """\
+# Memory and notes stay out of git. Add a line such as !/workspace/TOOLS.md to commit a file.
+/workspace/*
+!/workspace/AGENTS.md
+!/workspace/IDENTITY.md
+!/workspace/SOUL.md
+!/workspace/.agents/
+!/workspace/bin/
+!/workspace/hooks/
+!/workspace/scripts/
+!/workspace/skills/
+""" + "".join(f"!/workspace/*{suffix}\n" for suffix in (".sh", ".py", ".js", ".mjs", ".cjs", ".ts"))
 
 
 @dataclass(frozen=True)
@@ -40,14 +52,16 @@ class Imported:
             draft = Path(temporary, folder.name)
             write_folder(draft / "workspace", self.workspace)
             (draft / "agent.yaml").write_text(self.agent_yaml, encoding="utf-8")
+            (draft / ".gitignore").write_text(_GITIGNORE, encoding="utf-8")
             load_agent(str(draft), folder.parent)
             draft.rename(folder)
 
 
-def gather(installation: Installation, agent: str) -> Imported:
+def gather(installation: Installation, agent: str, version: str) -> Imported:
+    """`version` is that of the OpenClaw which is to run it."""
     report, finder = Report(), Finder(installation)
     workspace = _workspace(installation, agent, finder, report)
-    sieve = Sieve(installation, agent, finder, report)
+    sieve = Sieve(installation, agent, version, finder, report)
     config = sieve.fragment()
     _account_for_state(installation, report)
     note_needs(workspace, report)
@@ -57,10 +71,17 @@ def gather(installation: Installation, agent: str) -> Imported:
         report.notes.append(
             f"Its trials are skipped until you export {', '.join(sieve.variables)}."
         )
-    version = block(installation.config, "meta").get("lastTouchedVersion", PINNED_VERSION)
-    if version != PINNED_VERSION:
-        advice = f"If {PINNED_VERSION} refuses a setting, pass {options_to_run(str(version))}."
-        report.notes.append(f"The config was written by OpenClaw {version}. {advice}")
+    if naming := _files_that_name(installation.home, workspace):
+        report.notes.append(
+            f"{installation.home} is named in {first_few(naming)}. Run it in Docker: "
+            "the local sandbox does not stop a command from going there."
+        )
+    written_by = str(block(installation.config, "meta").get("lastTouchedVersion", version))
+    if written_by != version:
+        report.notes.append(
+            f"The config was written by OpenClaw {written_by}. To keep the settings that {version} "
+            f"lacks, import it with --openclaw-version={written_by}."
+        )
     description = str(installation.agents[agent].get("description") or f"Imported from {agent}.")
     fields = {
         "description": finder.masked(description),
@@ -77,6 +98,8 @@ def _workspace(installation: Installation, agent: str, finder: Finder, report: R
     folder, state = installation.workspace(agent), installation.state.resolve()
     if not folder.is_dir():
         raise InputError(located(folder, None, f"the workspace of the agent {agent} is not there."))
+    if folder != (named := installation.named_workspace(agent)):
+        report.notes.append(f"{named} is not there, so the workspace is taken from {folder}.")
     skills = list(skills_to_add(installation, agent, report))
     skipped: dict[Path, str | None] = {
         **{installation.workspace(other).resolve(): OTHER_AGENTS for other in installation.agents},
@@ -99,13 +122,19 @@ def _workspace(installation: Installation, agent: str, finder: Finder, report: R
     return gatherer.read()
 
 
+def _files_that_name(folder: Path, workspace: Tree) -> list[str]:
+    return [name for name, entry in workspace.items() if f"{folder}/" in (entry.text or "")]
+
+
 def _account_for_state(installation: Installation, report: Report) -> None:
     for name in installation.dotenv:
         report.leave_out(f"{name}, from .env", SECRETS)
     used = {installation.workspace(agent).resolve() for agent in installation.agents}
     for path in sorted(installation.state.iterdir()):
-        if path.name != "skills" and path.resolve() not in used | installation.config_files:
-            report.leave_out(str(path), rules.reason_for(path.name, rules.STATE) or NO_PART)
+        why = rules.reason_for(path.name, rules.STATE)
+        is_copied = path.name == "skills" or (not why and installation.state.resolve() in used)
+        if not is_copied and path.resolve() not in used | installation.config_files:
+            report.leave_out(str(path), why or NO_PART)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -71,7 +71,7 @@ class Gatherer:
         if path in self._skipped:
             if not (why := self._skipped[path]):
                 return False
-        elif is_secret_file(path.name) and not (path / "SKILL.md").is_file():
+        elif is_secret_file(name, is_folder=path.is_dir()) and not (path / "SKILL.md").is_file():
             if not path.is_symlink():
                 self._finder.learn_from(path)
             why = SECRETS
@@ -115,7 +115,7 @@ class Gatherer:
 
     def _cleaned(self, name: str, entry: Entry) -> Tree:
         if entry.text is None:
-            if not self._finder.holds_one(entry.data):
+            if not self._finder.is_in_binary(entry.data, name):
                 return {name: entry}
             self._report.leave_out(f"workspace/{name}", SECRETS)
             return {}

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+from collections import ChainMap
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ from pytest_openclaw.text import decode, quoted
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
 _STATE = re.compile(r"\.(openclaw(-.+)?|clawdbot)")
+_PERSONA = ("SOUL.md", "AGENTS.md", "IDENTITY.md")
 _CONFIG_NAMES = ("openclaw.json", "clawdbot.json")
 
 
@@ -52,6 +54,20 @@ class Installation:
         return read_dotenv(self.state / ".env")
 
     def workspace(self, agent: str) -> Path:
+        """The folder that the config names, or else where a copy of the installation has it."""
+        named = self.named_workspace(agent)
+        if os.path.isdir(named):  # noqa: PTH112 - it never raises
+            return named
+        # A repository holds the persona beside the config, and names the server's folder.
+        roots = [self.state] if self.home == Path.home() else [self.state, self.home]
+        places = [root / named.name for root in roots]
+        if agent == self._heir:
+            places += [*(root / "workspace" for root in roots[1:]), *roots]
+        taken = {self.named_workspace(other) for other in self.agents}
+        personas = (one / name for one in places if one not in taken for name in _PERSONA)
+        return next((file.parent for file in personas if os.path.isfile(file)), named)  # noqa: PTH113
+
+    def named_workspace(self, agent: str) -> Path:
         if isinstance(own := self.agents[agent].get("workspace"), str):
             return self.locate(own)
         shared = block(self.config, "agents", "defaults").get("workspace")
@@ -62,9 +78,13 @@ class Installation:
         # Older versions put it beside the others, whatever the shared root.
         return nested if shared and (nested.is_dir() or not beside.is_dir()) else beside
 
+    def expand(self, text: str) -> str:
+        """With every variable filled in that has a value here."""
+        known = ChainMap(self.dotenv, self.variables, os.environ)
+        return VARIABLE.sub(lambda found: known.get(found[1], found[0]), text)
+
     def locate(self, text: str) -> Path:
-        known = os.environ | self.variables | self.dotenv
-        text = VARIABLE.sub(lambda found: known.get(found[1], found[0]), text.strip())
+        text = self.expand(text.strip())
         if "\0" in text:
             raise InputError(f"The config names {quoted(text)}, which is not a path.")
         path = self.home / text[2:] if text[:2] in ("~", "~/") else self.state / text

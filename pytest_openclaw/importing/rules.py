@@ -49,6 +49,7 @@ STATE = {
 WORKSPACE = {
     JOBS: "HEARTBEAT.md BOOT.md",
     HISTORY: "openclaw-workspace-state.json .openclaw/workspace-state.json",
+    "it could put memory and notes back into git": ".gitignore",
     "the first-run ritual, which would take over every trial": "BOOTSTRAP.md",
 }
 

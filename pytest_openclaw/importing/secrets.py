@@ -11,7 +11,13 @@ from typing import Any
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.importing.config_file import block, texts
 from pytest_openclaw.importing.installation import VARIABLE, Installation, read_dotenv
-from pytest_openclaw.importing.labels import find_secrets, secrets_in_command
+from pytest_openclaw.importing.scanner import (
+    CODE,
+    find_secrets,
+    is_placeholder,
+    secrets_in_command,
+    texts_in,
+)
 from pytest_openclaw.inputs.document import read_bytes
 from pytest_openclaw.secrets import MASK, Secrets, looks_secret
 from pytest_openclaw.text import decode, parse_json
@@ -23,12 +29,14 @@ _SECRET_FILES = (
     *("secrets.*", "*credentials*.json", "client_secret*.json", "service*account*.json"),
     *("token.*", "tokens.json", "cookies.txt", "cookies.json", "auth.json", "auth-profiles.json"),
     *("oauth*.json", "openclaw.json*", ".pgpass", ".my.cnf", ".htpasswd"),
+    *("*.ppk", "*.jks", "*.1pux", "*.ovpn", "bitwarden_export*", "rclone.conf", ".password-store"),
 )
 _NAMED_FOR_A_SECRET = re.compile(
-    r"(.*[._-])?(api[_-]?keys?|(secret|private|access)[_-]?key|token|secret|passwords?)"
-    r"(\.(txt|json|ya?ml|toml|ini))?"
+    r"(.*[ ._-])?(api[ _-]?keys?|(secret|private|access)[ _-]?key|token|secrets?|credentials"
+    r"|passwords?|logins|(recovery|backup)[ _-]?codes)([ _-]?(export|backup|old|[\d()-]+))*"
+    r"(\.(txt|md|json|ya?ml|toml|ini|[ct]sv|xml|html|rtf|xlsx?|ods|docx?|pdf|zip))?(\.bak)?"
 )
-_CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rb", ".rs", ".java", ".php")
+_EXECUTABLE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _IN_STATE = (
     "credentials/*",
     "secrets/*",
@@ -37,7 +45,9 @@ _IN_STATE = (
 )
 _MOST_FILES_READ = 200
 
-_RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}|\b[0-9a-f-]{36}\b")
+_RANDOM = re.compile(
+    r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}|\b[0-9a-f-]{36}\b"
+)
 _FLAG_OR_QUERY = re.compile(r"(?:^--|\s--|[?&])([\w-]+)(?:[= ]|$)")
 SHORT_SECRET = re.compile(r"password|(^|_)(pin|pw|pwd)$", re.IGNORECASE)
 _COUNT_OF_TOKENS = re.compile(r"max[_-]?([a-z]+[_-]?)?tokens?|tokens?[_-]?(limit|budget)", re.I)
@@ -53,12 +63,15 @@ _ORDINARY = re.compile(
 _HARMLESS = {("auth", "oauth")}
 
 
-def is_secret_file(name: str) -> bool:
-    name = name.lower()
-    if name.endswith((*_CODE, ".sh", ".example", ".sample")):
+def is_secret_file(path: str, *, is_folder: bool = False) -> bool:
+    """By its name. A skill's pages and folders about secrets, such as api/tokens.md, are not."""
+    name, is_a_skills = path.lower().rpartition("/")[2], "skills" in path.split("/")
+    if name.endswith((*CODE, ".sh", ".example", ".sample", ".template")):
         return False
-    is_listed = any(fnmatchcase(name, pattern) for pattern in _SECRET_FILES)
-    return is_listed or bool(_NAMED_FOR_A_SECRET.fullmatch(name))
+    if any(fnmatchcase(name, pattern) for pattern in _SECRET_FILES):
+        return not (is_a_skills and name.endswith(".md"))
+    is_about_them = is_a_skills and (is_folder or name.endswith(".md"))
+    return not is_about_them and bool(_NAMED_FOR_A_SECRET.fullmatch(name))
 
 
 def names_a_secret(name: str) -> bool:
@@ -109,9 +122,14 @@ class Finder:
     def holds_one(self, data: bytes) -> bool:
         return self._known.scrub_bytes(data) != data
 
+    def is_in_binary(self, data: bytes, file_name: str) -> bool:
+        """A compiled program is full of labels such as "password:", so only known values count."""
+        texts = () if data.startswith(_EXECUTABLE) else texts_in(data, file_name)
+        return self.holds_one(data) or any(self.masked(text) != text for text in texts)
+
     def masked(self, text: str, file_name: str = "") -> str:
         text, parts, done = self._known.scrub(text), [], 0
-        for start, end in find_secrets(text, is_code=file_name.lower().endswith(_CODE)):
+        for start, end in find_secrets(text, file_name):
             if start >= done:
                 parts += [text[done:start], MASK]
             done = max(done, end)
@@ -129,19 +147,25 @@ class Finder:
             elif path.name == ".pgpass":
                 self._add(line.rpartition(":")[2] for line in text.splitlines())
             else:
-                self._learn({"secret" if len(text.split()) == 1 else "text": text})
+                self._learn({"secret": text} if len(text.split()) == 1 else {})
+                self._add(text[start:end] for start, end in find_secrets(text, path.name))
 
     def _learn(self, data: Any, *, even_unnamed: bool = False) -> None:
         """`even_unnamed` is for places where a random text is more often a key than an id."""
+        found, values = [], []
         for name, value in leaves(data):
             is_random = even_unnamed and _RANDOM.search(value) and len(value.split()) == 1
             if _ENDS_LIKE_A_SECRET.search(name) or (is_random and not name.lower().endswith("id")):
-                self._add([value, value.removeprefix("Bearer ")])
-            self._add(value[start:end] for start, end in find_secrets(value))
+                found += [value, value.removeprefix("Bearer ")]
+            values.append(value)
+        text = "\n".join(values)
+        self._add([*found, *(text[start:end] for start, end in find_secrets(text))])
 
     def _add(self, values: Iterable[str]) -> None:
         if rare := [
-            one for one in values if not (VARIABLE.search(one) or _ORDINARY.fullmatch(one))
+            one
+            for one in values
+            if not (VARIABLE.search(one) or _ORDINARY.fullmatch(one) or is_placeholder(one))
         ]:
             self._known.add(*rare)
 

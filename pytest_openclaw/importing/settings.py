@@ -1,5 +1,7 @@
 """From a whole openclaw.json to the fragment that shapes one agent."""
 
+import ipaddress
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -12,6 +14,7 @@ from pytest_openclaw.importing.installation import VARIABLE, Installation
 from pytest_openclaw.importing.report import (
     APPROVALS,
     CHANNELS,
+    LIVE,
     MACHINE,
     NO_PART,
     PLUGINS,
@@ -26,11 +29,21 @@ from pytest_openclaw.importing.secrets import (
     names_a_secret,
     secrets_in_arguments,
 )
+from pytest_openclaw.runtime.versions import retired_settings
 
 Place = tuple[str, ...]
 
 _GONE: Any = object()
-_HOST_PATH = re.compile(r"~/|/(Users|home|root|opt|srv|mnt|Volumes|Applications|var)/")
+_PATH = re.compile(
+    r"""(?:^|(?<=[\s=:,;"'(<>|@\[])|(?<=^-\w))"""
+    r"""(?:(?P<root>/(?!/)[^\s/:,;"']*)(?P<more>/)?|~\w*(?:/|$)|[A-Za-z]:\\)"""
+    r"|:///|\bfile:/|(?<![^\s/=])\.\.(?:/|$)|\$\{?(?:HOME|XDG_\w+|\w+_(?:DIR|PATH|FILE|ROOT|HOME))\b"
+)
+_SYSTEM_PATH = re.compile(r"(?<![\w/])(?:/dev/null|(?:/usr)?/bin/[\w.-]+)(?![\w/.-])")
+_RUNTIME = re.compile(r"[/~$]\S*/(node|npx|bunx?|deno|uvx?|python3?|bash|sh)")
+_REMOTE_SHELLS = ("docker", "podman", "ssh", "kubectl")
+_HOST = re.compile(r"://(?:[^/\s@]{0,200}@)?(\[[\w:.]+\]|[\w.-]+)|\b(localhost|127\.0\.0\.1)\b")
+_PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".home", ".home.arpa", ".internal", ".ts.net")
 _HOST_VARIABLES = re.compile(r"OPENCLAW_.*|PATH|HOME|TMPDIR|NODE_.*|(HTTPS?|ALL|NO)_PROXY", re.I)
 _NEED_APPROVALS = ("always", "on-miss", "allowlist", "ask", "auto")
 _PLUGIN_FOLDERS = ("extensions/*", "npm/node_modules/*", "npm/projects/*/node_modules/*")
@@ -38,13 +51,14 @@ _PLUGIN_FOLDERS = ("extensions/*", "npm/node_modules/*", "npm/projects/*/node_mo
 
 class Sieve:
     def __init__(
-        self, installation: Installation, agent: str, finder: Finder, report: Report
+        self, installation: Installation, agent: str, version: str, finder: Finder, report: Report
     ) -> None:
         self.variables: dict[str, None] = {}
         """Those that the fragment reads, and does not set."""
         self._installation, self._agent = installation, agent
         self._finder, self._report = finder, report
-        self._workspace = re.compile(rf"{re.escape(str(installation.workspace(agent)))}(?=/|$)")
+        self._workspace = _spellings_of_workspace(installation, agent)
+        self._retired = dict.fromkeys(retired_settings(version), f"not in OpenClaw {version}")
         channels = [*rules.CHANNEL_PLUGINS.split(), *block(installation.config, "channels")]
         self._plugins = dict.fromkeys(_installed_plugins(installation), PLUGINS)
         self._plugins |= dict.fromkeys(channels, CHANNELS)
@@ -101,27 +115,25 @@ class Sieve:
         if place == ("plugins", "allow") and isinstance(value, list):
             # An empty list would allow every plugin.
             value = [item for item in value if str(item) not in self._plugins] or value
-        return self._portable(value, name)
+        return self._portable(value, place[-1])
 
     def _why_not(self, value: Any, place: Place) -> str | None:
-        if why := rules.reason_for(".".join(place), rules.SETTINGS):
+        name = ".".join(place)
+        if why := rules.reason_for(name, rules.SETTINGS) or self._retired.get(name):
             return why
         match place:
             case [section] if section not in rules.KEPT_SECTIONS.split():
                 return NO_PART
             case ["hooks", key] if key != "internal":
                 return CHANNELS
-            case ["env", "vars", name] if _HOST_VARIABLES.fullmatch(name):
+            case [*_, "env", key] | ["env", "vars", key] if _HOST_VARIABLES.fullmatch(key):
                 return MACHINE
-            case ["plugins", "entries", name] if name in self._plugins:
-                return self._plugins[name]
+            case ["plugins", "entries", key] if key in self._plugins:
+                return self._plugins[key]
             case ["plugins", "slots", _] if str(value) in self._plugins:
                 return PLUGINS
             case ["mcp", "servers", _]:
-                # Without one of these it could not start at all.
-                needed = {key: block(value).get(key) for key in ("command", "args", "url")}
-                has_one = secrets_in_arguments(value) or self._holds_secret(needed, "")
-                return SECRETS if has_one else None
+                return self._why_not_server(block(value))
             case ["tools", "exec", "ask" | "security" | "mode"] if value in _NEED_APPROVALS:
                 return APPROVALS
             case ["hooks", "internal", "enabled"] if value and self._loses_every_hook():
@@ -131,7 +143,34 @@ class Sieve:
         if isinstance(value, dict):
             return SECRETS if _is_reference(value) else None
         is_number = type(value) is int and SHORT_SECRET.search(place[-1])
-        return SECRETS if is_number or self._holds_secret(value, place[-1]) else None
+        if is_number or self._holds_secret(value, place[-1]):
+            return SECRETS
+        return LIVE if self._is_live(value, place[-1]) else None
+
+    def _why_not_server(self, server: dict[str, Any]) -> str | None:
+        # Without one of these it could not start at all.
+        needed = {key: server.get(key) for key in ("command", "args", "url")}
+        if secrets_in_arguments(server) or self._holds_secret(needed, ""):
+            return SECRETS
+        # It goes whole: with only the path left out, it would use a default that may be as real.
+        env = {k: v for k, v in block(server, "env").items() if not _HOST_VARIABLES.fullmatch(k)}
+        is_remote = str(server.get("command")).rpartition("/")[2] in _REMOTE_SHELLS
+        return LIVE if is_remote or self._is_live(server | {"env": env}, "") else None
+
+    def _is_live(self, value: Any, key: str) -> bool:
+        """Whether a trial that runs on this machine could reach the owner's data through it."""
+        # A variable that is passed on has the owner's value, even if that names the workspace.
+        copied = (self._as_copied(text, name) for name, text in leaves(value, key))
+        return any(
+            _names_a_path(text) or _names_a_private_host(text)
+            for one in copied
+            for text in {one, self._installation.expand(one)}
+        )
+
+    def _as_copied(self, text: str, key: str) -> str:
+        text = self._workspace.sub("{{workspace}}", self._filled_in(text))
+        runtime = key == "command" and _RUNTIME.fullmatch(text)
+        return runtime[1] if runtime else text
 
     def _loses_every_hook(self) -> bool:
         entries = block(self._installation.config, "hooks", "internal", "entries")
@@ -152,18 +191,53 @@ class Sieve:
         known = self._installation.variables
         return VARIABLE.sub(lambda found: known.get(found[1], found[0]), text)
 
-    def _portable(self, value: Any, name: str) -> Any:
+    def _portable(self, value: Any, key: str) -> Any:
         if isinstance(value, list):
-            return [self._portable(item, name) for item in value]
+            return [self._portable(item, key) for item in value]
         if isinstance(value, dict):
-            return {key: self._portable(item, name) for key, item in value.items()}
+            return {inner: self._portable(item, inner) for inner, item in value.items()}
         if not isinstance(value, str):
             return value
-        text = self._workspace.sub("{{workspace}}", self._filled_in(value))
+        text = self._as_copied(value, key)
         self.variables |= dict.fromkeys(VARIABLE.findall(text))
-        if _HOST_PATH.match(text):
-            self._report.notes.append(f"{name} names {text}, which a container does not have.")
         return text
+
+
+def _spellings_of_workspace(installation: Installation, agent: str) -> re.Pattern[str]:
+    """Its path here, from the owner's home, and on the machine that a backup was made on."""
+    folder = installation.workspace(agent)
+    paths = {folder, folder.resolve(), installation.named_workspace(agent)}
+    spellings = [re.escape(str(path)) for path in sorted(paths, reverse=True)]
+    home = r"(?:~|\$HOME|\$\{HOME\})"
+    if folder.is_relative_to(installation.home):
+        spellings.append(home + re.escape(str(folder).removeprefix(str(installation.home))))
+    if folder.is_relative_to(installation.state):
+        inner = re.escape(str(folder).removeprefix(str(installation.state)))
+        spellings.append(rf"(?:{home}|(?:/[\w.@-]+){{1,8}})/\.openclaw{inner}")
+    return re.compile(rf"""(?<![\w/.~}}-])(?:{"|".join(spellings)})(?=[/:,;"']|$)""")
+
+
+def _names_a_path(text: str) -> bool:
+    """One outside the sandbox. In a sentence, a word such as /new is a command."""
+    return any(
+        not found["root"]
+        or found["more"]
+        or " " not in text
+        or (found["root"] != "/" and os.path.lexists(found["root"]))
+        for found in _PATH.finditer(_SYSTEM_PATH.sub("", text))
+    )
+
+
+def _names_a_private_host(text: str) -> bool:
+    for found in _HOST.finditer(text):
+        host = (found[1] or found[2]).strip("[]").lower()
+        try:
+            is_private = not ipaddress.ip_address(host).is_global
+        except ValueError:
+            is_private = "." not in host or host.endswith(_PRIVATE_DOMAINS)
+        if is_private:
+            return True
+    return False
 
 
 def _is_reference(value: dict[str, Any]) -> bool:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.project import Project
+from support.secret_samples import HARMLESS, SECRETS
 
 # Every secret here holds PLANTED, so that one search finds any that got through.
 FULL_CONFIG = """
@@ -56,7 +58,7 @@ FULL_CONFIG = """
       env: {A_KEY: '${A}'}},
     shop: {command: 'shop', args: ['--token', 'PLANTED']},
     feed: {url: 'http://127.0.0.1:9/mcp?api_key=PLANTED'},
-    wiki: {url: 'http://127.0.0.1:9/mcp', headers: {'X-Who': 'PLANTED'}},
+    wiki: {url: 'https://wiki.invalid/mcp', headers: {'X-Who': 'PLANTED'}},
   }},
 }
 """
@@ -107,9 +109,7 @@ def full(home):
     for name in (".env", "skills/a/.env.local", "keys/me.pem", ".git/config", "HEARTBEAT.md"):
         home.write(f"workspace/{name}", "PLANTED")
     home.write("workspace/TOOLS.md", b"caf\xe9 PLANTED-bank\r\nPLANTED-refresh PLANTED-gateway\r\n")
-    home.write(
-        "workspace/memory/1.md", "Mine is sk-or-v1-PLANTED0123456789abcdef.".encode("utf-16")
-    )
+    home.write("workspace/memory/1.md", f"Mine is {SECRETS['openrouter'][2]}.".encode("utf-16"))
     home.write("workspace/MEMORY.md", "Wi-Fi password: PLANTED-2024\n")
     home.write("workspace/cache.db", b"\0PLANTED-weather")
     return home
@@ -150,7 +150,7 @@ def test_only_what_shapes_the_agent_is_kept(full):
                     "command": "node",
                     "args": ["{{workspace}}/notes.js", "Leeds", "${REGION}"],
                 },
-                "wiki": {"url": "http://127.0.0.1:9/mcp"},
+                "wiki": {"url": "https://wiki.invalid/mcp"},
             }
         },
     }
@@ -299,8 +299,176 @@ def test_the_switch_for_hooks_goes_with_the_last_hook(home, names, is_on):
 
 @pytest.mark.parametrize("options", ["2026.3.13 --openclaw-driver=cli", "2026.6.11"])
 def test_the_advice_on_versions_can_be_followed(home, options):
-    home.configure(meta={"lastTouchedVersion": options.split()[0]})
-    assert f"pass --openclaw-version={options}." in home.run()
+    version = options.split()[0]
+    defaults = {"memorySearch": {"enabled": True}, "userTimezone": "Europe/Lisbon"}
+    home.configure(meta={"lastTouchedVersion": version}, agents={"defaults": defaults})
+    output = home.run()
+    assert listed(output, f"not in OpenClaw {PINNED_VERSION}") == {"agents.defaults.memorySearch"}
+    assert home.agent().config == {"agents": {"defaults": {"userTimezone": "Europe/Lisbon"}}}
+    assert f"import it with --openclaw-version={version}." in output
+    output = home.run("--name=old", f"--openclaw-version={version}")
+    assert f"--agent old --openclaw-version={options}\n" in output
+    assert home.agent("old").config == {"agents": {"defaults": defaults}}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_no_kind_of_secret_is_copied(home, line_end):
+    for kind, (name, text, secret) in SECRETS.items():
+        content = f"{text.format(secret)}\n".replace("\n", line_end)
+        home.write(f"workspace/notes/{kind}.d/{name}", content.encode())
+    output, copied = home.run(), home.texts()
+    whole = dict.fromkeys(["passwords.csv", "passwords.md", "recovery-codes"])  # Left out.
+    whole["slack-webhook"] = "Post to [secret]\n"
+    wrong = {}
+    for kind, (name, text, secret) in SECRETS.items():
+        copy = copied.get(f"notes/{kind}.d/{name}")
+        expected = whole.get(kind, f"{text.format('[secret]')}\n")
+        if copy != ("[secret]\n" if text.startswith("-----") else expected):
+            wrong[kind] = copy
+        assert f"notes/{kind}.d/{name}" in output
+        assert secret not in output
+    assert wrong == {}
+
+
+def test_a_skill_without_secrets_is_copied_byte_for_byte(home):
+    home.configure(skills={"entries": {"shop": {"apiKey": "your-api-key-here"}}})
+    for name, text in HARMLESS.items():
+        home.write(f"workspace/skills/shop/{name}", text.encode())
+    home.write("workspace/skills/shop/references/secrets.md", "Keep them in the keychain.\n")
+    home.run()
+    assert home.texts() == {
+        "AGENTS.md": "Be brief.",
+        "skills/shop/references/secrets.md": "Keep them in the keychain.\n",
+        **{f"skills/shop/{name}": text for name, text in HARMLESS.items()},
+    }
+
+
+def test_a_binary_file_or_an_archive_with_a_secret_is_left_out(home):
+    home.write("workspace/cache.db", f"\0\1{SECRETS['github'][2]}\0".encode())
+    home.write("workspace/damaged.zip", b"PK\3\4\0\0")
+    for name, text in (("backup.zip", "password: Blue" + "Tiger!Rain"), ("list.zip", "Buy milk.")):
+        with zipfile.ZipFile(home.path / "workspace" / name, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("notes.txt", f"{text}\n" * 9)
+    assert listed(home.run(), "secrets") == {"workspace/cache.db", "workspace/backup.zip"}
+    assert sorted(home.texts()) == ["AGENTS.md", "damaged.zip", "list.zip"]
+
+
+def test_git_takes_the_persona_and_skills_but_no_memory_or_notes(home):
+    private = ["MEMORY.md", "USER.md", "TOOLS.md", "memory/1.md", "diary.md", "people/rui.txt"]
+    shared = ["AGENTS.md", "SOUL.md", "scripts/a.sh", "server.js", "skills/memory/SKILL.md"]
+    for name in (*private, *shared):
+        home.write(f"workspace/{name}", "Text.")
+    home.write("workspace/.gitignore", "!MEMORY.md\n!memory/\n")
+    home.run()
+    assert sorted(home.texts()) == sorted([*private, *shared])
+    subprocess.run(["git", "init", "-q"], check=True)
+    offered = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], text=True)
+    assert [line.removeprefix("agents/main/") for line in offered.splitlines()] == [
+        *(".gitignore", "agent.yaml", *(f"workspace/{name}" for name in shared))
+    ]
+
+
+def test_no_setting_leads_to_the_owners_real_files(home):
+    real, workspace = str(home.write("../notes.json", "{}")), home.path / "workspace"
+    home.write(".env", f"STORE={real}\nMINE={workspace}\n")
+    arguments = {
+        "path": real,
+        "root": "/",
+        "option": f"--db={real}",
+        "joined": f"-d{real}",
+        "shell": f"notes --db '{real}'",
+        "tilde": "~/notes.json",
+        "home": "${HOME}/notes.json",
+        "variable": "${STORE}",
+        "variable-for-workspace": "${MINE}/notes.json",
+        "unset-variable": "${NOTES_DIR}",
+        "file-url": f"file://{real}",
+        "sqlite": f"sqlite:///{real}",
+        "upwards": f"{workspace}/../../notes.json",
+        "beside": f"{workspace}-work/notes.json",
+        "database": "postgresql://localhost/notes",
+    }
+    live = {name: {"command": "notes", "args": [one]} for name, one in arguments.items()}
+    live |= {
+        "env": {"command": "notes", "env": {"MEMORY_FILE_PATH": real}},
+        "cwd": {"command": "notes", "cwd": str(home.path.parent)},
+        "program": {"command": str(home.path.parent / "bin/notes")},
+        "volume": {"command": "docker", "args": ["run", "-v", "notes:data", "notes"]},
+        "loopback": {"url": "http://127.0.0.1:9/mcp"},
+        "lan": {"url": "http://nas.local/mcp"},
+    }
+    own = {
+        "command": "/opt/homebrew/bin/npx",
+        "args": ["-y", "@scope/notes", "~/.openclaw/workspace/a", "/home/node/.openclaw/workspace"],
+        "env": {"DB": f"{workspace}/db.json", "HOME": str(home.path.parent)},
+    }
+    prompt = {"prompt": "After /new, read memory/today.md and/or ask."}
+    home.configure(
+        mcp={"servers": live | {"own": own}},
+        env={"vars": {"VAULT": real}},
+        memory={"search": {"extraPaths": [real]}},
+        skills={"entries": {"notes": {"env": {"NOTES": real}, "config": prompt}}},
+        plugins={"entries": {"memory-wiki": {"config": {"vault": {"path": real}}}}},
+    )
+    assert listed(home.run(), "it leads to your real files") == {
+        *(f"mcp.servers.{name}" for name in live),
+        *("env.vars.VAULT", "memory.search.extraPaths", "skills.entries.notes.env.NOTES"),
+        "plugins.entries.memory-wiki.config.vault.path",
+    }
+    moved = {
+        "command": "npx",
+        "args": ["-y", "@scope/notes", "{{workspace}}/a", "{{workspace}}"],
+        "env": {"DB": "{{workspace}}/db.json"},
+    }
+    assert home.agent().env == ()
+    assert home.agent().config == {
+        "mcp": {"servers": {"own": moved}},
+        "skills": {"entries": {"notes": {"config": prompt}}},
+    }
+
+
+def test_an_agent_without_a_workspace_does_not_stop_the_others(home):
+    home.configure(agents={"list": [{"id": "main"}, {"id": "cook"}]})
+    assert "Left out the agent cook: its workspace" in home.run()
+    assert [path.name for path in (home.project / "agents").iterdir()] == ["main"]
+    assert "workspace of the agent cook is not there" in home.run("--id=cook", code=4)
+
+
+@pytest.mark.parametrize(
+    ("config", "persona"),
+    [(".openclaw", "."), (".openclaw", "workspace"), (".openclaw", "bakery"), (".", ".")],
+)
+def test_a_repository_holds_the_workspace_that_its_config_puts_on_a_server(home, config, persona):
+    settings = {"agents": {"defaults": {"workspace": "/srv/no-such-place/bakery"}}}
+    home.write(f"../../repo/{config}/openclaw.json", json.dumps(settings))
+    home.write(f"../../repo/{persona}/SOUL.md", "You take orders.")
+    home.run(path=home.project.parent / "repo")
+    assert home.texts() == {"SOUL.md": "You take orders."}
+
+
+def test_your_home_is_never_taken_for_a_missing_workspace(home, monkeypatch):
+    monkeypatch.setenv("HOME", str(home.path.parent))
+    home.configure(agents={"defaults": {"workspace": "/srv/no-such-place/bakery"}})
+    home.write("../AGENTS.md", "For another tool.")
+    assert "is not there" in home.run(code=4)
+
+
+def test_a_config_of_nearly_a_megabyte_is_read(home):
+    members = ",".join(f"'+44{number:010}'" for number in range(56_000))
+    home.write("openclaw.json", f"{{channels: {{a: [{members}]}}, tools: {{deny: ['exec']}}}}")
+    home.run()
+    assert home.agent().config == {"tools": {"deny": ["exec"]}}
+
+
+@pytest.mark.parametrize(
+    ("size", "message"), [(1, "includes files more than 1,000 times"), (50_000, "larger than 1 MB")]
+)
+def test_a_fan_of_includes_is_refused(home, size, message):
+    for level in range(9):
+        home.write(f"{level}.json", json.dumps({"$include": [f"{level + 1}.json"] * 10}))
+    home.write("9.json", json.dumps({"a": [1] * size}))
+    home.write("openclaw.json", "{$include: '0.json'}")
+    assert message in home.run(code=4)
 
 
 def test_skills_come_from_every_place_in_order_of_precedence(home):
