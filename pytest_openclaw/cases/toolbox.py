@@ -4,12 +4,20 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks.code import PythonCheck
 from pytest_openclaw.grading.checks.conditions import Matcher
-from pytest_openclaw.inputs.document import located
+from pytest_openclaw.grading.checks.json_values import check_schema
+from pytest_openclaw.inputs.document import Fields, located
 from pytest_openclaw.inputs.schema import Data, Schema, Text, as_data, problem_at
 from pytest_openclaw.relay.offer import Json
 from pytest_openclaw.text import decode, quoted
@@ -67,6 +75,14 @@ class DeclaredTool(Schema):
             raise ValueError(f"parameters should be a JSON Schema, such as {example}.")
         if not (isinstance(required, list) and all(str(name) in properties for name in required)):
             raise ValueError("required should be a list of names that are among the properties.")
+        return schema
+
+    @field_validator("parameters", mode="wrap")
+    @classmethod
+    def _has_known_keywords(cls, node: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        schema = read(node)
+        if isinstance(node, Fields):  # An imported suite's tools stay as upstream wrote them.
+            check_schema(node, key="parameters")
         return schema
 
     @model_validator(mode="after")

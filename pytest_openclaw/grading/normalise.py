@@ -1,7 +1,7 @@
 """One spelling for text that reads the same, whatever its typography or Markdown."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
 
@@ -28,6 +28,8 @@ _OTHER_DIGIT = regex.compile(r"[^\D0-9]")
 _MULTIPLICATION = regex.compile(r"(?<=\d)\*(?=\d)")
 # CommonMark leaves these in `**Total:**5`, and in most Chinese and Japanese.
 _LEFTOVER_BOLD = regex.compile(r"(?<!\d)\*\*|\*\*(?!\d)")
+_INDENTED_FENCE = regex.compile(r"(?m)^[ \t]++(?=```|~~~)")
+_MARKS = {"strong_open": "**", "strong_close": "**", "list_item_open": "- ", "tr_open": "- "}
 
 
 def normalise(text: str) -> str:
@@ -51,17 +53,25 @@ def _compose(form: Literal["NFC", "NFKC"], text: str) -> str:
     return unicodedata.normalize(form, _MANY_ACCENTS.sub("\\g<0>\N{ZERO WIDTH SPACE}", text))
 
 
-def readings(text: str, *, is_markdown: bool = False) -> list[str]:
+def readings(
+    text: str, *, is_markdown: bool = False, spelling: Callable[[str], str] | None = None
+) -> list[str]:
     """The forms in which text is matched, from the plainest to the text as written."""
     forms = [text]
     if is_markdown:
         forms = [strip_markdown(text), _strip_inline_markdown(text), text]
-    return list(dict.fromkeys([*map(normalise, forms), as_written(text)]))
+    spellings = (normalise, as_written) if spelling is None else (spelling,)
+    return list(dict.fromkeys(spell(form) for spell in spellings for form in forms))
 
 
 def strip_markdown(text: str) -> str:
     """The words of rendered Markdown. Ordered lists keep their numbers, and tables their rows."""
     return "".join(_words(_parse(_MULTIPLICATION.sub(r"\\*", text)))).strip()
+
+
+def outline(text: str) -> str:
+    """Like `strip_markdown`, but with `**` around bold text and `- ` before each item and row."""
+    return "".join(_words(_parse(_MULTIPLICATION.sub(r"\\*", text)), keep_marks=True))
 
 
 def _strip_inline_markdown(text: str) -> str:
@@ -71,7 +81,8 @@ def _strip_inline_markdown(text: str) -> str:
 
 def code_blocks(text: str) -> list[tuple[str, str]]:
     """The language and the content of each block of code, at any depth of list or quotation."""
-    blocks = (token for token in _parse(text) if token.type in ("fence", "code_block"))
+    tokens = _parse(_INDENTED_FENCE.sub("", text))
+    blocks = (token for token in tokens if token.type in ("fence", "code_block"))
     return [(block.info.strip().lower(), block.content) for block in blocks]
 
 
@@ -80,7 +91,8 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Either rule would take whole lines out of the text.
-    return MarkdownIt("js-default", {"html": True}).disable(["html_block", "reference"])
+    left_out = ["html_block", "reference"]
+    return MarkdownIt("js-default", {"html": True, "maxNesting": 20}).disable(left_out)
 
 
 @lru_cache(maxsize=16)
@@ -88,16 +100,18 @@ def _parse(text: str) -> "list[Token]":
     return _parser().parse(text)
 
 
-def _words(tokens: Iterable["Token"]) -> Iterator[str]:
+def _words(tokens: Iterable["Token"], *, keep_marks: bool = False) -> Iterator[str]:
     for token in tokens:
         if token.children:
-            yield from _words(token.children)
+            yield from _words(token.children, keep_marks=keep_marks)
         elif token.type == "text":
-            yield _LEFTOVER_BOLD.sub("", token.content)
+            yield token.content if keep_marks else _LEFTOVER_BOLD.sub("", token.content)
         elif token.type == "html_inline":
             yield "\n" if token.content.lower().startswith("<br") else ""
         elif token.type == "list_item_open" and token.info:
             yield f"{token.info}{token.markup} "
+        elif keep_marks and token.type in _MARKS:
+            yield _MARKS[token.type]
         elif token.type in ("th_close", "td_close"):
             yield "\t"
         elif token.type in ("softbreak", "hardbreak", "tr_close"):

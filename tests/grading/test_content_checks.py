@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pytest_openclaw.errors import InputError, TrialError
 from pytest_openclaw.grading.checks import patterns, time_limit
 from pytest_openclaw.grading.checks.numbers import numbers_in
+from pytest_openclaw.grading.normalise import normalise
 from pytest_openclaw.workspace.tree import FOLDER, MAX_FILE_BYTES
 from support.evidence import TOO_LARGE, Grader, failures, link
 
@@ -16,6 +17,10 @@ from support.evidence import TOO_LARGE, Grader, failures, link
 @pytest.fixture
 def grade(tmp_path):
     return Grader(tmp_path)
+
+
+def values_in(text):
+    return [number.value for number in numbers_in(normalise(text))]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,7 @@ def test_how_a_file_was_saved_makes_no_difference(grade, save):
         ("- 5", "5"),
         ("1,234.50.", "1234.5"),
         ("1,2,3", "1 2 3"),
-        ("1,2345", "1 2345"),
+        ("1,2345", "1.2345"),
         ("10-20, 30\u201340, 5%-6%, $7-$8", "10 20 30 40 5 6 7 8"),
         ("On 2026-03-05 at 12:30:15 it was 7", "7"),
         ("2026-03: 9", "9"),
@@ -84,7 +89,7 @@ def test_how_a_file_was_saved_makes_no_difference(grade, save):
     ],
 )
 def test_numbers_are_read_as_a_person_would(text, numbers):
-    assert list(numbers_in(text)) == [Decimal(number) for number in numbers.split()]
+    assert values_in(text) == [Decimal(number) for number in numbers.split()]
 
 
 @given(
@@ -93,7 +98,7 @@ def test_numbers_are_read_as_a_person_would(text, numbers):
     st.sampled_from(["{}", "It is {}.", "({})", "**{}**, I think", "total={} EUR", "${}"]),
 )
 def test_any_number_is_found_in_a_sentence(number, form, sentence):
-    assert list(numbers_in(sentence.format(form.format(number)))) == [number]
+    assert values_in(sentence.format(form.format(number))) == [number]
 
 
 def test_a_file_must_hold_one_number_but_a_reply_may_mention_others(grade):
@@ -200,7 +205,7 @@ OUTSIDE = "a link that leaves the workspace or loops"
     ],
 )
 def test_what_is_not_a_readable_file(grade, files, found, exists, hides_nothing):
-    for condition in ("contains: a", "regex: '.*'", "equals: ''", "json_schema: {}"):
+    for condition in ("contains: a", "regex: '^$'", "equals: ''", "json_schema: {}"):
         assert [seen for _, seen in failures(grade(f"file: out, {condition}", files))] == [found]
     assert grade("file: out", files).passed == exists
     assert grade("file: out, excludes: a", files).passed == hides_nothing

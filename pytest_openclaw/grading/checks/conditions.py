@@ -1,22 +1,24 @@
 """Conditions on a piece of text: a file, a reply, a command's output or a tool's argument."""
 
 import json
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
 import regex
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from pytest_openclaw.grading.checks import json_values
+from pytest_openclaw.grading.checks import json_values, numbers
 from pytest_openclaw.grading.checks.base import Finding
-from pytest_openclaw.grading.checks.numbers import is_within, numbers_in
 from pytest_openclaw.grading.checks.patterns import check_pattern, search
-from pytest_openclaw.inputs.schema import Data, OneOrMore, Schema, Text, as_data
-from pytest_openclaw.text import quoted
+from pytest_openclaw.grading.checks.time_limit import time_limit
+from pytest_openclaw.grading.normalise import as_written, normalise, outline, readings
+from pytest_openclaw.inputs.schema import Data, OneOrMore, Schema, Text, as_data, problem_at
+from pytest_openclaw.text import map_strings, quoted
 
-_MANY_ACCENTS = regex.compile(r"\p{M}{30}(?=\p{M})")
+# What a user's pattern may hold: a character by its code, and a test that something is nowhere.
+_NAMES_A_CHARACTER = regex.compile(r"\\(?:[uU]\p{Hex}{4}|x\p{Hex}{2}|N\{)| -~|(?i:ascii)")
+_FORBIDS = regex.compile(r"\(\?!(?:\.|\[|\(\?s)|\[\^[^\]]*[*`#]")
 
 
 class Expected(Schema):
@@ -42,12 +44,23 @@ class Conditions(Schema):
     number: Decimal | None = None
     tolerance: Annotated[Decimal, Field(ge=0)] = Decimal(0)
     json_path: Annotated[Text, AfterValidator(json_values.check_path)] | None = None
-    json_schema: Annotated[Data, AfterValidator(json_values.check_schema)] | None = None
+    json_schema: Annotated[Data, BeforeValidator(json_values.check_schema)] | None = None
+
+    @field_validator("contains", "excludes", mode="before")
+    @classmethod
+    def _is_not_empty(cls, node: Any) -> Any:
+        if node == []:
+            raise problem_at(node, "the list is empty, so the condition always holds.")
+        return node
 
     @model_validator(mode="after")
-    def _tolerance_needs_a_number(self) -> Self:
+    def _can_fail(self) -> Self:
         if self.tolerance and self.number is None:
             raise ValueError("tolerance goes with number, which is missing.")
+        if self.ignore_case and not (self.demands or self.excludes):
+            raise ValueError("ignore_case goes with a condition, such as contains.")
+        if self.regex and self.number is None and _matches_anything(self.regex):
+            raise ValueError(f"the regex /{self.regex}/ matches any text, even none.")
         return self
 
     @property
@@ -58,26 +71,41 @@ class Conditions(Schema):
             self.json_path is not None and not self.excludes
         )
 
-    def judge_text(self, text: str, *, is_prose: bool = False) -> Iterator[Finding]:
-        """In prose, JSON may sit in a code block and a number among other numbers."""
-        text = _normal(text.removeprefix("\N{BYTE ORDER MARK}"))
+    def judge_text(self, text: str, *, is_reply: bool = False) -> Iterator[Finding]:
+        """A reply is Markdown: its JSON may sit in a code block, and its number among others."""
+        text = as_written(text)
         wants_json = self.json_path or self.json_schema is not None
-        if not wants_json and not (self.equals and self.equals.text is None):
-            if self.equals and self.equals.text is not None:
-                holds = self._fold(text.strip()) == self._fold(self.equals.text.strip())
-                expected = f"exactly {quoted(self.equals.text)}"
-                yield Finding(holds=holds, expected=expected, found=quoted(text))
-            yield from self._judge_spelling(text, is_prose)
+        if wants_json or (self.equals and self.equals.text is None):
+            yield from self._judge_json(text, is_reply)
             return
-        try:
-            value = json_values.select(json_values.load(text, is_prose), self.json_path)
-        except json_values.Unusable as problem:
-            if self.demands:
-                yield Finding(holds=False, expected=problem.expected, found=problem.found)
-            # Breaking the JSON must not be a way around a guard.
-            yield from self._judge_exclusions("" if problem.is_valid_json else text)
-        else:
-            yield from self._judge_value(value)
+        if self.equals and self.equals.text is not None:
+            wanted = self._forms(self.equals.text.strip())
+            forms = readings(text, is_markdown=is_reply)
+            holds = any(self._fold(form.strip()) in wanted for form in forms)
+            expected = f"exactly {quoted(self.equals.text)}"
+            yield Finding(holds=holds, expected=expected, found=quoted(text))
+        yield from self._judge_spelling(text, is_reply)
+
+    def _judge_json(self, text: str, is_reply: bool) -> Iterator[Finding]:
+        values, problems = [], []
+        for source in json_values.sources_in(text) if is_reply else [text]:
+            try:
+                values.append(json_values.select(json_values.load(source), self.json_path))
+            except json_values.Unusable as problem:
+                problems.append(problem)
+        judged = [(value, list(self._judge_value(value))) for value in values]
+        right = [value for value, findings in judged if all(one.holds for one in findings)]
+        for value, findings in judged:
+            # Another block does no harm, unless it is a second answer to the same question.
+            counts = self.json_path or not right or json_values.is_like(value, right[0])
+            yield from (one for one in findings if counts or one.guard)
+        if self.demands and not values:
+            yield Finding(holds=False, expected=problems[-1].expected, found=problems[-1].found)
+        # Breaking the JSON must not be a way around a guard.
+        if not all(problem.is_valid_json for problem in problems):
+            yield from self.judge_exclusions(text, is_reply)
+        elif not values:
+            yield from self.judge_exclusions("", is_reply)
 
     def _judge_value(self, value: Any) -> Iterator[Finding]:
         place = f" at {self.json_path}" if self.json_path else ""
@@ -86,69 +114,110 @@ class Conditions(Schema):
             yield Finding(holds=True, expected=f"a value{place}", found=found)
         if self.equals:
             if isinstance(value, str) and isinstance(self.equals.value, str):
-                holds = self._fold(value) == self._fold(self.equals.value)
+                wanted = self._forms(self.equals.value)
+                holds = any(self._fold(form) in wanted for form in readings(value))
             else:
-                holds = json_values.same(value, self.equals.value)
+                pair = (map_strings(one, normalise) for one in (value, self.equals.value))
+                holds = json_values.same(*pair)
             expected = f"{json_values.show(self.equals.value)}{place}"
             yield Finding(holds=holds, expected=expected, found=found)
         if self.json_schema is not None:
             violation = json_values.violation(value, self.json_schema)
             expected = f"JSON{place} that fits the schema"
             yield Finding(holds=not violation, expected=expected, found=violation or found)
-        for finding in self._judge_spelling(_normal(json_values.as_text(value)), is_prose=False):
+        for finding in self._judge_spelling(json_values.as_text(value), is_reply=False):
             yield finding.model_copy(update={"expected": finding.expected + place})
 
-    def _judge_spelling(self, text: str, is_prose: bool) -> Iterator[Finding]:
+    def _judge_spelling(self, text: str, is_reply: bool) -> Iterator[Finding]:
         found = quoted(text)
-        folded = self._fold(text) if self.contains else ""
+        forms = readings(text, is_markdown=is_reply) if self.contains else []
+        folded = [self._fold(form) for form in forms]
         for wanted in self.contains:
-            holds = self._fold(wanted) in folded
+            holds = any(
+                one in form and regex.search(numbers.whole_number_pattern(one), form)
+                for one in self._forms(wanted)
+                for form in folded
+            )
             yield Finding(holds=holds, expected=f"text containing {quoted(wanted)}", found=found)
-        yield from self._judge_exclusions(text)
+        yield from self.judge_exclusions(text, is_reply)
         if self.regex:
-            match = search(_normal(self.regex), text, ignore_case=self.ignore_case)
-            yield Finding(holds=bool(match), expected=f"a match for /{self.regex}/", found=found)
-            if not match:
+            picked = self._pick(as_written(self.regex), text, is_reply)
+            expected = f"a match for /{self.regex}/"
+            yield Finding(holds=picked is not None, expected=expected, found=found)
+            if picked is None:
                 return
-            text = match[1 if match.groups() else 0] or ""
+            text = picked
         if self.number is not None:
-            yield self._judge_number(self.number, text, is_prose)
+            yield self._judge_number(self.number, text, is_reply)
 
-    def _judge_exclusions(self, text: str) -> Iterator[Finding]:
-        folded = self._fold(text) if self.excludes else ""
+    def judge_exclusions(self, text: str, is_reply: bool) -> Iterator[Finding]:
+        forms = readings(text, is_markdown=is_reply)[::-1] if self.excludes else []
+        pairs = [(form, self._fold(form)) for form in forms]
         for unwanted in self.excludes:
-            at = folded.find(self._fold(unwanted))
-            source = text if len(text) == len(folded) else folded  # ß folds to two letters.
-            found = quoted(text if at < 0 else source[max(at - 80, 0) : at + len(unwanted) + 80])
+            places = (
+                # ß folds to two letters.
+                (form if len(form) == len(folded) else folded)[max(at - 80, 0) : at + len(one) + 80]
+                for form, folded in pairs
+                for one in self._forms(unwanted)
+                if (at := folded.find(one)) >= 0
+            )
+            place = next(places, None)
             expected = f"text without {quoted(unwanted)}"
-            yield Finding(holds=at < 0, expected=expected, found=found, guard=True)
+            yield Finding(
+                holds=place is None, expected=expected, found=quoted(place or text), guard=True
+            )
 
-    def _judge_number(self, number: Decimal, text: str, is_prose: bool) -> Finding:
+    def _pick(self, pattern: str, text: str, is_reply: bool) -> str | None:
+        """The first group of the pattern's match, or else the whole match."""
+        is_typographic = normalise(pattern) != pattern or _NAMES_A_CHARACTER.search(pattern)
+        forms = readings(
+            text, is_markdown=is_reply, spelling=as_written if is_typographic else normalise
+        )
+        matches = [search(pattern, form, ignore_case=self.ignore_case) for form in forms]
+        first = next(filter(None, matches), None)
+        if not first or (_FORBIDS.search(pattern) and not all(matches)):
+            return None
+        group = 1 if first.groups() else 0
+        picked = first[group] or ""
+        if is_reply and self.number is not None:  # Earlier matches are the working.
+            with time_limit(f"the pattern /{pattern}/"):
+                for match in first.re.finditer(first.string):
+                    picked = match[group] if regex.search(r"\d", match[group] or "") else picked
+        return picked
+
+    def _judge_number(self, number: Decimal, text: str, is_reply: bool) -> Finding:
         expected = f"the number {number}" + (f" ± {self.tolerance}" if self.tolerance else "")
-        candidates: Iterable[Decimal] = numbers_in(text)
-        if not is_prose:
+        found = quoted(text)
+        if is_reply:
+            plain = normalise(text if self.regex else outline(text))
+            answer = numbers.answer_in(plain, number, self.tolerance)
+            if sum(1 for _ in numbers.numbers_in(plain)) > 1:
+                given = "no single answer" if answer is None else f"the answer {answer}"
+                found = f"{given} in {found}"
+        else:
+            values = (one.value for one in numbers.numbers_in(normalise(text)))
+            answer = next(values, None)
             # Or a file that lists every number would hold any answer.
-            distinct: set[Decimal] = set()
-            for candidate in candidates:
-                distinct.add(candidate)
-                if len(distinct) > 1:
-                    return Finding(holds=False, expected=f"only {expected}", found=quoted(text))
-            candidates = distinct
-        holds = any(is_within(candidate, number, self.tolerance) for candidate in candidates)
-        return Finding(holds=holds, expected=expected, found=quoted(text))
+            if answer is not None and not all(numbers.is_same(one, answer) for one in values):
+                return Finding(holds=False, expected=f"only {expected}", found=found)
+        holds = answer is not None and numbers.is_within(answer, number, self.tolerance)
+        return Finding(holds=holds, expected=expected, found=found)
+
+    def _forms(self, wanted: str) -> list[str]:
+        """Text with no letter or digit, such as a dash, means those very characters."""
+        has_words = any(map(str.isalnum, wanted))
+        forms = readings(wanted) if has_words else [as_written(wanted) or wanted]
+        return [self._fold(form) for form in forms]
 
     def _fold(self, text: str) -> str:
-        return _normal(text).casefold() if self.ignore_case else _normal(text)
+        return text.casefold() if self.ignore_case else text
 
 
-def _normal(text: str) -> str:
-    """One spelling for line ends and for accented letters."""
-    text = text.replace("\r\n", "\n")
-    if text.isascii():
-        return text
-    # Normalising a run of accents takes quadratic time, so a long one is broken up.
-    broken_up = _MANY_ACCENTS.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
-    return unicodedata.normalize("NFC", broken_up)
+def _matches_anything(pattern: str) -> bool:
+    """One that matches no text at all finds that in any text, unless it looks around itself."""
+    has_both_anchors = regex.search(r"\^|\\A", pattern) and regex.search(r"\$|\\[Zz]", pattern)
+    looks_around = has_both_anchors or regex.search(r"\(\?<?!|\\B", pattern)
+    return pattern == "^.*$" or bool(search(pattern, "", ignore_case=False) and not looks_around)
 
 
 class Matcher(Conditions):

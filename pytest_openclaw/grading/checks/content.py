@@ -122,4 +122,15 @@ class ReplyCheck(Check, Conditions):
         replies = [turn.reply for turn in subject.evidence.trajectory.turns]
         if self.turn != "all":
             replies = replies[-1:] if self.turn is None else replies[self.turn - 1 : self.turn]
-        return self.judge_text("\n\n".join(replies), is_prose=True)
+        yield from self.judge_text("\n\n".join(replies), is_reply=True)
+        number = self.turn or len(subject.evidence.trajectory.turns)
+        remarks = [
+            call.text
+            for call in subject.evidence.trajectory.calls
+            if call.tool_calls and not call.fault and number in ("all", call.turn)
+        ]
+        for remark in filter(None, remarks):
+            for finding in self.judge_exclusions(remark, is_reply=True):
+                if not finding.holds:
+                    found = f"{finding.found}, said beside a tool call"
+                    yield finding.model_copy(update={"found": found})

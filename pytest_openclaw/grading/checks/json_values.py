@@ -1,8 +1,8 @@
 """Reading, selecting from and validating the JSON that an agent wrote."""
 
 import json
-import re
 from collections.abc import Iterator
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -11,10 +11,30 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError, valid
 from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012, specification_with
 
 from pytest_openclaw.errors import TrialError
+from pytest_openclaw.grading.checks.numbers import without_float_error
 from pytest_openclaw.grading.checks.time_limit import time_limit
-from pytest_openclaw.text import one_line, parse_json, quoted
+from pytest_openclaw.grading.normalise import code_blocks
+from pytest_openclaw.inputs.schema import as_data, problem_at
+from pytest_openclaw.text import one_line, parse_json, quoted, suggestion
+
+_ANNOTATIONS = (
+    *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"),
+    *("$defs", "definitions", "$comment", "title", "description", "default", "examples"),
+    *("deprecated", "readOnly", "writeOnly"),
+    *("contentEncoding", "contentMediaType", "contentSchema"),
+)
+_COMPANIONS = {
+    "then": "if",
+    "else": "if",
+    "minContains": "contains",
+    "maxContains": "contains",
+    "exclusiveMinimum": "minimum",
+    "exclusiveMaximum": "maximum",
+}
+"""Keywords that a draft may read only as part of another."""
 
 
 class Unusable(Exception):
@@ -22,13 +42,35 @@ class Unusable(Exception):
         self.expected, self.found, self.is_valid_json = expected, found, is_valid_json
 
 
-def load(text: str, is_prose: bool) -> Any:
-    if is_prose and len(parts := re.split(r"(?m)^```\w*[ \t]*$", text)) == 3:
-        text = parts[1]
+def load(text: str) -> Any:
     try:
         return parse_json(text)
     except ValueError as error:
         raise Unusable("JSON", f"{quoted(text)} ({error})", is_valid_json=False) from None
+
+
+def sources_in(reply: str) -> list[str]:
+    """The reply's blocks of JSON, or else the whole reply."""
+    if _is_json(reply):
+        return [reply]
+    blocks = code_blocks(reply)
+    found = [code for language, code in blocks if language == "json" or _is_json(code)]
+    return found or [reply]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        parse_json(text)
+    except ValueError:
+        return False
+    return True
+
+
+def is_like(left: Any, right: Any) -> bool:
+    """Whether two documents could be answers to one question."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left == right or bool(left.keys() & right.keys())
+    return type(left) is type(right)
 
 
 def check_path(path: str) -> str:
@@ -63,6 +105,8 @@ def same(left: Any, right: Any) -> bool:
         return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(map(same, left, right))
+    if isinstance(left, float) and left != right:
+        left = float(without_float_error(Decimal(str(left))))
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
@@ -74,21 +118,43 @@ def show(value: Any) -> str:
     return one_line(json.dumps(value, ensure_ascii=False))
 
 
-def check_schema(schema: dict[str, Any]) -> dict[str, Any]:
+def check_schema(node: Any, *, key: str = "json_schema") -> Any:
+    """Takes the schema as it was read, since its keys know their lines."""
+    if not isinstance(schema := as_data(node), dict):
+        return node
     if not isinstance(schema.get("$schema", ""), str):
-        raise ValueError("json_schema is not valid: $schema should be a draft's address.")
+        raise ValueError(f"{key} is not valid: $schema should be a draft's address.")
     try:
         validators.validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
-        raise ValueError(
-            f"json_schema is not valid at {error.json_path}: {error.message}"
-        ) from None
+        raise ValueError(f"{key} is not valid at {error.json_path}: {error.message}") from None
+    _refuse_unknown_keywords(node)
     return schema
+
+
+def _refuse_unknown_keywords(node: dict[str, Any]) -> None:
+    """A validator passes over a keyword that it does not know, so the rule would always hold."""
+    dialect = str(node.get("$schema", ""))
+    draft = validators.validator_for({"$schema": dialect}, Draft202012Validator)
+    known = {*draft.VALIDATORS, *_ANNOTATIONS, *_COMPANIONS}
+    specification = specification_with(dialect, default=DRAFT202012)
+    waiting = [node]
+    while waiting:
+        schema = waiting.pop()
+        for key in schema:
+            if key not in known and not key.startswith("x-"):
+                hint = suggestion(key, sorted(known)) or " Start a keyword of your own with x-."
+                raise problem_at(key, f"unknown schema keyword {quoted(key)}.{hint}")
+            if key not in draft.VALIDATORS and _COMPANIONS.get(key, key) not in schema:
+                raise problem_at(key, f"{key} does nothing without {_COMPANIONS[key]}.")
+        waiting += [one for one in specification.subresources_of(schema) if isinstance(one, dict)]
 
 
 def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[ValidationError]:
     """In decimal: the library divides floats, and finds that 19.99 is no multiple of 0.01."""
-    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+    if validator.is_type(value, "number") and (
+        Fraction(without_float_error(Decimal(str(value)))) % Fraction(str(step))
+    ):
         yield ValidationError(f"{value} is not a multiple of {step}")
 
 

@@ -41,6 +41,8 @@ def _read_matcher(node: Any) -> Any:
 
 
 def _as_list(node: Any) -> Any:
+    if node == []:
+        raise problem_at(node, "the list is empty. Give fields with their values.")
     return [node] if isinstance(node, dict) else node
 
 
@@ -64,6 +66,8 @@ class ServiceCheck(Check):
     def _asks_one_thing(self) -> Self:
         if sum(getattr(self, verb) is not None for verb in _WORDING) != 1:
             raise ValueError(f"a service check takes exactly one of: {', '.join(_WORDING)}.")
+        if not all(self.unless):
+            raise ValueError("unless needs fields with their values, or it excuses everything.")
         if self.max is None and not self._least:
             raise ValueError("min: 0 always holds. To forbid something, write max: 0.")
         if self.max is not None and self._least > self.max:
@@ -165,7 +169,7 @@ class ServiceCheck(Check):
 
     def _value(self, item: Item, name: str, matcher: Matcher) -> Any:
         found = item if name == "*" else item.get(name)
-        if matcher.json_path or matcher.json_schema:
+        if matcher.json_path or matcher.json_schema is not None:
             return found
         if self._verb == "requested":
             # A slash or a query at the end makes no other address.
