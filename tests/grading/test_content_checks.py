@@ -198,7 +198,6 @@ OUTSIDE = "a link that leaves the workspace or loops"
         ({}, "no such file", False, True),
         ({"out": link("nowhere")}, "no such file", False, True),
         ({"out": FOLDER}, "a folder", True, False),
-        ({"out": TOO_LARGE}, TOO_LARGE.note, True, False),
         ({"out": link("/somewhere/else")}, OUTSIDE, False, False),
         ({"out": link("../up")}, OUTSIDE, False, False),
         ({"out": link("out")}, OUTSIDE, False, False),
@@ -210,6 +209,14 @@ def test_what_is_not_a_readable_file(grade, files, found, exists, hides_nothing)
     assert grade("file: out", files).passed == exists
     assert grade("file: out, excludes: a", files).passed == hides_nothing
     assert grade("file: out, absent: true", files).passed == (not files)
+
+
+def test_the_text_of_a_file_too_large_to_keep_is_not_graded(grade):
+    assert grade("file: out", {"out": TOO_LARGE}).passed
+    assert not grade("file: out, absent: true", {"out": TOO_LARGE}).passed
+    for condition in ("contains: a", "excludes: a"):
+        with pytest.raises(TrialError, match="too large to keep"):
+            grade(f"file: out, {condition}", {"out": TOO_LARGE})
 
 
 def test_a_link_inside_is_followed_and_a_binary_file_is_searched(grade):

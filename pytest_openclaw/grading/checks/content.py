@@ -1,6 +1,6 @@
 """Checks on a file or on the reply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, model_validator
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.checks.base import Check, Finding, Subject
 from pytest_openclaw.grading.checks.conditions import Conditions
+from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.inputs.schema import InnerPath
 from pytest_openclaw.text import decode, quoted
 from pytest_openclaw.workspace.diff import describe
@@ -75,6 +76,13 @@ class FileCheck(Check, Conditions):
             for finding in self.judge_text(""):
                 holds = finding.guard and entry is None
                 yield finding.model_copy(update={"holds": holds, "found": describe(entry)})
+
+    def missing_evidence(self, evidence: Evidence, findings: Sequence[Finding]) -> str | None:
+        needs_content = self.demands or self.excludes
+        may_hide_a_change = self.unchanged and all(finding.holds for finding in findings)
+        if needs_content or may_hide_a_change or not find(evidence.workspace, self.file):
+            return super().missing_evidence(evidence, findings)
+        return None
 
     def _compare(self, seed: Tree, workspace: Tree) -> Finding:
         # What a link leads to can change while the link stays as it was.
