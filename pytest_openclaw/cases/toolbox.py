@@ -16,7 +16,7 @@ from pydantic import (
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks.code import PythonCheck
 from pytest_openclaw.grading.checks.conditions import Matcher
-from pytest_openclaw.grading.checks.json_values import check_schema
+from pytest_openclaw.grading.checks.json_values import read_schema
 from pytest_openclaw.inputs.document import Fields, located
 from pytest_openclaw.inputs.schema import Data, Schema, Text, as_data, problem_at
 from pytest_openclaw.relay.offer import Json
@@ -80,10 +80,8 @@ class DeclaredTool(Schema):
     @field_validator("parameters", mode="wrap")
     @classmethod
     def _has_known_keywords(cls, node: Any, read: ValidatorFunctionWrapHandler) -> Any:
-        schema = read(node)
-        if isinstance(node, Fields):  # An imported suite's tools stay as upstream wrote them.
-            check_schema(node, key="parameters")
-        return schema
+        # An imported suite's tools stay as upstream wrote them.
+        return read_schema(node, read, key="parameters") if isinstance(node, Fields) else read(node)
 
     @model_validator(mode="after")
     def _has_a_result(self, info: ValidationInfo) -> Self:

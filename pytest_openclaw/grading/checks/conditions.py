@@ -6,7 +6,14 @@ from decimal import Decimal
 from typing import Annotated, Any, Self
 
 import regex
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from pytest_openclaw.grading.checks import json_values, numbers
 from pytest_openclaw.grading.checks.base import Finding
@@ -44,7 +51,7 @@ class Conditions(Schema):
     number: Decimal | None = None
     tolerance: Annotated[Decimal, Field(ge=0)] = Decimal(0)
     json_path: Annotated[Text, AfterValidator(json_values.check_path)] | None = None
-    json_schema: Annotated[Data, BeforeValidator(json_values.check_schema)] | None = None
+    json_schema: Annotated[Data, WrapValidator(json_values.read_schema)] | None = None
 
     @field_validator("contains", "excludes", mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 """Reading, selecting from and validating the JSON that an agent wrote."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -15,9 +15,10 @@ from referencing.jsonschema import DRAFT202012, specification_with
 
 from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.checks.numbers import without_float_error
+from pytest_openclaw.grading.checks.patterns import JSON_PATHS, check_literals
 from pytest_openclaw.grading.checks.time_limit import time_limit
 from pytest_openclaw.grading.normalise import code_blocks
-from pytest_openclaw.inputs.schema import as_data, problem_at
+from pytest_openclaw.inputs.schema import problem_at
 from pytest_openclaw.text import one_line, parse_json, quoted, suggestion
 
 _ANNOTATIONS = (
@@ -75,7 +76,8 @@ def is_like(left: Any, right: Any) -> bool:
 
 def check_path(path: str) -> str:
     try:
-        jsonpath.compile(path)
+        JSON_PATHS.compile(path)
+        check_literals(path)
     except jsonpath.JSONPathError as error:
         raise ValueError(f"not a JSONPath: {error.args[0]}.") from None
     return path
@@ -85,7 +87,7 @@ def select(document: Any, path: str | None) -> Any:
     """The value at `path`; a list when the path can match several."""
     if path is None:
         return document
-    query = jsonpath.compile(path)
+    query = JSON_PATHS.compile(path)
     try:
         with time_limit(f"the path {path}"):
             # The library would parse a string again, as if it were a document.
@@ -118,10 +120,9 @@ def show(value: Any) -> str:
     return one_line(json.dumps(value, ensure_ascii=False))
 
 
-def check_schema(node: Any, *, key: str = "json_schema") -> Any:
-    """Takes the schema as it was read, since its keys know their lines."""
-    if not isinstance(schema := as_data(node), dict):
-        return node
+def read_schema(node: Any, read: Callable[[Any], Any], *, key: str = "json_schema") -> Any:
+    """Wraps the reading of a schema, since only the keys of `node` know their lines."""
+    schema = read(node)
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError(f"{key} is not valid: $schema should be a draft's address.")
     try:
