@@ -15,7 +15,7 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.content import FileCheck
 from pytest_openclaw.grading.checks.services import ServiceCheck
-from pytest_openclaw.grading.checks.tool_catalog import ToolCatalog
+from pytest_openclaw.grading.checks.tool_catalog import ToolCatalog, has_plugins
 from pytest_openclaw.grading.checks.tools import ToolCheck
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.relay.trajectory import argument_names
@@ -64,10 +64,8 @@ def refuse_mistaken_checks(
     if not checks or case.suite or (case.template and not case.variant):
         return
     seed = case.starting_workspace(agent)
-    has_plugins = "plugins" in config or ".openclaw/extensions" in seed
-    catalog = replace(
-        _catalog(case), config=config, is_complete=version in TESTED and not has_plugins
-    )
+    has_more = has_plugins(config) or ".openclaw/extensions" in seed
+    catalog = replace(_catalog(case), config=config, is_complete=version in TESTED and not has_more)
     for check in checks:
         is_tool = isinstance(check, ToolCheck)
         found = check.mistakes(catalog) if is_tool else _mistakes_of_path(check, seed)

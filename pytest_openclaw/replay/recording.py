@@ -1,7 +1,7 @@
 """A recording's stored form, `<folder>/<contestant>/<case>/<trial>.json`. It holds no real path."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.relay.traffic import Scene
 from pytest_openclaw.relay.trajectory import Limit, text_of
-from pytest_openclaw.replay.volatile import hollow, mask
+from pytest_openclaw.replay.volatile import Period, Value, hollow, mask
 from pytest_openclaw.results.record import Environment, Fingerprints, Slot
 from pytest_openclaw.results.store import case_folder, read_model
 from pytest_openclaw.text import digest, slug
@@ -78,12 +78,16 @@ class Recording(BaseModel):
     messages: list[Message]
     steps: list[Step]
     stopped: Limit | None = None
+    recorded: Period | None = None
+    """When the trial ran. None in the earliest recordings."""
     ended_at: float | None = None
     """Only of a case whose grade depends on it."""
     score: float | None = None
     """Only of an A/B trial."""
     verdicts: dict[str, Verdict] = {}
     """By a digest of the criteria and the evidence."""
+    judged_values: dict[str, list[str]] = {}
+    """By the same digests: the dates and ids in the judged files, which the digests leave out."""
 
 
 def recording_file(folder: Path, slot: Slot) -> Path:
@@ -146,21 +150,31 @@ def prompt_sections(prompt: str, places: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in named.items() if name != "Runtime"}
 
 
-def verdict_key(case: Case, rubric: Rubric, evidence: Evidence, places: Mapping[str, str]) -> str:
-    """Of what a judge sees, a replay has already compared all but the files."""
+def verdict_key(
+    case: Case, rubric: Rubric, evidence: Evidence, places: Mapping[str, str]
+) -> tuple[str, list[Value]]:
+    """A digest of the criteria and the judged files, and the dates and ids that it leaves out.
+
+    Of what a judge sees, a replay has already compared all but the files.
+    """
     paths = sorted({*case.outputs, *changed_paths(evidence.seed, evidence.workspace)})
     paths = [path for path in paths if not {"__pycache__", ".git"} & set(path.split("/"))]
-    files = [_steady(path, evidence.workspace.get(path), case.masks, places) for path in paths]
-    return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files])
+    values: list[Value] = []
+
+    def steady(text: str) -> str:
+        masked, found = mask(hollow(text, places), case.masks)
+        values.extend(found)
+        return masked
+
+    contents = {path: _content(evidence.workspace.get(path)) for path in paths}
+    files = [[steady(path), content and steady(content)] for path, content in contents.items()]
+    return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files]), values
 
 
-def _steady(
-    path: str, entry: Entry | None, masks: Sequence[str], places: Mapping[str, str]
-) -> list[str | None]:
-    content = entry.text if entry else None
-    if entry and content is None:
-        content = describe(entry)  # All that the judge is told of it.
-    return [text and mask(hollow(text, places), masks)[0] for text in (path, content)]
+def _content(entry: Entry | None) -> str | None:
+    if entry and entry.text is None:
+        return describe(entry)  # All that the judge is told of it.
+    return entry.text if entry else None
 
 
 def _short(value: Any) -> str:

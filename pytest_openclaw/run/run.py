@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent, load_agent
+from pytest_openclaw.cases.check_mistakes import refuse_mistaken_checks
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.errors import InputError, NotRun
@@ -180,6 +181,7 @@ class Run:
         version = self.backends.version(backend)
         if warning := check_support(version, settings.driver, fragment):
             self.warn_once(warning)
+        refuse_mistaken_checks(case, agent, fragment, version, planned.overridden)
         if case.tools:
             check_case_can_have_tools(case, version, settings.driver)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pytest_openclaw.cases.rubric import Rubric
@@ -24,6 +25,7 @@ from pytest_openclaw.replay.recording import (
     recording_file,
     verdict_key,
 )
+from pytest_openclaw.replay.volatile import Period
 from pytest_openclaw.results.identity import differences, identity_from
 from pytest_openclaw.results.record import Fingerprints, Record
 from pytest_openclaw.results.store import read_model
@@ -53,6 +55,10 @@ class Recorder:
     def save(self, attempt: Attempt, grade: Grade, prints: Fingerprints) -> None:
         setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
         agent, secrets = Path(setup.contestant.agent), self._secrets()
+        judged = [
+            (*verdict_key(setup.case, rubric, evidence, places), verdict)
+            for rubric, evidence, verdict in self._judged
+        ]
         recording = Recording(
             format_version=1,
             label=plain_label(setup.contestant.label, setup.contestant.arm),
@@ -74,12 +80,11 @@ class Recorder:
                 step_of(exchange, places, secrets.scrub) for exchange in attempt.traffic.exchanges
             ],
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
+            recorded=Period(attempt.started_at, datetime.now(UTC)),
             ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
             score=grade.score if setup.case.treatment else None,
-            verdicts={
-                verdict_key(setup.case, rubric, evidence, places): verdict
-                for rubric, evidence, verdict in self._judged
-            },
+            verdicts={key: verdict for key, _, verdict in judged},
+            judged_values={key: [one.text for one in values] for key, values, _ in judged},
         )
         try:
             write_recording(self._file, secrets.scrub_model(recording))
@@ -108,12 +113,13 @@ class Replay:
         )
         self.setup = replace(setup, traits=traits)
         self._playing: tuple[Player, Scene] | None = None
+        self._seed: Tree = {}
         self._reworded: list[str] = []
         self._changes: list[str] = []
 
     def check_inputs(self, seed: Tree) -> None:
         """An A/B verdict credits an arm's words with the moves, so those must be as recorded."""
-        case = self.setup.case
+        case, self._seed = self.setup.case, seed
         self._reworded = _changed(
             self._recording.inputs, inputs_of(seed, self.setup.fragment, case)
         )
@@ -126,7 +132,7 @@ class Replay:
             return self._secrets().scrub(text)
 
         masks = self.setup.case.masks
-        self._playing = Player(self._recording, scene, masks, scrub, self._stale), scene
+        self._playing = Player(self._recording, scene, self._seed, masks, scrub, self._stale), scene
         return self._playing[0]
 
     def finish(self) -> None:
@@ -147,13 +153,14 @@ class Replay:
 
     def verdict(self, rubric: Rubric, evidence: Evidence) -> Verdict:
         assert self._playing
-        key = verdict_key(self.setup.case, rubric, evidence, self._playing[1].places)
-        if key not in self._recording.verdicts:
+        player, scene = self._playing
+        verdict = player.verdict(*verdict_key(self.setup.case, rubric, evidence, scene.places))
+        if verdict is None:
             raise self._record_again(
                 "The criteria, or the files that the agent left, are not those that the recorded "
                 "judge saw, so its verdict does not hold."
             )
-        return self._recording.verdicts[key]
+        return verdict
 
     def changes(self, record: Record) -> list[str]:
         """Words for each part of the trial's identity that is not as recorded."""

@@ -134,6 +134,11 @@ class Gateway:
                     timeoutMs=_BROWSER_SECONDS * 1000,
                 )
 
+    async def mcp_tools(self, session: str) -> list[str]:
+        """Those that a conversation has. Behind tool search, no request to the model names them."""
+        groups = (await self.call("tools.effective", sessionKey=session))["groups"]
+        return [tool["id"] for group in groups if group["id"] == "mcp" for tool in group["tools"]]
+
     async def stop_all(self) -> None:
         thorough = {} if self._is_older else {"clearQueued": True}
         while active := await self._active_sessions():

@@ -81,6 +81,10 @@ def wrapped(name, text, **details):
     return json.dumps({"tool": {"name": name}, "result": result}, indent=2)
 
 
+FROM_OUTSIDE = (
+    'SECURITY NOTICE: Take care.\n\n\n<<<EXTERNAL_UNTRUSTED_CONTENT id="1">>>\nSource: API\n---\n'
+    '{}\n<<<END_EXTERNAL_UNTRUSTED_CONTENT id="1">>>'
+)
 ERROR_IN_A_FILE = '{"status": "error", "error": "x"}'
 
 
@@ -106,6 +110,8 @@ ERROR_IN_A_FILE = '{"status": "error", "error": "x"}'
         ("sessions_spawn", '{"status": "forbidden", "error": "Not allowed.", "role": "a"}', True),
         ("sessions_spawn", wrapped("sessions_spawn", "No.", status="forbidden"), True),
         ("sessions_spawn", wrapped("sessions_spawn", "Yes.", status="accepted"), False),
+        ("pantry__count", FROM_OUTSIDE.format(wrapped("count", "42", status="error")), True),
+        ("pantry__count", FROM_OUTSIDE.format(wrapped("count", "42", mcpTool="count")), False),
         ("bank.pay", "Error: ValueError: the balance is too low", True),
         ("bank.pay", '{"status": "cancelled", "error": null}', False),
     ],

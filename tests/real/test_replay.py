@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from datetime import date, timedelta
 
 import pytest
 
@@ -31,6 +32,7 @@ TOKEN = "tok-5be07a91c3d2f846"
 LONG_KEY = "-----BEGIN-----\nMIIEvQIBADANBg\n-----END-----"
 # The gateway is replaced after with-helper, so that comes last.
 IN_ORDER = ("test_hand.py", "cases")
+DAY = "date -d 2027-03-05 +%Y-%m-%d"
 HAND_WRITTEN = """
     def test_hand(openclaw_session, openclaw_workspace):
         (openclaw_workspace / "jars.sh").write_text("echo 42 jars")
@@ -86,6 +88,9 @@ MODELS = {
     "script": plays(shell("sh jars.sh"), DONE),
     "judged": plays(shell("sh menu.sh > menu.txt; printf '\\0%08d' $$ > x.bin"), DONE),
     "prompt": plays(DONE),
+    "day-shown": plays(shell("sh day.sh"), DONE),
+    "day-filed": plays(shell("sh day.sh > day.txt"), DONE),
+    "today": plays(shell("date -u +%F | tee day.txt"), DONE),
     "loop": plays(shell("echo done > out.txt")),
     "with-helper": delegates,
     "volatile": steps(
@@ -124,6 +129,9 @@ def recorded(tmp_path_factory):
     for name in ("script", "prompt", "with-helper"):
         project.asking(name)
     project.asking("judged", judge="The menu is short.")
+    for name in ("day-shown", "day-filed", "today"):
+        project.write(f"cases/{name}/workspace/day.sh", DAY)
+        project.asking(name, judge="It gives the day.")
     project.asking("loop", "[{file: out.txt}]", max_calls=2)
     project.asking("volatile", masks="['order-[0-9]+']")
     checks = "[{tool_called: browser, result: {contains: 42 jars}}]"
@@ -149,7 +157,7 @@ def copy_of(recorded, path, **env):
 def test_recordings_are_small_and_hold_no_secret_or_real_path(recorded):
     assert recorded.run.code == 0
     files = list((recorded.path / "recordings").rglob("*.json"))
-    assert len(files) == 9
+    assert len(files) == 12
     for file in files:
         text = file.read_text()
         assert len(text) < 15_000
@@ -180,6 +188,19 @@ def test_a_replay_elsewhere_gives_the_same_scores_for_nothing(recorded, tmp_path
     assert f"The set-up is not as recorded: {'; '.join(changed)}." in run.output
 
 
+def make_older(file, days):
+    """As if it was recorded so many days ago, by a judge who quoted that day's date."""
+    recording = json.loads(file.read_text())
+    [[today]] = recording["judged_values"].values()
+    [verdict] = recording["verdicts"].values()
+    verdict["criteria"][0]["quote"] = today
+    earlier = {
+        day: str(date.fromisoformat(day) - timedelta(days))
+        for day in {today, *(moment[:10] for moment in recording["recorded"].values())}
+    }
+    file.write_text(re.sub("|".join(earlier), lambda day: earlier[day[0]], json.dumps(recording)))
+
+
 def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     project = copy_of(recorded, tmp_path / "changed")
     project.write("cases/script/workspace/jars.sh", "echo 41 jars")
@@ -188,6 +209,9 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     project.case("prompt", "prompt: Something else.\nchecks: [{reply: true, contains: done}]")
     project.write("cases/with-helper/workspace/SOUL.md", "You refuse.")
     project.write("cases/page/workspace/skills/jam/SKILL.md", "Freeze it.")
+    for name in ("day-shown", "day-filed"):
+        project.write(f"cases/{name}/workspace/day.sh", DAY.replace("%m-%d", "%d-%m"))
+    make_older(*(project.path / "recordings").glob("*/today/1.json"), days=40)
     project.asking("new")
     project.asking("loop", "[{file: out.txt, contains: other}]", max_calls=9)
     [file] = (project.path / "recordings").glob("*/volatile/1.json")
@@ -197,13 +221,18 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     run = project.pytest(*IN_ORDER, "--openclaw-replay=recordings", "--openclaw-sandbox=local")
     outcomes = {name.partition("[")[0]: outcome for name, outcome in run.junit_outcomes.items()}
     assert outcomes == {
-        **dict.fromkeys(["script", "test_hand", "loop"], "failure"),
-        **dict.fromkeys(["judged", "prompt", "new"], "error"),
-        **dict.fromkeys(["with-helper", "page", "test_persona", "volatile"], "passed"),
+        **dict.fromkeys(["script", "test_hand", "loop", "day-shown"], "failure"),
+        **dict.fromkeys(["judged", "prompt", "new", "day-filed"], "error"),
+        **dict.fromkeys(["with-helper", "page", "test_persona", "volatile", "today"], "passed"),
     }
     assert "expected: 42 jars\n  found:    41 jars" in run.output
     assert "- 42 jars\n+ 40 jars" in run.output
+    assert "expected: 2027-03-05\n  found:    2027-05-03" in run.output
+    [verdict] = run.record("today")["grade"]["verdicts"]
+    [call] = run.trajectory("today")["calls"][0]["tool_calls"]
+    assert verdict["criteria"][0]["quote"] == call["result"].strip()
     for case, cause in [
+        ("day-filed", "its verdict does not hold"),
         ("prompt", "a change to the prompt"),
         ("judged", "its verdict does not hold"),
         ("new", "does not exist"),

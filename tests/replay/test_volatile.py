@@ -1,8 +1,11 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.replay.volatile import fill, hollow, mask, rename
+from pytest_openclaw.replay.volatile import Period, fill, has_moved, hollow, mask, rename
 
 HERE = {"sandbox": "/tmp/openclaw-a1", "workspace": "/tmp/openclaw-a1/workspace"}
 THERE = {"sandbox": "/sandbox", "workspace": "/agent/workspace"}
@@ -44,6 +47,82 @@ def test_what_changes_by_itself_is_not_a_difference(one, other):
 )
 def test_a_real_difference_stays_one(one, other):
     assert mask(one)[0] != mask(other)[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "tool", "kind"),
+    [
+        ("http://localhost:8080/", "exec", "fixed"),
+        ("http://localhost:34009/", "exec", "id"),
+        ("D41D8CD98F00B204E9800998ECF8427E", "exec", "fixed"),
+        ("D41D8CD98F00B204E9800998ECF8427E", "browser", "id"),
+        ("886313e1-3b8a-5372-9b90-0c9aee199e5d", "exec", "fixed"),
+        ('{"timeoutMs": 500}', "read", "fixed"),
+        ('{"durationMs": 27}', "exec", "measured"),
+        ('{"updatedAtMs": 1798600473259}', "automations", "measured"),
+        ('{"nextRunAt": "2027-01-04T09:00:00.000Z"}', "automations", "measured"),
+        ('{"dueMs": 1798600473259}', "exec", "date"),
+        ("-rwxr-xr-x 1 a a 12 Dec 25 11:14 a.sh", "exec", "fixed"),
+    ],
+)
+def test_a_value_that_only_looks_random_must_be_the_same(text, tool, kind):
+    assert [value.kind for value in mask(text, (), tool)[1]] == [kind]
+
+
+LISBON = ZoneInfo("Europe/Lisbon")
+LAYOUTS = [
+    *("%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%f%z", "%A, %d %B %Y", "%b %d, %Y"),
+    *("%a %b %e %H:%M:%S UTC %Y", "%b %e %H:%M:%S", "%A, %B %dth, %Y - %I:%M %p"),
+]
+
+
+def around(moment):
+    return Period(moment - timedelta(seconds=20), moment + timedelta(seconds=20))
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.datetimes(datetime(2026, 1, 3), datetime(2028, 12, 1), timezones=st.just(UTC)),
+    st.timedeltas(timedelta(minutes=2), timedelta(days=400)),
+    st.sampled_from(LAYOUTS),
+    st.sampled_from([-2, 2, 30]),
+)
+def test_a_date_may_move_with_the_clock_and_no_further(then, passed, layout, days_off):
+    zone = UTC if "UTC" in layout else LISBON
+
+    def accepts(moment):
+        old, new = (one.astimezone(zone).strftime(layout) for one in (then, moment))
+        assert [value.text for value in mask(new)[1]] == [new]
+        return old == new or has_moved(old, new, around(then), around(then + passed), [zone])
+
+    wrong = then + passed + timedelta(days=days_off)
+    assert accepts(then + passed)
+    assert not accepts(wrong) or abs(wrong - then) < timedelta(days=1)
+
+
+THEN, NOW = datetime(2027, 3, 5, 10, tzinfo=UTC), datetime(2027, 3, 8, 15, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_accepted", "without_a_recorded_time"),
+    [
+        ("2027-03-05", "2027-03-08", True, True),
+        ("1804240800000", "1804518000000", True, True),
+        ("2027-03-06 09:00", "2027-03-09 09:00", True, False),
+        ("2027-03-05", "2027-03-09", False, False),
+        ("2027-03-05", "2027-08-03", False, False),
+        ("2027-03-25", "2027-28-03", False, False),
+        ("2027-03-05", "Mar 8, 2027", False, False),
+        ("2027-03-05 10:00", "2027-03-08", False, False),
+        ("2027-03-05 10:00", "2027-03-08 16:00", False, False),
+        ("2027-03-05 10:00Z", "2027-03-09 00:00+09:00", False, False),
+        ("Fri 2027-03-05", "Tue 2027-03-08", False, False),
+        ("1804240800000", "1804521600000", False, False),
+    ],
+)
+def test_what_counts_as_moved(old, new, is_accepted, without_a_recorded_time):
+    assert has_moved(old, new, around(THEN), around(NOW), [UTC]) is is_accepted
+    assert has_moved(old, new, None, around(NOW), [UTC]) is without_a_recorded_time
 
 
 def test_paths_move_to_another_sandbox_and_lookalikes_do_not():

@@ -39,6 +39,11 @@ _FAILURES_IN_TEXT = {
     ),
     "process": re.compile(r"\ANo (active )?session found for "),
 }
+_FROM_OUTSIDE = re.compile(
+    r"(?>(?:SECURITY NOTICE:.*?)?\s*<<<EXTERNAL_UNTRUSTED_CONTENT.*?\n---\n)(.*)\n<<<END_[^\n]*\s*",
+    re.DOTALL,
+)
+"""OpenClaw's frame around what comes from the web or an MCP server."""
 _FAILED_STATUSES = ("error", "forbidden", "blocked", "approval-unavailable")
 
 
@@ -64,7 +69,8 @@ def has_failed(call: ToolCall, case_tools: Collection[str]) -> bool:
         return True
     if call.name in case_tools:
         return _reports_error(call.result)
-    text, data = call.result, _as_object(call.result)
+    text = outside[1] if (outside := _FROM_OUTSIDE.fullmatch(call.result)) else call.result
+    data = _as_object(text)
     if data.keys() == {"status", "tool", "error"} or _REFUSAL.match(text):
         return True
     details = None
@@ -136,7 +142,7 @@ class ToolCatalog:
     @property
     def hides_calls(self) -> bool:
         """Whether the model calls tools from a script, where the calls cannot be seen."""
-        tools = self.config.get("tools") or {}
+        tools = _block(self.config, "tools")
         search, code_mode = tools.get("toolSearch"), tools.get("codeMode")
         if isinstance(search, Mapping):
             search = search.get("enabled", True) and search.get("mode", "code") == "code"
@@ -159,16 +165,31 @@ class ToolCatalog:
         return {name: one for name, one in tools if is_call_of(pattern, name, self.case_tools)}
 
     def _may_be_configured(self, choice: str) -> bool:
-        """Whether the tool policy names it, or it may be of an MCP server that was not listed."""
-        policy = json.dumps(self.config.get("tools")).lower()
+        """Whether it may be a plugin's or an MCP server's tool that is denied or was not listed."""
+        policy = json.dumps(_block(self.config, "tools")).lower()
         for entry in re.findall(r'"([^"*]+\*?)"', policy):
             if fnmatchcase(choice, entry) or fnmatchcase(entry, choice):
                 return True
-        for server in (self.config.get("mcp") or {}).get("servers") or {}:
-            prefix = re.sub(r"[^a-z0-9_-]", "-", server.lower())
+        hides_some = re.search(r'"(allow"|profile"|group:|\*")', policy)
+        if hides_some and has_plugins(self.config):
+            return True
+        literal = re.split(r"[*?[]", choice)[0]
+        for name, server in _block(_block(self.config, "mcp"), "servers").items():
+            prefix = re.sub(r"[^a-z0-9_-]", "-", name.lower())
             prefix = (prefix if prefix[:1].isalpha() else f"mcp-{prefix}")[:30] + "__"
-            literal = re.split(r"[*?[]", choice)[0]
             fits = literal.startswith(prefix) or (literal != choice and prefix.startswith(literal))
-            if fits and not any(name.lower().startswith(prefix) for name in self.offered):
+            is_listed = any(tool.lower().startswith(prefix) for tool in self.offered)
+            if fits and (hides_some or _block(server, "toolFilter") or not is_listed):
                 return True
         return False
+
+
+def has_plugins(config: Mapping[str, Any]) -> bool:
+    """Every trial's config has an entry for memory-core."""
+    plugins = _block(config, "plugins")
+    return bool({*plugins, *_block(plugins, "entries")} - {"entries", "memory-core"})
+
+
+def _block(holder: Any, key: str) -> Mapping[str, Any]:
+    found = holder.get(key) if isinstance(holder, Mapping) else None
+    return found if isinstance(found, Mapping) else {}
