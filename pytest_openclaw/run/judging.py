@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.cases.model import Case
@@ -27,13 +25,6 @@ from pytest_openclaw.run.tape import Recorder, Replay
 from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import digest, map_strings
 
-_RENDERING_SOURCES = (
-    *("grading/dossier.py", "grading/document*.py", "grading/hearing.py", "grading/verdict.py"),
-    *("grading/judge.py", "run/judging.py", "services/history.py", "workspace/diff.py", "text.py"),
-    *("experiments/blinding.py", "experiments/loading.py"),
-    *("formats/*/judg*.py", "formats/*/question.py", "formats/*/transcript.py"),
-)
-
 
 class Judge:
     """Scores the trial so far against criteria in words."""
@@ -54,18 +45,11 @@ class Judge:
 
 
 def judge_fingerprint(case: Case, endpoint: Endpoint | None, repeats: int) -> str | None:
+    """What all of a case's trials share. `Verdict.request` has one trial's whole request."""
     if not (case.judge and endpoint):
         return None
     rubric = case.judge.model_dump(mode="json")
-    return digest(rubric, case.outputs, _who(endpoint), repeats, rendering_digest())
-
-
-@cache
-def rendering_digest() -> str:
-    """Of the code that makes a judge's request, so that no change to it can go unnoticed."""
-    package = Path(__file__).parents[1]
-    files = sorted(file for pattern in _RENDERING_SOURCES for file in package.glob(pattern))
-    return digest([file.read_text(encoding="utf-8") for file in files])
+    return digest(rubric, case.outputs, _who(endpoint), repeats)
 
 
 def _who(endpoint: Endpoint) -> dict[str, Any]:
