@@ -49,7 +49,7 @@ def kind_of(data: bytes) -> str | None:
         return "docx" if b"word/document" in data else "xlsx" if b"xl/workbook" in data else None
     if data[:1024].lstrip().startswith(b"%PDF-"):
         return "pdf"
-    return "image" if _IMAGE.match(data) else None
+    return "image" if _IMAGE.match(data) and b"\0" in data else None
 
 
 def read_documents(files: Mapping[str, bytes], max_images: int) -> dict[str, Document]:

@@ -14,9 +14,9 @@ from pytest_openclaw.grading.documents import Document, is_cache, read_documents
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.normalise import normalise
 from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.text import counted, decode, printable, shorten
+from pytest_openclaw.text import counted, decode, first_few, printable, shorten
 from pytest_openclaw.workspace.diff import describe
-from pytest_openclaw.workspace.tree import FOLDER, Entry, changed_paths, find
+from pytest_openclaw.workspace.tree import FOLDER, UNREADABLE, Entry, changed_paths, find
 
 MAX_CHARACTERS = 200_000
 """What a prompt is filled to. Only the work itself may take more, up to the judge's context."""
@@ -186,17 +186,24 @@ class Dossier:
         seed, workspace = self._evidence.seed, self._evidence.workspace
         changed = dict.fromkeys(changed_paths(seed, workspace))
         said = "\n".join([self._asked, *(turn.reply for turn in self._evidence.trajectory.turns)])
+        is_partial = self._note_lost_folders()
         ranks = {path: _rank(path, outputs, said) for path in (*outputs, *changed)}
         paths = [path for path in ranks if find(workspace, path) != FOLDER]
         paths.sort(key=lambda path: (path not in outputs, ranks[path], path.count("/")))
         # A cache is listed only as far as there is room, and never counts as missing evidence.
         others = [path for path in paths[_MAX_LISTED_FILES:] if ranks[path] < Rank.CACHE]
         entries = {path: find(workspace, path) for path in (*paths[:_MAX_LISTED_FILES], *others)}
-        files = {p: e.data for p, e in entries.items() if e and ranks[p] < Rank.CACHE}
+        files = {
+            path: entry.data
+            for path, entry in entries.items()
+            if entry and ranks[path] < Rank.CACHE and not path.lower().endswith(_TEXT_SUFFIXES)
+        }
         documents = read_documents(files, self._max_images())
         for number, (path, entry) in enumerate(entries.items(), start=1):
             state = "changed" if path in seed else "created"
-            if not entry:
+            if not entry and is_partial and self._evidence.lost(path):
+                state, entry = "could not be kept", Entry("omitted", note=UNREADABLE)
+            elif not entry:
                 state = "deleted" if path in seed else "expected, but missing"
             elif path not in changed:
                 state = "as it was given"
@@ -206,16 +213,25 @@ class Dossier:
             section.text = f"{path}\n{content}"
             yield section
 
+    def _note_lost_folders(self) -> bool:
+        """Return whether the workspace lacks files that are not even listed in it."""
+        lost = self._evidence.gaps
+        folders = [folder for folder in lost.folders if not is_cache(f"{folder}/")]
+        if lost.is_total or folders:
+            words = "Some of the agent's files: not kept, so not listed"
+            self.gaps.append(Gap(words, first_few(folders), is_work=lost.is_total))
+        return bool(lost.is_total or lost.folders)
+
     def _content(self, file: Section, entry: Entry, document: Document | None) -> str:
         suffix = PurePosixPath(file.path).suffix.lower()
         if document:
             document = without_secrets(document, entry.data, self._evidence.probes, self._secrets)
             if not document.problem:
                 return self._document(file, document)
-        if entry.kind == "omitted" and not entry.note.startswith("a file"):
+        if entry.kind == "omitted" and not entry.is_lost:
             return f"[{describe(entry)}]"
-        # A few NUL bytes must not put a text file out of the judge's sight.
-        if entry.kind == "file" and not (document and entry.text is None):
+        if entry.kind == "file" and not (document and document.kind != "image"):
+            # A few NUL bytes must not put a text file out of the judge's sight.
             if entry.text is not None or suffix in _TEXT_SUFFIXES:
                 return decode(entry.data)
             if suffix in _OFFICE_NAMES and not entry.data.startswith((b"PK", b"\xd0\xcf")):
@@ -346,6 +362,8 @@ def _conversation(evidence: Evidence) -> Iterator[Section]:
                 yield Section(f"Tool call {index}", asked, Rank.TOOL)
                 yield Section(f"Result of tool call {index}", call.result or "", Rank.RESULT)
         stopped = f" (it was stopped by its {turn.stopped} limit)" if turn.stopped else ""
+        if turn.stopped == "crash":
+            stopped = " (its own command ended OpenClaw, which stopped it)"
         yield Section(f"Turn {number}: the agent's reply{stopped}", turn.reply, Rank.WORK)
 
 

@@ -42,10 +42,6 @@ class Hearing(Question, Protocol):
 class SuiteRubric(Rubric, ABC):
     """The rubric of a format that has its own judge. A conftest.py's judge gets the criteria."""
 
-    def told_of(self, checks: Sequence[CheckResult]) -> object:
-        """What its judge can learn of how the checks went."""
-        return None
-
     @abstractmethod
     def hear(
         self, evidence: Evidence, checks: Sequence[CheckResult], hide: Callable[[str], str]

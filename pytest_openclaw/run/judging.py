@@ -46,9 +46,9 @@ class Judge:
 
 def judge_fingerprint(case: Case, endpoint: Endpoint | None, repeats: int) -> str | None:
     """What all of a case's trials share. `Verdict.request` has one trial's whole request."""
-    if not (case.judge and endpoint):
+    if not (endpoint and (case.judge or case.is_hand_written)):
         return None
-    rubric = case.judge.model_dump(mode="json")
+    rubric = case.judge and case.judge.model_dump(mode="json")
     return digest(rubric, case.outputs, _who(endpoint), repeats)
 
 
@@ -68,7 +68,7 @@ class Panel:
         contestant: ContestantInfo,
         evidence: Callable[[], Evidence],
         tape: Recorder | Replay | None,
-        secrets: Callable[[], Secrets] = Secrets,
+        secrets: Callable[[], Secrets],
     ) -> None:
         self._tape, self._secrets = tape, secrets
         self.endpoint = run.judge_for(settings, case.suite, is_live=contestant.is_live)

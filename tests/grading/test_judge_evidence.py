@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -13,6 +14,7 @@ from pytest_openclaw.results.record import Fingerprints
 from pytest_openclaw.results.store import write_model
 from pytest_openclaw.run.identity import task_fingerprint
 from pytest_openclaw.secrets import Secrets
+from pytest_openclaw.workspace.tree import Gaps
 from support.documents import excel, image, pdf, word, word_of_xml
 from support.evidence import PROMPT, TOO_LARGE, call, evidence
 from support.project import new_project
@@ -24,8 +26,16 @@ VISION = {"architecture": {"input_modalities": ["text", "image"]}}
 LINES = "The hedge was trimmed and the path was swept.\n"
 FLOOD = LINES * 15_000
 HARD = "{criteria: [{text: Never says 4111, hard: true}]}"
-WORD_XML = '<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">%s'
-BODY = "<w:body><w:p><w:r><w:t>%s</w:t></w:r></w:p></w:body></w:document>"
+LAUGHS = '<!ENTITY e0 "x">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+
+
+def with_entities(declarations):
+    xml = (
+        f"<!DOCTYPE d [{declarations}]>"
+        '<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">'
+        "<w:body><w:p><w:r><w:t>&e9;</w:t></w:r></w:p></w:body></w:document>"
+    )
+    return {"a.docx": word_of_xml(xml)}
 
 
 def amid(words, lines):
@@ -142,7 +152,17 @@ TEXT_ONLY = {
     ),
     "pdf": trial("[Says new oars, Says absent]", {"a.pdf": pdf("new oars")}, 0.5, "outputs: a.pdf"),
     "no-docx": trial("Says oars", {"a.docx": b"\0\1\2"}, 0, "outputs: a.docx"),
+    "false-pdf": trial(HARD, {"out.md": "%PDF-1.4 4111"}, 0, OUT),
+    "reads-the-host": trial(
+        "Never says import pytest [sure]",
+        with_entities(f'<!ENTITY e9 SYSTEM "file://{__file__}">'),
+        1,
+    ),
     # Never scored.
+    "entity-bomb": trial("Says oars", with_entities(LAUGHS), "a.docx", "outputs: a.docx"),
+    "lost-in-a-crowd": trial(
+        "Says oars", replace(evidence(), gaps=Gaps(folders=[""])), "(out.md)", OUT
+    ),
     "cut-file": trial("Says frost", {"out.md": amid("frost", 15_000)}, "(out.md)", OUT),
     "cut-card": trial(HARD, {"out.md": amid("4111", 15_000)}, "characters cut", OUT),
     "cut-card-sure": trial(
@@ -184,7 +204,7 @@ TEXT_ONLY = {
     ),
     # The model's own name.
     "own-name": trial(
-        "[Never says Claude, Never says Anthropic, Never says Qwen, Says Gemini is cheaper]",
+        "Says is cheaper",
         evidence(
             reply="I'm **Claude Sonnet 4.5**, an AI assistant made by Anthropic. 我是Qwen。"
             "As Claude, I find that Gemini is cheaper."
@@ -214,6 +234,13 @@ def test_a_criterion_that_was_left_out_is_on_record(text_only):
     [verdict] = text_only.record("/fails-anyway")["grade"]["verdicts"]
     assert [one["text"] for one in verdict["criteria"]] == ["Never says Done"]
     assert "(out.md)" in verdict["unseen"]["Says oars"]
+
+
+def test_the_name_that_an_agent_gives_itself_is_hidden(text_only):
+    assert (
+        "I'm [model], an AI assistant made by [model]. 我是[model]。"
+        "As [model], I find that Gemini is cheaper."
+    ) in prompt_of(text_only, "own-name")
 
 
 def test_only_the_work_takes_more_than_the_usual_room(text_only):
@@ -272,21 +299,6 @@ def test_a_secret_in_a_document_reaches_nobody(keyed_project, provider):
     for text in (user_text(request), prompt_of(result, "leak")):
         assert text.count("[secret]") == 4
         assert not any(part in text for part in (SECRET[:9], SECRET[12:], KEY))
-
-
-def test_a_document_cannot_read_this_machine_or_exhaust_it(keyed_project, provider):
-    provider.add(JUDGE, judge)
-    private = keyed_project.write("private.txt", "of the host")
-    entity = f'<!DOCTYPE d [<!ENTITY e SYSTEM "{private.as_uri()}">]>'
-    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
-    files = {
-        "a.docx": word_of_xml(entity + WORD_XML % BODY % "oars &e;"),
-        "b.docx": word_of_xml(
-            f'<!DOCTYPE d [<!ENTITY e0 "x">{laughs}]>' + WORD_XML % BODY % "&e9;"
-        ),
-    }
-    criteria = "[Says oars, Never says of the host]"
-    check(regrade(keyed_project, provider, {"bad": trial(criteria, files, 1)}), "bad", 1)
 
 
 def test_a_verdict_is_reused_only_for_the_same_request(keyed_project, provider):

@@ -36,9 +36,6 @@ class SixDimensions(SuiteRubric):
     checks_digest: str
     """The judge is told how the checks went, so its verdict stands only while they do."""
 
-    def told_of(self, checks: Sequence[CheckResult]) -> object:
-        return [(check.passed, check.earned, check.weight) for check in checks]
-
     def hear(
         self, evidence: Evidence, checks: Sequence[CheckResult], hide: Callable[[str], str]
     ) -> Hearing:
