@@ -64,7 +64,9 @@ def refuse_mistaken_checks(
     if not checks or case.suite or (case.template and not case.variant):
         return
     seed = case.starting_workspace(agent)
-    has_more = has_plugins(config) or ".openclaw/extensions" in seed
+    has_more = (
+        "openclaw_config" in fixtures or has_plugins(config) or ".openclaw/extensions" in seed
+    )
     catalog = replace(_catalog(case), config=config, is_complete=version in TESTED and not has_more)
     for check in checks:
         is_tool = isinstance(check, ToolCheck)
