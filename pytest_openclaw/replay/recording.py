@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from pytest_openclaw.cases.model import Case
 from pytest_openclaw.cases.rubric import Rubric
+from pytest_openclaw.grading.documents import read_documents, without_secrets
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.verdict import Verdict
 from pytest_openclaw.relay.traffic import Scene
@@ -17,6 +18,7 @@ from pytest_openclaw.relay.trajectory import Limit, text_of
 from pytest_openclaw.replay.volatile import Period, Value, hollow, mask
 from pytest_openclaw.results.record import Environment, Fingerprints, Slot
 from pytest_openclaw.results.store import case_folder, read_model
+from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.text import digest, slug
 from pytest_openclaw.workspace.diff import describe
 from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths, find, resolve
@@ -88,6 +90,8 @@ class Recording(BaseModel):
     """By a digest of the criteria and the evidence."""
     judged_values: dict[str, list[str]] = {}
     """By the same digests: the dates and ids in the judged files, which the digests leave out."""
+    verdict_key_version: Literal[1, 2] = 1
+    """From 2, those digests cover documents, images and what was done in the services."""
 
 
 def recording_file(folder: Path, slot: Slot) -> Path:
@@ -151,11 +155,11 @@ def prompt_sections(prompt: str, places: Mapping[str, str]) -> dict[str, str]:
 
 
 def verdict_key(
-    case: Case, rubric: Rubric, evidence: Evidence, places: Mapping[str, str]
+    case: Case, rubric: Rubric, evidence: Evidence, places: Mapping[str, str], version: int
 ) -> tuple[str, list[Value]]:
     """A digest of the criteria and the judged files, and the dates and ids that it leaves out.
 
-    Of what a judge sees, a replay has already compared all but the files.
+    Of what a judge sees, a replay has already compared all but the files and the services.
     """
     paths = sorted({*case.outputs, *changed_paths(evidence.seed, evidence.workspace)})
     paths = [path for path in paths if not {"__pycache__", ".git"} & set(path.split("/"))]
@@ -167,13 +171,27 @@ def verdict_key(
         return masked
 
     contents = {path: _content(evidence.workspace.get(path)) for path in paths}
+    if version > 1:
+        contents |= _documents(evidence, paths)
+        if history := evidence.services:
+            contents["/services"] = "\n".join(one.describe() for one in history.log if one.act)
     files = [[steady(path), content and steady(content)] for path, content in contents.items()]
     return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files]), values
 
 
+def _documents(evidence: Evidence, paths: list[str]) -> Iterator[tuple[str, str]]:
+    """Each document's text, since its bytes hold the time of saving, and each image's digest."""
+    files = {path: evidence.workspace[path].data for path in paths if path in evidence.workspace}
+    for path, document in read_documents(files, max_images=0).items():
+        if document.kind == "image":
+            yield path, _short(files[path].hex())
+        elif text := without_secrets(document, files[path], evidence.probes, Secrets()).text:
+            yield path, text
+
+
 def _content(entry: Entry | None) -> str | None:
     if entry and entry.text is None:
-        return describe(entry)  # All that the judge is told of it.
+        return describe(entry)
     return entry.text if entry else None
 
 

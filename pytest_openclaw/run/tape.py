@@ -56,7 +56,7 @@ class Recorder:
         setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
         agent, secrets = Path(setup.contestant.agent), self._secrets()
         judged = [
-            (*verdict_key(setup.case, rubric, evidence, places), verdict)
+            (*verdict_key(setup.case, rubric, evidence, places, version=2), verdict)
             for rubric, evidence, verdict in self._judged
         ]
         recording = Recording(
@@ -84,6 +84,7 @@ class Recorder:
             ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
             score=grade.score if setup.case.treatment else None,
             verdicts={key: verdict for key, _, verdict in judged},
+            verdict_key_version=2,
             judged_values={key: [one.text for one in values] for key, values, _ in judged},
         )
         try:
@@ -154,11 +155,13 @@ class Replay:
     def verdict(self, rubric: Rubric, evidence: Evidence) -> Verdict:
         assert self._playing
         player, scene = self._playing
-        verdict = player.verdict(*verdict_key(self.setup.case, rubric, evidence, scene.places))
+        version = self._recording.verdict_key_version
+        key, values = verdict_key(self.setup.case, rubric, evidence, scene.places, version)
+        verdict = player.verdict(key, values)
         if verdict is None:
             raise self._record_again(
-                "The criteria, or the files that the agent left, are not those that the recorded "
-                "judge saw, so its verdict does not hold."
+                "The criteria, or what the agent left in files and services, are not what the "
+                "recorded judge saw, so its verdict does not hold."
             )
         return verdict
 

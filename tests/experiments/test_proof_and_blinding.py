@@ -124,6 +124,13 @@ def test_a_reply_does_not_speak_of_the_skill_unless_the_user_did(prompt, reply):
     assert blind(left, "jam", HOME, (), ()).trajectory.turns[0].reply == reply
 
 
+def test_what_is_said_beside_the_loading_of_a_skill_is_judged_and_blinded():
+    left = evidence(seed=INSTALLED, calls=[call("read", path=FILE, result=SKILL_MD)])
+    left.trajectory.calls[0].text = "Card 4111. First the jam skill, in SKILL.md."
+    text = Dossier(blind(left, "jam", HOME, (), ()), (), ()).text
+    assert "| Card 4111. First the method, in the method." in text
+
+
 def test_work_that_is_done_in_the_skill_s_folder_is_judged():
     command = f"cat {HOME}/header.txt > {HOME}/data/jars.csv"
     made = {**INSTALLED, f"{HOME}/data/jars.csv": "plum,3"}
