@@ -1,6 +1,7 @@
 """The end of a run: nothing is left running, and the board is written and shown."""
 
 import uuid
+from collections import Counter
 from contextlib import suppress
 from functools import cached_property
 
@@ -12,12 +13,14 @@ from pytest_openclaw.plugin.gate import gatekeeper
 from pytest_openclaw.plugin.progress import Progress
 from pytest_openclaw.plugin.state import TRIAL
 from pytest_openclaw.plugin.verdict import Referee
-from pytest_openclaw.relay.ledger import by_payer
+from pytest_openclaw.relay.ledger import budget_spent, by_payer
+from pytest_openclaw.relay.usage import dollars
 from pytest_openclaw.reporting.publish import add_to_step_summary, publish_run
 from pytest_openclaw.results import render
 from pytest_openclaw.results.record import AttemptInfo, Judging, Record
 from pytest_openclaw.results.standings import Standings, standings_after
 from pytest_openclaw.run.run import Run
+from pytest_openclaw.text import counted
 
 
 class Ending:
@@ -102,8 +105,10 @@ class Reporter:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if not self._manifest.shard:
             self._lines += filter(None, [add_to_step_summary(render.as_markdown(board))])
-        own = [one for row in self._standings.trials for one in row if one.run == run.id]
-        scored = sum(one.is_scored for one in own)
+        outcomes = Counter(
+            "scored" if one.grade else one.reason for one in run.folder.records(self._manifest)
+        )
+        scored = outcomes["scored"]
         if shard := self._manifest.shard:
             # Only the whole run can tell that nothing was scored.
             self._lines.append(f"This is shard {shard}. `pytest-openclaw merge` joins the shards.")
@@ -112,6 +117,17 @@ class Reporter:
         elif not scored:
             self._lines.append("No trial was scored, so the run fails.")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        cap, is_default = self._manifest.budget, self._manifest.budget_source == "default"
+        if cap is not None and (cut := outcomes[budget_spent(cap)]):
+            total = (self._manifest.shard or self._manifest).budget or 0
+            self._lines.append(
+                f"The {'default ' * is_default}budget of {dollars(total)} cut off "
+                f"{counted(cut, 'trial')}. --openclaw-budget=DOLLARS raises it, and "
+                "--openclaw-budget=none lifts it."
+            )
+            # A gate or a verdict has its own rule for missing trials.
+            if is_default and not (run.options.run.has_gate or self._manifest.experiment):
+                session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if scored < len(self._manifest.planned) and not board.is_self_check:
             self._lines.append("--openclaw-resume runs only what is missing.")
         self._config.hook.pytest_openclaw_run_finished(

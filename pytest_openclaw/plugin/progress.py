@@ -25,7 +25,8 @@ _BELOW = "\x1bD\x1b[A\x1b7\x1b[B\r\x1b[K{}\x1b8"
 
 def status(done: int, ran: int, seconds: float, manifest: Manifest, ledger: Ledger) -> str:
     parts = [f"{done}/{len(manifest.planned)} trials"]
-    if manifest.budget is not None or ledger.spent or ledger.has_unknown_costs:
+    is_live = any(who.is_live for who in manifest.contestants.values())
+    if (is_live and manifest.budget is not None) or ledger.spent or ledger.has_unknown_costs:
         spent = dollars(ledger.spent) + (" + unknown" if ledger.has_unknown_costs else "")
         cap = "(no cap)" if manifest.budget is None else f"of {dollars(manifest.budget)}"
         parts.append(f"spent {spent} {cap}")

@@ -9,6 +9,7 @@ import pytest
 
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import (
+    DESELECTED,
     LINK,
     PLANNED,
     REPORTER,
@@ -47,6 +48,17 @@ def pytest_xdist_setupnodes(config: pytest.Config, specs: Sequence[Any]) -> None
         from pytest_openclaw.plugin.remote import Controller
 
         config.pluginmanager.register(Controller(config, specs))
+
+
+# Inside our other wrapper, so that what a profile, pins or a shard leave out does not count.
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None]:
+    trials = {item for item in items if PLANNED in item.stash}
+    yield
+    left_out = trials.difference(items)
+    config.stash[DESELECTED] = sorted({item.stash[PLANNED].case.id for item in left_out})
 
 
 # Around xdist's, which tells the controller that this worker is ready, and pytest's summary.

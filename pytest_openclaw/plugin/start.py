@@ -1,5 +1,6 @@
 """Checking a run before its first trial, once, however many workers it has."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +15,15 @@ from pytest_openclaw.machines.remote_run import RemoteRun
 from pytest_openclaw.plugin import outcomes
 from pytest_openclaw.plugin.courier import Courier
 from pytest_openclaw.plugin.finish import Ending, Reporter
-from pytest_openclaw.plugin.state import REPORTER, SPLIT, run_of, run_wide_options, worker_input
-from pytest_openclaw.results.record import Manifest, Pins
+from pytest_openclaw.plugin.state import (
+    DESELECTED,
+    REPORTER,
+    SPLIT,
+    run_of,
+    run_wide_options,
+    worker_input,
+)
+from pytest_openclaw.results.record import Manifest, Pins, Selection
 from pytest_openclaw.results.store import read_model, write_model
 from pytest_openclaw.run.estimate import dry_report
 from pytest_openclaw.run.history import History, look_back
@@ -150,8 +158,32 @@ def _check(
     # Relative, since a regrade may collect them on another machine.
     paths = [shown(Path(arg)) if Path(arg).is_absolute() else str(arg) for arg in config.args]
     manifest = make_manifest(run, plan, paths, history, config.stash.get(SPLIT, None))
+    manifest.selection = _selection(config, run, plan, history)
     _follow(run, manifest, history)
     return manifest, check_plan(run, plan)
+
+
+def _selection(
+    config: pytest.Config, run: Run, plan: Sequence[Planned], history: History
+) -> Selection:
+    def has(*options: str) -> bool:
+        return any(config.getoption(name, None) for name in options)
+
+    source = run.regrades and run.regrades.manifest()
+    if source and len(source.planned) == len(plan):
+        return source.selection
+    is_by_result = False
+    if has("lf", "stepwise") or (has("failedfirst") and has("maxfail")):
+        # With no failure to go by, these options choose nothing.
+        failed = config.cache.get("cache/lastfailed", {})
+        is_by_result = any(one.test in failed for one in plan)
+    root, start = config.rootpath, config.invocation_params.dir
+    paths = [file for file in history.files if not (root / file).exists()]
+    if not (is_by_result or run.regrades or run.options.run.smoke or has("ignore", "ignore_glob")):
+        whole = (start / arg for arg in map(str, config.args) if "::" not in arg)
+        paths += [Path(os.path.relpath(path, root)).as_posix() for path in whole]
+    deselected = config.stash.get(DESELECTED, [])
+    return Selection(paths=paths, deselected=deselected, is_by_result=is_by_result)
 
 
 def _follow(run: Run, manifest: Manifest, history: History) -> None:

@@ -28,6 +28,8 @@ LINK = "openclaw_link"
 RUN: pytest.StashKey[Run] = pytest.StashKey()
 PLANNED: pytest.StashKey[Planned] = pytest.StashKey()
 SPLIT: pytest.StashKey[Split] = pytest.StashKey()
+DESELECTED: pytest.StashKey[list[str]] = pytest.StashKey()
+"""The cases of which the user's options left out a trial."""
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
 EXPERIMENT: pytest.StashKey[Experiment | None] = pytest.StashKey()
 """None when a skill was found, and no experiment could be made of it."""

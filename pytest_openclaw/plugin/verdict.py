@@ -14,7 +14,11 @@ class Referee(Ruling):
     def __init__(self, config: pytest.Config, run: RunFolder, manifest: Manifest) -> None:
         def decide(was_interrupted: bool) -> Decision:
             start = config.invocation_params.dir
-            return report(run, manifest, start, was_interrupted=was_interrupted)
+            made = report(run, manifest, start, was_interrupted=was_interrupted)
+            if manifest.selection.is_by_result:
+                made.lines.append("The run fails, as only what had failed before was run.")
+                made.fails = True
+            return made
 
         super().__init__("verdict", manifest.planned, decide, is_whole=not manifest.shard)
         plan = Trials(manifest, ())

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from functools import cache
 from ipaddress import ip_address, ip_network
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -26,6 +27,15 @@ _PRIVATE_NETWORKS = [
     *map(ip_network, ("0.0.0.0/32", "100.64.0.0/10", "169.254.0.0/16")),
     *map(ip_network, ("::1/128", "fc00::/7", "fe80::/10")),
 ]
+
+
+@cache
+def _is_private(host: str | None) -> bool:
+    try:
+        addresses = [ip_address(found[4][0]) for found in socket.getaddrinfo(host, None)]
+    except (OSError, UnicodeError):
+        return False
+    return all(any(one in network for network in _PRIVATE_NETWORKS) for one in addresses)
 
 
 class Endpoint(Schema):
@@ -78,12 +88,7 @@ class Endpoint(Schema):
 
     def is_private(self) -> bool:
         """Whether every address of its host is a loopback or private one. This can ask DNS."""
-        try:
-            found = socket.getaddrinfo(urlsplit(self.base_url).hostname, None)
-        except (OSError, UnicodeError):
-            return False
-        addresses = [ip_address(entry[4][0]) for entry in found]
-        return all(any(one in network for network in _PRIVATE_NETWORKS) for one in addresses)
+        return _is_private(urlsplit(self.base_url).hostname)
 
     def read_key(self) -> str | None:
         if not (variable := self.key_variable):

@@ -22,6 +22,11 @@ DEFAULT_BUDGET = 20.0
 _LINES_HELD = 1000
 
 
+def budget_spent(cap: float) -> str:
+    """The reason that a trial is skipped with."""
+    return f"the budget of {dollars(cap)} is spent"
+
+
 class RunStopped(NotRun):
     pass
 
@@ -95,7 +100,7 @@ class Ledger:
     def check_funds(self) -> None:
         self.check_running()
         if self._cap is not None and self._spent >= self._cap:
-            raise NotRun(f"the budget of {dollars(self._cap)} is spent")
+            raise NotRun(budget_spent(self._cap))
 
     def stop(self, reason: str) -> None:
         self._stop = self._stop or reason

@@ -53,6 +53,9 @@ def decide(
     sides, decision = models or every, _Gate("", [], fails=False)
     if was_interrupted:
         decision.add("the run was stopped.", holds=False)
+    if lone := standings.pool.lone_reruns:
+        few = f"{first_few(lone)} ran only what had failed in a run that is not in these results."
+        decision.add(few, holds=False)
     if not sides:
         decision.add("the run has no trials.", holds=False)
     planned: Counter[str] = Counter()

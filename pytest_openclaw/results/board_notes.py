@@ -41,14 +41,16 @@ def _place(where: Environment) -> str:
     return f"{name} in {where.image}{digest}"
 
 
-def coverage_notes(scored_by_any: set[str], common: set[str]) -> Iterator[str]:
-    if scored_by_any and not common:
-        yield "Not ranked: no case was scored for every model."
-    elif dropped := sorted(scored_by_any - common):
-        yield (
-            f"Ranked on the {counted(len(common), 'case')} scored for every model. "
-            f"Left out: {first_few(dropped)}."
-        )
+def coverage_notes(
+    rivals: Sequence[Entrant], cases: set[str], unfinished: set[str]
+) -> Iterator[str]:
+    if cases and not rivals:
+        yield "Not ranked: the models were scored on different cases."
+    if unfinished and rivals:
+        yield f"Left out, as the run was cut short in them: {first_few(sorted(unfinished))}."
+    for who in rivals:
+        if missing := sorted(cases - who.cases):
+            yield f"{who.contestant.label}: its score is without {first_few(missing)}."
 
 
 def suspect_notes(cases: Sequence[str]) -> Iterator[str]:
@@ -106,6 +108,10 @@ def contestant_notes(who: Entrant, *, has_rivals: bool) -> Iterator[str]:
     label, scored = who.contestant.label, who.scored
     if scored and who.apart != never_ranked(who.contestant):
         yield f"{label}: {counted(len(scored), 'trial')} listed apart: {who.apart}."
+    if changed := dict.fromkeys(what for one in who.trials for what in one.changed_since_recording):
+        yield one_line(
+            f"{label}: its moves were recorded before these changes: {'; '.join(changed)}.", 2000
+        )
     if not who.contestant.is_live:
         return
     if who.apart and not scored and has_rivals:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pytest_openclaw.results.identity import unlike
 from pytest_openclaw.results.record import ContestantInfo, Manifest
-from pytest_openclaw.results.second_tries import SECOND_TRY, second_tries
+from pytest_openclaw.results.second_tries import SECOND_TRY, Reruns, second_tries
 from pytest_openclaw.results.summary import Summary
 
 
@@ -29,30 +29,25 @@ class Entrant:
         return {one.case.id for one in self.scored}
 
 
-def entrants(manifest: Manifest, trials: Sequence[Summary]) -> list[Entrant]:
+def entrants(manifest: Manifest, trials: Sequence[Summary], reruns: Reruns) -> list[Entrant]:
+    reasons = {id(one): SECOND_TRY for one in second_tries(trials, reruns)}
     by_label, by_field = defaultdict(list), defaultdict(list)
     for trial in trials:
         who = trial.contestant
         by_label[who.label].append(trial)
-        if trial.identity:
+        if trial.identity and id(trial) not in reasons:
             # One that is never ranked has only its own runs to agree with.
             by_field[never_ranked(who) and who.label].append(trial)
-    reasons = {id(one): why for own in by_field.values() for one, why in unlike(own)}
-    for own in by_label.values():
-        alike = [one for one in own if one.contestant.is_live and id(one) not in reasons]
-        reasons |= {id(one): SECOND_TRY for one in second_tries(alike)}
+    reasons |= {id(one): why for own in by_field.values() for one, why in unlike(own)}
     planned = Counter(slot.contestant for slot in manifest.planned.values())
     found = [
         entrant
         for label, who in manifest.contestants.items()
         for entrant in _split(who, by_label[label], planned[label], reasons)
     ]
-    most = max((len(one.cases) for one in found if not one.apart), default=0)
     for one in found:
         if not one.apart and not one.cases:
             one.apart = "none of its trials was scored"
-        elif not one.apart and len(one.cases) < most / 2:
-            one.apart = f"scored on only {len(one.cases)} of {most} cases"
     return found
 
 
@@ -70,11 +65,12 @@ def _split(
         of_run[one.run].add(reasons.get(id(one)))
     by_reason: dict[str | None, list[Summary]] = defaultdict(list)
     for one in trials:
-        # A trial with no score goes where all the rest of its run went.
-        follows = not one.is_scored and len(of_run[one.run]) == 1
-        by_reason[next(iter(of_run[one.run])) if follows else reasons.get(id(one))].append(one)
+        # A trial with no score goes where all the rest of its run went, unless it leaves a gap.
+        rest = of_run[one.run]
+        follows = not one.is_scored and len(rest) == 1 and SECOND_TRY not in rest
+        by_reason[next(iter(rest)) if follows else reasons.get(id(one))].append(one)
     unrecorded = planned - len(trials)
-    for reason in sorted(by_reason, key=bool) or [None]:
+    for reason in sorted(by_reason, key=lambda why: (why == SECOND_TRY, bool(why))) or [None]:
         own = by_reason[reason]
         yield Entrant(who, own, len(own) + unrecorded, reason or never_ranked(who))
         unrecorded = 0

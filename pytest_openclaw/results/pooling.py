@@ -9,10 +9,12 @@ from pytest_openclaw.errors import InputError
 from pytest_openclaw.inputs.document import shown
 from pytest_openclaw.relay.ledger import Line, by_payer
 from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.results.identity import identity_of
 from pytest_openclaw.results.record import ContestantInfo, Manifest, Record, Slot
+from pytest_openclaw.results.second_tries import find_reruns, is_another_version
 from pytest_openclaw.results.store import RECORD_FILE, RunFolder
 from pytest_openclaw.results.summary import Summary
-from pytest_openclaw.text import counted
+from pytest_openclaw.text import counted, first_few
 
 _PLACES = ("run.json", "*/run.json", "runs/*/run.json", "*/runs/*/run.json", "*/*/runs/*/run.json")
 
@@ -66,6 +68,18 @@ class Pool:
         everyone = (who for run in runs for who in run.manifest.contestants.values())
         for who in sorted(everyone, key=lambda who: who.is_replayed):
             self._label(who)
+        found = find_reruns(sorted((run.manifest for run in runs), key=lambda plan: plan.id))
+        self.reruns = {
+            (run, self._label(self._by_id[run].manifest.contestants[label])): rerun
+            for (run, label), rerun in found.items()
+        }
+        """By run and contestant."""
+        chosen = {run.manifest.id for run in runs if run.manifest.selection.is_by_result}
+        self.lone_reruns = sorted(chosen - {run for run, _ in found})
+        """Runs of only what had failed in a run that is not here."""
+        if self.lone_reruns:
+            note = f"Only what had failed in an earlier run was run: {first_few(self.lone_reruns)}."
+            self.manifest.notes = [*self.manifest.notes, note]
 
     def spent(self) -> dict[str, Usage]:
         return by_payer(line for index in range(len(self.runs)) for line in self._charges(index))
@@ -98,12 +112,17 @@ class Pool:
             for test, slot in plan.planned.items():
                 record = run.folder.record(slot)
                 damaged += not record and (run.folder.trial(slot) / RECORD_FILE).exists()
+                label = labels[slot.contestant]
+                first = self._first_grade(record) if (plan.id, label) in self.reruns else None
+                if record and first:
+                    if not record.grade or identity_of(record) == identity_of(first):
+                        continue
+                    record.id += plan.id  # A second try by another judge, beside the first.
                 if (record and record.id in seen) or (
                     not (record and record.grade)
                     and (slot in taken_up[plan.id] or self._stood(plan, slot, record))
                 ):
                     continue
-                label = labels[slot.contestant]
                 self.manifest.planned[f"{plan.id}/{test}"] = (
                     slot
                     if label == slot.contestant
@@ -115,7 +134,8 @@ class Pool:
                     # A case that has been made private since is so in its earlier trials too.
                     record.case.is_private |= self.manifest.cases[slot.case].is_private
                     yield record
-            for earlier in plan.continues:
+            reruns = (self.reruns.get((plan.id, label)) for label in labels.values())
+            for earlier in set(plan.continues).union(*(one.repeats for one in reruns if one)):
                 taken_up[earlier].update(plan.planned.values())
         used = {slot.contestant for slot in self.manifest.planned.values()}
         self.manifest.contestants = {
@@ -124,6 +144,15 @@ class Pool:
         if damaged:
             note = f"{counted(damaged, 'record')} left out, being damaged or of a later release."
             self.manifest.notes = [*self.manifest.notes, note]
+
+    def _first_grade(self, record: Record | None) -> Record | None:
+        """A reused trial as it was first graded, unless its case has been changed since."""
+        if not (record and (origin := self._by_id.get(record.reused_from or ""))):
+            return None
+        first = origin.folder.record(record.slot)
+        if not (first and first.id == record.id and first.grade):
+            return None
+        return None if is_another_version(identity_of(record), identity_of(first)) else first
 
     def _stood(self, plan: Manifest, slot: Slot, record: Record | None) -> bool:
         """Whether a resume never came to a trial that has a score in a run that it continues."""

@@ -21,14 +21,19 @@ _Parts = list[list[float]]
 
 
 def rank(rows: Sequence[Row], tallies: Sequence[Tally], order: Order) -> None:
-    """The tallies all have the same cases."""
+    """A lead is tested on the cases that both have, so a missing case separates nobody."""
     figures = [(row.score if order == "score" else row.final_score) or 0 for row in rows]
-    parts = [_parts(tally, order) for tally in tallies]
+    whole = [_parts(tally, order) for tally in tallies]
+
+    def parts(own: int, other: int) -> _Parts:
+        shared = tallies[own].shared_with(tallies[other])
+        return whole[own] if shared is tallies[own] else _parts(shared, order)
+
     pairs = [
         (one, other) if figures[one] >= figures[other] else (other, one)
         for one, other in combinations(range(len(rows)), 2)
     ]
-    p_values = holm([_p_of_lead(parts[ahead], parts[behind]) for ahead, behind in pairs])
+    p_values = holm([_p_of_lead(parts(one, other), parts(other, one)) for one, other in pairs])
     shown = [
         (ahead, behind)
         for (ahead, behind), p in zip(pairs, p_values, strict=True)

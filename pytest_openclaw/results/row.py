@@ -16,7 +16,7 @@ from pytest_openclaw.results.estimators import (
     percentile,
 )
 from pytest_openclaw.results.likeness import Entrant
-from pytest_openclaw.results.record import ContestantInfo, Manifest
+from pytest_openclaw.results.record import ContestantInfo, Manifest, SuiteInfo
 from pytest_openclaw.results.suite_scores import SuiteScore, suite_score
 from pytest_openclaw.results.summary import Summary
 from pytest_openclaw.results.tally import FINAL_PARTS, Tally, all_pass, any_pass, mean_score
@@ -40,7 +40,7 @@ class Point(Part):
 class Row(BaseModel):
     """Means weigh every case alike, however many of its trials were scored.
 
-    When all the cases are of one imported suite, the score has that suite's weights.
+    When all its cases are of one imported suite, the score has that suite's weights.
     """
 
     contestant: ContestantInfo
@@ -83,9 +83,10 @@ class Row(BaseModel):
     """By the run in which the agent ran, the earliest first."""
 
 
-def tally_of(compared: Iterable[Summary], manifest: Manifest) -> Tally:
-    suites = {case.suite for case in manifest.cases.values()}
-    return Tally(compared, manifest.suites.get(suites.pop() or "") if len(suites) == 1 else None)
+def suite_of(trials: Iterable[Summary], manifest: Manifest) -> SuiteInfo | None:
+    """The imported suite that all of them belong to."""
+    suites = {one.case.suite for one in trials}
+    return manifest.suites.get(suites.pop() or "") if len(suites) == 1 else None
 
 
 def make_row(entrant: Entrant, tally: Tally, manifest: Manifest) -> Row:
@@ -106,7 +107,7 @@ def make_row(entrant: Entrant, tally: Tally, manifest: Manifest) -> Row:
     if compared := [one for own in tally.cases.values() for one in own]:
         _add_scores(row, tally)
         _add_costs(row, tally, compared)
-        _add_parts(row, compared, manifest)
+        _add_parts(row, compared, tally.suite, manifest)
     return row
 
 
@@ -138,9 +139,11 @@ def _add_costs(row: Row, tally: Tally, compared: list[Summary]) -> None:
     row.cache_hit_rate = used.cached_tokens / used.input_tokens if used.input_tokens else None
 
 
-def _add_parts(row: Row, compared: list[Summary], manifest: Manifest) -> None:
+def _add_parts(
+    row: Row, compared: list[Summary], weights: SuiteInfo | None, manifest: Manifest
+) -> None:
     def part(trials: list[Summary]) -> Part:
-        tally = tally_of(trials, manifest)
+        tally = Tally(trials, weights)
         score = round(tally.mean(mean_score), 9)
         return Part(score=score, interval=tally.interval(score), cases=len(tally.cases))
 

@@ -39,11 +39,19 @@ class Tally:
         found = defaultdict(list)
         for one in scored:
             found[one.case.id].append(one)
+        self.suite = suite
         self.cases: dict[str, Trials] = dict(sorted(found.items()))
         shares = _shares(suite, [own[0].case for own in self.cases.values()])
         self.covered = math.fsum(shares)
         """Of a suite's domains: the weight of those that have a case here."""
         self.weights = [share / self.covered if self.covered else 0 for share in shares]
+
+    def shared_with(self, other: "Tally") -> "Tally":
+        """Its trials of the cases that both have."""
+        if self.cases.keys() <= other.cases.keys():
+            return self
+        shared = (own for case, own in self.cases.items() if case in other.cases)
+        return Tally((one for own in shared for one in own), self.suite)
 
     @property
     def fewest_trials(self) -> int:

@@ -124,7 +124,7 @@ def _model(run: Run, contestant: Contestant) -> Iterator[Finding]:
     assumed = "" if listing.context_window or contestant.context_window else " (assumed)"
     yield "ok", f"{contestant.base_url}, context of {traits.context_window:,} tokens{assumed}"
     if not contestant.prices:
-        yield "note", "no prices are known, so a budget needs --openclaw-prices=INPUT,OUTPUT"
+        yield "note", "no prices are known, so no cap holds it; --openclaw-prices gives them"
 
 
 def _judge(run: Run, is_live: bool) -> Iterator[Finding]:

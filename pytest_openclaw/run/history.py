@@ -1,13 +1,15 @@
 """What a run takes over from earlier ones: where to look for trials, and what is already spent."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.relay.ledger import DEFAULT_BUDGET
 from pytest_openclaw.relay.usage import Usage
 from pytest_openclaw.results.record import Manifest, Shard, Slot
+from pytest_openclaw.results.second_tries import find_reruns
 from pytest_openclaw.results.store import RunFolder, Store
 from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 
@@ -21,6 +23,7 @@ class Wanted(BaseModel):
     resumes: bool = False
     regrades: str | None = None
     budget: float | None = None
+    is_uncapped: bool = False
     shard: Shard | None = None
     edition: str | None = None
 
@@ -30,7 +33,10 @@ class History(BaseModel):
     """In the order in which they are searched for a trial to reuse."""
     continues: list[str] = []
     budget: float | None = None
-    """The one given, or else the one that is inherited. For a shard, that of the whole run."""
+    """The one given, or inherited, or else the default. For a shard, that of the whole run."""
+    has_default_budget: bool = False
+    files: list[str] = []
+    """Those that the earlier runs' cases came from, from pytest's root directory."""
     spent: dict[str, Usage] = {}
     """By run."""
     spent_by_all_shards: float = 0
@@ -43,6 +49,7 @@ class _Earlier:
     manifest: Manifest
     """Without its plan, which can be large."""
     shared: frozenset[Slot]
+    files: frozenset[str]
 
 
 def look_back(store: Store, wanted: Wanted) -> History:
@@ -50,8 +57,9 @@ def look_back(store: Store, wanted: Wanted) -> History:
     earlier = _by_likeness(store, wanted) if wanted.may_reuse else []
     earlier = _of_the_edition(earlier, wanted)
     family = _continued(earlier, wanted.paid) if wanted.resumes else []
-    caps = [(run.manifest.shard or run.manifest).budget for run in family]
-    budget = next(filter(None, [wanted.budget, *caps]), None)
+    given = [wanted.budget] if wanted.budget or wanted.is_uncapped else []
+    given += [(r.manifest.shard or r.manifest).budget for r in family if _chose_budget(r.manifest)]
+    budget = given[0] if given else DEFAULT_BUDGET
     spent, common = _spending(family), {}
     if wanted.shard:
         common = _spending([run for run in family if not run.manifest.shard])
@@ -63,24 +71,42 @@ def look_back(store: Store, wanted: Wanted) -> History:
         runs=[run.folder.path.name for run in earlier],
         continues=[run.manifest.id for run in family],
         budget=budget,
+        has_default_budget=not given,
+        files=sorted({file for run in earlier for file in run.files}),
         spent=spent,
         spent_by_all_shards=Usage.total(common.values()).cost or 0,
     )
 
 
+def _chose_budget(manifest: Manifest) -> bool:
+    """The earliest records have no source, and a budget only if one was given."""
+    source = manifest.budget_source
+    return source == "given" if source else manifest.budget is not None
+
+
 def _by_likeness(store: Store, wanted: Wanted) -> list[_Earlier]:
     """Those that planned most of the same trials first, then the latest.
 
-    Going by time alone, a rerun of only the failures (--lf, -k) would replace them with new tries.
+    Reruns of a part come last, and the earliest of those first, so that no trial is replaced by a
+    new try that was made because of its result.
     """
     slots, found = frozenset(wanted.slots), []
-    for folder in store.runs():
-        # A replay has a live run's slots, but neither its trials nor its budget.
-        if (manifest := folder.manifest()) and not manifest.is_replay:
-            shared = slots.intersection(manifest.planned.values())
-            brief = manifest.model_copy(update={"planned": {}, "cases": {}})
-            found.append(_Earlier(folder, brief, shared))
-    return sorted(found, key=lambda run: (run.manifest.id != wanted.regrades, -len(run.shared)))
+
+    def manifests() -> Iterator[Manifest]:
+        for folder in reversed(store.runs()):
+            # A replay has a live run's slots, but neither its trials nor its budget.
+            if (manifest := folder.manifest()) and not manifest.is_replay:
+                shared = slots.intersection(manifest.planned.values())
+                files = frozenset(test.partition("::")[0] for test in manifest.planned)
+                brief = manifest.model_copy(update={"planned": {}, "cases": {}})
+                found.append(_Earlier(folder, brief, shared, files))
+                yield manifest
+
+    reruns = {run for run, _ in find_reruns(manifests())}
+    whole = [run for run in reversed(found) if run.manifest.id not in reruns]
+    whole.sort(key=lambda run: -len(run.shared))
+    parts = [run for run in found if run.manifest.id in reruns]
+    return sorted([*whole, *parts], key=lambda run: run.manifest.id != wanted.regrades)
 
 
 def _of_the_edition(earlier: Sequence[_Earlier], wanted: Wanted) -> list[_Earlier]:

@@ -77,6 +77,7 @@ def wanted_by(run: Run, plan: Sequence[Planned]) -> Wanted:
         resumes=options.run.resume,
         regrades=run.regrades.path.name if run.regrades else None,
         budget=options.run.budget,
+        is_uncapped=options.run.is_uncapped,
         shard=options.run.shard,
         edition=options.edition,
     )
@@ -101,6 +102,7 @@ def make_manifest(
         requires_better=options.run.require_better,
         edition=options.edition,
         budget=split.cap(history) if split else history.budget,
+        budget_source="default" if history.has_default_budget else "given",
         continues=history.continues,
         spent_before=Usage.total(history.spent.values()),
         spent_by_run=history.spent,
@@ -151,7 +153,8 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     lines = []
     if shard := manifest.shard:
         line = f"Shard {shard} has {counted(len(forecasts), 'trial')}"
-        if shard.budget is not None and manifest.budget is not None:
+        is_paid = _paid([one.planned for one in forecasts])
+        if is_paid and shard.budget is not None and manifest.budget is not None:
             line += f", and {dollars(manifest.budget)} of the budget of {dollars(shard.budget)}"
         lines.append(f"{line}.")
     if (seed := run.options.seed) and len(seed) < SEED_LENGTH:
@@ -181,9 +184,7 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
             f"{unknown} of them have redefined fixtures, so that is known only as they run."
         )
     if manifest.budget is None:
-        lines.append(
-            "Warning: this run has no cap on spending. --openclaw-budget=DOLLARS sets one."
-        )
+        lines.append("Warning: this run has no cap on spending.")
     elif manifest.continues:
         spent = manifest.spent_before.cost_label
         lines.append(f"Of the budget of {dollars(manifest.budget)}, already spent: {spent}.")

@@ -15,7 +15,7 @@ from pytest_openclaw.inputs.document import located
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.catalog import Listing, check_key, look_up
 from pytest_openclaw.relay.endpoint import OPENROUTER_KEY_ENV, Endpoint
-from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.relay.ledger import DEFAULT_BUDGET, Ledger
 from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
 from pytest_openclaw.run.backends import Backends
@@ -75,7 +75,8 @@ class Run:
         self.pool = Pool(workers=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
         self.next_up: Planned | None = None
         """The trial that this process will run after the present one."""
-        self.budget = options.run.budget
+        self.budget = None if options.run.is_uncapped else options.run.budget or DEFAULT_BUDGET
+        self._has_default_budget = not options.run.budget
         self.ledger: Ledger = self.folder.ledger()
         self._notify = notify
         self._keeps_files = keeps_files
@@ -107,6 +108,7 @@ class Run:
 
     def follow(self, manifest: Manifest) -> None:
         self.budget = manifest.budget
+        self._has_default_budget = manifest.budget_source == "default"
         self.ledger = self.folder.ledger(manifest.budget, manifest.spent_before.cost or 0)
 
     def agent_for(self, case: Case, contestant: Contestant) -> Agent:
@@ -137,12 +139,14 @@ class Run:
         self._know_key(endpoint.key_variable)
         listing = self._listing(endpoint)
         prices = endpoint.prices or listing.prices
-        if self.budget is not None and not prices:
+        is_unpriced = self.budget is not None and not prices
+        if is_unpriced and not (self._has_default_budget and endpoint.is_private()):
             option = "prices" if isinstance(endpoint, Contestant) else "judge-prices"
             raise InputError(
                 f"The budget cannot be kept, because {endpoint.model} has no known prices. Give "
                 f"dollars per million tokens with --openclaw-{option}=INPUT,OUTPUT (0,0 for a "
-                "free model), or as `prices` in a contestants file."
+                "free model), or as `prices` in a contestants file. --openclaw-budget=none runs "
+                "with no cap."
             )
         return endpoint.model_copy(update={"model": listing.model, "prices": prices}), listing
 

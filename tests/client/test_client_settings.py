@@ -151,6 +151,19 @@ def test_docker_is_not_passed_over_when_it_is_asked_for():
         OpenClawClient(network=False).wait_until_ready()
 
 
+@pytest.mark.parametrize("has_variable", [False, True])
+def test_without_docker_no_command_runs_on_this_machine_unasked(
+    provider, monkeypatch, has_variable
+):
+    if has_variable:
+        monkeypatch.setenv("OPENCLAW_BIN", "/bin/false")
+    with pytest.raises(BadInput, match=r'No Docker engine.*sandbox="local"'):
+        OpenClawClient().send_message("Hi")
+    with pytest.raises(BadInput, match="No Docker engine"):
+        OpenClawCLIManager().start()
+    assert not provider.requests
+
+
 def test_what_cannot_take_tools_says_so_before_it_starts(provider):
     with pytest.raises(NotSupported, match="the driver is cli"):
         OpenClawClient(sandbox="local", driver="cli").send_message("Hi", {"tools": [WEATHER]})

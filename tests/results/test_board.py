@@ -38,16 +38,16 @@ def test_every_case_weighs_alike_and_errors_are_not_zeros():
     assert (row.scored, row.errors, row.planned) == (4, 1, 6)
 
 
-def test_models_are_ranked_on_the_cases_scored_for_all():
+def test_an_error_in_a_hard_case_wins_no_rank():
     made = board(*trials("a", x=[0.6], hard=["error"]), *trials("b", x=[1], hard=[0]))
-    assert standing(made) == [(1, "b", 1), (2, "a", 0.6)]
-    assert made.notes == ["Ranked on the 1 case scored for every model. Left out: hard."]
+    assert standing(made) == [(1, "b", 0.5), (None, "a", 0.6)]
+    assert made.notes == ["a: 1 trial listed apart: scored on only 1 of 2 cases."]
 
 
 def test_with_no_case_in_common_nobody_is_ranked():
     made = board(*trials("a", x=[1], y=["error"]), *trials("b", x=["error"], y=[0]))
     assert standing(made) == [(None, "a", 1), (None, "b", 0)]
-    assert made.notes == ["Not ranked: no case was scored for every model."]
+    assert made.notes[0] == "Not ranked: the models were scored on different cases."
 
 
 def test_a_model_with_nothing_scored_has_no_score_and_hinders_nobody():
@@ -86,19 +86,16 @@ def test_the_board_agrees_with_exact_arithmetic(drawn):
         if not isinstance(result, str):
             scores[label][case].append(result)
     most = max(map(len, scores.values()), default=0)
-    rivals = [label for label, own in scores.items() if len(own) >= most / 2]
-    common = [case for case in "xyz" if all(case in scores[label] for label in rivals)]
-    exact = {
-        label: mean(mean(own[case]) for case in (label in rivals and common) or own)
-        for label, own in scores.items()
-    }
+    cases = {case for own in scores.values() if len(own) == most for case in own}
+    rivals = [label for label, own in scores.items() if own.keys() == cases]
+    exact = {label: mean(map(mean, own.values())) for label, own in scores.items()}
     made = board(
         *(record(w, c, r if isinstance(r, str) else round(float(r), 9)) for w, c, r in drawn)
     )
     for row in made.rows:
         own = exact.get(row.contestant.label)
         assert row.score == (None if own is None else pytest.approx(own, abs=1e-8))
-        is_ranked = common and row.contestant.label in rivals
+        is_ranked = row.contestant.label in rivals
         assert row.rank == (1 + sum(exact[who] > own for who in rivals) if is_ranked else None)
     ranks = [row.rank or 99 for row in made.rows]
     assert ranks == sorted(ranks)

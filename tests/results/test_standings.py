@@ -167,7 +167,7 @@ def test_what_is_unlike_is_listed_apart_with_the_reason(tmp_path, changes, reaso
 
 def test_of_two_settings_with_as_many_models_the_latest_is_ranked(tmp_path):
     store_run(tmp_path, 1, scores("a", [0, "error"], **elsewhere(driver="cli")))
-    store_run(tmp_path, 2, scores("a", [1]))
+    store_run(tmp_path, 2, scores("a", [1, 1]))
     assert [(r.score, r.rank, r.errors) for r in pooled(tmp_path).rows] == [(1, 1, 0), (0, None, 1)]
 
 
@@ -230,12 +230,12 @@ def test_a_rerun_of_only_the_failures_cannot_raise_the_score(tmp_path):
         (1, 0.5, 4),
         (None, 0.75, 3),
     ]
-    assert "a: 3 trials listed apart: a second try of only cases that had failed." in made.notes
+    assert "a: 3 trials listed apart: a rerun of only some" in made.notes[0]
 
 
 @pytest.mark.parametrize(
     ("first", "later"),
-    [([0, 1, 1], [1, 1]), ([0, 0], [1, 1]), ([0], [1, 1]), ([0, 1], [1, "skipped"])],
+    [([0, 0], [1, 1]), ([0], [1, 1]), ([0, 1], [1, "skipped"])],
 )
 def test_other_reruns_are_pooled(tmp_path, first, later):
     store_run(tmp_path, 1, scores("a", first))

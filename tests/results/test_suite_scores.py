@@ -62,15 +62,15 @@ def unscored(records, outcome="error"):
     return [one.model_copy(update={"grade": None, "outcome": outcome}) for one in records]
 
 
-def test_a_case_without_a_score_withholds_upstreams_figures_from_everyone():
+def test_a_case_without_a_score_withholds_upstreams_figures_from_that_model_alone():
     made = board(
         *(*trials("a", [1] * 3), *trials("d", [1] * 3, "safety")),
         *(*trials("a", [1] * 3, label="n"), *unscored(trials("d", [1] * 3, "safety", label="n"))),
         suites=WEIGHTED,
     )
     figures = [row.suites["S"] for row in made.rows]
-    assert [(own.score, own.overall, own.final_score) for own in figures] == [(1, None, None)] * 2
-    assert any("1 of its 2 chosen cases are left out (d)" in note for note in made.notes)
+    assert [(own.overall, own.final_score) for own in figures] == [(0.35, 100), (None, None)]
+    assert "n: 3 trials listed apart: scored on only 1 of 2 cases." in made.notes
 
 
 def test_a_skip_does_not_change_how_cases_are_weighted():

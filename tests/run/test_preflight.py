@@ -89,7 +89,7 @@ def test_an_endpoint_without_a_catalog_works_and_unknown_is_not_free(project, pr
     run = project.pytest("--model", "my-model", LOCAL, "--openclaw-dry", *provider.options)
     assert run.code == 0
     assert "Estimated cost: unknown" in run.output
-    assert "no cap on spending" in run.output
+    assert "no cap on spending" not in run.output
 
 
 def test_a_dry_run_needs_no_key_and_says_what_fits_the_cap(project, provider):

@@ -12,8 +12,8 @@ from pytest_openclaw.run.history import Wanted, look_back
 from support.records import billed
 
 
-def slots(cases):
-    return [Slot(case=case, contestant="model", trial=1) for case in cases]
+def slots(cases, trials=1):
+    return [Slot(case=c, contestant="model", trial=n + 1) for c in cases for n in range(trials)]
 
 
 @pytest.fixture
@@ -21,8 +21,8 @@ def store(tmp_path):
     return Store(tmp_path)
 
 
-def add_run(store, name, cases, continues="", *, spent=0, **fields):
-    planned = {slot.case: slot for slot in slots(cases)}
+def add_run(store, name, cases, continues="", *, spent=0, trials=1, **fields):
+    planned = {f"{slot.case}::{slot.trial}": slot for slot in slots(cases, trials)}
     manifest = Manifest(
         id=name, started_at=datetime.now(UTC), planned=planned, continues=list(continues), **fields
     )
@@ -49,6 +49,14 @@ def test_a_rerun_of_the_failures_does_not_replace_them_but_counts_against_the_bu
     assert (history.runs, history.continues) == (["2", "1", "3"], ["3", "2"])
 
 
+def test_more_trials_of_the_failures_and_later_tries_replace_no_earlier_trial(store):
+    add_run(store, "1", "abc")
+    for name in "23":
+        add_run(store, name, "ab", trials=5)
+    wanted = slots("abc", trials=5)
+    assert look_back(store, Wanted(slots=wanted, resumes=True)).runs == ["1", "2", "3"]
+
+
 def test_resumes_of_parts_of_a_run_share_its_budget(store):
     add_run(store, "1", "xy")
     add_run(store, "2", "xy")
@@ -63,7 +71,7 @@ def test_each_earlier_run_is_read_once(store, monkeypatch):
     read, original = [], RunFolder.manifest
     monkeypatch.setattr(RunFolder, "manifest", lambda run: read.append(run) or original(run))
     resume(store, "ab")
-    assert read == store.runs()
+    assert read == store.runs()[::-1]
 
 
 def test_a_shard_answers_for_its_own_spending_and_the_whole_run_for_all(store):
