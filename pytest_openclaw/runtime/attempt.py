@@ -5,6 +5,7 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -20,6 +21,7 @@ from pytest_openclaw.relay.trajectory import Turn
 from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.crash import caused_by_the_agent, is_running_a_command, ran_a_command
 from pytest_openclaw.runtime.driver import ConfigRefused, Outcome
+from pytest_openclaw.runtime.gateway import Gateway
 from pytest_openclaw.runtime.instance import START_SECONDS
 from pytest_openclaw.runtime.lease import Lease
 from pytest_openclaw.runtime.pool import Pool
@@ -201,6 +203,7 @@ class Attempt:
         try:
             if self.stage and not (self.error or crashed):
                 await self.brief.director.end(self.stage)
+                await self._note_mcp_tools(self.stage)
         except OpenClawError as error:
             self.error = error
         if isinstance(self.error, Unproved):  # The comparison is lost, so later trials are wasted.
@@ -223,6 +226,13 @@ class Attempt:
             await self.lease.give_back(is_sound=is_sound)
             if self._tools:
                 await self._tools.world.close()
+
+    async def _note_mcp_tools(self, stage: Stage) -> None:
+        """Tool search keeps their names out of the model's requests."""
+        driver, tools = stage.instance.driver, self.scene.trajectory.tools
+        if "mcp" in stage.instance.config and "tool_call" in tools and isinstance(driver, Gateway):
+            with suppress(TransientError):  # An agent that reached a limit may be stopped.
+                tools |= dict.fromkeys(await driver.mcp_tools(stage.session)) | tools
 
     def _unrig(self, rigging: Rigging, workspace: Tree) -> None:
         try:
