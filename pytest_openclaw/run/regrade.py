@@ -13,11 +13,11 @@ from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.results.record import Manifest, Record
 from pytest_openclaw.results.store import Store
 from pytest_openclaw.run.contestants import Contestant, plain_label
+from pytest_openclaw.run.identity import task_fingerprint
 from pytest_openclaw.run.judging import Judge
 from pytest_openclaw.run.options import Options, parse_options
 from pytest_openclaw.run.reuse import Stored
 from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.run.setup import task_fingerprint
 from pytest_openclaw.run.trial import Trial
 from pytest_openclaw.runtime.session import Attempts, Session
 from pytest_openclaw.sandbox.backend import Backend, Built

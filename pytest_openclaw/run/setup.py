@@ -21,7 +21,6 @@ from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.identity import HARNESS_VERSION, lists_jobs, trial_fingerprint
-from pytest_openclaw.run.identity import task_fingerprint as task_fingerprint
 from pytest_openclaw.run.settings import Settings, stall_seconds
 from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.config import ModelTraits

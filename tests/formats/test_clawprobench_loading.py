@@ -8,10 +8,9 @@ from pytest_openclaw.formats.clawprobench.recognise import holds_cases
 from pytest_openclaw.formats.clawprobench.scenario import Scenario
 from pytest_openclaw.plugin.state import SPLIT
 from pytest_openclaw.results.record import Manifest
+from pytest_openclaw.run.identity import grading_fingerprint, task_fingerprint
 from pytest_openclaw.run.preflight import Forecast, announce
-from pytest_openclaw.run.reuse import grading_fingerprint
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import task_fingerprint
 from pytest_openclaw.run.suites import describe_suites
 from support.clawprobench import case_at, write_checked, write_scenario
 from support.collecting import Collecting, refusal

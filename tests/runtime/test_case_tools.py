@@ -8,7 +8,7 @@ from pytest_openclaw.experiments.parts.stack import Stack
 from pytest_openclaw.loop import wait_for
 from pytest_openclaw.relay.completion import RawToolCall
 from pytest_openclaw.replay.recording import inputs_of
-from pytest_openclaw.run.setup import task_fingerprint
+from pytest_openclaw.run.identity import task_fingerprint
 from pytest_openclaw.runtime.gateway_needs import check_case_can_have_tools
 from pytest_openclaw.runtime.versions import TESTED
 from pytest_openclaw.runtime.world import World

@@ -9,8 +9,8 @@ from pytest_openclaw.errors import TrialError
 from pytest_openclaw.grading.dossier import Dossier
 from pytest_openclaw.results.evidence_files import load_evidence, save_evidence
 from pytest_openclaw.results.trial_view import trial_html
+from pytest_openclaw.run.identity import task_fingerprint
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.run.setup import task_fingerprint
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.secrets import Secrets
 from pytest_openclaw.services.damage import damaged
