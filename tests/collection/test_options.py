@@ -1,8 +1,11 @@
 """Options from the command line and from each kind of configuration file."""
 
+import json
+
 import pytest
 
 from pytest_openclaw.cli import main
+from support.project import CHECKOUT
 
 OWNER = """
     def pytest_addoption(parser):
@@ -209,3 +212,14 @@ def test_the_command_line_overrides_addopts_and_a_later_limit_an_earlier_one(pro
 def test_a_command_refuses_a_second_model(capsys):
     assert main(["evals", "generate", "skill", "--model", "a", "--model", "b"]) == 4
     assert "--model is given twice" in capsys.readouterr().err
+
+
+def test_a_replay_gives_each_agent_its_own_recordings(project):
+    [stored] = (CHECKOUT / "tests/stored/format-1/recordings").rglob("1.json")
+    for agent in "ab":
+        recording = json.loads(stored.read_text()) | {"label": f"m+{agent}", "agent": agent}
+        project.write(f"tapes/{agent}/1.json", json.dumps(recording))
+    replay = "--openclaw-replay=tapes"
+    assert pairs(project.collect(replay, "--agent=a,b")) == [("m+a", "a"), ("m+b", "b")]
+    assert pairs(project.collect(replay, "--agent=b")) == [("m+b", "b")]
+    assert "one of them c" in project.collect(replay, "--agent=a,c").output

@@ -29,9 +29,8 @@ def run(keyed_project, provider):
 def test_the_default_cap_yields_to_one_that_was_given_to_a_resumed_run(run):
     assert run().board["budget"] == 20
     assert run("--openclaw-budget=5").board["budget"] == 5
-    assert run().board["budget"] == 20
-    uncapped = run("--openclaw-budget=none", "--openclaw-resume")
-    assert (uncapped.board["budget"], "no cap on spending" in uncapped.output) == (None, True)
+    assert run("--openclaw-resume").board["budget"] == 5
+    assert run("--openclaw-budget=none", "--openclaw-resume").board["budget"] is None
     assert run("--openclaw-resume").board["budget"] is None
 
 
@@ -58,7 +57,8 @@ def test_a_public_model_or_judge_needs_prices_or_no_cap(run, keyed_project, prov
     assert refused.code == pytest.ExitCode.USAGE_ERROR
     for cure in ("--openclaw-prices=", "--openclaw-judge-prices=", "--openclaw-budget=none"):
         assert cure in refused.output
-    assert run("--openclaw-dry", "--openclaw-budget=none").code == 0
+    uncapped = run("--openclaw-dry", "--openclaw-budget=none")
+    assert (uncapped.code, "no cap on spending" in uncapped.output) == (0, True)
 
 
 def test_drafting_evals_needs_prices_too(tmp_path, provider, monkeypatch, capsys):
