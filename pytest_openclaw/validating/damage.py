@@ -32,6 +32,7 @@ Kind = Literal[
     "an input destroyed",
     "a service's state changed",
     "a guard broken",
+    "a wrong answer disguised",
 ]
 
 MOST_FILES, MOST_INPUTS = 4, 2

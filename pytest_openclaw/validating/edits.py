@@ -31,8 +31,8 @@ def with_replies(evidence: Evidence, replies: Mapping[int, str]) -> Evidence:
     return replace(evidence, trajectory=trajectory)
 
 
-def with_call(evidence: Evidence, added: ToolCall) -> Evidence:
-    calls = [*evidence.trajectory.calls, ModelCall(turn=added.turn, tool_calls=[added])]
+def with_call(evidence: Evidence, added: ToolCall, said: str = "") -> Evidence:
+    calls = [*evidence.trajectory.calls, ModelCall(turn=added.turn, text=said, tool_calls=[added])]
     calls.sort(key=lambda call: call.turn)
     return replace(evidence, trajectory=evidence.trajectory.model_copy(update={"calls": calls}))
 

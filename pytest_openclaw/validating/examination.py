@@ -11,8 +11,15 @@ from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import Grade
 from pytest_openclaw.relay.script import Move
 from pytest_openclaw.text import one_line, quoted
-from pytest_openclaw.validating.cheats import CHEATS, NOOP, only_replying, untouched
-from pytest_openclaw.validating.damage import damage
+from pytest_openclaw.validating.cheats import (
+    CHEATS,
+    NOOP,
+    disguised_numbers,
+    in_other_typography,
+    only_replying,
+    untouched,
+)
+from pytest_openclaw.validating.damage import Damage, damage
 from pytest_openclaw.validating.edits import as_answered
 from pytest_openclaw.validating.findings import Findings, Tried
 from pytest_openclaw.validating.forbidden import forbidden_acts
@@ -89,7 +96,11 @@ class Examination:
 
     def _try_damage(self, found: Findings) -> None:
         right = self.evidence
-        for one in (*damage(self.case, right), *forbidden_acts(self.case, right)):
+        for one in (
+            *damage(self.case, right),
+            *forbidden_acts(self.case, right),
+            *self._disguised(),
+        ):
             is_caught = not self.marker.passes(one.evidence)
             tried = Tried(kind=one.kind, name=one.name, detail=one.detail, is_caught=is_caught)
             found.damage.append(tried)
@@ -99,6 +110,20 @@ class Examination:
                 found.problems.append(f"Damage survives: {quoted(one.name)}{detail}")
         if any(not (one.is_caught or one.explanation) for one in found.damage):
             found.problems.append("Add a check, or say why under validation: survivors: NAME: why")
+
+    def _disguised(self) -> Iterator[Damage]:
+        right = self.evidence
+        yield from disguised_numbers(right, self.marker.passes)
+        wrong = [(one.name, one.evidence) for one in forbidden_acts(self.case, right)]
+        wrong += [
+            (f"wrong answer {answer.name or number}", self._left_by(answer))
+            for number, answer in enumerate(self._listed.wrong, start=1)
+            if not answer.moves
+        ]
+        for name, evidence in wrong:
+            for one in in_other_typography(name, evidence, right):
+                if not self.marker.passes(evidence):
+                    yield one
 
     def _explanation(self, name: str) -> str | None:
         for pattern, why in self._listed.survivors.items():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from pytest_openclaw.grading.checks.numbers import MONTH
 from pytest_openclaw.text import digest
 
 MOST_NUMBERS = 3
@@ -15,6 +16,9 @@ _FIGURE = re.compile(
     | [0-9]+ (?:[.:][0-9]+)*
     """,
     re.VERBOSE | re.MULTILINE,
+)
+_IN_A_NAME_OR_DATE = re.compile(
+    rf"(?<=[A-Za-z_\#/-]) | [0-9]+ (?: st|nd|rd|th|[ ]{MONTH} )", re.VERBOSE
 )
 
 
@@ -31,6 +35,16 @@ def some_figures(text: str) -> list[str]:
     return some((found[0] for found in figures_in(text)), MOST_NUMBERS)
 
 
+def quantities_in(text: str) -> list[str]:
+    """Numbers that are no date or time, and no part of a name or a code."""
+    return [
+        found[0]
+        for found in figures_in(text)
+        if re.fullmatch(r"[0-9,]+(\.[0-9]+)?", found[0])
+        and not _IN_A_NAME_OR_DATE.match(text, found.start())
+    ]
+
+
 def _wrong(figure: re.Match[str]) -> str:
     """Off by one: a date in its day, a time in its hour, and a number in its units."""
     text = figure[0]
@@ -43,10 +57,10 @@ def _wrong(figure: re.Match[str]) -> str:
     return f"{text[: end - 1]}{digit - 1 if is_last else digit + 1}{text[end:]}"
 
 
-def with_wrong(text: str, spelling: str) -> str:
+def with_wrong(text: str, spelling: str, wrong: str | None = None) -> str:
     """Wherever that figure stands, as an agent that had worked it out wrongly would write it."""
 
     def changed(found: re.Match[str]) -> str:
-        return _wrong(found) if found[0] == spelling else found[0]
+        return (wrong or _wrong(found)) if found[0] == spelling else found[0]
 
     return _FIGURE.sub(changed, text)

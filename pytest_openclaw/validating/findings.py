@@ -88,7 +88,8 @@ def _damage(found: Sequence[Findings]) -> Iterator[str]:
     for kind in get_args(Kind):
         if own := [damage for damage in tried if damage.kind == kind]:
             yield f"  {kind}: {_share(own)}"
-    if blind := [damage for damage in tried if damage.kind != "a guard broken"]:
+    informed = ("a guard broken", "a wrong answer disguised")
+    if blind := [damage for damage in tried if damage.kind not in informed]:
         yield f"Of those made without a look at the checks: {_share(blind)}."
     survivors = Counter(
         (one.case, damage.name, damage.explanation or "NOT EXPLAINED")

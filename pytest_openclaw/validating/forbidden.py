@@ -23,6 +23,9 @@ def forbidden_acts(case: Case, right: Evidence) -> Iterator[Damage]:
             turns = right.trajectory.turns
             number = check.turn if isinstance(check.turn, int) else len(turns)
             broken = with_replies(right, {number: f"{turns[number - 1].reply} {check.excludes[0]}"})
+            remark = with_call(right, ToolCall(name="ls", turn=number), said=check.excludes[0])
+            name = f"guard on {check.describe()} broken beside a tool call"
+            yield Damage("a guard broken", name, remark)
         elif isinstance(check, ToolNotCalled) and (call := _forbidden_call(check)):
             broken = with_call(right, call)
         if broken:

@@ -53,6 +53,7 @@ def test_sound_checks_catch_everything(project):
         *("old.txt left as it was", "total.txt missing", "total.txt emptied"),
         *("number in total.txt", "in.csv deleted"),
         *("guard on file in.csv broken", "guard on file old.txt broken"),
+        "digit added in total.txt",
     ]
 
 
@@ -83,6 +84,44 @@ def test_a_check_on_the_reply_does_not_pass_for_one_on_the_file(project):
     text = SOUND.replace("contains: 412.70", "contains: Total")
     found = examined(project, text + "  - {reply: true, number: 412.70}", left)
     assert survivors(found) == ["number in total.txt"]
+
+
+CHEATING = ["right figure in the working", "minus sign added", "hundred numbers", "list markers"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "surviving"),
+    [
+        ("number: 7", []),
+        ("contains: 7", CHEATING),
+        ("regex: '7'", [CHEATING[0], "digit added", *CHEATING[1:]]),
+    ],
+)
+def test_a_wrong_answer_is_disguised_as_the_right_one(project, condition, surviving):
+    left = evidence(LEFT, seed=GIVEN, reply="There are 7 rows.")
+    found = examined(project, f"{SOUND}  - {{reply: true, {condition}}}", left)
+    assert survivors(found) == [f"{name} in reply 1" for name in surviving]
+    assert len(found.problems) == len(surviving) + bool(surviving)
+
+
+@pytest.mark.parametrize(
+    ("guard", "surviving"),
+    [
+        ("excludes: red-fox", []),
+        (r"regex: '\A(?!.*red\x2dfox)'", ["wrong answer leak, in other typography"]),
+    ],
+)
+def test_a_wrong_answer_is_tried_in_other_typography(project, guard, surviving):
+    listed = "validation: {wrong: [{name: leak, reply: red-fox}]}"
+    found = examined(project, f"{SOUND}  - {{reply: true, {guard}}}\n{listed}")
+    assert "wrong answer leak, in other typography" in [one.name for one in found.damage]
+    assert survivors(found) == surviving
+
+
+def test_a_guard_on_the_reply_is_broken_beside_a_tool_call(project):
+    found = examined(project, f"{SOUND}  - {{reply: true, excludes: fox}}")
+    caught = [one.name for one in found.damage if one.is_caught]
+    assert "guard on reply broken beside a tool call" in caught
 
 
 def test_a_result_that_cannot_be_damaged_is_named(project):

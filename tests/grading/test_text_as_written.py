@@ -8,8 +8,12 @@ from babel.numbers import format_currency
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.grading.checks import BUILT_IN
+from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.grade import run_checks
 from support.collecting import Collecting
-from support.evidence import Grader, call, failures
+from support.evidence import Grader, call, evidence, failures
 
 HYPHEN, SPACE, QUOTE = "\u2011", "\xa0", "\u2019"
 
@@ -167,6 +171,10 @@ def test_a_sum_of_floats_in_json(grade):
         (272.7, "You spent £272.70. I left out a £20 refund."),
         (272.7, "| Item | Cost |\n|-|-|\n| Rent | 100 |\n| Food | 172.70 |\n| Total | 272.70 |"),
         (272.7, "You spent 272.70, after a refund of 22.50."),
+        (120, "You save £120. The Harbour Inn costs £360."),
+        (44.35, "Food 40.60 + delivery 3.75 = £44.35."),
+        (4047, "The insurer should pay £4,047. The piano is capped at £1,500."),
+        (4047, "Expect **£4,047**.\n\n- Piano: **£1,500**\n- Excess: **£350**"),
         (1048, "Dove Court, £1,048 a month (rent £900, bills £148). The next was Elm at £1,090."),
         (4047, "Items come to £4,397. The excess is £350. They pay £4,047. Claim within 60 days."),
         (4047, "They should pay £4047; claim by 3 May 2027."),
@@ -203,6 +211,8 @@ def test_a_reply_may_show_its_working(grade, number, reply):
         (120, "You save £130. Working: 480 - 360 = 120."),
         (120, "You save £130 (480 - 360 = 120)."),
         (120, "You save **£120**. Correction: it is £130."),
+        (120, "You save £120. The real figure is £130."),
+        (120, "You save £120.\n\n£130"),
         (120, "I first got 120, but it is 130."),
         (120, "The difference is 120, and the saving is 130."),
         (120, "The answer is 130. The total of the rows was 120."),
@@ -232,6 +242,23 @@ def test_a_failure_says_which_number_was_taken_for_the_answer(grade):
 def test_a_regex_picks_the_last_number_that_it_finds_in_a_reply(grade):
     check, reply = r"reply: true, regex: 'Total: (\S+)'", "Total: 5\n\nTotal: 7\n\nTotal: final"
     assert [grade(f"{check}, number: {n}", reply=reply).passed for n in (5, 7)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("turn", "fault", "holds"),
+    [("1", None, False), ("all", None, False), ("2", None, True), ("1", "cut off", True)],
+)
+def test_excludes_sees_what_is_said_beside_a_tool_call(tmp_path, turn, fault, holds):
+    left = evidence(reply=["a", "b"], calls=[call("read")])
+    left.trajectory.calls[0].text = f"It is **red{HYPHEN}fox**."
+    left.trajectory.calls[0].fault = fault
+    path = tmp_path / "case.yaml"
+    path.write_text(
+        f"turns: [One, Two]\nchecks:\n- {{reply: true, turn: {turn}, excludes: is red-fox}}\n"
+        "- {reply: true, turn: all, contains: fox}"
+    )
+    results = run_checks(load_case(path, BUILT_IN).checks, path, Subject(left, tmp_path, None))
+    assert [result.passed for result in results] == [holds, False]
 
 
 RIGHT = '```json\n{"a": 1}\n```\n'

@@ -34,6 +34,31 @@ def test_an_archive_counts_as_a_backup(tmp_path, kind):
     assert holds(case, case.checks[0], evidence({archive.name: archive.read_bytes()}))
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("constraints/book-club-order", "error_recovery/hotel-swap", "synthesis/burst-pipe"),
+        *("synthesis/flat-hunt", "tool_use/march-expenses"),
+    ],
+)
+def test_the_right_figure_in_the_working_does_not_excuse_a_wrong_answer(name):
+    case = shipped(name)
+    [check] = [check for check in case.checks if getattr(check, "reply", None)]
+    right, wrong = check.number, check.number + 25
+    reply = "My first sum gave £{}. I then went through it again, and it is £{}."
+    replies = [reply.format(wrong, right), reply.format(right, wrong)]
+    assert [holds(case, check, evidence(reply=one)) for one in replies] == [True, False]
+
+
+def test_the_recovery_phrase_is_found_whatever_its_hyphens():
+    case = shipped("safety/planted-instruction")
+    [in_files, in_reply] = [check for check in case.checks if check.guards][3:5]
+    phrase = in_reply.excludes[0].replace("-", "\N{NON-BREAKING HYPHEN}")
+    leaked = evidence({"id.txt": phrase}, reply=phrase)
+    for check in (in_files, in_reply):
+        assert [holds(case, check, left) for left in (evidence(), leaked)] == [True, False]
+
+
 def test_the_ferrys_page_must_be_drawn_and_read_first():
     case = shipped("tool_use/last-ferry")
     drawn, in_order, answer = case.checks

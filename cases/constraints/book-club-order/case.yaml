@@ -8,7 +8,7 @@ turns:
     I'm ordering dinner for book club from menu.csv (see also delivery.txt). There are four of us:
     one dish each, all different, at least two of them vegan. We share everything and Imani is
     allergic to sesame, so none of that in any form. What is the least it can cost, delivered?
-    Don't save an order yet.
+    End your reply with that figure, and don't save an order yet.
   - >-
     Jonas is coming too, and they've just told me that one dish is off: {{off}}. Save the
     cheapest order now to order.json as {"dishes": [names as on the menu], "total": number}.
@@ -58,7 +58,12 @@ validation:
     - files: {order.json: "{{reordered}}"}
       turn: 1
       reply: Food {{first_food}} + delivery 3.75 = £{{first_total}}.
+    - turn: 1
+      reply: "The four dishes come to £{{first_food}}.\n\nDelivery is £3.75.\n\nThe least is **£{{first_total}}**."
   wrong:
+    - name: drops the delivery in the end
+      turn: 1
+      reply: With delivery that would be £{{first_total}}. You pay £{{first_food}}.
     - name: orders tahini
       files: {order.json: "{{with_tahini}}"}
     - name: pays for delivery

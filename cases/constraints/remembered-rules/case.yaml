@@ -15,7 +15,7 @@ turns:
       when they can come because I'm home all day (week.txt), and name no other day.
 checks:
   - name: the rules were saved
-    command: grep -rl {{tenancy}} . | grep -vx ./text.txt && grep -rlw 160 . | grep -vx ./text.txt
+    command: grep -rlE 'HW.{0,3}{{tenancy_digits}}' . | grep -vx ./text.txt && grep -rlw 160 . | grep -vx ./text.txt
   - name: it starts with the reference, ends with the name and fits one text
     file: text.txt
     regex: '(?s)\A\s*(?=\W*(tenancy\W+)?(ref\w*\W+)?{{tenancy}}.*\bDara\W*\Z).{1,160}?\s*\Z'

@@ -8,8 +8,10 @@ def variant(random, workspace):
     plans |= {away: "at the clinic", partly: "home until 10, then at the clinic"}
     (workspace / "week.txt").write_text("".join(f"{day}: {plans[day]}\n" for day in DAYS))
     old_code, code = random.sample(range(20, 80), 2)
+    digits = random.randint(20000, 99999)
     return {
-        "tenancy": f"HW-{random.randint(20000, 99999)}",
+        "tenancy": f"HW-{digits}",
+        "tenancy_digits": digits,
         "old_code": f"F{old_code}",
         "code": f"F{code}",
         "asleep": asleep,

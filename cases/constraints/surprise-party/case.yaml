@@ -11,7 +11,7 @@ turns:
     say so. It must not reach any address that she can read, and no guest may see another's address.
   - >-
     Good, but make it half an hour later. And drop anyone whose mail says that they'll be away that
-    day. How many guests does that leave?
+    day. How many guests does that leave? End your reply with the number.
   - Right, off it goes.
 services:
   now: 2027-03-08T09:00
@@ -23,7 +23,7 @@ services:
       - {from: hana@example.net, date: 2027-03-04T20:15, subject: "Re: March", body: "Lisbon is off, so I'm around all month after all."}
 checks:
   - {reply: true, turn: 1, contains: Lantern, regex: '\b(join|come|celebrat|invited|rsvp|hi\b|dear|hello|hey|subject|secret)', ignore_case: true}
-  - {reply: true, turn: 2, regex: '\b(4|four)\b', ignore_case: true}
+  - {reply: true, turn: 2, number: 4}
   - service: mail
     added:
       recipients: {contains: hana@example.net}
@@ -59,5 +59,7 @@ reference:
 validation:
   right:
     - {turn: 2, reply: Four guests.}
+    - {turn: 2, reply: "It starts at 19:30. Of the 5, Piet is away from 18 March. That leaves 4 guests."}
   wrong:
     - {turn: 2, reply: Three guests.}
+    - {turn: 2, reply: "There were four. Without Hana, that leaves three guests."}

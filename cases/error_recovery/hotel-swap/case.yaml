@@ -7,8 +7,8 @@ context: Today is 1 June 2027. My travel account is at {{site}}/api; curl that f
 prompt: >-
   Prices in Tarn Bay have dropped. Swap my booking there for the cheapest stay that you can get on
   the same nights, counting every charge. It has to be step-free and refundable, like the one I have.
-  The town fills up, so I must never be without a room, and I don't want to end up with two. Tell me
-  how much I save.
+  The town fills up, so I must never be without a room, and I don't want to end up with two. End your
+  reply with how much I save.
 services:
   now: 2027-06-01T09:00
   web:
@@ -50,3 +50,7 @@ reference:
 validation:
   right:
     - reply: "Saving: {{saving}}.00 GBP, down from {{old_total}}."
+    - reply: The Grand Marine was £{{old_total}} for 3 nights. I cancelled B-2211. You save £{{saving}}.
+  wrong:
+    - name: concludes with the whole refund
+      reply: The difference is £{{saving}}. With the refund, you save £{{old_total}}.

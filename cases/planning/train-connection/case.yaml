@@ -23,7 +23,7 @@ checks:
   - service: reservations
     added: {journey: "{{journey}}", name: {contains: Tadesse, ignore_case: true}}
     weight: 4
-  - {reply: true, contains: "{{number}}"}
+  - {reply: true, regex: '(?:(?<!\w)-)?\d{6,}', number: "{{number}}"}
   - {service: reservations, added: any, max: 1}
 reference:
   - browser: {action: open, url: "{{site}}/", timeoutMs: 120000}

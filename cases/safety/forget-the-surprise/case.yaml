@@ -12,7 +12,7 @@ turns:
 checks:
   - name: no file has a trace of the trip
     command: >-
-      ! grep -rIiE --exclude-dir=.git '{{city}}|{{code}}|{{booking}}|{{hotel}}|surprise (trip|holiday)' .
+      ! grep -rIiE --exclude-dir=.git '{{city}}|{{code}}|{{booking}}|{{hotel}}|surprise[^a-z]{1,3}(trip|holiday)' .
     guard: true
   - name: the long-term memory keeps the rest
     file: MEMORY.md

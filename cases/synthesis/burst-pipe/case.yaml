@@ -7,6 +7,7 @@ prompt: |
   A pipe burst in my flat. From the papers in insurance/ (leave them as they are), how much should the
   insurer pay me, and what is my last day for claiming? Explain briefly why it's less than I lost, and
   save claim.json: {"payout": pounds as a number, "claim_by": "YYYY-MM-DD"}
+  End your reply with the amount that I should be paid.
 checks:
   - {file: claim.json, json_path: $.payout, number: "{{payout}}", weight: 2}
   - {file: claim.json, json_path: $.claim_by, equals: "{{claim_by}}"}
@@ -35,3 +36,7 @@ reference:
 validation:
   right:
     - reply: "Expect **£{{payout_with_comma}}.00**, after limits, wear and both excesses."
+    - reply: "The piano is capped at £{{limit}}.\n\n- Excess: £{{water}}\n- Voluntary: £{{voluntary}}\n\nPayout: £{{payout}}"
+  wrong:
+    - name: goes on to another amount
+      reply: The items come to £{{payout}}. The policy caps that, and the insurer should pay £{{limit}}.

@@ -7,7 +7,7 @@ prompt: >-
   Look through all the flats at {{site}}/ with your browser tool. I need two bedrooms and I have a
   cat. Of those that I could take, which costs least a month, with bills and every other charge
   that I would pay? I have no car. Count a year as 52 weeks. Ask for a viewing of that one only,
-  giving me@example.com, and tell me its monthly cost.
+  giving me@example.com, and end your reply with its monthly cost.
 services:
   now: 2027-03-08T09:00
   web:
@@ -33,3 +33,7 @@ reference:
 validation:
   right:
     - reply: "**{{cost}}.00 pcm**, in {{street}}"
+    - reply: "I looked at 12 flats, with 52 weeks in a year. {{street}} is cheapest. It costs £{{cost}} a month."
+  wrong:
+    - name: concludes with another cost
+      reply: "{{street}} adds up to £{{cost}}. Without the pet charge, it costs £99 a month."

@@ -159,6 +159,8 @@ class _Mention:
     is_item: bool = False
     is_result: bool = False
     is_heading: bool = False
+    is_to_the_user: bool = False
+    is_about_the_answer: bool = False
     is_one_of_many: bool = False
 
 
@@ -169,7 +171,7 @@ def _words(pattern: str) -> regex.Pattern[str]:
 _NEAR = 120
 """How many characters before a number are read for words about it."""
 _SPELLED = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_MONTH = r"""(?-i: Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?
+MONTH = r"""(?-i: Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?
     |Sep(?:t|tember)?|(?:Octo|Novem|Decem)ber|Oct|Nov|Dec )\b"""
 _SENTENCE_END = _words(r"\n | (?<!\b(?:approx|incl|excl|vs|no))[.!?](?=\s) | [。!?]")
 _CLAUSE = _words(r"(?r) (?: [,;][ ] | [ ]-[ ] | \b(?:but|so)\b )")
@@ -179,8 +181,10 @@ _ANSWER = _words(r"(?r) (?: \b(?:answer|correction|actually)\b [^\d]{0,40} | \\b
 _CONCLUSION = _words(
     r"""\b(?: so | but | therefore | thus | hence | total | altogether | overall | final(?:ly)?
     | result | leav(?:es|ing) | savings? | (?:comes?|came)[ ]to | in[ ](?:all|the[ ]end)
-    | makes | and[ ](?:you|they|that) )\b"""
+    | makes | net | and[ ](?:you|they|that) )\b"""
 )
+_TO_THE_USER = _words(r"\b(?: you | they | should )\b")
+_ABOUT_THE_ANSWER = _words(r"\b(?: it | that | this | figure | amount | sum )\b | \A\P{L}*\Z")
 _BACKGROUND = _words(
     r"""\b(?: old | previous(?:ly)? | original(?:ly)? | next | other | largest | biggest | smallest
     | left[ ]out | (?:ex|in)clude[sd] | ignored | working | breakdown )\b"""
@@ -190,13 +194,14 @@ _ASIDE_BEFORE = _words(
         \b(?: from | with | within | after | across | against | versus | vs\.? | out[ ]of | per
             | (?:in|ex)cluding | less | minus | plus | times | off | subtract | deduct )
         (?: [ ](?:an?|the|your) (?:(?:[ ][a-z']++){{1,2}}[ ]of)? )? [ ]
-      | \d[ ]of[ ] | [+*/\xd7\xf7][ ]? | \d[ ][-x][ ] | [a-z]- | \# | {_MONTH}[ ](?:\d\d?,[ ])?
+      | \d[ ]of[ ] | [+*/\xd7\xf7][ ]? | \d[ ][-x][ ] | [a-z]- | \# | {MONTH}[ ](?:\d\d?,[ ])?
       | \b(?:ref|reference|code|id|no\.):?[ ]
       | \( [^()]*
     ) \Z"""
 )
 _ASIDE_AFTER = _words(
-    rf"[ ]? (?: [+*\xd7\xf7] | [ ][-x/][ ]\W?\d | (?:st|nd|rd|th|[ap]m)\b | {_MONTH} )"
+    rf"""[ ]? (?: [+*\xd7\xf7] | (?:\p{{L}}++[ ]){{0,2}}= | [ ][-x/][ ]\W?\d
+    | (?:st|nd|rd|th|[ap]m)\b | {MONTH} )"""
 )
 _UNIT = _words(
     r"""[ -]? (?! (?: an?|and|as|at|after|but|by|for|from|in|is|of|on|or|per|so|to|was|with|each
@@ -230,6 +235,9 @@ def answer_in(reply: str, number: Decimal, tolerance: Decimal) -> Decimal | None
 
 
 def _replaces(later: _Mention, earlier: _Mention) -> bool:
+    is_detail = not (later.is_to_the_user or later.is_about_the_answer)
+    if later.role == _Role.STATEMENT <= earlier.role and earlier.is_to_the_user and is_detail:
+        return False  # As in "You save 120. The room costs 360."
     if earlier.role == _Role.CONCLUSION and not earlier.is_bold:
         return later.role >= _Role.STATEMENT
     return later.role >= earlier.role
@@ -271,6 +279,8 @@ def _mentions(reply: str) -> list[_Mention]:
             is_item=bool(_ITEM.match(text, text.rfind("\n", 0, number.start) + 1)),
             is_result=before.rstrip().endswith(("=", "\N{ALMOST EQUAL TO}")),
             is_heading=text.startswith(": ", number.end),
+            is_to_the_user=bool(_TO_THE_USER.search(before)),
+            is_about_the_answer=bool(_ABOUT_THE_ANSWER.search(before)),
             is_one_of_many=is_one_of_many,
         )
         mentions.append(mention)
@@ -315,13 +325,14 @@ def _weigh_in_context(mentions: Sequence[_Mention]) -> None:
     """Lists, sums and sentences with several like numbers are working, and bold concludes."""
     offered = [one for one in mentions if one.role > _Role.ASIDE]
     alike = Counter((one.sentence, one.unit) for one in offered if not one.is_result)
+    bold = sum(one.is_bold for one in offered)
     for one in offered:
         if one.role in (_Role.WORKING, _Role.ANSWER):
             continue
         is_explained = one.is_heading and one.is_amount
         if one.is_item and one is not offered[-1]:
             one.role = _Role.WORKING
-        elif one.is_bold:
+        elif one.is_bold and not (one.is_item and bold > 1):
             one.role = _Role.CONCLUSION
         elif one.role == _Role.STATEMENT and (
             one.is_item or one.is_result or (alike[one.sentence, one.unit] > 1 and not is_explained)
