@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from pytest_openclaw.grading.checks.numbers import MONTH
+from pytest_openclaw.grading.checks.answers import MONTH
 from pytest_openclaw.text import digest
 
 MOST_NUMBERS = 3

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from pytest_openclaw.grading.checks import json_values, numbers
+from pytest_openclaw.grading.checks.answers import answer_in
 from pytest_openclaw.grading.checks.base import Finding
 from pytest_openclaw.grading.checks.patterns import check_pattern, search
 from pytest_openclaw.grading.checks.time_limit import time_limit
@@ -197,7 +198,7 @@ class Conditions(Schema):
         found = quoted(text)
         if is_reply:
             plain = normalise(text if self.regex else outline(text))
-            answer = numbers.answer_in(plain, number, self.tolerance)
+            answer = answer_in(plain, number, self.tolerance)
             if sum(1 for _ in numbers.numbers_in(plain)) > 1:
                 given = "no single answer" if answer is None else f"the answer {answer}"
                 found = f"{given} in {found}"
