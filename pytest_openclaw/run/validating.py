@@ -76,7 +76,7 @@ class _Rehearsal(Trial):
 
     def __init__(self, run: Run, planned: Planned) -> None:
         super().__init__(run, planned)
-        self._files = _NoFiles(run, planned)
+        self._files = _NoFiles(run, planned, lambda: self.secrets)
 
     def _grade(self, code: CodeRunner, judge: Judge | None) -> None:
         pass
