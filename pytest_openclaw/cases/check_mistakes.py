@@ -69,8 +69,10 @@ def refuse_mistaken_checks(
     )
     catalog = replace(_catalog(case), config=config, is_complete=version in TESTED and not has_more)
     for check in checks:
-        is_tool = isinstance(check, ToolCheck)
-        found = check.mistakes(catalog) if is_tool else _mistakes_of_path(check, seed)
+        if isinstance(check, ToolCheck):
+            found = check.mistakes(catalog)
+        else:
+            found = _mistakes_of_path(check, seed)
         if mistake := next(found, None):
             raise InputError(located(case.path, check.line, mistake))
 

@@ -19,12 +19,17 @@ WITH_MCP = """
         return {"mcp": {"servers": {"pantry": pantry}}}
 """
 MCP_SERVER = """
+    const inputSchema = { type: "object" };
     const results = {
       initialize: ({ protocolVersion }) => ({
         protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "pantry", version: "1" },
       }),
-      "tools/list": () => ({ tools: [{ name: "count", inputSchema: { type: "object" } }] }),
-      "tools/call": () => ({ content: [{ type: "text", text: `${6 * 7} jars` }] }),
+      "tools/list": () => ({
+        tools: ["count", "spill", "empty"].map((name) => ({ name, inputSchema })),
+      }),
+      "tools/call": ({ name }) => ({
+        content: [{ type: "text", text: `${6 * 7} jars` }], isError: name === "spill",
+      }),
     };
     require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
       const { id, method, params } = JSON.parse(line);
@@ -36,8 +41,13 @@ MCP_CASE = """
     prompt: How many jars are there?
     checks:
       - {tool_called: pantry__count, result: {contains: 42 jars}}
+      - {tool_called: pantry__spill, failed: true}
+      - {tool_called: read, failed: true}
+      - tool_not_called: pantry__empty
     reference:
       - pantry__count: {}
+      - pantry__spill: {}
+      - read: {path: missing.txt}
       - reply: Forty-two.
 """
 
@@ -58,11 +68,16 @@ def test_the_examples_pass_and_a_failure_can_be_stopped_at_and_run_again(project
     run = project.pytest("test_example.py", "cases", "-x")
     assert list(run.junit_outcomes.values()) == ["passed", "passed", "passed", "failure"]
     assert (run.rows["reference"]["scored"], run.rows["reference"]["planned"]) == (4, 5)
+    first_run = run.folder.name
 
     project.case("c-wrong")
     run = project.pytest("cases", "--lf", "--openclaw-resume")
     assert run.junit_outcomes == {"c-wrong[reference-trial1]": "passed"}
     assert (run.code, run.rows["reference"]["planned"]) == (0, 1)
+
+    project.case("b-jars", MCP_CASE.replace("pantry__empty", "pantry__emty"))
+    regraded = project.command("regrade", "--run", first_run)
+    assert "no tool named pantry__emty. Did you mean 'pantry__empty'?" in regraded.output
 
 
 def test_a_config_that_openclaw_refuses_is_an_error_in_its_own_words(project):
