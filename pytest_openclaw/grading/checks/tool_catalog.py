@@ -40,7 +40,7 @@ _FAILURES_IN_TEXT = {
     "process": re.compile(r"\ANo (active )?session found for "),
 }
 _FROM_OUTSIDE = re.compile(
-    r"(?>(?:SECURITY NOTICE:.*?)?\s*<<<EXTERNAL_UNTRUSTED_CONTENT.*?\n---\n)(.*)\n<<<END_[^\n]*\s*",
+    r"(?:SECURITY NOTICE:[^<]*+|\s*+)<<<EXTERNAL_UNTRUSTED(?>.*?\n---\n)(.*)\n<<<END_[^\n]*\s*",
     re.DOTALL,
 )
 """OpenClaw's frame around what comes from the web or an MCP server."""
