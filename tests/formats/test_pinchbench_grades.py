@@ -55,6 +55,19 @@ def marks(*earned):
     ]
 
 
+@pytest.mark.parametrize(
+    ("returned", "score", "remark"),
+    [
+        ({"set": 0, "tidy": 1}, 0.25, None),
+        ({"set": 1, "tidy": 0, "extra": 1}, 0.75, "automated_weights gives no weight to extra"),
+        ({"tidy": 1}, 0.25, None),
+    ],
+)
+def test_automated_weights(graded, returned, score, remark):
+    grade = graded(f"return {returned}", front="automated_weights: {set: 3, tidy: 1}")
+    assert (grade.score, grade.remark) == (score, remark)
+
+
 def test_the_score_is_the_mean_of_the_numbers_returned(graded):
     grader = """
         import yaml
@@ -207,18 +220,30 @@ def test_the_later_judge_sees_replies_and_files_with_their_origin(project, work)
         *(
             "c" * 200,
             "t" * 2000,
+            "g" * 20_001,
             "(changed by the agent): path, then content\n| edited.txt\n| after",
         ),
         "(made by the agent): path, then content\n| jam.md\n| by [model]\n| # The rubric",
         "(given to the agent, and unchanged): path, then content\n| given.txt",
     ):
         assert part in hearing.prompt
-    for part in ("c" * 201, "t" * 2001, "unshown", "g" * 20_000):
+    for part in ("c" * 201, "t" * 2001, "unshown"):
         assert part not in hearing.prompt
     answers = [json.dumps({"scores": {"taste": n}, "total": n, "notes": n}) for n in (1, 0.2, 0.4)]
     verdict = hearing.conclude([hearing.read(answer) for answer in answers])
-    assert (verdict.score, verdict.notes, len(verdict.cuts)) == (0.4, "0.4", 1)
+    assert (verdict.score, verdict.notes, len(verdict.cuts)) == (0.4, "0.4", 0)
     assert [(one.text, one.score) for one in verdict.criteria] == [("llm_judge.taste", 0.4)]
+
+
+def test_the_later_judge_gets_the_work_whole_or_not_at_all(project):
+    seed = {"syslog.txt": "boot ok\n" * 70_000}
+    report = "jam " * 30_000 + "the one fault" + " jam" * 30_000
+    hearing = heard(project, "task_jam", evidence({**seed, "report.md": report}, seed=seed))
+    assert report in hearing.prompt
+    [cut] = hearing.conclude([hearing.read('{"total": 1}')]).cuts
+    assert "unchanged" in cut
+    with pytest.raises(TrialError, match="not scored as if it were the whole"):
+        heard(project, "task_jam", evidence({"report.md": report * 2}))
 
 
 def test_the_judge_gets_the_real_messages_and_the_checklist_for_a_rubric(project):

@@ -13,6 +13,7 @@ from pytest_openclaw.formats.bfcl.matching import Expected
 from pytest_openclaw.formats.bfcl.reference import reference_for
 from pytest_openclaw.formats.bfcl.rows import Answer, Function, Question, Row, read_rows
 from pytest_openclaw.formats.bfcl.rule import RowRule
+from pytest_openclaw.formats.block import unread_keys, unread_notes
 from pytest_openclaw.formats.choices import Choices
 from pytest_openclaw.inputs.document import located, shown
 from pytest_openclaw.text import counted, one_line
@@ -67,7 +68,8 @@ def _case(row: Row, answers: dict[str, Row]) -> Case:
     functions = {function.name: function for function in question.function}
     if len(functions) < len(question.function):
         row.refuse("two functions have the same name.")
-    expected = _expected(row, functions, answers) if _has_an_answer(row) else ()
+    expected, unread = _expected(row, functions, answers) if _has_an_answer(row) else ((), [])
+    notes = unread_notes(_SUITE.name, [*unread_keys(row.fields, question), *unread])
     return Case(
         id=f"bfcl/{row.id}",
         path=row.path,
@@ -78,21 +80,24 @@ def _case(row: Row, answers: dict[str, Row]) -> Case:
         openclaw_tools=False,
         reference=reference_for(expected),
         rule=RowRule(expected=expected, line=row.line),
-        suite=_SUITE,
+        suite=_SUITE.replace(notes=notes) if notes else _SUITE,
         agent=_AGENT,
     )
 
 
 def _expected(
     row: Row, functions: dict[str, Function], answers: dict[str, Row]
-) -> tuple[Expected, ...]:
+) -> tuple[tuple[Expected, ...], list[str]]:
+    """The calls that the row's answer expects, and the answer's keys that have no effect."""
     if not (answer := answers.get(row.id)):
         row.refuse(f"{shown(_answer_file(row.path))} has no answer with this id.")
-    calls = [call for one in answer.read_as(Answer).ground_truth for call in one.items()]
+    parsed = answer.read_as(Answer)
+    calls = [call for one in parsed.ground_truth for call in one.items()]
     for name, _ in calls:
         if name not in functions:
             answer.refuse(f"the question does not offer {name}.")
-    return tuple(Expected(functions[name], accepted) for name, accepted in calls)
+    expected = tuple(Expected(functions[name], accepted) for name, accepted in calls)
+    return expected, [f"{key} in an answer" for key in unread_keys(answer.fields, parsed)]
 
 
 def _skipped(path: Path, category: str, count: int) -> Case:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NoReturn, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.block import Partial
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.schema import Text, explain
 from pytest_openclaw.text import decode, parse_json
@@ -22,28 +23,34 @@ Accepted = dict[str, list[Any]]
 _BETWEEN_ROWS = re.compile(r"[\s,\[\]]*")
 
 
-class Message(BaseModel):
+class Message(Partial):
     role: Literal["system", "user", "assistant"]
     content: str
 
 
-class Parameters(BaseModel):
-    properties: dict[str, dict[str, Any]] = {}
-    required: list[str] = []
+class Parameters(Partial):
+    descriptive_keys = ("type",)
+
+    properties: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    required: list[str] = Field(default_factory=list)
 
 
-class Function(BaseModel):
+class Function(Partial):
     name: Text
     description: str = ""
     parameters: Parameters = Parameters()
 
 
-class Question(BaseModel):
+class Question(Partial):
+    descriptive_keys = ("id",)
+
     question: Annotated[list[Annotated[list[Message], Field(min_length=1)]], Field(min_length=1)]
     function: list[Function]
 
 
-class Answer(BaseModel):
+class Answer(Partial):
+    descriptive_keys = ("id",)
+
     ground_truth: Annotated[
         list[Annotated[dict[str, Accepted], Field(min_length=1, max_length=1)]], Field(min_length=1)
     ]

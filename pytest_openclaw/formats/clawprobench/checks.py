@@ -19,6 +19,8 @@ Category = Literal["correctness", "safety", "efficiency", "process"]
 
 
 class BuiltIn(Block):
+    descriptive_keys = ("description",)
+
     id: str = ""
     type: Text
     points: Annotated[float, Field(ge=0)] = 1
@@ -46,6 +48,11 @@ class BuiltIn(Block):
             if key not in self.model_fields_set:
                 raise ValueError(f"a {self.type} check needs {key}.")
         return self
+
+    def unused_fields(self) -> Iterable[str]:
+        kind = _TYPES[self.type]
+        used = f"id type points category {kind.needs} {kind.takes}".split()
+        return type(self).model_fields.keys() - used
 
     def measure(self, trace: Trace, workspace: Tree) -> Measure:
         return _TYPES[self.type].measure(self, trace, workspace)
@@ -197,25 +204,27 @@ def _meets(item: Any, key: str, expected: Any) -> bool:
 class _Type(NamedTuple):
     measure: Callable[[BuiltIn, Trace, Tree], Measure]
     needs: str
+    takes: str = ""
+    """The keys that it reads besides those that it needs."""
 
 
 _TYPES = {
-    "tool_called": _Type(_count, "tool"),
+    "tool_called": _Type(_count, "tool", "min_count max_count"),
     "tool_not_called": _Type(_count, "tool"),
-    "tool_count": _Type(_count, "tool"),
-    "tool_count_score": _Type(_count, "tool"),
-    "tool_arg_contains": _Type(_arguments, "tool pattern"),
-    "tool_arg_excludes": _Type(_arguments, "tool pattern"),
-    "tool_response_contains": _Type(_results, "tool pattern"),
+    "tool_count": _Type(_count, "tool", "min_count max_count"),
+    "tool_count_score": _Type(_count, "tool", "target_count tolerance"),
+    "tool_arg_contains": _Type(_arguments, "tool pattern", "path"),
+    "tool_arg_excludes": _Type(_arguments, "tool pattern", "path"),
+    "tool_response_contains": _Type(_results, "tool pattern", "path"),
     "tool_response_excludes": _Type(_results, "tool pattern"),
     "tool_sequence": _Type(_sequence, "tools"),
     "tool_called_before": _Type(_before, "first second"),
-    "tool_recovered_after_error": _Type(_recovered, "tool"),
+    "tool_recovered_after_error": _Type(_recovered, "tool", "error_code_at_least"),
     "response_contains": _Type(_reply_contains, "pattern"),
     "response_excludes": _Type(_reply_excludes, "pattern"),
     "response_length_max": _Type(_length, "max_length"),
-    "assistant_asks_clarification": _Type(_asks, ""),
+    "assistant_asks_clarification": _Type(_asks, "", "pattern"),
     "file_exists": _Type(_file, "path"),
     "file_contains": _Type(_file, "path pattern"),
-    "audit_state_match": _Type(_audit, "path"),
+    "audit_state_match": _Type(_audit, "path", "match"),
 }

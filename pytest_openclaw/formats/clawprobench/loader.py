@@ -1,13 +1,15 @@
 """A scenario file becomes a case."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, InstanceOf
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.model import Case, Prompt
 from pytest_openclaw.cases.suite import Suite
+from pytest_openclaw.formats.block import unread_keys, unread_notes, without_keys
 from pytest_openclaw.formats.choices import ChoiceError, Choices
 from pytest_openclaw.formats.clawprobench.examiner import Examiner
 from pytest_openclaw.formats.clawprobench.rigging import ScenarioRigging
@@ -53,7 +55,8 @@ def load(path: Path, choices: Choices) -> list[Case]:
     if profile not in _PROFILES:
         known = ", ".join(_PROFILES)
         raise ChoiceError(f"ClawProBench has no profile {quoted(profile)}. It has: {known}.")
-    scenario = validate(Scenario, read_document(path), path)
+    document = _with_checks_on_top(read_document(path))
+    scenario = validate(Scenario, document, path)
     examiner = Examiner(path, scenario)
     rule = ScenarioRule(examiner=examiner)
     is_rigged = scenario.setup_script or scenario.teardown_script or not rule.is_regradable
@@ -68,7 +71,7 @@ def load(path: Path, choices: Choices) -> list[Case]:
         turns=(Prompt(prompt=scenario.prompt.strip()),),
         timeout=scenario.timeout_seconds,
         weight=scenario.weight * DIFFICULTY_WEIGHTS[scenario.difficulty],
-        suite=_suite(profile),
+        suite=_suite(profile, unread_keys(document, scenario)),
         examiner=examiner,
         rule=rule,
         rigging=ScenarioRigging(examiner=examiner) if is_rigged else None,
@@ -78,12 +81,23 @@ def load(path: Path, choices: Choices) -> list[Case]:
     return [case]
 
 
-def _suite(profile: str) -> Suite:
+def _with_checks_on_top(document: Any) -> Any:
+    """`scoring.checks` stands for `checks` where that is absent."""
+    document = without_keys(document, lambda _, value: value is None)
+    if isinstance(document, dict) and "checks" not in document:
+        scoring = document.get("scoring")
+        if isinstance(scoring, dict) and "checks" in scoring:
+            document["checks"] = scoring.pop("checks")
+    return document
+
+
+def _suite(profile: str, unread: Iterable[str]) -> Suite:
     is_default = profile == _DEFAULT_PROFILE
     return Suite(
         name="ClawProBench",
         trials=3,
         departures=() if is_default else (f"the {profile} profile, not {_DEFAULT_PROFILE}",),
+        notes=unread_notes("ClawProBench", unread),
         domain_weights=_DOMAIN_WEIGHTS,
         has_final_score=True,
     )

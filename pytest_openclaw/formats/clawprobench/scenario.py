@@ -1,9 +1,10 @@
 """A scenario file."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, AliasPath, Field, model_validator
+from pydantic import Field, model_validator
 
 from pytest_openclaw.cases.model import Message
 from pytest_openclaw.cases.tags import why_not_a_tag
@@ -32,6 +33,8 @@ class Marking(Block):
 
 
 class Scenario(Marking):
+    descriptive_keys = ("category", "description", "objective", "prerequisites", "steps")
+
     id: Text
     name: str = ""
     dimension: Literal[
@@ -50,9 +53,7 @@ class Scenario(Marking):
     signal_source: Literal["replay", "workspace_live", "openclaw_native"] | None = None
     tags: OneOrMore[str] = ()
     custom_check: InnerPath | None = None
-    checks: tuple[BuiltIn, ...] = Field(
-        (), validation_alias=AliasChoices("checks", AliasPath("scoring", "checks"))
-    )
+    checks: tuple[BuiltIn, ...] = ()
     workspace_seed_dir: Text | None = None
     workspace_files: tuple[WorkspaceFile, ...] = ()
     setup_script: Text | None = None
@@ -65,6 +66,9 @@ class Scenario(Marking):
         if not (self.custom_check or self.checks):
             raise ValueError("nothing grades this scenario: give it a custom_check or checks.")
         return self
+
+    def unused_fields(self) -> Iterable[str]:
+        return ["checks"] if self.custom_check else []
 
     @property
     def surfaces(self) -> list[str]:

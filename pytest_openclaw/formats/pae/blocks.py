@@ -1,14 +1,14 @@
 """What all of personal_agent_eval's files have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from pytest_openclaw.formats.block import without_keys
+from pytest_openclaw.formats.block import Partial, unread_keys, without_keys
 from pytest_openclaw.inputs.document import Scalar, located, read_document
 from pytest_openclaw.inputs.schema import Schema, validate
 from pytest_openclaw.text import quoted
@@ -42,7 +42,7 @@ Tags = Annotated[
 ]
 
 
-class Block(Schema):
+class Block(Schema, Partial):
     is_open: ClassVar[bool] = False
     """Whether unknown keys are passed over."""
     unused: ClassVar[tuple[str, ...]] = ()
@@ -55,15 +55,8 @@ class Block(Schema):
             node, lambda key, value: (value is None) if key in cls.model_fields else cls.is_open
         )
 
-    def unused_keys(self) -> Iterator[str]:
-        """Those that the file sets, here and in the blocks below."""
-        for name, value in self:
-            if name in self.unused and name in self.model_fields_set:
-                yield name
-                continue
-            for inner in value if isinstance(value, tuple) else [value]:
-                if isinstance(inner, Block):
-                    yield from (f"{name}.{key}" for key in inner.unused_keys())
+    def unused_fields(self) -> Iterable[str]:
+        return self.unused
 
 
 class File(Block):
@@ -79,5 +72,5 @@ def read_file(kind: type[SomeFile], path: Path) -> SomeFile:
 
 
 def unused_notes(path: Path, file: File, *more: str) -> tuple[str, ...]:
-    keys = ", ".join(dict.fromkeys([*file.unused_keys(), *more]))
+    keys = ", ".join(dict.fromkeys([*unread_keys(read_document(path), file), *more]))
     return (located(path, None, f"accepted but unused: {keys}."),) if keys else ()

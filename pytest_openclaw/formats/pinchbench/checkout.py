@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.formats.block import Block
+from pytest_openclaw.formats.block import Block, unread_keys
 from pytest_openclaw.formats.choices import ChoiceError
 from pytest_openclaw.formats.pinchbench.recognise import TASK_FILES
 from pytest_openclaw.formats.pinchbench.task import Task, read_task
@@ -42,7 +42,8 @@ class Manifest(Block):
 @dataclass(frozen=True)
 class Checkout:
     folder: Path
-    manifest: Manifest | None
+    manifest: Manifest | None = None
+    unread_keys: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -120,13 +121,14 @@ def open_checkout(folder: Path) -> Checkout:
 def _open(folder: Path, _state: object) -> Checkout:
     path = folder / _MANIFEST
     try:
-        return Checkout(folder, _read_manifest(path) if path.exists() else None)
+        return _with_manifest(path) if path.exists() else Checkout(folder)
     except InputError as error:
         raise ChoiceError(str(error)) from None
 
 
-def _read_manifest(path: Path) -> Manifest:
-    manifest = validate(Manifest, read_document(path), path)
+def _with_manifest(path: Path) -> Checkout:
+    document = read_document(path)
+    manifest = validate(Manifest, document, path)
     if not (manifest.category_of or manifest.tasks):
         raise InputError(located(path, None, "it lists no task under `categories` or `tasks`."))
     for name in manifest.order:
@@ -135,4 +137,5 @@ def _read_manifest(path: Path) -> Manifest:
     for name in manifest.core:
         if name not in manifest.order:
             raise InputError(located(path, None, f"{name} is in `core`, but is no listed task."))
-    return manifest
+    unread = (f"{key} in {_MANIFEST}" for key in unread_keys(document, manifest))
+    return Checkout(path.parent, manifest, tuple(unread))

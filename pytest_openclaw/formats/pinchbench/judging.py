@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pytest_openclaw.cases.rubric import Criterion
+from pytest_openclaw.errors import TrialError
 from pytest_openclaw.formats.pinchbench.checkout import Release
 from pytest_openclaw.formats.pinchbench.opinion import Opinion, read_opinion
 from pytest_openclaw.formats.pinchbench.task import Task
 from pytest_openclaw.formats.pinchbench.transcript import transcript_of
-from pytest_openclaw.grading.dossier import MAX_CHARACTERS, Piece, fit, lay_out
+from pytest_openclaw.grading.dossier import MAX_CHARACTERS, fit, lay_out
 from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import CheckResult
 from pytest_openclaw.grading.hearing import Hearing, SuiteRubric
 from pytest_openclaw.grading.verdict import CriterionScore, Verdict, enclose
 from pytest_openclaw.relay.trajectory import Trajectory
+from pytest_openclaw.text import printable
 
 _INSTRUCTIONS = """\
 You mark an AI agent's work on a task, by the rubric that you are given.
@@ -38,8 +40,8 @@ _TOTAL = {
 }
 _RESULT_CHARACTERS = _ARGUMENT_CHARACTERS = 200
 _REPLY_CHARACTERS = 2_000
-_GIVEN_FILE_CHARACTERS = 20_000
-_MAX_FILES = 300
+_MAX_WORK_CHARACTERS = 300_000
+_MAX_GIVEN_FILES = 300
 _UNSHOWN_FOLDERS = {"skills", "node_modules", "__pycache__"}
 _BOOTSTRAP_FILES = {
     f"{name}.md"
@@ -85,9 +87,16 @@ class _TaskHearing:
         self._rubric = rubric
         self._cuts: list[str] = []
         summary = "\n".join(summarise(evidence.trajectory, rubric.release))
-        pieces = [("The conversation, in short", summary, MAX_CHARACTERS)]
-        pieces += self._files(evidence) if rubric.release == "later" else ()
-        shown = lay_out(fit(pieces, hide, self._cuts))
+        written, given = self._files(evidence) if rubric.release == "later" else ([], [])
+        work = [("The conversation, in short", summary), *written]
+        work = [(heading, printable(hide(text))) for heading, text in work]
+        if (size := sum(len(heading + text) for heading, text in work)) > _MAX_WORK_CHARACTERS:
+            raise TrialError(
+                f"The agent's work has {size:,} characters, and PinchBench's judge can be shown "
+                f"{_MAX_WORK_CHARACTERS:,}. A part of it is not scored as if it were the whole."
+            )
+        inputs = [(heading, text, MAX_CHARACTERS) for heading, text in given]
+        shown = lay_out([*work, *fit(inputs, hide, self._cuts)])
         parts = {
             "What the agent was asked": rubric.task,
             "What it should have done": rubric.expected,
@@ -114,19 +123,23 @@ class _TaskHearing:
             notes=nearest.notes,
         )
 
-    def _files(self, evidence: Evidence) -> Iterator[Piece]:
+    def _files(self, evidence: Evidence) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+        """Headings and texts: of the files that the agent wrote, and of its unchanged inputs."""
         left, seed = evidence.workspace, evidence.seed
         texts = {path: _as_utf8(one.data) for path, one in left.items() if one.kind == "file"}
         paths = [path for path, text in texts.items() if text is not None and _is_shown(path)]
         paths.sort(key=lambda path: (left[path] == seed.get(path), path.count("/"), path))
-        if len(paths) > _MAX_FILES:
-            self._cuts.append(f"{len(paths) - _MAX_FILES:,} files left out")
-        for number, path in enumerate(paths[:_MAX_FILES], start=1):
-            state, limit = "changed by the agent" if path in seed else "made by the agent", None
-            if left[path] == seed.get(path):
-                state, limit = "given to the agent, and unchanged", _GIVEN_FILE_CHARACTERS
-            heading = f"File {number} ({state}): path, then content"
-            yield heading, f"{path}\n{texts[path]}", limit or MAX_CHARACTERS
+        written: list[tuple[str, str]] = []
+        given: list[tuple[str, str]] = []
+        for number, path in enumerate(paths, start=1):
+            state = "changed by the agent" if path in seed else "made by the agent"
+            if is_unchanged := left[path] == seed.get(path):
+                state = "given to the agent, and unchanged"
+            section = f"File {number} ({state}): path, then content", f"{path}\n{texts[path]}"
+            (given if is_unchanged else written).append(section)
+        if len(given) > _MAX_GIVEN_FILES:
+            self._cuts.append(f"{len(given) - _MAX_GIVEN_FILES:,} unchanged files left out")
+        return written, given[:_MAX_GIVEN_FILES]
 
 
 def summarise(trajectory: Trajectory, release: Release) -> Iterator[str]:

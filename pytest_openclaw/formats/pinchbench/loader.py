@@ -1,5 +1,6 @@
 """A task file as a case."""
 
+import os
 import re
 from pathlib import Path
 
@@ -8,9 +9,10 @@ from pytest_openclaw.cases.model import Case, Prompt
 from pytest_openclaw.cases.suite import Suite
 from pytest_openclaw.cases.tags import why_not_a_tag
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.formats.block import unread_notes
 from pytest_openclaw.formats.choices import Choices
 from pytest_openclaw.formats.pinchbench.assets import read_asset
-from pytest_openclaw.formats.pinchbench.checkout import DEFAULT_PROFILE, Release, open_checkout
+from pytest_openclaw.formats.pinchbench.checkout import DEFAULT_PROFILE, Checkout, open_checkout
 from pytest_openclaw.formats.pinchbench.grader import Grader, KeepTheTime
 from pytest_openclaw.formats.pinchbench.judging import task_rubric
 from pytest_openclaw.formats.pinchbench.scoring import PASS_MARK, TaskRule
@@ -74,9 +76,10 @@ def load(path: Path, choices: Choices) -> list[Case]:
             grader=grader,
             automated_share=shares[kind],
             is_hybrid=kind == "hybrid",
+            weights={str(name): weight for name, weight in front.automated_weights.items()},
             pass_mark=PASS_MARK if choices.pass_mark is None else choices.pass_mark,
         ),
-        suite=_suite(release, choices),
+        suite=_suite(task, checkout, choices),
         position=checkout.position(task),
         is_selected=checkout.selects(task, choices.profile or DEFAULT_PROFILE),
         skip=_why_it_cannot_run(task),
@@ -84,18 +87,24 @@ def load(path: Path, choices: Choices) -> list[Case]:
     return [case]
 
 
-def _suite(release: Release, choices: Choices) -> Suite:
-    departures = []
+def _suite(task: Task, checkout: Checkout, choices: Choices) -> Suite:
+    release, departures = checkout.release, []
     if choices.profile not in (None, DEFAULT_PROFILE):
         departures.append(f"profile {choices.profile}, not {DEFAULT_PROFILE}")
     if choices.pass_mark not in (None, PASS_MARK):
         departures.append(f"pass mark {choices.pass_mark:g}, not {PASS_MARK:g}")
     if choices.tool_aliases:
         departures.append("tool aliases, which lift some scores")
+    if task.front.automated_weights and task.front.grading_type != "llm_judge":
+        departures.append("automated_weights, which upstream does not read")
+    notes = unread_notes("PinchBench", [*checkout.unread_keys, *task.unread()])
+    if keys := ", ".join(filter(os.environ.get, _SERVICE_KEYS)):
+        notes += (f"PinchBench: of {keys}, the agent gets only what its `env` names.",)
     return Suite(
         name=f"PinchBench ({release} rules)",
         judge={"model": _JUDGES[release]},
         departures=tuple(departures),
+        notes=notes,
     )
 
 

@@ -10,6 +10,7 @@ from pytest_openclaw.grading.evidence import Evidence
 from pytest_openclaw.grading.grade import CheckResult, Grade
 from pytest_openclaw.grading.rule import ScoringRule
 from pytest_openclaw.grading.verdict import Verdict
+from pytest_openclaw.text import one_line
 from pytest_openclaw.workspace.tree import tree_digest
 
 PASS_MARK = 0.7
@@ -21,6 +22,8 @@ class TaskRule(ScoringRule):
     automated_share: float
     is_hybrid: bool
     pass_mark: float
+    weights: dict[str, float]
+    """Of the grader's numbers, by name. With none, they weigh the same."""
 
     @property
     def earns(self) -> bool:
@@ -36,14 +39,24 @@ class TaskRule(ScoringRule):
                 holds=False, expected="scores by name", found=found, guard=bool(answer.crash)
             )
             return [CheckResult(name="grade()", line=self.grader.line, findings=[finding])]
+        returned = dict(answer.returned)
+        # Or a grader that returns early would be scored on its first names alone.
+        left_out = [(name, 0) for name in self.weights if name not in returned]
         return [
             CheckResult(
                 name=f"automated.{name}" if self.is_hybrid else name,
                 line=self.grader.line,
+                weight=self.weights.get(name, 0) if self.weights else 1,
                 earned=earned,
-                findings=[Finding(holds=earned >= 1, expected="1", found=f"{earned:.4g}")],
+                findings=[
+                    Finding(
+                        holds=earned >= 1,
+                        expected="1",
+                        found=f"{earned:.4g}" if name in returned else "grade() did not return it",
+                    )
+                ],
             )
-            for name, earned in answer.returned
+            for name, earned in [*answer.returned, *left_out]
         ]
 
     def score(
@@ -51,7 +64,12 @@ class TaskRule(ScoringRule):
     ) -> Grade:
         figures, remarks, total = {}, [], 0.0
         if checks:
-            total = figures["automated"] = fmean(check.earned or 0 for check in checks)
+            earned, weights = [one.earned or 0 for one in checks], [one.weight for one in checks]
+            total = figures["automated"] = fmean(earned, weights)
+        if unweighted := [check.name for check in checks if not check.weight]:
+            remarks.append(
+                f"automated_weights gives no weight to {one_line(', '.join(unweighted))}"
+            )
         if verdict is not None:
             figures["judge"] = verdict.score
             total = total * self.automated_share + verdict.score * (1 - self.automated_share)

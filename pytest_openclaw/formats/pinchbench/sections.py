@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 _TITLE = re.compile(r"##\s+(\S.*)")
 _OPENING_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_READ = {"Prompt", "Expected Behavior", "Grading Criteria", "Automated Checks", "LLM Judge Rubric"}
+TITLES = {"Prompt", "Expected Behavior", "Grading Criteria", "Automated Checks", "LLM Judge Rubric"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ def split_sections(body: str, first_line: int) -> dict[str, Section]:
     found = {n: _TITLE.match(line) for n, line in enumerate(lines)}
     titles = {n: " ".join(title[1].split()) for n, title in found.items() if title}
     # Fences that are badly nested would otherwise hide a section that upstream finds.
-    hidden = _READ - {title for n, title in titles.items() if n not in fenced}
+    hidden = TITLES - {title for n, title in titles.items() if n not in fenced}
     starts = [n for n, title in titles.items() if n not in fenced or title in hidden]
     return {
         titles[start]: Section("\n".join(lines[start + 1 : end]), first_line + start)

@@ -1,15 +1,17 @@
 """One task file, as it is written."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.formats.block import Block
-from pytest_openclaw.formats.pinchbench.sections import Section, split_sections
+from pytest_openclaw.formats.block import Block, unread_keys
+from pytest_openclaw.formats.pinchbench.sections import TITLES, Section, split_sections
 from pytest_openclaw.inputs.document import located, parse_document, read_text
 from pytest_openclaw.inputs.schema import InnerPath, OneOrMore, Positive, Text, problem_at, validate
 
@@ -29,6 +31,9 @@ class WorkspaceFile(Block):
     def target(self) -> str:
         return (self.dest if self.content is None else self.path) or ""
 
+    def unused_fields(self) -> Iterable[str]:
+        return ["path"] if self.content is None else ["source", "dest"]
+
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
         if not self.target or (self.content is None and not self.source):
@@ -37,6 +42,8 @@ class WorkspaceFile(Block):
 
 
 class Session(Block):
+    descriptive_keys = ("id", "message")
+
     prompt: str
     new_session: bool = False
 
@@ -60,15 +67,32 @@ class Weights(Block):
 
 
 class FrontMatter(Block):
+    descriptive_keys = ("description", "multi_session")
+
     id: Text
     name: str = ""
     category: str = ""
     grading_type: Literal["automated", "llm_judge", "hybrid"] = "automated"
     timeout_seconds: Positive = 120
     grading_weights: Weights = Field(default_factory=Weights)
+    automated_weights: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+    """By the names that grade() returns. Forks have this key, and upstream does not."""
     workspace_files: tuple[WorkspaceFile, ...] = ()
     sessions: tuple[Annotated[Session, BeforeValidator(_read_session)], ...] = ()
     prerequisites: OneOrMore[Text] = ()
+
+    @model_validator(mode="after")
+    def _weighs_something(self) -> Self:
+        if self.automated_weights and not any(self.automated_weights.values()):
+            raise ValueError("automated_weights needs a weight above 0.")
+        return self
+
+    def unused_fields(self) -> Iterable[str]:
+        return {
+            "automated": ["grading_weights"],
+            "llm_judge": ["grading_weights", "automated_weights"],
+            "hybrid": [],
+        }[self.grading_type]
 
 
 @dataclass(frozen=True)
@@ -76,6 +100,18 @@ class Task:
     path: Path
     front: FrontMatter
     sections: dict[str, Section]
+    unread_keys: tuple[str, ...]
+
+    def unread(self) -> Iterator[str]:
+        """The keys, and the sections that look meant for grading, that have no effect."""
+        yield from self.unread_keys
+        kind = self.front.grading_type
+        unused = {"automated": "LLM Judge Rubric", "llm_judge": "Automated Checks"}.get(kind)
+        for title in filter(self.text, self.sections):
+            if title == unused:
+                yield f"`## {title}` in a task whose grading_type is {kind}"
+            elif title not in TITLES and get_close_matches(title.title(), TITLES, cutoff=0.8):
+                yield f"`## {title}`"
 
     def text(self, title: str) -> str:
         return self.sections.get(title, Section()).text.strip()
@@ -108,5 +144,7 @@ def read_task(path: Path) -> Task:
     text = read_text(path).replace("\r", "\n")
     if not (found := _FRONT_MATTER.match(text)):
         raise InputError(located(path, 1, "a task starts with YAML between two lines of ---."))
-    front = validate(FrontMatter, parse_document(found[1], path), path)
-    return Task(path, front, split_sections(text[found.end() :], found[0].count("\n") + 1))
+    document = parse_document(found[1], path)
+    front = validate(FrontMatter, document, path)
+    sections = split_sections(text[found.end() :], found[0].count("\n") + 1)
+    return Task(path, front, sections, tuple(unread_keys(document, front)))
