@@ -10,7 +10,16 @@ from pytest_openclaw.text import counted, one_line
 
 
 def faults(trials: Trials) -> list[str]:
-    return [*_unproved(trials.records()), *_not_as_recorded(trials)]
+    return [*_unproved(trials.records()), *_not_as_recorded(trials), *_never_passed(trials)]
+
+
+def _never_passed(trials: Trials) -> Iterator[str]:
+    """A part that does the wrong thing scores as the arm without it, so no comparison shows it."""
+    comparisons = trials.experiment.comparisons
+    for arm in dict.fromkeys(one.candidate for one in comparisons if one.must_pass):
+        for case in trials.cases:
+            if {record.outcome for record in trials.scored(arm, case)} == {"failed"}:
+                yield f"{arm} passed no trial of {trials.name(case)}, which is written to test it."
 
 
 def _not_as_recorded(trials: Trials) -> Iterator[str]:

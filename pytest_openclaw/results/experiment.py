@@ -31,6 +31,8 @@ class Comparison(BaseModel, frozen=True):
 
     candidate: str
     control: str
+    must_pass: bool = False
+    """Whether an eval that the candidate never passes is an error, whatever the control does."""
 
 
 class ExperimentInfo(BaseModel):

@@ -232,3 +232,12 @@ def test_each_arm_of_the_stack_lacks_what_its_name_says(project):
         **{f"without_{part}": [part] for part in ("skill", "script", "hook", "job")},
         "skill_alone": ["script", "hook", "job"],
     }
+
+
+@pytest.mark.parametrize(
+    "mode", ["baseline", "script-test", "hook-dryrun", "cron-dryrun", "integration"]
+)
+def test_only_a_part_s_own_evals_must_pass(project, mode):
+    shutil.copytree(CHECKOUT / "examples" / "expense-log", project.path / "log")
+    info = describe_experiment(project.collect("log", f"--openclaw-ab={mode}").plan, is_smoke=False)
+    assert {one.must_pass for one in info.comparisons} == {mode != "baseline"}

@@ -87,3 +87,11 @@ def test_a_good_verdict_excuses_nothing_else(tmp_path, more, options, code):
 @pytest.mark.parametrize(("trials", "code"), [("111E", 0), ("1110", 1), ("1SSS", 1)])
 def test_where_nothing_is_compared_a_failed_trial_fails_the_run(tmp_path, trials, code):
     assert session(Lab(trigger=trials), tmp_path) == code
+
+
+@pytest.mark.parametrize(("trials", "code"), [("111 000", 1), ("111 010", 0)])
+def test_a_part_must_pass_the_evals_that_are_written_for_it(tmp_path, capsys, trials, code):
+    comparison = {"candidate": "with_hook", "control": "without_hook", "must_pass": True}
+    lab = Lab(with_hook=trials, without_hook="111 000", about={"comparisons": [comparison]})
+    assert session(lab, tmp_path) == code
+    assert ("with_hook passed no trial of eval-2" in capsys.readouterr().out) == bool(code)

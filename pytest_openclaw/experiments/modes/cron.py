@@ -21,7 +21,7 @@ def design(given: Given) -> Design:
             parts.arm("with_job", f"with the job {names}, and no delivery", skill, parts),
             parts.arm("without_job", "with no job", skill, Parts()),
         ],
-        comparisons=[Comparison(candidate="with_job", control="without_job")],
+        comparisons=[Comparison(candidate="with_job", control="without_job", must_pass=bool(own))],
         load=loader(own, parts.turns, with_ordinary=not own),
         wanted="a case in evals/<name>/case.yaml with `prompt: /run-job`, or evals/evals.json",
         is_deterministic=bool(own) and all(parts.calls_no_model(one.prompts) for one in own),

@@ -21,7 +21,9 @@ def design(given: Given) -> Design:
             parts.arm("with_hook", f"with the hook {names}", skill, parts),
             parts.arm("without_hook", "without it, on the same events", skill, Parts()),
         ],
-        comparisons=[Comparison(candidate="with_hook", control="without_hook")],
+        comparisons=[
+            Comparison(candidate="with_hook", control="without_hook", must_pass=bool(own))
+        ],
         load=loader(own, parts.turns, with_ordinary=not own),
         wanted="a case in evals/<name>/case.yaml with `tags: [hook]`, or evals/evals.json",
         notes=[hook.describe() for hook in hooks],

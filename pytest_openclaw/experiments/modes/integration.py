@@ -42,7 +42,9 @@ def design(given: Given) -> Design:
     chosen = own or outlines(skill.folder, "script", "hook", "job")
     return Design(
         arms=[replace(arm, checks_prompt=not hiding) for arm in arms],
-        comparisons=[Comparison(candidate=_FULL, control=arm.name) for arm in arms[1:]],
+        comparisons=[
+            Comparison(candidate=_FULL, control=arm.name, must_pass=bool(own)) for arm in arms[1:]
+        ],
         load=loader(chosen, parts.turns, with_ordinary=not own),
         wanted="a case in evals/<name>/case.yaml with `tags: [stack]`, or evals/evals.json",
         notes=notes,

@@ -59,7 +59,9 @@ def _with_and_without(given: Given) -> Design:
             Arm("with_script", "the skill with its scripts", skill),
             Arm("without_script", f"the skill without {SCRIPTS}/", skill.without(SCRIPTS)),
         ],
-        comparisons=[Comparison(candidate="with_script", control="without_script")],
+        comparisons=[
+            Comparison(candidate="with_script", control="without_script", must_pass=bool(own))
+        ],
         load=loader(own, Parts().turns, with_ordinary=not own),
         wanted=f"a case with `tags: [script]`, or evals/evals.json. {advice.removesuffix('.')}",
         notes=[f"This leaves out {counted(len(commands), 'eval')}: {advice}"] if commands else [],
