@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.errors import InputError
+from pytest_openclaw.experiments.layout import list_key
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.inputs.json_document import read_json
 from pytest_openclaw.results.store import write_whole
@@ -58,7 +59,7 @@ def _is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
 def read_entries(path: Path) -> tuple[Any, list[dict[str, Any]]]:
     """The whole document, and the list of evals in it. A run checks what those hold."""
     whole = read_json(path)
-    evals = whole.get("evals") if isinstance(whole, dict) else whole
+    evals = whole.get(list_key(whole)) if isinstance(whole, dict) else whole
     if not (isinstance(evals, list) and all(isinstance(one, dict) for one in evals)):
         raise InputError(located(path, None, 'it should have a list of "evals".'))
     return whole, evals

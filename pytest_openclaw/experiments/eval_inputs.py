@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.evals_file import DRAFT_FILE, EVALS_FILE, METADATA_FILE, Eval
+from pytest_openclaw.experiments.evals_file import DRAFT_FILE, METADATA_FILE, Eval
+from pytest_openclaw.experiments.layout import EVALS_FILE, input_homes, top_of
 from pytest_openclaw.inputs.document import located, shown
 from pytest_openclaw.text import quoted
 from pytest_openclaw.workspace.folder import read_folder
@@ -13,13 +14,13 @@ from pytest_openclaw.workspace.tree import FOLDER, Entry, Tree, parents
 _ANSWERS = {EVALS_FILE, DRAFT_FILE, METADATA_FILE, "case.yaml", "case.yml", ".git"}
 
 
-def read_inputs(one: Eval, evals_file: Path) -> tuple[Tree, list[str]]:
+def read_inputs(one: Eval, evals_file: Path, skill: Path) -> tuple[Tree, list[str]]:
     """The workspace, and where each of the listed files is in it."""
     tree: dict[str, Entry] = {}
     places: list[str] = []
     for name in dict.fromkeys(one.files):
         try:
-            found = _read(_locate(name, evals_file.parent))
+            found = _read(_locate(name, evals_file, skill))
             place = name if name in one.prompt else re.sub(r"^(evals/)?(files/)?", "", name)
             if place in places:
                 raise ValueError(f"would be a second {place} in the workspace.")
@@ -32,12 +33,11 @@ def read_inputs(one: Eval, evals_file: Path) -> tuple[Tree, list[str]]:
     return tree, places
 
 
-def _locate(name: str, evals: Path) -> Path:
-    skill = evals.parent
-    homes = (skill, evals, evals / "files")
+def _locate(name: str, evals_file: Path, skill: Path) -> Path:
+    homes = input_homes(evals_file, skill)
     if not (path := next((home / name for home in homes if (home / name).exists()), None)):
         raise ValueError(f"is in none of {', '.join(f'{shown(home)}/' for home in homes)}.")
-    if not path.resolve().is_relative_to(skill.resolve()):
+    if not path.resolve().is_relative_to(top_of(evals_file).resolve()):
         raise ValueError("is a link that leads out of the skill. Put a copy there instead.")
     return path.resolve()
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from pytest_openclaw.cases.model import Case, Prompt
 from pytest_openclaw.cases.native import load_case
 from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.assertions import AssertionRule, rubric_for
+from pytest_openclaw.experiments.assertions import AssertionRule, ReplyPattern, rubric_for, wording
 from pytest_openclaw.experiments.eval_inputs import read_inputs
 from pytest_openclaw.experiments.evals_file import (
     DRAFT_FILE,
-    EVALS_FILE,
     Eval,
     draft_refusal,
     read_evals,
 )
+from pytest_openclaw.experiments.layout import EVALS_FILE, is_evals_file, skill_of
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.inputs.document import located
 from pytest_openclaw.results.experiment import Assertion, EvalInfo
@@ -44,20 +44,20 @@ def load_prompts(path: Path, kinds: Mapping[str, type[Check]]) -> Sequence[Case]
         case = load_case(path, kinds)
         runs_a_part = any(_TURNS_OF_OTHER_MODES.match(turn.prompt) for turn in case.turns)
         return None if runs_a_part or _TAGS_OF_OTHER_MODES & set(case.tags) else [case]
-    return [case for case in load_evals_file(path) if case.judge] or None
+    return [case for case in load_evals_file(path) if case.can_earn] or None
 
 
 def load_evals_file(path: Path) -> list[EvalCase]:
     """Empty for any other file."""
-    if path.parent.name != "evals" or not (path.parents[1] / "SKILL.md").exists():
+    if not (skill := skill_of(path)):
         return []
-    is_lone_draft = path.name == DRAFT_FILE and not path.with_name(EVALS_FILE).exists()
+    is_lone_draft = path == skill / "evals" / DRAFT_FILE and not path.with_name(EVALS_FILE).exists()
     if is_lone_draft and not any(path.parent.glob("*/case.y*ml")):
         raise draft_refusal(path)
-    if path.name != EVALS_FILE:
+    if not is_evals_file(path, skill):
         return []
-    evals, notes = read_evals(path)
-    return [_as_case(one, path, notes) for one in evals]
+    evals, notes = read_evals(path, skill)
+    return [_as_case(one, path, skill, notes) for one in evals]
 
 
 def folder_name(name: str) -> str:
@@ -78,13 +78,24 @@ def describe_eval(case: Case) -> EvalInfo:
     )
 
 
-def _as_case(one: Eval, path: Path, notes: Sequence[str]) -> EvalCase:
+def _as_case(one: Eval, path: Path, skill: Path, notes: Sequence[str]) -> EvalCase:
     assert one.id is not None
-    rubric = rubric_for(one.claims, one.expected_output)
-    if not rubric and one.should_trigger is None:
+    assertions, judged, checks = [], [], []
+    for claim in one.claims:
+        assertions.append(assertion := Assertion(text=claim.text.strip(), expected=claim.expected))
+        if claim.search_for:
+            keys = claim.model_dump(include={"is_regex", "expected", "line"})
+            checks.append(ReplyPattern(name=wording(assertion), value=claim.search_for, **keys))
+        else:
+            judged.append(assertion)
+    rubric = rubric_for(judged, one.expected_output.strip(), one.ground_truth.strip())
+    if not (rubric or checks) and one.should_trigger is None:
         problem = f"eval {one.id} needs assertions, an expected_output or should_trigger."
-        raise InputError(located(path, one.line, problem))
-    inputs, places = read_inputs(one, path)
+        raise InputError(located(path, one.line, problem + one.unread_hint))
+    if judged and one.expected_output.strip():
+        said = "expected_output is not judged in an eval that has assertions for the judge."
+        notes = [*notes, located(path, None, said)]
+    inputs, places = read_inputs(one, path, skill)
     unnamed = [place for place in places if place not in one.prompt]
     told = f"\n\nFiles in the workspace: {', '.join(unnamed)}" if unnamed else ""
     name = folder_name(one.name or (f"eval-{one.id}" if str(one.id).isdigit() else str(one.id)))
@@ -92,7 +103,7 @@ def _as_case(one: Eval, path: Path, notes: Sequence[str]) -> EvalCase:
         id=one.id,
         name=name,
         prompt=one.prompt,
-        assertions=one.claims,
+        assertions=assertions,
         should_trigger=one.should_trigger,
     )
     return EvalCase(
@@ -101,6 +112,7 @@ def _as_case(one: Eval, path: Path, notes: Sequence[str]) -> EvalCase:
         title=one.name or name,
         tags=("model-written",) if one.written_by_model else (),
         turns=(Prompt(prompt=one.prompt + told),),
+        checks=tuple(checks),
         judge=rubric,
         rule=AssertionRule(),
         info=info,

@@ -63,7 +63,7 @@ class Experiment:
         return (arm.contestant or self.given.contestants[0]).in_arm(arm.name)
 
     def has(self, case: Case) -> bool:
-        return case.id in self.cases and case.path.is_relative_to(self.given.skill.folder)
+        return case.id in self.cases and case.path == self.cases[case.id].path
 
     def load(self, path: Path, kinds: Mapping[str, type[Check]]) -> list[Case] | None:
         if (found := self.design.load(path, kinds)) is None:

@@ -10,7 +10,7 @@ from pytest_openclaw.workspace.folder import read_folder
 from pytest_openclaw.workspace.tree import Entry, Tree, parents
 
 _ANYWHERE = re.compile(
-    r"evals|evals\.json|eval_metadata\.json|openclaw-results"
+    r"evals|(.+[-_.])?evals\.json|eval_metadata\.json|openclaw-results"
     r"|\.git|\.env(\..*)?|__pycache__|\.DS_Store"
 )
 # Further down, these may be the skill's own, as references/google-workspace/ is.

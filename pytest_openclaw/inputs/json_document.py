@@ -10,12 +10,26 @@ from pytest_openclaw.inputs.document import Fields, Items, located, read_text
 from pytest_openclaw.text import parse_json, quoted
 
 
+def _likely_cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not (before or rest):
+        return "the file is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments. Remove this one"
+    if rest.startswith("```"):
+        return "remove the ``` lines"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return "remove the trailing comma before this bracket"
+    return error.msg
+
+
 def read_json(path: Path) -> Any:
     text = read_text(path)
     try:
         parse_json(text)
     except json.JSONDecodeError as error:
-        raise InputError(located(path, error.lineno, f"not valid JSON: {error.msg}.")) from None
+        problem = f"not valid JSON: {_likely_cause(error)}."
+        raise InputError(located(path, error.lineno, problem)) from None
     except ValueError as error:
         raise InputError(located(path, None, f"not valid JSON: {error}.")) from None
     decoder: Any = json.JSONDecoder(object_pairs_hook=list)

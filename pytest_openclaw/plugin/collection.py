@@ -91,7 +91,7 @@ def pytest_collect_file(
         cases = error
     if cases is None:
         is_among_cases = name.endswith(_YAML_ENDINGS) and "cases" in file_path.parts[-4:]
-        if not others and (name in _CASE_FILES or is_among_cases):
+        if not others and (name in _CASE_FILES or is_among_cases or name.endswith("evals.json")):
             _note_stray(config, file_path)
         return others
     from pytest_openclaw.plugin.case_file import CaseFile
@@ -187,3 +187,9 @@ def pytest_collection_modifyitems(
         from pytest_openclaw.plugin.items import arrange
 
         arrange(config, items)
+    if has_trials and config.option.collectonly:
+        from pytest_openclaw.plugin.strays import warn_with_notes
+
+        warn_with_notes(
+            config, [item.stash[PLANNED].case for item in items if PLANNED in item.stash]
+        )

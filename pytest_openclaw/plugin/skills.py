@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Generator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_openclaw.experiments.layout import EVALS_FILE, listed_inputs, skill_of, top_of
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS
 
@@ -20,46 +19,34 @@ _BESIDE_EVALS = ("SKILL.md", "jobs.json")
 _MEANS_US = {"against", "model", "contestants", "replay", "dry", "smoke"}
 
 
-def _skill_of(path: Path) -> Path | None:
-    """The skill in whose evals/ it lies."""
-    if "evals" not in path.parts:
-        return None
-    folders = (folder.parent for folder in path.parents if folder.name == "evals")
-    return next((folder for folder in folders if (folder / "SKILL.md").exists()), None)
-
-
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
     """An eval's inputs and an agent's outputs may hold test_*.py files that are only data."""
     path = collection_path
     if path.name.endswith("-workspace") and any(path.glob("iteration-*")):
         return True
-    if not ((skill := _skill_of(path)) and (path.suffix == ".py" or path.is_dir())):
+    if "evals" not in path.parts or not (path.suffix == ".py" or path.is_dir()):
         return None
-    return path == skill / "evals" / "files" or path in _inputs(skill) or None
+    files = (folder / EVALS_FILE for folder in path.parents if "evals" in folder.parts[-2:])
+    return any(path in _inputs(file) for file in files) or None
 
 
-def _inputs(skill: Path) -> list[Path]:
-    """What evals.json lists under `files`. Its loader will say if it is malformed."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        document = json.loads((skill / "evals" / "evals.json").read_bytes())
-        evals = document["evals"] if isinstance(document, dict) else document
-        listed = [one.get("files") or [] for one in evals]
-        names = [name for own in listed for name in ([own] if isinstance(own, str) else own)]
-        return [home / name for name in names for home in (skill, skill / "evals")]
-    return []
+def _inputs(evals_file: Path) -> list[Path]:
+    if not (skill := skill_of(evals_file)):
+        return []
+    return [evals_file.with_name("files"), *listed_inputs(evals_file, skill)]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
-    skill = _skill_of(path)
+    skill = skill_of(path) if "evals" in path.parts or path.name == EVALS_FILE else None
     if not skill and path.name in _BESIDE_EVALS and (path.parent / "SKILL.md").exists():
-        is_meant = _has_mode(config) and _is_named(path.parent, config)
+        is_meant = _has_mode(config) and _is_named(path.parent, path, config)
         skill = path.parent if is_meant or (path.parent / "evals").is_dir() else None
     if not skill:
         return None
     cases = None
     # Someone who only runs the skill's own tests hears nothing from us.
-    is_wanted = _is_named(skill, config) or _has_mode(config)
+    is_wanted = _is_named(skill, path, config) or _has_mode(config)
     if _is_selected(path, config) and (is_wanted or given_options(config).keys() & _MEANS_US):
         from pytest_openclaw.plugin.experimenting import load_evals
 
@@ -80,14 +67,19 @@ def _has_mode(config: pytest.Config) -> bool:
     return OPTIONS in config.stash and bool(config.stash[OPTIONS].run.ab)
 
 
-def _is_named(skill: Path, config: pytest.Config) -> bool:
+def _is_named(skill: Path, file: Path, config: pytest.Config) -> bool:
     if config.args_source != config.ArgsSource.ARGS and not _has_mode(config):
         return False
     paths = [
         (config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args
     ]
-    skill = skill.resolve()
-    return any(path == skill or path.is_relative_to(skill / "evals") for path in paths)
+    tops = {skill.resolve(), (top_of(file) if file.name == EVALS_FILE else skill).resolve()}
+    is_in_evals = any(path.is_relative_to(top / "evals") for path in paths for top in tops)
+    return (
+        is_in_evals
+        or not tops.isdisjoint(paths)
+        or (file.name == EVALS_FILE and file.resolve() in paths)
+    )
 
 
 @pytest.hookimpl(wrapper=True)

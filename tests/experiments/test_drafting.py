@@ -60,7 +60,7 @@ def test_drafts_are_labelled_and_wait_for_approval(author, provider):
     assert f"Written by the model {MODEL}. Cost: $0.0010 billed." in output
     assert "pytest-openclaw evals approve jam" in output
     with pytest.raises(InputError, match="a model's draft"):
-        read_evals(author.path / "jam/evals/draft.json")
+        read_evals(author.path / "jam/evals/draft.json", author.path / "jam")
 
     code, output = author.generate([tasks(5)])
     assert (code, len(provider.requests)) == (4, 1)
@@ -90,7 +90,7 @@ def test_the_authors_evals_stay_as_they_are(author):
 def test_a_run_reads_what_was_added_to_a_bare_list_without_ids(author):
     file = author.write("jam/evals/evals.json", '[{"id": 0, "prompt": "A"}, {"prompt": "B"}]')
     assert author.generate([tasks()], "--approve")[0] == 0
-    evals, _ = read_evals(file)
+    evals, _ = read_evals(file, file.parents[1])
     assert [one.id for one in evals] == [0, 2, 3, 4, 5, 6]
     assert [claim.expected for claim in evals[-1].claims] == [True, False]
 

@@ -90,7 +90,10 @@ def test_input_files(project):
         ({"files": ["evals/evals.json"]}, "would show the agent evals.json"),
         ({"files": ["out"]}, "leads out of the skill"),
         ({"asertions": []}, "Did you mean 'assertions'?"),
-        ({"expectations": []}, "given twice"),
+        ({"assertions": [{"says": "It sets."}]}, "has no text. These keys are not read: says"),
+        ({"must_have": ["jam("]}, "not a regular expression"),
+        ({"must_not_have": [""]}, "an assertion is empty"),
+        ({"prompt": None, "ask": "Jam?"}, "no prompt. These keys are not read: ask"),
         ({"prompt": " "}, "the prompt is empty"),
         ({"prompt": None}, "has no prompt"),
         ({"id": "1"}, "two evals have the id 1"),
@@ -109,7 +112,10 @@ def test_a_wrong_eval_is_named_with_its_line(project, change, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"evals": [\n{"prompt": "x"},\n]}', "not valid JSON"),
+        ('{"evals": [\n{"prompt": "x"},\n]}', "trailing comma"),
+        ('// Jam\n{"evals": []}', "evals.json:1: not valid JSON: JSON has no comments"),
+        ('```json\n{"evals": []}\n```', "remove the ``` lines"),
+        ("", "the file is empty"),
         ('{"evals": [], "evals": []}', '"evals" is given twice'),
         ('{"evals": []}', "evals is empty"),
         ("3", "should be keys and values"),

@@ -24,7 +24,7 @@ class Triggers(Check):
         return f"The skill is {'loaded' if self.should else 'not loaded'}"
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
-        call = loading_call(subject.evidence, self.home)
+        call = loading_call(subject.evidence, self.home, or_attempt=not self.should)
         yield Finding(
             holds=bool(call) == self.should,
             expected=f"{'a' if self.should else 'no'} tool call that reads its SKILL.md",
@@ -50,7 +50,7 @@ def design(given: Given) -> Design:
             if (should := case.info.should_trigger) is not None
         ] or None
 
-    wanted = 'evals in evals/evals.json that have "should_trigger": true or false'
+    wanted = 'evals in evals/evals.json that have "should_trigger" or "expected_skill"'
     return Design(arms, comparisons, load, wanted, notes, uses_against=True)
 
 
