@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.images.skills import skill_files
 from pytest_openclaw.importing.agent import gather
-from pytest_openclaw.importing.installation import Installation, find_installation
+from pytest_openclaw.importing.installation import Installation, agent_id, find_installation
 from pytest_openclaw.inputs.document import located, shown
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.runtime.versions import options_to_run
@@ -23,7 +23,7 @@ def main(argv: Sequence[str]) -> int:
         "import", help=about, description=about, allow_abbrev=False
     )
     command.add_argument("path", type=Path, help="its folder, such as ~/.openclaw, or its config")
-    command.add_argument("--id", help="import only this one of its agents")
+    command.add_argument("--id", type=agent_id, help="import only this one of its agents")
     command.add_argument("--name", help="the folder to make under agents/ (the agent's id)")
     command.add_argument(
         "--openclaw-version",
@@ -77,11 +77,10 @@ def _import(installation: Installation, folders: dict[str, Path], version: str) 
         files = counted(sum(entry.kind == "file" for entry in imported.workspace.values()), "file")
         skills = counted(len(skill_files(imported.workspace)), "skill")
         print(f"Wrote {shown(folder)}: agent.yaml, and a workspace of {files} with {skills}.")
-        print(*imported.report, sep="\n")
-        print(f"{shown(folder / '.gitignore')} keeps its memory and notes out of git.")
+        ignored = f"{shown(folder / '.gitignore')} keeps its memory and notes out of git."
+        print(*imported.report, ignored, sep="\n")
         print(f"To run it: pytest cases/ --agent {folder.name}{options}\n")
-    for agent in folders:
-        if agent not in present:
-            missing = printable(str(installation.workspace(agent)))
-            print(f"Left out the agent {agent}: its workspace, {missing}, is not there.")
+    for agent in sorted(folders.keys() - present):
+        missing = printable(str(installation.workspace(agent)))
+        print(f"Left out the agent {agent}: its workspace, {missing}, is not there.")
     print("Not every secret can be recognised. Read the files before you commit or share them.")

@@ -15,7 +15,7 @@ import yaml
 from pytest_openclaw.client.faults import BadInput
 from pytest_openclaw.importing.agent import gather
 from pytest_openclaw.importing.config_file import block, read_config
-from pytest_openclaw.importing.installation import VARIABLE, Installation, read_dotenv
+from pytest_openclaw.importing.installation import VARIABLE, Installation, agent_id, read_dotenv
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.text import quoted
 from pytest_openclaw.workspace.tree import Tree
@@ -79,12 +79,12 @@ class Profile:
         if wanted is None or (wanted == "main" and wanted not in agents):
             marked = [name for name, own in agents.items() if own.get("default")]
             return next(iter(marked or (["main"] if "main" in agents else agents)))
-        if wanted not in agents:
+        if agent_id(wanted) not in agents:
             raise BadInput(
                 f"There is no agent {quoted(wanted)}. The agents are: {', '.join(agents)}. "
                 "Others come from the config in OPENCLAW_CONFIG_PATH."
             )
-        return wanted
+        return agent_id(wanted)
 
     def copy(self, agent: str, version: str = PINNED_VERSION) -> Copy:
         if not (self.state or self.config):

@@ -14,11 +14,13 @@ from dotenv import dotenv_values
 
 from pytest_openclaw.errors import InputError
 from pytest_openclaw.importing.config_file import block, read_config
+from pytest_openclaw.importing.rules import KEPT_SECTIONS
 from pytest_openclaw.inputs.document import located, read_bytes
 from pytest_openclaw.text import decode, quoted
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
 _STATE = re.compile(r"\.(openclaw(-.+)?|clawdbot)")
+_MAX_SETTINGS = 10_000
 _PERSONA = ("SOUL.md", "AGENTS.md", "IDENTITY.md")
 _CONFIG_NAMES = ("openclaw.json", "clawdbot.json")
 
@@ -28,6 +30,13 @@ class Installation:
     state: Path
     config: dict[str, Any]
     config_files: frozenset[Path]
+
+    def __post_init__(self) -> None:
+        if _count([self.config.get(name) for name in KEPT_SECTIONS.split()]) > _MAX_SETTINGS:
+            raise InputError(
+                f"The config has more than {_MAX_SETTINGS:,} settings for its agents, tools, "
+                "skills and plugins, the most that is imported."
+            )
 
     @property
     def home(self) -> Path:
@@ -39,8 +48,8 @@ class Installation:
         """Each one's own settings, by id."""
         roster = block(self.config, "agents")
         listed = roster.get("list") if isinstance(roster.get("list"), list) else []
-        older = {str(one["id"]): one for one in listed or [] if "id" in block(one)}
-        entries = {name: block(one) for name, one in block(roster, "entries").items()}
+        older = {agent_id(str(one["id"])): one for one in listed or [] if "id" in block(one)}
+        entries = {agent_id(name): block(one) for name, one in block(roster, "entries").items()}
         return entries or older or {"main": {}}
 
     @cached_property
@@ -63,8 +72,7 @@ class Installation:
         places = [root / named.name for root in roots]
         if agent == self._heir:
             places += [*(root / "workspace" for root in roots[1:]), *roots]
-        taken = {self.named_workspace(other) for other in self.agents}
-        personas = (one / name for one in places if one not in taken for name in _PERSONA)
+        personas = (one / name for one in places if one not in self._named for name in _PERSONA)
         return next((file.parent for file in personas if os.path.isfile(file)), named)  # noqa: PTH113
 
     def named_workspace(self, agent: str) -> Path:
@@ -95,7 +103,11 @@ class Installation:
             return moved if os.path.exists(moved) else path  # noqa: PTH110 - it never raises
         return path
 
-    @property
+    @cached_property
+    def _named(self) -> set[Path]:
+        return set(map(self.named_workspace, self.agents))
+
+    @cached_property
     def _heir(self) -> str | None:
         """The agent that has the default workspace."""
         marked = [name for name, own in self.agents.items() if own.get("default")]
@@ -103,6 +115,11 @@ class Installation:
         return next(
             iter(marked or (self.agents if is_older or len(self.agents) == 1 else ())), None
         )
+
+
+def agent_id(written: str) -> str:
+    """As OpenClaw reads it, and names the agent's folders: "My Cook" is my-cook."""
+    return re.sub(r"[^a-z0-9_-]+", "-", written.lower()).strip("-")[:64] or "main"
 
 
 def find_installation(path: Path) -> Installation:
@@ -116,6 +133,11 @@ def find_installation(path: Path) -> Installation:
         return Installation(path, {}, frozenset())
     problem = "there is no openclaw.json here" if path.exists() else "there is no such folder"
     raise InputError(located(path, None, f"{problem}. Name OpenClaw's own, such as ~/.openclaw."))
+
+
+def _count(data: Any) -> int:
+    items = list(data.values()) if isinstance(data, dict) else data
+    return sum(1 + _count(item) for item in items) if isinstance(items, list) else 0
 
 
 def read_dotenv(path: Path) -> dict[str, str]:

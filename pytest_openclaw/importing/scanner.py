@@ -21,7 +21,10 @@ _UNKNOWN_TO_KINGFISHER = re.compile(
     r"(?<![\w-])((?:sk|tvly|fc|tskey|GOCSPX)-(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{20,}"
     r"|AKIA[A-Z2-7]{16}\b|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})"
     r"|(?<!\d)(\d{8,12}:AA[\w-]{30,})"
-    r"|/api/webhooks/(\d{15,}/[\w-]{40,})|/private-([0-9a-f]{32})/",
+    r"|/api/webhooks/(\d{15,}/[\w-]{40,})|/private-([0-9a-f]{32})/"
+    # Whatever is long and random in a webhook's address, or after a word that is a weak label.
+    r"|(?i:hooks?[./](?:\S{0,150}?/)?|/key/|\b(?:key|auth|sig|credential)\W{1,4}|token )"
+    r"(?=[A-Za-z]{0,40}\d)(?=\w{0,40}[a-z])(?=\w{0,40}[A-Z])([A-Za-z0-9]{20}[\w%+=-]*)",
     re.ASCII,
 )
 _IN_PROTOCOL = re.compile(
@@ -37,6 +40,7 @@ _IN_COMMAND = re.compile(
     rf"""\bcurl\b{_REST_OF_COMMAND}(?:-[a-zA-Z]*u ?|--user[= ])["']?[^\s:]+:{_ARGUMENT}"""
     rf"|\b(?:mysql|mariadb)\w*\b{_REST_OF_COMMAND}-p{_ARGUMENT}|\bsshpass +-p ?{_ARGUMENT}"
     rf"|\bredis-cli\b{_REST_OF_COMMAND}-a +{_ARGUMENT}"
+    r"""|\bauth=\w*\(["'][^"']+["'], *["']([^"']{4,})"""
 )
 _IN_ANY_COMMAND = re.compile(
     r"(?:^|\s)(?:-p(?=\S*[A-Za-z])(?![a-z-]+(?:\s|$))(\S{4,})"
@@ -64,21 +68,35 @@ _LABELLED = re.compile(
     r"""|>| is:? |, | )"""
     r"""[ \t*]*(?=(?P<quote>["'`])(?P<quoted>(?![\s),+])(?:(?!(?P=quote)).){1,200})(?P=quote)"""
     # It ends where the next field of a query or a connection string begins.
-    r"""|(?P<bare>(?:(?![;,&][\w ]{1,40}=|\\[nrt"]|</)[^\s"'`\u3002\uff0c]){1,4000}))""",
+    r"""|(?P<bare>(?:(?![;,&][\w ]{1,40}=|\\[nrt"]|</)"""
+    r"""[^\s"'`\u3002\uff0c]|(?<=\w)'(?=\w)){1,4000}))"""
+    r"(?:(?=[\w=]{200})(?P=bare))?",  # A long value is not read again for each label inside it.
     re.IGNORECASE,
 )
-_WORDS_TO_END_OF_LINE = re.compile(r"[^\W\d_]+(?: [a-z]+){0,7}(?=[.*]*[ \t]*(?:[\r\n(#]|$))")
+_NEAR_A_LOGIN = re.compile(
+    rf"(?:{_PASSWORD}|log[ -]?in|credentials|secret|token|\w@\w+\.)(?=(.{{0,60}}\n?.{{0,40}}))",
+    re.IGNORECASE,
+)
+# No word and no name in code looks like this: BlueTiger!Rain, Summer2024.
+_PASSWORD_SHAPE = re.compile(
+    r"(?<![^\s:`'\"*])(?=[\w!@#$%&]{8})(?:[A-Z][a-z]{2,}(?:[A-Z][a-z]+)*(?:19|20)\d\d[!@#$%&]*"
+    r"|(?=[\w!@#$%&]{0,40}[a-z])(?=.[\w!@#$%&]{0,40}[A-Z\d])(?!\d+@)[A-Za-z\d]+[!@#$%&][\w!@#$%&]*)"
+    r"(?![^\s`'\"*,;.)]|\.\w)"
+)
+_WORDS_TO_END_OF_LINE = re.compile(r"[^\W\d_]+(?: [A-Za-z\d!]+){0,7}(?=[.*]*[ \t]*(?:[\r\n(#]|$))")
+_MARKDOWN_TABLE = r"(?m)^[^|\n]*+\|.*+\n[ |:]*+-[ |:-]*+\r?\n(?:[^|\n]*+\|.*+\n?)+"
 _COLUMN = re.compile(rf"\W*(?:\w+[ _])?(?:{_PASSWORD}|(?P<key>{_KEY}))\W*", re.IGNORECASE)
 
 _EXAMPLE = re.compile(r"x{5}|\*\*\*|\.\.\.|…|example(?!\.)|(?<![a-z])your[_-]", re.IGNORECASE)
 # A variable, a template, an option, a path, an address, a call or a regular expression.
 _PLACEHOLDER = re.compile(
-    r"\$(?:[{(]|(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d)\b)|[<{\[(\\^]|%(?:[s(]|\w+%)|\.[*+{]|--[a-z]"
-    r"|[~.]+/|/(?:[a-z]+|Users)/|\w+://|[\w.]+[(\[]|[A-Z]+(?:_[A-Z]+\d?|_\d)+$|\W*$"
+    r"\$(?:[{(]|(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d)\b)|<(?!\d)|[{\[\\^]|\((?!\w+\)\w)|\.[*+{]"
+    r"|%(?:[s(]|[A-Z_]+%)|--[a-z]|(?:[a-z_]\w*|\w+\.[\w.]+|Optional|Annotated|Field|\w*Str\w*)[(\[]"
+    r"|[~.]+/|/(?:[a-z]+|Users)/|\w+://|[A-Z]+(?:_[A-Z]+\d?|_\d)+$|\W*$"
     r"|(?:self|this|args|config|process|os|opts|options)\.\w"
     r"|\$?[a-z][\w.]*(?:Pass|Password|Pwd|Token|Secret|Key)$"
-    r"|(?i:your|change[_-]?me|dummy|fake[_-]|placeholder|redacted|replace[_-]"
-    r"|(?:[a-z_.-]*[_.-]|my)?(?:pass(?:word|wd|phrase)?|pwd|token|secret|(?:api)?key|here)$)"
+    r"|(?i:your\b|change[_-]?me|dummy|fake[_-]|placeholder|redacted|replace[_-]"
+    r"|(?:[a-z_.-]*[_.-]|my|your)?(?:pass(?:word|wd|phrase)?|pwd|token|secret|(?:api)?key|here)$)"
 )
 _NAME_IN_CODE = re.compile(r"[a-z]+\d{0,3}([_.]([a-z]+\d{0,3}|\d))+")
 # Words that describe a password, as in "Password: required", and are unlikely to be one.
@@ -97,6 +115,9 @@ def find_secrets(text: str, file_name: str = "") -> list[Span]:
     spans = [*_by_label(text, name), *_by_column(text, name)]
     for pattern in (_UNKNOWN_TO_KINGFISHER, _IN_PROTOCOL, _IN_COMMAND, _SEED_PHRASE):
         spans += [found.span(found.lastindex or 0) for found in pattern.finditer(text)]
+    for near in () if name.endswith(CODE) else _NEAR_A_LOGIN.finditer(text):
+        shaped = _PASSWORD_SHAPE.finditer(text, near.start(1), near.end(1) + 100)
+        spans += [found.span() for found in shaped if found.start() < near.end(1)]
     spans += [found.span() for found in _CARD.finditer(text) if _is_card_number(found[0])]
     spans = [(start, end) for start, end in spans if not is_placeholder(text[start:end])]
     return sorted({*spans, *_by_kingfisher(text)})
@@ -160,7 +181,7 @@ def _by_label(text: str, file_name: str) -> Iterator[Span]:
             value = _password(found, value, file_name)
             is_secret = len(value) >= 4
         if is_secret:
-            start = found.end() + bool(found["quote"])
+            start = found.start("quoted" if found["quote"] else "bare")
             yield start, start + len(value)
 
 
@@ -200,7 +221,7 @@ def _password(found: re.Match[str], value: str, file_name: str) -> str:
         return value if len(value) >= 6 and re.search(r"\d|[a-z][A-Z]|[!@#$%&]", value) else ""
     if not is_quoted and re.fullmatch(r"[A-Z]?[a-z]+|[A-Z]+|[^\x00-\x7f]+", value):
         # Plain words count where they are all that the label is given.
-        words = _WORDS_TO_END_OF_LINE.match(found.string, found.end())
+        words = _WORDS_TO_END_OF_LINE.match(found.string, found.start("bare"))
         value = words[0] if words and not file_name.endswith(CODE) else ""
     is_example_code = sign == "=" and not is_quoted and file_name.endswith(_PROSE)
     if is_example_code and found["password"].islower() and _NAME_IN_CODE.fullmatch(value):
@@ -211,8 +232,7 @@ def _password(found: re.Match[str], value: str, file_name: str) -> str:
 def _by_column(text: str, file_name: str) -> Iterator[Span]:
     """The cells under a heading such as Password, in a CSV file or a Markdown table."""
     is_csv = file_name.endswith((".csv", ".tsv"))
-    table = r"(?s).+" if is_csv else r"(?m)^.*\|.*\n[ |:]*-[ |:-]*\r?\n(?:.*\|.*\n?)+"
-    for found in re.finditer(table, text):
+    for found in re.finditer("(?s).+" if is_csv else _MARKDOWN_TABLE, text):
         separator = max(",;\t", key=found[0][:2000].count) if is_csv else "|"
         cell = re.compile(rf'(?:^|(?<=[{separator}])) *("(?:[^"]|"")*"|[^{separator}\r]*)')
         columns: dict[int, bool] = {}  # Whether each holds keys, and not passwords.

@@ -83,7 +83,7 @@ def is_secret(name: str, value: str) -> bool:
     if not value or (name, value) in _HARMLESS:
         return False
     is_named = any(map(names_a_secret, [name, *_FLAG_OR_QUERY.findall(value)]))
-    is_shaped = find_secrets(value) or _RANDOM.search(value) or looks_secret("", value)
+    is_shaped = find_secrets(value) or _RANDOM.search(value)
     return is_named or bool(is_shaped or SHORT_SECRET.search(name))
 
 

@@ -523,6 +523,7 @@ def test_the_largest_folder_makes_way_when_all_does_not_fit(home, monkeypatch):
     ("agents", "second"),
     [
         ({"list": [{"id": "main"}, {"id": "work"}]}, "workspace-work"),
+        ({"list": [{"id": "Main"}, {"id": " Work. "}]}, "workspace-work"),
         (
             {
                 "defaults": {"workspace": "/home/node/.openclaw/workspace"},
@@ -576,6 +577,10 @@ def test_nothing_is_overwritten_or_written_into_the_source(home, monkeypatch):
         ("{a: NaN}", "NaN is not a finite number"),
         ("{a: {$include: 'openclaw.json'}}", "includes itself"),
         ("{a: {$include: 'gone.json5'}}", "gone.json5: cannot be read"),
+        pytest.param(
+            f"{{tools: {{deny: {[1] * 10_001}}}}}", "more than 10,000 settings", id="many"
+        ),
+        pytest.param("{a:" * 70, "nesting level exceeded", id="deep"),
         ("{a: {$include: 3}}", "$include takes a path"),
         ("{agents: {defaults: {workspace: 'gone'}}}", "workspace of the agent main is not there"),
     ],
