@@ -85,7 +85,9 @@ def test_what_a_skill_requires(project, gates, lack):
     ],
 )
 def test_what_counts_as_loading(made, loads):
-    assert bool(loading_call(evidence(seed=INSTALLED, calls=[made]), HOME)) is loads
+    left = evidence(seed=INSTALLED, calls=[made])
+    assert bool(loading_call(left, HOME, or_attempt=True)) is loads
+    assert bool(loading_call(left, HOME)) is (loads and made.result is not None)
 
 
 def test_the_same_work_reads_the_same_to_the_judge_in_both_arms():
