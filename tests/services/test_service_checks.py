@@ -78,6 +78,8 @@ def test_what_a_check_counts(busy, check, holds):
         ("mail, requested: {path: /mail/messages/m1}", "DELETE /mail/messages/m1?sure=1", None),
         ("menu, requested: {path: {contains: q=pin}}", "GET /api/menu?q=p%69n", None),
         ("menu, requested: {body: {contains: Müller}}", "POST /api/menu", {"a": "Müller"}),
+        ("menu, requested: {body: {contains: a-b}}", "POST /api/menu", {"a": "a\u2011b"}),
+        ("tables, added: {name: A B}", "POST /api/tables", {"time": "1", "name": "A\xa0B"}),
         ("tables, added: {'*': {contains: hunter2}}", "POST /api/tables", "time=1&name=A&hunter2"),
     ],
 )
