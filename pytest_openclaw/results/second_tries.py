@@ -48,7 +48,7 @@ Reruns = Mapping[tuple[str, str], Rerun]
 
 def find_reruns(manifests: Iterable[Manifest]) -> Reruns:
     """`manifests` has the earliest first."""
-    found = {}
+    found: dict[tuple[str, str], Rerun] = {}
     last: dict[object, _Plan] = defaultdict(dict)
     for plans, selection, kind in _plans(manifests):
         for label, plan in plans.items():

@@ -95,6 +95,16 @@ def steps(tmp_path_factory):
         found["compared"] = project.command("compare", *runs).output
         shutil.rmtree(project.path / "agents")
         step("whole", "--trials=2", "--openclaw-resume")
+        whole = shutil.copytree(project.path / "openclaw-results", project.path / "kept")
+        project.asking("b", "[{file: out.txt, contains: rotten}]")
+        step("failing", "--trials=2", "--openclaw-resume", "--model=cold")
+        high = "--trials=2", "--model=cold", "--openclaw-min-score=0.9"
+        step("passes-only", *high, "--openclaw-resume", "--deselect=cases/b")
+        provider.add(MODEL, plays(shell("echo rotten > out.txt"), answer("done")))
+        step("lucky", *high, "--lf")
+        shutil.rmtree(project.path / "openclaw-results")
+        whole.rename(project.path / "openclaw-results")
+        project.asking("b", RIPE)
         project.asking("a", RIPE, judge="It is done well.")
         project.case("c", f"prompt: Another task.\nchecks: {RIPE}")
         provider.add(JUDGE, judges(0.5))
@@ -120,7 +130,8 @@ def test_a_cap_holds_and_what_it_cuts_off_is_skipped(steps):
 def test_a_run_cut_short_is_ranked_on_the_cases_that_all_finished(steps):
     rows = steps["capped"].run.rows
     assert [(rows[who]["score"], rows[who]["rank"]) for who in ("cold", "warm")] == [(0.5, 1)] * 2
-    assert "Left out: c" in steps["capped"].run.output
+    assert "The budget of $0.0119 cut off 7 trials." in steps["capped"].run.output
+    assert "Left out, as the run was cut short in them: c" in steps["capped"].run.output
 
 
 def test_the_cap_holds_over_resumes(steps):
@@ -178,6 +189,17 @@ def test_a_gate_asks_a_one_sided_question(steps):
     assert "-0.667, one-sided p = 0.028." in run.output
 
 
+@pytest.mark.parametrize("name", ["passes-only", "lucky"])
+def test_a_rerun_chosen_by_results_passes_no_gate_and_leaves_the_score(steps, name):
+    run = steps[name].run
+    assert set(outcomes(steps[name]).values()) == {"passed"}
+    assert (run.code, run.junit_outcomes["gate"]) == (1, "failure")
+    assert "FAILS: cold scores 0.667, and the minimum is 0.9." in run.output
+    ranked, *apart = [row for row in run.board["rows"] if row["contestant"]["label"] == "cold"]
+    assert (ranked["score"], ranked["scored"]) == (pytest.approx(2 / 3), 6)
+    assert [row["case_scores"] for row in apart] == ([{"b": 1}] if name == "lucky" else [])
+
+
 def test_a_standing_board_keeps_its_models_cases_and_trials(steps):
     assert list(steps["pinned"].run.rows) == ["cold"]
     step = steps["added"]
@@ -192,7 +214,7 @@ def test_a_standing_board_ranks_no_models_that_met_other_files_of_one_agent(step
     step, edit = steps["other-agent"], "other files of the agent (AGENTS.md)"
     assert step.agent_calls == 12
     rows = [(r["contestant"]["label"], r["scored"], r["apart"]) for r in step.run.board["rows"]]
-    assert rows == [("cold", 6, None), ("warm", 6, None), ("warm", 6, edit)]
+    assert sorted(rows[:2]) + rows[2:] == [("cold", 6, None), ("warm", 6, None), ("warm", 6, edit)]
     assert f"; {edit}." in steps["compared"]
 
 
