@@ -18,11 +18,15 @@ MIN_SECRET_LENGTH = 8
 
 # A name that ends like this holds a secret, however plain its value is.
 _NAMES_A_SECRET = re.compile(
-    r"(pass(word|wd|phrase|code)|secret|token|credentials?|authorization|cookie"
-    r"|(api|access|private|secret|licen[cs]e)_?key|(^|_)(pass|pat)|_pwd)_?\d*$",
+    r"(pass(word|wd|phrase|code)|secret|token|credentials?|authorization|cookie|key"
+    r"|(^|_)(pass|pat)|_pwd)_?\d*$",
     re.IGNORECASE,
 )
-# One with such a word elsewhere may hold a setting, as SORT_KEY and AUTH_MODE do.
+_NAMES_A_FIELD = re.compile(
+    r"(sort|order|group|primary|foreign|partition|row|index|lookup|cache|project|issue|hot)_?key$",
+    re.IGNORECASE,
+)
+# A name with such a word elsewhere may hold a setting, as AUTH_MODE does.
 _MAY_NAME_A_SECRET = re.compile(
     r"key(?!word|board)|token(?!i[sz]er)|secret(?!ary)|pass(?!enger|age|port)"
     r"|auth(?!or(?!i[sz]))|credential|cookie|webhook|_(pat|pwd)$",
@@ -36,7 +40,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def looks_secret(name: str, value: str) -> bool:
-    if _NAMES_A_SECRET.search(name) or _URL_WITH_PASSWORD.search(value):
+    names_one = _NAMES_A_SECRET.search(name) and not _NAMES_A_FIELD.search(name)
+    if names_one or _URL_WITH_PASSWORD.search(value):
         return True
     return may_name_a_secret(name) and not is_plain_words(value)
 

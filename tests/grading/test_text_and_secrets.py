@@ -97,7 +97,7 @@ def test_short_values_are_left_and_the_longest_secret_goes_first():
 def test_which_variables_look_secret():
     assert looks_secret("GH_TOKEN", "x")
     assert looks_secret("DATABASE", "postgres://me:word@db/x")
-    for name in ("PGPASSWORD", "APIKEY", "AUTHORIZATION", "DB_PASS", "SECRET_KEY", "TOKEN_2"):
+    for name in ("PGPASSWORD", "APIKEY", "AUTHORIZATION", "DB_PASS", "WIFI_KEY", "TOKEN_2"):
         assert looks_secret(name, "sunshine")
     for name in ("WEATHER_KEY", "tokenValue", "BASIC_AUTH", "SLACK_WEBHOOK"):
         assert looks_secret(name, "9c41d7e2b6a05f38")
