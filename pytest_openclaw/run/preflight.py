@@ -12,8 +12,9 @@ from pytest_openclaw.relay.endpoint import Endpoint
 from pytest_openclaw.relay.usage import Usage, dollars
 from pytest_openclaw.results.record import Manifest, Shard, ShardInfo, Slot
 from pytest_openclaw.run.history import History, Wanted
+from pytest_openclaw.run.identity import grading_fingerprint, trial_fingerprint
 from pytest_openclaw.run.judging import judge_fingerprint
-from pytest_openclaw.run.reuse import graded_alike, grading_fingerprint, matching, stored_trials
+from pytest_openclaw.run.reuse import graded_alike, matching, stored_trials
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info
 from pytest_openclaw.run.signature import signature
@@ -208,7 +209,7 @@ def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
     if not any(stored_trials(run.earlier_runs, slot)):
         return "run"
     try:
-        fingerprint = setup.fingerprint(case.starting_workspace(setup.agent))
+        fingerprint = trial_fingerprint(setup, case.starting_workspace(setup.agent))
     except InputError:  # A missing file is an error of that case alone, once it runs.
         return "run"
     if not (stored := next(matching(run.earlier_runs, slot, fingerprint), None)):
@@ -216,5 +217,5 @@ def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
     judge = run.judge_for(setup.settings, case.suite, is_live=planned.contestant.is_live)
     repeats = run.judge_repeats(setup.settings, case.suite)
     grading = grading_fingerprint(case, judge_fingerprint(case, judge, repeats))
-    is_graded = graded_alike(run.earlier_runs, slot, stored.record.id, "grading", grading)
+    is_graded = graded_alike(run.earlier_runs, slot, stored.record.id, grading)
     return "reuse" if is_graded else "regrade"

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from pytest_openclaw.results.record import Record, Slot
 from pytest_openclaw.results.store import RunFolder
-from pytest_openclaw.run.identity import grading_fingerprint as grading_fingerprint
 
 
 @dataclass(frozen=True)
@@ -34,12 +32,10 @@ def matching(runs: list[RunFolder], slot: Slot, fingerprint: str) -> Iterator[St
             yield stored
 
 
-def graded_alike(
-    runs: list[RunFolder], slot: Slot, trial_id: str, part: Literal["grading", "judge"], value: str
-) -> Stored | None:
-    """A stored grade of that very evidence, made when that part of the fingerprint was `value`."""
+def graded_alike(runs: list[RunFolder], slot: Slot, trial_id: str, grading: str) -> Stored | None:
+    """A stored grade of that very evidence, made under that fingerprint of the grading."""
     for stored in stored_trials(runs, slot):
-        record = stored.record
-        if record.id == trial_id and record.grade and getattr(record.fingerprints, part) == value:
+        record, prints = stored.record, stored.record.fingerprints
+        if record.id == trial_id and record.grade and prints and prints.grading == grading:
             return stored
     return None

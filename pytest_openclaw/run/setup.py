@@ -20,7 +20,7 @@ from pytest_openclaw.relay.script import Script
 from pytest_openclaw.relay.traffic import Limits, Scene, Source
 from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
-from pytest_openclaw.run.identity import HARNESS_VERSION, lists_jobs, trial_fingerprint
+from pytest_openclaw.run.identity import HARNESS_VERSION, lists_jobs
 from pytest_openclaw.run.settings import Settings, stall_seconds
 from pytest_openclaw.runtime.brief import Brief
 from pytest_openclaw.runtime.config import ModelTraits
@@ -148,9 +148,6 @@ class Setup:
             max_tokens=self.traits.max_tokens,
             harness_version=HARNESS_VERSION,
         )
-
-    def fingerprint(self, seed: Tree) -> str:
-        return trial_fingerprint(self, seed)
 
     def blueprint(self, seed: Tree) -> Blueprint:
         return Blueprint(
