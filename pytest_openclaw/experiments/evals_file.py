@@ -195,7 +195,7 @@ class Eval(_Metadata):
         for key in data.keys() & {"expected_skill", "expected_skills"}:
             taken["expected_skill"] = data.pop(key) or ()  # Here null says something: no skill.
         for key in (*cls.spellings["expected_output"], *cls.spellings["ground_truth"]):
-            if not isinstance(data.get(key), str | None):
+            if not isinstance(data.get(key), str | bool | None):
                 data[key] = json.dumps(data[key], ensure_ascii=False)  # type: ignore[assignment]
         return taken
 

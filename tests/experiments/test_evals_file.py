@@ -92,6 +92,7 @@ def test_input_files(project):
         ({"asertions": []}, "Did you mean 'assertions'?"),
         ({"assertions": [{"says": "It sets."}]}, "has no text. These keys are not read: says"),
         ({"must_have": ["jam("]}, "not a regular expression"),
+        ({"expected": True}, "expected_output should be text"),
         ({"must_not_have": [""]}, "an assertion is empty"),
         ({"prompt": None, "ask": "Jam?"}, "no prompt. These keys are not read: ask"),
         ({"prompt": " "}, "the prompt is empty"),
