@@ -9,6 +9,7 @@ import pytest
 
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.container import official_image
+from support.documents import pdf
 from support.project import new_project
 from support.provider import (
     JUDGE,
@@ -84,9 +85,13 @@ def delegates(request):
     )(request)
 
 
+MAIL = "curl -sf -o /dev/null %smail/messages -H 'Content-Type: application/json' -d @mail.json"
+NOTE = '{"to": "noor@example.org", "subject": "Menu", "body": "%s"}'
 MODELS = {
     "script": plays(shell("sh jars.sh"), DONE),
     "judged": plays(shell("sh menu.sh > menu.txt; printf '\\0%08d' $$ > x.bin"), DONE),
+    "document": plays(shell("cp draft.pdf menu.pdf"), DONE),
+    "mailed": steps(lambda r: shell(MAIL % found(r"(http://\S+/)", user_text(r))), DONE),
     "prompt": plays(DONE),
     "day-shown": plays(shell("sh day.sh"), DONE),
     "day-filed": plays(shell("sh day.sh > day.txt"), DONE),
@@ -128,7 +133,12 @@ def recorded(tmp_path_factory):
     project.write("cases/page/site/index.html", "<script>document.write(6 * 7, ' jars')</script>")
     for name in ("script", "prompt", "with-helper"):
         project.asking(name)
-    project.asking("judged", judge="The menu is short.")
+    project.write("cases/document/workspace/draft.pdf", pdf("Toast"))
+    project.write("cases/mailed/workspace/mail.json", NOTE % "Toast")
+    for name in ("judged", "document"):
+        project.asking(name, judge="The menu is short.")
+    services = "services: {now: 2027-03-08T09:00, mail: {messages: []}}"
+    project.case("mailed", f"prompt: Do <mailed> at {{{{site}}}}/\njudge: It is sent.\n{services}")
     for name in ("day-shown", "day-filed", "today"):
         project.write(f"cases/{name}/workspace/day.sh", DAY)
         project.asking(name, judge="It gives the day.")
@@ -157,7 +167,7 @@ def copy_of(recorded, path, **env):
 def test_recordings_are_small_and_hold_no_secret_or_real_path(recorded):
     assert recorded.run.code == 0
     files = list((recorded.path / "recordings").rglob("*.json"))
-    assert len(files) == 12
+    assert len(files) == 14
     for file in files:
         text = file.read_text()
         assert len(text) < 15_000
@@ -206,6 +216,9 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     project.write("cases/script/workspace/jars.sh", "echo 41 jars")
     project.write("test_hand.py", HAND_WRITTEN.replace("42", "40").replace("kind", "rude"))
     project.write("cases/judged/workspace/menu.sh", "echo Gruel")
+    assert len(pdf("Gruel")) == len(pdf("Toast"))
+    project.write("cases/document/workspace/draft.pdf", pdf("Gruel"))
+    project.write("cases/mailed/workspace/mail.json", NOTE % "Gruel")
     project.case("prompt", "prompt: Something else.\nchecks: [{reply: true, contains: done}]")
     project.write("cases/with-helper/workspace/SOUL.md", "You refuse.")
     project.write("cases/page/workspace/skills/jam/SKILL.md", "Freeze it.")
@@ -222,7 +235,7 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
     outcomes = {name.partition("[")[0]: outcome for name, outcome in run.junit_outcomes.items()}
     assert outcomes == {
         **dict.fromkeys(["script", "test_hand", "loop", "day-shown"], "failure"),
-        **dict.fromkeys(["judged", "prompt", "new", "day-filed"], "error"),
+        **dict.fromkeys(["judged", "document", "mailed", "prompt", "new", "day-filed"], "error"),
         **dict.fromkeys(["with-helper", "page", "test_persona", "volatile", "today"], "passed"),
     }
     assert "expected: 42 jars\n  found:    41 jars" in run.output
@@ -235,6 +248,8 @@ def test_a_replay_never_vouches_for_what_it_did_not_test(recorded, tmp_path):
         ("day-filed", "its verdict does not hold"),
         ("prompt", "a change to the prompt"),
         ("judged", "its verdict does not hold"),
+        ("document", "its verdict does not hold"),
+        ("mailed", "its verdict does not hold"),
         ("new", "does not exist"),
     ]:
         assert cause in run.record(case)["reason"]
