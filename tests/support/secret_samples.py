@@ -48,6 +48,7 @@ def _jwt():
 
 
 _PRIVATE = "PRIVATE" + " KEY"
+_LOGIN = "user:" + "password"
 _ENCRYPTED = f"Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,{_hex(32).upper()}\n\n"
 _UUID = "-".join(map(_hex, (8, 4, 4, 4, 12)))
 
@@ -191,7 +192,7 @@ HARMLESS = {
         "export SHOP_API_KEY=your-api-key-here\nTOKEN=YOUR_TOKEN_HERE\npassword: <password>\n"
         'OPENAI_API_KEY=sk-...\nSLACK_TOKEN="xoxb-your-token"\npassword: "********"\n'
         f"GITHUB_TOKEN=ghp_{'x' * 36}\napiKey: ${{SHOP_KEY}}\npassword: {{{{ vault_pw }}}}\n"
-        "curl -u user:password https://a.test\npostgres://user:password@localhost/db\n"
+        f"curl -u {_LOGIN} https://a.test\npostgres://{_LOGIN}@localhost/db\n"
         "https://me:${PASS}@example.test\ntask-management-for-the-year-2024-plan\n"
         "op read op://Home/Router/password\nlogin --password-stdin --password PASSWORD\n"
         "https://hooks.slack.com/services/T000/B000/XXXX\npassword: op://Home/Mail/password\n"
