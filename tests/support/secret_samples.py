@@ -111,7 +111,7 @@ SECRETS = {
     "camera-url": ("a.md", "rtsp://admin:{}@192.168.1.9/live", "Porch" + "!Light"),
     "connection-string": ("a.md", "Server=h;Pwd={};User Id=sa", "Winter" + "2024!"),
     "query": ("a.sh", "curl 'https://api.weather.test/now?q=Leeds&appid={}'", _hex(32)),
-    "curl-user": ("a.sh", "curl -s -u maria:{} https://nas.home.lan/", "Green" + "Otter!Sky"),
+    "curl-user": ("a.sh", "curl -s -" + "u maria:{} https://nas.home.lan/", "Green" + "Otter!Sky"),
     "curl-long": ("a.md", 'curl nas.lan \\\n --us' + 'er "maria:{}"', "Slow" + "River88"),
     "bearer": ("a.sh", 'curl -H "Authorization: Bearer {}" https://a.lan', made_up(40)),
     "basic": ("a.md", "Authorization: Basic {}", base64.b64encode(b"me:" + b"Otter!").decode()),
