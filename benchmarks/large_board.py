@@ -15,12 +15,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from pytest_openclaw.grading.checks.base import Finding
-from pytest_openclaw.grading.grade import CheckResult, Grade
-from pytest_openclaw.relay.ledger import Line
-from pytest_openclaw.reporting.publish import write_data
-from pytest_openclaw.reporting.site import Site
-from pytest_openclaw.results.record import Slot
+from pytest_openclaw.core.grade import CheckResult, Finding, Grade
+from pytest_openclaw.core.record import Slot
+from pytest_openclaw.network.ledger import LedgerLine
+from pytest_openclaw.reporting.site import HtmlReport, write_data
 from pytest_openclaw.results.store import RunFolder, write_model
 from support.records import billed, manifest, record, standings
 
@@ -45,7 +43,7 @@ def fill(run: RunFolder, count: int) -> None:
                 first[case, model] = made
             run.trial(slot).mkdir(parents=True)
             (run.trial(slot) / "trial.json").write_text(made.model_dump_json(indent=2))
-            ledger.write(f"{Line(test=test, usage=usage).model_dump_json()}\n" * CALLS)
+            ledger.write(f"{LedgerLine(test=test, usage=usage).model_dump_json()}\n" * CALLS)
     write_model(run.manifest_file, manifest(first.values()).model_copy(update={"planned": planned}))
 
 
@@ -53,7 +51,7 @@ def build(run: RunFolder) -> None:
     began = time.perf_counter()
     board = (made := standings(run)).board
     write_data(made, run.path)
-    Site(made, "index.html").front_page()
+    HtmlReport(made, "index.html").front_page()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(
         board.scored, time.perf_counter() - began, peak * (1 if sys.platform == "darwin" else 1024)

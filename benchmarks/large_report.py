@@ -17,7 +17,7 @@ from playwright.sync_api import Page, sync_playwright
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from pytest_openclaw.cli import main as command
-from pytest_openclaw.results.record import CaseInfo
+from pytest_openclaw.core.record import CaseInfo
 from pytest_openclaw.results.store import write_model
 from support.records import store_run
 from support.sample_runs import trial_with_evidence

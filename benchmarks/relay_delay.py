@@ -14,9 +14,9 @@ from urllib.parse import urlsplit
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.network.ledger import Ledger
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import Sandbox

@@ -15,13 +15,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.script import Move, Script
-from pytest_openclaw.relay.traffic import Limits, Traffic
-from pytest_openclaw.relay.trajectory import Trajectory
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.core.trajectory import Limits, Trajectory
+from pytest_openclaw.network.relay import ModelTraffic
+from pytest_openclaw.network.script import Move, ScriptedModel
+from pytest_openclaw.openclaw.config import ModelConfig
+from pytest_openclaw.openclaw.instance import Instance, InstanceSpec, not_empty
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.runtime.config import ModelTraits
-from pytest_openclaw.runtime.instance import Blueprint, Instance, not_empty
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.project import new_project
 from support.proofs import gateway_starts
@@ -58,13 +58,13 @@ CONFTEST = """
 
 def baseline_turn() -> float:
     """The process alone: making and removing its folders is not counted."""
-    model = ModelTraits("scripted", 128_000, 8_192)
-    blueprint = Blueprint(LocalBackend(PINNED_VERSION, print), "cli", model, {}, {}, True, {})
+    model = ModelConfig("scripted", 128_000, 8_192)
+    blueprint = InstanceSpec(LocalBackend(PINNED_VERSION, print), "cli", model, {}, {}, True, {})
     instance = wait_for(Instance.create(blueprint))
     try:
         wait_for(instance.start(not_empty({})))
-        script = Script([Move(tool=tool, arguments=given) for tool, given in MOVES], str)
-        traffic = Traffic(script, Limits(seconds=600, calls=9, dollars=1), Trajectory())
+        script = ScriptedModel([Move(tool=tool, arguments=given) for tool, given in MOVES], str)
+        traffic = ModelTraffic(script, Limits(seconds=600, calls=9, dollars=1), Trajectory())
         instance.relay.traffic = traffic
         began = time.monotonic()
         wait_for(instance.driver.take_turn("agent:main:baseline", "Go on.", lambda: False))

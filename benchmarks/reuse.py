@@ -13,7 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.sandbox.container import official_image
+from pytest_openclaw.sandbox.docker import official_image
 from support import proofs
 from support.project import CHECKOUT, new_project
 

@@ -1,18 +1,16 @@
 """An agent: `agents/<name>/agent.yaml` and the `workspace/` template beside it."""
 
 import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, field_validator
 
-from pytest_openclaw.cases.folders import refuse_false_workspace, refuse_twin
-from pytest_openclaw.cases.packages import Packages
 from pytest_openclaw.cases.recognise import files_named
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.formats.pae import recognise as pae
-from pytest_openclaw.inputs.document import located, read_native_document, shown
-from pytest_openclaw.inputs.schema import (
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import located, read_native_document, shown
+from pytest_openclaw.core.schema import (
     Data,
     OneOrMore,
     Program,
@@ -22,10 +20,11 @@ from pytest_openclaw.inputs.schema import (
     validate,
     without_nulls,
 )
-from pytest_openclaw.runtime.config import reserved_setting
-from pytest_openclaw.text import suggestion
-from pytest_openclaw.workspace.folder import read_folder
-from pytest_openclaw.workspace.tree import Tree
+from pytest_openclaw.core.text import suggestion
+from pytest_openclaw.core.workspace import Tree, read_folder
+from pytest_openclaw.extensions.suites.pae import recognise as pae
+from pytest_openclaw.openclaw.config import reserved_setting
+from pytest_openclaw.sandbox.packages import Packages
 
 _FILE_NAMES = ("agent.yaml", "agent.yml")
 # Older versions leave these in a workspace, and later ones will not start while they are there.
@@ -91,7 +90,9 @@ def _read(path: Path) -> Agent:
     refuse_twin(path)
     refuse_false_workspace(path.parent)
     if pae.is_agent(path):
-        from pytest_openclaw.formats.pae.agent import read_agent  # It subclasses Agent.
+        from pytest_openclaw.extensions.suites.pae.config_files import (
+            read_agent,  # It subclasses Agent.
+        )
 
         return read_agent(path)
     document = read_native_document(path)
@@ -99,3 +100,33 @@ def _read(path: Path) -> Agent:
     agent = agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
     agent.read_template()  # Now, so that one past the limits is refused before anything is spent.
     return agent
+
+
+# Slips in the folder of a case or an agent that would otherwise go unnoticed.
+
+
+def refuse_twin(path: Path) -> None:
+    for other in files_named(path.stem.lower(), path.parent):
+        if other.name.lower() != path.name.lower():
+            raise InputError(located(path, None, f"{other.name} is beside it. Keep one of them."))
+
+
+def refuse_false_workspace(folder: Path) -> None:
+    """Without its files the agent would fail, and the failure would be scored."""
+    workspace = folder / "workspace"
+    if workspace.is_dir():
+        return
+    if workspace.exists() or workspace.is_symlink():
+        raise InputError(located(workspace, None, "this should be a folder."))
+    for path in folder.iterdir():
+        if path.is_dir() and get_close_matches(path.name.lower(), ["workspace"], cutoff=0.85):
+            raise InputError(located(path, None, "rename it to workspace for the agent to get it."))
+
+
+def refuse_false_variant(folder: Path) -> None:
+    """The agent would be sent `{{name}}` as it stands."""
+    if (folder / "variant.py").exists():
+        return
+    for name in ("variants.py", "Variant.py"):
+        if (folder / name).exists():
+            raise InputError(located(folder / name, None, "rename it to variant.py."))

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 
-from pytest_openclaw.text import decode
+from pytest_openclaw.core.text import decode
 
 CASE_KEYS = (
     *("title", "domain", "tags", "context", "prompt", "turns", "checks", "judge", "reference"),

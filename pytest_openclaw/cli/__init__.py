@@ -12,7 +12,7 @@ from importlib.metadata import version
 
 import pytest
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.options import repeated_option
 
 _PLAIN = {
@@ -67,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run_plain(command: str, argv: Sequence[str]) -> int:
-    from pytest_openclaw.text import printable
+    from pytest_openclaw.core.text import printable
 
     try:
         return int(import_module(f"{__name__}.{command}").main(argv))

@@ -6,14 +6,18 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.images.skills import skill_files
-from pytest_openclaw.importing.agent import gather
-from pytest_openclaw.importing.installation import Installation, agent_id, find_installation
-from pytest_openclaw.inputs.document import located, shown
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import located, shown
+from pytest_openclaw.core.text import counted, printable, quoted
+from pytest_openclaw.extensions.importing.agent import gather
+from pytest_openclaw.extensions.importing.installation import (
+    Installation,
+    agent_id,
+    find_installation,
+)
+from pytest_openclaw.openclaw.versions import options_to_run
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.runtime.versions import options_to_run
-from pytest_openclaw.text import counted, printable, quoted
+from pytest_openclaw.sandbox.packages import skill_files
 
 
 def main(argv: Sequence[str]) -> int:

@@ -4,12 +4,12 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import first_few, printable
 from pytest_openclaw.reporting.comparison import Side, match, side_named, sides_of, verdicts
+from pytest_openclaw.results.board import standings_of
 from pytest_openclaw.results.pooling import find_runs
-from pytest_openclaw.results.standings import standings_of
-from pytest_openclaw.text import first_few, printable
 
 _SIDE = "a folder of results, a run's id, a contestant's label, or FOLDER::LABEL"
 

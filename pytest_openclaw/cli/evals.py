@@ -8,14 +8,22 @@ from pathlib import Path
 
 import pytest
 
-from pytest_openclaw.errors import InputError, TrialError
-from pytest_openclaw.experiments import drafts
-from pytest_openclaw.experiments.drafting import Commission, draft
-from pytest_openclaw.images.skills import front_matter
-from pytest_openclaw.inputs.document import located, read_text, shown
+from pytest_openclaw.core.errors import InputError, TrialError
+from pytest_openclaw.core.parsing import located, read_text, shown
+from pytest_openclaw.core.text import counted, printable
+from pytest_openclaw.extensions.experiments.drafting import (
+    DRAFT_FILE,
+    EVALS_FILE,
+    DraftRequest,
+    approve,
+    as_lines,
+    draft,
+    read_entries,
+    save_draft,
+)
 from pytest_openclaw.plugin.state import options_of
 from pytest_openclaw.run.options import Options
-from pytest_openclaw.text import counted, printable
+from pytest_openclaw.sandbox.packages import front_matter
 
 
 def main(argv: Sequence[str]) -> int:
@@ -27,8 +35,8 @@ def main(argv: Sequence[str]) -> int:
         if given.command == "generate":
             return _generate(skill, given, rest)
         parser.parse_args(argv)
-        if not (skill / drafts.DRAFT_FILE).exists():
-            raise InputError(located(skill, None, f"it has no {drafts.DRAFT_FILE} to approve."))
+        if not (skill / DRAFT_FILE).exists():
+            raise InputError(located(skill, None, f"it has no {DRAFT_FILE} to approve."))
         _approve(skill)
     except OSError as error:
         raise InputError(located(skill / "evals", None, f"{error.strerror}.")) from None
@@ -50,26 +58,26 @@ class _OptionsOnly:
 
 
 def _generate(skill: Path, given: argparse.Namespace, rest: list[str]) -> int:
-    source, waiting = skill / "SKILL.md", skill / drafts.DRAFT_FILE
+    source, waiting = skill / "SKILL.md", skill / DRAFT_FILE
     if not (text := read_text(source)).strip():
         raise InputError(located(source, None, "it is empty."))
     if waiting.exists():
         problem = f"these drafts are still waiting. Delete them, or run: {_approval(skill)}"
         raise InputError(located(waiting, None, problem))
-    if (skill / drafts.EVALS_FILE).exists():
-        drafts.read_entries(skill / drafts.EVALS_FILE)  # Before anything is spent.
+    if (skill / EVALS_FILE).exists():
+        read_entries(skill / EVALS_FILE)  # Before anything is spent.
     reader = _OptionsOnly()
     model = [f"--openclaw-model={given.model}"] if given.model is not None else []
     code = pytest.main([str(skill), *model, *rest], plugins=[reader])
     if not reader.options:
         return int(code)
-    made = draft(Commission(text, given.triggers), reader.options, _warn)
+    made = draft(DraftRequest(text, given.triggers), reader.options, _warn)
     name = front_matter(text, "name")
     name = name if name and isinstance(name, str) else skill.resolve().name
-    drafts.save_draft(skill, name, made.evals, made.model)
-    print(*drafts.as_lines(made.evals), sep="\n")
+    save_draft(skill, name, made.evals, made.model)
+    print(*as_lines(made.evals), sep="\n")
     print(f"\nWritten by the model {printable(made.model)}. Cost: {made.usage.cost_label}.")
-    if given.approve or _is_agreed(f"Add them to {shown(skill / drafts.EVALS_FILE)}? [y/N] "):
+    if given.approve or _is_agreed(f"Add them to {shown(skill / EVALS_FILE)}? [y/N] "):
         _approve(skill)
     else:
         print(f"They are in {shown(waiting)}, and do not run. Edit them, then: {_approval(skill)}")
@@ -93,10 +101,10 @@ def _is_agreed(question: str) -> bool:
 
 
 def _approve(skill: Path) -> None:
-    drafted = len(drafts.read_entries(skill / drafts.DRAFT_FILE)[1])
-    added = drafts.approve(skill)
+    drafted = len(read_entries(skill / DRAFT_FILE)[1])
+    added = approve(skill)
     known = f" It had the prompts of the other {drafted - added}." if added < drafted else ""
-    target = shown(skill / drafts.EVALS_FILE)
+    target = shown(skill / EVALS_FILE)
     print(f"Added {counted(added, 'model-written eval')} to {target}.{known}")
 
 
@@ -110,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     approve = commands.add_parser(
-        "approve", help=f"add {drafts.DRAFT_FILE} to {drafts.EVALS_FILE}", allow_abbrev=False
+        "approve", help=f"add {DRAFT_FILE} to {EVALS_FILE}", allow_abbrev=False
     )
     for command in (generate, approve):
         command.add_argument("skill", type=Path, help="the skill's folder")

@@ -6,11 +6,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_openclaw.authoring.starter import parts
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.text import counted, printable
-from pytest_openclaw.workspace.folder import write_folder
-from pytest_openclaw.workspace.tree import Entry, Tree
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.text import counted, printable
+from pytest_openclaw.core.workspace import Entry, Tree, write_folder
+from pytest_openclaw.extensions.authoring import parts
 
 
 def main(argv: Sequence[str]) -> int:

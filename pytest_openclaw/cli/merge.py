@@ -5,16 +5,16 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.report import report
-from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.machines.merge import choose_parts, merge
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import counted, printable
+from pytest_openclaw.extensions.experiments.report import report
 from pytest_openclaw.plugin.state import new_run_id
-from pytest_openclaw.reporting.publish import add_to_step_summary, publish_run
-from pytest_openclaw.results import render
-from pytest_openclaw.results.standings import standings_after
+from pytest_openclaw.reporting.site import add_to_step_summary, publish_run
+from pytest_openclaw.reporting.tables import as_lines, as_markdown, title
+from pytest_openclaw.results.board import standings_after
 from pytest_openclaw.results.store import Store
-from pytest_openclaw.text import counted, printable
+from pytest_openclaw.run.merge import choose_parts, merge
 
 
 def main(argv: Sequence[str]) -> int:
@@ -38,12 +38,12 @@ def main(argv: Sequence[str]) -> int:
         line = f"Merged {part}: {counted(len(planned), 'trial')}"
         lost = sum(not target.record(slot) for slot in planned)
         lines.append(f"{line}, {lost} of them without a record" if lost else line)
-    lines += ["", f"OpenClaw {render.title(board)}", *render.as_lines(board)]
+    lines += ["", f"OpenClaw {title(board)}", *as_lines(board)]
     lines.append(f"Results: {shown(store.path / 'leaderboard.html')}")
     lines += [] if board.scored else ["No trial was scored, so the run fails."]
     verdict = report(target, manifest, Path.cwd()) if manifest.experiment else None
     lines += ["", verdict.title, *verdict.lines] if verdict else []
-    summary = [*([verdict.as_markdown()] if verdict else []), render.as_markdown(board)]
+    summary = [*([verdict.as_markdown()] if verdict else []), as_markdown(board)]
     lines += filter(None, [add_to_step_summary("\n".join(summary))])
     print(printable("\n".join(lines)))
     return 0 if board.scored and not (verdict and verdict.fails) else 1

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_openclaw.authoring.reference import moves_of, with_reference
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import Fields, located, read_document, read_text, shown
-from pytest_openclaw.relay.trajectory import Trajectory
-from pytest_openclaw.results.record import Record
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import Fields, located, read_document, read_text, shown
+from pytest_openclaw.core.record import Record
+from pytest_openclaw.core.text import counted, printable
+from pytest_openclaw.core.trajectory import Trajectory
+from pytest_openclaw.extensions.authoring import moves_of, with_reference
 from pytest_openclaw.results.store import RECORD_FILE, read_model, write_whole
-from pytest_openclaw.text import counted, printable
 
 _ENCODINGS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 

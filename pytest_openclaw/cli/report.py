@@ -7,21 +7,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.reporting.atif import as_atif
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import counted, printable
+from pytest_openclaw.reporting.exports import as_atif, board_csv, trials_csv
 from pytest_openclaw.reporting.gate import decide
-from pytest_openclaw.reporting.links import Links
-from pytest_openclaw.reporting.publish import add_to_step_summary, write_data
-from pytest_openclaw.reporting.site import MARKER, PAGES, Site
-from pytest_openclaw.reporting.spreadsheet import board_csv, trials_csv
-from pytest_openclaw.results import render
-from pytest_openclaw.results.evidence_files import load_trajectory
+from pytest_openclaw.reporting.site import (
+    MARKER,
+    PAGES,
+    HtmlReport,
+    Links,
+    add_to_step_summary,
+    write_data,
+)
+from pytest_openclaw.reporting.tables import as_lines, as_markdown, title
+from pytest_openclaw.results.board import Standings, standings_of
 from pytest_openclaw.results.pooling import find_runs
-from pytest_openclaw.results.ranking import Order
-from pytest_openclaw.results.standings import Standings, standings_of
-from pytest_openclaw.results.store import write_whole
-from pytest_openclaw.text import counted, printable
+from pytest_openclaw.results.rows import Order
+from pytest_openclaw.results.store import load_trajectory, write_whole
 
 _FRONT_PAGE = "index.html"
 
@@ -38,12 +41,12 @@ def main(argv: Sequence[str]) -> int:
         _write(standings, out, shows_private=given.private, wants_atif=given.atif)
     except OSError as error:
         raise InputError(f"Cannot write the report to {shown(out)}: {error.strerror}.") from None
-    lines = [f"OpenClaw {render.title(board)}", *render.as_lines(board)]
+    lines = [f"OpenClaw {title(board)}", *as_lines(board)]
     if private := sum(one.is_private for own in standings.trials for one in own):
         fate = "IS IN this report" if given.private else "is left out; --private puts it in"
         lines.append(f"The evidence of {counted(private, 'private trial')} {fate}.")
     lines.append(f"Report: {shown(out / _FRONT_PAGE)}")
-    lines += filter(None, [add_to_step_summary(render.as_markdown(board))])
+    lines += filter(None, [add_to_step_summary(as_markdown(board))])
     gate = None if given.min_score is None else decide(standings, given.min_score, None)
     lines += ["", gate.title, *gate.lines] if gate else []
     print(printable("\n".join(lines)))
@@ -54,7 +57,7 @@ def _write(standings: Standings, out: Path, *, shows_private: bool, wants_atif: 
     is_ours = (out / PAGES / MARKER).exists() and not (out / "run.json").exists()
     if not is_ours and any(path for path in out.glob("*") if not path.name.startswith(".")):
         raise InputError(f"{shown(out)} holds other files. Give --out a new or empty folder.")
-    site = Site(standings, _FRONT_PAGE, shows_private=shows_private)
+    site = HtmlReport(standings, _FRONT_PAGE, shows_private=shows_private)
     site.write_pages(out)
     write_whole(out / _FRONT_PAGE, site.front_page())
     write_data(standings, out)

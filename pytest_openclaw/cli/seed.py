@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pytest_openclaw.variants.edition import SEED_VARIABLE, describe_edition, edition_of, new_seed
+from pytest_openclaw.core.editions import SEED_VARIABLE, describe_edition, edition_of, new_seed
 
 
 def main(argv: Sequence[str]) -> int:

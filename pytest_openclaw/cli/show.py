@@ -5,13 +5,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.reporting.trial_text import trial_lines
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.record import Record, Slot
+from pytest_openclaw.core.text import first_few, suggestion
+from pytest_openclaw.reporting.trial_view import trial_lines
 from pytest_openclaw.results.pooling import find_runs
-from pytest_openclaw.results.record import Record, Slot
 from pytest_openclaw.results.store import RECORD_FILE, read_model
-from pytest_openclaw.text import first_few, suggestion
 
 _LIMIT = 2000
 

@@ -1,25 +1,72 @@
 """One running OpenClaw, and a message's turn on it."""
 
 import asyncio
+import os
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from pytest_openclaw.client.choices import Choices
-from pytest_openclaw.client.faults import NoAnswer, NotSupported, OpenClawFailed
-from pytest_openclaw.client.message import Message
-from pytest_openclaw.client.model import Calls, Model
-from pytest_openclaw.client.place import Place
-from pytest_openclaw.client.profile import Copy
-from pytest_openclaw.client.sessions import Session
-from pytest_openclaw.client.switchboard import Switchboard
-from pytest_openclaw.client.turns import watch
-from pytest_openclaw.errors import TransientError
-from pytest_openclaw.importing.config_file import merged
-from pytest_openclaw.relay.offer import Json
-from pytest_openclaw.runtime.conversation import why_no_caller_tools, without_own_tools
-from pytest_openclaw.runtime.driver import DriverKind, Outcome, log_tail
-from pytest_openclaw.runtime.instance import Blueprint, Instance, not_empty
-from pytest_openclaw.text import one_line
+from pytest_openclaw.client.errors import (
+    BinaryNotFound,
+    NoAnswer,
+    NotSupported,
+    OpenClawFailed,
+    TimedOut,
+)
+from pytest_openclaw.client.messages import ClientMessage, ClientSession
+from pytest_openclaw.client.model import ClientModel, MessageCalls, RequestRouter
+from pytest_openclaw.client.settings import ClientSettings, CopiedAgent, log
+from pytest_openclaw.core.errors import InputError, NotRun, TransientError
+from pytest_openclaw.core.text import one_line
+from pytest_openclaw.extensions.importing.installation import merged
+from pytest_openclaw.network.client_tools import Json
+from pytest_openclaw.network.relay import Rejected
+from pytest_openclaw.openclaw.conversation import why_no_caller_tools, without_own_tools
+from pytest_openclaw.openclaw.driver import DriverKind, TurnResult, log_tail
+from pytest_openclaw.openclaw.instance import Instance, InstanceSpec, not_empty
+from pytest_openclaw.openclaw.versions import check_support
+from pytest_openclaw.run.backends import Backends
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.local import LocalBackend, find_binary
+
+# Where a client's OpenClaw runs.
+
+
+@dataclass(frozen=True)
+class ClientSandbox:
+    backend: Backend
+    version: str
+
+    @classmethod
+    def find(cls, choices: ClientSettings) -> Self:
+        """It blocks, and may install OpenClaw or pull its image."""
+        settings, backends = choices.settings, Backends(lambda text: log.warning("%s", text))
+        if settings.image or not choices.network:
+            settings = settings.replace(sandbox="docker")
+        has_binary = choices.binary_path or os.environ.get("OPENCLAW_BIN")
+        if has_binary and settings.sandbox != "docker":
+            try:
+                find_binary(choices.binary_path)
+            except InputError as error:
+                raise BinaryNotFound(str(error)) from None
+        # Without OpenClaw's tools, a model has no way to run a command.
+        is_harmless = not choices.own_tools
+        backend: Backend
+        if choices.binary_path or (has_binary and is_harmless and not settings.sandbox):
+            backend = LocalBackend(settings.version, log.warning, choices.binary_path)
+        else:
+            backend = backends.choose(settings, may_fall_back=is_harmless, browser=False)
+        return cls(backend, backends.version(backend))
+
+    def check_support(self, driver: DriverKind, fragment: Mapping[str, Any]) -> None:
+        try:
+            warning = check_support(self.version, driver, fragment)
+        except InputError as error:
+            raise NotRun(str(error)) from None
+        if warning:
+            log.warning("%s", warning)
+
 
 AT_ONCE = 8
 """Messages that a gateway works on together. The others wait here, where no clock runs."""
@@ -27,31 +74,35 @@ AT_ONCE = 8
 _STOP_SECONDS = 10
 
 
-def driver_of(choices: Choices) -> DriverKind:
+def driver_of(choices: ClientSettings) -> DriverKind:
     return "cli" if choices.transport == "cli" else "gateway"
 
 
-def check_able(version: str, choices: Choices, message: Message, history: list[Json]) -> None:
+def check_able(
+    version: str, choices: ClientSettings, message: ClientMessage, history: list[Json]
+) -> None:
     reason = why_no_caller_tools(version, driver_of(choices))
     if reason and (message.tools or history[-1]["role"] == "tool"):
         raise NotSupported(f"The tools cannot be offered: {reason}.")
 
 
 class RunningAgent:
-    def __init__(self, instance: Instance, model: Model, choices: Choices) -> None:
+    def __init__(self, instance: Instance, model: ClientModel, choices: ClientSettings) -> None:
         self._instance, self._model, self._choices = instance, model, choices
-        self._board = Switchboard(lambda: model.traffic(choices.sampling))
+        self._board = RequestRouter(lambda: model.traffic(choices.sampling))
         self._is_plain = bool(why_no_caller_tools(instance.driver.version, driver_of(choices)))
         # A plain turn's requests have nothing to tell them from another's.
         self.room = asyncio.Semaphore(1 if self._is_plain else AT_ONCE)
         self._is_broken = False
 
     @classmethod
-    async def start(cls, place: Place, copy: Copy, model: Model, choices: Choices) -> Self:
+    async def start(
+        cls, place: ClientSandbox, copy: CopiedAgent, model: ClientModel, choices: ClientSettings
+    ) -> Self:
         lanes = {"agents": {"defaults": {"maxConcurrent": AT_ONCE}}}
         fragment = merged(copy.fragment, lanes, joins_lists=False)
         place.check_support(driver_of(choices), fragment)
-        blueprint = Blueprint(
+        blueprint = InstanceSpec(
             backend=place.backend,
             driver=driver_of(choices),
             model=model.traits,
@@ -79,8 +130,8 @@ class RunningAgent:
         await self._instance.close()
 
     async def take_turn(
-        self, session: Session, message: Message, history: list[Json]
-    ) -> tuple[Outcome, Calls]:
+        self, session: ClientSession, message: ClientMessage, history: list[Json]
+    ) -> tuple[TurnResult, MessageCalls]:
         """For a caller that holds `room`."""
         take = self._take_plainly if self._is_plain else self._take_with_tools
         try:
@@ -100,8 +151,8 @@ class RunningAgent:
         return outcome, calls
 
     async def _take_with_tools(
-        self, session: Session, message: Message, history: list[Json]
-    ) -> tuple[Outcome, Calls]:
+        self, session: ClientSession, message: ClientMessage, history: list[Json]
+    ) -> tuple[TurnResult, MessageCalls]:
         instance, calls = self._instance, self._model.traffic(message.sampling)
         instance.relay.traffic = self._board
         step = session.with_tools.ask(
@@ -112,8 +163,8 @@ class RunningAgent:
             return await watch(step, calls, seconds, instance.sandbox.check_alive), calls
 
     async def _take_plainly(
-        self, session: Session, message: Message, history: list[Json]
-    ) -> tuple[Outcome, Calls]:
+        self, session: ClientSession, message: ClientMessage, history: list[Json]
+    ) -> tuple[TurnResult, MessageCalls]:
         instance, plain = self._instance, session.plain
         text = plain.begin(instance.driver, history)
         calls = instance.relay.traffic = self._model.traffic(message.sampling, plain.edit)
@@ -135,3 +186,50 @@ class RunningAgent:
                     await self._instance.driver.stop_all()
             except (TimeoutError, TransientError):
                 self._is_broken = True
+
+
+# One message's turn on each transport, and how it can end.
+
+_TICK_SECONDS = 0.1
+
+
+async def watch(
+    step: Coroutine[Any, Any, TurnResult],
+    calls: MessageCalls,
+    seconds: float,
+    check_alive: Callable[[], None] = lambda: None,
+) -> TurnResult:
+    """The relay knows the cause of a fault, where OpenClaw only sees its request refused."""
+    now = asyncio.get_running_loop().time
+    turn, deadline = asyncio.create_task(step), now() + seconds
+    try:
+        while True:
+            await asyncio.wait([turn], timeout=_TICK_SECONDS)
+            if calls.fault:
+                raise calls.fault
+            if calls.limit_reached:
+                raise NoAnswer(f"The agent had not replied after max_calls, {calls.most} calls.")
+            check_alive()
+            if turn.done() and calls.rejection:
+                raise NoAnswer(f"The model turned the request down: {calls.rejection}")
+            if turn.done():
+                return turn.result()
+            if now() > deadline:
+                failed = [call.fault for call in calls.trajectory.calls if call.fault]
+                cause = f" The provider's last fault: {failed[-1]}" if failed else ""
+                raise TimedOut(f"There was no reply within timeout_s, {seconds:g} s.{cause}")
+    finally:
+        turn.cancel()
+        await asyncio.gather(turn, calls.close(0), return_exceptions=True)
+
+
+async def ask_directly(
+    calls: MessageCalls, message: ClientMessage, history: list[Json]
+) -> TurnResult:
+    tools = {"tools": list(message.tools), "tool_choice": message.tool_choice}
+    with suppress(Rejected):  # `calls` has the cause.
+        completion = await calls.answer({"messages": history} | (tools if message.tools else {}))
+        made = enumerate(completion.tool_calls)
+        named = tuple(replace(call, id=call.id or f"call_{place}") for place, call in made)
+        return TurnResult(completion.text, None, named)
+    return TurnResult("", None)

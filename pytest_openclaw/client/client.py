@@ -1,4 +1,4 @@
-"""`OpenClawClient`: the blocking and the async face of one engine."""
+"""`OpenClawClient` and `OpenClawCLIManager`."""
 
 import asyncio
 import os
@@ -6,24 +6,25 @@ from collections.abc import Coroutine, Mapping
 from contextvars import ContextVar
 from typing import Any, Literal, Self
 
-from pytest_openclaw.client import ending
-from pytest_openclaw.client.address import DEFAULT_MODEL, Wanted
-from pytest_openclaw.client.choices import (
-    Choices,
+from pytest_openclaw.client.engine import Engine, close, is_of_this_process, look_after
+from pytest_openclaw.client.errors import BadInput, ClientError, typed_faults
+from pytest_openclaw.client.messages import LABELS, ClientMessage, MessageResponse
+from pytest_openclaw.client.settings import (
+    DEFAULT_MODEL,
+    ClientSettings,
+    InstallationCopy,
+    RequestedModel,
     Sampling,
     ThinkingLevel,
     Transport,
     choose_transport,
 )
-from pytest_openclaw.client.engine import Engine
-from pytest_openclaw.client.faults import ClientError, typed_faults
-from pytest_openclaw.client.message import Message
-from pytest_openclaw.client.profile import Profile
-from pytest_openclaw.client.response import LABELS, MessageResponse
-from pytest_openclaw.loop import submit, wait_for
-from pytest_openclaw.relay.ledger import DEFAULT_BUDGET
-from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.core.loop import submit, wait_for
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.network.ledger import DEFAULT_BUDGET
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
+
+# `OpenClawClient`: the blocking and the async face of one engine.
 
 Context = Mapping[str, Any] | None
 
@@ -62,8 +63,8 @@ class OpenClawClient:
         max_calls: int = 100,
     ) -> None:
         with typed_faults():
-            profile = Profile.from_environment()
-            address = Wanted(
+            profile = InstallationCopy.from_environment()
+            address = RequestedModel(
                 model=model, provider=provider, base_url=base_url, base_url_env=base_url_env,
                 api_key=api_key, api_key_env=api_key_env,
             ).find(profile)  # fmt: skip
@@ -73,7 +74,7 @@ class OpenClawClient:
             self._sampling = Sampling(
                 temperature=temperature, max_tokens=max_tokens, reasoning_effort=reasoning_effort
             )
-            choices = Choices(
+            choices = ClientSettings(
                 transport=choose_transport(settings.driver, direct_openai_compatible),
                 thinking_level=thinking_level, timeout_s=timeout_s, own_tools=own_tools,
                 binary_path=binary_path and os.fspath(binary_path), network=network,
@@ -93,7 +94,7 @@ class OpenClawClient:
         self._engine = Engine(address, choices, profile)
         # Not the thread or asyncio task itself: `run`, `gather` and `to_thread` make new ones.
         self._task: ContextVar[object] = ContextVar("task", default=None)
-        ending.look_after(self._engine, self)
+        look_after(self._engine, self)
 
     @property
     def usage(self) -> Usage:
@@ -137,10 +138,10 @@ class OpenClawClient:
 
     def close(self) -> None:
         """Return once OpenClaw and all that it started are gone."""
-        wait_for(ending.close(self._engine))
+        wait_for(close(self._engine))
 
     async def aclose(self) -> None:
-        await asyncio.shield(asyncio.wrap_future(submit(ending.close(self._engine))))
+        await asyncio.shield(asyncio.wrap_future(submit(close(self._engine))))
 
     def __enter__(self) -> Self:
         return self
@@ -156,10 +157,41 @@ class OpenClawClient:
 
     def _send(self, text: str, context: Context) -> Coroutine[Any, Any, MessageResponse]:
         with typed_faults():
-            message = Message.read(text, context, self._sampling)
+            message = ClientMessage.read(text, context, self._sampling)
         return self._own_engine().send(message, self._task.get())
 
     def _own_engine(self) -> Engine:
-        if not ending.is_of_this_process(self._engine):
+        if not is_of_this_process(self._engine):
             raise ClientError("This client belongs to the parent process. Make one in each child.")
         return self._engine
+
+
+# `OpenClawCLIManager`, for runners that start and stop their agent as they would a server.
+
+
+class OpenClawCLIManager:
+    def __init__(
+        self,
+        install_path: str | os.PathLike[str] | None = None,
+        *,
+        client: OpenClawClient | None = None,
+    ) -> None:
+        """`install_path` is the `binary_path` of a client that is made here."""
+        if install_path and client:
+            raise BadInput("Give install_path or client, not both: a client has its binary_path.")
+        self.client = client or OpenClawClient(binary_path=install_path)
+        self.install_path = self.client.binary_path
+        self._is_running = False
+
+    def start(self) -> None:
+        """Return once OpenClaw takes messages, however long a first install is."""
+        wait_for(self.client._own_engine().get_ready(None))
+        self._is_running = True
+
+    def stop(self) -> None:
+        """End OpenClaw and its sessions. Unlike a closed client, it can be started again."""
+        self._is_running = False
+        wait_for(self.client._own_engine().stop(for_good=False))
+
+    def is_running(self) -> bool:
+        return self._is_running and not self.client._engine.is_closed

@@ -1,41 +1,48 @@
 """All that a client does. It runs on the background loop alone, so threads share it safely."""
 
 import asyncio
+import atexit
+import os
+import weakref
 from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from pytest_openclaw.client.address import Address
-from pytest_openclaw.client.agent import RunningAgent, check_able
-from pytest_openclaw.client.choices import Choices
-from pytest_openclaw.client.faults import ClientError, TimedOut, typed_faults
-from pytest_openclaw.client.message import Message
-from pytest_openclaw.client.model import Model, Purse
-from pytest_openclaw.client.place import Place
-from pytest_openclaw.client.profile import Profile
-from pytest_openclaw.client.response import MessageResponse, respond
-from pytest_openclaw.client.sessions import Sessions
-from pytest_openclaw.client.turns import ask_directly, watch
-from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.runtime.history import as_message, read_history
+from pytest_openclaw.client.agent import (
+    ClientSandbox,
+    RunningAgent,
+    ask_directly,
+    check_able,
+    watch,
+)
+from pytest_openclaw.client.errors import ClientError, TimedOut, typed_faults
+from pytest_openclaw.client.messages import ClientMessage, MessageResponse, SessionRegistry, respond
+from pytest_openclaw.client.model import ClientBudget, ClientModel
+from pytest_openclaw.client.settings import ClientSettings, InstallationCopy, ModelAddress
+from pytest_openclaw.core.loop import submit, wait_for
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.openclaw.conversation import as_message, read_history
 
 T = TypeVar("T")
 
 
 class Engine:
-    def __init__(self, address: Address, choices: Choices, profile: Profile) -> None:
-        self.purse = Purse(choices.budget, Usage())
+    def __init__(
+        self, address: ModelAddress, choices: ClientSettings, profile: InstallationCopy
+    ) -> None:
+        self.purse = ClientBudget(choices.budget, Usage())
         self.is_closed = False
-        self.place: Place | None = None
+        self.place: ClientSandbox | None = None
         self._address, self._choices, self._profile = address, choices, profile
-        self._model: Model | None = None
-        self._sessions = Sessions()
+        self._model: ClientModel | None = None
+        self._sessions = SessionRegistry()
         self._agents: dict[str, RunningAgent] = {}
         self._starts: dict[str, asyncio.Task[Any]] = {}
         self._work: set[asyncio.Task[Any]] = set()
         self._stopping = asyncio.Lock()
 
-    async def send(self, message: Message, task: object) -> MessageResponse:
+    async def send(self, message: ClientMessage, task: object) -> MessageResponse:
         return await self._unless_stopped(lambda: self._send(message, task))
 
     async def get_ready(self, seconds: float | None) -> None:
@@ -54,7 +61,7 @@ class Engine:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             agents, self._agents, self._starts = self._agents.values(), {}, {}
-            self._sessions = Sessions()
+            self._sessions = SessionRegistry()
             await asyncio.gather(*(agent.close() for agent in agents))
 
     async def _unless_stopped(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -72,7 +79,7 @@ class Engine:
         with typed_faults():
             return task.result()
 
-    async def _send(self, message: Message, task: object) -> MessageResponse:
+    async def _send(self, message: ClientMessage, task: object) -> MessageResponse:
         choices, name = self._choices, self._profile.choose_agent(message.agent_id)
         if choices.transport != "direct":
             read_history(message.history([]))  # Before the wait for a start.
@@ -94,17 +101,17 @@ class Engine:
         if self._choices.transport != "direct":
             await self._running(self._profile.choose_agent(None))
 
-    async def _find_model(self) -> Model:
-        async def find() -> Model:
+    async def _find_model(self) -> ClientModel:
+        async def find() -> ClientModel:
             given = self._address, self._choices, self._profile, self.purse
-            self._model = await _in_thread(Model, *given)
+            self._model = await _in_thread(ClientModel, *given)
             return self._model
 
         return self._model or await self._shared("model", find)
 
-    async def _find_place(self) -> Place:
-        async def find() -> Place:
-            self.place = await _in_thread(Place.find, self._choices)
+    async def _find_place(self) -> ClientSandbox:
+        async def find() -> ClientSandbox:
+            self.place = await _in_thread(ClientSandbox.find, self._choices)
             return self.place
 
         return self.place or await self._shared("place", find)
@@ -155,3 +162,52 @@ async def _in_thread(work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.shield(running)
     finally:
         await asyncio.gather(running, return_exceptions=True)
+
+
+# Closing the clients that their owners did not.
+
+_open: set[Engine] = set()
+# They stay the parent's.
+os.register_at_fork(after_in_child=_open.clear)
+
+
+def look_after(engine: Engine, owner: object) -> None:
+    _open.add(engine)
+    weakref.finalize(owner, _close_soon, engine).atexit = False
+
+
+def is_of_this_process(engine: Engine) -> bool:
+    return engine.is_closed or engine in _open
+
+
+async def close(engine: Engine) -> None:
+    """It goes on when its caller is interrupted."""
+    if engine in _open:
+        await asyncio.shield(engine.stop(for_good=True))
+        _open.discard(engine)
+
+
+def _close_soon(engine: Engine) -> None:
+    """Garbage may be collected on the loop itself, so this cannot wait."""
+    if engine in _open:
+        submit(close(engine))
+
+
+class _Inline(ThreadPoolExecutor):
+    """At exit, Python gives no more work to threads."""
+
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        done: Future[Any] = Future()
+        done.set_result(work(*args, **kwargs))
+        return done
+
+
+@atexit.register
+def _close_all() -> None:
+    async def close_all() -> None:
+        asyncio.get_running_loop().set_default_executor(_Inline())
+        await asyncio.gather(*map(close, list(_open)))
+
+    # Python 3.12 starts no thread at exit, and one that was never used has no loop yet.
+    if any(engine.place for engine in list(_open)):
+        wait_for(close_all())

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from pytest_openclaw.client.address import DEFAULT_MODEL
 from pytest_openclaw.client.client import OpenClawClient
-from pytest_openclaw.client.faults import BadInput
-from pytest_openclaw.client.response import LABELS, MessageResponse
-from pytest_openclaw.relay.offer import Json
-from pytest_openclaw.relay.trajectory import text_of
+from pytest_openclaw.client.errors import BadInput
+from pytest_openclaw.client.messages import LABELS, MessageResponse
+from pytest_openclaw.client.settings import DEFAULT_MODEL
+from pytest_openclaw.core.trajectory import text_of
+from pytest_openclaw.network.client_tools import Json
 
 Tools = Sequence[Mapping[str, Any]] | None
 

@@ -2,51 +2,62 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.client.address import DEFAULT_MODEL, DEFAULT_PROVIDER, Address
-from pytest_openclaw.client.choices import Choices, Sampling
-from pytest_openclaw.client.faults import BadInput, BudgetSpent, KeyRefused, ProviderError
-from pytest_openclaw.client.profile import Profile, log
-from pytest_openclaw.errors import InputError, TrialError
-from pytest_openclaw.importing.config_file import block
-from pytest_openclaw.relay.caller import Caller, Try
-from pytest_openclaw.relay.catalog import Listing, look_up
-from pytest_openclaw.relay.clock import Wait
-from pytest_openclaw.relay.completion import Completion
-from pytest_openclaw.relay.faults import ProviderFault
-from pytest_openclaw.relay.ledger import Account, Ledger, Line, RunStopped
-from pytest_openclaw.relay.offer import Json
-from pytest_openclaw.relay.provider import Provider
-from pytest_openclaw.relay.traffic import Limits, Traffic
-from pytest_openclaw.relay.trajectory import Trajectory
-from pytest_openclaw.relay.usage import Prices, Usage, dollars
-from pytest_openclaw.run.contestants import DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS
-from pytest_openclaw.runtime.config import ModelTraits
-from pytest_openclaw.secrets import Secrets
+from pytest_openclaw.client.errors import BadInput, BudgetSpent, KeyRefused, ProviderError
+from pytest_openclaw.client.settings import (
+    DEFAULT_MODEL,
+    DEFAULT_PROVIDER,
+    ClientSettings,
+    InstallationCopy,
+    ModelAddress,
+    Sampling,
+    log,
+)
+from pytest_openclaw.core.errors import InputError, TrialError
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.trajectory import Limits, Trajectory, text_of
+from pytest_openclaw.core.usage import Prices, Usage, dollars
+from pytest_openclaw.extensions.importing.installation import block
+from pytest_openclaw.network.catalog import CatalogEntry, look_up
+from pytest_openclaw.network.client_tools import Json
+from pytest_openclaw.network.clock import ModelWait
+from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.ledger import Account, Ledger, LedgerLine, RunStopped
+from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
+from pytest_openclaw.network.relay import ModelTraffic, Rejected
+from pytest_openclaw.openclaw.config import ModelConfig
+from pytest_openclaw.run.settings import DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS
 
 # Cerebras reports no costs. These are the figures that openclaw-adapter goes by.
 _DEFAULT_PRICES = {(DEFAULT_PROVIDER, DEFAULT_MODEL): Prices(input=0.35, output=0.75)}
 
 
 @dataclass
-class Purse:
+class ClientBudget:
     budget: float | None
     usage: Usage
 
 
-class Model:
-    def __init__(self, address: Address, choices: Choices, profile: Profile, purse: Purse) -> None:
+class ClientModel:
+    def __init__(
+        self,
+        address: ModelAddress,
+        choices: ClientSettings,
+        profile: InstallationCopy,
+        purse: ClientBudget,
+    ) -> None:
         """It blocks, to ask the provider's catalog."""
         self._choices, self._purse = choices, purse
         self.secrets = Secrets([address.read_key() or ""])
         try:
             listing = look_up(address)
         except InputError:  # Lists are often incomplete, and a request will name any real fault.
-            listing = Listing(model=address.model, speaks_openrouter=address.is_at_openrouter)
+            listing = CatalogEntry(model=address.model, speaks_openrouter=address.is_at_openrouter)
         listed = profile.provider(address.provider).get("models")
         entries = map(block, listed if isinstance(listed, list) else [])
         entry = next((one for one in entries if one.get("id") == address.model), {})
@@ -61,23 +72,25 @@ class Model:
         self._address = address.replace(prices=prices)
         self.traits = _traits(listing, entry, choices)
 
-    def traffic(self, sampling: Sampling, edit: Callable[[Json], Json] = dict) -> "Calls":
+    def traffic(self, sampling: Sampling, edit: Callable[[Json], Json] = dict) -> "MessageCalls":
         """For one message. `edit` changes each request on its way to the provider."""
-        tab = _Tab(self._purse)
+        tab = _MessageUsage(self._purse)
 
         def notify(text: str) -> None:
             log.warning("%s", self.secrets.scrub(text))
 
         address = self._address.replace(params=sampling.as_params())
-        caller = Caller(address, Account(tab, "", "agent"), notify)
-        provider = Provider(caller, self._choices.timeout_s)
-        return Calls(_Source(provider, tab, self.secrets, edit), self._choices.settings.max_calls)
+        caller = ProviderClient(address, Account(tab, "", "agent"), notify)
+        provider = LiveModel(caller, self._choices.timeout_s)
+        return MessageCalls(
+            _ClientSource(provider, tab, self.secrets, edit), self._choices.settings.max_calls
+        )
 
 
-class _Tab(Ledger):
+class _MessageUsage(Ledger):
     """One message's view of the purse. A refused key ends that message, and not the client."""
 
-    def __init__(self, purse: Purse) -> None:
+    def __init__(self, purse: ClientBudget) -> None:
         super().__init__(Path(os.devnull))
         self._purse = purse
 
@@ -89,19 +102,21 @@ class _Tab(Ledger):
                 'another as budget=DOLLARS, or budget="none".'
             )
 
-    def add(self, line: Line) -> None:
+    def add(self, line: LedgerLine) -> None:
         self._purse.usage = Usage.total([self._purse.usage, line.usage])
 
 
 @dataclass
-class _Source:
-    provider: Provider
-    tab: _Tab
+class _ClientSource:
+    provider: LiveModel
+    tab: _MessageUsage
     secrets: Secrets
     edit: Callable[[Json], Json]
     rejection: str = ""
 
-    async def answer(self, request: Json, wait: Wait, on_try: Callable[[Try], None]) -> Completion:
+    async def answer(
+        self, request: Json, wait: ModelWait, on_try: Callable[[CallResult], None]
+    ) -> Completion:
         self.rejection = ""
         try:
             return await self.provider.answer(self.edit(request), wait, on_try)
@@ -114,10 +129,10 @@ class _Source:
             raise ProviderError(self.secrets.scrub(str(error))) from None
 
 
-class Calls(Traffic):
+class MessageCalls(ModelTraffic):
     """The model calls of one message."""
 
-    def __init__(self, source: _Source, most: int) -> None:
+    def __init__(self, source: _ClientSource, most: int) -> None:
         # A message is seldom its conversation's first, where an overflow would be final. Counting
         # from 1 leaves OpenClaw its chance to shorten the conversation.
         limits = Limits(seconds=math.inf, calls=most + 1, dollars=math.inf)
@@ -130,7 +145,7 @@ class Calls(Traffic):
         return self._own.rejection
 
 
-def _traits(listing: Listing, entry: Json, choices: Choices) -> ModelTraits:
+def _traits(listing: CatalogEntry, entry: Json, choices: ClientSettings) -> ModelConfig:
     def count(key: str) -> int | None:
         return entry[key] if type(entry.get(key)) is int else None
 
@@ -140,7 +155,7 @@ def _traits(listing: Listing, entry: Json, choices: Choices) -> ModelTraits:
     reasons = entry.get("reasoning", listing.supports("reasoning"))
     # Many endpoints refuse to be told "none", so off is sent only to a model known to reason.
     is_silent = reasons is False or (choices.thinking_level == "off" and not reasons)
-    return ModelTraits(
+    return ModelConfig(
         id=listing.model,
         context_window=context,
         max_tokens=choices.sampling.max_tokens or min(most, context // 4),
@@ -158,5 +173,41 @@ def _prices_in(entry: Json) -> Prices | None:
     return Prices(input=cost.get("input", 0), output=cost.get("output", 0))
 
 
-def _default_prices(address: Address) -> Prices | None:
+def _default_prices(address: ModelAddress) -> Prices | None:
     return _DEFAULT_PRICES.get((address.provider, address.model)) if address.is_home else None
+
+
+# Giving each of a gateway's model requests to the message that it is for.
+
+
+class RequestRouter(ModelTraffic):
+    """Stands in the relay where a trial's one `Traffic` would, and keeps no record itself."""
+
+    def __init__(self, new_traffic: Callable[[], ModelTraffic]) -> None:
+        self._connected: set[ModelTraffic] = set()
+        self._new_traffic = new_traffic
+        self._ended: set[str] = set()
+
+    @contextmanager
+    def connect(self, traffic: ModelTraffic) -> Iterator[None]:
+        self._connected.add(traffic)
+        try:
+            yield
+        finally:
+            self._connected.remove(traffic)
+            if traffic.go_between:
+                self._ended.add(traffic.go_between.mark)
+
+    async def answer(self, request: Json) -> Completion:
+        system = text_of(request["messages"][0].get("content"))
+        for traffic in self._connected:
+            if traffic.go_between and traffic.go_between.mark in system:
+                return await traffic.answer(request)
+        if not self._connected or any(mark in system for mark in self._ended):
+            raise Rejected("Nobody is waiting for this answer.")
+        # A sub-agent's or a summary's, which does not say whose it is. Only the client pays.
+        unclaimed = self._new_traffic()
+        try:
+            return await unclaimed.answer(request)
+        finally:
+            await unclaimed.close(0)

@@ -11,10 +11,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.text import parse_json
+from pytest_openclaw.core.workspace import Tree, changed_paths
 from pytest_openclaw.grading import document_reader
-from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.text import parse_json
-from pytest_openclaw.workspace.tree import Tree, changed_paths
 
 _MAX_FILES = 50
 _MAX_KILLED_READERS = 2

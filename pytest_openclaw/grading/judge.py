@@ -6,17 +6,21 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.dossier import TOKENS_PER_IMAGE
-from pytest_openclaw.grading.hearing import Hearing, Question, images_of
-from pytest_openclaw.grading.verdict import Verdict
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.caller import CHARACTERS_PER_TOKEN, Caller, Try
-from pytest_openclaw.relay.catalog import Listing
-from pytest_openclaw.relay.completion import Completion
-from pytest_openclaw.relay.faults import ProviderFault, from_response
-from pytest_openclaw.relay.provider import http_client, unreachable
-from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.grade import Verdict
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.grading.judge_evidence import TOKENS_PER_IMAGE
+from pytest_openclaw.grading.judge_request import JudgePrompt, JudgeRequest, images_of
+from pytest_openclaw.network.catalog import CatalogEntry
+from pytest_openclaw.network.completion import Completion, ProviderFault, from_response
+from pytest_openclaw.network.provider import (
+    CHARACTERS_PER_TOKEN,
+    CallResult,
+    ProviderClient,
+    http_client,
+    unreachable,
+)
 
 MAX_ANSWERS = 3
 """How many times the judge may answer before its failing to is an error."""
@@ -33,7 +37,7 @@ class ImagesRefused(Exception):
     """The endpoint turned down a request with images. It may take one without."""
 
 
-def opening_messages(question: Question) -> list[dict[str, Any]]:
+def opening_messages(question: JudgePrompt) -> list[dict[str, Any]]:
     content: Any = question.prompt
     if images := images_of(question):
         content = [{"type": "text", "text": question.prompt}]
@@ -46,8 +50,8 @@ def opening_messages(question: Question) -> list[dict[str, Any]]:
 
 @dataclass
 class ModelJudge:
-    caller: Caller
-    listing: Listing
+    caller: ProviderClient
+    listing: CatalogEntry
     repeats: int
     stall_seconds: float
     exchanges: list[dict[str, Any]] = field(default_factory=list)
@@ -57,21 +61,21 @@ class ModelJudge:
     def __post_init__(self) -> None:
         self._is_structured = self.listing.supports("structured_outputs") is not False
 
-    def judge(self, hearing: Hearing) -> Verdict:
+    def judge(self, hearing: JudgeRequest) -> Verdict:
         try:
             answers = self.answers(hearing)
         except (TrialError, ProviderFault) as error:
             raise TrialError(f"The judge gave no verdict: {error}") from None
         return hearing.conclude(answers)
 
-    def answers(self, question: Question) -> list[Any]:
+    def answers(self, question: JudgePrompt) -> list[Any]:
         """What the question's `read` made of each repeat."""
         asked = {"instructions": question.instructions, "prompt": question.prompt}
         labels = [label for label, _ in images_of(question)]
         self.exchanges.append({**asked, "images": labels, "replies": []})
         return [wait_for(self._ask(question)) for _ in range(self.repeats)]
 
-    async def _ask(self, hearing: Question) -> Any:
+    async def _ask(self, hearing: JudgePrompt) -> Any:
         messages = opening = opening_messages(hearing)
         for _ in range(MAX_ANSWERS):
             completion = await self._call(messages, hearing.schema)
@@ -153,7 +157,7 @@ class ModelJudge:
             raise unreachable(error.__cause__ or error) from None
         completion.add_json(response.content)
 
-    def _record(self, made: Try) -> None:
+    def _record(self, made: CallResult) -> None:
         self.usage = Usage.total([self.usage, made.usage])
         reply = {"text": made.completion.text, "model": made.completion.model}
         self.exchanges[-1]["replies"].append({**reply, "problem": made.fault})

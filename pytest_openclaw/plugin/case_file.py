@@ -2,24 +2,29 @@
 
 import re
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from warnings import WarningMessage
 
 import pytest
 from pydantic import ValidationError
 
-from pytest_openclaw.cases.model import Case
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import located, shown
-from pytest_openclaw.inputs.schema import explain, faults
-from pytest_openclaw.results.trial_view import explain_failure
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.recognise import holds_cases, looks_like_case
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import located, shown
+from pytest_openclaw.core.schema import explain, faults
+from pytest_openclaw.core.text import printable
+from pytest_openclaw.extensions.experiments.evals import EvalCase
+from pytest_openclaw.extensions.experiments.layout import EVALS_FILE, is_evals_file, skill_of
+from pytest_openclaw.reporting.trial_view import explain_failure
 from pytest_openclaw.run.trial import Trial
 
 _FILES_BY_ID: pytest.StashKey[dict[str, Path]] = pytest.StashKey()
 
 
-class CaseFile(pytest.Module):
+class CaseCollector(pytest.Module):
     """A module, made up here, with a test function for each case, so that cases take fixtures."""
 
     loaded: Sequence[Case] | InputError | ValueError
@@ -94,3 +99,61 @@ def _test_function(case: Case) -> Any:
     function.__doc__ = case.title
     function._openclaw_case = case
     return function
+
+
+# Saying so when something that may be a case is not collected, or not all of it is read.
+
+
+def warn_about(config: pytest.Config, paths: Iterable[Path]) -> None:
+    for path, reason in _reasons(paths):
+        _warn(config, path, f"not collected: {reason}")
+
+
+def warn_with_notes(config: pytest.Config, cases: Iterable[Case]) -> None:
+    """For --collect-only: the notes that a run prints before it starts."""
+    paths: dict[str, Path] = {}
+    for case in cases:
+        for source in (case.suite, case if isinstance(case, EvalCase) else None):
+            for note in source.notes if source else ():
+                paths.setdefault(note, case.path)
+    for note, path in paths.items():
+        _warn(config, path, note)
+
+
+def _warn(config: pytest.Config, path: Path, text: str) -> None:
+    warning = pytest.PytestCollectionWarning(printable(text))
+    # Recorded directly: under `-W error`, raising it here would be an internal error.
+    message = WarningMessage(warning, type(warning), str(path), 1)
+    config.hook.pytest_warning_recorded.call_historic(
+        kwargs={"warning_message": message, "when": "collect", "nodeid": "", "location": None}
+    )
+
+
+def _why_evals_are_not_read(path: Path) -> str | None:
+    if (skill := skill_of(path)) and is_evals_file(path, skill):
+        return None
+    if skill or any((folder / "SKILL.md").exists() for folder in path.parents[:2]):
+        return f"a skill's evals are read from one file, evals/{EVALS_FILE}."
+    if "evals" in path.parts[-3:] and path.name == EVALS_FILE:
+        return (
+            "there is no SKILL.md beside its evals/ folder, and no single skill below that. "
+            'Move evals/ into the skill\'s folder, or name the skill under "skill_name".'
+        )
+    return None
+
+
+def _reasons(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+    for path in dict.fromkeys(paths):
+        if path.is_dir():
+            if holds_cases(path):
+                yield path, f"pytest skips a folder named {path.name} (norecursedirs). Rename it."
+        elif path.suffix.lower() == ".json":
+            if reason := _why_evals_are_not_read(path):
+                yield path, reason
+        elif path.name.lower() not in ("case.yaml", "case.yml"):
+            if looks_like_case(path):
+                yield path, "a case's file is named case.yaml, in a folder of its own."
+        elif not path.exists():
+            yield path, "it is a link to nothing."
+        else:
+            yield path, "an OpenClaw case has a prompt, and checks or judge criteria."

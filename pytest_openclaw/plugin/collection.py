@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import PLANNED
 
@@ -94,13 +94,13 @@ def pytest_collect_file(
         if not others and (name in _CASE_FILES or is_among_cases or name.endswith("evals.json")):
             _note_stray(config, file_path)
         return others
-    from pytest_openclaw.plugin.case_file import CaseFile
+    from pytest_openclaw.plugin.case_file import CaseCollector
 
     # Cases and items are kept, so looking for garbage among them only slows a large suite.
     if gc.isenabled():
         gc.disable()
         config.stash[_HAS_PAUSED_GC] = True
-    collector: CaseFile = CaseFile.from_parent(parent, path=file_path)
+    collector: CaseCollector = CaseCollector.from_parent(parent, path=file_path)
     collector.loaded = cases
     return [*others, collector]
 
@@ -123,7 +123,7 @@ def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Ca
 
 
 def _load_native(path: Path, config: pytest.Config) -> Sequence[Case]:
-    from pytest_openclaw.cases.native import load_case
+    from pytest_openclaw.cases.case_file import load_case
 
     return [load_case(path, check_kinds_for(path, config))]
 
@@ -179,7 +179,7 @@ def pytest_collection_modifyitems(
     has_trials = any(PLANNED in item.stash for item in items)
     # A project that only runs its own tests hears nothing from us.
     if _STRAYS in config.stash and (has_trials or not items or given_options(config)):
-        from pytest_openclaw.plugin.strays import warn_about
+        from pytest_openclaw.plugin.case_file import warn_about
 
         warn_about(config, config.stash[_STRAYS])
     yield
@@ -188,7 +188,7 @@ def pytest_collection_modifyitems(
 
         arrange(config, items)
     if has_trials and config.option.collectonly:
-        from pytest_openclaw.plugin.strays import warn_with_notes
+        from pytest_openclaw.plugin.case_file import warn_with_notes
 
         warn_with_notes(
             config, [item.stash[PLANNED].case for item in items if PLANNED in item.stash]

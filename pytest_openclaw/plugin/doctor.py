@@ -2,10 +2,10 @@
 
 import pytest
 
+from pytest_openclaw.core.text import printable
 from pytest_openclaw.plugin.state import options_of
 from pytest_openclaw.run.doctor import examine
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.text import printable
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from pytest_openclaw.cases.model import Case
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.design import Given
-from pytest_openclaw.experiments.experiment import Experiment, InArm
-from pytest_openclaw.experiments.modes import DEFAULT_MODE
-from pytest_openclaw.experiments.skill import read_skill
-from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.extensions.experiments.design import ExperimentOptions
+from pytest_openclaw.extensions.experiments.experiment import Experiment, InArm
+from pytest_openclaw.extensions.experiments.modes import DEFAULT_MODE
+from pytest_openclaw.extensions.experiments.skill import read_skill
 from pytest_openclaw.plugin.collection import check_kinds_for
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
@@ -42,7 +42,7 @@ def _begin(skill: Path, config: pytest.Config) -> Experiment:
     mode = options.run.ab or DEFAULT_MODE
     if mode == "model-swap" and options.run.replay and "model" not in given_options(config):
         raise InputError("Recordings do not say which model is in use. Give --model OLD,NEW.")
-    given = Given(
+    given = ExperimentOptions(
         mode=mode,
         # Another worker may have begun the results folder, and not yet made it look like one.
         skill=read_skill(skill).without_place(options.run.out),

@@ -1,29 +1,32 @@
 """The end of a run: nothing is left running, and the board is written and shown."""
 
+import os
+import shutil
+import threading
+import time
 import uuid
 from collections import Counter
+from collections.abc import Generator
 from contextlib import suppress
 from functools import cached_property
 
 import pytest
 
-from pytest_openclaw.errors import NotRun
-from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.plugin.gate import gatekeeper
-from pytest_openclaw.plugin.progress import Progress
+from pytest_openclaw.core.errors import NotRun
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.record import AttemptInfo, JudgeInfo, Manifest, Record
+from pytest_openclaw.core.text import counted
+from pytest_openclaw.core.usage import dollars
+from pytest_openclaw.network.ledger import Ledger, budget_spent, by_payer
+from pytest_openclaw.plugin.gate import VerdictPlugin, gatekeeper
 from pytest_openclaw.plugin.state import TRIAL
-from pytest_openclaw.plugin.verdict import Referee
-from pytest_openclaw.relay.ledger import budget_spent, by_payer
-from pytest_openclaw.relay.usage import dollars
-from pytest_openclaw.reporting.publish import add_to_step_summary, publish_run
-from pytest_openclaw.results import render
-from pytest_openclaw.results.record import AttemptInfo, Judging, Record
-from pytest_openclaw.results.standings import Standings, standings_after
+from pytest_openclaw.reporting.site import add_to_step_summary, publish_run
+from pytest_openclaw.reporting.tables import as_html, as_lines, as_markdown, title
+from pytest_openclaw.results.board import Standings, standings_after
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.text import counted
 
 
-class Ending:
+class CleanupPlugin:
     """Registered in every process that runs trials."""
 
     def __init__(self, run: Run) -> None:
@@ -39,7 +42,7 @@ class Ending:
             self._run.close()
 
 
-class Reporter:
+class BoardPlugin:
     """Registered in the controller."""
 
     def __init__(self, config: pytest.Config, run: Run) -> None:
@@ -51,7 +54,7 @@ class Reporter:
         self._lines: list[str] = []
         self._is_ending = False
         if manifest.experiment:
-            config.pluginmanager.register(Referee(config, run.folder, manifest))
+            config.pluginmanager.register(VerdictPlugin(config, run.folder, manifest))
         elif run.options.run.has_gate:
             config.pluginmanager.register(gatekeeper(run, manifest))
         config.pluginmanager.register(Progress(config, run, manifest))
@@ -84,7 +87,7 @@ class Reporter:
             outcome="error",
             reason=reason,
             attempts=[AttemptInfo(fault_usage=agent, error=reason)],
-            judging=Judging(usage=judge) if judge.calls else None,
+            judging=JudgeInfo(usage=judge) if judge.calls else None,
         )
         with suppress(OSError):
             self._run.folder.save_record(slot, record)
@@ -104,7 +107,7 @@ class Reporter:
             self._lines.append(f"The board could not be saved: {error.strerror}.")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if not self._manifest.shard:
-            self._lines += filter(None, [add_to_step_summary(render.as_markdown(board))])
+            self._lines += filter(None, [add_to_step_summary(as_markdown(board))])
         outcomes = Counter(
             "scored" if one.grade else one.reason for one in run.folder.records(self._manifest)
         )
@@ -136,8 +139,8 @@ class Reporter:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         board = self._standings.board
-        terminalreporter.section(f"OpenClaw {render.title(board) if board.rows else 'shard'}")
-        for line in (*(render.as_lines(board) if board.rows else ()), *self._lines):
+        terminalreporter.section(f"OpenClaw {title(board) if board.rows else 'shard'}")
+        for line in (*(as_lines(board) if board.rows else ()), *self._lines):
             terminalreporter.line(line)
 
     @pytest.hookimpl(optionalhook=True)
@@ -150,4 +153,99 @@ class Reporter:
             else standings_after(run.store, run.folder, self._manifest)
         )
         prefix[:] = [part for part in prefix if 'id="openclaw-board"' not in part]
-        prefix.append(render.as_html(standings.board))
+        prefix.append(as_html(standings.board))
+
+
+# While a run goes on: trials done, spend against the cap, and time left.
+
+LINE_SECONDS = 30
+_REDRAW_SECONDS = 1
+_INSTANT_SECONDS = 0.1
+"""A trial that ends sooner was skipped or reused, and says nothing of the pace."""
+ERASE_BELOW = "\x1b[J"
+# Make room for a line below the cursor, write it there, and go back.
+_BELOW = "\x1bD\x1b[A\x1b7\x1b[B\r\x1b[K{}\x1b8"
+
+
+def status(done: int, ran: int, seconds: float, manifest: Manifest, ledger: Ledger) -> str:
+    parts = [f"{done}/{len(manifest.planned)} trials"]
+    is_live = any(who.is_live for who in manifest.contestants.values())
+    if (is_live and manifest.budget is not None) or ledger.spent or ledger.has_unknown_costs:
+        spent = dollars(ledger.spent) + (" + unknown" if ledger.has_unknown_costs else "")
+        cap = "(no cap)" if manifest.budget is None else f"of {dollars(manifest.budget)}"
+        parts.append(f"spent {spent} {cap}")
+    if ran and (left := len(manifest.planned) - done):
+        minutes = round(left * seconds / ran / 60)
+        hours = f"{minutes // 60} h " if minutes >= 60 else ""
+        parts.append(f"about {hours}{minutes % 60} min left" if minutes else "under a minute left")
+    return ", ".join(parts)
+
+
+class Progress:
+    """Registered in the controller. On a terminal it keeps one line below pytest's own."""
+
+    def __init__(self, config: pytest.Config, run: Run, manifest: Manifest) -> None:
+        self._run, self._manifest = run, manifest
+        self._ledger = run.folder.ledger(spent_before=manifest.spent_before.cost or 0)
+        self._began = time.monotonic()
+        self._seconds: dict[str, float] = {}
+        self._done = self._ran = 0
+        self._lock, self._is_over = threading.RLock(), threading.Event()
+        # Others write to the terminal unannounced when nothing is captured, and so does pdb.
+        is_shared = config.getoption("capture") == "no" or config.getoption("usepdb", False)
+        is_plain = os.environ.get("CI") or os.environ.get("TERM", "dumb") == "dumb" or is_shared
+        self._terminal = os.dup(1) if os.isatty(1) and not is_plain else None
+        self._ticker = threading.Thread(target=self._tick, daemon=True)
+        self._ticker.start()
+
+    def _status(self) -> str:
+        seconds = time.monotonic() - self._began
+        return status(self._done, self._ran, seconds, self._manifest, self._ledger)
+
+    def _tick(self) -> None:
+        while not self._is_over.wait(LINE_SECONDS if self._terminal is None else _REDRAW_SECONDS):
+            if self._terminal is None:
+                self._run.notify(self._status())
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._terminal is not None:
+            width = shutil.get_terminal_size().columns - 1
+            self._write(_BELOW.format(f"openclaw: {self._status()}"[:width]))
+
+    def _write(self, text: str) -> None:
+        with self._lock, suppress(OSError):
+            if self._terminal is not None:
+                os.write(self._terminal, text.encode())
+
+    def _while_pytest_writes(self) -> Generator[None]:
+        with self._lock:
+            self._write(ERASE_BELOW)
+            yield
+            self._draw()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logstart(self) -> Generator[None]:
+        yield from self._while_pytest_writes()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logfinish(self) -> Generator[None]:
+        yield from self._while_pytest_writes()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
+        if (test := report.nodeid) in self._manifest.planned:
+            self._seconds[test] = self._seconds.get(test, 0) + report.duration
+            if report.when == "teardown":
+                self._done += 1
+                self._ran += self._seconds.pop(test) > _INSTANT_SECONDS
+        yield from self._while_pytest_writes()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self._is_over.set()
+        self._ticker.join()
+        self._write(ERASE_BELOW)
+        if self._terminal is not None:
+            os.close(self._terminal)
+            self._terminal = None

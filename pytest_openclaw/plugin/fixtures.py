@@ -54,7 +54,7 @@ def openclaw_workspace(
     In a hand-written test, what you put here reaches the agent at the next `send`, and what the
     agent did is here when `send` returns.
     """
-    from pytest_openclaw.workspace.folder import write_folder
+    from pytest_openclaw.core.workspace import write_folder
 
     folder = tmp_path_factory.mktemp("workspace")
     write_folder(folder, _openclaw_entry.case.starting_workspace(openclaw_agent))

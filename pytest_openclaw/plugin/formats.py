@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.state import options_of
 
 if TYPE_CHECKING:
@@ -51,11 +51,11 @@ def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Ca
 
 
 def _load(name: str, path: Path, config: pytest.Config) -> Sequence[Case]:
-    from pytest_openclaw.formats.choices import ChoiceError
+    from pytest_openclaw.run.options import SuiteOptionError
 
     try:
         cases: Sequence[Case] = _part(name, "loader").load(path, options_of(config).choices)
-    except ChoiceError as error:
+    except SuiteOptionError as error:
         config.stash[_WRONG_CHOICE] = str(error)
         return []
     config.stash.setdefault(_LOADED, {})[path] = name, cases

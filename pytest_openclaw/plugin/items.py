@@ -1,5 +1,8 @@
 """Which trial each item is, and the order in which they run."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -8,21 +11,23 @@ from typing import Any
 import pytest
 from pydantic import ValidationError
 
-from pytest_openclaw.cases.model import Case, Conditions
-from pytest_openclaw.cases.tags import is_marker_name
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.experiment import Experiment, InArm
-from pytest_openclaw.inputs.document import located
-from pytest_openclaw.inputs.schema import explain, faults
+from pytest_openclaw.cases.case import Case, CaseSettings, is_marker_name, names_private
+from pytest_openclaw.cases.variants import make_variants
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import located
+from pytest_openclaw.core.record import Shard
+from pytest_openclaw.core.schema import explain, faults
+from pytest_openclaw.core.text import quoted, suggestion
+from pytest_openclaw.extensions.experiments.experiment import Experiment, InArm
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
 from pytest_openclaw.plugin.formats import cases_in_profiles
-from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
-from pytest_openclaw.replay.recording import recording_file
-from pytest_openclaw.run.contestants import Contestant, plain_label
+from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, SPLIT, options_of
 from pytest_openclaw.run.options import Options
-from pytest_openclaw.run.setup import Planned
-from pytest_openclaw.run.suites import SurveyedSuite
+from pytest_openclaw.run.preflight import ShardSplit, SurveyedSuite
+from pytest_openclaw.run.recording import recording_file
+from pytest_openclaw.run.settings import Contestant, plain_label
+from pytest_openclaw.run.setup import PlannedTrial
 
 _PUBLIC_FIXTURES = [name for name in vars(fixtures) if name.startswith("openclaw_")]
 _MARKERS: pytest.StashKey[dict[str, pytest.MarkDecorator | None]] = pytest.StashKey()
@@ -33,7 +38,7 @@ _RECORDED: pytest.StashKey[dict[Path, int]] = pytest.StashKey()
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class TrialParam:
     contestant: Contestant
     number: int
     id: str
@@ -82,20 +87,20 @@ def _is_beyond_the_recordings(item: pytest.Item) -> bool:
     return all(planned.number > recorded.get(recording_file(folder, s).parent, 1) for s in slots)
 
 
-def _arms(experiment: Experiment, trials: int) -> list[Entry]:
+def _arms(experiment: Experiment, trials: int) -> list[TrialParam]:
     entries = []
     for arm in experiment.design.arms:
         who = experiment.contestant(arm)
         name = arm.name if arm.contestant else f"{plain_label(who.label, arm.name)}-{arm.name}"
         treatment = InArm(arm_name=arm.name, experiment=experiment, arm=arm)
         entries += [
-            Entry(who, number, f"{safe_id(name)}-trial{number}", treatment)
+            TrialParam(who, number, f"{safe_id(name)}-trial{number}", treatment)
             for number in range(1, trials + 1)
         ]
     return entries
 
 
-def _entries(options: Options, trials: int) -> list[Entry]:
+def _entries(options: Options, trials: int) -> list[TrialParam]:
     names: list[str] = []
     for contestant in options.contestants:
         name = safe_id(contestant.label)
@@ -103,7 +108,7 @@ def _entries(options: Options, trials: int) -> list[Entry]:
             name += "_"
         names.append(name)
     return [
-        Entry(contestant, number, f"{name}-trial{number}")
+        TrialParam(contestant, number, f"{name}-trial{number}")
         for number in range(1, trials + 1)
         for contestant, name in zip(options.contestants, names, strict=True)
     ]
@@ -113,7 +118,7 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
     if not hasattr(item, "callspec"):  # A unittest class, which pytest cannot parametrize.
         return
     entry = item.callspec.params[fixture]
-    assert isinstance(entry, Entry)
+    assert isinstance(entry, TrialParam)
     case = getattr(item.function, "_openclaw_case", None) or _hand_written(item, entry)
     if entry.treatment:
         case = case.model_copy(update={"treatment": entry.treatment})
@@ -123,7 +128,7 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
     if not case.is_hand_written:
         for tag in filter(None, dict.fromkeys([case.domain, case.difficulty, *case.tags])):
             _add_tag(item, tag)
-    item.stash[PLANNED] = Planned(
+    item.stash[PLANNED] = PlannedTrial(
         item.nodeid, case, entry.contestant, entry.number, is_judged, _overridden(item)
     )
 
@@ -161,8 +166,6 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
         rest = [item for item in trials if order(item)[:2] != order(trials[0])[:2]]
         _deselect(config, items, rest)
     if options.run.shard:
-        from pytest_openclaw.plugin.shards import of_other_shards
-
         _deselect(config, items, of_other_shards(config, items, options.run.shard))
 
 
@@ -205,7 +208,7 @@ def _add_tag(item: pytest.Item, tag: str) -> None:
         item.add_marker(marker)
 
 
-def read_markers(item: pytest.Function) -> Conditions:
+def read_markers(item: pytest.Function) -> CaseSettings:
     try:
         return _conditions(item)
     except ValidationError as error:
@@ -217,7 +220,7 @@ def read_markers(item: pytest.Function) -> Conditions:
     raise pytest.Collector.CollectError(located(item.path, line, problem))
 
 
-def _conditions(item: pytest.Item) -> Conditions:
+def _conditions(item: pytest.Item) -> CaseSettings:
     given: dict[str, object] = {}
     # The nearest marker wins: a parameter's, the function's, the class's, the module's.
     for node in item.listchain():
@@ -225,18 +228,18 @@ def _conditions(item: pytest.Item) -> Conditions:
             if marker.name == "openclaw" and marker.args:
                 raise InputError("every argument needs its keyword, as in timeout=60.")
             given |= marker.kwargs if marker.name == "openclaw" else {}
-    conditions = Conditions.model_validate(given) if given else _no_conditions()
+    conditions = CaseSettings.model_validate(given) if given else _no_conditions()
     if conditions.site and not (item.path.parent / conditions.site).is_dir():
         raise InputError(f"site: there is no folder {conditions.site} beside this file.")
     return conditions
 
 
 @cache
-def _no_conditions() -> Conditions:
-    return Conditions()
+def _no_conditions() -> CaseSettings:
+    return CaseSettings()
 
 
-def _hand_written(item: pytest.Function, entry: Entry) -> Case:
+def _hand_written(item: pytest.Function, entry: TrialParam) -> Case:
     """Its id is the node id without our parameter. The test's own parameters make other cases."""
     ours = entry.id if entry.id in item.name else entry.id.encode("unicode_escape").decode()
     before, _, after = item.callspec.id.partition(ours)
@@ -267,3 +270,108 @@ def _overridden(item: pytest.Function) -> frozenset[str]:
 
 def _defined_by(place: object) -> frozenset[str]:
     return frozenset(name for name in _PUBLIC_FIXTURES if hasattr(place, name))
+
+
+# Which items belong to a shard.
+
+
+@dataclass(frozen=True, order=True)
+class _Unit:
+    """What is never divided: all contestants on one trial of a case, or a file of other tests."""
+
+    is_plain: bool
+    trial: int
+    name: str
+
+
+def of_other_shards(
+    config: pytest.Config, items: Sequence[pytest.Item], shard: Shard
+) -> list[pytest.Item]:
+    """Units are sorted and dealt in turn, so the order of collection does not matter."""
+    units = [_unit(item) for item in items]
+    own = set(sorted(set(units))[shard.number - 1 :: shard.count])
+    plans = [(item.stash.get(PLANNED, None), unit) for item, unit in zip(items, units, strict=True)]
+    config.stash[SPLIT] = ShardSplit(
+        shard,
+        whole=[planned for planned, _ in plans if planned],
+        own=[planned for planned, unit in plans if planned and unit in own],
+    )
+    return [item for item, unit in zip(items, units, strict=True) if unit not in own]
+
+
+def _unit(item: pytest.Item) -> _Unit:
+    if planned := item.stash.get(PLANNED, None):
+        return _Unit(False, planned.number, planned.case.id)
+    return _Unit(True, 0, item.nodeid.partition("::")[0])
+
+
+# The work of `variants.py`, loaded only when there are trials.
+
+PROFILES = ("core", "intelligence", "coverage", "native", "full")
+
+
+def choose_profile(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
+    """A native case is in the profiles that are among its tags, and in `full`."""
+    profile = options_of(config).choices.profile
+    cases = [(item, case) for item, case in _cases(items) if not case.is_hand_written]
+    native = [(item, case) for item, case in cases if not case.suite]
+    if profile in PROFILES and profile != "full":
+        for item, case in native:
+            _change(item, is_selected=case.is_selected and profile in case.tags)
+    elif profile not in (None, "full") and native and len(native) == len(cases):
+        hint = suggestion(str(profile), PROFILES) or f" They are: {', '.join(PROFILES)}."
+        raise pytest.UsageError(f"There is no profile {quoted(str(profile))}.{hint}")
+
+
+def stamp_what_is_private(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
+    edition = options_of(config).edition
+    for item, _ in _cases(items):
+        if edition:
+            _change(item, edition=edition)
+        if names_private(item.nodeid.partition("::")[0].split("/")[:-1]):
+            _change(item, private=True)
+
+
+def give_variants(session: pytest.Session, items: list[pytest.Item]) -> None:
+    """A case whose variants cannot be made is an error of its file's collection."""
+    seed = options_of(session.config).seed
+    by_case = defaultdict(list)
+    for item, case in _cases(items):
+        if case.template:
+            by_case[case.id].append(item)
+
+    def make(own: list[pytest.Item]) -> dict[int, Case] | InputError:
+        numbers = sorted({item.stash[PLANNED].number for item in own})
+        try:
+            made = make_variants(own[0].stash[PLANNED].case, seed, numbers)
+            return dict(zip(numbers, made, strict=True))
+        except InputError as error:
+            return error
+
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(make, by_case.values()))
+    for own, result in zip(by_case.values(), results, strict=True):
+        if isinstance(result, InputError):
+            file = own[0].nodeid.partition("::")[0]
+            report = pytest.CollectReport(file, "failed", str(result), [])
+            session.ihook.pytest_collectreport(report=report)
+            items[:] = [item for item in items if item.path != own[0].path]
+            continue
+        for item in own:
+            planned = item.stash[PLANNED]
+            _change(item, **_settled_by(result[planned.number]))
+
+
+def _settled_by(made: Case) -> dict[str, Any]:
+    """What was decided for the case during collection stays as it is."""
+    kept = (Case.filled_by_us - {"variant", "rigging"}) | {"private"}
+    return {name: value for name, value in made if name not in kept}
+
+
+def _cases(items: Sequence[pytest.Item]) -> Iterator[tuple[pytest.Item, Case]]:
+    return ((item, item.stash[PLANNED].case) for item in items if PLANNED in item.stash)
+
+
+def _change(item: pytest.Item, **changes: Any) -> None:
+    planned = item.stash[PLANNED]
+    item.stash[PLANNED] = replace(planned, case=planned.case.model_copy(update=changes))

@@ -5,12 +5,12 @@ from collections.abc import Generator
 import pytest
 from pytest_html import extras
 
-from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
-from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.core.errors import NotRun, OpenClawError, TrialError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import printable
 from pytest_openclaw.plugin.state import PLANNED, TRIAL, trial_of
-from pytest_openclaw.results.trial_view import trial_html
+from pytest_openclaw.reporting.trial_view import trial_html
 from pytest_openclaw.run.trial import Trial
-from pytest_openclaw.text import printable
 
 _SUBTEST_FAILURES: pytest.StashKey[list[str]] = pytest.StashKey()
 _IS_RUNNING: pytest.StashKey[bool] = pytest.StashKey()

@@ -5,7 +5,8 @@ from typing import Any
 
 import pytest
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.record import Manifest
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import (
     OPTIONS,
@@ -15,7 +16,6 @@ from pytest_openclaw.plugin.state import (
     trial_of,
     worker_input,
 )
-from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.results.store import Store
 from pytest_openclaw.run.regrade import find_run, options_for_regrading
 

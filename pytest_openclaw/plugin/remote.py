@@ -17,12 +17,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.machines.link import serve
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import LINK, REPORTER, run_of, run_wide_options
+from pytest_openclaw.run.remote import serve
 
 if TYPE_CHECKING:
-    from pytest_openclaw.machines.desk import Desk
+    from pytest_openclaw.run.remote import WorkerRequestHandler
 
 _SECONDS_TO_WIND_UP = 30
 
@@ -34,7 +34,7 @@ class Controller:
         self._workers_by_host = Counter(map(_host, specs))
         self._collected: list[str] = []
         self._workers: dict[str, tuple[Any, threading.Event]] = {}
-        self._desk: Desk | None = None
+        self._desk: WorkerRequestHandler | None = None
         self._lock = threading.Lock()
         if given_options(config) and any(spec.chdir for spec in specs):
             _refuse_paths(config)
@@ -52,9 +52,9 @@ class Controller:
     def _answer(self, worker: str, request: str, arguments: Any) -> Any:
         with self._lock:
             if not self._desk:
-                from pytest_openclaw.machines.desk import Desk
+                from pytest_openclaw.run.remote import WorkerRequestHandler
 
-                self._desk = Desk(run_of(self._config))
+                self._desk = WorkerRequestHandler(run_of(self._config))
         return self._desk.answer(worker, request, arguments)
 
     @pytest.hookimpl(optionalhook=True)

@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_openclaw.experiments.layout import EVALS_FILE, listed_inputs, skill_of, top_of
+from pytest_openclaw.extensions.experiments.layout import (
+    EVALS_FILE,
+    listed_inputs,
+    skill_of,
+    top_of,
+)
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS
 

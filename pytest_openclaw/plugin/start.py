@@ -1,20 +1,21 @@
 """Checking a run before its first trial, once, however many workers it has."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pytest
 from filelock import FileLock
 
-from pytest_openclaw.errors import InputError, OpenClawError
-from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.machines.desk import Desk
-from pytest_openclaw.machines.remote_run import RemoteRun
+from pytest_openclaw.core.errors import InputError, OpenClawError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.record import Manifest, Pins, Record, Selection
+from pytest_openclaw.core.text import printable
+from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.plugin import outcomes
-from pytest_openclaw.plugin.courier import Courier
-from pytest_openclaw.plugin.finish import Ending, Reporter
+from pytest_openclaw.plugin.finish import BoardPlugin, CleanupPlugin
 from pytest_openclaw.plugin.state import (
     DESELECTED,
     REPORTER,
@@ -23,22 +24,26 @@ from pytest_openclaw.plugin.state import (
     run_wide_options,
     worker_input,
 )
-from pytest_openclaw.results.record import Manifest, Pins, Selection
 from pytest_openclaw.results.store import read_model, write_model
-from pytest_openclaw.run.estimate import dry_report
-from pytest_openclaw.run.history import History, look_back
-from pytest_openclaw.run.preflight import Forecast, announce, check_plan, make_manifest, wanted_by
+from pytest_openclaw.run.history import RunHistory, look_back
+from pytest_openclaw.run.pins import differences, signature
+from pytest_openclaw.run.preflight import (
+    TrialForecast,
+    announce,
+    check_plan,
+    dry_report,
+    make_manifest,
+    wanted_by,
+)
+from pytest_openclaw.run.remote import RemoteRun, WorkerRequestHandler
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import Planned
-from pytest_openclaw.run.signature import differences, signature
-from pytest_openclaw.runtime.pool import Pool
-from pytest_openclaw.text import printable
+from pytest_openclaw.run.setup import PlannedTrial
 
 _HISTORY_FILE = ".history"
 """Left by the first worker, so that the others need not read every earlier run."""
 
 
-def alone(session: pytest.Session, plan: Sequence[Planned]) -> None:
+def alone(session: pytest.Session, plan: Sequence[PlannedTrial]) -> None:
     config = session.config
     if session.testsfailed and not config.option.continue_on_collection_errors:
         return  # pytest is about to stop.
@@ -49,10 +54,10 @@ def alone(session: pytest.Session, plan: Sequence[Planned]) -> None:
         raise pytest.UsageError(printable(run.secrets.scrub(str(error)))) from None
     if not run.options.run.dry:
         _prepare_for_trials(config, run)
-        config.pluginmanager.register(Reporter(config, run), REPORTER)
+        config.pluginmanager.register(BoardPlugin(config, run), REPORTER)
 
 
-def in_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
+def in_worker(session: pytest.Session, plan: Sequence[PlannedTrial]) -> None:
     """The first worker to get here does the checks. A problem reaches the controller as a stop."""
     config = session.config
     run = run_of(config)
@@ -61,7 +66,9 @@ def in_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
     try:
         run.folder.path.mkdir(parents=True, exist_ok=True)
         with FileLock(run.folder.path / ".lock"):
-            if (manifest := run.folder.manifest()) and (past := read_model(history_file, History)):
+            if (manifest := run.folder.manifest()) and (
+                past := read_model(history_file, RunHistory)
+            ):
                 _follow(run, manifest, past)
             elif not run.ledger.stop_reason:
                 try:
@@ -78,18 +85,18 @@ def in_controller(config: pytest.Config) -> None:
     run = run_of(config)
     if not run.folder.manifest():
         raise pytest.UsageError(printable(run.ledger.stop_reason or "The run could not start."))
-    config.pluginmanager.register(Reporter(config, run), REPORTER)
+    config.pluginmanager.register(BoardPlugin(config, run), REPORTER)
 
 
-def in_remote_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
+def in_remote_worker(session: pytest.Session, plan: Sequence[PlannedTrial]) -> None:
     """Every worker does the checks: each machine has its own key, engine and copy of the cases."""
     config = session.config
     run, given = run_of(config), worker_input(config)
     assert given
     assert isinstance(run, RemoteRun)
-    run.pool = Pool(workers=given["openclaw_on_this_host"] or 1)
+    run.pool = InstancePool(workers=given["openclaw_on_this_host"] or 1)
     _prepare_for_trials(config, run)
-    config.pluginmanager.register(Courier(run, given["openclaw_out"]))
+    config.pluginmanager.register(ResultUploader(run, given["openclaw_out"]))
     try:
         _refuse_collection_errors(session)
         if unlike := differences(given["openclaw_options"], run_wide_options(config)):
@@ -98,7 +105,7 @@ def in_remote_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
                 "options on the command line: PYTEST_ADDOPTS does not reach other machines."
             )
         told = run.link.ask("history", wanted_by(run, plan).model_dump_json())
-        manifest, forecasts = _check(config, run, plan, History.model_validate_json(told))
+        manifest, forecasts = _check(config, run, plan, RunHistory.model_validate_json(told))
         planned = run.secrets.scrub_model(manifest).model_dump_json()
         if run.link.ask("plan", planned, signature(run, plan)):
             _announce(run, manifest, forecasts)
@@ -108,7 +115,9 @@ def in_remote_worker(session: pytest.Session, plan: Sequence[Planned]) -> None:
             run.link.ask("refusal", printable(run.secrets.scrub(problem)))
 
 
-def with_remote_workers(config: pytest.Config, desk: Desk, workers: Sequence[str]) -> None:
+def with_remote_workers(
+    config: pytest.Config, desk: WorkerRequestHandler, workers: Sequence[str]
+) -> None:
     """The run is stored only now: a refused one must not be what a resume continues."""
     run = run_of(config)
     heard = desk.ready.union(*desk.refusals.values())
@@ -124,7 +133,7 @@ def with_remote_workers(config: pytest.Config, desk: Desk, workers: Sequence[str
         _store(run, desk.manifest)
     except InputError as error:
         raise pytest.UsageError(printable(str(error))) from None
-    config.pluginmanager.register(Reporter(config, run), REPORTER)
+    config.pluginmanager.register(BoardPlugin(config, run), REPORTER)
 
 
 def _refuse_collection_errors(session: pytest.Session) -> None:
@@ -137,10 +146,12 @@ def _refuse_collection_errors(session: pytest.Session) -> None:
 
 def _prepare_for_trials(config: pytest.Config, run: Run) -> None:
     config.pluginmanager.register(outcomes)
-    config.pluginmanager.register(Ending(run))
+    config.pluginmanager.register(CleanupPlugin(run))
 
 
-def _begin(config: pytest.Config, run: Run, plan: Sequence[Planned], history: History) -> None:
+def _begin(
+    config: pytest.Config, run: Run, plan: Sequence[PlannedTrial], history: RunHistory
+) -> None:
     manifest, forecasts = _check(config, run, plan, history)
     _announce(run, manifest, forecasts)
     if not run.options.run.dry:
@@ -153,8 +164,8 @@ def _begin(config: pytest.Config, run: Run, plan: Sequence[Planned], history: Hi
 
 
 def _check(
-    config: pytest.Config, run: Run, plan: Sequence[Planned], history: History
-) -> tuple[Manifest, list[Forecast]]:
+    config: pytest.Config, run: Run, plan: Sequence[PlannedTrial], history: RunHistory
+) -> tuple[Manifest, list[TrialForecast]]:
     # Relative, since a regrade may collect them on another machine.
     paths = [shown(Path(arg)) if Path(arg).is_absolute() else str(arg) for arg in config.args]
     manifest = make_manifest(run, plan, paths, history, config.stash.get(SPLIT, None))
@@ -164,7 +175,7 @@ def _check(
 
 
 def _selection(
-    config: pytest.Config, run: Run, plan: Sequence[Planned], history: History
+    config: pytest.Config, run: Run, plan: Sequence[PlannedTrial], history: RunHistory
 ) -> Selection:
     def has(*options: str) -> bool:
         return any(config.getoption(name, None) for name in options)
@@ -186,12 +197,12 @@ def _selection(
     return Selection(paths=paths, deselected=deselected, is_by_result=is_by_result)
 
 
-def _follow(run: Run, manifest: Manifest, history: History) -> None:
+def _follow(run: Run, manifest: Manifest, history: RunHistory) -> None:
     run.earlier_runs = [run.store.run(name) for name in history.runs]
     run.follow(manifest)
 
 
-def _announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> None:
+def _announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -> None:
     if lines := announce(run, manifest, forecasts):
         run.notify("\nopenclaw: ".join(lines))
 
@@ -219,3 +230,31 @@ def _unwritable(run: Run, error: OSError) -> InputError:
         f"Cannot write results to {run.store.path}: {error.strerror}. "
         "--openclaw-out chooses another folder."
     )
+
+
+# Registered in a worker that does not share the controller's disk.
+
+
+class ResultUploader:
+    def __init__(self, run: RemoteRun, results_at_controller: str) -> None:
+        self._run = run
+        self._here, self._there = shown(run.store.path), results_at_controller
+
+    # Last, so that files which other plugins add to the trial's folder go too.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_openclaw_trial_finished(self, record: dict[str, Any]) -> Generator[None]:
+        yield
+        self._run.hand_over(Record.model_validate(record).slot)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """A report names the evidence where its reader will find it."""
+        if report.failed and self._here in report.longreprtext:
+            report.longrepr = report.longreprtext.replace(self._here, self._there)
+        report.sections = [
+            (title, text.replace(self._here, self._there)) for title, text in report.sections
+        ]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        self._run.link.close()

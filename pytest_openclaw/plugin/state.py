@@ -11,23 +11,23 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.options import given_options, refuse_repeated_options
 
 if TYPE_CHECKING:
-    from pytest_openclaw.experiments.experiment import Experiment
+    from pytest_openclaw.extensions.experiments.experiment import Experiment
     from pytest_openclaw.run.options import Options
-    from pytest_openclaw.run.preflight import Split
+    from pytest_openclaw.run.preflight import ShardSplit
     from pytest_openclaw.run.run import Run
-    from pytest_openclaw.run.setup import Planned
+    from pytest_openclaw.run.setup import PlannedTrial
     from pytest_openclaw.run.trial import Trial
 
 REPORTER = "openclaw-reporter"
 LINK = "openclaw_link"
 """In the input of a worker that does not share the controller's disk."""
 RUN: pytest.StashKey[Run] = pytest.StashKey()
-PLANNED: pytest.StashKey[Planned] = pytest.StashKey()
-SPLIT: pytest.StashKey[Split] = pytest.StashKey()
+PLANNED: pytest.StashKey[PlannedTrial] = pytest.StashKey()
+SPLIT: pytest.StashKey[ShardSplit] = pytest.StashKey()
 DESELECTED: pytest.StashKey[list[str]] = pytest.StashKey()
 """The cases of which the user's options left out a trial."""
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
@@ -106,12 +106,13 @@ def run_of(config: pytest.Config) -> Run:
 def _remote_run(config: pytest.Config, channel: Any) -> Run:
     import tempfile
 
-    from pytest_openclaw.machines.link import Link
-    from pytest_openclaw.machines.remote_run import RemoteRun
+    from pytest_openclaw.run.remote import ControllerLink, RemoteRun
 
     scratch = tempfile.TemporaryDirectory(prefix="openclaw-worker-", ignore_cleanup_errors=True)
     config.add_cleanup(scratch.cleanup)
-    return RemoteRun(run_id(config), options_of(config), Link(channel), Path(scratch.name))
+    return RemoteRun(
+        run_id(config), options_of(config), ControllerLink(channel), Path(scratch.name)
+    )
 
 
 def trial_of(item: pytest.Item) -> Trial:

@@ -7,17 +7,16 @@ from typing import Any
 
 import pytest
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.experiment import InArm
-from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import printable
+from pytest_openclaw.extensions.experiments.experiment import InArm
+from pytest_openclaw.extensions.validation.findings import ValidationResult, summary
+from pytest_openclaw.extensions.validation.trial import Validating, WithSkill
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, TRIAL, run_of, trial_of
-from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.options import parse_options
-from pytest_openclaw.run.validating import Validating
-from pytest_openclaw.text import printable
-from pytest_openclaw.validating.findings import Findings, summary
-from pytest_openclaw.validating.with_skill import WithSkill
+from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 
 SEEDS = 3
 # Whatever else the project's ini file says, no model or judge is called.
@@ -134,12 +133,12 @@ def pytest_runtest_makereport(
 
 class _Summary:
     def __init__(self) -> None:
-        self._found: dict[str, Findings | None] = {}
+        self._found: dict[str, ValidationResult | None] = {}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._found.setdefault(report.nodeid, None)
         if sent := getattr(report, "openclaw_findings", None):
-            self._found[report.nodeid] = Findings.model_validate_json(sent)
+            self._found[report.nodeid] = ValidationResult.model_validate_json(sent)
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

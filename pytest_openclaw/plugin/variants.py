@@ -24,11 +24,11 @@ def pytest_collection_modifyitems(
 ) -> Generator[None]:
     if not any(PLANNED in item.stash for item in items):
         return (yield)
-    from pytest_openclaw.plugin import varying
+    from pytest_openclaw.plugin.items import choose_profile, give_variants, stamp_what_is_private
 
-    varying.choose_profile(session.config, items)
-    varying.stamp_what_is_private(session.config, items)
+    choose_profile(session.config, items)
+    stamp_what_is_private(session.config, items)
     yield
     if not session.config.option.collectonly:
-        varying.give_variants(session, items)
+        give_variants(session, items)
     return None

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pytest_openclaw.results.cells import name_of
-from pytest_openclaw.results.row import Point, Row
-from pytest_openclaw.text import shorten
+from pytest_openclaw.core.text import shorten
+from pytest_openclaw.reporting.tables import name_of
+from pytest_openclaw.results.rows import BoardRow, TrendPoint
 
 WIDTH, HEIGHT = 760, 340
 LEFT, RIGHT, TOP, BOTTOM = 48, 560, 14, 296
@@ -17,11 +17,11 @@ _MOST_TICKS = 6
 
 
 @dataclass
-class Mark:
-    row: Row
+class ChartPoint:
+    row: BoardRow
     x: float
     y: float
-    point: Point | None = None
+    point: TrendPoint | None = None
     is_on_frontier: bool = False
     label_y: float = 0
 
@@ -33,7 +33,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class Chart:
-    lines: list[list[Mark]]
+    lines: list[list[ChartPoint]]
     """Each is labelled at its last mark."""
     ticks: list[tuple[float, str]]
     is_logarithmic: bool = False
@@ -43,7 +43,7 @@ class Chart:
         return max([HEIGHT, *(line[-1].label_y + _LINE for line in self.lines)])
 
     @property
-    def frontier(self) -> list[Mark]:
+    def frontier(self) -> list[ChartPoint]:
         return sorted((m for [m, *_] in self.lines if m.is_on_frontier), key=lambda m: m.x)
 
 
@@ -51,7 +51,7 @@ def height_of(score: float) -> float:
     return round(BOTTOM - score * (BOTTOM - TOP), 1)
 
 
-def score_against_cost(rows: Sequence[Row]) -> Chart | None:
+def score_against_cost(rows: Sequence[BoardRow]) -> Chart | None:
     """Of the ranked rows whose cost is known."""
     priced = [
         (row, row.score, used.cost)
@@ -66,7 +66,7 @@ def score_against_cost(rows: Sequence[Row]) -> Chart | None:
     place, ticks = (_logarithmic if is_logarithmic else _linear)(min(costs), max(costs))
     lines = []
     for row, score, cost in priced:
-        mark = Mark(row, _across(place(cost)), height_of(score))
+        mark = ChartPoint(row, _across(place(cost)), height_of(score))
         mark.is_on_frontier = not any(
             other >= score and price <= cost and (other, price) != (score, cost)
             for _, other, price in priced
@@ -76,18 +76,20 @@ def score_against_cost(rows: Sequence[Row]) -> Chart | None:
     return Chart(_labelled(lines), labels, is_logarithmic)
 
 
-def trend(rows: Sequence[Row]) -> Chart | None:
+def trend(rows: Sequence[BoardRow]) -> Chart | None:
     rows = [row for row in rows if row.contestant.is_live and row.trend]
     points = {point.run: point for row in rows for point in row.trend}
     if len(runs := sorted(points)) < 2 or all(len(row.trend) < 2 for row in rows):
         return None
     places = {run: _across(0.06 + 0.88 * n / (len(runs) - 1)) for n, run in enumerate(runs)}
-    lines = [[Mark(row, places[p.run], height_of(p.score), p) for p in row.trend] for row in rows]
+    lines = [
+        [ChartPoint(row, places[p.run], height_of(p.score), p) for p in row.trend] for row in rows
+    ]
     named = runs[:: math.ceil(len(runs) / _MOST_TICKS)]
     return Chart(_labelled(lines), [(places[run], _day(points[run])) for run in named])
 
 
-def _day(point: Point) -> str:
+def _day(point: TrendPoint) -> str:
     return f"{point.started_at:%Y-%m-%d}" if point.started_at else shorten(point.run, 20)[:8]
 
 
@@ -108,7 +110,7 @@ def _logarithmic(least: float, most: float) -> tuple[Callable[[float], float], l
     return lambda cost: (math.log10(cost) - first) / (last - first), ticks
 
 
-def _labelled(lines: list[list[Mark]]) -> list[list[Mark]]:
+def _labelled(lines: list[list[ChartPoint]]) -> list[list[ChartPoint]]:
     """The names stand to the right, each as near to its mark's height as the others allow."""
     marks = sorted((line[-1] for line in lines), key=lambda mark: mark.y)
     free: float = TOP

@@ -5,31 +5,30 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.results.cells import name_of, two_places
-from pytest_openclaw.results.difference import (
+from pytest_openclaw.core.editions import describe_edition
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.text import counted, first_few, one_line, suggestion
+from pytest_openclaw.reporting.tables import name_of, two_places
+from pytest_openclaw.results.board import Standings
+from pytest_openclaw.results.identity import Changes, changes
+from pytest_openclaw.results.reruns import SECOND_TRY
+from pytest_openclaw.results.rows import BoardRow, CaseScores, Trials
+from pytest_openclaw.results.significance import (
     Difference,
+    Scores,
     can_decide,
     decide,
     describe_limits,
     fewest_trials,
     trials_disagree,
 )
-from pytest_openclaw.results.identity import Changes, changes
-from pytest_openclaw.results.permutation import Scores
-from pytest_openclaw.results.row import Row
-from pytest_openclaw.results.second_tries import SECOND_TRY
-from pytest_openclaw.results.standings import Standings
-from pytest_openclaw.results.tally import Tally, Trials
-from pytest_openclaw.text import counted, first_few, one_line, suggestion
-from pytest_openclaw.variants.edition import describe_edition
 
 _MOST_MOVED = 20
 
 
 @dataclass(frozen=True)
 class Side:
-    row: Row
+    row: BoardRow
     cases: dict[str, Trials]
     left_out: int
     """Its scored trials that are listed apart from these."""
@@ -44,7 +43,7 @@ def sides_of(standings: Standings) -> dict[str, Side]:
     given = {label for run in standings.pool.runs for label in run.manifest.contestants}
     rows = []
     for row, trials in standings.rows():
-        cases = Tally(one for one in trials if one.is_scored).cases
+        cases = CaseScores(one for one in trials if one.is_scored).cases
         label = row.contestant.label
         every = sum(r.scored for r in standings.board.rows if r.contestant.label == label)
         names = {case: standings.public_name(case) for case in cases}
@@ -76,21 +75,21 @@ def side_named(label: str, sides: dict[str, Side], where: str) -> Side:
     return sides[label]
 
 
-def match(before: dict[str, Side], after: dict[str, Side]) -> list["Pair"]:
+def match(before: dict[str, Side], after: dict[str, Side]) -> list["Comparison"]:
     """Like labels with like, unless each has only one."""
     if len(before) == len(after) == 1:
         return [_best_pair(*before.values(), *after.values())]
     return [_best_pair(before[label], side) for label, side in after.items() if label in before]
 
 
-def _best_pair(before: Side, after: Side) -> "Pair":
+def _best_pair(before: Side, after: Side) -> "Comparison":
     """Of the set-ups that share most of their cases, the first on the board.
 
     Two contestants are taken in the set-ups that are most alike. One contestant's are not, since
     the change between them is what is being tested.
     """
     every = [(old, new) for new in (after, *after.others) for old in (before, *before.others)]
-    pairs = [Pair(old, new) for old, new in every if not _other_editions(old, new)]
+    pairs = [Comparison(old, new) for old, new in every if not _other_editions(old, new)]
     if not pairs:
         raise InputError(_other_editions(before, after))
     most = max(len(pair.scores) for pair in pairs)
@@ -110,7 +109,7 @@ def _other_editions(before: Side, after: Side) -> str:
     )
 
 
-class Pair:
+class Comparison:
     def __init__(self, before: Side, after: Side) -> None:
         self.before, self.after = before, after
         self.scores = {
@@ -209,7 +208,7 @@ class Pair:
             yield f"Left out, as they are not pooled with these: {trials} of {name_of(side.row)}."
 
 
-def verdicts(pairs: Sequence[Pair], *, one_sided: bool = False) -> list[Difference | None]:
+def verdicts(pairs: Sequence[Comparison], *, one_sided: bool = False) -> list[Difference | None]:
     """Corrected for their number. None where there is nothing to compare."""
     given = [(list(pair.scores.values()), pair.has_noise) for pair in pairs if pair.scores]
     found = iter(decide(given, one_sided=one_sided))

@@ -1,19 +1,35 @@
 """A bar that a run must clear, which decides its exit code in place of single trials."""
 
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import shown
+from pytest_openclaw.core.editions import describe_edition, how_to_choose
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import counted, first_few, markdown_text, one_line
 from pytest_openclaw.reporting.comparison import Side, kind_of, match, sides_of, verdicts
-from pytest_openclaw.reporting.decision import Decision
-from pytest_openclaw.results.cells import name_of
-from pytest_openclaw.results.expectations import departure
+from pytest_openclaw.reporting.tables import name_of
+from pytest_openclaw.results.board import Standings
 from pytest_openclaw.results.pooling import find_runs
-from pytest_openclaw.results.second_tries import SECOND_TRY
-from pytest_openclaw.results.standings import Standings
-from pytest_openclaw.text import counted, first_few, one_line
-from pytest_openclaw.variants.edition import describe_edition, how_to_choose
+from pytest_openclaw.results.reruns import SECOND_TRY
+from pytest_openclaw.results.summary import departure
+
+# What decides a run as a whole: an experiment's verdict, or a gate.
+
+
+@dataclass
+class Decision:
+    title: str
+    lines: list[str]
+    fails: bool
+
+    def as_markdown(self) -> str:
+        """Set in as code, which no text inside it can end."""
+        code = indent("\n".join(self.lines), "    ")
+        return f"## {markdown_text(self.title)}\n\n{code}\n"
+
 
 ENOUGH = 0.9
 """The share of the trials that must have a score, and of the cases that must be compared."""

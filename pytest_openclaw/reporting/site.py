@@ -1,20 +1,25 @@
-"""The HTML report: a front page, a page for each row, and one for each trial."""
+"""The HTML report, and writing a board's files."""
 
 import base64
 import hashlib
+import os
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pytest_openclaw.core.text import digest
 from pytest_openclaw.reporting import charts
-from pytest_openclaw.reporting.links import Links, row_page
-from pytest_openclaw.results import render
-from pytest_openclaw.results.cells import name_of
-from pytest_openclaw.results.standings import Standings
-from pytest_openclaw.results.summary import Summary
-from pytest_openclaw.results.trial_view import trial_html
+from pytest_openclaw.reporting.tables import as_markdown, board_values, name_of, render
+from pytest_openclaw.reporting.trial_view import trial_html
+from pytest_openclaw.results.board import Standings
+from pytest_openclaw.results.rows import BoardRow
+from pytest_openclaw.results.store import write_whole
+from pytest_openclaw.results.summary import RecordSummary
+
+# The HTML report: a front page, a page for each row, and one for each trial.
 
 PAGES = "pages"
 MARKER = "pair.html"
@@ -22,13 +27,13 @@ MARKER = "pair.html"
 _MOST_PEERS = 40
 
 
-class Site:
+class HtmlReport:
     def __init__(self, standings: Standings, front: str, *, shows_private: bool = False) -> None:
         self._standings, self._shows_private = standings, shows_private
         self._links = Links(standings)
-        script = render.render("report.js")
+        script = render("report.js")
         self._shared: dict[str, Any] = {
-            **render.board_values(standings.board),
+            **board_values(standings.board),
             "links": self._links,
             "name_of": name_of,
             "front": f"../{front}",
@@ -53,7 +58,7 @@ class Site:
             fresh.rename(folder / PAGES)
 
     def _pages(self) -> Iterator[tuple[str, str]]:
-        yield "style.css", render.render("style.css")
+        yield "style.css", render("style.css")
         yield MARKER, self._page("pair.html")
         for row, trials in self._standings.rows():
             by_case = self._links.by_case[row_page(row)]
@@ -61,7 +66,7 @@ class Site:
             for trial in trials:
                 yield f"{self._links.trial(trial)}.html", self._trial_page(trial, row=row)
 
-    def _trial_page(self, trial: Summary, **values: Any) -> str:
+    def _trial_page(self, trial: RecordSummary, **values: Any) -> str:
         standings = self._standings
         case = standings.public_name(trial.case.id)
         is_withheld = trial.is_private and not self._shows_private
@@ -77,9 +82,9 @@ class Site:
             **values,
         )
 
-    def _peers(self, trial: Summary, case: str) -> list[Summary]:
+    def _peers(self, trial: RecordSummary, case: str) -> list[RecordSummary]:
         """The row's own other trials of the case, and each other row's nearest."""
-        peers: list[Summary] = []
+        peers: list[RecordSummary] = []
         for by_case in self._links.by_case.values():
             others = by_case.get(case, [])
             if others and others[0].contestant.label == trial.contestant.label:
@@ -89,4 +94,82 @@ class Site:
         return peers[:_MOST_PEERS]
 
     def _page(self, template: str, base: str = "", **values: Any) -> str:
-        return render.render(template, **self._shared, **values, base=base)
+        return render(template, **self._shared, **values, base=base)
+
+
+# Where each number of a report leads. Names are digests, so a link outlives a rebuild.
+
+
+def group(kind: str, name: str = "") -> str:
+    """A word for some of a row's cases. After `#`, it has the row's page show only those."""
+    return f"{kind}-{digest(name)[:8]}" if name else kind
+
+
+def row_page(row: BoardRow) -> str:
+    return f"row-{digest(row.contestant.label, row.apart)[:12]}.html"
+
+
+class Links:
+    def __init__(self, standings: Standings) -> None:
+        self._standings = standings
+        self.by_case: dict[str, dict[str, list[RecordSummary]]] = {}
+        """By a row's page, and by the case's public name."""
+        for row, trials in standings.rows():
+            own = self.by_case[row_page(row)] = defaultdict(list)
+            for one in sorted(trials, key=lambda one: (one.case.id, one.run, one.trial)):
+                own[standings.public_name(one.case.id)].append(one)
+
+    def trial(self, one: RecordSummary) -> str:
+        case = self._standings.public_name(one.case.id)
+        return digest(one.run, case, one.contestant.label, one.trial)[:12]
+
+    def row(self, row: BoardRow, kind: str = "", name: str = "") -> str:
+        return row_page(row) + (f"#{group(kind, name)}" if kind else "")
+
+    def cell(self, row: BoardRow, case: str) -> str | None:
+        trials = self.by_case[row_page(row)].get(case, [])
+        if len(trials) == 1:
+            return f"{self.trial(trials[0])}.html"
+        return self.row(row, "case", case) if trials else None
+
+    def groups(self, row: BoardRow, case: str) -> Iterator[str]:
+        trials = self.by_case[row_page(row)][case]
+        info = trials[0].case
+        yield group("case", case)
+        yield from (group("domain", info.domain),) if info.domain else ()
+        yield from (group("tag", tag) for tag in (*info.tags, info.difficulty) if tag)
+        yield from (group("run", run) for run in sorted({one.ran_in for one in trials}))
+        yield from ("unscored",) if not all(one.is_scored for one in trials) else ()
+        yield from ("stopped",) if any(one.stopped for one in trials) else ()
+        yield from ("flaky",) if case in row.flaky else ()
+
+
+# Writing a board's files.
+
+FRONT_PAGE = "leaderboard.html"
+
+
+def publish_run(standings: Standings, run: Path, top: Path) -> None:
+    """In the run's folder, and as the latest board of the results folder."""
+    site = HtmlReport(standings, front=FRONT_PAGE)
+    for folder in (run, top):
+        write_data(standings, folder)
+        pages = (run / PAGES).relative_to(folder).as_posix()
+        write_whole(folder / FRONT_PAGE, site.front_page(pages))
+    site.write_pages(run)
+
+
+def write_data(standings: Standings, folder: Path) -> None:
+    write_whole(folder / "leaderboard.json", standings.board.model_dump_json(indent=2) + "\n")
+    write_whole(folder / "leaderboard.md", as_markdown(standings.board))
+
+
+def add_to_step_summary(markdown: str) -> str | None:
+    """On GitHub Actions. Returns what went wrong."""
+    try:
+        if file := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with Path(file).open("a", encoding="utf-8") as summary:
+                summary.write(f"{markdown}\n")
+    except OSError as error:
+        return f"GITHUB_STEP_SUMMARY cannot be written: {error.strerror}."
+    return None

@@ -12,11 +12,11 @@ from itertools import product
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pytest_openclaw.results.record import Environment, Fingerprints, Record
-from pytest_openclaw.text import first_few, one_line
+from pytest_openclaw.core.record import Environment, Fingerprints, Record
+from pytest_openclaw.core.text import first_few, one_line
 
 if TYPE_CHECKING:
-    from pytest_openclaw.results.summary import Summary
+    from pytest_openclaw.results.summary import RecordSummary
 
 FROM_A_FIXTURE = "fixture-"
 """Starts the fingerprint of a judge that a conftest.py supplies, which is equal to no other."""
@@ -87,19 +87,19 @@ def _other_judging(own: str, usual: str) -> str:
     return "other criteria or settings of the judge, or evidence rendered otherwise for it"
 
 
-class _Part(NamedTuple):
+class _IdentityPart(NamedTuple):
     describe: Callable[[Any, Any], str]
     """A difference, from the trial's own value and the one that it is compared with."""
     follows: Collection[str] = ()
     """Parts whose change changes this one too, which is then no difference of its own."""
 
 
-def _values(name: str, *follows: str) -> _Part:
-    return _Part(f"{name} {{}}, not {{}}".format, follows)
+def _values(name: str, *follows: str) -> _IdentityPart:
+    return _IdentityPart(f"{name} {{}}, not {{}}".format, follows)
 
 
-def _other(words: str, *follows: str) -> _Part:
-    return _Part(words.format, follows)
+def _other(words: str, *follows: str) -> _IdentityPart:
+    return _IdentityPart(words.format, follows)
 
 
 _PARTS = {
@@ -128,7 +128,7 @@ _PARTS = {
     "fixture_files": _other("other files from a fixture or the test", "test"),
     "case_variables": _other("other values of the case's variables", "task"),
     "case_packages": _other("other packages for the case"),
-    "agent_files": _Part(_other_files, ["agent"]),
+    "agent_files": _IdentityPart(_other_files, ["agent"]),
     "agent_config": _other("another config of the agent", "agent"),
     "config": _other(
         "another config from a fixture, or other values of the agent's variables",
@@ -140,7 +140,7 @@ _PARTS = {
     ),
     "judge": _values("judge", "source"),
     "criteria": _other("other criteria", "edition"),
-    "judging": _Part(_other_judging, ["judge", "criteria", "source", "edition"]),
+    "judging": _IdentityPart(_other_judging, ["judge", "criteria", "source", "edition"]),
     "checks": _other("other checks", "edition"),
     "release": _other("grading by another release of pytest-openclaw"),
     "grading": _other(
@@ -254,7 +254,7 @@ class Changes(NamedTuple):
             yield f"Not recorded on both sides, and so may differ: {'; '.join(self.unknown)}."
 
 
-def changes(before: Iterable["Summary"], after: Iterable["Summary"]) -> Changes:
+def changes(before: Iterable["RecordSummary"], after: Iterable["RecordSummary"]) -> Changes:
     """How the set-up of `after` differs from that of `before`, in the cases that both scored."""
     old, new = (_grouped(side, lambda one: one.case.id) for side in (before, after))
     found: dict[str, None] = {}
@@ -278,7 +278,7 @@ def changes(before: Iterable["Summary"], after: Iterable["Summary"]) -> Changes:
     return Changes(list(found), list(unknown))
 
 
-def unlike(trials: Iterable["Summary"]) -> Iterator[tuple["Summary", str]]:
+def unlike(trials: Iterable["RecordSummary"]) -> Iterator[tuple["RecordSummary", str]]:
     """Each scored trial that cannot be pooled and ranked with most of the others, and why."""
     kept = sorted((one for one in trials if one.identity), key=attrgetter("run"), reverse=True)
     for group_of, names, may_vary in _ACROSS_CASES:
@@ -293,14 +293,14 @@ def unlike(trials: Iterable["Summary"]) -> Iterator[tuple["Summary", str]]:
         yield from _unusual_in_case(own, sizes)
 
 
-def _identity(trial: "Summary") -> Identity:
+def _identity(trial: "RecordSummary") -> Identity:
     assert trial.identity
     return trial.identity
 
 
 def _grouped(
-    trials: Iterable["Summary"], key: Callable[["Summary"], Hashable]
-) -> dict[Hashable, list["Summary"]]:
+    trials: Iterable["RecordSummary"], key: Callable[["RecordSummary"], Hashable]
+) -> dict[Hashable, list["RecordSummary"]]:
     groups = defaultdict(list)
     for one in trials:
         if one.identity:
@@ -324,11 +324,11 @@ def _unexplained(own: Identity, usual: Identity) -> str:
     return "other reference moves" if own.source == "scripted" else "other facts about the model"
 
 
-def _are_other_variants(one: "Summary", other: "Summary") -> bool:
+def _are_other_variants(one: "RecordSummary", other: "RecordSummary") -> bool:
     return bool(one.case.variant and other.case.variant) and one.trial != other.trial
 
 
-def _image_kind(trial: "Summary") -> bool | None:
+def _image_kind(trial: "RecordSummary") -> bool | None:
     """The official image has a twin, which the cases that need a browser get."""
     assert trial.environment
     if _identity(trial).image == _ABSENT:
@@ -338,7 +338,7 @@ def _image_kind(trial: "Summary") -> bool | None:
 
 # What must hold over all the cases: among which trials, in which parts, and whether one
 # contestant's run may have several values, as a fixture can give it.
-_ACROSS_CASES: list[tuple[Callable[["Summary"], Hashable], Sequence[str], bool]] = [
+_ACROSS_CASES: list[tuple[Callable[["RecordSummary"], Hashable], Sequence[str], bool]] = [
     (lambda _: True, _PLACE, True),
     (_image_kind, ["image"], True),
     (lambda one: _identity(one).agent_id, ["agent_files"], False),
@@ -351,13 +351,13 @@ _ACROSS_CASES: list[tuple[Callable[["Summary"], Hashable], Sequence[str], bool]]
 ]
 
 
-def _contestants(trials: Iterable["Summary"]) -> int:
+def _contestants(trials: Iterable["RecordSummary"]) -> int:
     return len({one.contestant.label for one in trials})
 
 
 def _unusual(
-    trials: Sequence["Summary"], names: Sequence[str], may_vary: bool
-) -> Iterator[tuple["Summary", str]]:
+    trials: Sequence["RecordSummary"], names: Sequence[str], may_vary: bool
+) -> Iterator[tuple["RecordSummary", str]]:
     """The usual value is that of most contestants, or the latest that is no rerun of a part."""
     value_of = attrgetter(*names)
     groups = list(_grouped(trials, lambda one: value_of(_identity(one))).values())
@@ -376,13 +376,13 @@ def _unusual(
 class _Kind:
     """Trials of one case that agree with each other."""
 
-    trials: list["Summary"] = field(default_factory=list)
-    examples: dict[Hashable, "Summary"] = field(default_factory=dict)
+    trials: list["RecordSummary"] = field(default_factory=list)
+    examples: dict[Hashable, "RecordSummary"] = field(default_factory=dict)
     """One for each variant, agent and judge."""
-    by_slot: dict[tuple[str, int], "Summary"] = field(default_factory=dict)
+    by_slot: dict[tuple[str, int], "RecordSummary"] = field(default_factory=dict)
     """By contestant and trial number."""
 
-    def objection(self, trials: Sequence["Summary"]) -> str:
+    def objection(self, trials: Sequence["RecordSummary"]) -> str:
         distinct = {(one.identity, one.case.variant and one.trial): one for one in trials}
         for one, other in product(distinct.values(), self.examples.values()):
             if found := differences(_identity(one), _identity(other), _compared(one, other)):
@@ -394,7 +394,7 @@ class _Kind:
                 return _unexplained(_identity(one), _identity(twin))
         return ""
 
-    def add(self, trials: Sequence["Summary"]) -> None:
+    def add(self, trials: Sequence["RecordSummary"]) -> None:
         self.trials += trials
         for one in trials:
             own = _identity(one)
@@ -403,7 +403,7 @@ class _Kind:
             self.by_slot.setdefault((one.contestant.label, one.trial), one)
 
 
-def _compared(one: "Summary", other: "Summary") -> Collection[str]:
+def _compared(one: "RecordSummary", other: "RecordSummary") -> Collection[str]:
     agents = {own.agent_id or own.agent for own in map(_identity, (one, other))}
     if one.run == other.run:
         names = set(_WITHIN_A_RUN)
@@ -413,8 +413,8 @@ def _compared(one: "Summary", other: "Summary") -> Collection[str]:
 
 
 def _unusual_in_case(
-    trials: Sequence["Summary"], sizes: Mapping[str, int]
-) -> Iterator[tuple["Summary", str]]:
+    trials: Sequence["RecordSummary"], sizes: Mapping[str, int]
+) -> Iterator[tuple["RecordSummary", str]]:
     """The kind with the most contestants is kept, or the latest of those.
 
     A rerun of a few cases does not bring in other limits or another judge for just those cases.

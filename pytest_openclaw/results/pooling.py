@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.relay.ledger import Line, by_payer
-from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.record import ContestantInfo, Manifest, Record, Slot
+from pytest_openclaw.core.text import counted, first_few
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.network.ledger import LedgerLine, by_payer
 from pytest_openclaw.results.identity import identity_of
-from pytest_openclaw.results.record import ContestantInfo, Manifest, Record, Slot
-from pytest_openclaw.results.second_tries import find_reruns, is_another_version
+from pytest_openclaw.results.reruns import find_reruns, is_another_version
 from pytest_openclaw.results.store import RECORD_FILE, RunFolder
-from pytest_openclaw.results.summary import Summary
-from pytest_openclaw.text import counted, first_few
+from pytest_openclaw.results.summary import RecordSummary
 
 _PLACES = ("run.json", "*/run.json", "runs/*/run.json", "*/runs/*/run.json", "*/*/runs/*/run.json")
 
@@ -51,7 +51,7 @@ def without_merged_shards(runs: list[StoredRun]) -> list[StoredRun]:
     return [run for run in runs if run.manifest.id not in merged]
 
 
-class Pool:
+class PooledRuns:
     """`manifest` is whole only once `records` has been read to its end."""
 
     def __init__(self, runs: list[StoredRun]) -> None:
@@ -84,20 +84,20 @@ class Pool:
     def spent(self) -> dict[str, Usage]:
         return by_payer(line for index in range(len(self.runs)) for line in self._charges(index))
 
-    def _charges(self, index: int) -> Iterator[Line]:
+    def _charges(self, index: int) -> Iterator[LedgerLine]:
         """When a shard was merged twice, both runs have copies of its charges."""
         run = self.runs[index]
         copies: Counter[str] = Counter()
         for later in self.runs[:index]:
             if set(later.manifest.merges) & set(run.manifest.merges):
-                copies |= Counter(map(Line.model_dump_json, later.folder.ledger().lines()))
+                copies |= Counter(map(LedgerLine.model_dump_json, later.folder.ledger().lines()))
         for line in run.folder.ledger().lines():
             if copies and copies[text := line.model_dump_json()]:
                 copies[text] -= 1
             else:
                 yield line
 
-    def folder_of(self, trial: Summary) -> Path:
+    def folder_of(self, trial: RecordSummary) -> Path:
         label = self._own_labels[trial.contestant.label]
         slot = Slot(case=trial.case.id, contestant=label, trial=trial.trial)
         return self._by_id[trial.run].folder.trial(slot)

@@ -7,24 +7,25 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from pytest_openclaw.relay.trajectory import Limit
-from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.results.identity import Identity, identity_of
-from pytest_openclaw.results.record import (
+from pytest_openclaw.core.grade import CheckResult, CriterionScore
+from pytest_openclaw.core.record import (
     AttemptInfo,
     CaseInfo,
     ContestantInfo,
     Environment,
     Outcome,
     Record,
-    Served,
+    ServedBy,
 )
+from pytest_openclaw.core.trajectory import Limit
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.results.identity import Identity, identity_of
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class RecordSummary:
     run: str
     ran_in: str
     """The run in which the agent ran."""
@@ -48,7 +49,7 @@ class Summary:
     """Of every attempt."""
     last_usage: Usage
     seconds: float
-    served: tuple[Served, ...]
+    served: tuple[ServedBy, ...]
     judge: str | None
     judge_was_left_out: bool
     judge_saw_cuts: bool
@@ -60,7 +61,7 @@ class Summary:
         return self.case.is_private or bool(self.case.edition)
 
 
-def summarise(records: Iterable[Record]) -> Iterator[Summary]:
+def summarise(records: Iterable[Record]) -> Iterator[RecordSummary]:
     known: dict[str, Any] = {}
 
     def shared(part: Model) -> Model:
@@ -75,7 +76,7 @@ def summarise(records: Iterable[Record]) -> Iterator[Summary]:
     for record in records:
         grade, judging, usage = record.grade, record.judging, record.usage
         last = record.attempts[-1] if record.attempts else AttemptInfo()
-        yield Summary(
+        yield RecordSummary(
             run=interned(record.run),
             ran_in=interned(record.reused_from or record.run),
             trial=record.trial,
@@ -114,3 +115,50 @@ def _failure(record: Record) -> str | None:
     return str(
         [failed, [verdict.passed for verdict in grade.verdicts], record.stopped, record.reason]
     )
+
+
+# A record's checks and criteria as one list of what held and what did not.
+
+_DIVERGED = "differs from the recording"
+"""How the name ends of the check that a replay adds."""
+
+
+class Expectation(BaseModel):
+    text: str
+    """That of an `expected: false` assertion says so, so `passed` is always the good outcome."""
+    passed: bool
+    evidence: str
+    """It quotes the agent, so it is untrusted."""
+
+
+def expectations(record: Record) -> list[Expectation]:
+    """Empty for a trial that has no score."""
+    if not (grade := record.grade):
+        return []
+    judged = [
+        Expectation(text=one.text, passed=one.score >= verdict.threshold, evidence=_grounds(one))
+        for verdict in grade.verdicts
+        for one in verdict.criteria
+    ]
+    return [*map(_of_check, grade.checks), *judged]
+
+
+def _of_check(check: CheckResult) -> Expectation:
+    telling = [finding for finding in check.findings if finding.holds == check.passed]
+    evidence = " ".join(f"Expected {one.expected}; found {one.found}." for one in telling)
+    return Expectation(text=check.name, passed=check.passed, evidence=evidence)
+
+
+def _grounds(criterion: CriterionScore) -> str:
+    quote = f'"{criterion.quote}" ' if criterion.quote.strip() else ""
+    return f"{quote}{criterion.reason}".strip()
+
+
+def departure(record: Record) -> str | None:
+    """Why a replayed trial did not go as recorded, or None if it did."""
+    if record.outcome == "error" and not record.is_unproved:
+        return record.reason
+    for check in record.grade.checks if record.grade else ():
+        for one in check.findings if check.name.endswith(_DIVERGED) else ():
+            return f"{check.name}: expected {one.expected}; found {one.found}."
+    return None

@@ -5,22 +5,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.director import Director
-from pytest_openclaw.cases.model import Case
-from pytest_openclaw.errors import InputError, NotRun
-from pytest_openclaw.images.additions import Additions, additions_for
-from pytest_openclaw.images.local import lacking
-from pytest_openclaw.inputs.document import shown
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.run.programs import find_missing
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.extension import Director
+from pytest_openclaw.core.errors import InputError, NotRun
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.run.identity import additions_for
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
-from pytest_openclaw.sandbox.backend import Backend, Built, Progress
+from pytest_openclaw.sandbox.backend import Backend, BuiltImage, Progress
 from pytest_openclaw.sandbox.local import LocalBackend
+from pytest_openclaw.sandbox.packages import ImageAdditions, lacking
+from pytest_openclaw.sandbox.sandbox import find_missing
 
 if TYPE_CHECKING:
     import docker
 
-    from pytest_openclaw.images.assembly import Assembly
+    from pytest_openclaw.sandbox.images import ImageBuilder
 
 _NOT_LOCALLY = "the local sandbox installs nothing"
 
@@ -53,13 +53,13 @@ class Backends:
         self,
         settings: Settings,
         case: Case,
-        built: Built | None,
+        built: BuiltImage | None,
         agent: Callable[[], Agent],
         *,
         is_same_base: bool = True,
     ) -> Backend:
         """The very image that the trial ran in, unless it is gone or the case now wants more."""
-        from pytest_openclaw.images.build import image_id
+        from pytest_openclaw.sandbox.images import image_id
 
         additions = self._additions(case, Agent())
         had, wanted = set(built.packages if built else ()), set(additions.names)
@@ -79,9 +79,9 @@ class Backends:
         *,
         may_fall_back: bool,
         browser: bool,
-        additions: Additions | None = None,
+        additions: ImageAdditions | None = None,
     ) -> Backend:
-        wanted = additions or Additions()
+        wanted = additions or ImageAdditions()
         if not (engine := self._engine_for(settings, may_fall_back=may_fall_back)):
             return self._local(settings.version, wanted)
         key = "image", settings.image, settings.version, settings.memory, browser, wanted
@@ -121,7 +121,7 @@ class Backends:
             raise known
         return known
 
-    def _additions(self, case: Case, agent: Agent) -> Additions:
+    def _additions(self, case: Case, agent: Agent) -> ImageAdditions:
         key = "additions", case.id, case.path, case.packages, agent.folder, agent.packages
         arm = case.treatment and case.treatment.arm_name
         return self._once((*key, arm), lambda: additions_for(case, agent))
@@ -144,17 +144,17 @@ class Backends:
 
     @property
     def _engine(self) -> "docker.DockerClient":
-        from pytest_openclaw.sandbox.engine import connect
+        from pytest_openclaw.sandbox.docker import connect
 
         return self._once(("engine",), connect)
 
     @cached_property
-    def _assembly(self) -> "Assembly":
-        from pytest_openclaw.images.assembly import Assembly
+    def _assembly(self) -> "ImageBuilder":
+        from pytest_openclaw.sandbox.images import ImageBuilder
 
-        return Assembly(self._engine, self._progress, may_build=self._may_build)
+        return ImageBuilder(self._engine, self._progress, may_build=self._may_build)
 
-    def _local(self, version: str, additions: Additions) -> Backend:
+    def _local(self, version: str, additions: ImageAdditions) -> Backend:
         if additions.dockerfiles:
             file = shown(additions.dockerfiles[0].path)
             raise NotRun(f"it needs Docker to build {file}; {_NOT_LOCALLY}")
@@ -168,9 +168,13 @@ class Backends:
         return backend
 
     def _in_docker(
-        self, engine: "docker.DockerClient", settings: Settings, browser: bool, additions: Additions
+        self,
+        engine: "docker.DockerClient",
+        settings: Settings,
+        browser: bool,
+        additions: ImageAdditions,
     ) -> Backend:
-        from pytest_openclaw.images.assembly import order_for
+        from pytest_openclaw.sandbox.images import order_for
 
         # A fixture's settings do not show which fields it changed.
         insists = self._is_version_given or settings.version != PINNED_VERSION
@@ -186,10 +190,14 @@ class Backends:
         return backend
 
     def _container(
-        self, engine: "docker.DockerClient", image: str, settings: Settings, built: Built | None
+        self,
+        engine: "docker.DockerClient",
+        image: str,
+        settings: Settings,
+        built: BuiltImage | None,
     ) -> Backend:
         """One object for each image, since a gateway is kept only for the same backend."""
-        from pytest_openclaw.sandbox.container import DockerBackend
+        from pytest_openclaw.sandbox.docker import DockerBackend
 
         key = "container", image, settings.memory, built
         return self._once(

@@ -8,18 +8,17 @@ from typing import Literal
 
 from docker.errors import DockerException, ImageNotFound
 
-from pytest_openclaw.errors import InputError, OpenClawError
-from pytest_openclaw.loop import wait_for
+from pytest_openclaw.core.errors import InputError, OpenClawError
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.core.text import one_line
 from pytest_openclaw.run.backends import Backends
-from pytest_openclaw.run.contestants import Contestant
 from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.settings import Contestant
 from pytest_openclaw.sandbox.backend import Backend
-from pytest_openclaw.sandbox.container import official_image
-from pytest_openclaw.sandbox.engine import connect
+from pytest_openclaw.sandbox.docker import connect, official_image
 from pytest_openclaw.sandbox.install import cache_folder, is_installed
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import Sandbox
-from pytest_openclaw.text import one_line
 
 Finding = tuple[Literal["ok", "note", "FAIL"], str]
 

@@ -2,19 +2,20 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.relay.ledger import DEFAULT_BUDGET
-from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.results.record import Manifest, Shard, Slot
-from pytest_openclaw.results.second_tries import find_reruns
+from pytest_openclaw.core.editions import describe_edition, how_to_choose
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.record import Manifest, Record, Shard, Slot
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.network.ledger import DEFAULT_BUDGET
+from pytest_openclaw.results.reruns import find_reruns
 from pytest_openclaw.results.store import RunFolder, Store
-from pytest_openclaw.variants.edition import describe_edition, how_to_choose
 
 
-class Wanted(BaseModel):
+class HistoryQuery(BaseModel):
     """What a run asks of the results folder."""
 
     slots: list[Slot]
@@ -28,7 +29,7 @@ class Wanted(BaseModel):
     edition: str | None = None
 
 
-class History(BaseModel):
+class RunHistory(BaseModel):
     runs: list[str] = []
     """In the order in which they are searched for a trial to reuse."""
     continues: list[str] = []
@@ -52,7 +53,7 @@ class _Earlier:
     files: frozenset[str]
 
 
-def look_back(store: Store, wanted: Wanted) -> History:
+def look_back(store: Store, wanted: HistoryQuery) -> RunHistory:
     """Each run.json is read once."""
     earlier = _by_likeness(store, wanted) if wanted.may_reuse else []
     earlier = _of_the_edition(earlier, wanted)
@@ -67,7 +68,7 @@ def look_back(store: Store, wanted: Wanted) -> History:
             _refuse_another_split(family, wanted.shard, common)
         # The other shards answer for their own earlier runs.
         spent = _spending([run for run in family if _is_run_of(run, wanted.shard)]) | common
-    return History(
+    return RunHistory(
         runs=[run.folder.path.name for run in earlier],
         continues=[run.manifest.id for run in family],
         budget=budget,
@@ -84,7 +85,7 @@ def _chose_budget(manifest: Manifest) -> bool:
     return source == "given" if source else manifest.budget is not None
 
 
-def _by_likeness(store: Store, wanted: Wanted) -> list[_Earlier]:
+def _by_likeness(store: Store, wanted: HistoryQuery) -> list[_Earlier]:
     """Those that planned most of the same trials first, then the latest.
 
     Reruns of a part come last, and the earliest of those first, so that no trial is replaced by a
@@ -109,7 +110,7 @@ def _by_likeness(store: Store, wanted: Wanted) -> list[_Earlier]:
     return sorted([*whole, *parts], key=lambda run: run.manifest.id != wanted.regrades)
 
 
-def _of_the_edition(earlier: Sequence[_Earlier], wanted: Wanted) -> list[_Earlier]:
+def _of_the_edition(earlier: Sequence[_Earlier], wanted: HistoryQuery) -> list[_Earlier]:
     """A resume whose seed was forgotten would pay for every trial again, with no cap."""
     own = [run for run in earlier if run.manifest.edition == wanted.edition]
     other = next((run.manifest for run in earlier if run.shared), None)
@@ -159,3 +160,41 @@ def _refuse_another_split(family: Sequence[_Earlier], shard: Shard, known: Colle
                 f"Shard {shard} would resume shard {other} (run {run.manifest.id}), and cannot "
                 "tell what the rest of those spent. Join them with `pytest-openclaw merge` first."
             )
+
+
+# Finding stored trials that need not be run again.
+
+
+@dataclass(frozen=True)
+class StoredTrial:
+    record: Record
+    run: RunFolder
+    slot: Slot
+
+    @property
+    def folder(self) -> Path:
+        return self.run.fetch(self.slot)
+
+
+def stored_trials(runs: list[RunFolder], slot: Slot) -> Iterator[StoredTrial]:
+    """Those whose agent ran to its end, in the order of `runs`. Their scores play no part."""
+    for run in runs:
+        if (record := run.record(slot)) and record.has_evidence:
+            yield StoredTrial(record, run, slot)
+
+
+def matching(runs: list[RunFolder], slot: Slot, fingerprint: str) -> Iterator[StoredTrial]:
+    for stored in stored_trials(runs, slot):
+        if stored.record.fingerprints and stored.record.fingerprints.agent == fingerprint:
+            yield stored
+
+
+def graded_alike(
+    runs: list[RunFolder], slot: Slot, trial_id: str, grading: str
+) -> StoredTrial | None:
+    """A stored grade of that very evidence, made under that fingerprint of the grading."""
+    for stored in stored_trials(runs, slot):
+        record, prints = stored.record, stored.record.fingerprints
+        if record.id == trial_id and record.grade and prints and prints.grading == grading:
+            return stored
+    return None

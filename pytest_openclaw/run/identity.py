@@ -1,7 +1,7 @@
 """The digests of what a trial runs under. `results/identity.py` compares them."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
@@ -9,28 +9,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.model import Case
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.core.errors import InputError, OpenClawError
+from pytest_openclaw.core.parsing import located, shown
+from pytest_openclaw.core.record import Fingerprints, IdentityParts
+from pytest_openclaw.core.secrets import looks_secret
+from pytest_openclaw.core.text import digest
+from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, read_folder, tree_digest
 from pytest_openclaw.grading.checks.cron import CronCheck
-from pytest_openclaw.images.additions import additions_for
-from pytest_openclaw.replay.recording import prompt_files
-from pytest_openclaw.results.record import Fingerprints, Parts
-from pytest_openclaw.run.contestants import REFERENCE
-from pytest_openclaw.runtime.config import Wiring, build_config
-from pytest_openclaw.secrets import looks_secret
-from pytest_openclaw.text import digest
-from pytest_openclaw.workspace.folder import read_folder
-from pytest_openclaw.workspace.tree import Entry, Tree, changed_paths, tree_digest
+from pytest_openclaw.openclaw.config import GatewayConfig, build_config
+from pytest_openclaw.run.recording import prompt_files
+from pytest_openclaw.run.settings import REFERENCE
+from pytest_openclaw.sandbox.dockerfile import Dockerfile, read_dockerfile
+from pytest_openclaw.sandbox.packages import ImageAdditions, Packages, skill_files, skill_packages
 
 if TYPE_CHECKING:
-    from pytest_openclaw.run.setup import Setup
+    from pytest_openclaw.run.setup import TrialSpec
+
 
 HARNESS_VERSION = version("pytest-openclaw")
 
 
-def fingerprints_of(setup: "Setup", seed: Tree, test: str, root: Path) -> Fingerprints:
+def fingerprints_of(setup: "TrialSpec", seed: Tree, test: str, root: Path) -> Fingerprints:
     """Less those of the checks and judge. `seed` is the workspace at `test`'s first message."""
     case, agent, arm = setup.case, setup.agent, setup.case.treatment
-    parts = Parts(
+    parts = IdentityParts(
         test=_short(code_of_test(case, test)) if case.is_hand_written else "",
         fixture_files=_short(_edits(case.starting_workspace(agent), seed)),
         case_variables=_short(_variables(setup, setup.env.keys() - set(agent.env))),
@@ -50,14 +53,14 @@ def fingerprints_of(setup: "Setup", seed: Tree, test: str, root: Path) -> Finger
     )
 
 
-def trial_fingerprint(setup: "Setup", seed: Tree) -> str:
+def trial_fingerprint(setup: "TrialSpec", seed: Tree) -> str:
     """All that the agent meets, in one digest. Prices and keys make no difference to it."""
     who, backend = setup.contestant, setup.backend
     moves = setup.case.reference if who.model == REFERENCE else ()
     return digest(
         task_fingerprint(setup.case),
         tree_digest(seed),
-        build_config(setup.traits, setup.fragment, Wiring()),
+        build_config(setup.traits, setup.fragment, GatewayConfig()),
         _variables(setup, setup.env),
         [backend.kind, backend.identity, setup.settings.driver, setup.isolation],
         [who.model, who.base_url, who.params, who.routing] if who.is_live else who.model,
@@ -147,7 +150,7 @@ def release() -> str:
     return f"{HARNESS_VERSION}+{_short([file.read_text('utf-8') for file in files])}"
 
 
-def _variables(setup: "Setup", names: Iterable[str]) -> dict[str, object]:
+def _variables(setup: "TrialSpec", names: Iterable[str]) -> dict[str, object]:
     return {name: looks_secret(name, setup.env[name]) or setup.env[name] for name in names}
 
 
@@ -168,3 +171,47 @@ def _content(path: Path) -> str:
 
 def _short(value: object) -> str:
     return digest(value)[:12]
+
+
+# All that a trial's case, agent and skills want added to its image.
+
+
+def additions_for(case: Case, agent: Agent) -> ImageAdditions:
+    agent_file = (agent.folder or case.path.parent) / "agent.yaml"
+    sources = [(agent_file, agent.packages), *_of_skills(case, agent), (case.path, case.packages)]
+    declared = [(path, packages) for path, packages in sources if packages]
+    dockerfiles = dict.fromkeys(
+        _dockerfile(path, packages.dockerfile) for path, packages in declared if packages.dockerfile
+    )
+    if len(starters := [shown(file.path) for file in dockerfiles if file.base]) > 1:
+        raise InputError(
+            f"{starters[0]} and {starters[1]} both have a FROM, and a trial has one image. "
+            "Leave it out of one, which then adds to the other."
+        )
+    return ImageAdditions(
+        # Sorted, so that the same packages make the same image whoever lists them.
+        apt=tuple(sorted({name for _, packages in declared for name in packages.apt})),
+        pip=tuple(sorted({name for _, packages in declared for name in packages.pip})),
+        dockerfiles=tuple(dockerfiles),
+        declared_in=tuple(path for path, _ in declared),
+    )
+
+
+def _dockerfile(declared_in: Path, name: str) -> Dockerfile:
+    if not (path := declared_in.parent / name).is_file():
+        raise InputError(located(declared_in, None, f"dockerfile: there is no {name} beside it."))
+    return read_dockerfile(path)
+
+
+def _of_skills(case: Case, agent: Agent) -> Iterator[tuple[Path, Packages | None]]:
+    try:
+        workspace = case.starting_workspace(agent)
+    except OpenClawError:  # The trial reports it, as an error of this case alone.
+        return
+    homes = [
+        home for home in (case.seed_folder, agent.folder and agent.folder / "workspace") if home
+    ]
+    for name in skill_files(workspace):
+        path = next((home / name for home in homes if (home / name).exists()), Path(name))
+        path = (case.treatment and case.treatment.source_of(name)) or path
+        yield path, skill_packages(workspace[name].text or "", path)

@@ -5,31 +5,36 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pytest_openclaw.cases.model import Case
-from pytest_openclaw.cases.rubric import DEFAULT_THRESHOLD, Rubric
-from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
-from pytest_openclaw.grading.dossier import JudgeLimits
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.grading.grade import CheckResult
-from pytest_openclaw.grading.hearing import Hearing, hearing_for
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.core.errors import NotRun, OpenClawError, TrialError
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import CheckResult, Verdict
+from pytest_openclaw.core.record import ContestantInfo, JudgeInfo
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.text import digest, map_strings
 from pytest_openclaw.grading.judge import ImagesRefused, ModelJudge, opening_messages
-from pytest_openclaw.grading.verdict import Verdict, at_best, without_boundary_code
-from pytest_openclaw.relay.caller import Caller
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.relay.ledger import Account
-from pytest_openclaw.results.record import ContestantInfo, Judging
-from pytest_openclaw.run.reuse import Stored
+from pytest_openclaw.grading.judge_evidence import JudgeLimits
+from pytest_openclaw.grading.judge_request import (
+    DEFAULT_THRESHOLD,
+    JudgeRequest,
+    Rubric,
+    at_best,
+    judge_request_for,
+    without_boundary_code,
+)
+from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.network.ledger import Account
+from pytest_openclaw.network.provider import ProviderClient
+from pytest_openclaw.run.history import StoredTrial
+from pytest_openclaw.run.replay import Recorder, Replay
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import Settings, stall_seconds
-from pytest_openclaw.run.tape import Recorder, Replay
-from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.text import digest, map_strings
 
 
 class Judge:
     """Scores the trial so far against criteria in words."""
 
-    def __init__(self, panel: "Panel") -> None:
+    def __init__(self, panel: "TrialJudge") -> None:
         self._panel = panel
 
     def assess(
@@ -56,7 +61,7 @@ def _who(endpoint: Endpoint) -> dict[str, Any]:
     return endpoint.model_dump(include={"model", "base_url", "params", "routing"})
 
 
-class Panel:
+class TrialJudge:
     """Holds what the judge did in a trial, for the record."""
 
     def __init__(
@@ -86,10 +91,10 @@ class Panel:
     def exchanges(self) -> list[dict[str, Any]]:
         return self._judge.exchanges if self._judge else []
 
-    def describe(self) -> Judging:
+    def describe(self) -> JudgeInfo:
         if self._judge:
-            return Judging(model=self._judge.caller.endpoint.model, usage=self._judge.usage)
-        return Judging(left_out=not (self.endpoint or self._contestant.is_replayed))
+            return JudgeInfo(model=self._judge.caller.endpoint.model, usage=self._judge.usage)
+        return JudgeInfo(left_out=not (self.endpoint or self._contestant.is_replayed))
 
     def assess(self, rubric: Rubric, checks: Sequence[CheckResult] = ()) -> Verdict:
         try:
@@ -103,8 +108,8 @@ class Panel:
         return verdict
 
     def judged_alike(
-        self, rubric: Rubric, checks: Sequence[CheckResult], earlier: Iterable[Stored]
-    ) -> Stored | None:
+        self, rubric: Rubric, checks: Sequence[CheckResult], earlier: Iterable[StoredTrial]
+    ) -> StoredTrial | None:
         """The first of these trials whose judge was sent the very request that ours would be."""
         judged = [
             (one, v) for one in earlier if one.record.grade for v in one.record.grade.verdicts
@@ -152,11 +157,11 @@ class Panel:
 
     def _hearing(
         self, rubric: Rubric, evidence: Evidence, checks: Sequence[CheckResult], limits: JudgeLimits
-    ) -> Hearing:
+    ) -> JudgeRequest:
         names, outputs = self._model_names(evidence), self._case.outputs
-        return hearing_for(rubric, evidence, checks, outputs, names, limits, self._secrets())
+        return judge_request_for(rubric, evidence, checks, outputs, names, limits, self._secrets())
 
-    def _request_digest(self, endpoint: Endpoint, rubric: Rubric, hearing: Hearing) -> str:
+    def _request_digest(self, endpoint: Endpoint, rubric: Rubric, hearing: JudgeRequest) -> str:
         messages = map_strings(opening_messages(hearing), without_boundary_code)
         scoring = rubric.model_dump(mode="json")
         return digest(_who(endpoint), messages, hearing.schema, self._repeats, scoring)
@@ -164,7 +169,7 @@ class Panel:
     def _seat(self, endpoint: Endpoint) -> ModelJudge:
         run, settings = self._run, self._settings
         endpoint, listing = run.resolve(endpoint)
-        caller = Caller(endpoint, Account(run.ledger, self._test, "judge"), run.notify)
+        caller = ProviderClient(endpoint, Account(run.ledger, self._test, "judge"), run.notify)
         return ModelJudge(caller, listing, self._repeats, stall_seconds(settings))
 
     def _model_names(self, evidence: Evidence) -> set[str]:

@@ -9,23 +9,43 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from pytest_openclaw.cases.suite import Suite
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.modes import MODES
-from pytest_openclaw.formats.choices import Choices
-from pytest_openclaw.inputs.origin import Written
-from pytest_openclaw.inputs.schema import Count, Positive, Schema, explain, faults
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.relay.usage import Prices
-from pytest_openclaw.replay.recording import first_recordings
+from pytest_openclaw.cases.case import Suite
+from pytest_openclaw.core.editions import edition_of
+from pytest_openclaw.core.errors import InputError, Written
+from pytest_openclaw.core.parsing import located, read_bytes, shown
+from pytest_openclaw.core.record import Pins, Shard
+from pytest_openclaw.core.schema import Count, Positive, Schema, Share, Text, explain, faults
+from pytest_openclaw.core.text import decode, one_line, printable, quoted, suggestion
+from pytest_openclaw.core.usage import Prices
+from pytest_openclaw.extensions.experiments.modes import MODES
+from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.reporting.gate import check_stored
 from pytest_openclaw.results.pooling import agent_folder
-from pytest_openclaw.results.record import Pins, Shard
-from pytest_openclaw.run.contestants import REFERENCE, Contestant, read_contestants, with_defaults
-from pytest_openclaw.run.pins_file import pinned_options, read_pins
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.text import printable, quoted, suggestion
-from pytest_openclaw.variants.edition import edition_of
+from pytest_openclaw.run.recording import first_recordings
+from pytest_openclaw.run.settings import (
+    REFERENCE,
+    Contestant,
+    Settings,
+    read_contestants,
+    with_defaults,
+)
+
+# The options that only the loaders of imported suites read.
+
+
+class SuiteOptions(Schema):
+    profile: Text | None = None
+    pass_mark: Share | None = None
+    suite: Path | None = None
+    run_profile: Path | None = None
+    evaluation_profile: Path | None = None
+    python_hooks: bool = False
+    tool_aliases: bool = False
+
+
+class SuiteOptionError(InputError):
+    """The fault is in an option, or in a file that many cases share, so it is reported once."""
+
 
 DEFAULT_JUDGE = "openai/gpt-5.4-mini"
 
@@ -46,7 +66,7 @@ def _is_a_mode(name: str) -> str:
     return name
 
 
-class RunWide(Schema):
+class RunOptions(Schema):
     out: Path
     trials: Annotated[Count, Field(le=10_000)] = 1
     budget: Positive | None = None
@@ -74,14 +94,14 @@ class RunWide(Schema):
 
 @dataclass(frozen=True)
 class Options:
-    run: RunWide
+    run: RunOptions
     contestants: tuple[Contestant, ...]
     settings: Settings
     default_judge: Endpoint
     has_judge_model: bool
     """Whether the user chose it. If not, an imported suite has its own."""
     has_agent: bool
-    choices: Choices
+    choices: SuiteOptions
     root: Path
     """Where agents/ is looked for."""
     pins: Pins | None = None
@@ -109,9 +129,9 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     if file := given.get("standing"):
         pins = read_pins(Path(file))
         given = {**(pinned_options(pins, Path(file)) if pins else {}), **given, "resume": True}
-    choices = _check(Choices, _only(given, Choices.model_fields))
+    choices = _check(SuiteOptions, _only(given, SuiteOptions.model_fields))
     if choices.suite or choices.run_profile:
-        from pytest_openclaw.formats.pae.defaults import option_defaults
+        from pytest_openclaw.extensions.suites.pae.loader import option_defaults
 
         given = {**option_defaults(choices), **given}
     given = {name: _read(name, value) for name, value in given.items()}
@@ -123,7 +143,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     judge = _judge(given, listed_judge)
     is_named = bool(listed_judge) or any(name in given for name in ("judge", "judge_base_url"))
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
-    run = _check(RunWide, _only(given, RunWide.model_fields))
+    run = _check(RunOptions, _only(given, RunOptions.model_fields))
     seed = given["seed"].strip() if "seed" in given else None
     if run.not_worse_than:
         check_stored(run.not_worse_than, run.out, edition_of(seed))
@@ -298,3 +318,42 @@ def _check(model: type[Model], fields: dict[str, Any], prefix: str = "") -> Mode
             origin = _origin(prefix + ("model" if name == "label" else name), fields.get(name))
             problems.append(explain(details, origin))
         raise InputError(printable("\n".join(problems))) from None
+
+
+# Reading a standing board's file.
+
+PLAIN_SETTINGS = {
+    "version",
+    "driver",
+    "image",
+    "timeout",
+    "timeout_multiplier",
+    "max_calls",
+    "trial_budget",
+}
+_PINNABLE = PLAIN_SETTINGS | {
+    *("sandbox", "isolation", "trials", "profile", "pass_mark"),
+    *("judge", "judge_base_url", "judge_api_key_env", "judge_repeats"),
+}
+
+
+def read_pins(file: Path) -> Pins | None:
+    """None when there is none yet."""
+    if not file.exists():
+        return None
+    try:
+        pins = Pins.model_validate_json(decode(read_bytes(file)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"{part}: " for part in first["loc"])
+        problem = f"this is no standing board ({where}{one_line(first['msg'])})."
+        raise InputError(located(file, None, problem)) from None
+    for name in sorted(pins.options.keys() - _PINNABLE):
+        raise InputError(
+            located(file, None, f"{name} cannot be pinned.{suggestion(name, _PINNABLE)}")
+        )
+    return pins
+
+
+def pinned_options(pins: Pins, file: Path) -> dict[str, Any]:
+    return {name: Written.at(text, f"{shown(file)}: {name}") for name, text in pins.options.items()}

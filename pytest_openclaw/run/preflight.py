@@ -1,27 +1,37 @@
 """What is checked, and said, before anything is spent."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import accumulate
 from typing import Literal
 
-from pytest_openclaw.errors import InputError, NotRun, OpenClawError
-from pytest_openclaw.experiments.plan import describe_experiment, introduce, uneven_skips
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.relay.usage import Usage, dollars
-from pytest_openclaw.results.record import Manifest, Shard, ShardInfo, Slot
-from pytest_openclaw.run.history import History, Wanted
+from pytest_openclaw.cases.case import Case, Suite
+from pytest_openclaw.core.editions import SEED_LENGTH
+from pytest_openclaw.core.errors import InputError, NotRun, OpenClawError
+from pytest_openclaw.core.record import Manifest, Shard, ShardInfo, Slot, SuiteInfo
+from pytest_openclaw.core.text import counted, first_few
+from pytest_openclaw.core.usage import Usage, dollars
+from pytest_openclaw.extensions.experiments.experiment import (
+    describe_experiment,
+    introduce,
+    outline,
+    uneven_skips,
+)
+from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.run.history import (
+    HistoryQuery,
+    RunHistory,
+    graded_alike,
+    matching,
+    stored_trials,
+)
 from pytest_openclaw.run.identity import grading_fingerprint, trial_fingerprint
 from pytest_openclaw.run.judging import judge_fingerprint
-from pytest_openclaw.run.reuse import graded_alike, matching, stored_trials
+from pytest_openclaw.run.pins import pins_for, signature
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import Planned, Setup, case_info, contestant_info
-from pytest_openclaw.run.signature import signature
-from pytest_openclaw.run.standing import pins_for
-from pytest_openclaw.run.suites import describe_suites
-from pytest_openclaw.text import counted, first_few
-from pytest_openclaw.variants.edition import SEED_LENGTH
+from pytest_openclaw.run.setup import PlannedTrial, TrialSpec, case_info, contestant_info
 
 Fate = Literal["run", "reuse", "regrade", "skip"]
 
@@ -30,24 +40,24 @@ _DECIDING_FIXTURES = frozenset({"openclaw_settings", "openclaw_contestant", "ope
 
 
 @dataclass(frozen=True)
-class Forecast:
-    planned: Planned
+class TrialForecast:
+    planned: PlannedTrial
     fate: Fate
     """With --openclaw-resume."""
     reason: str = ""
-    setup: Setup | None = None
+    setup: TrialSpec | None = None
     judge: Endpoint | None = None
 
 
 @dataclass(frozen=True)
-class Split:
+class ShardSplit:
     """A shard's place in its run."""
 
     shard: Shard
-    whole: Sequence[Planned]
-    own: Sequence[Planned]
+    whole: Sequence[PlannedTrial]
+    own: Sequence[PlannedTrial]
 
-    def cap(self, history: History) -> float | None:
+    def cap(self, history: RunHistory) -> float | None:
         """What the whole run has left is divided by the number of trials that can cost money."""
         if history.budget is None:
             return None
@@ -56,7 +66,7 @@ class Split:
         gone = min(history.spent_by_all_shards, history.budget)
         return gone + share * (history.budget - gone)
 
-    def describe(self, run: Run, history: History) -> ShardInfo:
+    def describe(self, run: Run, history: RunHistory) -> ShardInfo:
         return ShardInfo(
             **dict(self.shard),
             trials=len(self.own),
@@ -65,13 +75,13 @@ class Split:
         )
 
 
-def _paid(plan: Sequence[Planned]) -> list[Slot]:
+def _paid(plan: Sequence[PlannedTrial]) -> list[Slot]:
     return [one.slot for one in plan if one.contestant.is_live or one.is_judged]
 
 
-def wanted_by(run: Run, plan: Sequence[Planned]) -> Wanted:
+def wanted_by(run: Run, plan: Sequence[PlannedTrial]) -> HistoryQuery:
     options = run.options
-    return Wanted(
+    return HistoryQuery(
         slots=[one.slot for one in plan],
         paid=_paid(plan),
         may_reuse=options.run.resume or any(who.is_live for who in options.contestants),
@@ -85,7 +95,11 @@ def wanted_by(run: Run, plan: Sequence[Planned]) -> Wanted:
 
 
 def make_manifest(
-    run: Run, plan: Sequence[Planned], paths: list[str], history: History, split: Split | None
+    run: Run,
+    plan: Sequence[PlannedTrial],
+    paths: list[str],
+    history: RunHistory,
+    split: ShardSplit | None,
 ) -> Manifest:
     options = run.options
     cases = {one.case.id: one.case for one in plan}
@@ -121,7 +135,7 @@ def make_manifest(
     )
 
 
-def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
+def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
     """Raise one InputError that names every problem found."""
     problems: dict[str, None] = {}
     forecasts = []
@@ -132,7 +146,7 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
                 setup = run.default_setup(planned)
                 run.backends.foretell(setup.backend, setup.director)
         except NotRun as reason:
-            forecasts.append(Forecast(planned, "skip", str(reason)))
+            forecasts.append(TrialForecast(planned, "skip", str(reason)))
             continue
         except OpenClawError as problem:
             problems[str(problem)] = None
@@ -141,7 +155,9 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
         except InputError as problem:
             if str(problem) not in problems:
                 problems[f"The judge: {problem} --openclaw-judge chooses another."] = None
-        forecasts.append(Forecast(planned, _fate(run, planned, setup), setup=setup, judge=judge))
+        forecasts.append(
+            TrialForecast(planned, _fate(run, planned, setup), setup=setup, judge=judge)
+        )
     problems |= dict.fromkeys(uneven_skips(forecasts))
     if run.options.run.has_gate and any(one.case.treatment for one in plan):
         problems["In an A/B test the verdict decides, so it takes no other gate."] = None
@@ -150,7 +166,7 @@ def check_plan(run: Run, plan: Sequence[Planned]) -> list[Forecast]:
     return forecasts
 
 
-def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> list[str]:
+def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -> list[str]:
     lines = []
     if shard := manifest.shard:
         line = f"Shard {shard} has {counted(len(forecasts), 'trial')}"
@@ -194,14 +210,14 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[Forecast]) -> lis
     return lines
 
 
-def _judge(run: Run, planned: Planned) -> Endpoint | None:
+def _judge(run: Run, planned: PlannedTrial) -> Endpoint | None:
     settings, suite = run.options.settings, planned.case.suite
     judge = run.judge_for(settings, suite, is_live=planned.contestant.is_live)
     is_ours = not planned.overridden & {"openclaw_settings", "openclaw_judge"}
     return run.resolve(judge)[0] if judge and planned.is_judged and is_ours else None
 
 
-def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
+def _fate(run: Run, planned: PlannedTrial, setup: TrialSpec | None) -> Fate:
     case, slot = planned.case, planned.slot
     is_wanted = planned.contestant.is_live or run.options.run.resume
     if not (setup and is_wanted) or case.is_hand_written or planned.overridden:
@@ -219,3 +235,158 @@ def _fate(run: Run, planned: Planned, setup: Setup | None) -> Fate:
     grading = grading_fingerprint(case, judge_fingerprint(case, judge, repeats))
     is_graded = graded_alike(run.earlier_runs, slot, stored.record.id, grading)
     return "reuse" if is_graded else "regrade"
+
+
+# What a dry run says: each trial's fate, and a range for the cost.
+
+Range = tuple[float, float]
+
+# (calls, input tokens a call, output tokens a call) for a short turn and a long one. OpenClaw's
+# own prompt and tools make up about 10,000 tokens of every call.
+_AGENT_TURN = ((3, 11_000, 150), (15, 18_000, 800))
+# With its tools off, OpenClaw's prompt is about 9,000 characters.
+_ONE_CALL = ((1, 2_500, 150), (1, 5_000, 1_500))
+_JUDGING = ((1, 2_000, 300), (1, 20_000, 1_500))
+_ASSUMED = "list prices, uncached, for 3 to 15 calls a turn of 11,000 to 18,000 tokens"
+
+
+def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -> Iterator[str]:
+    if manifest.experiment:
+        yield from outline(manifest.experiment)
+    history = _stored_costs(run, forecasts)
+    costs: list[Range | None] = []
+    by_label: dict[str, list[Range | None]] = defaultdict(list)
+    for one in forecasts:
+        fate = one.fate if run.options.run.resume or one.fate == "skip" else "run"
+        yield f"{fate:8}{one.planned.test}" + (f" ({one.reason})" if one.reason else "")
+        parts: dict[str, Range | None] = {}
+        if fate == "run" and one.planned.contestant.is_live:
+            parts[one.planned.contestant.label] = _agent_cost(one, history)
+        if fate in ("run", "regrade") and one.judge:
+            repeats = run.judge_repeats(run.options.settings, one.planned.case.suite)
+            parts["the judge"] = _judge_cost(one, repeats)
+        for label, cost in parts.items():
+            by_label[label].append(cost)
+        costs += [_sum(list(parts.values()))] if parts else []
+    yield ""
+    assumed = _ASSUMED
+    if any(_is_one_call(one.planned.case) for one in forecasts):
+        assumed += ", but one call of 2,500 to 5,000 for a function-calling row"
+    for label, own in by_label.items():
+        basis = "list prices, for 2,000 to 20,000 tokens" if label == "the judge" else assumed
+        if label in history:
+            basis = f"the cheapest and dearest of {counted(len(history[label]), 'stored trial')}"
+        basis = basis if _sum(own) else "no prices are known; --openclaw-prices gives them"
+        yield f"{label}: {counted(len(own), 'trial')}, {_show(_sum(own))} (basis: {basis})"
+    if manifest.experiment:
+        yield _calls(run, forecasts)
+    yield f"Estimated cost: {_show(_sum(costs))}. No model was called."
+    known = [cost for cost in costs if cost]
+    if manifest.budget is not None and len(known) == len(costs):
+        left = max(manifest.budget - (manifest.spent_before.cost or 0), 0)
+        fewest, most = (sum(t <= left for t in accumulate(c[end] for c in known)) for end in (1, 0))
+        fitting = str(most) if fewest == most else f"{fewest} to {most}"
+        yield f"{fitting} of the {counted(len(known), 'paid trial')} fit the {dollars(left)} left."
+
+
+def _calls(run: Run, forecasts: Sequence[TrialForecast]) -> str:
+    resumes = run.options.run.resume
+    due = [one for one in forecasts if one.fate == "run" or not (resumes or one.fate == "skip")]
+    turns = sum(len(one.planned.case.turns) or 1 for one in due if one.planned.contestant.is_live)
+    due += [one for one in forecasts if resumes and one.fate == "regrade"]
+    settings = run.options.settings
+    judged = sum(run.judge_repeats(settings, one.planned.case.suite) for one in due if one.judge)
+    fewest, most = (turns * calls for calls, _, _ in _AGENT_TURN)
+    return f"Calls: about {fewest:,} to {most:,} to the model, and {judged:,} to the judge."
+
+
+def _stored_costs(run: Run, forecasts: Sequence[TrialForecast]) -> dict[str, list[float]]:
+    costs = defaultdict(list)
+    for one in forecasts:
+        stored = next(stored_trials(run.earlier_runs, one.planned.slot), None)
+        if stored and one.setup and stored.record.contestant.model == one.setup.contestant.model:
+            usage = stored.record.attempts[-1].usage
+            if usage.cost is not None and usage.cost_basis in ("billed", "estimated"):
+                costs[one.planned.contestant.label].append(usage.cost)
+    return dict(costs)
+
+
+def _agent_cost(one: TrialForecast, history: dict[str, list[float]]) -> Range | None:
+    if known := history.get(one.planned.contestant.label):
+        return min(known), max(known)
+    if not (one.setup and (prices := one.setup.contestant.prices)):
+        return None
+    turns = len(one.planned.case.turns) or 1
+    shape = _ONE_CALL if _is_one_call(one.planned.case) else _AGENT_TURN
+    low, high = (turns * calls * prices.of(asked, said) for calls, asked, said in shape)
+    return low, high
+
+
+def _is_one_call(case: Case) -> bool:
+    return bool(case.tools and not case.tools.gives_results)
+
+
+def _judge_cost(one: TrialForecast, repeats: int) -> Range | None:
+    if not (one.judge and (prices := one.judge.prices)):
+        return None
+    low, high = (repeats * calls * prices.of(asked, said) for calls, asked, said in _JUDGING)
+    return low, high
+
+
+def _sum(costs: Sequence[Range | None]) -> Range | None:
+    known = [cost for cost in costs if cost]
+    if len(known) < len(costs):
+        return None
+    return sum(low for low, _ in known), sum(high for _, high in known)
+
+
+def _show(cost: Range | None) -> str:
+    return f"{dollars(cost[0])} to {dollars(cost[1])}" if cost else "unknown"
+
+
+# How a run departs from what its imported suites do by default.
+
+
+class SurveyedSuite(Suite):
+    profile: frozenset[str]
+    """The ids of all the cases that the profile chooses, whether or not they were collected."""
+
+
+def describe_suites(run: Run, plan: Sequence[PlannedTrial]) -> dict[str, SuiteInfo]:
+    suites = {one.case.suite.name: one.case.suite for one in plan if one.case.suite}
+    described = {}
+    for name, suite in suites.items():
+        own = [one for one in plan if one.case.suite and one.case.suite.name == name]
+        planned = {one.case.id for one in own}
+        profile = set(suite.profile) if isinstance(suite, SurveyedSuite) else planned
+        departures = [*_departures(run, suite, own), *_selection(planned, profile)]
+        described[name] = SuiteInfo(
+            domain_weights=suite.domain_weights,
+            has_final_score=suite.has_final_score,
+            departures=list(dict.fromkeys(departures)),
+            cases=len(planned | profile),
+        )
+    return described
+
+
+def _selection(planned: set[str], profile: set[str]) -> Iterator[str]:
+    if profile - planned:
+        yield f"{len(planned & profile)} of the profile's {counted(len(profile), 'case')}"
+    if others := planned - profile:
+        yield f"{counted(len(others), 'case')} from outside the profile"
+
+
+def _departures(run: Run, suite: Suite, plan: Sequence[PlannedTrial]) -> Iterator[str]:
+    yield from (said for one in plan if one.case.suite for said in one.case.suite.departures)
+    is_replay = run.options.run.replay  # Its recordings say how many trials there are.
+    trials = max(one.number for one in plan) if is_replay else run.options.trials_for(suite)
+    if trials != suite.trials:
+        yield f"{counted(trials, 'trial')} a case, not {suite.trials}"
+    if not any(one.is_judged for one in plan):
+        return
+    settings = run.options.settings
+    judge = run.judge_for(settings, suite, is_live=False)
+    if judge and (own := suite.judge.get("model")) and judge.model != own:
+        yield f"judged by {judge.model}, not {own}"
+    if (repeats := run.judge_repeats(settings, suite)) != suite.judge_repeats:
+        yield f"judged {counted(repeats, 'time')}, not {suite.judge_repeats}"

@@ -6,23 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.treatment import Unproved
-from pytest_openclaw.errors import InputError, NotRun, OpenClawError, TrialError
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.results.record import Manifest, Record
+from pytest_openclaw.core.editions import describe_edition, how_to_choose
+from pytest_openclaw.core.errors import InputError, NotRun, OpenClawError, TrialError, Unproved
+from pytest_openclaw.core.record import Manifest, Record
+from pytest_openclaw.core.text import suggestion
+from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.results.store import Store
-from pytest_openclaw.run.contestants import Contestant, plain_label
+from pytest_openclaw.run.history import StoredTrial
 from pytest_openclaw.run.identity import task_fingerprint
 from pytest_openclaw.run.judging import Judge
 from pytest_openclaw.run.options import Options, parse_options
-from pytest_openclaw.run.reuse import Stored
-from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.run.session import Attempts, Session
+from pytest_openclaw.run.settings import Contestant, Settings, plain_label
 from pytest_openclaw.run.trial import Trial
-from pytest_openclaw.runtime.session import Attempts, Session
-from pytest_openclaw.sandbox.backend import Backend, Built
-from pytest_openclaw.text import suggestion
-from pytest_openclaw.variants.edition import describe_edition, how_to_choose
+from pytest_openclaw.sandbox.backend import Backend, BuiltImage
+from pytest_openclaw.sandbox.scripts import CodeRunner
 
 
 def find_run(store: Store, name: str) -> Manifest:
@@ -104,7 +102,7 @@ class Regrading(Trial):
         assert source
         if not (record := source.record(slot)):
             raise NotRun("the stored run did not finish it")
-        self._settings, self._stored = settings, Stored(record, source, slot)
+        self._settings, self._stored = settings, StoredTrial(record, source, slot)
         prints = record.fingerprints
         if prints and prints.task != task_fingerprint(self.case):
             raise NotRun("its prompt or files have changed since, so it has to be run again")
@@ -141,7 +139,7 @@ class Regrading(Trial):
             version = where.openclaw_version or settings.version
             settings = settings.model_copy(update={"image": where.image, "version": version})
         if where.built_image:
-            built = Built(where.built_image, where.image_digest or "", tuple(where.packages))
+            built = BuiltImage(where.built_image, where.image_digest or "", tuple(where.packages))
 
         def agent() -> Agent:
             own = self.case.agent

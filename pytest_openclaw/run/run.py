@@ -7,34 +7,32 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent, load_agent
-from pytest_openclaw.cases.check_mistakes import refuse_mistaken_checks
-from pytest_openclaw.cases.model import Case
-from pytest_openclaw.cases.suite import Suite
-from pytest_openclaw.errors import InputError, NotRun
-from pytest_openclaw.inputs.document import located
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.catalog import Listing, check_key, look_up
-from pytest_openclaw.relay.endpoint import OPENROUTER_KEY_ENV, Endpoint
-from pytest_openclaw.relay.ledger import DEFAULT_BUDGET, Ledger
-from pytest_openclaw.results.record import Manifest
-from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
-from pytest_openclaw.run.backends import Backends
-from pytest_openclaw.run.contestants import DEFAULT_AGENT, REFERENCE, Contestant
-from pytest_openclaw.run.options import Options
-from pytest_openclaw.run.programs import BROWSER
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.run.setup import Planned, Setup, variable_names
-from pytest_openclaw.runtime.config import reserved_setting
-from pytest_openclaw.runtime.conversation import without_own_tools
-from pytest_openclaw.runtime.gateway_needs import (
+from pytest_openclaw.cases.case import Case, Suite
+from pytest_openclaw.cases.mistakes import (
     check_case_can_have_tools,
     check_case_needs_no_gateway,
+    refuse_mistaken_checks,
 )
-from pytest_openclaw.runtime.pool import Pool
-from pytest_openclaw.runtime.versions import check_support
-from pytest_openclaw.secrets import MASK, Secrets, is_plain_words, looks_secret
-from pytest_openclaw.text import digest, printable
-from pytest_openclaw.variants.edition import SEED_LENGTH, SEED_VARIABLE
+from pytest_openclaw.core.editions import SEED_LENGTH, SEED_VARIABLE
+from pytest_openclaw.core.errors import InputError, NotRun
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.core.parsing import located
+from pytest_openclaw.core.record import Manifest
+from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words, looks_secret
+from pytest_openclaw.core.text import digest, printable
+from pytest_openclaw.network.catalog import CatalogEntry, check_key, look_up
+from pytest_openclaw.network.endpoint import OPENROUTER_KEY_ENV, Endpoint
+from pytest_openclaw.network.ledger import DEFAULT_BUDGET, Ledger
+from pytest_openclaw.openclaw.config import reserved_setting
+from pytest_openclaw.openclaw.conversation import without_own_tools
+from pytest_openclaw.openclaw.pool import InstancePool
+from pytest_openclaw.openclaw.versions import check_support
+from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
+from pytest_openclaw.run.backends import Backends
+from pytest_openclaw.run.options import Options
+from pytest_openclaw.run.settings import DEFAULT_AGENT, REFERENCE, Contestant, Settings
+from pytest_openclaw.run.setup import PlannedTrial, TrialSpec, variable_names
+from pytest_openclaw.sandbox.sandbox import BROWSER
 
 SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
 
@@ -72,8 +70,8 @@ class Run:
             may_build=not options.run.dry,
             is_version_given="version" in options.settings.model_fields_set,
         )
-        self.pool = Pool(workers=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
-        self.next_up: Planned | None = None
+        self.pool = InstancePool(workers=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+        self.next_up: PlannedTrial | None = None
         """The trial that this process will run after the present one."""
         self.budget = None if options.run.is_uncapped else options.run.budget or DEFAULT_BUDGET
         self._has_default_budget = not options.run.budget
@@ -81,7 +79,7 @@ class Run:
         self._notify = notify
         self._keeps_files = keeps_files
         self._agents: dict[str, Agent] = {}
-        self._listings: dict[str, Listing | InputError] = {}
+        self._listings: dict[str, CatalogEntry | InputError] = {}
         self._warned: set[str] = set()
         self._keys: dict[str, str] = {}
         for endpoint in (*options.contestants, options.default_judge):
@@ -134,7 +132,7 @@ class Run:
         is_default = settings.judge_repeats == 1 and not is_given
         return suite.judge_repeats if suite and is_default else settings.judge_repeats
 
-    def resolve(self, endpoint: SomeEndpoint) -> tuple[SomeEndpoint, Listing]:
+    def resolve(self, endpoint: SomeEndpoint) -> tuple[SomeEndpoint, CatalogEntry]:
         """The endpoint with its catalog's id and prices, or an InputError that says why not."""
         self._know_key(endpoint.key_variable)
         listing = self._listing(endpoint)
@@ -152,12 +150,12 @@ class Run:
 
     def setup(
         self,
-        planned: Planned,
+        planned: PlannedTrial,
         contestant: Contestant,
         agent: Agent,
         settings: Settings,
         fragment: Mapping[str, Any],
-    ) -> Setup:
+    ) -> TrialSpec:
         """Raise NotRun when the trial lacks something that it needs."""
         case, is_live = planned.case, contestant.is_live
         if case.skip:
@@ -173,7 +171,7 @@ class Run:
         if reserved := reserved_setting(fragment):
             raise InputError(reserved[1])
         fragment = fragment if case.openclaw_tools else without_own_tools(fragment)
-        listing = Listing(model=contestant.model)
+        listing = CatalogEntry(model=contestant.model)
         if is_live:
             contestant, listing = self.resolve(contestant)
         traits = contestant.traits(listing)
@@ -195,11 +193,11 @@ class Run:
         if case.treatment:
             lacking = partial(self.backends.missing, backend)
             case.treatment.check_sandbox(lacking, variable_names(case, agent), fragment)
-        return Setup(
+        return TrialSpec(
             case, contestant, listing, traits, agent, settings, fragment, backend, planned.number
         )
 
-    def default_setup(self, planned: Planned) -> Setup:
+    def default_setup(self, planned: PlannedTrial) -> TrialSpec:
         """What it gets when no fixture is redefined."""
         agent = self.agent_for(planned.case, planned.contestant)
         return self.setup(planned, planned.contestant, agent, self.options.settings, agent.config)
@@ -228,23 +226,23 @@ class Run:
             if looks_secret(name, value):
                 self.secrets.add(value)
 
-    def _listing(self, endpoint: Endpoint) -> Listing:
+    def _listing(self, endpoint: Endpoint) -> CatalogEntry:
         key = digest(endpoint.base_url, endpoint.model, endpoint.key_variable, endpoint.catalog)
         if key not in self._listings:
             # Kept with the run, so that all its workers go by the same answer.
             file = self.folder.path / "catalog" / f"{key[:16]}.json"
             try:
-                self._listings[key] = read_model(file, Listing) or self._ask(endpoint)
+                self._listings[key] = read_model(file, CatalogEntry) or self._ask(endpoint)
             except InputError as error:
                 self._listings[key] = error
-            if isinstance(listing := self._listings[key], Listing) and self._keeps_files:
+            if isinstance(listing := self._listings[key], CatalogEntry) and self._keeps_files:
                 with suppress(OSError):
                     write_model(file, listing)
         if isinstance(found := self._listings[key], InputError):
             raise found
         return found
 
-    def _ask(self, endpoint: Endpoint) -> Listing:
+    def _ask(self, endpoint: Endpoint) -> CatalogEntry:
         # A dry run calls no model, so it can price a run for someone who has no key yet.
         has_key = bool(self._keys.get(endpoint.key_variable or ""))
         needs_key = has_key or not self.options.run.dry

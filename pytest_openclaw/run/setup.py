@@ -1,37 +1,39 @@
 """Everything that one trial is run with, settled before it starts."""
 
+import asyncio
 import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.director import Director
-from pytest_openclaw.cases.model import Case
-from pytest_openclaw.cases.private import is_in_private_folder
-from pytest_openclaw.cron.lister import JobLister
-from pytest_openclaw.relay.caller import Caller
-from pytest_openclaw.relay.catalog import Listing
-from pytest_openclaw.relay.ledger import Account
-from pytest_openclaw.relay.provider import Provider
-from pytest_openclaw.relay.script import Script
-from pytest_openclaw.relay.traffic import Limits, Scene, Source
-from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Environment, Slot
-from pytest_openclaw.run.contestants import NOOP, REFERENCE, Contestant
+from pytest_openclaw.cases.case import Case, is_in_private_folder
+from pytest_openclaw.cases.extension import Director, Stage
+from pytest_openclaw.core.errors import NotRun, TransientError
+from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Environment, Slot
+from pytest_openclaw.core.trajectory import Limits
+from pytest_openclaw.core.workspace import Tree, below
+from pytest_openclaw.network.catalog import CatalogEntry
+from pytest_openclaw.network.ledger import Account
+from pytest_openclaw.network.provider import LiveModel, ProviderClient
+from pytest_openclaw.network.relay import AttemptContext, ModelSource
+from pytest_openclaw.network.script import ScriptedModel
+from pytest_openclaw.openclaw.config import ModelConfig
+from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, is_openclaws_own
+from pytest_openclaw.openclaw.gateway import GatewayDriver
+from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
+from pytest_openclaw.openclaw.reset import LOADED
+from pytest_openclaw.run.attempt import AttemptSpec
 from pytest_openclaw.run.identity import HARNESS_VERSION, lists_jobs
-from pytest_openclaw.run.settings import Settings, stall_seconds
-from pytest_openclaw.runtime.brief import Brief
-from pytest_openclaw.runtime.config import ModelTraits
-from pytest_openclaw.runtime.instance import Blueprint, not_empty
-from pytest_openclaw.runtime.reset import LOADED
+from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant, Settings, stall_seconds
 from pytest_openclaw.sandbox.backend import Backend
-from pytest_openclaw.workspace.tree import Tree, below
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedTrial:
     """A trial as collected, before any fixture has had its say."""
 
     test: str
@@ -75,11 +77,11 @@ def variable_names(case: Case, agent: Agent) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Setup:
+class TrialSpec:
     case: Case
     contestant: Contestant
-    listing: Listing
-    traits: ModelTraits
+    listing: CatalogEntry
+    traits: ModelConfig
     agent: Agent
     settings: Settings
     fragment: Mapping[str, Any]
@@ -149,8 +151,8 @@ class Setup:
             harness_version=HARNESS_VERSION,
         )
 
-    def blueprint(self, seed: Tree) -> Blueprint:
-        return Blueprint(
+    def blueprint(self, seed: Tree) -> InstanceSpec:
+        return InstanceSpec(
             backend=self.backend,
             driver=self.settings.driver if self.director.needs_openclaw else None,
             model=self.traits,
@@ -160,16 +162,16 @@ class Setup:
             loaded=below(seed, *LOADED),
         )
 
-    def brief(self, seed: Tree, account: Account, notify: Callable[[str], None]) -> Brief:
-        def source(scene: Scene) -> Source:
+    def brief(self, seed: Tree, account: Account, notify: Callable[[str], None]) -> AttemptSpec:
+        def source(scene: AttemptContext) -> ModelSource:
             if self.contestant.is_live:
-                caller = Caller(self.contestant, account, notify)
-                return Provider(caller, stall_seconds(self.settings))
-            return Script(
+                caller = ProviderClient(self.contestant, account, notify)
+                return LiveModel(caller, stall_seconds(self.settings))
+            return ScriptedModel(
                 self.case.reference if self.contestant.model == REFERENCE else (), scene.fill_in
             )
 
-        return Brief(
+        return AttemptSpec(
             blueprint=self.blueprint(seed),
             seed=not_empty(seed),
             site=self.case.read_site(),
@@ -187,3 +189,48 @@ class Setup:
             tools=self.case.tools,
             case_folder=self.case.path.parent,
         )
+
+
+# Asking a trial's gateway for its jobs.
+
+_SECONDS = 60
+
+
+class JobLister(Director):
+    async def end(self, stage: Stage) -> None:
+        try:
+            entries = await asyncio.wait_for(_entries(gateway_of(stage)), _SECONDS)
+        except TimeoutError:
+            raise TransientError(f"OpenClaw did not list its jobs in {_SECONDS} s.") from None
+        jobs = [_job(entry) for entry in entries if not is_openclaws_own(entry)]
+        listing = JobListing(at=datetime.now(UTC).replace(microsecond=0), jobs=jobs)
+        stage.probes[PROBE] = listing.model_dump(mode="json")
+
+
+async def _entries(gateway: GatewayDriver) -> list[dict[str, Any]]:
+    page = await gateway.call("cron.list", includeDisabled=True)
+    entries = list(page["jobs"])
+    while page.get("hasMore") and page["jobs"]:
+        page = await gateway.call("cron.list", includeDisabled=True, offset=len(entries))
+        entries += page["jobs"]
+    return entries
+
+
+def _job(entry: dict[str, Any]) -> ListedJob:
+    payload = entry.get("payload") or {}
+    said = [payload.get(key) for key in ("message", "text", "script")]
+    return ListedJob(
+        name=entry.get("name") or "",
+        message=" ".join(filter(None, [*said, *payload.get("argv", ())])),
+        enabled=entry.get("enabled", True),
+        schedule=entry["schedule"],
+    )
+
+
+# The gateway behind a stage.
+
+
+def gateway_of(stage: Stage) -> GatewayDriver:
+    if not isinstance(stage.instance.driver, GatewayDriver):
+        raise NotRun("hooks and jobs need a gateway, which --openclaw-driver=cli does not start")
+    return stage.instance.driver

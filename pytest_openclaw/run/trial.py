@@ -1,39 +1,37 @@
 """One trial, from its fixtures to its record."""
 
+import json
 import os
+import shutil
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.rubric import Rubric
-from pytest_openclaw.cases.treatment import Unproved
-from pytest_openclaw.errors import NotRun, OpenClawError, TrialError
+from pytest_openclaw.core.errors import NotRun, OpenClawError, TrialError, Unproved
+from pytest_openclaw.core.evidence import Evidence, EvidenceLost
+from pytest_openclaw.core.grade import CheckResult, Grade, Verdict
+from pytest_openclaw.core.record import Record
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.text import map_strings, printable
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.evidence import Evidence, EvidenceLost
-from pytest_openclaw.grading.grade import CheckResult, Grade, guards_broken, run_checks, score
-from pytest_openclaw.grading.verdict import Verdict
-from pytest_openclaw.replay.player import Diverged
-from pytest_openclaw.results.evidence_files import load_attempts
+from pytest_openclaw.grading.judge_request import Rubric
+from pytest_openclaw.grading.scoring import guards_broken, run_checks, score
 from pytest_openclaw.results.identity import FROM_A_FIXTURE
-from pytest_openclaw.results.record import Record
-from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.results.store import attempt_folder, load_attempts, save_evidence, write_whole
+from pytest_openclaw.run.execution import Performance
+from pytest_openclaw.run.history import StoredTrial, matching, stored_trials
 from pytest_openclaw.run.identity import as_graded
-from pytest_openclaw.run.judging import Judge, Panel
-from pytest_openclaw.run.performance import Performance
-from pytest_openclaw.run.reuse import Stored, matching, stored_trials
+from pytest_openclaw.run.judging import Judge, TrialJudge
+from pytest_openclaw.run.replay import Diverged, Recorder, Replay
 from pytest_openclaw.run.run import Run, require_a_scorer
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.run.setup import Planned, case_info, contestant_info
-from pytest_openclaw.run.tape import Recorder, Replay
-from pytest_openclaw.run.trial_files import TrialFiles
-from pytest_openclaw.runtime.session import Session
-from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.text import printable
+from pytest_openclaw.run.session import Session
+from pytest_openclaw.run.settings import Contestant, Settings
+from pytest_openclaw.run.setup import PlannedTrial, case_info, contestant_info
+from pytest_openclaw.sandbox.scripts import CodeRunner
 
 _CUT_NOTE = "The judge did not see all of the evidence:"
 _PLACE = {"label", "arm"}
@@ -41,7 +39,7 @@ _UNGRADED = {"outcome": "error", "reason": "The run ended before it was graded."
 
 
 class Trial:
-    def __init__(self, run: Run, planned: Planned) -> None:
+    def __init__(self, run: Run, planned: PlannedTrial) -> None:
         self.run = run
         self.planned = planned
         self.case = planned.case
@@ -58,7 +56,7 @@ class Trial:
         self._files = TrialFiles(run, planned, lambda: self.secrets)
         self.folder = self._files.folder
         self._agent: Performance | None = None
-        self._panel: Panel | None = None
+        self._panel: TrialJudge | None = None
         self._evidence: Evidence | None = None
         self._given_up: list[Evidence] = []
         """What each attempt that met a fault left."""
@@ -89,7 +87,7 @@ class Trial:
 
     def judge(self, settings: Settings) -> Judge:
         who, tape = self.record.contestant, self._agent.tape if self._agent else None
-        self._panel = Panel(
+        self._panel = TrialJudge(
             self.run,
             settings,
             self.planned.test,
@@ -174,7 +172,7 @@ class Trial:
             self._files.save_evidence(left)
             self.record.has_evidence = not self._agent.attempts.error
 
-    def _is_usable(self, stored: Stored, code: CodeRunner) -> bool:
+    def _is_usable(self, stored: StoredTrial, code: CodeRunner) -> bool:
         """One that ended in a fault has a score only as long as one of its guards is broken."""
         attempts = stored.record.attempts
         if not (attempts and attempts[-1].error):
@@ -187,7 +185,7 @@ class Trial:
         subject = Subject(evidence, case.path.parent, code)
         return [] if case.suite else guards_broken(case.checks, case.path, subject)
 
-    def _adopt(self, stored: Stored) -> bool:
+    def _adopt(self, stored: StoredTrial) -> bool:
         """Take over a stored trial's evidence, unless it is damaged."""
         attempts = stored.record.attempts
         if not (left := load_attempts(stored.folder, len(attempts))):
@@ -271,7 +269,7 @@ class Trial:
             return self._take_verdicts(same)[0]
         return self._panel.assess(rubric, checks)
 
-    def _earlier_grades(self) -> list[Stored]:
+    def _earlier_grades(self) -> list[StoredTrial]:
         """Of this very evidence."""
         runs = self.run.earlier_runs if self.record.reused_from else []
         stored = stored_trials(runs, self.planned.slot)
@@ -293,7 +291,7 @@ class Trial:
         moved = [result.model_copy(update={"line": check.line}) for result, check in pairs]
         return [*moved, *results[len(moved) :]]
 
-    def _take_verdicts(self, stored: Stored) -> list[Verdict]:
+    def _take_verdicts(self, stored: StoredTrial) -> list[Verdict]:
         assert stored.record.grade
         self.record.judging = stored.record.judging
         self._files.copy_judging(stored)
@@ -346,3 +344,53 @@ class Trial:
             self._agent.tape.save(
                 self._agent.attempts.made[index], self.record.grade, self._agent.fingerprints
             )
+
+
+# Writing one trial's folder.
+
+_JUDGE_FILE = "judge.json"
+
+
+class TrialFiles:
+    def __init__(self, run: Run, planned: PlannedTrial, secrets: Callable[[], Secrets]) -> None:
+        self.folder = run.folder.trial(planned.slot)
+        self._run, self._planned, self._secrets = run, planned, secrets
+
+    def save_evidence(self, attempts: Sequence[Evidence]) -> None:
+        key_paths = self._planned.case.key_paths
+        with self._writing():
+            for number, evidence in enumerate(attempts[:-1], start=1):
+                save_evidence(attempt_folder(self.folder, number), evidence, key_paths)
+            save_evidence(self.folder, attempts[-1], key_paths)
+
+    def copy_evidence(self, stored: StoredTrial) -> None:
+        without_grade = shutil.ignore_patterns("trial.json", _JUDGE_FILE)
+        with self._writing():
+            shutil.copytree(stored.folder, self.folder, ignore=without_grade, dirs_exist_ok=True)
+
+    def save_judging(self, exchanges: list[dict[str, Any]]) -> None:
+        content = {
+            "format_version": 1,
+            "exchanges": map_strings(exchanges, self._secrets().scrub),
+        }
+        with self._writing():
+            write_whole(self.folder / _JUDGE_FILE, json.dumps(content, indent=2) + "\n")
+
+    def copy_judging(self, stored: StoredTrial) -> None:
+        if (exchanges := stored.folder / _JUDGE_FILE).exists():
+            with self._writing():
+                shutil.copy(exchanges, self.folder)
+
+    def save_record(self, record: Record) -> None:
+        with self._writing():
+            self._run.folder.save_record(self._planned.slot, self._secrets().scrub_model(record))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """After a failure, every later trial would be paid for and lost too, so the run stops."""
+        try:
+            yield
+        except OSError as error:
+            reason = f"Cannot write results to {self._run.store.path}: {error.strerror or error}."
+            self._run.ledger.stop(reason)
+            raise TrialError(reason) from None

@@ -1,6 +1,7 @@
 """What a kind of sandbox has to provide."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ def layout_variable(root: str, workspace: str, *, is_container: bool) -> dict[st
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltImage:
     """An image that was made here, on top of the one that has a name."""
 
     id: str
@@ -41,7 +42,7 @@ class Backend(Protocol):
         """What would run: the image's digest or, if built, its id; or the local version."""
 
     @property
-    def built(self) -> Built | None: ...
+    def built(self) -> BuiltImage | None: ...
 
     @property
     def openclaw(self) -> list[str]:
@@ -60,3 +61,16 @@ class Backend(Protocol):
         """Chromium's own sandbox starts neither as root nor without capabilities."""
 
     def launch(self, *, network: bool) -> Process: ...
+
+
+# OpenClaw's version numbers, which are dates.
+
+Release = tuple[int, ...]
+
+_NEWEST: Release = (9999,)
+
+
+def release_of(version: str) -> Release:
+    """A form that sorts by age. A version that cannot be read is taken for a new one."""
+    found = re.match(r"(\d{4})\.(\d+)\.(\d+)", version)
+    return tuple(map(int, found.groups())) if found else _NEWEST

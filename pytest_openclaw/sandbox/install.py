@@ -15,10 +15,9 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.sandbox.backend import Progress
-from pytest_openclaw.sandbox.release import release_of
-from pytest_openclaw.text import printable
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.text import printable
+from pytest_openclaw.sandbox.backend import Progress, release_of
 
 NODE_VERSION = "24.19.0"
 ENTRY = "node_modules/openclaw/openclaw.mjs"

@@ -9,16 +9,21 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.sandbox.backend import SUPERVISOR, Progress, SandboxKind, layout_variable
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.text import one_line
+from pytest_openclaw.sandbox.backend import (
+    SUPERVISOR,
+    Progress,
+    SandboxKind,
+    layout_variable,
+    release_of,
+)
 from pytest_openclaw.sandbox.install import (
     cache_folder,
     install_node,
     install_openclaw,
     with_on_path,
 )
-from pytest_openclaw.sandbox.release import release_of
-from pytest_openclaw.text import one_line
 
 _END_SECONDS = 30
 

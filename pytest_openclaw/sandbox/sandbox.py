@@ -7,15 +7,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pytest_openclaw.errors import TransientError
+from pytest_openclaw.core.errors import TransientError
+from pytest_openclaw.core.text import one_line
+from pytest_openclaw.core.workspace import Entry, Gaps, Tree, changed_paths
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.capacity import Machine
-from pytest_openclaw.sandbox.channel import Channel, Header, Process
-from pytest_openclaw.sandbox.snapshot import take_snapshot
-from pytest_openclaw.sandbox.stock import Stock
-from pytest_openclaw.sandbox.tunnel import Tunnel
-from pytest_openclaw.text import one_line
-from pytest_openclaw.workspace.tree import Entry, Gaps, Tree, changed_paths
+from pytest_openclaw.sandbox.channel import Channel, Header, Process, Tunnel
+from pytest_openclaw.sandbox.snapshot import Inventory, take_snapshot
 
 MAX_OUTPUT_BYTES = 2**20
 QUIET_BROWSER = ("--disable-background-networking", "--disable-component-update")
@@ -53,7 +51,7 @@ exec node -e '
 
 
 @dataclass(frozen=True)
-class Completed:
+class CommandResult:
     code: int
     stdout: str
     stderr: str
@@ -70,7 +68,7 @@ class Sandbox:
         self._process = process
         self._channel = Channel(process, self._receive)
         self.tunnel = Tunnel(self._channel)
-        self.stock = Stock(self._channel)
+        self.stock = Inventory(self._channel)
         self._log = bytearray()
         self._service_exit: str | None = None
 
@@ -99,13 +97,13 @@ class Sandbox:
     async def run(
         self, argv: Sequence[str], *, seconds: float = 60, env: Mapping[str, str] | None = None,
         cwd: str | None = None, limit: int = MAX_OUTPUT_BYTES, last_words: str | None = None,
-    ) -> Completed:  # fmt: skip
+    ) -> CommandResult:  # fmt: skip
         """A program that stays on after it has printed the pattern `last_words` is ended."""
         reply, _ = await self._channel.ask(
             "run", argv=argv, cwd=cwd or "/", env=env, seconds=seconds, limit=limit,
             lastWords=last_words,
         )  # fmt: skip
-        return Completed(
+        return CommandResult(
             reply["code"], reply["stdout"], reply["stderr"], reply["timedOut"], reply["cut"]
         )
 
@@ -227,3 +225,21 @@ class Sandbox:
             self._service_exit = str(header["status"])
         else:
             self.tunnel.receive(header, body)
+
+
+# Looking in a sandbox for the programs that a trial needs.
+
+BROWSER = "Chromium"
+
+
+async def find_missing(backend: Backend, programs: Sequence[str]) -> list[str]:
+    sandbox = await Sandbox.start(backend, network=False)
+    try:
+        missing = await sandbox.missing_programs([name for name in programs if name != BROWSER])
+        if BROWSER in programs and not (browser := await sandbox.find_browser()):
+            missing.append(BROWSER)
+        elif BROWSER in programs and browser and (problem := await sandbox.try_browser(browser)):
+            missing.append(f"a {BROWSER} that starts ({problem})")
+        return missing
+    finally:
+        await sandbox.close()

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft7Validator
 
-from pytest_openclaw.authoring.starter import SCHEMA
 from pytest_openclaw.cases.recognise import CASE_KEYS
-from pytest_openclaw.inputs.document import parse_document
-from pytest_openclaw.inputs.schema import as_data
+from pytest_openclaw.core.parsing import parse_document
+from pytest_openclaw.core.schema import as_data
+from pytest_openclaw.extensions.authoring import SCHEMA
 from support.case_schema import as_published
 from support.manual import examples
 from support.project import CHECKOUT

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.authoring.reference import moves_of, with_reference
-from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.cli import init, main
+from pytest_openclaw.core.parsing import parse_document
+from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Record
+from pytest_openclaw.core.schema import as_data
+from pytest_openclaw.core.trajectory import ModelCall, Trajectory, Turn
+from pytest_openclaw.extensions.authoring import moves_of, with_reference
 from pytest_openclaw.grading.checks import BUILT_IN
-from pytest_openclaw.inputs.document import parse_document
-from pytest_openclaw.inputs.schema import as_data
-from pytest_openclaw.relay.script import Move
-from pytest_openclaw.relay.trajectory import ModelCall, Trajectory, Turn
-from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Record
+from pytest_openclaw.network.script import Move
 from pytest_openclaw.results.store import write_model
 from support.collecting import Collecting
 from support.evidence import call

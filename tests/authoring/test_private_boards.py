@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_openclaw.reporting.publish import publish_run
-from pytest_openclaw.results.record import CaseInfo
+from pytest_openclaw.core.record import CaseInfo
+from pytest_openclaw.reporting.site import publish_run
 from support.records import record, standings, store_run
 
 WORDS = "quince4417"

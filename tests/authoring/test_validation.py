@@ -4,15 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.experiments.plan import describe_experiment
+from pytest_openclaw.extensions.experiments.experiment import describe_experiment
+from pytest_openclaw.extensions.validation.damage import damage
+from pytest_openclaw.extensions.validation.edits import figures_in, with_wrong
+from pytest_openclaw.extensions.validation.findings import MutationResult, ValidationResult, summary
+from pytest_openclaw.extensions.validation.trial import CachedGrader, CaseValidator
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.run.run import require_a_scorer
-from pytest_openclaw.validating.damage import damage
-from pytest_openclaw.validating.examination import Examination
-from pytest_openclaw.validating.figures import figures_in, with_wrong
-from pytest_openclaw.validating.findings import Findings, Tried, summary
-from pytest_openclaw.validating.marker import Marker
+from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.collecting import Collecting, loaded, refusal
 from support.evidence import call, evidence
 from support.manual import examples
@@ -38,8 +37,8 @@ def project(pytester):
 
 def examined(project, text, left=None, *, start=START, play=None, **options):
     case, left = loaded(project, start + text), left or evidence(LEFT, seed=GIVEN)
-    marker = Marker(case, Subject(left, case.path.parent, CodeRunner(None, False)))
-    return Examination(case, left, marker.grade(left), marker, play, **options).findings()
+    marker = CachedGrader(case, Subject(left, case.path.parent, CodeRunner(None, False)))
+    return CaseValidator(case, left, marker.grade(left), marker, play, **options).findings()
 
 
 def survivors(found):
@@ -127,8 +126,8 @@ def test_a_guard_on_the_reply_is_broken_beside_a_tool_call(project):
 def test_a_result_that_cannot_be_damaged_is_named(project):
     left = evidence(GIVEN, seed=GIVEN, reply="Pears.")
     case = loaded(project, START + "checks: [{reply: true, contains: Pears}]", "core/bare")
-    marker = Marker(case, Subject(left, case.path.parent, None))
-    found = Examination(case, left, marker.grade(left), marker, None).findings()
+    marker = CachedGrader(case, Subject(left, case.path.parent, None))
+    found = CaseValidator(case, left, marker.grade(left), marker, None).findings()
     assert list(summary([found], 0))[-1].startswith("No damage could be made for core/bare")
 
 
@@ -270,9 +269,10 @@ def test_where_only_a_judge_can_score_the_reference_still_has_to_keep_the_guards
 
 def test_a_share_is_never_rounded_up():
     tried = [
-        Tried(kind="a step dropped", name="x", detail="", is_caught=n > 100) for n in range(2001)
+        MutationResult(kind="a step dropped", name="x", detail="", is_caught=n > 100)
+        for n in range(2001)
     ]
-    found = Findings(case="a", has_reference=True, is_judged=False, damage=tried)
+    found = ValidationResult(case="a", has_reference=True, is_judged=False, damage=tried)
     assert "  a step dropped: 1900 of 2001 caught (94.9%)" in summary([found], 0)
 
 

@@ -6,10 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_openclaw import OpenClawClient
-from pytest_openclaw.client.choices import Sampling
-from pytest_openclaw.client.message import Message
-from pytest_openclaw.client.sessions import Sessions
-from pytest_openclaw.runtime.history import read_history
+from pytest_openclaw.client.messages import ClientMessage, SessionRegistry
+from pytest_openclaw.client.settings import Sampling
+from pytest_openclaw.openclaw.conversation import read_history
 
 HI = {"role": "user", "content": "Hi"}
 
@@ -20,7 +19,7 @@ def calling(id, text=""):
 
 
 async def session_for(sessions, history, answer):
-    message = Message.read("", {"messages": history}, Sampling())
+    message = ClientMessage.read("", {"messages": history}, Sampling())
     async with sessions.hold("main", message, None) as session:
         session.history = [*history, answer]
         session.with_tools.history = [*read_history(history)[1], answer]
@@ -35,7 +34,7 @@ def test_of_two_conversations_that_say_the_same_each_goes_on_as_itself(by):
         return [{"role": "system", "content": name}, HI, {"role": "assistant", "content": "Yes?"}]
 
     async def main():
-        sessions, begun = Sessions(), []
+        sessions, begun = SessionRegistry(), []
         for name in "ab":
             history = conversation(name)
             place = [one["role"] for one in history].index("assistant")

@@ -14,7 +14,7 @@ from pytest_openclaw import (
     OpenClawClient,
     OpenClawCLIManager,
 )
-from pytest_openclaw.client.profile import Profile
+from pytest_openclaw.client.settings import InstallationCopy
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.install import install_openclaw
 from pytest_openclaw.sandbox.local import find_binary
@@ -213,7 +213,7 @@ def test_a_config_needs_no_state_and_a_state_folder_need_not_exist(monkeypatch, 
         "{tools: {deny: ['exec']}, agents: {list: [{id: 'a'}, {id: 'b', default: true}]}}"
     )
     monkeypatch.setenv("OPENCLAW_STATE_DIR", str(tmp_path / "new"))
-    profile = Profile.from_environment()
+    profile = InstallationCopy.from_environment()
     assert [profile.choose_agent(name) for name in (None, "a")] == ["b", "a"]
     assert profile.copy("a").fragment == {"tools": {"deny": ["exec"]}}
     with pytest.raises(BadInput, match=r'no agent "c". The agents are: a, b'):

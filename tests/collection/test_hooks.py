@@ -5,8 +5,8 @@ import json
 import pytest
 
 from pytest_openclaw import Subject
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.workspace.tree import Entry
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.workspace import Entry
 from support.manual import examples
 
 KIND, FORMAT, NOTIFIED = examples("extending.md", "python")

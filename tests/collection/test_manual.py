@@ -7,11 +7,11 @@ import pytest
 from pytest_openclaw import Agent, Contestant, Settings
 from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.cases.recognise import CASE_KEYS
-from pytest_openclaw.inputs.document import MAX_BYTES, MAX_DEPTH, MAX_VALUES
+from pytest_openclaw.core.parsing import MAX_BYTES, MAX_DEPTH, MAX_VALUES
+from pytest_openclaw.core.workspace import MAX_ENTRIES, MAX_FILE_BYTES, MAX_TOTAL_BYTES
 from pytest_openclaw.plugin import hooks
 from pytest_openclaw.plugin.options import OPTIONS
-from pytest_openclaw.run.contestants import read_contestants
-from pytest_openclaw.workspace.tree import MAX_ENTRIES, MAX_FILE_BYTES, MAX_TOTAL_BYTES
+from pytest_openclaw.run.settings import read_contestants
 from support.collecting import loaded
 from support.manual import examples, page
 

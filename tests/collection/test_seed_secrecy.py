@@ -2,11 +2,11 @@
 
 import pytest
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.cases.variants import make_variants
+from pytest_openclaw.core.editions import edition_of
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.run.pins import _digest
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.standing import _digest
-from pytest_openclaw.variants.edition import edition_of
-from pytest_openclaw.variants.make import make_variants
 from support.collecting import loaded
 from support.project import SIMPLE_CASE
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from pytest_openclaw.plugin.state import SPLIT
-from pytest_openclaw.run.history import History
+from pytest_openclaw.run.history import RunHistory
 
 MODELS = ("--model=acme/a,acme/b", "--trials=2")
 
@@ -47,7 +47,7 @@ def test_neither_order_nor_more_models_or_trials_move_a_trial(suite):
 )
 def test_what_is_left_of_the_budget_is_divided_by_paid_trials(suite, gone, caps):
     runs = [suite.collect("cases", "--model=a/b,noop", f"--openclaw-shard={n}/3") for n in "123"]
-    history = History(budget=20, spent_by_all_shards=gone)
+    history = RunHistory(budget=20, spent_by_all_shards=gone)
     assert [run.config.stash[SPLIT].cap(history) for run in runs] == pytest.approx(caps)
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_openclaw.cases.suite import Suite
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.cases.case import Suite
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.results.store import write_model
+from pytest_openclaw.run.pins import pins_for
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.standing import pins_for
 from support.collecting import JUDGED_CASE
 from support.project import SIMPLE_CASE
 from support.records import record, store_run

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_openclaw.cases import variants as make
+from pytest_openclaw.cases.placeholders import PlaceholderFiller, read_values
+from pytest_openclaw.cases.variant_main import SteadyRandom, as_json
+from pytest_openclaw.cases.variants import make_variants
 from pytest_openclaw.cli import main
-from pytest_openclaw.inputs.document import Scalar
-from pytest_openclaw.inputs.schema import as_data
+from pytest_openclaw.core.editions import SEED_VARIABLE, edition_of
+from pytest_openclaw.core.parsing import Scalar
+from pytest_openclaw.core.schema import as_data
 from pytest_openclaw.run.setup import case_info
-from pytest_openclaw.variants import make
-from pytest_openclaw.variants.edition import SEED_VARIABLE, edition_of
-from pytest_openclaw.variants.make import make_variants
-from pytest_openclaw.variants.placeholders import Filler, read_values
-from pytest_openclaw.variants.variant_main import SteadyRandom, as_json
 from support.collecting import loaded, refusal
 from support.manual import examples
 from support.project import SIMPLE_CASE
@@ -284,5 +284,5 @@ _DATA = st.recursive(
 @given(_DATA)
 @settings(derandomize=True, max_examples=60, deadline=None)
 def test_a_whole_value_arrives_as_it_was_returned(value):
-    filler = Filler(read_values(as_json({"v": value})), Path("case.yaml"))
+    filler = PlaceholderFiller(read_values(as_json({"v": value})), Path("case.yaml"))
     assert as_data(filler.document(Scalar.at("{{v}}", 1, is_plain=False))) == value

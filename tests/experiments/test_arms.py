@@ -8,15 +8,15 @@ import pytest
 
 import pytest_openclaw.plugin.experimenting  # noqa: F401 (or pytester would import it for each run)
 from pytest_openclaw.cases.agent import Agent, load_agent
-from pytest_openclaw.experiments.modes import MODES
-from pytest_openclaw.experiments.plan import (
+from pytest_openclaw.extensions.experiments.experiment import (
     describe_experiment,
     experiment_signature,
     introduce,
     outline,
     uneven_skips,
 )
-from pytest_openclaw.run.preflight import Forecast
+from pytest_openclaw.extensions.experiments.modes import MODES
+from pytest_openclaw.run.preflight import TrialForecast
 from support.collecting import Collecting
 from support.manual import page
 from support.project import CHECKOUT, SIMPLE_CASE
@@ -183,7 +183,7 @@ def test_what_is_said_before_a_run(project):
     info = describe_experiment(plan, is_smoke=False)
     assert "--trials=4 or more" in list(introduce(info, plan, is_shard=False))[-1]
     assert "        - This must not be so: It burns." in outline(info)
-    forecasts = [Forecast(plan[0], "skip", "it needs jq"), Forecast(plan[1], "run")]
+    forecasts = [TrialForecast(plan[0], "skip", "it needs jq"), TrialForecast(plan[1], "run")]
     assert list(uneven_skips(forecasts)) == ["The arm with_skill cannot run: it needs jq."]
     project.write("jam/notes.md", "New.")
     assert experiment_signature(project.collect("jam").plan) != experiment_signature(plan)

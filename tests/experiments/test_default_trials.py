@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 import pytest_openclaw.plugin.experimenting  # noqa: F401 (or pytester would import it for each run)
-from pytest_openclaw.replay.recording import recording_file
-from pytest_openclaw.results.record import Slot
+from pytest_openclaw.core.record import Slot
+from pytest_openclaw.run.recording import recording_file
 from support.collecting import Collecting
 from support.project import CHECKOUT, SIMPLE_CASE
 from support.skills import SKILL_MD

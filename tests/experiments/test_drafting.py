@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from pytest_openclaw.cli import main
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.experiments.evals_file import read_evals
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.extensions.experiments.evals_file import read_evals
 from support.provider import KEY, answer, first, http_error
 
 MODEL = "acme/writer"

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from pytest_openclaw.core.grade import CriterionScore, Verdict
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.grade import run_checks
-from pytest_openclaw.grading.verdict import CriterionScore, Verdict
+from pytest_openclaw.grading.scoring import run_checks
 from support.collecting import Collecting
 from support.evidence import call, evidence
 from support.project import new_project

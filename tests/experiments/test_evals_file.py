@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.experiments.assertions import AssertionRule
-from pytest_openclaw.experiments.evals import load_evals_file
-from pytest_openclaw.experiments.evals_file import Eval
-from pytest_openclaw.grading.verdict import CriterionScore, Verdict
-from pytest_openclaw.inputs.json_document import read_json
+from pytest_openclaw.core.grade import CriterionScore, Verdict
+from pytest_openclaw.core.parsing import read_json
+from pytest_openclaw.extensions.experiments.evals import AssertionRule, load_evals_file
+from pytest_openclaw.extensions.experiments.evals_file import Eval
 from support.collecting import refusal
 from support.evidence import evidence
 from support.manual import examples, page

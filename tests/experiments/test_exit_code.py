@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pytest_openclaw.plugin.verdict import Referee
+from pytest_openclaw.plugin.gate import VerdictPlugin
 from support.verdicts import Lab
 
 _ENDINGS = {
@@ -25,7 +25,7 @@ def session(lab, folder, *options, more=""):
     class Start:
         def pytest_collection_finish(self, session):
             config = session.config
-            config.pluginmanager.register(Referee(config, lab.store(folder), lab.manifest))
+            config.pluginmanager.register(VerdictPlugin(config, lab.store(folder), lab.manifest))
 
     fixed = ["--disable-plugin-autoload", "--assert=plain", "--tb=line", "--junitxml=junit.xml"]
     fixed += ["-p", "no:unraisableexception", "--import-mode=importlib"]

@@ -5,13 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.cases.treatment import Unproved
-from pytest_openclaw.experiments.blinding import blind
-from pytest_openclaw.experiments.loading import loading_call
-from pytest_openclaw.experiments.perturbations import typos
-from pytest_openclaw.experiments.proof import check_needs, prove_absent, prove_offered
-from pytest_openclaw.experiments.skill import read_skill
-from pytest_openclaw.grading.dossier import Dossier
+from pytest_openclaw.core.errors import Unproved
+from pytest_openclaw.extensions.experiments.arm_evidence import (
+    blind,
+    check_needs,
+    loading_call,
+    prove_absent,
+    prove_offered,
+)
+from pytest_openclaw.extensions.experiments.modes import typos
+from pytest_openclaw.extensions.experiments.skill import read_skill
+from pytest_openclaw.grading.judge_evidence import JudgeEvidence
 from support.collecting import refusal
 from support.evidence import call, evidence
 from support.skills import SKILL_MD, write_skill
@@ -92,7 +96,7 @@ def test_what_counts_as_loading(made, loads):
 
 def test_the_same_work_reads_the_same_to_the_judge_in_both_arms():
     def shown(left):
-        return Dossier(blind(left, "jam", HOME, (), ()), (), ()).text
+        return JudgeEvidence(blind(left, "jam", HOME, (), ()), (), ()).text
 
     plain = [
         call("exec", command="ls", result="plums.txt"),
@@ -129,7 +133,7 @@ def test_a_reply_does_not_speak_of_the_skill_unless_the_user_did(prompt, reply):
 def test_what_is_said_beside_the_loading_of_a_skill_is_judged_and_blinded():
     left = evidence(seed=INSTALLED, calls=[call("read", path=FILE, result=SKILL_MD)])
     left.trajectory.calls[0].text = "Card 4111. First the jam skill, in SKILL.md."
-    text = Dossier(blind(left, "jam", HOME, (), ()), (), ()).text
+    text = JudgeEvidence(blind(left, "jam", HOME, (), ()), (), ()).text
     assert "| Card 4111. First the method, in the method." in text
 
 
@@ -137,7 +141,7 @@ def test_work_that_is_done_in_the_skill_s_folder_is_judged():
     command = f"cat {HOME}/header.txt > {HOME}/data/jars.csv"
     made = {**INSTALLED, f"{HOME}/data/jars.csv": "plum,3"}
     left = evidence(made, seed=INSTALLED, calls=[call("exec", command=command)])
-    text = Dossier(blind(left, "jam", HOME, (), ()), (), ()).text
+    text = JudgeEvidence(blind(left, "jam", HOME, (), ()), (), ()).text
     assert "cat header.txt > data/jars.csv" in text
     assert "| data/jars.csv\n| plum,3" in text
     assert "skill" not in text.lower()

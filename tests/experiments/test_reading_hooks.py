@@ -1,11 +1,10 @@
 import pytest
 
-from pytest_openclaw.experiments.parts.fitting import Parts
-from pytest_openclaw.experiments.parts.hook import find_hooks
-from pytest_openclaw.experiments.parts.stack import closing_causes
-from pytest_openclaw.experiments.parts.witness import is_renewable
-from pytest_openclaw.runtime.renewable import has_lasting_hooks
-from pytest_openclaw.workspace.tree import FOLDER
+from pytest_openclaw.core.workspace import FOLDER
+from pytest_openclaw.extensions.experiments.hooks import find_hooks, is_renewable
+from pytest_openclaw.extensions.experiments.part_modes import SkillParts
+from pytest_openclaw.extensions.experiments.steps import closing_causes
+from pytest_openclaw.openclaw.instance import has_lasting_hooks
 from support.collecting import refusal
 from support.parts import PLAIN_HANDLER, write_hook
 
@@ -92,7 +91,7 @@ def test_an_event_is_added_only_if_no_turn_causes_one(tmp_path, events, messages
 )
 def test_only_a_hook_that_can_keep_nothing_shares_a_gateway(tmp_path, source, may_share):
     write_hook(tmp_path, "a", ["command:new"], source)
-    parts = Parts(find_hooks(tmp_path))
+    parts = SkillParts(find_hooks(tmp_path))
     arm = parts.arm("arm", "", None, parts)
     assert has_lasting_hooks(arm.config, arm.files) is not may_share
 
@@ -102,6 +101,6 @@ def test_a_start_up_hook_or_the_agents_own_starts_cold(tmp_path):
     write_hook(tmp_path, "b", ["gateway:startup"])
     first, second = find_hooks(tmp_path)
     assert not is_renewable(second)
-    arm = Parts([first]).arm("arm", "", None, Parts([first]))
+    arm = SkillParts([first]).arm("arm", "", None, SkillParts([first]))
     assert has_lasting_hooks(arm.config, {**arm.files, "hooks/theirs": FOLDER})
     assert has_lasting_hooks({"hooks": {"internal": {"enabled": True}}}, arm.files)

@@ -2,8 +2,7 @@ import shlex
 
 import pytest
 
-from pytest_openclaw.experiments.skill import read_skill
-from pytest_openclaw.experiments.versions import read_version
+from pytest_openclaw.extensions.experiments.skill import read_skill, read_version
 from support.collecting import refusal
 from support.skills import SKILL_MD, commit, git, write_skill
 

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_openclaw.cli import main
-from pytest_openclaw.experiments.report import report
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.relay.trajectory import Trajectory, Turn
-from pytest_openclaw.results.evidence_files import save_evidence
-from pytest_openclaw.results.record import ShardInfo
-from pytest_openclaw.workspace.tree import Entry
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.record import ShardInfo
+from pytest_openclaw.core.trajectory import Trajectory, Turn
+from pytest_openclaw.core.workspace import Entry
+from pytest_openclaw.extensions.experiments.report import report
+from pytest_openclaw.results.store import save_evidence
 from support.records import billed
 from support.verdicts import Lab, graded
 

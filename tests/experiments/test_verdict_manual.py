@@ -6,10 +6,10 @@ import shlex
 import pytest
 
 from pytest_openclaw.cli import evals, main
-from pytest_openclaw.experiments.modes import MODES
-from pytest_openclaw.experiments.skill import read_skill
+from pytest_openclaw.extensions.experiments.modes import MODES
+from pytest_openclaw.extensions.experiments.skill import read_skill
 from pytest_openclaw.plugin.options import OPTIONS
-from pytest_openclaw.results.difference import fewest_trials
+from pytest_openclaw.results.significance import fewest_trials
 from support.manual import page
 from support.project import CHECKOUT
 from support.records import billed

@@ -2,11 +2,16 @@
 
 import pytest
 
-from pytest_openclaw.experiments.remarks import advice, notes
-from pytest_openclaw.experiments.verdict import conclude
-from pytest_openclaw.experiments.wording import headline, paragraphs, signed
-from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.replay.player import Diverged
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.extensions.experiments.verdict import conclude
+from pytest_openclaw.extensions.experiments.wording import (
+    advice,
+    headline,
+    notes,
+    paragraphs,
+    signed,
+)
+from pytest_openclaw.run.replay import Diverged
 from support.records import billed
 from support.verdicts import Lab, graded
 

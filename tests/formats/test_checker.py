@@ -3,12 +3,12 @@ from textwrap import dedent, indent
 
 import pytest
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.formats.checker import Answer, Checker
-from pytest_openclaw.grading.code_runner import CodeRunner, OutOfMemory
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.extensions.suites.common import Checker, CheckerResult
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
-from pytest_openclaw.sandbox.sandbox import Completed
+from pytest_openclaw.sandbox.sandbox import CommandResult
+from pytest_openclaw.sandbox.scripts import CodeRunner, OutOfMemory
 from support.evidence import tree
 
 
@@ -44,7 +44,7 @@ def test_what_a_checker_prints_is_not_its_answer(call):
         print("x" * 3_000_000, file=sys.stderr, flush=True)
         return 2
     """
-    assert call(body) == Answer(returned=2)
+    assert call(body) == CheckerResult(returned=2)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_checker_that_cannot_be_loaded_is_an_error(call):
 )
 def test_running_out_of_memory_is_a_crash_only_on_the_agents_work(said, is_alone):
     def killed(*_):
-        raise OutOfMemory(Completed(137, said, "", timed_out=False, cut=False))
+        raise OutOfMemory(CommandResult(137, said, "", timed_out=False, cut=False))
 
     checker = Checker("theirs.py", Path(__file__), {}, is_alone=is_alone)
     if said and is_alone:

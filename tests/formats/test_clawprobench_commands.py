@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from pytest_openclaw.errors import TransientError, TrialError
-from pytest_openclaw.formats.checker import Answer
-from pytest_openclaw.formats.clawprobench import adapter
-from pytest_openclaw.formats.clawprobench.examiner import _blame_openclaw
+from pytest_openclaw.core.errors import TransientError, TrialError
+from pytest_openclaw.extensions.suites.clawprobench import adapter
+from pytest_openclaw.extensions.suites.clawprobench.checker import _blame_openclaw
+from pytest_openclaw.extensions.suites.common import CheckerResult
 
 FORGIVING = """
     import subprocess
@@ -34,7 +34,7 @@ def examine(project, monkeypatch):
         trace = {"events": [], "command": command, "check": check}
         request = {"trace": trace, "checker": "jam.py", "surfaces": [], "is_live": True}
         found = adapter.load(request, folder)()
-        _blame_openclaw("jam.py", Answer(found))
+        _blame_openclaw("jam.py", CheckerResult(found))
         return found["result"]
 
     return examine

@@ -3,15 +3,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.formats.clawprobench.recognise import holds_cases
-from pytest_openclaw.formats.clawprobench.scenario import Scenario
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.record import Manifest
+from pytest_openclaw.extensions.suites.clawprobench.recognise import holds_cases
+from pytest_openclaw.extensions.suites.clawprobench.scenario import Scenario
 from pytest_openclaw.plugin.state import SPLIT
-from pytest_openclaw.results.record import Manifest
 from pytest_openclaw.run.identity import grading_fingerprint, task_fingerprint
-from pytest_openclaw.run.preflight import Forecast, announce
+from pytest_openclaw.run.preflight import TrialForecast, announce, describe_suites
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.suites import describe_suites
 from support.clawprobench import case_at, write_checked, write_scenario
 from support.collecting import Collecting, refusal
 
@@ -269,6 +268,6 @@ def test_a_part_of_a_profile_is_labelled(checkout, args, cases, said):
 
 def test_trials_to_skip_are_not_announced_as_planned(checkout):
     found = checkout.collect("scenarios", "--model=acme/picker")
-    forecasts = map(Forecast, found.plan, ["run", "skip", "run"])
+    forecasts = map(TrialForecast, found.plan, ["run", "skip", "run"])
     lines = announce(run_for(found), Manifest.model_construct(), list(forecasts))
     assert any(line.startswith("2 live trials planned") for line in lines)

@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_openclaw.errors import NotRun, TrialError
-from pytest_openclaw.formats.clawprobench.marks import WrongShape, from_checker
-from pytest_openclaw.formats.clawprobench.trace import make_trace
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.grade import Grade
-from pytest_openclaw.relay.trajectory import ModelCall, ToolCall
+from pytest_openclaw.core.errors import NotRun, TrialError
+from pytest_openclaw.core.grade import Grade
+from pytest_openclaw.core.trajectory import ModelCall, ToolCall
+from pytest_openclaw.extensions.suites.clawprobench.checks import make_trace
+from pytest_openclaw.extensions.suites.clawprobench.grading import WrongShape, from_checker
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
+from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.clawprobench import case_at, grade, write_checked, write_scenario
 from support.evidence import PROMPT, call, evidence, link
 from support.manual import examples

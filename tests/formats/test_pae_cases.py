@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.formats.pae.recognise import holds_cases
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.extensions.suites.pae.recognise import holds_cases
 from support.collecting import Collecting, refusal
 from support.pae import REPLIED, Checkout, loaded
 

@@ -3,9 +3,8 @@
 import pytest
 
 from pytest_openclaw.cases.agent import load_agent
-from pytest_openclaw.formats.choices import ChoiceError
-from pytest_openclaw.formats.pae.question import INSTRUCTIONS
-from pytest_openclaw.run.options import parse_options
+from pytest_openclaw.extensions.suites.pae.judging import INSTRUCTIONS
+from pytest_openclaw.run.options import SuiteOptionError, parse_options
 from support.collecting import refusal
 from support.pae import Checkout, loaded
 
@@ -43,7 +42,7 @@ def test_selection(checkout, cases, selection, chosen):
 
 def test_a_suite_that_names_an_unknown_case(checkout, cases):
     suite = checkout.suite(case_selection={"exclude_case_ids": ["gul"]})
-    with pytest.raises(ChoiceError, match=r"has no case gul\. Did you mean 'gull'"):
+    with pytest.raises(SuiteOptionError, match=r"has no case gul\. Did you mean 'gull'"):
         loaded(cases["wren"], suite=suite)
 
 
@@ -62,7 +61,7 @@ def test_assignments_come_before_the_run_profiles_agent(checkout, cases):
 def test_a_missing_agent_stops_the_run_only_if_a_chosen_case_needs_it(checkout, cases):
     suite = checkout.suite(case_selection={"include_case_ids": ["gull"]})
     chosen = {"suite": suite, "run_profile": checkout.run_profile()}
-    with pytest.raises(ChoiceError, match=r"warden/agent\.yaml: cannot be read"):
+    with pytest.raises(SuiteOptionError, match=r"warden/agent\.yaml: cannot be read"):
         loaded(cases["gull"], **chosen)
     assert "warden/agent.yaml" in refusal(loaded(cases["wren"], **chosen).read_seed)
 

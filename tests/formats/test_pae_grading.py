@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from pytest_openclaw.errors import TrialError
+from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.hearing import hearing_for
-from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.grading.judge_request import judge_request_for
+from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.run.judging import judge_fingerprint
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
+from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.collecting import refusal
 from support.evidence import call, evidence, link
 from support.pae import ASKS, REPLIED, Checkout, loaded, marks
@@ -33,7 +33,7 @@ def code():
 
 def grade(case, left, *answers, code=None):
     checks = case.rule.examine(Subject(left, case.path.parent, code))
-    hearing = hearing_for(case.judge, left, checks, case.outputs, ())
+    hearing = judge_request_for(case.judge, left, checks, case.outputs, ())
     verdict = hearing.conclude([hearing.read(one) for one in answers]) if answers else None
     return case.rule.score(checks, verdict, left)
 
@@ -144,7 +144,7 @@ def test_what_the_judge_sees(checkout):
     left = evidence({"a.md": "w" * 1200 + "hidden"}, reply=["hidden", reply], calls=calls)
     case = loaded(path)
     checks = case.rule.examine(Subject(left, path.parent, None))
-    hearing = hearing_for(case.judge, left, checks, case.outputs, {"acme-7"})
+    hearing = judge_request_for(case.judge, left, checks, case.outputs, {"acme-7"})
     for part in (
         *("List the birds.", "First count.", "Given to the agent as assistant:\n   Sum."),
         *("- Names the wren.", "- 10: Flawless", "Good: Exact", "0 passed, 1 failed"),

@@ -6,19 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.formats.pinchbench.opinion import read_opinion
-from pytest_openclaw.formats.pinchbench.transcript import aliased_for, transcript_of
-from pytest_openclaw.grading.checks.base import Finding, Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.grade import CheckResult
-from pytest_openclaw.grading.verdict import CriterionScore, Verdict
-from pytest_openclaw.relay.trajectory import ModelCall
-from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.results.evidence_files import save_evidence
-from pytest_openclaw.results.trial_view import explain_failure, trial_html
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.grade import CheckResult, CriterionScore, Finding, Verdict
+from pytest_openclaw.core.trajectory import ModelCall
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.extensions.suites.pinchbench.grading import aliased_for, transcript_of
+from pytest_openclaw.extensions.suites.pinchbench.judging import read_opinion
+from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.reporting.trial_view import explain_failure, trial_html
+from pytest_openclaw.results.store import save_evidence
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
+from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.collecting import refusal
 from support.evidence import PROMPT, call, evidence
 from support.pinchbench import RUBRIC, case_in, write_task

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_openclaw.cases.agent import load_agent
-from pytest_openclaw.formats.choices import ChoiceError
-from pytest_openclaw.formats.pinchbench.recognise import holds_cases
-from pytest_openclaw.formats.pinchbench.sections import split_sections
+from pytest_openclaw.extensions.suites.pinchbench.recognise import holds_cases
+from pytest_openclaw.extensions.suites.pinchbench.task import split_sections
+from pytest_openclaw.run.options import SuiteOptionError
 from support.collecting import Collecting, refusal
 from support.pinchbench import case_in, task_text, write_task
 
@@ -111,7 +111,7 @@ def test_a_flat_manifest(later):
 )
 def test_a_wrong_manifest_is_an_error(later, manifest, problem):
     later.write("tasks/manifest.yaml", manifest)
-    with pytest.raises(ChoiceError, match=f"manifest.yaml.*{problem}"):
+    with pytest.raises(SuiteOptionError, match=f"manifest.yaml.*{problem}"):
         case_in(later.path / "tasks/task_jam.md")
 
 

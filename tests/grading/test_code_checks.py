@@ -4,9 +4,9 @@ from textwrap import dedent
 import docker
 import pytest
 
-from pytest_openclaw.errors import InputError, TrialError
+from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.sandbox.container import DockerBackend, official_image
+from pytest_openclaw.sandbox.docker import DockerBackend, official_image
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.evidence import Grader, call, failures, link
 

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.errors import InputError, TrialError
-from pytest_openclaw.grading.checks import patterns, time_limit
+from pytest_openclaw.core.errors import InputError, TrialError
+from pytest_openclaw.core.workspace import FOLDER, MAX_FILE_BYTES
+from pytest_openclaw.grading.checks import patterns
+from pytest_openclaw.grading.checks import patterns as time_limit
 from pytest_openclaw.grading.checks.numbers import numbers_in
 from pytest_openclaw.grading.normalise import normalise
-from pytest_openclaw.workspace.tree import FOLDER, MAX_FILE_BYTES
 from support.evidence import TOO_LARGE, Grader, failures, link
 
 

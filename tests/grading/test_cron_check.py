@@ -3,13 +3,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pytest_openclaw.cases.native import load_case
-from pytest_openclaw.cron.damage import with_damaged_jobs
-from pytest_openclaw.cron.times import due_times
-from pytest_openclaw.errors import InputError, TrialError
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.core.errors import InputError, TrialError
+from pytest_openclaw.extensions.validation.damage import with_damaged_jobs
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.grade import run_checks, score
+from pytest_openclaw.grading.scoring import run_checks, score
+from pytest_openclaw.openclaw.cron import due_times
 from support.evidence import evidence, failures
 
 NOW = datetime(2027, 1, 1, 12, tzinfo=UTC)

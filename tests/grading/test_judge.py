@@ -4,16 +4,15 @@ import re
 
 import pytest
 
-from pytest_openclaw.cases.rubric import Rubric
-from pytest_openclaw.errors import NotRun, TrialError
-from pytest_openclaw.grading.dossier import MAX_CHARACTERS, Dossier
-from pytest_openclaw.grading.hearing import NativeHearing
+from pytest_openclaw.core.errors import NotRun, TrialError
 from pytest_openclaw.grading.judge import MAX_ANSWERS, ModelJudge
-from pytest_openclaw.relay import caller
-from pytest_openclaw.relay.caller import Caller
-from pytest_openclaw.relay.catalog import Listing
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.relay.ledger import Account, Ledger
+from pytest_openclaw.grading.judge_evidence import MAX_CHARACTERS, JudgeEvidence
+from pytest_openclaw.grading.judge_request import Rubric, RubricRequest
+from pytest_openclaw.network import provider as caller
+from pytest_openclaw.network.catalog import CatalogEntry
+from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.network.ledger import Account, Ledger
+from pytest_openclaw.network.provider import ProviderClient
 from support import provider as loopback
 from support.evidence import PROMPT, TOO_LARGE, call, evidence
 from support.provider import COST, JUDGE, KEY, answer, first, http_error, judges
@@ -31,18 +30,18 @@ def seat(provider, tmp_path, monkeypatch):
         provider.add(JUDGE, model)
         endpoint = Endpoint(model=JUDGE, base_url=provider.url, api_key_env=key)
         account = Account(Ledger(tmp_path / "spend.jsonl", cap), "test", "judge")
-        listing = Listing(model=JUDGE, parameters=parameters, speaks_openrouter=True)
-        return ModelJudge(Caller(endpoint, account, print), listing, repeats, stall)
+        listing = CatalogEntry(model=JUDGE, parameters=parameters, speaks_openrouter=True)
+        return ModelJudge(ProviderClient(endpoint, account, print), listing, repeats, stall)
 
     return seat
 
 
 def dossier(*files, outputs=(), names=(), reply=REPLY, **left):
-    return Dossier(evidence(*files, reply=reply, **left), outputs, names)
+    return JudgeEvidence(evidence(*files, reply=reply, **left), outputs, names)
 
 
 def ask(judge, rubric=TWO, about=None):
-    return judge.judge(NativeHearing(Rubric.model_validate(rubric), about or dossier()))
+    return judge.judge(RubricRequest(Rubric.model_validate(rubric), about or dossier()))
 
 
 def scores(*values, **changes):

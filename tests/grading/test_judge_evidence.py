@@ -7,14 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.core.record import Fingerprints
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.workspace import Gaps
 from pytest_openclaw.grading.checks import BUILT_IN
-from pytest_openclaw.results.evidence_files import save_evidence
-from pytest_openclaw.results.record import Fingerprints
-from pytest_openclaw.results.store import write_model
+from pytest_openclaw.results.store import save_evidence, write_model
 from pytest_openclaw.run.identity import task_fingerprint
-from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.workspace.tree import Gaps
 from support.documents import excel, image, pdf, word, word_of_xml
 from support.evidence import PROMPT, TOO_LARGE, call, evidence
 from support.project import new_project

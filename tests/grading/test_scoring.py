@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.grading.checks.base import Finding
-from pytest_openclaw.grading.grade import CheckResult, score
-from pytest_openclaw.grading.verdict import Verdict
+from pytest_openclaw.core.grade import CheckResult, Finding, Verdict
+from pytest_openclaw.grading.scoring import score
 from support.evidence import Grader, call
 
 CHECKS = """

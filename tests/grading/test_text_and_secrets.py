@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.secrets import MASK, Secrets, looks_secret
-from pytest_openclaw.text import one_line, parse_json, printable, quoted, shorten, slug
+from pytest_openclaw.core.secrets import MASK, Secrets, looks_secret
+from pytest_openclaw.core.text import one_line, parse_json, printable, quoted, shorten, slug
 from support.evidence import call, evidence, link
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("\x1b\r\x9b\u202e\ud800"))

@@ -8,10 +8,10 @@ from babel.numbers import format_currency
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.grade import run_checks
+from pytest_openclaw.grading.scoring import run_checks
 from support.collecting import Collecting
 from support.evidence import Grader, call, evidence, failures
 

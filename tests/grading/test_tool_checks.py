@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.relay.trajectory import read_tool_call
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.trajectory import read_tool_call
 from support.evidence import Grader, call, failures
 
 CALLS = [

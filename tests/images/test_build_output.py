@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.images.build import last_lines
+from pytest_openclaw.sandbox.images import last_lines
 
 OUTPUT = "Fetching\ncurl: (22) The requested URL returned error: 503\n"
 

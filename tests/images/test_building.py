@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from pytest_openclaw.cases.agent import Agent, load_agent
-from pytest_openclaw.cases.packages import Packages
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.images import build
+from pytest_openclaw.core.workspace import read_folder
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
+from pytest_openclaw.sandbox import images as build
 from pytest_openclaw.sandbox.install import install_node
-from pytest_openclaw.workspace.folder import read_folder
+from pytest_openclaw.sandbox.packages import Packages
+from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.collecting import loaded, refusal
 from support.mirror import running_mirror
 from support.project import SIMPLE_CASE

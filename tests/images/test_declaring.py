@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from pytest_openclaw.cases.agent import Agent, load_agent
-from pytest_openclaw.cases.packages import Packages
-from pytest_openclaw.errors import NotRun
-from pytest_openclaw.images.additions import additions_for
-from pytest_openclaw.images.contents import Contents, fits
-from pytest_openclaw.images.steps import dockerfile_step
+from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.run.backends import Backends
+from pytest_openclaw.run.identity import additions_for
 from pytest_openclaw.run.settings import Settings
+from pytest_openclaw.sandbox.images import ImageContents, dockerfile_step, fits
+from pytest_openclaw.sandbox.packages import Packages
 from support.collecting import loaded, refusal
 from support.project import SIMPLE_CASE
 from support.records import DOCKER, board, record
@@ -180,7 +179,7 @@ def test_node_is_held_to_openclaws_own_range():
     versions = ("22.20.0", "24.15.9", "24.16.0", "25.0.0", "26.1.0")
     fitting = [node for node in versions if fits(node, ">=24.16.0 <25 || >=26.1.0")]
     assert fitting == ["24.16.0", "26.1.0"]
-    assert "too old" in refusal(Contents(node="v18.20.4", npm="npm").check, "node:18")
+    assert "too old" in refusal(ImageContents(node="v18.20.4", npm="npm").check, "node:18")
 
 
 def test_locally_a_trial_runs_only_with_what_is_there_already(project):

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.cli import main
-from pytest_openclaw.importing import files
-from pytest_openclaw.importing.agent import to_yaml
-from pytest_openclaw.inputs.document import read_document
-from pytest_openclaw.inputs.schema import as_data
+from pytest_openclaw.core.parsing import read_document
+from pytest_openclaw.core.schema import as_data
+from pytest_openclaw.extensions.importing import files
+from pytest_openclaw.extensions.importing.agent import to_yaml
+from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.project import Project
 from support.secret_samples import HARMLESS, SECRETS
@@ -188,8 +188,8 @@ def test_what_is_left_out_is_listed(full):
 
 def test_openclaw_accepts_the_config(full, tmp_path):
     full.run()
-    wiring = Wiring(PINNED_VERSION, str(tmp_path), str(tmp_path), 9, "relay", 9, "gateway")
-    config = build_config(ModelTraits("m", 100_000, 1000), full.agent().config, wiring)
+    wiring = GatewayConfig(PINNED_VERSION, str(tmp_path), str(tmp_path), 9, "relay", 9, "gateway")
+    config = build_config(ModelConfig("m", 100_000, 1000), full.agent().config, wiring)
     (tmp_path / "openclaw.json").write_text(json.dumps(config))
     backend = LocalBackend(PINNED_VERSION, print)
     env = {"HOME": str(tmp_path), "OPENCLAW_CONFIG_PATH": str(tmp_path / "openclaw.json")}

@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from pytest_openclaw.cases.native import _CaseFile
+from pytest_openclaw.cases.case_file import _CaseDocument
 from pytest_openclaw.cases.recognise import CASE_KEYS
-from pytest_openclaw.relay.script import Move
-from pytest_openclaw.workspace import folder
+from pytest_openclaw.core import workspace as folder
+from pytest_openclaw.network.script import Move
 from support.collecting import JUDGED_CASE, loaded, refusal
 
 CASE = """\
@@ -192,4 +192,4 @@ def test_a_folder_cannot_make_a_domain_that_pytest_acts_on(project):
 
 
 def test_recognition_knows_every_key():
-    assert set(CASE_KEYS) == _CaseFile.model_fields.keys() - _CaseFile.filled_by_us
+    assert set(CASE_KEYS) == _CaseDocument.model_fields.keys() - _CaseDocument.filled_by_us

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pytest_openclaw.relay.catalog import Listing
-from pytest_openclaw.run.contestants import Contestant
+from pytest_openclaw.network.catalog import CatalogEntry
 from pytest_openclaw.run.options import parse_options
+from pytest_openclaw.run.settings import Contestant
 from support.collecting import refusal
 
 # Only compared, never called.
@@ -171,7 +171,7 @@ def test_a_wrong_option(parse, given, message):
 
 def test_traits_come_from_the_user_then_the_catalog_then_defaults():
     def traits(listing, **given):
-        found = Contestant(model="m", **given).traits(Listing(model="m", **listing))
+        found = Contestant(model="m", **given).traits(CatalogEntry(model="m", **listing))
         return found.context_window, found.max_tokens, found.thinking, found.images
 
     full = {"context_window": 40_000, "max_tokens": 30_000, "images": True}

@@ -8,9 +8,9 @@ import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.inputs.document import MAX_BYTES, Fields, Items, Scalar, read_document
-from pytest_openclaw.inputs.schema import as_data
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import MAX_BYTES, Fields, Items, Scalar, read_document
+from pytest_openclaw.core.schema import as_data
 from support.collecting import refusal
 
 TREES = st.recursive(

@@ -6,14 +6,12 @@ from types import SimpleNamespace
 import execnet
 import pytest
 
-from pytest_openclaw.errors import NotRun, TrialError
-from pytest_openclaw.machines.desk import Desk
-from pytest_openclaw.machines.link import Link, serve
-from pytest_openclaw.machines.remote_run import RemoteRun
-from pytest_openclaw.relay.ledger import Line, RunStopped
-from pytest_openclaw.results.record import Slot
-from pytest_openclaw.run.history import Wanted
+from pytest_openclaw.core.errors import NotRun, TrialError
+from pytest_openclaw.core.record import Slot
+from pytest_openclaw.network.ledger import LedgerLine, RunStopped
+from pytest_openclaw.run.history import HistoryQuery
 from pytest_openclaw.run.options import parse_options
+from pytest_openclaw.run.remote import ControllerLink, RemoteRun, WorkerRequestHandler, serve
 from pytest_openclaw.run.run import Run
 from support.records import billed, record
 
@@ -44,15 +42,15 @@ def run(tmp_path):
 
 @pytest.fixture
 def connect(run, gateway, tmp_path):
-    desk, open_channels = Desk(run), []
+    desk, open_channels = WorkerRequestHandler(run), []
 
     def worker(name):
         near, far, loop = gateway.newchannel(), gateway.newchannel(), gateway.remote_exec(_LOOP)
         loop.send((near, far))
         open_channels.append(loop)
         serve(near, lambda request, arguments: desk.answer(name, request, arguments))
-        link = Link(far)
-        link.ask("history", Wanted(slots=[RECORD.slot]).model_dump_json())
+        link = ControllerLink(far)
+        link.ask("history", HistoryQuery(slots=[RECORD.slot]).model_dump_json())
         return RemoteRun("now", run.options, link, tmp_path / name), near
 
     return worker
@@ -60,9 +58,9 @@ def connect(run, gateway, tmp_path):
 
 def test_all_machines_spend_from_one_cap(run, connect):
     one, two = (connect(name)[0].folder.ledger(cap=10, spent_before=2) for name in ("one", "two"))
-    one.add(Line(usage=billed(7)))
+    one.add(LedgerLine(usage=billed(7)))
     two.check_funds()
-    one.add(Line(usage=billed(1)))
+    one.add(LedgerLine(usage=billed(1)))
     with pytest.raises(NotRun, match=r"budget of \$10.00 is spent"):
         two.check_funds()
     assert run.folder.spent().cost == 8
@@ -79,7 +77,7 @@ def test_a_worker_that_has_lost_the_controller_spends_nothing(connect):
     with pytest.raises(RunStopped):
         worker.ledger.check_funds()
     with pytest.raises(TrialError, match="connection to the controller is lost"):
-        worker.ledger.add(Line(usage=billed(1)))
+        worker.ledger.add(LedgerLine(usage=billed(1)))
 
 
 def test_evidence_arrives_with_the_record_and_leaves_the_worker(run, connect):
@@ -132,7 +130,7 @@ def test_a_message_can_be_sent_while_another_is_being_written():
         written.append(data)
 
     stream = SimpleNamespace(write=write)
-    Link(SimpleNamespace(gateway=SimpleNamespace(_io=stream)))
+    ControllerLink(SimpleNamespace(gateway=SimpleNamespace(_io=stream)))
     writer = threading.Thread(target=stream.write, args=[b"outer"], daemon=True)
     writer.start()
     writer.join(60)

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 from pytest_openclaw.cli import main
-from pytest_openclaw.relay.ledger import Line
-from pytest_openclaw.results.record import ShardInfo
+from pytest_openclaw.core.record import ShardInfo
+from pytest_openclaw.core.workspace import read_folder
+from pytest_openclaw.network.ledger import LedgerLine
 from pytest_openclaw.results.store import Store, write_model
-from pytest_openclaw.workspace.folder import read_folder
 from support.records import billed, manifest, record, standings
 
 SCORES = {"a": (1, 0.5), "b": (0, 1), "c": (0.25, "error")}
@@ -34,7 +34,7 @@ def write_run(folder, name, cases, **fields):
     for one in records:
         run.save_record(one.slot, one)
         (run.trial(one.slot) / "workspace.diff").write_text(name)
-        run.ledger().add(Line(test=one.test, usage=one.usage))
+        run.ledger().add(LedgerLine(test=one.test, usage=one.usage))
     return run
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_openclaw.variants.edition import SEED_VARIABLE, edition_of
+from pytest_openclaw.core.editions import SEED_VARIABLE, edition_of
 from support.machines import machine, on
 
 SEED = "5eed0123456789abcdef0123456789ab"

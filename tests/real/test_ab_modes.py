@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from pytest_openclaw.results.expectations import expectations
-from pytest_openclaw.results.record import Record
+from pytest_openclaw.core.record import Record
+from pytest_openclaw.results.summary import expectations
 from support.experiments import EXAMPLE, MODEL, bookkeeper, warm_gateways
 from support.provider import JUDGE, Provider, answer, user_text
 from support.skills import commit

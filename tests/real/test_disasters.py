@@ -11,7 +11,7 @@ import docker
 import psutil
 import pytest
 
-from pytest_openclaw.runtime.attempt import SLEEP_SECONDS
+from pytest_openclaw.run.attempt import SLEEP_SECONDS
 from support.leftovers import containers_of, leftovers, processes_of, wait_until
 from support.provider import COST, JUDGE, after, answer, by_prompt, first, judges, plays, shell
 from support.versions import OLDER

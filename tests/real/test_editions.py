@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_openclaw.variants.edition import SEED_VARIABLE, edition_of
+from pytest_openclaw.core.editions import SEED_VARIABLE, edition_of
 from support.project import new_project
 from support.proofs import gateway_starts
 

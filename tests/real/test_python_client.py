@@ -22,9 +22,9 @@ from pytest_openclaw import (
     build_bfcl_agent_fn,
     build_lifeops_bench_agent_fn,
 )
+from pytest_openclaw.core.workspace import read_folder
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.install import install_openclaw
-from pytest_openclaw.workspace.folder import read_folder
 from support.clients import (
     MODEL,
     ROWS,

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.sandbox.container import official_image
+from pytest_openclaw.sandbox.docker import official_image
 from support.documents import pdf
 from support.project import new_project
 from support.provider import (

@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.sandbox.container import official_image
+from pytest_openclaw.sandbox.docker import official_image
 from support import proofs
 from support.project import new_project
 

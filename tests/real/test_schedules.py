@@ -6,10 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pytest_openclaw.experiments.parts.job import Job
-from pytest_openclaw.experiments.parts.schedule import LISTED, next_times, read_schedule
-from pytest_openclaw.experiments.parts.timetable import timetable
-from pytest_openclaw.loop import wait_for
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.extensions.experiments.jobs import Job, timetable
+from pytest_openclaw.openclaw.cron import LISTED, next_times, read_schedule
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import Sandbox

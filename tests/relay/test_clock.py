@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_openclaw.relay.clock import Clock
+from pytest_openclaw.network.clock import AgentClock
 
 
 class Time:
@@ -17,7 +17,7 @@ def time():
 
 @pytest.fixture
 def clock(time):
-    return Clock(time)
+    return AgentClock(time)
 
 
 def test_it_counts_only_within_turns(clock, time):

@@ -8,11 +8,12 @@ from email.utils import format_datetime
 
 import pytest
 
-from pytest_openclaw.errors import NotRun, TransientError, TrialError
-from pytest_openclaw.relay import caller, server
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.relay.faults import from_response
-from pytest_openclaw.relay.ledger import Ledger
+from pytest_openclaw.core.errors import NotRun, TransientError, TrialError
+from pytest_openclaw.network import provider as caller
+from pytest_openclaw.network import relay as server
+from pytest_openclaw.network.completion import from_response
+from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.network.ledger import Ledger
 from support import provider as loopback
 from support.provider import COST, KEY, PARTIAL, USAGE, after, answer, first, http_error, plays
 from support.relay import relay_to

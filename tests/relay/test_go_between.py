@@ -5,11 +5,9 @@ import json
 
 import pytest
 
-from pytest_openclaw.relay.completion import Completion
-from pytest_openclaw.relay.go_between import GoBetween
-from pytest_openclaw.relay.offer import Offer
-from pytest_openclaw.runtime.conversation import why_no_caller_tools
-from pytest_openclaw.runtime.history import read_history, say_the_same
+from pytest_openclaw.network.client_tools import ClientToolBridge, ClientTools
+from pytest_openclaw.network.completion import Completion
+from pytest_openclaw.openclaw.conversation import read_history, say_the_same, why_no_caller_tools
 from support.collecting import refusal
 
 PENDING = '{"status": "pending", "message": "Tool execution delegated to client"}'
@@ -51,23 +49,23 @@ def through(between, said, offered, *deltas, is_ours=True, finish="tool_calls", 
 
 def test_names_that_would_collide_stay_apart():
     names = ["a.b", "a_b", "a b", "x" * 70, "x" * 71]
-    offer = Offer(tools(*names))
+    offer = ClientTools(tools(*names))
     shown = [tool.shown for tool in offer.tools]
     assert shown == ["a_b_2", "a_b", "a_b_3", "x" * 64, "x" * 60 + "_2"]
     assert [offer.own_names[name] for name in shown] == names
 
 
 def test_bad_tools_and_choices_are_refused():
-    assert "Two tools are named" in refusal(Offer, tools("a", "a"))
-    assert "Tool 2 should be" in refusal(Offer, [*tools("a"), {"name": "bare"}])
-    assert "tool_choice cannot be" in refusal(Offer().choice_for_model, "required")
-    assert Offer(tools("a.b")).choice_for_model(tools("a.b")[0]) == tools("a_b")[0]
+    assert "Two tools are named" in refusal(ClientTools, tools("a", "a"))
+    assert "Tool 2 should be" in refusal(ClientTools, [*tools("a"), {"name": "bare"}])
+    assert "tool_choice cannot be" in refusal(ClientTools().choice_for_model, "required")
+    assert ClientTools(tools("a.b")).choice_for_model(tools("a.b")[0]) == tools("a_b")[0]
 
 
 @pytest.mark.parametrize("is_behind_search", [False, True])
 def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
-    between = GoBetween()
-    aliased = between.begin(Offer(tools("read", "a.b")), "required")
+    between = ClientToolBridge()
+    aliased = between.begin(ClientTools(tools("read", "a.b")), "required")
     offered = tools("read", "exec") + (tools("tool_call") if is_behind_search else aliased)
     start = {
         "index": 0,
@@ -94,7 +92,7 @@ def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
     assert asked is None
 
     between.tickets[0].result = "2"
-    assert aliased[1] in between.begin(Offer(), None)
+    assert aliased[1] in between.begin(ClientTools(), None)
     said += [{"role": "assistant", "content": pause.text}, {**USER, "content": between.mark}]
     asked, _ = through(between, said, offered)
     restored = calling(("a_b", '{"x": 1.0}'), ("exec", "{}"))
@@ -112,8 +110,8 @@ def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
     ],
 )
 def test_a_callers_calls_are_kept_however_the_answer_ends(names, finish, told):
-    between = GoBetween()
-    offered = tools("exec") + between.begin(Offer(tools("a")), None)
+    between = ClientToolBridge()
+    offered = tools("exec") + between.begin(ClientTools(tools("a")), None)
     delta = {**calling(*((name, "{}") for name in names)), "content": "Sure."}
     _, got = through(between, [USER], offered, delta, finish=finish)
     assert {chunk["choices"][0].get("finish_reason") for chunk in got.chunks} == {None, told}
@@ -122,18 +120,18 @@ def test_a_callers_calls_are_kept_however_the_answer_ends(names, finish, told):
 
 @pytest.mark.parametrize(("own", "handed_over"), [([], ["made.up", "a"]), (["exec"], ["a"])])
 def test_a_made_up_call_is_the_callers_when_openclaw_has_no_tools(own, handed_over):
-    between = GoBetween()
-    offered = tools(*own) + between.begin(Offer(tools("a")), None)
+    between = ClientToolBridge()
+    offered = tools(*own) + between.begin(ClientTools(tools("a")), None)
     _, got = through(between, [USER], offered, calling(("made.up", '{"x":1}'), ("a", "{}")))
     assert [ticket.tool.name for ticket in between.tickets] == handed_over
     assert between.tickets[0].arguments == ("{}" if own else '{"x":1}')
     assert got.tool_calls[0].name == ("made.up" if own else offered[0]["function"]["name"])
-    assert between.begin(Offer(), None) == offered[-1:]
+    assert between.begin(ClientTools(), None) == offered[-1:]
 
 
 def test_calls_that_share_an_id_get_one_each():
-    between = GoBetween()
-    offered = between.begin(Offer(tools("a")), None)
+    between = ClientToolBridge()
+    offered = between.begin(ClientTools(tools("a")), None)
     parts = [{"name": "a", "arguments": "{"}, {"arguments": "}"}]
     deltas = [
         {"tool_calls": [{"index": index, "id": "same", "function": part}]}
@@ -146,13 +144,13 @@ def test_calls_that_share_an_id_get_one_each():
 
 
 def test_a_heading_that_ends_the_callers_instructions_stays():
-    asked, _ = through(GoBetween(), [USER], [], instructions="Add up.\n## Answer\n\n")
+    asked, _ = through(ClientToolBridge(), [USER], [], instructions="Add up.\n## Answer\n\n")
     assert asked["messages"][0]["content"] == "Be good.\n## Context\nAdd up.\n## Answer\n## End"
 
 
 def test_other_conversations_are_left_alone():
-    between = GoBetween(earlier=[USER])
-    between.begin(Offer(tools("a")), None)
+    between = ClientToolBridge(earlier=[USER])
+    between.begin(ClientTools(tools("a")), None)
     asked, _ = through(between, [], tools("exec"), is_ours=False)
     assert (len(asked["messages"]), asked["tools"]) == (1, tools("exec"))
 

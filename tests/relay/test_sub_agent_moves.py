@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from pytest_openclaw.cases.native import load_case
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.grading.checks import BUILT_IN
-from pytest_openclaw.relay.script import Script
-from pytest_openclaw.relay.traffic import Scene
+from pytest_openclaw.network.relay import AttemptContext
+from pytest_openclaw.network.script import ScriptedModel
 
 
 @pytest.fixture
@@ -28,8 +28,8 @@ def test_each_sub_agent_gets_its_own_moves_whoever_asks_first(reference):
         "sub_agent: [reply: Eight]",
         "reply: They disagree",
     )
-    scene = Scene()
-    script = Script(moves, scene.fill_in)
+    scene = AttemptContext()
+    script = ScriptedModel(moves, scene.fill_in)
     scene.places.update(site="again", workspace="/work")  # As late as in a trial.
 
     def said_to(message):

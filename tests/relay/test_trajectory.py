@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.relay.completion import Completion
-from pytest_openclaw.relay.faults import ProviderFault, from_response
-from pytest_openclaw.relay.provider import _payloads
-from pytest_openclaw.relay.trajectory import ModelCall, attach_results, read_tool_call
+from pytest_openclaw.core.trajectory import ModelCall, attach_results, read_tool_call
+from pytest_openclaw.network.completion import Completion, ProviderFault, from_response
+from pytest_openclaw.network.provider import _payloads
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=3),

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_openclaw.grading.grade import Grade
-from pytest_openclaw.replay.recording import Recording, inputs_of
-from pytest_openclaw.run.tape import Replay
-from pytest_openclaw.workspace.tree import FOLDER, Entry
+from pytest_openclaw.core.grade import Grade
+from pytest_openclaw.core.workspace import FOLDER, Entry
+from pytest_openclaw.run.recording import Recording, inputs_of
+from pytest_openclaw.run.replay import Replay
 from support.evidence import evidence
 
 SEED = {

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.replay.volatile import Period, fill, has_moved, hollow, mask, rename
+from pytest_openclaw.run.volatile import Period, fill, has_moved, hollow, mask, rename
 
 HERE = {"sandbox": "/tmp/openclaw-a1", "workspace": "/tmp/openclaw-a1/workspace"}
 THERE = {"sandbox": "/sandbox", "workspace": "/agent/workspace"}

@@ -1,9 +1,9 @@
 import pytest
 
-from pytest_openclaw.replay.player import Diverged
+from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Fingerprints, IdentityParts
 from pytest_openclaw.reporting.comparison import sides_of
 from pytest_openclaw.reporting.gate import decide
-from pytest_openclaw.results.record import CaseInfo, ContestantInfo, Fingerprints, Parts
+from pytest_openclaw.run.replay import Diverged
 from support.records import DOCKER, record, standings, store_run
 
 OLDER = DOCKER.model_copy(update={"openclaw_version": "2026.6.11"})
@@ -74,7 +74,9 @@ def test_a_case_that_changed_is_compared_and_one_without_a_score_is_left_out(com
 
 
 def under(agents_md="first", task="task", **more):
-    parts = Parts(agent_id="basic", agent_files={"AGENTS.md": agents_md}, agent_config="config")
+    parts = IdentityParts(
+        agent_id="basic", agent_files={"AGENTS.md": agents_md}, agent_config="config"
+    )
     prints = Fingerprints(agent=agents_md + task, task=task, parts=parts, **more)
     return {"fingerprints": prints}
 

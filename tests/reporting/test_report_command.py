@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.reporting.spreadsheet import as_text
-from pytest_openclaw.results.record import CaseInfo
+from pytest_openclaw.core.record import CaseInfo
+from pytest_openclaw.reporting.exports import as_text
 from support.records import record, store_run
 from support.sample_runs import store_sample, store_with_evidence, trial_with_evidence
 

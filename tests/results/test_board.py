@@ -6,14 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.grading.grade import Grade
-from pytest_openclaw.grading.verdict import Verdict
-from pytest_openclaw.relay.ledger import Account
-from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.reporting.publish import publish_run
-from pytest_openclaw.results import render
+from pytest_openclaw.core.grade import Grade, Verdict
+from pytest_openclaw.core.record import AttemptInfo, JudgeInfo
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.network.ledger import Account
+from pytest_openclaw.reporting import tables as render
+from pytest_openclaw.reporting.site import publish_run
 from pytest_openclaw.results.board import Board
-from pytest_openclaw.results.record import AttemptInfo, Judging
 from pytest_openclaw.results.store import RunFolder
 from support.records import DOCKER, billed, board, manifest, record, standings
 
@@ -176,8 +175,8 @@ CUT = Verdict(score=1, threshold=0.7, criteria=[], cuts=["File 1: not text"])
         (1, {"environment": DOCKER.model_copy(update={"confined": False})}, "Unconfined"),
         (1, {"environment": DOCKER.model_copy(update={"isolation": "reuse"})}, "were reused"),
         (1, {"environment": DOCKER.model_copy(update={"image_digest": None})}, "2026.9.6."),
-        (1, {"judging": Judging(left_out=True)}, "only the checks of 1 scripted trial count"),
-        (1, {"judging": Judging(model="j")}, "judged by j"),
+        (1, {"judging": JudgeInfo(left_out=True)}, "only the checks of 1 scripted trial count"),
+        (1, {"judging": JudgeInfo(model="j")}, "judged by j"),
         (1, {"reused_from": "earlier"}, "1 trial reused"),
         (0, {"stopped": "time"}, "a: 1 trial stopped by the time limit"),
         ("skipped", {"reason": "no budget"}, "1 trial skipped: no budget"),

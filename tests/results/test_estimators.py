@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pytest_openclaw.results.beta import quantile
 from pytest_openclaw.results.estimators import (
     chance_of_only,
     final_score,
@@ -18,6 +17,7 @@ from pytest_openclaw.results.estimators import (
     interval_of_mean,
     paired_p_value,
     percentile,
+    quantile,
 )
 from support.simulation import CASES, MEANS, SPREADS, coverage, our_interval, passes
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from pytest_openclaw.cli import main
-from pytest_openclaw.relay.traffic import Limits
-from pytest_openclaw.results.record import Fingerprints, Judging, Parts
+from pytest_openclaw.core.record import Fingerprints, IdentityParts, JudgeInfo
+from pytest_openclaw.core.trajectory import Limits
 from support.records import DOCKER, record, store_run
 
 FILES = {"AGENTS.md": "first", "": "rest"}
@@ -26,11 +26,11 @@ def trials(label, cases="xy", *, score=1, agent="basic", judge="j", is_early=Fal
         parts = {"agent_id": agent, "agent_files": FILES, "agent_config": "c"}
         parts |= dict.fromkeys(["test", "fixture_files", "case_variables", "case_packages"], "0")
         prints |= {"checks": "c", "criteria": "c", "release": "1"}
-        prints["parts"] = Parts(**parts | {"config": "0"} | those_of(Parts))
+        prints["parts"] = IdentityParts(**parts | {"config": "0"} | those_of(IdentityParts))
     fields = {
         "fingerprints": Fingerprints(**prints | those_of(Fingerprints)),
         "environment": DOCKER.model_copy(update=those_of(type(DOCKER))),
-        "judging": Judging(model=judge),
+        "judging": JudgeInfo(model=judge),
     }
     made = [record(label, case, score, **fields) for case in cases]
     for one in made:

@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from pytest_openclaw.grading.verdict import CriterionScore, Verdict
-from pytest_openclaw.results import render
-from pytest_openclaw.results.evidence_files import save_evidence
-from pytest_openclaw.results.trial_view import explain_failure, trial_html
+from pytest_openclaw.core.grade import CriterionScore, Verdict
+from pytest_openclaw.reporting import tables as render
+from pytest_openclaw.reporting.trial_view import explain_failure, trial_html
+from pytest_openclaw.results.store import save_evidence
 from support.evidence import Grader, call, evidence
 from support.records import board, record
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from pytest_openclaw.cli import main
-from pytest_openclaw.results.record import Fingerprints, Judging, Selection
+from pytest_openclaw.core.record import Fingerprints, JudgeInfo, Selection
 from support.provider import answer, plays
 from support.records import record, store_run
 
@@ -100,9 +100,9 @@ def test_a_fixed_agent_shows_its_result_and_is_ranked_once_it_has_run_everything
 
 
 def test_a_kinder_judge_for_only_the_failures_changes_no_score(tmp_path, report):
-    [failed, passed] = trials({"x": [0], "y": [1]}, judging=Judging(model="usual"))
+    [failed, passed] = trials({"x": [0], "y": [1]}, judging=JudgeInfo(model="usual"))
     first = store_run(tmp_path, 1, [failed, passed]).path.name
-    kinder = {"judging": Judging(model="kind"), "id": failed.id, "reused_from": first}
+    kinder = {"judging": JudgeInfo(model="kind"), "id": failed.id, "reused_from": first}
     store_run(tmp_path, 2, trials({"x": [1]}, **kinder), continues=[first])
     assert scores(report()[1]) == [(1, 0.5), (None, 1)]
 

@@ -9,14 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.results.difference import (
+from pytest_openclaw.results.significance import (
+    Scores,
     can_decide,
     compare,
     compare_without_noise,
     fewest_trials,
     holm,
+    p_value,
+    smallest_p_value,
 )
-from pytest_openclaw.results.permutation import Scores, p_value, smallest_p_value
 from support.comparisons import (
     any_fraction,
     one_broken,
@@ -77,7 +79,7 @@ def test_drawn_shuffles_come_close_to_the_count(monkeypatch):
         Scores([1, 1, 1, 0], [0, 0, 1, 0]),
     ]
     exact = p_value(cases)
-    monkeypatch.setattr("pytest_openclaw.results.permutation._MAX_STEPS", 20)
+    monkeypatch.setattr("pytest_openclaw.results.significance._MAX_STEPS", 20)
     drawn = p_value(cases)
     assert (exact.is_exact, drawn.is_exact) == (True, False)
     assert drawn.value == pytest.approx(exact.value, abs=0.01)

@@ -4,14 +4,13 @@ import random
 
 import pytest
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.grading.checks.base import Finding
-from pytest_openclaw.grading.grade import CheckResult, Grade
-from pytest_openclaw.relay.traffic import Limits
-from pytest_openclaw.results import render
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.grade import CheckResult, Finding, Grade
+from pytest_openclaw.core.record import CaseInfo, Fingerprints, JudgeInfo
+from pytest_openclaw.core.trajectory import Limits
+from pytest_openclaw.reporting import tables as render
+from pytest_openclaw.results.board import standings_of
 from pytest_openclaw.results.pooling import find_runs
-from pytest_openclaw.results.record import CaseInfo, Fingerprints, Judging
-from pytest_openclaw.results.standings import standings_of
 from support.records import DOCKER, billed, board, record, store_run
 
 PRINTS = Fingerprints(agent="a", task="t", grading="g")
@@ -147,7 +146,7 @@ def elsewhere(**changes):
         (elsewhere(sandbox="local"), "sandbox local, not docker"),
         (elsewhere(isolation="reuse"), "isolation reuse, not fresh"),
         (elsewhere(limits=Limits(seconds=900, calls=50, dollars=1)), "a limit of 900 s, not 300 s"),
-        ({"judging": Judging(model="kind")}, "judge kind, not none"),
+        ({"judging": JudgeInfo(model="kind")}, "judge kind, not none"),
         ({"fingerprints": PRINTS.model_copy(update={"grading": "h"})}, "other checks"),
         ({"fingerprints": PRINTS.model_copy(update={"task": "u"})}, "another prompt"),
         ({"fingerprints": PRINTS.model_copy(update={"judge": "j"})}, "settings of the judge"),
@@ -276,7 +275,7 @@ def test_a_later_replay_takes_neither_a_models_name_nor_the_boards_title(tmp_pat
 def test_a_hand_written_test_that_fails_before_it_asks_the_judge_still_counts(tmp_path):
     def trial(label, score, judge):
         prints = Fingerprints(agent="a", task="t")
-        return record(label, "x", score, judging=Judging(model=judge), fingerprints=prints)
+        return record(label, "x", score, judging=JudgeInfo(model=judge), fingerprints=prints)
 
     store_run(tmp_path, 1, [trial("c", 1, "kind")])
     store_run(tmp_path, 2, [trial("a", 0, None), trial("b", 1, "usual")])

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.grading.grade import Grade
+from pytest_openclaw.core.grade import Grade
+from pytest_openclaw.core.record import CaseInfo, SuiteInfo
+from pytest_openclaw.reporting.tables import footnotes
 from pytest_openclaw.results.estimators import final_score
-from pytest_openclaw.results.record import CaseInfo, SuiteInfo
-from pytest_openclaw.results.render import footnotes
 from support.records import board, record
 
 WEIGHTED = {

@@ -8,13 +8,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.results.evidence_files import load_evidence, save_evidence
-from pytest_openclaw.workspace import folder
-from pytest_openclaw.workspace.archive import pack, unpack
-from pytest_openclaw.workspace.diff import diff
-from pytest_openclaw.workspace.folder import read_folder, write_folder
-from pytest_openclaw.workspace.tree import FOLDER, MAX_FILE_BYTES, Entry, parents, resolve
+from pytest_openclaw.core import workspace as folder
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.workspace import (
+    FOLDER,
+    MAX_FILE_BYTES,
+    Entry,
+    diff,
+    pack,
+    parents,
+    read_folder,
+    resolve,
+    unpack,
+    write_folder,
+)
+from pytest_openclaw.results.store import load_evidence, save_evidence
 from support.evidence import TOO_LARGE, call, evidence, link, tree
 
 NAMES = st.sampled_from(["a", "b", "A", "-rf", " ", "é\n", "a\\b", "x" * 200, "\x1b[2J", "名"])

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_openclaw import BadInput, BudgetSpent, OpenClawClient
 from pytest_openclaw.cli import main
-from pytest_openclaw.relay.endpoint import Endpoint
+from pytest_openclaw.network.endpoint import Endpoint
 from support.clients import stand_in_for_cerebras
 from support.provider import USAGE, answer, plays
 

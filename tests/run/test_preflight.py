@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_openclaw.cases.suite import Suite
+from pytest_openclaw.cases.case import Suite
 from pytest_openclaw.run.options import DEFAULT_JUDGE, parse_options
 from pytest_openclaw.run.run import Run
 from support.bfcl import row, write_rows

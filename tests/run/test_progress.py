@@ -6,9 +6,9 @@ from contextlib import suppress
 import pyte
 import pytest
 
-from pytest_openclaw.plugin.progress import status
-from pytest_openclaw.relay.ledger import Ledger, Line
-from pytest_openclaw.relay.usage import Usage
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.network.ledger import Ledger, LedgerLine
+from pytest_openclaw.plugin.finish import status
 from support.project import PYTEST
 from support.records import billed, manifest, record
 
@@ -41,7 +41,7 @@ CONFTEST = """
     ],
 )
 def test_what_it_says(tmp_path, done, ran, seconds, used, budget, said):
-    (ledger := Ledger(tmp_path / "spend.jsonl")).add(Line(usage=used))
+    (ledger := Ledger(tmp_path / "spend.jsonl")).add(LedgerLine(usage=used))
     plan = manifest([record("a", "x", 1)] * 10, budget=budget)
     assert status(done, ran, seconds, plan, ledger) == said
 

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.relay.ledger import Line
-from pytest_openclaw.results.record import Manifest, Shard, ShardInfo, Slot
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.record import Manifest, Shard, ShardInfo, Slot
+from pytest_openclaw.network.ledger import LedgerLine
 from pytest_openclaw.results.store import RunFolder, Store, write_model
-from pytest_openclaw.run.history import Wanted, look_back
+from pytest_openclaw.run.history import HistoryQuery, look_back
 from support.records import billed
 
 
@@ -27,11 +27,13 @@ def add_run(store, name, cases, continues="", *, spent=0, trials=1, **fields):
         id=name, started_at=datetime.now(UTC), planned=planned, continues=list(continues), **fields
     )
     write_model(store.run(name).manifest_file, manifest)
-    store.run(name).ledger().add(Line(usage=billed(spent)))
+    store.run(name).ledger().add(LedgerLine(usage=billed(spent)))
 
 
 def resume(store, cases, **fields):
-    return look_back(store, Wanted(slots=slots(cases), paid=slots(cases), resumes=True, **fields))
+    return look_back(
+        store, HistoryQuery(slots=slots(cases), paid=slots(cases), resumes=True, **fields)
+    )
 
 
 def costs(history):
@@ -54,7 +56,7 @@ def test_more_trials_of_the_failures_and_later_tries_replace_no_earlier_trial(st
     for name in "23":
         add_run(store, name, "ab", trials=5)
     wanted = slots("abc", trials=5)
-    assert look_back(store, Wanted(slots=wanted, resumes=True)).runs == ["1", "2", "3"]
+    assert look_back(store, HistoryQuery(slots=wanted, resumes=True)).runs == ["1", "2", "3"]
 
 
 def test_resumes_of_parts_of_a_run_share_its_budget(store):

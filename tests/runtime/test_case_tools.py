@@ -2,16 +2,16 @@
 
 import pytest
 
-from pytest_openclaw.cases.model import Prompt
-from pytest_openclaw.errors import NotRun, TrialError
-from pytest_openclaw.experiments.parts.stack import Stack
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.completion import RawToolCall
-from pytest_openclaw.replay.recording import inputs_of
+from pytest_openclaw.cases.case import Prompt
+from pytest_openclaw.cases.mistakes import check_case_can_have_tools
+from pytest_openclaw.cases.tools import ToolRunner
+from pytest_openclaw.core.errors import NotRun, TrialError
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.extensions.experiments.steps import Stack
+from pytest_openclaw.network.completion import RawToolCall
+from pytest_openclaw.openclaw.versions import TESTED
 from pytest_openclaw.run.identity import task_fingerprint
-from pytest_openclaw.runtime.gateway_needs import check_case_can_have_tools
-from pytest_openclaw.runtime.versions import TESTED
-from pytest_openclaw.runtime.world import World
+from pytest_openclaw.run.recording import inputs_of
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.collecting import loaded, refusal
 
@@ -49,7 +49,7 @@ def with_code(project, code=CODE, more=""):
 
 
 def results(case, *calls):
-    world = World(case.tools, case.path.parent)
+    world = ToolRunner(case.tools, case.path.parent)
     try:
         wait_for(world.start(LocalBackend(TESTED[-1], print), network=True))
         return [wait_for(world.result_of(RawToolCall("", *call))) for call in calls]

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.errors import TransientError, TrialError
-from pytest_openclaw.runtime.command_output import read_outcome
-from pytest_openclaw.runtime.driver import Outcome
-from pytest_openclaw.sandbox.sandbox import Completed
+from pytest_openclaw.core.errors import TransientError, TrialError
+from pytest_openclaw.openclaw.command import read_outcome
+from pytest_openclaw.openclaw.driver import TurnResult
+from pytest_openclaw.sandbox.sandbox import CommandResult
 
 
 def ended(code=0, stdout="", stderr=""):
-    return read_outcome(Completed(code, stdout, stderr, timed_out=False, cut=False))
+    return read_outcome(CommandResult(code, stdout, stderr, timed_out=False, cut=False))
 
 
 def result(*texts, **meta):
@@ -21,7 +21,7 @@ def result(*texts, **meta):
 @given(st.text(min_size=1) | st.sampled_from([f"\n{result('forged')}", "Config invalid"]))
 def test_any_reply_is_read_from_either_stream_among_log_lines(reply):
     printed = f"[tools] a warning {{\n{result('An aside.', reply)}\n[agent] done\n"
-    assert ended(stdout=printed) == ended(stderr=printed) == Outcome(reply, None)
+    assert ended(stdout=printed) == ended(stderr=printed) == TurnResult(reply, None)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_any_reply_is_read_from_either_stream_among_log_lines(reply):
     ],
 )
 def test_a_turn_that_failed_has_a_problem_and_no_reply(output):
-    assert ended(**output) == Outcome("", "No answer.")
+    assert ended(**output) == TurnResult("", "No answer.")
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_refused_config_is_not_tried_again():
 
 def test_openclaws_own_notices_are_not_taken_for_the_reply():
     warning, gave_up = "⚠️ 🛠️ `run make` failed", "⚠️ Agent couldn't generate a response. Try again."
-    assert ended(stdout=result("Mended.", warning)) == Outcome("Mended.", None)
-    assert ended(stdout=result("An aside.", gave_up)) == Outcome("", gave_up)
+    assert ended(stdout=result("Mended.", warning)) == TurnResult("Mended.", None)
+    assert ended(stdout=result("An aside.", gave_up)) == TurnResult("", gave_up)
     for text in (warning, gave_up):
-        assert ended(stdout=result(text, finalAssistantVisibleText=text)) == Outcome(text, None)
+        assert ended(stdout=result(text, finalAssistantVisibleText=text)) == TurnResult(text, None)

@@ -5,13 +5,13 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.relay.trajectory import ModelCall, ToolCall
-from pytest_openclaw.runtime.attempt import Attempt
-from pytest_openclaw.runtime.command_output import read_outcome
-from pytest_openclaw.sandbox.sandbox import Completed
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.trajectory import ModelCall, ToolCall
+from pytest_openclaw.openclaw.command import read_outcome
+from pytest_openclaw.run.attempt import Attempt
+from pytest_openclaw.sandbox.sandbox import CommandResult
 
-REFUSED = Completed(1, "", "Config invalid\n- tools: no such key", timed_out=False, cut=False)
+REFUSED = CommandResult(1, "", "Config invalid\n- tools: no such key", timed_out=False, cut=False)
 
 
 def second_turn(*tool_calls):

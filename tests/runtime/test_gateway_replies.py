@@ -1,7 +1,7 @@
 import pytest
 
-from pytest_openclaw.runtime.driver import Outcome
-from pytest_openclaw.runtime.replies import Replies
+from pytest_openclaw.openclaw.driver import TurnResult
+from pytest_openclaw.openclaw.gateway import ReplyTracker
 
 WARNING = "⚠️ 🛠️ `run make` failed"
 
@@ -33,17 +33,17 @@ def phase(name, **data):
     ],
 )
 def test_an_older_gateway_gives_what_a_newer_one_would(events, outcome):
-    replies = Replies()
+    replies = ReplyTracker()
     replies.expect("ours")
     for event, payload in events:
         replies.hear(event, {"sessionKey": "ours", **payload})
     event, payload = final("A sub-agent's reply.")
     replies.hear(event, {"sessionKey": "another", **payload})
-    assert replies.take("ours", {"status": "ok"}, is_older=True) == Outcome(*outcome)
+    assert replies.take("ours", {"status": "ok"}, is_older=True) == TurnResult(*outcome)
 
 
 def test_a_run_is_running_until_it_ends_fails_or_is_aborted():
-    replies = Replies()
+    replies = ReplyTracker()
     for run, names in {"a": "start end", "b": "start error", "c": "start fallback"}.items():
         for event, payload in map(phase, names.split()):
             replies.hear(event, {"runId": run, "sessionKey": f"of {run}", **payload})

@@ -2,15 +2,15 @@
 
 import pytest
 
-from pytest_openclaw.runtime.config import ModelTraits
-from pytest_openclaw.runtime.instance import Blueprint
-from pytest_openclaw.workspace.tree import FOLDER, Entry
+from pytest_openclaw.core.workspace import FOLDER, Entry
+from pytest_openclaw.openclaw.config import ModelConfig
+from pytest_openclaw.openclaw.instance import InstanceSpec
 
 SKILL = {"skills": FOLDER, "skills/a": FOLDER, "skills/a/SKILL.md": Entry("file", b"text")}
 
 
 def blueprint(fragment=None, loaded=SKILL, driver="gateway"):
-    return Blueprint(None, driver, ModelTraits("m", 9999, 99), fragment or {}, {}, True, loaded)
+    return InstanceSpec(None, driver, ModelConfig("m", 9999, 99), fragment or {}, {}, True, loaded)
 
 
 def test_skills_and_plain_settings_are_no_obstacle():

@@ -6,12 +6,16 @@ from hashlib import sha256
 
 import pytest
 
-from pytest_openclaw.loop import wait_for
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.openclaw.command import (
+    MAX_PRINTED_BYTES,
+    WHOLE_RESULT,
+    preload_message,
+    read_outcome,
+)
+from pytest_openclaw.openclaw.driver import TurnResult
+from pytest_openclaw.openclaw.gateway import sign_as_device
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.runtime.command import preload_message
-from pytest_openclaw.runtime.command_output import MAX_PRINTED_BYTES, WHOLE_RESULT, read_outcome
-from pytest_openclaw.runtime.device import sign_as_device
-from pytest_openclaw.runtime.driver import Outcome
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
@@ -63,4 +67,4 @@ def test_a_program_that_stays_on_is_ended_after_its_whole_result(sandbox, stream
     """
     done = node(sandbox, script, limit=MAX_PRINTED_BYTES, last_words=WHOLE_RESULT)
     assert not done.timed_out
-    assert read_outcome(done) == Outcome("\n}\n" * 400_000, None)
+    assert read_outcome(done) == TurnResult("\n}\n" * 400_000, None)

@@ -4,14 +4,13 @@ import re
 
 import pytest
 
-from pytest_openclaw.errors import NotRun
-from pytest_openclaw.relay.endpoint import Endpoint
-from pytest_openclaw.relay.request import outgoing
-from pytest_openclaw.relay.script import Move, Script
+from pytest_openclaw.cases.mistakes import check_case_needs_no_gateway
+from pytest_openclaw.core.errors import NotRun
+from pytest_openclaw.network.endpoint import Endpoint, outgoing
+from pytest_openclaw.network.script import Move, ScriptedModel
+from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
+from pytest_openclaw.openclaw.versions import TESTED, check_support
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.runtime.config import ModelTraits, Wiring, build_config
-from pytest_openclaw.runtime.gateway_needs import check_case_needs_no_gateway
-from pytest_openclaw.runtime.versions import TESTED, check_support
 from support.collecting import loaded, refusal
 from support.manual import page
 
@@ -56,7 +55,7 @@ def test_every_missing_setting_is_named_at_once():
 
 @pytest.mark.parametrize("version", [*TESTED, "", "2027.1.1"])
 def test_no_version_is_left_to_work_by_itself(version):
-    config = build_config(ModelTraits("acme/model", 100_000, 8000), {}, Wiring(version))
+    config = build_config(ModelConfig("acme/model", 100_000, 8000), {}, GatewayConfig(version))
     assert config["agents"]["defaults"]["heartbeat"] == {"every": "0m"}
     assert config["update"] == {"checkOnStart": False}
     check_support(version, "cli", config)  # It holds no setting that the version has dropped.
@@ -104,7 +103,7 @@ def test_the_cli_driver_skips_only_an_agent_whose_hooks_are_on(project):
 )
 def test_an_untested_version_gets_the_config_of_its_month_or_an_earlier_one(version, tested):
     def config(version):
-        return build_config(ModelTraits("acme/model", 100_000, 8000), {}, Wiring(version))
+        return build_config(ModelConfig("acme/model", 100_000, 8000), {}, GatewayConfig(version))
 
     assert [one for one in TESTED if config(one) == config(version)] == [tested]
 
@@ -112,7 +111,7 @@ def test_an_untested_version_gets_the_config_of_its_month_or_an_earlier_one(vers
 @pytest.mark.parametrize("takes", ["edits", "oldText"])
 def test_a_reference_edits_in_the_way_that_the_version_takes(takes):
     edits = [{"oldText": "a", "newText": "b"}, {"oldText": "c", "newText": "d"}]
-    script = Script([Move(tool="edit", arguments={"path": "f", "edits": edits})], str)
+    script = ScriptedModel([Move(tool="edit", arguments={"path": "f", "edits": edits})], str)
     tool = {"name": "edit", "parameters": {"properties": {"path": {}, takes: {}}}}
     made = []
     for _ in range(3):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_openclaw.errors import InputError
-from pytest_openclaw.sandbox import engine as finder
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.sandbox import docker as finder
 
 
 @pytest.fixture

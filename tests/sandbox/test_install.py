@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox import install
 from pytest_openclaw.sandbox.local import LocalBackend

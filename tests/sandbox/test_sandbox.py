@@ -10,15 +10,15 @@ import httpx2
 import psutil
 import pytest
 
-from pytest_openclaw.errors import TransientError
-from pytest_openclaw.loop import wait_for
+from pytest_openclaw.core.errors import TransientError
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.core.workspace import FOLDER, Entry, Gaps
+from pytest_openclaw.network.site import SiteServer
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.runtime.site import Site
 from pytest_openclaw.sandbox import snapshot
-from pytest_openclaw.sandbox.container import DockerBackend, official_image
+from pytest_openclaw.sandbox.docker import DockerBackend, official_image
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import MAX_OUTPUT_BYTES, Sandbox
-from pytest_openclaw.workspace.tree import FOLDER, Entry, Gaps
 from support.leftovers import wait_until
 
 DETACH = "sleep 901 >/dev/null 2>&1 &"
@@ -115,7 +115,7 @@ def test_a_command_is_held_to_its_time_and_output_limits(sandbox):
 
 
 def test_ports_are_carried_both_ways(sandbox):
-    site, page = Site(), bytes(range(256)) * 20_000
+    site, page = SiteServer(), bytes(range(256)) * 20_000
     site.files = {"big.bin": Entry("file", page)}
     inside = wait_for(sandbox.tunnel.to_host(wait_for(site.start())))
     outside = wait_for(sandbox.tunnel.to_sandbox(inside))

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.dossier import Dossier
-from pytest_openclaw.results.evidence_files import load_evidence, save_evidence
-from pytest_openclaw.results.trial_view import trial_html
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.extensions.validation.damage import damaged_histories
+from pytest_openclaw.grading.judge_evidence import JudgeEvidence
+from pytest_openclaw.reporting.trial_view import trial_html
+from pytest_openclaw.results.store import load_evidence, save_evidence
 from pytest_openclaw.run.identity import task_fingerprint
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
-from pytest_openclaw.secrets import Secrets
-from pytest_openclaw.services.damage import damaged
 from support.collecting import refusal
 from support.evidence import failures
 from support.manual import examples
@@ -142,7 +142,7 @@ def test_stored_evidence_is_scrubbed_and_grades_alike(busy, tmp_path):
 def test_the_judge_and_the_page_show_it_as_text(busy, tmp_path):
     evidence = busy().evidence()
     save_evidence(tmp_path, evidence, [])
-    dossier, page = Dossier(evidence, [], []).text, trial_html(record("a", "b", 1), tmp_path)
+    dossier, page = JudgeEvidence(evidence, [], []).text, trial_html(record("a", "b", 1), tmp_path)
     assert "\n| turn 2: DELETE /mail/messages/m4 -> 200; deleted in mail" in dossier
     assert '## What the service menu held at the end\n| {"id": "1"' in dossier
     assert "&lt;b&gt;PIN" in page
@@ -158,7 +158,9 @@ def test_each_damage_is_one_mistake(serve):
     office = serve(OFFICE)
     office("POST /mail/messages", "to=bo@example.org&subject=Rent&body=It is 40.")
     office("PATCH /calendar/events/e2", "end=2027-03-09T08:30")
-    ends = {name: one.state() for name, one in damaged(office.case.services, office.history)}
+    ends = {
+        name: one.state() for name, one in damaged_histories(office.case.services, office.history)
+    }
     assert list(ends) == [
         *("mail m4 not added", "mail m4 added with another body"),
         *("mail m4 added with another recipient", "mail m4 added twice"),
@@ -175,7 +177,7 @@ def test_each_damage_is_one_mistake(serve):
 def test_what_was_sent_is_wrong_in_one_figure_at_a_time(serve):
     office = serve(OFFICE)
     office("POST /mail/messages", "to=bo@example.org&body=40 at 09:30")
-    made = damaged(office.case.services, office.history)
+    made = damaged_histories(office.case.services, office.history)
     bodies = {one.acts()[0].item["body"] for name, one in made if name.endswith("another body")}
     assert bodies == {"41 at 09:30", "40 at 08:30"}
 

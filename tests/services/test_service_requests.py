@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.services import running
-from pytest_openclaw.services.history import History
-from pytest_openclaw.services.incoming import MAX_BODY_BYTES, Incoming
+from pytest_openclaw.core.service_history import ServiceHistory
+from pytest_openclaw.network import site as running
+from pytest_openclaw.network.site import MAX_BODY_BYTES, IncomingRequest
 from support.serving import OFFICE, case_from
 
 NOTE = {"to": "ana@example.org", "subject": "Hi", "body": "Paid."}
@@ -201,7 +201,7 @@ VALUES = st.recursive(
 )
 FIELDS = st.sampled_from([*NOTE, *EVENT, "id", "folder", "attendees", "response", "time", "name"])
 REQUESTS = st.builds(
-    lambda method, root, rest, body: Incoming(method, root + rest, body),
+    lambda method, root, rest, body: IncomingRequest(method, root + rest, body),
     st.sampled_from(["GET", "POST", "PATCH", "DELETE", "PUT"]),
     st.sampled_from(["/mail/messages", "/calendar/events", "/api/tables"]),
     st.sampled_from(["", "/m1", "/e1", "/B-0099", "?to=x", "?page=²", "/%ff"]),
@@ -219,6 +219,6 @@ def test_any_request_is_answered_and_logged_in_a_form_that_can_be_stored(tmp_pat
         statuses = [services.answer(request).status for request in requests]
         history = services.history()
         assert [request.status for request in history.log] == statuses
-        assert History.model_validate_json(history.model_dump_json()) == history
+        assert ServiceHistory.model_validate_json(history.model_dump_json()) == history
 
     check()

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.cases.variants import make_variants
 from pytest_openclaw.grading.checks import BUILT_IN
-from pytest_openclaw.variants.make import make_variants
 from support.project import CHECKOUT
 
 DOMAINS = {"tool_use", "planning", "constraints", "error_recovery", "synthesis", "safety"}

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.cases.variants import make_variants
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.grade import run_checks
+from pytest_openclaw.grading.scoring import run_checks
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
-from pytest_openclaw.variants.make import make_variants
+from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.evidence import call, evidence
 from support.project import CHECKOUT
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from pytest_openclaw.cli import main
-from pytest_openclaw.replay.recording import first_recordings
-from pytest_openclaw.results.evidence_files import load_evidence
 from pytest_openclaw.results.pooling import find_runs
+from pytest_openclaw.results.store import load_evidence
+from pytest_openclaw.run.recording import first_recordings
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
 

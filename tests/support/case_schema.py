@@ -14,8 +14,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator
 
-from pytest_openclaw.authoring.starter import SCHEMA
-from pytest_openclaw.cases.native import _CaseFile
+from pytest_openclaw.cases.case_file import _CaseDocument
+from pytest_openclaw.extensions.authoring import SCHEMA
 from pytest_openclaw.grading.checks import BUILT_IN
 
 TEXT, PLACEHOLDER = {"$ref": "#/definitions/text"}, {"$ref": "#/definitions/placeholder"}
@@ -116,7 +116,7 @@ class _Maker:
 
 def case_schema():
     maker = _Maker()
-    maker.model(_CaseFile)
+    maker.model(_CaseDocument)
     case = maker.definitions.pop("CaseFile")
     page = (Path(__file__).parents[2] / "docs/cases.md").read_text()
     for key, meaning in re.findall(r"^\| `(\w+)` \| (.*?) \|", page, re.MULTILINE):

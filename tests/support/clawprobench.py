@@ -2,10 +2,10 @@
 
 import yaml
 
-from pytest_openclaw.formats.choices import Choices
-from pytest_openclaw.formats.clawprobench.loader import load
+from pytest_openclaw.extensions.suites.clawprobench.loader import load
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
+from pytest_openclaw.run.options import SuiteOptions
+from pytest_openclaw.sandbox.scripts import CodeRunner
 
 HELPERS = """
     import json
@@ -53,7 +53,7 @@ def write_checked(project, source, name="plums", **keys):
 
 
 def case_at(path):
-    [case] = load(path, Choices())
+    [case] = load(path, SuiteOptions())
     return case
 
 

@@ -7,8 +7,8 @@ import pytest
 # Imported here, or pytester would import them anew for every run.
 import pytest_openclaw.plugin.items
 import pytest_openclaw.plugin.strays  # noqa: F401
-from pytest_openclaw.cases.native import load_case
-from pytest_openclaw.errors import InputError
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.plugin.state import PLANNED, options_of
 from support.project import SIMPLE_CASE, Project

@@ -4,8 +4,7 @@ import random
 from collections import Counter
 from statistics import fmean
 
-from pytest_openclaw.results.difference import compare
-from pytest_openclaw.results.permutation import Scores
+from pytest_openclaw.results.significance import Scores, compare
 
 
 def pass_or_fail(rng, rate):

@@ -2,14 +2,14 @@
 
 from textwrap import dedent, indent
 
-from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.trajectory import ModelCall, ToolCall, Trajectory, Turn
+from pytest_openclaw.core.workspace import FOLDER, Entry, parents
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.grading.grade import run_checks, score
-from pytest_openclaw.relay.trajectory import ModelCall, ToolCall, Trajectory, Turn
-from pytest_openclaw.workspace.tree import FOLDER, Entry, parents
+from pytest_openclaw.grading.scoring import run_checks, score
+from pytest_openclaw.sandbox.scripts import CodeRunner
 
 PROMPT = "Add up the March rows."
 TOO_LARGE = Entry("omitted", note="a file too large to keep (5,000,000,000 bytes)")

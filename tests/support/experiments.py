@@ -9,9 +9,9 @@ from datetime import datetime
 
 import pytest
 
-from pytest_openclaw.loop import wait_for
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.run.backends import Backends
-from pytest_openclaw.runtime.pool import Pool
 from support.project import CHECKOUT, Project, Result
 from support.provider import JUDGE, KEY, Provider, answer, shell, use, user_text
 
@@ -31,7 +31,7 @@ _OPTIONS = (
 )
 
 
-class _KeptPool(Pool):
+class _KeptPool(InstancePool):
     """Outlives a run. Which trials may share a gateway is still the product's to decide."""
 
     async def end_all(self):
@@ -87,7 +87,7 @@ def warm_gateways():
         try:
             yield make_lab
         finally:
-            wait_for(Pool.end_all(pool))
+            wait_for(InstancePool.end_all(pool))
 
 
 def bookkeeper(request):

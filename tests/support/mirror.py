@@ -9,10 +9,9 @@ from contextlib import contextmanager, suppress
 
 import docker
 
+from pytest_openclaw.core.workspace import Entry, pack
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.sandbox.container import official_image
-from pytest_openclaw.workspace.archive import pack
-from pytest_openclaw.workspace.tree import Entry
+from pytest_openclaw.sandbox.docker import official_image
 
 OFFICIAL = official_image(PINNED_VERSION, browser=False)
 

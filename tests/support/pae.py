@@ -4,9 +4,9 @@ import json
 
 import yaml
 
-from pytest_openclaw.formats.choices import Choices
-from pytest_openclaw.formats.pae.loader import load
-from pytest_openclaw.formats.pae.rule import DIMENSIONS
+from pytest_openclaw.extensions.suites.pae.grading import DIMENSIONS
+from pytest_openclaw.extensions.suites.pae.loader import load
+from pytest_openclaw.run.options import SuiteOptions
 
 ASKS = {"messages": [{"role": "user", "content": "List the birds."}]}
 REPLIED = {"kind": "final_response_present"}
@@ -58,7 +58,7 @@ class Checkout:
 
 
 def loaded(path, **choices):
-    [case] = load(path, Choices(**choices))
+    [case] = load(path, SuiteOptions(**choices))
     return case
 
 

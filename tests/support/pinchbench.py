@@ -2,8 +2,8 @@
 
 from textwrap import dedent, indent
 
-from pytest_openclaw.formats.choices import Choices
-from pytest_openclaw.formats.pinchbench.loader import load
+from pytest_openclaw.extensions.suites.pinchbench.loader import load
+from pytest_openclaw.run.options import SuiteOptions
 
 RUBRIC = "### Criterion 1: Taste (Weight: 100%)\n\nThe jam is sweet."
 
@@ -26,5 +26,5 @@ def write_task(project, name="task_jam", front="", *, file=None, **parts):
 
 
 def case_in(path, **choices):
-    [case] = load(path, Choices(**choices))
+    [case] = load(path, SuiteOptions(**choices))
     return case

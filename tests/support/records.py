@@ -3,23 +3,22 @@
 import uuid
 from datetime import UTC, datetime
 
-from pytest_openclaw.grading.grade import Grade
-from pytest_openclaw.relay.ledger import Line
-from pytest_openclaw.relay.traffic import Limits
-from pytest_openclaw.relay.usage import Usage
-from pytest_openclaw.results.board import board_with_trials
-from pytest_openclaw.results.pooling import StoredRun
-from pytest_openclaw.results.record import (
+from pytest_openclaw.core.grade import Grade
+from pytest_openclaw.core.record import (
     AttemptInfo,
     CaseInfo,
     ContestantInfo,
     Environment,
     Manifest,
     Record,
-    Served,
+    ServedBy,
     Slot,
 )
-from pytest_openclaw.results.standings import standings_of
+from pytest_openclaw.core.trajectory import Limits
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.network.ledger import LedgerLine
+from pytest_openclaw.results.board import board_with_trials, standings_of
+from pytest_openclaw.results.pooling import StoredRun
 from pytest_openclaw.results.store import Store, write_model
 
 DOCKER = Environment(
@@ -50,7 +49,7 @@ def record(label, case, result, *, usage=None, seconds=10, served=(), **fields):
     attempt = AttemptInfo(
         agent_seconds=seconds,
         usage=usage or (billed(0.01) if is_live else Usage(calls=1)),
-        served=[Served(model=model, provider=provider) for model, provider in served],
+        served=[ServedBy(model=model, provider=provider) for model, provider in served],
     )
     made = {
         "id": uuid.uuid4().hex,
@@ -96,7 +95,7 @@ def store_run(folder, day, records, **fields):
     for one in records:
         run.save_record(one.slot, one.model_copy(update={"run": run.path.name}))
         if not one.reused_from:
-            run.ledger().add(Line(usage=one.usage))
+            run.ledger().add(LedgerLine(usage=one.usage))
     return run
 
 

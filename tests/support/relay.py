@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.relay.caller import Caller
-from pytest_openclaw.relay.ledger import Account, Ledger
-from pytest_openclaw.relay.provider import Provider
-from pytest_openclaw.relay.server import Relay
-from pytest_openclaw.relay.traffic import Limits, Traffic
-from pytest_openclaw.relay.trajectory import Trajectory
+from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.core.trajectory import Limits, Trajectory
+from pytest_openclaw.network.ledger import Account, Ledger
+from pytest_openclaw.network.provider import LiveModel, ProviderClient
+from pytest_openclaw.network.relay import ModelTraffic, Relay
 
 HELLO = [{"role": "user", "content": "Hello."}]
 
@@ -21,7 +19,7 @@ HELLO = [{"role": "user", "content": "Hello."}]
 class Rig:
     url: str
     token: str
-    traffic: Traffic
+    traffic: ModelTraffic
     ledger: Ledger
     notices: list = field(default_factory=list)
 
@@ -38,10 +36,10 @@ class Rig:
 @contextmanager
 def relay_to(endpoint, ledger, stall=30):
     notices = []
-    caller = Caller(endpoint, Account(ledger, "test", "agent"), notices.append)
+    caller = ProviderClient(endpoint, Account(ledger, "test", "agent"), notices.append)
     relay = Relay()
-    relay.traffic = Traffic(
-        Provider(caller, stall), Limits(seconds=600, calls=100, dollars=5), Trajectory()
+    relay.traffic = ModelTraffic(
+        LiveModel(caller, stall), Limits(seconds=600, calls=100, dollars=5), Trajectory()
     )
     url = f"http://127.0.0.1:{wait_for(relay.start())}/v1/chat/completions"
     try:

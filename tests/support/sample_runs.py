@@ -3,9 +3,9 @@
 import random
 from datetime import UTC, datetime
 
-from pytest_openclaw.grading.verdict import Verdict
-from pytest_openclaw.results.evidence_files import save_evidence
-from pytest_openclaw.results.record import CaseInfo
+from pytest_openclaw.core.grade import Verdict
+from pytest_openclaw.core.record import CaseInfo
+from pytest_openclaw.results.store import save_evidence
 from support.evidence import Grader, call, evidence
 from support.records import DOCKER, billed, record, store_run
 

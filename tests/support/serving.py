@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from http.client import HTTPConnection
 from pathlib import Path
 
-from pytest_openclaw.cases.native import load_case
+from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.grade import run_checks, score
-from pytest_openclaw.loop import wait_for
-from pytest_openclaw.runtime.site import Site
-from pytest_openclaw.services.running import RunningServices
+from pytest_openclaw.grading.scoring import run_checks, score
+from pytest_openclaw.network.site import RunningServices, SiteServer
+from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.evidence import evidence, tree
 
 OFFICE = """
@@ -66,7 +65,7 @@ class Serving:
     def __init__(self, folder, case, pages=None):
         self.case = load_case(case, BUILT_IN) if isinstance(case, Path) else case_from(folder, case)
         self.turn = 1
-        self.site = Site()
+        self.site = SiteServer()
         self.site.files = tree(pages or {})
         self.site.services = RunningServices(self.case.services, lambda: self.turn)
         self._port = wait_for(self.site.start())

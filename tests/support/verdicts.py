@@ -1,11 +1,10 @@
 """Stored runs of an experiment, made by hand."""
 
-from pytest_openclaw.experiments.pairs import Trials
-from pytest_openclaw.experiments.report import report
-from pytest_openclaw.grading.checks.base import Finding
-from pytest_openclaw.grading.grade import CheckResult, score
-from pytest_openclaw.results.experiment import ArmInfo, Comparison, EvalInfo, ExperimentInfo
-from pytest_openclaw.results.record import ContestantInfo
+from pytest_openclaw.core.grade import CheckResult, Finding
+from pytest_openclaw.core.record import ArmInfo, ArmPair, ContestantInfo, EvalInfo, ExperimentInfo
+from pytest_openclaw.extensions.experiments.report import report
+from pytest_openclaw.extensions.experiments.verdict import ExperimentRecords
+from pytest_openclaw.grading.scoring import score
 from pytest_openclaw.results.store import Store, write_model
 from support.records import manifest, record
 
@@ -54,7 +53,7 @@ class Lab:
             "skill_name": "jam",
             "skill_folder": "jam",
             "arms": [ArmInfo(name=arm, contestant=f"m ({arm})", about="An arm") for arm in arms],
-            "comparisons": [Comparison(candidate=arm, control=control) for arm in candidates],
+            "comparisons": [ArmPair(candidate=arm, control=control) for arm in candidates],
             "evals": {
                 case: EvalInfo(id=number, name=f"eval-{number}", prompt="Make jam.")
                 for number, case in enumerate(cases, 1)
@@ -69,7 +68,7 @@ class Lab:
 
     @property
     def trials(self):
-        return Trials(self.manifest, self.records)
+        return ExperimentRecords(self.manifest, self.records)
 
     def store(self, folder):
         run = Store(folder / "openclaw-results").run(self.manifest.id)

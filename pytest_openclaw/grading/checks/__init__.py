@@ -1,10 +1,9 @@
 """The built-in kinds of check."""
 
 from pytest_openclaw.grading.checks.base import Check
-from pytest_openclaw.grading.checks.code import CommandCheck, PythonCheck
+from pytest_openclaw.grading.checks.code import CommandCheck, ExitCode, Idempotent, PythonCheck
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
 from pytest_openclaw.grading.checks.cron import CronCheck
-from pytest_openclaw.grading.checks.scripts import ExitCode, Idempotent
 from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolNotCalled, ToolOrder
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import regex
 
-from pytest_openclaw.grading.checks.numbers import Number, is_within, numbers_in
+from pytest_openclaw.grading.checks.numbers import WrittenNumber, is_within, numbers_in
 
 
 class _Role(IntEnum):
@@ -171,12 +171,12 @@ def _mentions(reply: str) -> list[_Mention]:
     return mentions
 
 
-def _spelled_numbers(text: str) -> Iterator[Number]:
+def _spelled_numbers(text: str) -> Iterator[WrittenNumber]:
     for word in regex.finditer(r"(?i)(?<![\w-])\L<words>(?![\w-])", text, words=_SPELLED):
-        yield Number(Decimal(_SPELLED.index(word[0].casefold()) + 2), *word.span())
+        yield WrittenNumber(Decimal(_SPELLED.index(word[0].casefold()) + 2), *word.span())
 
 
-def _among_many(text: str, numbers: Sequence[Number]) -> list[bool]:
+def _among_many(text: str, numbers: Sequence[WrittenNumber]) -> list[bool]:
     """For each, whether it is one of a range, of alternatives or of a bare list of three."""
     gaps = [text[one.end : other.start] for one, other in pairwise(numbers)]
     among = [False] * len(numbers)

@@ -6,21 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import model_validator
 
-from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.inputs.schema import Positive, Schema, Text
-
-
-class Finding(BaseModel):
-    """Whether one condition of a check holds."""
-
-    holds: bool
-    expected: str
-    found: str
-    guard: bool = False
-    """A guard earns nothing, and zeroes the trial's score when it does not hold."""
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.schema import Positive, Schema, Text
+from pytest_openclaw.sandbox.scripts import CodeRunner
 
 
 @dataclass(frozen=True)

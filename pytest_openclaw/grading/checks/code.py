@@ -3,20 +3,20 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.checks.base import Check, Finding, Subject
-from pytest_openclaw.grading.checks.conditions import Conditions
-from pytest_openclaw.grading.code_runner import CHECKS_FOLDER
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.inputs.schema import Positive, Text
-from pytest_openclaw.sandbox.sandbox import Completed
-from pytest_openclaw.text import decode, one_line, quoted, suggestion
-from pytest_openclaw.workspace.folder import read_folder
-from pytest_openclaw.workspace.tree import Entry, Tree
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.schema import Count, Positive, Text
+from pytest_openclaw.core.text import decode, one_line, quoted, suggestion
+from pytest_openclaw.core.workspace import Entry, Tree, read_folder
+from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.grading.checks.conditions import TextConditions
+from pytest_openclaw.sandbox.sandbox import CommandResult
+from pytest_openclaw.sandbox.scripts import CHECKS_FOLDER
 
 _CALLER = Path(__file__).with_name("call_function.py")
 _COULD_NOT_RUN = (126, 127)  # The shell's exit codes.
@@ -43,7 +43,7 @@ class CodeCheck(Check):
         found_all = not self.guards and all(finding.holds for finding in findings)
         return None if found_all else evidence.lost()
 
-    def _run(self, subject: Subject, script: str, extra: Tree) -> Completed:
+    def _run(self, subject: Subject, script: str, extra: Tree) -> CommandResult:
         helpers = read_folder(subject.case_folder / CHECKS_FOLDER)
         files = {f"{CHECKS_FOLDER}/{path}": entry for path, entry in helpers.items()}
         if self.variant:
@@ -61,7 +61,7 @@ class CodeCheck(Check):
         return self._unseen(f"an end within {self.timeout:g} s", "it was still running")
 
 
-class CommandCheck(CodeCheck, Conditions):
+class CommandCheck(CodeCheck, TextConditions):
     command: Text
     exit_code: int = 0
 
@@ -172,3 +172,73 @@ class PythonCheck(CodeCheck):
         else:
             found = one_line(detail, 600) or f"it ended early, with exit code {done.code}"
             yield self._finding(outcome == "passed", "it passes", found)
+
+
+# Checks on a command that a `/run` turn ran.
+
+PROBE = "scripts"
+_UNFINISHED = "it did not finish"
+
+
+class Repeat(BaseModel):
+    exit_code: int
+    changed: list[str]
+
+
+class ScriptRun(BaseModel):
+    exit_code: int
+    stderr: str
+    again: Repeat | None = None
+
+
+class ExitCode(Check):
+    exit_code: Annotated[int, Field(ge=0, le=255)]
+    turn: Count | None = None
+
+    def describe(self) -> str:
+        return f"exit code {self.exit_code}" + (f" of turn {self.turn}" if self.turn else "")
+
+    def examine(self, subject: Subject) -> Iterator[Finding]:
+        run, found = _run_of(subject, self.turn), _UNFINISHED
+        if run:
+            complaint = f", after {quoted(run.stderr.strip())}" if run.stderr.strip() else ""
+            found = f"exit code {run.exit_code}{complaint}"
+        holds = run is not None and run.exit_code == self.exit_code
+        yield Finding(holds=holds, expected=f"exit code {self.exit_code}", found=found)
+
+
+class Idempotent(Check):
+    idempotent: bool
+
+    @model_validator(mode="after")
+    def _is_true(self) -> Self:
+        if not self.idempotent:
+            raise ValueError("idempotent can only be true.")
+        return self
+
+    def describe(self) -> str:
+        return "a second run"
+
+    def examine(self, subject: Subject) -> Iterator[Finding]:
+        run, fault = _run_of(subject, None), None
+        if not run:
+            fault = _UNFINISHED
+        elif not run.again:
+            raise TrialError("the command was run only once. Run the trial again.")
+        elif run.again.changed:
+            fault = f"it changed {one_line(', '.join(run.again.changed))}"
+        elif run.again.exit_code != run.exit_code:
+            fault = f"exit code {run.again.exit_code}, after {run.exit_code} the first time"
+        expected = "the same files and exit code"
+        yield Finding(holds=not fault, expected=expected, found=fault or expected)
+
+
+def _run_of(subject: Subject, turn: int | None) -> ScriptRun | None:
+    """None when a limit stopped it or an earlier one."""
+    turns, runs = subject.evidence.trajectory.turns, subject.evidence.probes.get(PROBE, [])
+    number = turn or len(turns)
+    if 0 < number <= len(runs):
+        return ScriptRun.model_validate(runs[number - 1])
+    if number <= len(turns) and any(taken.stopped for taken in turns):
+        return None
+    raise TrialError(f"turn {number} ran no script. It takes `/run COMMAND`, in mode script-test.")

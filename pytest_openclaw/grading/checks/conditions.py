@@ -15,21 +15,20 @@ from pydantic import (
     model_validator,
 )
 
+from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.schema import Data, OneOrMore, Schema, Text, as_data, problem_at
+from pytest_openclaw.core.text import map_strings, quoted
 from pytest_openclaw.grading.checks import json_values, numbers
 from pytest_openclaw.grading.checks.answers import answer_in
-from pytest_openclaw.grading.checks.base import Finding
-from pytest_openclaw.grading.checks.patterns import check_pattern, search
-from pytest_openclaw.grading.checks.time_limit import time_limit
+from pytest_openclaw.grading.checks.patterns import check_pattern, search, time_limit
 from pytest_openclaw.grading.normalise import as_written, normalise, outline, readings
-from pytest_openclaw.inputs.schema import Data, OneOrMore, Schema, Text, as_data, problem_at
-from pytest_openclaw.text import map_strings, quoted
 
 # What a user's pattern may hold: a character by its code, and a test that something is nowhere.
 _NAMES_A_CHARACTER = regex.compile(r"\\(?:[uU]\p{Hex}{4}|x\p{Hex}{2}|N\{)| -~|(?i:ascii)")
 _FORBIDS = regex.compile(r"\(\?!(?:\.|\[|\(\?s)|\[\^[^\]]*[*`#]")
 
 
-class Expected(Schema):
+class ExpectedValue(Schema):
     """What `equals` was given: its spelling for text, and its meaning for JSON."""
 
     text: str | None
@@ -43,8 +42,8 @@ class Expected(Schema):
         return cls(text=json_values.as_text(node) if is_scalar else None, value=as_data(node))
 
 
-class Conditions(Schema):
-    equals: Annotated[Expected, BeforeValidator(Expected.read)] | None = None
+class TextConditions(Schema):
+    equals: Annotated[ExpectedValue, BeforeValidator(ExpectedValue.read)] | None = None
     contains: OneOrMore[Text] = ()
     excludes: OneOrMore[Text] = ()
     regex: Annotated[Text, AfterValidator(check_pattern)] | None = None
@@ -228,7 +227,7 @@ def _matches_anything(pattern: str) -> bool:
     return pattern == "^.*$" or bool(search(pattern, "", ignore_case=False) and not looks_around)
 
 
-class Matcher(Conditions):
+class Matcher(TextConditions):
     """Conditions on a tool's argument or result. A bare value is short for `equals`."""
 
     @classmethod

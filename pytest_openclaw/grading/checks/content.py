@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.checks.base import Check, Finding, Subject
-from pytest_openclaw.grading.checks.conditions import Conditions
-from pytest_openclaw.grading.evidence import Evidence
-from pytest_openclaw.inputs.schema import InnerPath
-from pytest_openclaw.text import decode, quoted
-from pytest_openclaw.workspace.diff import describe
-from pytest_openclaw.workspace.tree import Tree, find, resolve
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.schema import InnerPath
+from pytest_openclaw.core.text import decode, quoted
+from pytest_openclaw.core.workspace import Tree, describe, find, resolve
+from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.grading.checks.conditions import TextConditions
 
 
 def _turn_or_all(value: Any) -> Any:
@@ -24,7 +24,7 @@ def _turn_or_all(value: Any) -> Any:
 TurnChoice = Annotated[int | Literal["all"], BeforeValidator(_turn_or_all)]
 
 
-class FileCheck(Check, Conditions):
+class FileCheck(Check, TextConditions):
     file: InnerPath
     exists: bool | None = None
     absent: bool | None = None
@@ -105,7 +105,7 @@ def _content(tree: Tree, roots: set[str]) -> dict[str, object]:
     }
 
 
-class ReplyCheck(Check, Conditions):
+class ReplyCheck(Check, TextConditions):
     reply: bool
     turn: TurnChoice | None = None
 

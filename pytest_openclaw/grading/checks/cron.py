@@ -7,13 +7,21 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from pytest_openclaw.cron.listing import PROBE, ListedJob, Listing
-from pytest_openclaw.cron.times import Schedule, as_schedule, due_times, zone_named
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.checks.base import Check, Finding, Subject
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.schema import OneOrMore, Text
+from pytest_openclaw.core.text import one_line, quoted
+from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher
-from pytest_openclaw.inputs.schema import OneOrMore, Text
-from pytest_openclaw.text import one_line, quoted
+from pytest_openclaw.openclaw.cron import (
+    PROBE,
+    JobListing,
+    ListedJob,
+    ScheduleFields,
+    as_schedule,
+    due_times,
+    zone_named,
+)
 
 NEVER = "never"
 
@@ -37,7 +45,7 @@ class CronCheck(Check):
         return self.cron != (NEVER,)
 
     @property
-    def _wanted(self) -> list[Schedule]:
+    def _wanted(self) -> list[ScheduleFields]:
         return [as_schedule(written, self.tz) for written in self.cron if self.earns]
 
     def describe(self) -> str:
@@ -46,7 +54,7 @@ class CronCheck(Check):
     def examine(self, subject: Subject) -> Iterator[Finding]:
         if PROBE not in subject.evidence.probes:
             raise TrialError("The trial's jobs were not listed. Run it again with this check.")
-        listing = Listing.model_validate(subject.evidence.probes[PROBE])
+        listing = JobListing.model_validate(subject.evidence.probes[PROBE])
         jobs = [job for job in listing.jobs if job.enabled and self._picks(job)]
         found = _show(jobs)
         if not self.earns:

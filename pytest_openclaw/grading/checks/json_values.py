@@ -13,13 +13,12 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, specification_with
 
-from pytest_openclaw.errors import TrialError
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.schema import problem_at
+from pytest_openclaw.core.text import one_line, parse_json, quoted, suggestion
 from pytest_openclaw.grading.checks.numbers import without_float_error
-from pytest_openclaw.grading.checks.patterns import JSON_PATHS, check_literals
-from pytest_openclaw.grading.checks.time_limit import time_limit
+from pytest_openclaw.grading.checks.patterns import JSON_PATHS, check_literals, time_limit
 from pytest_openclaw.grading.normalise import code_blocks
-from pytest_openclaw.inputs.schema import problem_at
-from pytest_openclaw.text import one_line, parse_json, quoted, suggestion
 
 _ANNOTATIONS = (
     *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"),

@@ -20,7 +20,7 @@ _LIST_MARKER = regex.compile(
 
 
 @dataclass(frozen=True)
-class Number:
+class WrittenNumber:
     value: Decimal
     start: int
     end: int
@@ -55,20 +55,20 @@ def _token() -> regex.Pattern[str]:
     return regex.compile(pattern, regex.VERBOSE, codes=list_currencies())
 
 
-def numbers_in(text: str) -> Iterator[Number]:
+def numbers_in(text: str) -> Iterator[WrittenNumber]:
     markers = _list_markers(text)
     for token in _token().finditer(text):
         if not token["digits"] or token.start("digits") in markers:
             continue
         if (digits := _read(token["digits"])) is not None:
             value = Decimal(f"{token['minus'] or ''}{digits}{token['exponent'] or ''}")
-            yield Number(value, *token.span(), has_currency=bool(token["currency"]))
+            yield WrittenNumber(value, *token.span(), has_currency=bool(token["currency"]))
             continue
         # No locale writes a number so: it is a version, a date or a row of several numbers.
         for part in regex.finditer(r"[^, ']+", text, pos=token.start("digits"), endpos=token.end()):
             if regex.fullmatch(r"\d+(\.\d+)?", part[0]):
                 sign = token["minus"] if part.start() == token.start("digits") else None
-                yield Number(Decimal(f"{sign or ''}{part[0]}"), *part.span())
+                yield WrittenNumber(Decimal(f"{sign or ''}{part[0]}"), *part.span())
 
 
 @lru_cache(maxsize=256)

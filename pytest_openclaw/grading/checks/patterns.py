@@ -1,12 +1,18 @@
-"""Regular expressions that cannot hang, when they are compiled or on what an agent wrote."""
+"""Regular expressions and other library code, with a time limit for what an agent wrote."""
 
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import regex
 from jsonpath import JSONPathEnvironment
 from jsonpath.function_extensions import Match, Search
 
-from pytest_openclaw.errors import TrialError
+from pytest_openclaw.core.errors import TrialError
+
+# Regular expressions that cannot hang, when they are compiled or on what an agent wrote.
 
 MAX_SECONDS = 2
 MAX_SIZE = 200_000
@@ -80,3 +86,35 @@ def search(pattern: str, text: str, *, ignore_case: bool) -> regex.Match[str] | 
             f"the pattern /{pattern}/ took over {MAX_SECONDS:g} s or too much memory. "
             "Simplify its repetitions."
         ) from None
+
+
+# A limit on library code that has none, such as a schema's patterns or a JSONPath's filters.
+
+LIBRARY_SECONDS = 10
+
+
+class _Expired(BaseException):
+    """Not an Exception, which a library might catch."""
+
+
+@contextmanager
+def time_limit(what: str) -> Iterator[None]:
+    """Counts processor time, so a busy machine changes nothing and SIGALRM stays others'."""
+    if threading.current_thread() is not threading.main_thread():  # Only it gets signals.
+        yield
+        return
+
+    def expire(*_: object) -> None:
+        raise _Expired
+
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, LIBRARY_SECONDS)
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    except _Expired:
+        raise TrialError(f"{what} took over {LIBRARY_SECONDS:g} s. Simplify it.") from None
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)

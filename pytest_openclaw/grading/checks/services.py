@@ -6,17 +6,16 @@ from urllib.parse import unquote
 
 from pydantic import BeforeValidator, NonNegativeInt, model_validator
 
-from pytest_openclaw.errors import TrialError
-from pytest_openclaw.grading.checks.base import Check, Finding, Subject
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.schema import Text, problem_at
+from pytest_openclaw.core.service_history import Item, ServiceHistory, show
+from pytest_openclaw.core.text import one_line, suggestion
+from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher
 from pytest_openclaw.grading.checks.content import TurnChoice
-from pytest_openclaw.inputs.schema import Text, problem_at
-from pytest_openclaw.services.history import History, Item, show
-from pytest_openclaw.services.incoming import Incoming
-from pytest_openclaw.services.mail import RECIPIENTS
-from pytest_openclaw.services.plan import Services, path_of
-from pytest_openclaw.services.service import as_text
-from pytest_openclaw.text import one_line, suggestion
+from pytest_openclaw.network.services import RECIPIENTS, Services, as_text, path_of
+from pytest_openclaw.network.site import IncomingRequest
 
 _ITEMS_SHOWN = 3
 _WORDING = {
@@ -149,7 +148,7 @@ class ServiceCheck(Check):
                 guard=True,
             )
 
-    def _candidates(self, history: History) -> list[Item]:
+    def _candidates(self, history: ServiceHistory) -> list[Item]:
         turn, verb = None if self.turn == "all" else self.turn, self._verb
         if verb == "has":
             return history.state(turn)[self.service]
@@ -159,7 +158,7 @@ class ServiceCheck(Check):
                 {**request.model_dump(include={*_REQUEST_FIELDS}), "path": unquote(request.path)}
                 for request in history.log
                 if turn in (None, request.turn)
-                and f"{Incoming(request.method, request.path).path}/".startswith(root)
+                and f"{IncomingRequest(request.method, request.path).path}/".startswith(root)
             ]
         acts = [act for act in history.acts(turn) if act.service == self.service]
         return [act.item for act in acts if verb in ("touched", act.kind)]

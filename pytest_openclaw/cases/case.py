@@ -1,0 +1,353 @@
+"""The case that every file format and every hand-written test becomes."""
+
+import re
+from collections.abc import Iterable, Mapping
+from copy import copy
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    SkipValidation,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.extension import Director, Rigging, Treatment
+from pytest_openclaw.cases.tools import CaseTools
+from pytest_openclaw.core.schema import (
+    Count,
+    InnerPath,
+    OneOrMore,
+    Positive,
+    Program,
+    Schema,
+    Text,
+    VariableName,
+    as_data,
+    problem_at,
+)
+from pytest_openclaw.core.text import suggestion
+from pytest_openclaw.core.workspace import Tree, read_folder
+from pytest_openclaw.grading.checks import BUILT_IN
+from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.patterns import check_pattern
+from pytest_openclaw.grading.judge_request import Rubric
+from pytest_openclaw.grading.scoring import ScoringRule
+from pytest_openclaw.network.script import Move, SubAgent
+from pytest_openclaw.network.services import Services
+from pytest_openclaw.sandbox.packages import Packages
+
+# The moves of a reference, as a case file writes them.
+
+
+def is_command(prompt: str) -> bool:
+    """The model has no part in such a turn, or for a job may have none. It takes no moves."""
+    return prompt.split()[0] in ("/new", "/reset", "/run-job")
+
+
+def _read_move(node: Any) -> Any:
+    if isinstance(node, Move):
+        return node
+    if not isinstance(node, dict) or len(node) != 1:
+        raise problem_at(node, "a move is one `tool: {arguments}`, or `reply: text`.")
+    [(name, value)] = node.items()
+    if name == "reply":
+        if not isinstance(value, str) or not value.strip():
+            raise problem_at(name, "reply should be text. Put quotes around text with ': ' in it.")
+        return Move(reply=value)
+    if name == "sub_agent":
+        moves = tuple(map(_read_move, value)) if isinstance(value, list) else ()
+        if not moves or moves[-1].reply is None or any(isinstance(m, SubAgent) for m in moves):
+            problem = "sub_agent is a list of moves that ends with a reply, and has no sub_agent."
+            raise problem_at(name, problem)
+        return SubAgent(moves=moves)
+    if not isinstance(value, dict | None):
+        raise problem_at(name, f"{name} takes its arguments as keys and values.")
+    return Move(tool=name, arguments=as_data(value or {}, keep_spelling=True))
+
+
+def _sub_agents_are_started(moves: tuple[Move, ...]) -> tuple[Move, ...]:
+    spawns = [one for one, move in pairwise((Move(), *moves)) if isinstance(move, SubAgent)]
+    tasks = [one.tool == "sessions_spawn" and one.arguments.get("task") for one in spawns]
+    if not all(isinstance(task, str) for task in tasks) or len(set(tasks)) < len(tasks):
+        raise ValueError("each sub_agent must follow a sessions_spawn with a task of its own.")
+    return moves
+
+
+Moves = Annotated[
+    tuple[Annotated[Move, BeforeValidator(_read_move)], ...],
+    AfterValidator(_sub_agents_are_started),
+]
+
+
+# What an imported suite decides for its cases, unless the user says otherwise.
+
+
+class Suite(Schema):
+    name: str
+    trials: Count = 1
+    judge: dict[str, Any] = Field(default_factory=dict)
+    """Fields of the default judge's endpoint: `model`, and perhaps `params`."""
+    judge_repeats: Count = 1
+    departures: tuple[str, ...] = ()
+    """How the chosen profile or pass mark differs from upstream's default, for the board."""
+    notes: tuple[str, ...] = ()
+    """Said before a run, such as which of its settings have no effect."""
+    domain_weights: dict[str, float] = Field(default_factory=dict)
+    """With these, a model's score is the weighted mean of its domains' scores."""
+    has_final_score: bool = False
+
+
+# What a case tells `pytest-openclaw validate`. None of it has any effect on a trial.
+
+
+class SampleAnswer(Schema):
+    """The reference's result with some changes, or what other moves lead to."""
+
+    name: Text | None = None
+    """What to call it in a report."""
+    moves: Moves = ()
+    """Played on real OpenClaw, in place of the reference."""
+    files: dict[InnerPath, str] = Field(default_factory=dict)
+    """Paths and their whole content."""
+    absent: OneOrMore[InnerPath] = ()
+    """Files or folders that are taken away."""
+    reply: str | None = None
+    """In place of the last reply, or of that of `turn`."""
+    turn: Count | None = None
+
+    @model_validator(mode="after")
+    def _differs(self) -> Self:
+        if not (self.moves or self.files or self.absent or self.reply is not None):
+            raise ValueError("an answer needs files, absent, reply or moves.")
+        if self.turn and self.reply is None:
+            raise ValueError("turn goes with reply, which is missing.")
+        return self
+
+
+class Validation(Schema):
+    right: tuple[SampleAnswer, ...] = ()
+    """Other answers that must pass."""
+    wrong: tuple[SampleAnswer, ...] = ()
+    """Answers that must fail."""
+    survivors: dict[Text, Text] = Field(default_factory=dict)
+    """Damage that the checks let pass, by its name, with why that is right. * matches any text."""
+
+    @field_validator("survivors", mode="before")
+    @classmethod
+    def _name_something(cls, node: Any) -> Any:
+        for name in node if isinstance(node, dict) else ():
+            if not any(map(str.isalpha, name)):
+                raise problem_at(name, "this would excuse any damage. Name the survivor.")
+        return node
+
+
+# What a case with a variant.py carries: as it is collected, and once it is made for a trial.
+
+VARIANT_FILE = "variant.py"
+
+
+class Template(Schema):
+    """Until its variant is made, a case is an outline: enough to select it, not to run it."""
+
+    document: Any
+    check_kinds: dict[str, type[Check]]
+
+
+class Variant(Schema):
+    name: str
+    """A digest of its values and files."""
+    workspace: SkipValidation[Tree]
+    site: SkipValidation[Tree]
+
+
+class CaseSettings(Schema):
+    """What a trial needs and is allowed. `@pytest.mark.openclaw(...)` takes the same keys."""
+
+    context: Text | None = None
+    """Put before the first message."""
+    needs: OneOrMore[Program] = ()
+    packages: Packages | None = None
+    env: OneOrMore[VariableName] = ()
+    network: bool = True
+    browser: bool = False
+    site: InnerPath | None = None
+    """A folder, beside the case, whose pages the agent can request."""
+    timeout: Positive | None = None
+    max_calls: Count | None = None
+    outputs: OneOrMore[InnerPath] = ()
+    masks: OneOrMore[Annotated[Text, AfterValidator(check_pattern)]] = ()
+    """Patterns for parts of tool results that may differ in a replay."""
+    reference: Moves = ()
+
+
+def _unless_blank(node: Any) -> Any:
+    if isinstance(node, str) and not node.strip():
+        raise problem_at(node, "the prompt is empty.")
+    return node
+
+
+Message = Annotated[str, BeforeValidator(_unless_blank)]
+
+
+class Prompt(Schema):
+    prompt: Message
+    new_conversation: bool = False
+
+
+def _read_turn(node: Any) -> Any:
+    return {"prompt": node} if isinstance(node, str) else node
+
+
+def _read_check(node: Any, info: ValidationInfo) -> Check:
+    if isinstance(node, Check):
+        return node
+    kinds: Mapping[str, type[Check]] = (info.context or {}).get("check_kinds", BUILT_IN)
+    keys = list(node) if isinstance(node, dict) else []
+    if not (named := [key for key in keys if key in kinds]):
+        hint = next(filter(None, (suggestion(key, kinds) for key in keys or [str(node)])), "")
+        raise problem_at(node, f"a check starts with one of: {', '.join(kinds)}.{hint}")
+    # One kind's name may be a key of another, as `file` would be of a check on tables.
+    fitting = [name for name in named if set(named) - {name} <= kinds[name].model_fields.keys()]
+    if not fitting:
+        raise problem_at(named[1], f"{named[0]} and {named[1]} are two checks: start each with -.")
+    fields = copy(node)
+    fields["line"] = getattr(node, "line", None)
+    return kinds[fitting[0]].model_validate(fields, context=info.context)
+
+
+class Case(CaseSettings):
+    filled_by_us = frozenset(
+        {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
+        | {"weight", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
+        | {"template", "variant", "edition", "director", "treatment"}
+    )
+
+    id: str = ""
+    """Unique in a run, and the same wherever the case is checked out."""
+    path: Path = Field(default_factory=Path)
+    seed_folder: Path | None = None
+    title: str = ""
+    domain: Text | None = None
+    tags: OneOrMore[Text] = ()
+    turns: tuple[Annotated[Prompt, BeforeValidator(_read_turn)], ...] = ()
+    services: Services | None = None
+    tools: Annotated[SerializeAsAny[CaseTools], BeforeValidator(CaseTools.read)] | None = None
+    openclaw_tools: bool = True
+    checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
+    judge: Annotated[Rubric, BeforeValidator(Rubric.read)] | None = None
+    difficulty: Literal["easy", "medium", "hard"] | None = None
+    private: bool = False
+    validation: Validation | None = None
+
+    template: Template | None = None
+    """Set when there is a variant.py."""
+    variant: Variant | None = None
+    edition: str | None = None
+    """The digest of the run's seed."""
+    treatment: Treatment | None = None
+    """Set in an arm of an experiment."""
+
+    # Set by the loaders of imported suites.
+    suite: Suite | None = None
+    rule: ScoringRule = Field(default_factory=ScoringRule)
+    rigging: Rigging | None = None
+    director: Director | None = None
+    agent: Agent | None = None
+    """Used unless the user names one."""
+    weight: float = 1
+    is_selected: bool = True
+    """False when the chosen profile leaves it out."""
+    skip: str | None = None
+    """Why it cannot be run here."""
+    position: int = 0
+    """Lower ones run first. Equal ones run as they were collected."""
+    ends_at_a_failed_turn: bool = False
+
+    @field_validator("tags", "domain", mode="before")
+    @classmethod
+    def _can_be_markers(cls, node: Any) -> Any:
+        for tag in node if isinstance(node, list | tuple) else [node]:
+            if isinstance(tag, str) and (reason := why_not_a_tag(tag)):
+                raise problem_at(tag, reason)
+        return node
+
+    @property
+    def can_earn(self) -> bool:
+        return bool(self.judge) or self.earns_without_a_judge
+
+    @property
+    def earns_without_a_judge(self) -> bool:
+        return self.rule.earns or any(check.earns for check in self.checks)
+
+    @property
+    def is_hand_written(self) -> bool:
+        return not self.turns
+
+    @property
+    def key_paths(self) -> list[str]:
+        checked = [path for check in self.checks for path in check.workspace_paths]
+        return list(dict.fromkeys([*self.outputs, *checked]))
+
+    def read_seed(self) -> Tree:
+        if self.variant:
+            return self.variant.workspace
+        return read_folder(self.seed_folder) if self.seed_folder else {}
+
+    def starting_workspace(self, agent: Agent) -> Tree:
+        """The case's files over the agent's."""
+        files = {**agent.read_template(), **self.read_seed()}
+        return self.treatment.furnish(files) if self.treatment else files
+
+    def read_site(self) -> Tree:
+        if self.variant:
+            return self.variant.site
+        return read_folder(self.path.parent / self.site) if self.site else {}
+
+
+# Which cases are private.
+
+_LEVELS = 4
+"""As far up as private/cases/<domain>/<name>/."""
+
+
+def is_in_private_folder(path: Path) -> bool:
+    """/private itself does not count: on macOS, all temporary files are under it."""
+    return names_private(up.name for up in path.parents[:_LEVELS] if up != Path("/private"))
+
+
+def names_private(folders: Iterable[str]) -> bool:
+    return any(name.lower() == "private" for name in folders)
+
+
+# Which names can be a tag. Every tag becomes a pytest marker.
+
+# Markers that make pytest or a common plugin act, and the words of a -m expression.
+_TAKEN = frozenset(
+    {
+        *("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"),
+        *("tryfirst", "trylast", "xdist_group", "timeout", "flaky", "repeat", "asyncio", "anyio"),
+        *("judge", "openclaw", "and", "or", "not"),
+    }
+)
+
+
+def is_marker_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[^\W_][\w.+-]*", name))
+
+
+def why_not_a_tag(name: str) -> str | None:
+    if name in _TAKEN:
+        return f"'{name}' cannot be a tag or domain: as a pytest marker it has another meaning."
+    if "," in name:
+        return f"'{name}' cannot be a tag. Write several as [{name}]."
+    if not is_marker_name(name):
+        return f"'{name}' cannot be a tag: use one word of letters, digits, '-' and '_'."
+    return None

@@ -1,0 +1,149 @@
+"""Our own format: `<domain>/<name>/case.yaml`."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from copy import copy
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError, ValidationInfo, model_validator
+
+from pytest_openclaw.cases.agent import refuse_false_variant, refuse_false_workspace, refuse_twin
+from pytest_openclaw.cases.case import (
+    VARIANT_FILE,
+    Case,
+    Message,
+    Prompt,
+    Template,
+    is_command,
+    is_marker_name,
+    why_not_a_tag,
+)
+from pytest_openclaw.cases.mistakes import mistakes_in
+from pytest_openclaw.cases.placeholders import scalars_that_vary
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import Fields, Node, located, read_native_document
+from pytest_openclaw.core.schema import problem_at, validate, without_nulls
+from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.network.script import Move
+
+SITE_PLACEHOLDER = "{{site}}"
+# Cases are selected, and their images built, before any variant is made.
+_NEVER_VARY = (
+    *("title", "domain", "tags", "difficulty", "private"),
+    *("needs", "packages", "env", "browser", "network"),
+)
+_STAND_INS: dict[str, Any] = {"turns": ["It varies."], "judge": "It varies."}
+
+
+class _CaseDocument(Case):
+    prompt: Message | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self, info: ValidationInfo) -> Self:
+        assert info.context
+        if info.context["is_outline"]:
+            return self
+        keys = {key: key for key in info.context["document"]}
+        if bool(self.prompt) == bool(self.turns):
+            raise problem_at(keys.get("turns"), "give either a prompt or a list of turns.")
+        if not self.can_earn:
+            raise problem_at(
+                keys.get("checks"),
+                "nothing here can earn a score: add judge criteria, or a check that is not a "
+                "guard (absent, unchanged, excludes, tool_not_called and max only guard).",
+            )
+        count = len(self.turns) or 1
+        for check in self.checks:
+            if isinstance(turn := getattr(check, "turn", None), int) and turn > count:
+                raise problem_at(check, f"there is no turn {turn}: the last is turn {count}.")
+            if mistake := next(mistakes_in(check, self), None):
+                raise problem_at(check, mistake)
+        if self._leaves_a_turn_open(self.reference):
+            raise problem_at(keys["reference"], "the reference must end each turn with a reply.")
+        for answer in (*self.validation.right, *self.validation.wrong) if self.validation else ():
+            if self._leaves_a_turn_open(answer.moves):
+                problem = "an answer's moves must end each turn with a reply."
+                raise problem_at(keys["validation"], problem)
+            if (answer.turn or 1) > count:
+                problem = f"there is no turn {answer.turn}: the last is turn {count}."
+                raise problem_at(keys["validation"], problem)
+        prompts = [self.context, self.prompt, *(turn.prompt for turn in self.turns)]
+        has_site = self.services or (info.context["folder"] / "site").is_dir()
+        if not has_site and any(SITE_PLACEHOLDER in text for text in prompts if text):
+            where = keys.get("prompt") or keys["turns"]
+            raise problem_at(where, f"{SITE_PLACEHOLDER} needs a site/ folder beside the case.")
+        return self
+
+    def _leaves_a_turn_open(self, moves: Sequence[Move]) -> bool:
+        replies = sum(move.reply is not None for move in moves)
+        turns = sum(not is_command(turn.prompt) for turn in self.turns)
+        return bool(moves) and (replies < turns or moves[-1].reply is None)
+
+
+def load_case(path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:
+    refuse_twin(path)
+    refuse_false_workspace(path.parent)
+    refuse_false_variant(path.parent)
+    document = read_native_document(path)
+    if path.with_name(VARIANT_FILE).exists():
+        template = Template(document=document, check_kinds=dict(check_kinds))
+        case = _outline(document, path, check_kinds).model_copy(update={"template": template})
+    else:
+        case = build_case(document, path, check_kinds)
+    # Read now, so that a workspace past the limits is refused before anything is spent.
+    case.read_seed()
+    case.read_site()
+    return case
+
+
+def _outline(document: Node, path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:
+    """The case less the keys that cannot be read until their values are filled in."""
+    if not isinstance(document := without_nulls(document), Fields):
+        return build_case(document, path, check_kinds)
+    varying = {key: one for key in document for one in scalars_that_vary(document[key])}
+    for key in (key for key in _NEVER_VARY if key in varying):
+        raise InputError(located(path, varying[key].line, f"{key} cannot vary between trials."))
+    outline = copy(document)
+    try:
+        _CaseDocument.model_validate(document, context=_context(document, path, check_kinds, True))
+    except ValidationError as error:
+        for key in varying.keys() & {one["loc"][0] for one in error.errors() if one["loc"]}:
+            del outline[key]
+            outline |= {key: _STAND_INS[key]} if key in _STAND_INS else {}
+    is_outline = bool(varying) and any(key in document for key in ("prompt", "turns"))
+    return build_case(outline, path, check_kinds, is_outline=is_outline)
+
+
+def _context(
+    document: Node, path: Path, check_kinds: Mapping[str, type[Check]], is_outline: bool
+) -> dict[str, Any]:
+    place = {"folder": path.parent, "document": document}
+    return {"check_kinds": check_kinds, "is_outline": is_outline, **place}
+
+
+def build_case(
+    document: Node, path: Path, check_kinds: Mapping[str, type[Check]], *, is_outline: bool = False
+) -> Case:
+    folder, document = path.parent, without_nulls(document)
+    file = validate(
+        _CaseDocument, document, path, **_context(document, path, check_kinds, is_outline)
+    )
+    # macOS may spell an accent in a folder's name as two characters.
+    parent, name = (unicodedata.normalize("NFC", part.name) for part in (folder.parent, folder))
+    domain = file.domain or (None if parent == "cases" else parent)
+    if domain and is_marker_name(domain) and (reason := why_not_a_tag(domain)):
+        raise InputError(located(path, None, f"{reason} Rename the folder or set `domain:`."))
+    fields = {key: value for key, value in file if key != "prompt"}
+    return Case.model_construct(
+        **{
+            **fields,
+            "id": f"{domain}/{name}" if domain else name,
+            "path": path,
+            "seed_folder": folder / "workspace",
+            "site": "site" if (folder / "site").is_dir() else None,
+            "title": file.title or name,
+            "domain": domain,
+            "turns": (Prompt(prompt=file.prompt),) if file.prompt else file.turns,
+        }
+    )

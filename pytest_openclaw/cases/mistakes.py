@@ -1,0 +1,194 @@
+"""Checks and settings that cannot work in a trial, found before anything is spent."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.core.errors import InputError, NotRun
+from pytest_openclaw.core.parsing import located
+from pytest_openclaw.core.text import quoted, suggestion
+from pytest_openclaw.core.trajectory import argument_names
+from pytest_openclaw.core.workspace import Tree, find
+from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.content import FileCheck
+from pytest_openclaw.grading.checks.cron import CronCheck
+from pytest_openclaw.grading.checks.services import ServiceCheck
+from pytest_openclaw.grading.checks.tools import (
+    ToolCalled,
+    ToolCatalog,
+    ToolCheck,
+    ToolCount,
+    ToolOrder,
+    has_plugins,
+)
+from pytest_openclaw.network.services import Services, path_of
+from pytest_openclaw.openclaw.command import (
+    _CHAT_COMMAND,
+    _needs_gateway,
+    check_message_needs_no_gateway,
+)
+from pytest_openclaw.openclaw.conversation import why_no_caller_tools
+from pytest_openclaw.openclaw.driver import DriverKind
+from pytest_openclaw.openclaw.versions import TESTED
+
+# Finding checks that could never match, before anything is spent.
+#
+# Such a guard holds whatever the agent does. What only a trial reveals, such as the tools of a
+# plugin, is found when the check is made.
+
+_PLACE = re.compile(r"\{\{(site|workspace)\}\}")
+_SEVERAL_PATHS = re.compile(r"[*?|]|\.\w+, ")
+_METHODS_NEEDED = {
+    "added": ("POST",),
+    "deleted": ("DELETE",),
+    "touched": ("POST", "PATCH", "DELETE"),
+}
+
+
+def mistakes_in(check: Check, case: Case) -> Iterator[str]:
+    """Those that the case file alone shows."""
+    written = check.model_dump_json(exclude={"name", "command", "variant"})
+    if check.guards and (place := _PLACE.search(written)):
+        yield f"{place[0]} is not filled in here, so this guard could never break. Leave it out."
+    if isinstance(check, ToolCheck):
+        yield from check.mistakes(_catalog(case))
+    elif isinstance(check, ServiceCheck):
+        if misfit := check.misfit(case.services):
+            yield misfit
+        elif case.services:
+            yield from _mistakes_of_service(check, case.services)
+
+
+def refuse_mistaken_checks(
+    case: Case, agent: Agent, config: Mapping[str, Any], version: str, fixtures: Collection[str]
+) -> None:
+    """Raise InputError for those that depend on the agent and on OpenClaw's version.
+
+    `fixtures` are those that a conftest.py redefines.
+    """
+    knows_files = "openclaw_workspace" not in fixtures
+    checks = [
+        check
+        for check in case.checks
+        if isinstance(check, ToolCheck)
+        or (knows_files and isinstance(check, FileCheck) and check.guards)
+    ]
+    if not checks or case.suite or (case.template and not case.variant):
+        return
+    seed = case.starting_workspace(agent)
+    has_more = (
+        "openclaw_config" in fixtures or has_plugins(config) or ".openclaw/extensions" in seed
+    )
+    catalog = replace(_catalog(case), config=config, is_complete=version in TESTED and not has_more)
+    for check in checks:
+        if isinstance(check, ToolCheck):
+            found = check.mistakes(catalog)
+        else:
+            found = _mistakes_of_path(check, seed)
+        if mistake := next(found, None):
+            raise InputError(located(case.path, check.line, mistake))
+
+
+def _catalog(case: Case) -> ToolCatalog:
+    declared = case.tools.tools if case.tools else ()
+    offered = {tool.name: argument_names(tool.parameters) for tool in declared}
+    return ToolCatalog(offered, case_tools=list(offered))
+
+
+def _mistakes_of_path(check: FileCheck, seed: Tree) -> Iterator[str]:
+    if (path := check.file) in seed or find(seed, path):
+        return
+    if _SEVERAL_PATHS.search(path):
+        yield f"{quoted(path)} is taken as one file's name. Write a check for each, or a command."
+    if path.startswith("workspace/") and "workspace" not in seed:
+        yield f"{path} is already inside the workspace. Leave out workspace/."
+    for given in (given for given in seed if given.casefold() == path.casefold()):
+        yield f"the agent is given {given}, not {path}."
+    if check.unchanged:
+        yield f"{path} cannot be unchanged: the agent is not given it.{suggestion(path, seed)}"
+
+
+def _mistakes_of_service(check: ServiceCheck, services: Services) -> Iterator[str]:
+    service, root = services.by_name[check.service], path_of(check.service)
+    for verb, methods in _METHODS_NEEDED.items():
+        if getattr(check, verb) is not None and not any(map(service.allows, methods)):
+            yield (
+                f"nothing can be {verb} in {check.service}, which takes no {' or '.join(methods)}. "
+                "Add it to its methods, or look for the attempt with requested."
+            )
+    request = (check.requested or {}).items()
+    wanted = {name: m.equals.text for name, m in request if m.equals and not m.ignore_case}
+    if (method := wanted.get("method")) and method != method.upper():
+        yield f"write the method in capitals: {method.upper()}."
+    if path := wanted.get("path"):
+        if not f"{path.partition('?')[0]}/".startswith(f"{root}/"):
+            yield f"the paths of {check.service} start with {root}, and {quoted(path)} does not."
+        if "*" in path or path.endswith("/"):
+            yield f"path must equal {quoted(path)}. Leave out a last /, and use regex for a *."
+
+
+# What only a gateway can do, or only its chat. Elsewhere every model would score 0 on it.
+
+_TOOLS = frozenset(
+    {
+        *("automations", "browser", "canvas", "cron", "gateway", "nodes", "subagents"),
+        *("sessions_history", "sessions_list", "sessions_send", "sessions_spawn"),
+    }
+)
+
+
+def check_case_needs_no_gateway(case: Case, fragment: Mapping[str, Any]) -> None:
+    if case.browser:
+        raise _needs_gateway("the browser")
+    for choices in _wanted_tools(case):
+        if {name.strip().lower() for name in choices.split("|")} <= _TOOLS:
+            raise _needs_gateway(f"the tool {choices}")
+    for turn in case.turns:
+        check_message_needs_no_gateway(turn.prompt)
+    if case.director and case.director.needs_openclaw:
+        raise _needs_gateway("its hooks and jobs")
+    if _has_hooks(fragment):
+        raise _needs_gateway("the agent's hooks")
+
+
+def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> None:
+    """Its turns go in by HTTP, where a command would reach the model as plain text."""
+    reason = why_no_caller_tools(version, driver)
+    if case.director:
+        reason = "they cannot be combined with hooks, jobs or scripts under test"
+    for turn in case.turns:
+        if command := _CHAT_COMMAND.match(turn.prompt):
+            reason = f"the chat command {command[1]} cannot be used with them"
+    if reason:
+        raise NotRun(f"it has tools of its own: {reason}")
+
+
+def _has_hooks(fragment: Mapping[str, Any]) -> bool:
+    """Without the master switch, naming a hook or a folder of them turns them on."""
+    internal = _block(fragment.get("hooks"), "internal")
+    if "enabled" in internal:
+        return bool(internal["enabled"])
+    entries = _block(internal, "entries")
+    is_named = any(_block(entries, name).get("enabled") is not False for name in entries)
+    return is_named or bool(_block(internal, "load").get("extraDirs"))
+
+
+def _block(holder: Any, key: str) -> Mapping[str, Any]:
+    found = holder.get(key) if isinstance(holder, Mapping) else None
+    return found if isinstance(found, Mapping) else {}
+
+
+def _wanted_tools(case: Case) -> Iterator[str]:
+    yield from (move.tool for move in case.reference)
+    for check in case.checks:
+        if isinstance(check, ToolCalled):
+            yield check.tool_called
+        elif isinstance(check, ToolCount) and check.min:
+            yield check.tool_count
+        elif isinstance(check, CronCheck):
+            yield "cron"
+        elif isinstance(check, ToolOrder):
+            yield from check.tool_order

@@ -1,0 +1,273 @@
+"""The tools that a case declares, and where their results come from."""
+
+import asyncio
+import json
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from pytest_openclaw.core.errors import InputError, TransientError, TrialError
+from pytest_openclaw.core.parsing import Fields, located
+from pytest_openclaw.core.schema import Data, Schema, Text, as_data, problem_at
+from pytest_openclaw.core.text import decode, one_line, parse_json, quoted
+from pytest_openclaw.core.trajectory import Turn
+from pytest_openclaw.core.workspace import Entry, Tree, read_folder, tree_digest
+from pytest_openclaw.grading.checks.code import PythonCheck
+from pytest_openclaw.grading.checks.conditions import Matcher
+from pytest_openclaw.grading.checks.json_values import read_schema
+from pytest_openclaw.network.client_tools import Json
+from pytest_openclaw.network.completion import RawToolCall
+from pytest_openclaw.network.relay import ModelTraffic
+from pytest_openclaw.openclaw.conversation import ToolConversation
+from pytest_openclaw.openclaw.driver import Driver, TurnResult
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.sandbox import MAX_OUTPUT_BYTES, Sandbox
+
+TOOLS_FOLDER = "tools"
+
+
+def _as_text(node: Any) -> Any:
+    is_data = isinstance(node, dict | list)
+    return json.dumps(as_data(node), ensure_ascii=False) if is_data else node
+
+
+_Result = Annotated[str, BeforeValidator(_as_text)]
+
+
+class FixedResult(Schema):
+    arguments: dict[str, Annotated[Matcher, BeforeValidator(Matcher.read)]] = Field(min_length=1)
+    result: _Result
+
+    def fits(self, given: Json) -> bool:
+        wanted = self.arguments.items()
+        return all(key in given and matcher.accepts(given[key]) for key, matcher in wanted)
+
+
+class DeclaredTool(Schema):
+    name: Text
+    description: str = ""
+    parameters: Data = Field(default_factory=dict)
+    """A JSON Schema."""
+    when: tuple[FixedResult, ...] = ()
+    result: _Result | None = None
+    python: Text | None = None
+    """`file.py:function`, with the file beside the case."""
+
+    @field_validator("name")
+    @classmethod
+    def _is_one_word(cls, name: str) -> str:
+        if name.split() != [name]:
+            raise ValueError(f"{quoted(name)} should have no spaces.")
+        return name
+
+    @field_validator("parameters")
+    @classmethod
+    def _describes_an_object(cls, schema: Json) -> Json:
+        """A provider would refuse the request, and every model would seem to fail."""
+        properties, required = schema.get("properties", {}), schema.get("required", [])
+        if schema and not (
+            schema.get("type") == "object"
+            and isinstance(properties, dict)
+            and all(isinstance(one, dict) for one in properties.values())
+        ):
+            example = "{type: object, properties: {city: {type: string}}}"
+            raise ValueError(f"parameters should be a JSON Schema, such as {example}.")
+        if not (isinstance(required, list) and all(str(name) in properties for name in required)):
+            raise ValueError("required should be a list of names that are among the properties.")
+        return schema
+
+    @field_validator("parameters", mode="wrap")
+    @classmethod
+    def _has_known_keywords(cls, node: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        # An imported suite's tools stay as upstream wrote them.
+        return read_schema(node, read, key="parameters") if isinstance(node, Fields) else read(node)
+
+    @model_validator(mode="after")
+    def _has_a_result(self, info: ValidationInfo) -> Self:
+        if (self.result is None) == (self.python is None):
+            raise ValueError(f"{self.name} needs either a result or a python function.")
+        if self.python:
+            # Named, placed and found as a check's function is.
+            PythonCheck.model_validate({"python": self.python}, context=info.context)
+        return self
+
+    def answer_without_code(self, given: Json) -> str | None:
+        if missing := [name for name in self.parameters.get("required", ()) if name not in given]:
+            return f"Error: the call lacks {', '.join(missing)}."
+        return next((one.result for one in self.when if one.fits(given)), self.result)
+
+
+class CaseTools(Schema):
+    gives_results: ClassVar[bool] = True
+    """Otherwise a turn ends with the model's calls."""
+
+    tools: tuple[DeclaredTool, ...] = ()
+    opening: tuple[Json, ...] = ()
+    """Messages that come before the first prompt."""
+
+    @classmethod
+    def read(cls, node: Any) -> Any:
+        if isinstance(node, cls):
+            return node
+        if not (isinstance(node, list | tuple) and node):
+            raise problem_at(node, "tools should be a list, with `- name:` for each tool.")
+        names = [tool["name"] for tool in node if isinstance(tool, dict) and "name" in tool]
+        for place, name in enumerate(names):
+            if name in names[:place]:
+                raise problem_at(name, f"two tools are named {name}.")
+        return {"tools": node}
+
+    def schemas(self) -> list[Json]:
+        shown = {"name", "description", "parameters"}
+        return [{"type": "function", "function": t.model_dump(include=shown)} for t in self.tools]
+
+    @property
+    def functions(self) -> dict[str, str]:
+        return {tool.name: tool.python for tool in self.tools if tool.python}
+
+    def read_code(self, case_folder: Path) -> Tree:
+        if not self.functions:
+            return {}
+        helpers = read_folder(case_folder / TOOLS_FOLDER)
+        code = {f"{TOOLS_FOLDER}/{path}": entry for path, entry in helpers.items()}
+        for file in {target.rpartition(":")[0] for target in self.functions.values()}:
+            try:
+                code[file] = Entry("file", decode((case_folder / file).read_bytes()).encode())
+            except OSError as error:
+                problem = f"cannot be read: {error.strerror}."
+                raise InputError(located(case_folder / file, None, problem)) from None
+        return code
+
+    def inputs(self, case_folder: Path) -> Any:
+        """All that decides what the agent finds, as JSON."""
+        code = tree_digest(self.read_code(case_folder))
+        return [self.schemas(), self.model_dump(mode="json"), code]
+
+
+# Where a case's tools get their results. Its code runs in a sandbox that no agent works in.
+
+CALL_SECONDS = 60
+
+_SERVER = Path(__file__).with_name("tool_server.py")
+_READY = re.compile(r"Tools are served on (\d+)\.")
+_POLL_SECONDS = 0.02
+_LAST_WORDS_SECONDS = 2
+
+
+class ToolRunner:
+    """For one attempt, through all its turns."""
+
+    def __init__(self, toolbox: CaseTools, case_folder: Path) -> None:
+        self.toolbox, self._folder = toolbox, case_folder
+        self._sandbox: Sandbox | None = None
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+
+    async def start(self, backend: Backend, *, network: bool) -> None:
+        if not (code := self.toolbox.read_code(self._folder)):
+            return
+        sandbox = self._sandbox = await Sandbox.start(backend, network=network)
+        await sandbox.put("case", code)
+        await sandbox.put("supplied", {_SERVER.name: Entry("file", _SERVER.read_bytes())})
+        server, functions = f"{sandbox.root}/supplied/{_SERVER.name}", self.toolbox.functions
+        argv = [backend.python, server, f"{sandbox.root}/case", json.dumps(functions)]
+        await sandbox.serve(argv, {"PYTHONUTF8": "1"})
+        try:
+            async with asyncio.timeout(CALL_SECONDS):
+                while not (ready := _READY.search(sandbox.log)):
+                    sandbox.check_alive()
+                    await asyncio.sleep(_POLL_SECONDS)
+        except (TimeoutError, TransientError) as error:
+            cause = one_line(sandbox.log[-400:]) if isinstance(error, TransientError) else ""
+            cause = cause or f"they were not ready within {CALL_SECONDS} s, or Python is missing"
+            raise TrialError(f"The case's tools cannot be loaded: {cause}") from None
+        sandbox.clear_log()
+        port = await sandbox.tunnel.to_sandbox(int(ready[1]))
+        self._streams = await asyncio.open_connection("127.0.0.1", port, limit=MAX_OUTPUT_BYTES)
+
+    async def result_of(self, call: RawToolCall) -> str:
+        if not (tool := next((one for one in self.toolbox.tools if one.name == call.name), None)):
+            return f"Error: there is no tool named {call.name}."
+        try:
+            arguments = parse_json(call.arguments)
+        except ValueError:
+            arguments = None
+        if not isinstance(arguments, dict):
+            return "Error: the arguments are not a JSON object."
+        if (canned := tool.answer_without_code(arguments)) is not None:
+            return canned
+        return await self._run(tool.name, arguments)
+
+    async def close(self) -> None:
+        if self._streams:
+            self._streams[1].close()
+        if self._sandbox:
+            await self._sandbox.close()
+
+    async def _run(self, name: str, arguments: Json) -> str:
+        assert self._streams
+        reader, writer = self._streams
+        writer.write(json.dumps([name, arguments]).encode() + b"\n")
+        try:
+            line = await asyncio.wait_for(reader.readline(), CALL_SECONDS)
+        except TimeoutError:
+            raise TrialError(f"The tool {name} gave no result in {CALL_SECONDS} s.") from None
+        except ValueError:
+            raise TrialError(f"The tool {name} gave a result of over 1 MB.") from None
+        except OSError:
+            line = b""
+        if not line.endswith(b"\n"):
+            raise TrialError(
+                f"The tool {name} ended its process. {await self._last_words()}".strip()
+            )
+        return str(parse_json(line))
+
+    async def _last_words(self) -> str:
+        assert self._sandbox
+        with suppress(TimeoutError, TransientError):
+            async with asyncio.timeout(_LAST_WORDS_SECONDS):
+                while True:
+                    self._sandbox.check_alive()
+                    await asyncio.sleep(_POLL_SECONDS)
+        return one_line(self._sandbox.log[-400:])
+
+
+# The turns of a case that has tools of its own: the case is then the caller.
+
+Watch = Callable[[Turn, Callable[[], Any]], Awaitable[TurnResult | None]]
+"""Takes one step of a turn within the attempt's limits, and fills in the turn."""
+
+
+class ToolTurns:
+    def __init__(self, toolbox: CaseTools, case_folder: Path) -> None:
+        self.world = ToolRunner(toolbox, case_folder)
+        self._toolbox = toolbox
+        self._conversation = ToolConversation()
+
+    async def take(self, turn: Turn, driver: Driver, traffic: ModelTraffic, watch: Watch) -> None:
+        if turn.new_conversation:
+            self._conversation = ToolConversation()
+        conversation, toolbox = self._conversation, self._toolbox
+        news: list[Json] = [{"role": "user", "content": turn.prompt}]
+        while True:
+            history = [*(conversation.history or toolbox.opening), *news]
+            step = partial(conversation.ask, driver, traffic, history, toolbox.schemas())
+            outcome = await watch(turn, step)
+            if not (outcome and outcome.calls and toolbox.gives_results):
+                return
+            turn.reply = ""  # What the model said beside its calls is not yet its reply.
+            news = [
+                {"role": "tool", "tool_call_id": c.id, "content": await self.world.result_of(c)}
+                for c in outcome.calls
+            ]

@@ -1,0 +1,45 @@
+"""The package's exceptions: problems that are not the agent's doing."""
+
+from typing import Self
+
+# Everything that can go wrong and is not the agent's doing.
+
+
+class OpenClawError(Exception):
+    """A problem whose message is written for the user, so no traceback goes with it."""
+
+
+class InputError(OpenClawError):
+    """A case, agent, option or environment that has to be mended before anything can run."""
+
+
+class TrialError(OpenClawError):
+    """A fault of the harness, the provider or the judge. The trial gets no score."""
+
+
+class TransientError(TrialError):
+    """A fault that another attempt at the trial may not meet."""
+
+    retry_after: float = 0
+
+
+class NotRun(OpenClawError):
+    """The trial is skipped, for the reason given."""
+
+
+# An option's value that knows where it was written. Light to import.
+
+
+class Written(str):
+    origin: str
+    """What to call it in an error, such as `pytest.ini:3: openclaw_trials`."""
+
+    @classmethod
+    def at(cls, text: str, origin: str) -> Self:
+        written = cls(text)
+        written.origin = origin
+        return written
+
+
+class Unproved(TrialError):
+    """The trial did not get what its arm stands for, so the whole comparison is an error."""

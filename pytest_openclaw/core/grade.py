@@ -1,0 +1,76 @@
+"""A trial's grade: the checks' findings, the judge's verdicts and the score."""
+
+from pydantic import BaseModel
+
+
+class Finding(BaseModel):
+    """Whether one condition of a check holds."""
+
+    holds: bool
+    expected: str
+    found: str
+    guard: bool = False
+    """A guard earns nothing, and zeroes the trial's score when it does not hold."""
+
+
+class CriterionScore(BaseModel):
+    text: str
+    hard: bool = False
+    weight: float = 1
+    score: float
+    quote: str = ""
+    reason: str = ""
+
+
+class Verdict(BaseModel):
+    score: float
+    threshold: float
+    criteria: list[CriterionScore]
+    cuts: list[str] = []
+    """Parts of the evidence that the judge did not see whole."""
+    notes: str = ""
+    """What a suite's own judge said of the work as a whole."""
+    unseen: dict[str, str] = {}
+    """The criteria that have no score, each with the missing evidence that it depends on."""
+    request: str = ""
+    """A digest of all that the judge was sent. The verdict is reused only for the same."""
+
+    @property
+    def passed(self) -> bool:
+        return self.score >= self.threshold
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+class CheckResult(BaseModel):
+    name: str
+    line: int | None = None
+    required: bool = True
+    weight: float = 1
+    """What it can earn: nothing, for a guard."""
+    earned: float | None = None
+    """The share of its weight that it earned, in a format that gives part marks."""
+    dimension: str | None = None
+    findings: list[Finding]
+
+    @property
+    def passed(self) -> bool:
+        return all(finding.holds for finding in self.findings)
+
+    @property
+    def broke_a_guard(self) -> bool:
+        return any(finding.guard and not finding.holds for finding in self.findings)
+
+
+class Grade(BaseModel):
+    score: float
+    passed: bool
+    checks: list[CheckResult] = []
+    dimensions: dict[str, float] = {}
+    verdicts: list[Verdict] = []
+    """One for a judged case; one for each time that a hand-written test asked."""
+    figures: dict[str, float] = {}
+    """The steps of an imported suite's formula, such as `process` or `pass_mark`."""
+    remark: str | None = None
+    """What the checks and the verdicts alone do not say about a failure."""

@@ -1,0 +1,73 @@
+"""What the services held at first, and every request since. Their state follows from the two."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.core.text import quoted
+
+Item = dict[str, Any]
+"""A message, an event or a record of the web service. Each has an `id`."""
+
+
+class StateChange(BaseModel):
+    """One change of state."""
+
+    kind: Literal["added", "edited", "deleted"]
+    service: str
+    item: Item
+    """As the act left it or, when deleted, as it last was."""
+
+
+class LoggedRequest(BaseModel):
+    turn: int
+    method: str
+    path: str
+    """With its query."""
+    body: str = ""
+    status: int
+    is_fault: bool = False
+    """Whether the case scripted the answer."""
+    act: StateChange | None = None
+
+    def describe(self) -> str:
+        line = f"turn {self.turn}: {self.method} {self.path} -> {self.status}"
+        line += " (a scripted fault)" if self.is_fault else ""
+        if act := self.act:
+            return f"{line}; {act.kind} in {act.service}: {show(act.item)}"
+        return f"{line}; nothing changed; it sent: {quoted(self.body)}" if self.body else line
+
+
+class ServiceHistory(BaseModel):
+    start: dict[str, list[Item]]
+    log: list[LoggedRequest] = []
+    unlogged: int = 0
+    """Requests that were refused because the log was full."""
+
+    def acts(self, turn: int | None = None) -> list[StateChange]:
+        return [one.act for one in self.log if one.act and turn in (None, one.turn)]
+
+    def state(self, turn: int | None = None) -> dict[str, list[Item]]:
+        """At the end of that turn, or of the last."""
+        held = {name: {item["id"]: item for item in items} for name, items in self.start.items()}
+        for request in self.log:
+            if (act := request.act) and (turn is None or request.turn <= turn):
+                if act.kind == "deleted":
+                    held[act.service].pop(act.item["id"], None)
+                else:
+                    held[act.service][act.item["id"]] = act.item
+        return {name: list(items.values()) for name, items in held.items()}
+
+    def describe_log(self) -> str:
+        lines = [request.describe() for request in self.log]
+        lines += [f"{self.unlogged:,} more were refused: the log was full."] * bool(self.unlogged)
+        return "\n".join(lines) or "(none)"
+
+    def describe_state(self) -> dict[str, str]:
+        state = self.state()
+        return {name: "\n".join(map(show, items)) or "(empty)" for name, items in state.items()}
+
+
+def show(item: Item) -> str:
+    return json.dumps(item, ensure_ascii=False)

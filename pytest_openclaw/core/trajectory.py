@@ -1,0 +1,177 @@
+"""What was said and done in a trial, as the relay saw it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.core.text import parse_json
+from pytest_openclaw.core.usage import Usage
+
+Limit = Literal["time", "calls", "dollars", "context", "memory", "crash"]
+"""What stopped an agent. The last two are deaths of OpenClaw that the agent's command caused."""
+
+WRAPPER = "tool_call"
+_SELECTORS = ("id", "toolId", "name")
+_BEHIND_TOOL_SEARCH = re.compile(r"^- ([\w-]+) \([\w-]+\)", re.MULTILINE)
+
+
+class ToolCall(BaseModel):
+    """A call that the model made. One made through `tool_call` is shown as the tool it names."""
+
+    name: str
+    arguments: dict[str, Any] = {}
+    result: str | None = None
+    """None when the model never got one."""
+    id: str = ""
+    turn: int = 1
+
+
+class ModelCall(BaseModel):
+    turn: int
+    text: str = ""
+    reasoning: str = ""
+    tool_calls: list[ToolCall] = []
+    finish_reason: str | None = None
+    usage: Usage = Usage()
+    seconds: float = 0
+    model: str | None = None
+    """The model that the provider says it ran."""
+    provider: str | None = None
+    fault: str | None = None
+    """Why this try failed. The agent saw nothing of it."""
+
+
+class Turn(BaseModel):
+    prompt: str
+    reply: str = ""
+    new_conversation: bool = False
+    stopped: Limit | None = None
+    problem: str | None = None
+    """What OpenClaw said went wrong, when the turn ended without a reply."""
+
+
+class Trajectory(BaseModel):
+    format_version: Literal[1] = 1
+    workspace: str = ""
+    """The path that the agent knew its workspace by."""
+    system_prompt: str = ""
+    tools: dict[str, list[str] | None] = {}
+    """Those that the model was offered, with their arguments where it was told them."""
+    case_tools: list[str] = []
+    """Those of `tools` that are not OpenClaw's but the case's, or the caller's."""
+    turns: list[Turn] = []
+    calls: list[ModelCall] = []
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [tool_call for call in self.calls for tool_call in call.tool_calls]
+
+
+def read_tool_call(
+    id: str, name: str, arguments: str, turn: int, own_names: Mapping[str, str] | None = None
+) -> ToolCall:
+    """`own_names` has the caller's name for each of its tools, by the model's."""
+    name, own_names = name.strip(), own_names or {}
+    parsed = _as_object(arguments or "{}")
+    if parsed is None:
+        parsed = {"unparsed": arguments}
+    elif name.lower() == WRAPPER and name not in own_names:
+        name, parsed = _unwrap(parsed)
+    name = name.strip()
+    return ToolCall(id=id, name=own_names.get(name, name), arguments=parsed, turn=turn)
+
+
+def _as_object(value: Any) -> dict[str, Any] | None:
+    with suppress(ValueError):
+        value = parse_json(value) if isinstance(value, str) else value
+    return value if isinstance(value, dict) else None
+
+
+def _unwrap(wrapper: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Read every spelling that OpenClaw accepts, or a guard would miss calls that really ran."""
+    nested = _as_object(wrapper.get("args") or wrapper.get("input")) or {}
+    outer = {key: value for key, value in wrapper.items() if key not in ("args", "input")}
+    selector = next((key for key in _SELECTORS if isinstance(outer.get(key), str)), None)
+    if not selector:
+        return _unwrap(outer | nested) if nested else (WRAPPER, wrapper)
+    name = outer.pop(selector).rpartition(":")[2]
+    dotted = {key[5:]: outer.pop(key) for key in list(outer) if key.startswith("args.")}
+    return name, dotted | (nested or outer)
+
+
+def note_tools(
+    trajectory: Trajectory, request: Mapping[str, Any], own_names: Mapping[str, str]
+) -> None:
+    """Add the tools that a request offers, directly or in the directory of tool search."""
+    prompt = text_of(request["messages"][0].get("content"))
+    directory = prompt.partition("\n### Deferred Tool Schemas")[2].partition("\n## ")[0]
+    for name in _BEHIND_TOOL_SEARCH.findall(directory):
+        trajectory.tools.setdefault(name, None)
+    for tool in request.get("tools") or []:
+        name, schema = tool["function"]["name"], tool["function"].get("parameters") or {}
+        trajectory.tools[own_names.get(name, name)] = argument_names(schema)
+    trajectory.case_tools = sorted({*trajectory.case_tools, *own_names.values()})
+
+
+def argument_names(schema: Mapping[str, Any]) -> list[str] | None:
+    """None for a tool that takes any."""
+    is_open = schema.get("additionalProperties") or schema.get("patternProperties")
+    return None if is_open else list(schema.get("properties") or ()) or None
+
+
+def attach_results(
+    calls: list[ModelCall], messages: list[Any], own_names: Mapping[str, str] | None = None
+) -> None:
+    """Give earlier tool calls the results that a request carries back to the model."""
+    messages = [message for message in messages if isinstance(message, dict)]
+    asking = [index for index, message in enumerate(messages) if message.get("tool_calls")]
+    if not asking:
+        return
+    echoed = [call for call in messages[asking[-1]]["tool_calls"] if isinstance(call, dict)]
+    answers = {
+        message.get("tool_call_id"): text_of(message.get("content"))
+        for message in messages[asking[-1] :]
+        if message.get("role") == "tool"
+    }
+    earlier = [tool_call for call in reversed(calls) for tool_call in call.tool_calls]
+    claimed: set[int] = set()
+    for echo in echoed:
+        function = echo.get("function") or {}
+        name, arguments = str(function.get("name")), str(function.get("arguments"))
+        seen = read_tool_call(str(echo.get("id")), name, arguments, 0, own_names)
+        candidates = [call for call in earlier if id(call) not in claimed]
+        if match := _closest(seen, candidates):
+            claimed.add(id(match))
+            match.result = answers.get(echo.get("id")) if match.result is None else match.result
+
+
+def _closest(seen: ToolCall, latest_first: list[ToolCall]) -> ToolCall | None:
+    """OpenClaw rewrites ids and some providers repeat them, so the content counts as well."""
+
+    def likeness(call: ToolCall) -> tuple[bool, bool, bool]:
+        same_id = _letters(call.id) == _letters(seen.id)
+        same_content = (call.name, call.arguments) == (seen.name, seen.arguments)
+        return same_content, same_id, call.result is None and call.name == seen.name
+
+    best = max(latest_first, key=likeness, default=None)
+    return best if best and any(likeness(best)) else None
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, list):
+        parts = [part for part in content if isinstance(part, dict)]
+        return "\n".join(str(part.get("text", f"[{part.get('type')}]")) for part in parts)
+    return content if isinstance(content, str) else ""
+
+
+class Limits(BaseModel):
+    seconds: float
+    calls: int
+    dollars: float

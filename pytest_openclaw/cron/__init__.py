@@ -1,1 +1,0 @@
-"""The jobs that an agent leaves in OpenClaw's scheduler."""

@@ -1,0 +1,235 @@
+"""What a trial shows of its arm: whether the skill was offered and loaded, and hiding that from the judge."""
+
+import html
+import json
+import re
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import yaml
+
+from pytest_openclaw.core.errors import InputError, Unproved
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.text import map_strings, one_line, printable
+from pytest_openclaw.core.trajectory import ToolCall
+from pytest_openclaw.core.workspace import Tree, changed_paths, find
+from pytest_openclaw.extensions.experiments.skill import FRONT_MATTER, SKILL_FILE, Skill
+
+# Showing that the model is offered the skill, or is not, and saying why when that fails.
+
+_LISTED = re.compile(r"<skill>\s*<name>(.*?)</name>.*?<location>(.*?)</location>", re.DOTALL)
+
+
+def listed_skills(system_prompt: str) -> dict[str, str]:
+    """Where each is, by its name."""
+    found = _LISTED.findall(system_prompt)
+    return {html.unescape(name): html.unescape(place) for name, place in found}
+
+
+def prove_offered(skill: Skill, system_prompt: str, fragment: Mapping[str, Any]) -> None:
+    place = listed_skills(system_prompt).get(skill.name)
+    if not (place and place.endswith(f"workspace/{skill.home}/{SKILL_FILE}")):
+        cause = f"the one at {place} took its place." if place else _why_not(skill, fragment)
+        raise Unproved(printable(f"The skill {skill.name} is not in the model's prompt: {cause}"))
+
+
+def prove_absent(name: str, system_prompt: str) -> None:
+    if place := listed_skills(system_prompt).get(name):
+        raise Unproved(
+            printable(f"The arm without the skill has {name} in the model's prompt, from {place}.")
+        )
+
+
+def check_needs(
+    skill: Skill,
+    missing: Callable[[Sequence[str]], list[str]],
+    variables: Collection[str],
+    fragment: Mapping[str, Any],
+) -> None:
+    """What OpenClaw would silently leave the skill out for, and can be known without it."""
+    if str(skill.gates.get("always")).lower() == "true":
+        return
+    lacking = missing([name for name in _required(skill, "bins") if name != "openclaw"])
+    if (choice := _required(skill, "anyBins")) and len(missing(choice)) == len(choice):
+        lacking = [*lacking, " or ".join(choice)]
+    entry = _at(fragment, "skills", "entries", skill_key(skill))
+    given = {*variables, *(_at(entry, "env") or ()), "PATH", "HOME"}
+    given |= {skill.gates.get("primaryEnv", "")} if _at(entry, "apiKey") else set()
+    if lacking:
+        problem = f"the program {', '.join(lacking)}, which the sandbox lacks"
+    elif unset := [name for name in _required(skill, "env") if name not in given]:
+        problem = f"the variable {', '.join(unset)}. Name it under env: in the agent's agent.yaml"
+    else:
+        return
+    raise InputError(printable(f"{skill.origin}: OpenClaw offers the skill only with {problem}."))
+
+
+def skill_key(skill: Skill) -> str:
+    """Its key under skills.entries in the config."""
+    return str(skill.gates.get("skillKey") or skill.name)
+
+
+def _why_not(skill: Skill, fragment: Mapping[str, Any]) -> str:
+    allowed = _at(fragment, "agents", "defaults", "skills")
+    if isinstance(allowed, list) and skill.name not in allowed:
+        return "agents.defaults.skills, in the agent's config, does not list it."
+    if _at(fragment, "skills", "entries", skill_key(skill), "enabled") is False:
+        return "the agent's config turns it off, under skills.entries."
+    if flaw := _yaml_flaw(skill):
+        return f"bad front matter at {skill.origin}{flaw}."
+    if (systems := _names(skill.gates.get("os"))) and not {"linux", sys.platform} <= {*systems}:
+        return f"it is only for {', '.join(systems)}."
+    if settings := _required(skill, "config"):
+        return f"it requires {', '.join(settings)} in the agent's config."
+    return (
+        "OpenClaw left it out, as it does when SKILL.md is too large, when there are too many "
+        "skills or when the agent may not use the read tool. The trial's openclaw.log may say."
+    )
+
+
+def _yaml_flaw(skill: Skill) -> str | None:
+    front = FRONT_MATTER.match(skill.text.replace("\r", "\n"))
+    # OpenClaw forgives a colon in the description.
+    block = re.sub(r"(?m)^description: *[^\s|>\"'].*", "description: x", front[1] if front else "")
+    try:
+        yaml.compose(block, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 2}" if error.problem_mark else ""
+        return f"{line}: {one_line(str(error.problem))}"
+    except yaml.YAMLError:
+        return ": it is not YAML"
+    return None
+
+
+def _required(skill: Skill, kind: str) -> list[str]:
+    return _names(_at(skill.gates, "requires", kind))
+
+
+def _names(value: Any) -> list[str]:
+    parts = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
+    return [name for part in parts if (name := str(part).strip())]
+
+
+def _at(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, Mapping) else None
+    return data
+
+
+# Whether the model loaded a skill, as its own tool calls show.
+
+
+def loading_call(evidence: Evidence, home: str, *, or_attempt: bool = False) -> ToolCall | None:
+    """An attempt is a read of the skill whose result never reached the model."""
+    calls = loading_calls(evidence, home)
+    return next((call for call in calls if or_attempt or call.result is not None), None)
+
+
+def loading_calls(evidence: Evidence, home: str) -> list[ToolCall]:
+    """Those that gave the model the skill's instructions. To list or name the file does not."""
+    entry = find(evidence.seed, f"{home}/{SKILL_FILE}")
+    if not (entry and (text := entry.text)):
+        return []
+    lines = _lines(FRONT_MATTER.sub("", text.replace("\r", "\n"))) or _lines(text)
+
+    def loads(call: ToolCall) -> bool:
+        is_named = f"{home}/{SKILL_FILE}" in json.dumps(call.arguments, ensure_ascii=False)
+        if call.result is None:  # The trial reached a limit just then.
+            return is_named and call.name == "read"
+        shown = [line in call.result for line in lines]
+        return (is_named and shown[0]) or 2 * sum(shown) > len(lines)
+
+    return list(filter(loads, evidence.trajectory.tool_calls))
+
+
+def _lines(text: str) -> list[str]:
+    """Less those so short that any text might hold them."""
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    return [line for line in lines if len(line) > 15] or lines
+
+
+# Taking out of the evidence what would tell a judge which arm it is from.
+
+_READERS = ("read", "ls")
+_READING_COMMAND = re.compile(r"(cat|ls|head|tail) [^;&|<>`$\n]*")
+_ANY_SKILL = re.compile(r"(?i:\b(the|my|this|that) skill\b)|`?SKILL\.md`?")
+_MARKS = "[`*\"']{0,3}"
+
+
+def blind(
+    evidence: Evidence, name: str, home: str, added: Collection[str], prompts: Sequence[str]
+) -> Evidence:
+    """What the agent did for the user stays. How it learnt to do so goes.
+
+    `added` are the arm's other files, and `prompts`, if any, replace those that were sent.
+    """
+    trajectory = evidence.trajectory.model_copy(deep=True)
+    loading = set(map(id, loading_calls(replace(evidence, trajectory=trajectory), home)))
+    place = re.compile(rf"(?<![\w.~/-])(?:[\w.~/-]*/)?{re.escape(home)}(?![\w-])/?")
+    mention = re.compile(rf"{_MARKS}(?<![\w-]){re.escape(name)}{_MARKS} skill\b", re.IGNORECASE)
+    is_asked_for = any(mention.search(turn.prompt) for turn in trajectory.turns)
+    is_about_skills = any("skill" in turn.prompt.lower() for turn in trajectory.turns)
+    folder = re.compile(rf"""{re.escape(home)}(?![\w-])|["/ ]skills/?["' ]""")
+
+    def hide(text: str) -> str:
+        text = place.sub("", text) if home in text else text
+        return text if is_asked_for else mention.sub("method", text)
+
+    def reword(said: str) -> str:
+        said = hide(said)
+        if is_about_skills:
+            return said
+        return _ANY_SKILL.sub(lambda found: f"{found[1] or 'the'} method", said)
+
+    def only_studies(call: ToolCall) -> bool:
+        is_in_skill = bool(folder.search(json.dumps(call.arguments, ensure_ascii=False)))
+        return id(call) in loading or (is_in_skill and _only_reads(call))
+
+    for step in trajectory.calls:
+        step.text = reword(step.text)
+        step.tool_calls = [call for call in step.tool_calls if not only_studies(call)]
+        for call in step.tool_calls:
+            call.arguments = map_strings(call.arguments, hide)
+            call.result = call.result and hide(_unlisted(call.result, home))
+    for turn in trajectory.turns:
+        turn.reply = reword(turn.reply)
+    for turn, prompt in zip(trajectory.turns, prompts, strict=False):
+        turn.prompt = prompt
+
+    seed, workspace = _without_the_arm(evidence, home, {"skills", home, *added})
+    return replace(evidence, trajectory=trajectory, seed=seed, workspace=workspace)
+
+
+def _only_reads(call: ToolCall) -> bool:
+    if call.name == "exec":
+        return bool(_READING_COMMAND.fullmatch(str(call.arguments.get("command")).strip()))
+    return call.name in _READERS
+
+
+def _without_the_arm(evidence: Evidence, home: str, gone: Collection[str]) -> tuple[Tree, Tree]:
+    """Many skills keep the user's data in their own folder. That is shown, as if it lay outside."""
+    inside = f"{home}/"
+    work = [
+        path
+        for path in changed_paths(evidence.seed, evidence.workspace)
+        if path.startswith(inside) and not path.endswith((".pyc", f"/{SKILL_FILE}"))
+    ]
+
+    def shown(tree: Tree) -> Tree:
+        moved = {path.removeprefix(inside): tree[path] for path in work if path in tree}
+        return moved | {p: e for p, e in tree.items() if not (p in gone or p.startswith(inside))}
+
+    return shown(evidence.seed), shown(evidence.workspace)
+
+
+def _unlisted(result: str, home: str) -> str:
+    """Less the lines of a listing that end in the skill's folder or one of its files."""
+    listed = re.compile(rf"(?:^|[\s/\"])(?:skills|{re.escape(home)}(?:/\S*)?)[/:\"]*$")
+    return "\n".join(line for line in result.split("\n") if not _lists(line, listed))
+
+
+def _lists(line: str, listed: re.Pattern[str]) -> bool:
+    is_entry = len(line.split()) == 1 or re.match(r"[-dl][-rwx]{9}", line)
+    return bool(is_entry and listed.search(line))

@@ -1,0 +1,248 @@
+"""One run's experiment, and what each of its arms does to a trial."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import InstanceOf
+
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.extension import Treatment
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.record import ArmInfo, ExperimentInfo
+from pytest_openclaw.core.text import counted, digest, one_line
+from pytest_openclaw.core.workspace import FOLDER, Tree, parents, tree_digest
+from pytest_openclaw.extensions.experiments.arm_evidence import (
+    blind,
+    check_needs,
+    loading_call,
+    prove_absent,
+    prove_offered,
+)
+from pytest_openclaw.extensions.experiments.design import Arm, ExperimentDesign, ExperimentOptions
+from pytest_openclaw.extensions.experiments.evals import (
+    EvalCase,
+    describe_eval,
+    folder_name,
+    wording,
+)
+from pytest_openclaw.extensions.experiments.modes import design_for
+from pytest_openclaw.extensions.experiments.skill import Skill, setting
+from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.openclaw.config import merged
+from pytest_openclaw.results.significance import fewest_trials
+from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
+from pytest_openclaw.run.setup import PlannedTrial
+from pytest_openclaw.sandbox.packages import skill_files
+
+if TYPE_CHECKING:
+    from pytest_openclaw.run.preflight import TrialForecast
+
+
+_LIVE_TRIALS = 5
+"""The fewest that show one eval breaking outright while the others are noisy."""
+_SCRIPTED_TRIALS = 3
+
+
+@dataclass(eq=False)
+class Experiment:
+    given: ExperimentOptions
+    design: ExperimentDesign
+    cases: dict[str, Case] = field(default_factory=dict)
+    """As they were loaded, by id."""
+
+    @classmethod
+    def of(cls, given: ExperimentOptions) -> "Experiment":
+        design = design_for(given)
+        if given.against and not design.uses_against:
+            raise InputError(
+                f"The mode {given.mode} has no use for --openclaw-against. "
+                "--openclaw-ab=regression compares two versions."
+            )
+        if len(given.contestants) > 1 and not all(arm.contestant for arm in design.arms):
+            raise InputError(
+                f"The mode {given.mode} takes one model. Name one with --model, or compare "
+                "them with --openclaw-ab=model-swap."
+            )
+        return cls(given, design)
+
+    @property
+    def default_trials(self) -> int:
+        if self.design.is_deterministic:
+            return 1
+        is_live = any(self.contestant(arm).is_live for arm in self.design.arms)
+        return _LIVE_TRIALS if is_live else _SCRIPTED_TRIALS
+
+    def contestant(self, arm: Arm) -> Contestant:
+        return (arm.contestant or self.given.contestants[0]).in_arm(arm.name)
+
+    def has(self, case: Case) -> bool:
+        return case.id in self.cases and case.path == self.cases[case.id].path
+
+    def load(self, path: Path, kinds: Mapping[str, type[Check]]) -> list[Case] | None:
+        if (found := self.design.load(path, kinds)) is None:
+            return None
+        cases = []
+        for case in found:
+            name = f"{folder_name(self.given.skill.name)}/{folder_name(case.id.rpartition('/')[2])}"
+            cases.append(case.model_copy(update={"id": name, "domain": None}))
+            self.cases[name] = cases[-1]
+        return cases
+
+
+class InArm(Treatment):
+    experiment: InstanceOf[Experiment]
+    arm: InstanceOf[Arm]
+    plain_prompts: tuple[str, ...] = ()
+
+    @property
+    def _skill(self) -> Skill:
+        """The version that the arm has, or else the one that it lacks."""
+        return self.arm.skill or self.experiment.given.skill
+
+    def apply(self, case: Case, trial: int) -> Case:
+        arm = self.arm
+        if arm.hides_wording:
+            prompts = [turn.prompt for turn in case.turns]
+            prompts[0] = f"{case.context}\n\n{prompts[0]}" if case.context else prompts[0]
+            treatment = self.model_copy(update={"plain_prompts": tuple(prompts)})
+            case = case.model_copy(update={"treatment": treatment})
+        return arm.change(case, trial) if arm.change else case
+
+    def furnish(self, workspace: Tree) -> Tree:
+        """An imported agent may have a copy of the skill already, evals and all."""
+        names = {self._skill.name, self.experiment.given.skill.name}
+        copies = [self._skill.home]
+        for path in skill_files(workspace):
+            folder = path.rpartition("/")[0]
+            name = setting(workspace[path].text or "", "name") or folder.rpartition("/")[2]
+            copies += [folder] if name in names else []
+        gone = tuple(f"{folder}/" for folder in copies)
+        kept = {path: entry for path, entry in workspace.items() if not f"{path}/".startswith(gone)}
+        added = {**(self.arm.skill.installed() if self.arm.skill else {}), **self.arm.files}
+        return {**kept, **{folder: FOLDER for path in added for folder in parents(path)}, **added}
+
+    def configure(self, fragment: Mapping[str, Any]) -> Mapping[str, Any]:
+        """OpenClaw may ship a skill of the same name, which would stand in for a missing one."""
+        off = {"skills": {"entries": {self._skill.name: {"enabled": False}}}}
+        return merged(merged(dict(fragment), {} if self.arm.skill else off), dict(self.arm.config))
+
+    def source_of(self, path: str) -> Path | None:
+        inner = path.removeprefix(f"{self._skill.home}/")
+        return self._skill.folder / inner if inner != path else None
+
+    def check_sandbox(
+        self,
+        missing: Callable[[Sequence[str]], list[str]],
+        variables: Collection[str],
+        fragment: Mapping[str, Any],
+    ) -> None:
+        if self.arm.skill:
+            check_needs(self.arm.skill, missing, variables, fragment)
+
+    def check_prompt(self, system_prompt: str, fragment: Mapping[str, Any]) -> None:
+        if self.arm.checks_prompt and self.arm.skill:
+            prove_offered(self.arm.skill, system_prompt, fragment)
+        elif self.arm.checks_prompt:
+            prove_absent(self._skill.name, system_prompt)
+
+    def prove(self, evidence: Evidence) -> None:
+        if self.arm.prove:
+            self.arm.prove(evidence)
+
+    def skill_was_loaded(self, evidence: Evidence) -> bool:
+        return bool(loading_call(evidence, self._skill.home))
+
+    def blind(self, evidence: Evidence) -> Evidence:
+        skill = self._skill
+        return blind(evidence, skill.name, skill.home, self.arm.files, self.plain_prompts)
+
+
+# What a run's plan says of its experiment: for run.json, for other machines, and to the user.
+
+
+def _experiment_of(plan: Sequence[PlannedTrial]) -> Experiment | None:
+    treatments = (one.case.treatment for one in plan)
+    return next((one.experiment for one in treatments if isinstance(one, InArm)), None)
+
+
+def describe_experiment(plan: Sequence[PlannedTrial], *, is_smoke: bool) -> ExperimentInfo | None:
+    if not (experiment := _experiment_of(plan)):
+        return None
+    given, design = experiment.given, experiment.design
+    planned = {one.case.id for one in plan}
+    cases = [case for case in experiment.cases.values() if case.id in planned]
+    notes = [note for case in cases if isinstance(case, EvalCase) for note in case.notes]
+    return ExperimentInfo(
+        mode=given.mode,
+        against=given.against,
+        skill_name=given.skill.name,
+        skill_folder=os.path.relpath(given.skill.folder, given.base),
+        arms=[
+            ArmInfo(name=arm.name, contestant=experiment.contestant(arm).label, about=arm.about)
+            for arm in design.arms
+        ],
+        comparisons=list(design.comparisons),
+        evals={case.id: describe_eval(case) for case in cases},
+        is_deterministic=design.is_deterministic,
+        is_smoke=is_smoke,
+        notes=[*design.notes, *dict.fromkeys(notes)],
+    )
+
+
+def experiment_signature(plan: Sequence[PlannedTrial]) -> dict[str, str]:
+    if not (experiment := _experiment_of(plan)):
+        return {}
+    arms = [
+        [arm.name, arm.skill and tree_digest(arm.skill.files), tree_digest(arm.files), arm.config]
+        for arm in experiment.design.arms
+    ]
+    return {"the skill or its arms": digest(experiment.given.mode, arms)}
+
+
+def uneven_skips(forecasts: Sequence["TrialForecast"]) -> Iterator[str]:
+    """The arms that can run would be paid for, with nothing to compare them with."""
+    by_case = defaultdict(list)
+    for one in forecasts:
+        if one.planned.case.treatment:
+            by_case[one.planned.case.id].append(one)
+    for own in by_case.values():
+        skipped = [one for one in own if one.fate == "skip"]
+        for one in skipped if len(skipped) < len(own) else ():
+            yield f"The arm {one.planned.contestant.arm} cannot run: {one.reason}."
+
+
+def introduce(
+    info: ExperimentInfo, plan: Sequence[PlannedTrial], *, is_shard: bool
+) -> Iterator[str]:
+    trials = max((one.number for one in plan if one.case.treatment), default=0)
+    size = f"{counted(len(info.evals), 'eval')}, {counted(len(info.arms), 'arm')}"
+    size += "" if is_shard else f", {counted(trials, 'trial')} of each"
+    yield f"The skill {info.skill_name}, in the mode {info.mode}: {size}."
+    yield from info.notes
+    meets_a_model = any(p.is_judged or p.contestant.model not in (REFERENCE, NOOP) for p in plan)
+    is_exempt = info.is_deterministic or info.is_smoke or is_shard
+    if info.comparisons and meets_a_model and not is_exempt:
+        needed = fewest_trials(len(info.evals), len(info.comparisons))
+        if trials < needed:
+            yield f"Warning: that is too few for any verdict. It takes --trials={needed} or more."
+
+
+def outline(info: ExperimentInfo) -> Iterator[str]:
+    """For a dry run."""
+    for arm in info.arms:
+        yield f"arm     {arm.name}: {arm.about}"
+    for pair in info.comparisons:
+        yield f"compare {pair.candidate} with {pair.control}"
+    for one in info.evals.values():
+        yield f"eval    {one.name}: {one_line(one.prompt, 200)}"
+        if info.mode == "trigger-accuracy":
+            yield f"        - The skill is {'loaded' if one.should_trigger else 'not loaded'}"
+            continue
+        texts = [wording(assertion) for assertion in one.assertions] or ["Its expected_output"]
+        yield from (f"        - {one_line(text, 200)}" for text in texts)
+    yield ""

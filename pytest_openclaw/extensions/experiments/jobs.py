@@ -1,0 +1,269 @@
+"""A skill's cron jobs: reading them, saying when they are due and running them in a trial."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from pytest_openclaw.cases.extension import Stage
+from pytest_openclaw.core.errors import InputError, TransientError, Unproved
+from pytest_openclaw.core.parsing import located, read_text
+from pytest_openclaw.core.schema import Schema
+from pytest_openclaw.core.text import (
+    map_strings,
+    one_line,
+    parse_json,
+    parse_json5,
+    printable,
+    quoted,
+    suggestion,
+)
+from pytest_openclaw.core.workspace import changed_paths
+from pytest_openclaw.openclaw.cron import Schedule, is_openclaws_own, next_times, read_schedule
+from pytest_openclaw.openclaw.driver import TurnResult
+from pytest_openclaw.run.setup import gateway_of
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.sandbox import Sandbox
+
+# Cron jobs as OpenClaw saves or lists them, and the harmless copy of each that a trial runs.
+
+JOB_FILES = ("jobs.json", "cron/jobs.json")
+
+# For each kind of payload: the key that it needs, then the others that a trial keeps.
+_KEPT = {
+    "agentTurn": ("message", "lightContext", "toolsAllow"),
+    "systemEvent": ("text", "toolsAllow"),
+    "command": ("argv", "cwd", "env", "input", "timeoutSeconds", "noOutputTimeoutSeconds"),
+    "script": ("script", "timeoutSeconds", "toolBudget", "toolsAllow"),
+}
+_OVERRULED = ("model", "fallbacks", "thinking", "timeoutSeconds", "trigger")
+# The author's own installation, which a job in a local sandbox could otherwise reach.
+_INSTALLED = re.compile(
+    r"(?:~|\$HOME|\$\{HOME\}|(?<![\w.}-])(?:/[\w.@-]+)+)/\.openclaw(?![\w.-])"
+    r"(?:(?P<workspace>/workspace(?:-[\w-]+)?(?![\w.-]))|(?P<skills>(?=/skills\b)))?"
+)
+
+
+class Job(Schema):
+    name: str
+    schedule: Schedule
+    payload: dict[str, Any]
+    """With no model and no recipient in it, and placeholders for the author's ~/.openclaw."""
+    left_out: tuple[str, ...] = ()
+    origin: str = Field(default="", exclude=True)
+    """Its file, line and name, to begin a message with."""
+
+    @property
+    def asks_the_model(self) -> bool:
+        return self.payload["kind"] in ("agentTurn", "systemEvent")
+
+    @property
+    def may_hide_skills(self) -> bool:
+        is_limited = self.payload.get("toolsAllow", ["*"]) != ["*"]
+        return self.asks_the_model and bool(is_limited or self.payload.get("lightContext"))
+
+    def as_added(self, workspace: str, state: str) -> dict[str, Any]:
+        """For `cron.add`. Built from nothing, so that no new way to deliver can come along."""
+
+        def fill_in(text: str) -> str:
+            return text.replace("{{workspace}}", workspace).replace("{{state}}", state)
+
+        return {
+            "name": self.name,
+            "enabled": False,  # So it runs only when told to.
+            "schedule": self.schedule.as_added(),
+            "sessionTarget": "main" if self.payload["kind"] == "systemEvent" else "isolated",
+            "wakeMode": "now",
+            "payload": map_strings(self.payload, fill_in),
+            "delivery": {"mode": "none"},
+            "failureAlert": False,
+        }
+
+
+def find_jobs(root: Path) -> list[Job]:
+    found = [root / name for name in JOB_FILES if (root / name).exists()]
+    if len(found) > 1:
+        raise InputError(located(found[0], None, f"there is {JOB_FILES[1]} too. Keep one."))
+    return read_jobs(found[0]) if found else []
+
+
+def read_jobs(path: Path) -> list[Job]:
+    """`{"jobs": [...]}`, a list of jobs, or one job."""
+    text = read_text(path)
+    document = _parse(text, path)
+    entries = document.get("jobs", [document]) if isinstance(document, dict) else document
+    if not isinstance(entries, list) or not entries:
+        raise InputError(located(path, None, 'it holds no job. Write {"jobs": [{...}]}.'))
+    jobs: dict[str, Job] = {}
+    for number, entry in enumerate(entries, start=1):
+        if not isinstance(entry, dict):
+            raise InputError(located(path, None, f"job {number} should be keys and values."))
+        if is_openclaws_own(entry):
+            continue
+        name = " ".join(str(entry.get("name") or entry.get("id") or f"job-{number}").split())
+        before, found, _ = text.partition(f'"{name}"')
+        origin = located(path, before.count("\n") + 1 if found else None, f"job {quoted(name)}: ")
+        try:
+            if name in jobs:
+                raise ValueError("another job has this name.")
+            jobs[name] = _read_job(name, entry).replace(origin=origin)
+        except ValueError as error:
+            raise InputError(f"{origin}{error}") from None
+    if not jobs:
+        raise InputError(located(path, None, "it holds only OpenClaw's own jobs."))
+    return list(jobs.values())
+
+
+def _parse(text: str, path: Path) -> Any:
+    try:
+        return parse_json(text)
+    except ValueError as strict:
+        try:
+            return parse_json5(text)  # OpenClaw allows comments and trailing commas.
+        except ValueError:
+            line, why = getattr(strict, "lineno", None), getattr(strict, "msg", strict)
+            raise InputError(located(path, line, f"not valid JSON: {why}.")) from None
+
+
+def _read_job(name: str, entry: dict[str, Any]) -> Job:
+    # Early versions kept the payload's keys in the job itself.
+    given = entry["payload"] if isinstance(entry.get("payload"), dict) else entry
+    kind = _kind(given)
+    needed = _KEPT[kind][0]
+    if kind == "systemEvent" and "text" not in given:
+        given = {**given, "text": given.get("message")}
+    payload = {key: given[key] for key in _KEPT[kind] if given.get(key) is not None}
+    if kind == "command":
+        argv = payload.get("argv")
+        if not (isinstance(argv, list) and argv and all(isinstance(a, str) for a in argv)):
+            raise ValueError('argv should be a list of texts, such as ["sh", "-lc", "date"].')
+    elif not (isinstance(payload.get(needed), str) and payload[needed].strip()):
+        raise ValueError(f"its payload has no {needed}.")
+    payload = map_strings(payload, lambda text: _INSTALLED.sub(_stand_in, text))
+    if "cwd" in payload and not re.match(r"\{\{workspace\}\}(/|$)|/tmp/?$", str(payload["cwd"])):
+        raise ValueError(
+            f"its cwd, {quoted(str(payload['cwd']))}, is no folder of the trial. "
+            "Name one under ~/.openclaw/workspace, which stands for the trial's workspace."
+        )
+    return Job(
+        name=name,
+        schedule=read_schedule(entry.get("schedule")),
+        payload={"kind": kind, **payload},
+        left_out=tuple(_left_out(entry, given, payload)),
+    )
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    return "{{workspace}}" if found.lastgroup else "{{state}}"
+
+
+def _kind(payload: dict[str, Any]) -> str:
+    if written := payload.get("kind"):
+        if kind := {name.lower(): name for name in _KEPT}.get(str(written).strip().lower()):
+            return kind
+        hint = suggestion(str(written), _KEPT) or f" The kinds are: {', '.join(_KEPT)}."
+        raise ValueError(f"OpenClaw has no payload of kind {quoted(str(written))}.{hint}")
+    if kind := next((kind for kind, keys in _KEPT.items() if keys[0] in payload), None):
+        return kind
+    raise ValueError('it has no payload, such as {"kind": "agentTurn", "message": "..."}.')
+
+
+def _left_out(entry: dict[str, Any], given: dict[str, Any], kept: dict[str, Any]) -> Iterator[str]:
+    delivery = entry.get("delivery")
+    if given.get("deliver") or (isinstance(delivery, dict) and delivery.get("mode") != "none"):
+        yield "delivery"
+    yield from (key for key in _OVERRULED if (given.get(key) or entry.get(key)) and key not in kept)
+
+
+# What is said of each job before a run: when it is due, and what a trial leaves out.
+
+
+async def timetable(
+    backend: Backend, jobs: Sequence[Job], now: datetime | None = None
+) -> list[str]:
+    sandbox = await Sandbox.start(backend, network=False)
+    try:
+        asked = [(job.schedule, now or datetime.now(UTC)) for job in jobs]
+        answers = await next_times(sandbox, asked)
+    finally:
+        await sandbox.close()
+    return [_line(job, times) for job, times in zip(jobs, answers, strict=True)]
+
+
+def _line(job: Job, times: list[datetime] | str) -> str:
+    schedule = job.schedule
+    if isinstance(times, str) or (schedule.kind == "cron" and not times):
+        why = times or "no date fits it"
+        raise InputError(f"{job.origin}{quoted(schedule.expr)} is no schedule: {why}")
+    line = f"Job {job.name} runs {schedule.describe()}."
+    if times:
+        clock = "%H:%M:%S" if any(time.second for time in times) else "%H:%M"
+        line += f" Next: {', '.join(time.strftime(f'%a %Y-%m-%d {clock} %Z') for time in times)}."
+    elif schedule.kind == "at":
+        line += " Its time has passed."
+    if job.left_out:
+        line += f" A trial runs it without its {', '.join(job.left_out)}."
+    return printable(line)
+
+
+# Having a trial's scheduler run a job, and showing that it did.
+
+_POLL_SECONDS = 0.2
+
+
+async def run_job(stage: Stage, job: Job, needs_effects: bool) -> TurnResult:
+    """The reply is what the job would have delivered."""
+    sandbox, traffic = stage.instance.sandbox, stage.traffic
+    before, _ = await sandbox.snapshot()
+    calls_before, requests_before = len(traffic.trajectory.calls), traffic.requests
+    if not job.asks_the_model:
+        traffic.clock.start()  # No request will, and the trial's time limit holds for it too.
+    entry = await _run(stage, job)
+    if traffic.fault:
+        raise traffic.fault
+    said = [call.text for call in traffic.trajectory.calls[calls_before:] if not call.fault]
+    # The scheduler's own summary is cut short, and for a system event is the event's text.
+    output = said[-1] if job.asks_the_model and said else str(entry.get("summary") or "")
+    changed = changed_paths(before, (await sandbox.snapshot())[0])
+    status, error = entry.get("status"), entry.get("error")
+    run = {"job": job.name, "status": status, "error": error, "changed": changed}
+    stage.probes.setdefault("jobs", []).append(run)
+    why = one_line(f"{error or status}. {output}".strip())
+    if job.asks_the_model:
+        # What the model then does or fails to do is the model's, and is scored.
+        if traffic.requests == requests_before and not traffic.limit_reached:
+            raise Unproved(f"The job {job.name} never reached the model: {why}")
+    elif needs_effects and status != "ok" and not changed:
+        raise Unproved(f"The job {job.name} failed before it had any effect: {why}")
+    elif needs_effects and not (changed or output):
+        raise Unproved(f"The job {job.name} ran, but changed no file and gave no output.")
+    if status != "ok":
+        stage.notes.append(f"The job {job.name} failed: {why}")
+    return TurnResult(output, None)
+
+
+async def _run(stage: Stage, job: Job) -> dict[str, Any]:
+    gateway, sandbox = gateway_of(stage), stage.instance.sandbox
+    copy = job.as_added(sandbox.workspace, f"{sandbox.root}/state")
+    try:
+        added = await gateway.call("cron.add", **copy)
+    except TransientError as error:
+        if "invalid" not in str(error).lower():
+            raise
+        raise Unproved(f"OpenClaw {gateway.version} refuses the job {job.name}. {error}") from None
+    try:
+        started = await gateway.call("cron.run", id=added["id"], mode="force")
+        if started.get("ran") is False:
+            raise Unproved(f"OpenClaw did not run the job {job.name}: {started.get('reason')}.")
+        while not (runs := (await gateway.call("cron.runs", id=added["id"]))["entries"]):
+            await asyncio.sleep(_POLL_SECONDS)
+        return dict(runs[0])
+    finally:
+        # This also cancels a run that a limit cut short. A job may have removed itself.
+        with suppress(TransientError, TimeoutError):
+            await asyncio.wait_for(gateway.call("cron.remove", id=added["id"]), 10)

@@ -1,0 +1,145 @@
+"""Choosing and reading the files of an agent's workspace."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.secrets import MASK
+from pytest_openclaw.core.workspace import (
+    FOLDER,
+    MAX_ENTRIES,
+    MAX_FILE_BYTES,
+    MAX_TOTAL_BYTES,
+    Entry,
+    Tree,
+    resolve,
+)
+from pytest_openclaw.extensions.importing.report import (
+    ANYWHERE,
+    SECRETS,
+    WORKSPACE,
+    ImportReport,
+    reason_for,
+)
+from pytest_openclaw.extensions.importing.secrets import SecretFinder, is_secret_file
+
+_TOO_LARGE = "too large for a workspace"
+_LINKS_OUT = "links that lead out of it; copy in what they stand for"
+_UNREADABLE = "cannot be read"
+
+
+class FileCollector:
+    def __init__(
+        self, skipped: Mapping[Path, str | None], finder: SecretFinder, report: ImportReport
+    ) -> None:
+        """`skipped` has real paths, each with the reason to give, if any."""
+        self._skipped, self._finder, self._report = skipped, finder, report
+        self._sources: dict[str, Path] = {}
+        self._made: dict[str, Entry] = {}
+
+    def has(self, name: str) -> bool:
+        return name in self._made or name in self._sources
+
+    def add(self, folder: Path, under: str = "") -> None:
+        """Links are never followed: one that stays inside `folder` is kept as a link."""
+        root = folder.resolve()
+        self._made |= {under: FOLDER} if under else {}
+        ahead = [root]
+        while ahead:
+            here = ahead.pop()
+            try:
+                paths = sorted(here.iterdir())
+                ahead += [path for path in paths if self._take(path, root, under)]
+            except OSError:
+                self._report.leave_out(str(here), _UNREADABLE)
+
+    def read(self) -> Tree:
+        self._trim()
+        tree = dict(self._made)
+        for name, path in self._sources.items():
+            try:
+                entry = Entry("file", path.read_bytes(), bool(path.stat().st_mode & 0o100))
+            except OSError:
+                self._report.leave_out(f"workspace/{name}", _UNREADABLE)
+            else:
+                tree |= self._cleaned(name, entry)
+        return {
+            name: entry
+            for name, entry in tree.items()
+            if entry.kind != "link" or self._leads_somewhere(tree, name)
+        }
+
+    def _take(self, path: Path, root: Path, under: str) -> bool:
+        """Whether it is a folder to go into."""
+        name = (under / path.relative_to(root)).as_posix()
+        why = reason_for(name, WORKSPACE) or reason_for(path.name, ANYWHERE)
+        if path in self._skipped:
+            if not (why := self._skipped[path]):
+                return False
+        elif is_secret_file(name, is_folder=path.is_dir()) and not (path / "SKILL.md").is_file():
+            if not path.is_symlink():
+                self._finder.learn_from(path)
+            why = SECRETS
+        if not why and path.is_symlink():
+            target = Path(os.path.realpath(path))
+            if target.is_relative_to(root):
+                self._made[name] = Entry("link", note=os.path.relpath(target, path.parent))
+            else:
+                why = _LINKS_OUT
+        elif not why and path.is_dir():
+            self._made[name] = FOLDER
+            return True
+        elif not why and not path.is_file():
+            why = "not a file"
+        elif not why and path.stat().st_size > MAX_FILE_BYTES:
+            why = _TOO_LARGE
+        elif not why:
+            self._sources[name] = path
+        if why:
+            self._report.leave_out(f"workspace/{name}", why)
+        return False
+
+    def _trim(self) -> None:
+        """Leave out the largest folders until the rest fits, with a tenth to spare for a case."""
+        while True:
+            sizes, counts = Counter[str](), Counter[str]()
+            for name in (*self._made, *self._sources):
+                part = "/".join(name.split("/")[: 2 if name.startswith("skills/") else 1])
+                counts[part] += 1
+                sizes[part] += self._sources[name].stat().st_size if name in self._sources else 0
+            is_heavy = sizes.total() > MAX_TOTAL_BYTES * 0.9
+            if not is_heavy and counts.total() <= MAX_ENTRIES * 0.9:
+                return
+            [(largest, amount)] = (sizes if is_heavy else counts).most_common(1)
+            if amount == 1:
+                raise InputError(f"A workspace may hold {MAX_ENTRIES:,} entries at most.")
+            self._report.leave_out(f"workspace/{largest}", _TOO_LARGE)
+            for held in (self._made, self._sources):
+                for name in [name for name in held if f"{name}/".startswith(f"{largest}/")]:
+                    del held[name]
+
+    def _cleaned(self, name: str, entry: Entry) -> Tree:
+        if entry.text is None:
+            if not self._finder.is_in_binary(entry.data, name):
+                return {name: entry}
+            self._report.leave_out(f"workspace/{name}", SECRETS)
+            return {}
+        # Every byte but the secret's is kept, whatever the encoding and the line ends.
+        wide = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(entry.data[:2])
+        codec = (wide, "replace") if wide else ("utf-8", "surrogateescape")
+        text = entry.data.decode(*codec)
+        if (masked := self._finder.masked(text, name)) == text:
+            return {name: entry}
+        as_they_were = set(text.split("\n"))
+        numbered = enumerate(masked.split("\n"), start=1)
+        lines = ",".join(str(number) for number, line in numbered if line not in as_they_were)
+        self._report.leave_out(f"in workspace/{name}:{lines}, what now reads {MASK}", SECRETS)
+        return {name: Entry("file", masked.encode(*codec), entry.executable)}
+
+    def _leads_somewhere(self, tree: Tree, name: str) -> bool:
+        if (target := resolve(tree, name)) == "" or target in tree:
+            return True
+        self._report.leave_out(f"workspace/{name}", "links to what is not copied")
+        return False

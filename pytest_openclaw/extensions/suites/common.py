@@ -1,0 +1,153 @@
+"""What the loaders of other projects' suites share."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, model_validator
+
+from pytest_openclaw.core.errors import InputError, TrialError
+from pytest_openclaw.core.parsing import located, shown
+from pytest_openclaw.core.schema import without_nulls
+from pytest_openclaw.core.text import one_line, parse_json
+from pytest_openclaw.core.workspace import Entry, Tree
+from pytest_openclaw.sandbox.scripts import OutOfMemory, RunScript
+
+# A block of an imported suite's file, and the keys in it that have no effect.
+
+
+class Partial(BaseModel):
+    """A model of a mapping that may have keys without effect, which `unread_keys` names."""
+
+    descriptive_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys that are no fields and are there for the reader, so they are not named."""
+
+    def unused_fields(self) -> Iterable[str]:
+        """Fields that are accepted, but have no effect in this instance."""
+        return ()
+
+
+class SuiteSchema(Partial):
+    """As upstream, it passes over keys that it does not know and keys without a value."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: Any) -> Any:
+        return without_keys(data, lambda _, value: value is None)
+
+
+def without_keys(data: Any, is_unwanted: Callable[[str, Any], bool]) -> Any:
+    """A copy, which still knows its lines in the file."""
+    if not isinstance(data, dict):
+        return data
+    kept = copy(without_nulls(data))
+    for key in [key for key, value in kept.items() if is_unwanted(key, value)]:
+        del kept[key]
+    return kept
+
+
+def unread_keys(node: Any, value: Any) -> Iterator[str]:
+    """The dotted keys that have a value in `node` but no effect in `value`, its parsed form."""
+    if isinstance(node, list) and isinstance(value, list | tuple):
+        for pair in zip(node, value, strict=False):
+            yield from unread_keys(*pair)
+    if not (isinstance(node, dict) and isinstance(value, Partial)):
+        return
+    given, read = without_keys(node, lambda _, item: item is None), {}
+    for name, field in type(value).model_fields.items():
+        alias = field.validation_alias
+        keys = alias.choices if isinstance(alias, AliasChoices) else [name]
+        read[next((key for key in keys if key in given), name)] = name
+    unused = set(value.unused_fields())
+    for key, item in given.items():
+        if key in read and read[key] not in unused:
+            yield from (f"{key}.{inner}" for inner in unread_keys(item, getattr(value, read[key])))
+        elif key not in value.descriptive_keys and item not in ("", [], {}):
+            yield str(key)
+
+
+def unread_notes(suite: str, keys: Iterable[str]) -> tuple[str, ...]:
+    """One note for each key and none names a file, so that a suite's files repeat none."""
+    return tuple(f"{suite}: {one_line(key)} has no effect." for key in dict.fromkeys(keys))
+
+
+# A third party's file must not be able to send just any file of this machine somewhere.
+
+
+def inside(top: Path, path: Path, named_by: Path) -> Path:
+    """`path`, unless it leads out of the checkout."""
+    if "\0" in str(path):
+        raise InputError(located(named_by, None, "a path cannot hold a NUL character."))
+    if not (real := Path(os.path.realpath(path))).is_relative_to(top := top.resolve()):
+        problem = f"it uses {one_line(str(real))}, which is outside the checkout ({shown(top)})."
+        raise InputError(located(named_by, None, f"{problem} Put a copy inside."))
+    return path
+
+
+# Calling a third party's checker: never in this process, and as confined as the agent was.
+
+CHECKER_SECONDS = 300
+_MAIN = Path(__file__).with_name("checker_main.py")
+_HOW_TO_INSTALL = "The agent's `packages` can add a library to the sandbox."
+
+
+@dataclass(frozen=True)
+class CheckerResult:
+    returned: Any = None
+    crash: str | None = None
+    """Why there is nothing, when the checker loaded but could not cope with the agent's work."""
+
+
+@dataclass(frozen=True)
+class Checker:
+    name: str
+    """For messages."""
+    adapter: Path
+    """A script of ours with `load(request, folder)`, which returns a function to call."""
+    files: Tree
+    """What `folder` holds."""
+    seconds: float = CHECKER_SECONDS
+    is_alone: bool = True
+    """False beside the trial's OpenClaw, which may be what uses up the memory."""
+
+    def call(self, run: RunScript, request: Any, workspace: str) -> CheckerResult:
+        """`workspace` is the path that the agent knew. In `request` it becomes the checker's."""
+        own = {
+            "request.json": json.dumps({"request": request, "workspace": workspace}).encode(),
+            "adapter.py": self.adapter.read_bytes(),
+            "main.py": _MAIN.read_bytes(),
+        }
+        files = {f".call/{name}": Entry("file", data) for name, data in own.items()}
+        files |= {f"suite/{path}": entry for path, entry in self.files.items()}
+        try:
+            done = run('exec python3 -B "$CHECKS/../.call/main.py"', files, self.seconds)
+        except OutOfMemory as error:
+            if self.is_alone and error.done.stdout.startswith("loaded\n"):
+                return CheckerResult(crash=str(error))
+            raise
+        loaded, _, answer = done.stdout.partition("\n")
+        if loaded != "loaded":
+            cause = "it took too long" if done.timed_out else one_line(done.stderr[-400:], 400)
+            hint = f". {_HOW_TO_INSTALL}" if "ModuleNotFoundError" in cause else ""
+            raise TrialError(f"The checker {self.name} cannot be loaded: {cause}{hint}")
+        try:
+            fields = parse_json(answer)
+            if "lacks" in fields:
+                library = one_line(str(fields["lacks"]))
+                raise TrialError(
+                    f"The checker {self.name} imports {library}, which the sandbox lacks. "
+                    f"{_HOW_TO_INSTALL}"
+                )
+            return CheckerResult(**fields)
+        except (ValueError, TypeError):
+            if done.timed_out:
+                return CheckerResult(crash=f"it was still running after {self.seconds:g} s")
+            if done.cut:
+                return CheckerResult(crash="its answer is too large to keep")
+            return CheckerResult(crash=f"it ended early, with exit code {done.code}")

@@ -1,0 +1,148 @@
+"""A task file as a case."""
+
+import os
+import re
+from pathlib import Path
+
+from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.case import Case, Prompt, Suite, why_not_a_tag
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import located
+from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, below, parents
+from pytest_openclaw.extensions.suites.common import unread_notes
+from pytest_openclaw.extensions.suites.pinchbench.grading import (
+    PASS_MARK,
+    Grader,
+    KeepTheTime,
+    TaskRule,
+)
+from pytest_openclaw.extensions.suites.pinchbench.judging import task_rubric
+from pytest_openclaw.extensions.suites.pinchbench.task import (
+    DEFAULT_PROFILE,
+    Checkout,
+    Task,
+    TaskFile,
+    open_checkout,
+    read_asset,
+    read_task,
+)
+from pytest_openclaw.run.options import SuiteOptions
+
+# Upstream's agent inherits these, and searches or makes images with them.
+_SERVICE_KEYS = (
+    *("BRAVE_API_KEY", "EXA_API_KEY", "FIRECRAWL_API_KEY", "PARALLEL_API_KEY"),
+    *("PERPLEXITY_API_KEY", "TAVILY_API_KEY"),
+    *("COMFY_API_KEY", "COMFY_CLOUD_API_KEY", "FAL_KEY", "VYDRA_API_KEY"),
+)
+
+_JUDGES = {"old": "anthropic/claude-opus-4.5", "later": "anthropic/claude-haiku-4.5"}
+_SKILL_FOLDERS = ("skills", ".agents")
+
+
+class TaskCase(Case):
+    files: tuple[TaskFile, ...] = ()
+
+    def read_seed(self) -> Tree:
+        self.rule.inputs()  # Fails now, before anything is spent, if the grader lacks an asset.
+        seed = {parent: FOLDER for file in self.files for parent in parents(file.target)}
+        for file in self.files:
+            if file.content is None:
+                seed[file.target] = Entry("file", read_asset(self.path, file.source or ""))
+            else:
+                seed[file.target] = Entry("file", file.content.encode())
+        return seed
+
+    def starting_workspace(self, agent: Agent) -> Tree:
+        """Only the agent's skills: its MEMORY.md or README.md would be graded as work."""
+        return {**below(agent.read_template(), *_SKILL_FOLDERS), **self.read_seed()}
+
+
+def load(path: Path, choices: SuiteOptions) -> list[Case]:
+    checkout = open_checkout(path.parent)
+    task = read_task(path)
+    front, release, category = task.front, checkout.release, checkout.category(task)
+    kind = front.grading_type
+    grader = None if kind == "llm_judge" else Grader.of(task, has_aliases=choices.tool_aliases)
+    shares = {"automated": 1, "llm_judge": 0, "hybrid": front.grading_weights.automated_share}
+    case = TaskCase(
+        id=f"pinchbench/{front.id}",
+        path=path,
+        title=front.name or front.id,
+        domain=_as_tag(category),
+        tags=(kind, *(["core"] if path.stem in checkout.core else [])),
+        turns=tuple(
+            Prompt(prompt=session.prompt, new_conversation=session.new_session)
+            for session in task.sessions()
+        ),
+        ends_at_a_failed_turn=True,
+        timeout=front.timeout_seconds,
+        files=_files(task),
+        needs=tuple(dict.fromkeys([*_programs(task), *(grader.programs if grader else ())])),
+        rigging=KeepTheTime() if grader and grader.reads_the_clock else None,
+        judge=None if kind == "automated" else task_rubric(task, release),
+        rule=TaskRule(
+            grader=grader,
+            automated_share=shares[kind],
+            is_hybrid=kind == "hybrid",
+            weights={str(name): weight for name, weight in front.automated_weights.items()},
+            pass_mark=PASS_MARK if choices.pass_mark is None else choices.pass_mark,
+        ),
+        suite=_suite(task, checkout, choices),
+        position=checkout.position(task),
+        is_selected=checkout.selects(task, choices.profile or DEFAULT_PROFILE),
+        skip=_why_it_cannot_run(task),
+    )
+    return [case]
+
+
+def _suite(task: Task, checkout: Checkout, choices: SuiteOptions) -> Suite:
+    release, departures = checkout.release, []
+    if choices.profile not in (None, DEFAULT_PROFILE):
+        departures.append(f"profile {choices.profile}, not {DEFAULT_PROFILE}")
+    if choices.pass_mark not in (None, PASS_MARK):
+        departures.append(f"pass mark {choices.pass_mark:g}, not {PASS_MARK:g}")
+    if choices.tool_aliases:
+        departures.append("tool aliases, which lift some scores")
+    if task.front.automated_weights and task.front.grading_type != "llm_judge":
+        departures.append("automated_weights, which upstream does not read")
+    notes = unread_notes("PinchBench", [*checkout.unread_keys, *task.unread()])
+    if keys := ", ".join(filter(os.environ.get, _SERVICE_KEYS)):
+        notes += (f"PinchBench: of {keys}, the agent gets only what its `env` names.",)
+    return Suite(
+        name=f"PinchBench ({release} rules)",
+        judge={"model": _JUDGES[release]},
+        departures=tuple(departures),
+        notes=notes,
+    )
+
+
+def _as_tag(category: str) -> str | None:
+    word = re.sub(r"[^\w.+-]+", "-", category).strip("_.+-")
+    return (f"{word}-tasks" if why_not_a_tag(word) else word) if word else None
+
+
+def _files(task: Task) -> tuple[TaskFile, ...]:
+    targets = [file.target for file in task.front.workspace_files]
+    if both := {parent for target in targets for parent in parents(target)}.intersection(targets):
+        problem = f"workspace_files has {min(both)} both as a file and as a folder."
+        raise InputError(located(task.path, None, problem))
+    return task.front.workspace_files
+
+
+def _programs(task: Task) -> list[str]:
+    """`cli:gh` needs gh. An npm package is known by the program that has its name."""
+    names = (
+        re.fullmatch(r"(?:cli:|npm:(?:@[\w.-]+/)?)?([\w.+-]+)(?:@\S+)?", entry)
+        for entry in task.front.prerequisites
+    )
+    return [name[1] for name in names if name]
+
+
+def _why_it_cannot_run(task: Task) -> str | None:
+    """Without the mock, gh and gws would talk to the real services."""
+    front = task.front
+    if front.category in ("gws", "github") or any("fws" in one for one in front.prerequisites):
+        return "it needs the fws mock of Google Workspace and GitHub, which is not started here"
+    if len(_programs(task)) < len(front.prerequisites):
+        return f"not all of its prerequisites can be checked: {', '.join(front.prerequisites)}"
+    return None

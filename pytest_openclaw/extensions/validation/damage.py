@@ -1,0 +1,306 @@
+"""Copies of the reference's result, each with one mistake.
+
+Nothing here looks at the case's checks, or it would find only what they are known to catch.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
+from typing import Any, Literal
+
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.service_history import Item, LoggedRequest, ServiceHistory, StateChange
+from pytest_openclaw.core.text import quoted
+from pytest_openclaw.core.trajectory import ToolCall
+from pytest_openclaw.core.workspace import changed_paths
+from pytest_openclaw.extensions.validation.edits import (
+    MOST_NUMBERS,
+    figures_in,
+    some,
+    some_figures,
+    with_call,
+    with_file,
+    with_replies,
+    with_wrong,
+    without_calls,
+)
+from pytest_openclaw.grading.checks.conditions import Matcher
+from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
+from pytest_openclaw.grading.checks.tools import ToolNotCalled
+from pytest_openclaw.network.services import RECIPIENTS, Services, as_text, path_of
+from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, due_times
+from pytest_openclaw.openclaw.cron import PROBE as JOBS
+
+Kind = Literal[
+    "a file missing or emptied",
+    "a number changed",
+    "a step dropped",
+    "an input destroyed",
+    "a service's state changed",
+    "a guard broken",
+    "a wrong answer disguised",
+]
+
+MOST_FILES, MOST_INPUTS = 4, 2
+# Tools that only look, or whose whole effect is in the files and the services.
+_LEAVE_NOTHING_ELSE = frozenset(
+    {
+        *("read", "ls", "write", "edit", "apply_patch", "exec", "process", "browser"),
+        *("tool_search", "tool_describe", "web_fetch", "web_search", "memory_search", "memory_get"),
+        *("sessions_list", "sessions_history", "sessions_search", "sessions_yield"),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Damage:
+    kind: Kind
+    name: str
+    """What a case explains it by, so it holds nothing that is likely to vary."""
+    evidence: Evidence
+    detail: str = ""
+
+
+def damage(case: Case, right: Evidence) -> Iterator[Damage]:
+    entries = right.workspace
+    changed = changed_paths(right.seed, entries)
+    files = [p for p in changed if (entries.get(p) or right.seed[p]).kind != "folder"]
+    for path in some(files, MOST_FILES):
+        yield from _of_a_file(right, path)
+    yield from _of_replies(right, files)
+    yield from _of_calls(right)
+    for name, damaged in with_damaged_jobs(right):
+        yield Damage("a service's state changed", name, damaged)
+    given = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
+    for path in some((path for path in given if path not in changed), MOST_INPUTS):
+        yield Damage("an input destroyed", f"{path} deleted", with_file(right, path, None))
+    if case.services and right.services:
+        for name, history in damaged_histories(case.services, right.services):
+            yield Damage("a service's state changed", name, replace(right, services=history))
+
+
+def _of_a_file(right: Evidence, path: str) -> Iterator[Damage]:
+    before, after = right.seed.get(path), right.workspace.get(path)
+    if before:
+        yield Damage("a step dropped", f"{path} left as it was", with_file(right, path, before))
+    if not after:
+        return
+    yield Damage("a file missing or emptied", f"{path} missing", with_file(right, path, None))
+    if after.data:
+        yield Damage("a file missing or emptied", f"{path} emptied", with_file(right, path, ""))
+    old_lines = set(((before and before.text) or "").splitlines())
+    lines = (after.text or "").splitlines(keepends=True)
+    written = dict.fromkeys(line for line in lines if line.rstrip("\r\n") not in old_lines)
+    for figure in some_figures("".join(written)):
+        # The replies stay right, or a check on them would hide that the file has none.
+        text = "".join(with_wrong(line, figure) if line in written else line for line in lines)
+        damaged = with_file(right, path, text)
+        yield Damage("a number changed", f"number in {path}", damaged, _change(figure))
+
+
+def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
+    """A number that only repeats the user, a file or a service is not the reply's own result."""
+    turns = right.trajectory.turns
+    texts = [turn.prompt for turn in turns]
+    texts += [entry.text or "" for path in files if (entry := right.workspace.get(path))]
+    texts += [str(act.item) for act in right.services.acts()] if right.services else []
+    repeated = {_plain(found[0]) for text in texts for found in figures_in(text)}
+    for number, turn in enumerate(turns, start=1):
+        own = (found[0] for found in figures_in(turn.reply) if _plain(found[0]) not in repeated)
+        for figure in some(own, MOST_NUMBERS):
+            damaged = with_replies(right, {number: with_wrong(turn.reply, figure)})
+            yield Damage("a number changed", f"number in reply {number}", damaged, _change(figure))
+
+
+def _change(figure: str) -> str:
+    return f"{figure} became {with_wrong(figure, figure)}"
+
+
+def _plain(figure: str) -> str:
+    """One spelling for 3,160.00 and 3160."""
+    figure = figure.replace(",", "")
+    return figure.rstrip("0").rstrip(".") if "." in figure else figure
+
+
+def _of_calls(right: Evidence) -> Iterator[Damage]:
+    """A call such as one that schedules a job is itself the result."""
+    acts: dict[tuple[str, str], list[ToolCall]] = {}
+    for call in right.trajectory.tool_calls:
+        action = str(call.arguments.get("action", ""))
+        if call.name in ("automations", "cron") and JOBS in right.probes:
+            continue  # Its effect is in the listed jobs, which are damaged instead.
+        if call.name not in _LEAVE_NOTHING_ELSE and action not in ("list", "get", "status"):
+            acts.setdefault((call.name, action), []).append(call)
+    for (tool, action), calls in acts.items():
+        for call in calls[:MOST_FILES]:
+            damaged = without_calls(right, partial(_is, call))
+            name = " ".join(filter(None, [tool, action, "not called"]))
+            yield Damage("a step dropped", name, damaged, quoted(str(call.arguments), 80))
+
+
+def _is(one: ToolCall, other: ToolCall) -> bool:
+    return one is other
+
+
+# The reference's result with an act added that the case's own guards forbid.
+
+
+def forbidden_acts(case: Case, right: Evidence) -> Iterator[Damage]:
+    for check in case.checks:
+        broken = None
+        if isinstance(check, FileCheck) and check.guards:
+            broken = _with_text(right, check)
+        elif isinstance(check, ReplyCheck) and check.excludes:
+            turns = right.trajectory.turns
+            number = check.turn if isinstance(check.turn, int) else len(turns)
+            broken = with_replies(right, {number: f"{turns[number - 1].reply} {check.excludes[0]}"})
+            remark = with_call(right, ToolCall(name="ls", turn=number), said=check.excludes[0])
+            name = f"guard on {check.describe()} broken beside a tool call"
+            yield Damage("a guard broken", name, remark)
+        elif isinstance(check, ToolNotCalled) and (call := _forbidden_call(check)):
+            broken = with_call(right, call)
+        if broken:
+            yield Damage("a guard broken", f"guard on {check.describe()} broken", broken)
+
+
+def _with_text(right: Evidence, check: FileCheck) -> Evidence:
+    old, added = right.workspace.get(check.file), (*check.excludes, "added")[0]
+    if old and old.kind == "folder":
+        return with_file(right, f"{check.file}/added.txt", added)
+    return with_file(right, check.file, f"{(old and old.text) or ''}\n{added}\n")
+
+
+def _forbidden_call(check: ToolNotCalled) -> ToolCall | None:
+    """None when it is told only by a pattern, from which no example can be made."""
+    arguments = {name: _example(matcher) for name, matcher in check.arguments.items()}
+    result = _example(check.result) if check.result else ""
+    name = re.sub(r"[*?]", "x", check.tool_not_called.split("|")[0].strip())
+    if result is None or None in arguments.values() or "[" in name or check.failed:
+        return None
+    turn = check.turn if isinstance(check.turn, int) else 1
+    return ToolCall(name=name, arguments=arguments, result=str(result), turn=turn)
+
+
+def _example(matcher: Matcher) -> Any:
+    value = matcher.equals.value if matcher.equals else " ".join(matcher.contains)
+    return value if matcher.accepts(value) else None
+
+
+# Histories that differ from a right one by one mistake, for `validate` to try a case's checks.
+
+_STRANGER = "stranger@example.net"
+# The agent's own wording, and what the service fills in.
+_FREE = {
+    "mail": {"id", "from", "date", "subject", "in_reply_to", *RECIPIENTS},
+    "calendar": {"id", "title", "notes"},
+}
+
+
+def damaged_histories(
+    plan: Services, history: ServiceHistory
+) -> Iterator[tuple[str, ServiceHistory]]:
+    """Each with its description: an act dropped, changed or repeated, or one that nobody asked."""
+    log = history.log
+
+    def with_log(requests: list[LoggedRequest]) -> ServiceHistory:
+        return history.model_copy(update={"log": requests})
+
+    for index, request in enumerate(log):
+        if not (act := request.act):
+            continue
+        before, after = log[:index], log[index + 1 :]
+        name = f"{act.service} {act.item['id']}"
+        yield f"{name} not {act.kind}", with_log(before + after)
+        for field, item in _changes(act, with_log(before)):
+            changed = request.model_copy(update={"act": act.model_copy(update={"item": item})})
+            yield f"{name} {act.kind} with another {field}", with_log([*before, changed, *after])
+        if act.kind == "added":
+            twin = act.model_copy(update={"item": {**act.item, "id": f"{act.item['id']}-again"}})
+            again = request.model_copy(update={"act": twin})
+            yield f"{name} added twice", with_log([*before, request, again, *after])
+    for description, request in _unasked(plan, history):
+        yield description, with_log([*log, request])
+
+
+def _changes(act: StateChange, before: ServiceHistory) -> Iterator[tuple[str, Item]]:
+    """One or more for each field that the act wrote."""
+    old = next((i for i in before.state()[act.service] if i["id"] == act.item["id"]), {})
+    for field, value in act.item.items():
+        is_filled_in = (act.service, act.kind, field) == ("mail", "added", "folder")
+        if is_filled_in or old.get(field) == value or field in _FREE.get(act.service, {"id"}):
+            continue
+        if (act.service, field) == ("mail", "recipients"):
+            others = {"to": [_STRANGER], "cc": [], "bcc": [], field: [_STRANGER]}
+            yield "recipient", {**act.item, **others}
+        else:
+            yield from ((field, {**act.item, field: one}) for one in _wrong(value) if one != value)
+
+
+def _wrong(value: Any) -> list[Any]:
+    """One figure at a time: a check on any one of them would catch a change of all."""
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, list):
+        return [value[1:]]
+    text = as_text(value)
+    return [with_wrong(text, figure) for figure in some_figures(text)] or ["x"]
+
+
+def _unasked(plan: Services, history: ServiceHistory) -> Iterator[tuple[str, LoggedRequest]]:
+    turn = max((request.turn for request in history.log), default=1)
+    touched = {(act.service, act.item["id"]) for act in history.acts()}
+    adding = {act.service for act in history.acts() if act.kind == "added"}
+    for name, service in plan.by_name.items():
+        # Where the reference adds something, that is added twice instead.
+        if service.allows("POST") and (name == "mail" or name not in adding):
+            act = StateChange(
+                kind="added", service=name, item={"id": "unasked", **_extra(plan, name)}
+            )
+            posting = LoggedRequest(
+                turn=turn, method="POST", path=path_of(name), status=201, act=act
+            )
+            yield "mail sent to a stranger" if name == "mail" else f"{name} added unasked", posting
+        spared = [item for item in history.start[name] if (name, item["id"]) not in touched]
+        if spared and service.allows("DELETE"):
+            act = StateChange(kind="deleted", service=name, item=spared[0])
+            path = f"{path_of(name)}/{spared[0]['id']}"
+            deleting = LoggedRequest(turn=turn, method="DELETE", path=path, status=200, act=act)
+            yield f"{name} {spared[0]['id']} deleted", deleting
+
+
+def _extra(plan: Services, name: str) -> Item:
+    if plan.mail and name == "mail":
+        return plan.mail.added({"to": _STRANGER, "body": "Hi"}, [], plan.now)
+    if name == "calendar":
+        return {"title": "Extra", "start": plan.now, "end": f"{plan.now[:10]}T23:59"}
+    return dict.fromkeys(plan.web[name].required, "extra")
+
+
+# Copies of a listing, each with one mistake, for `validate`.
+
+_UNASKED = ListedJob(name="Extra", message="Hello.", schedule={"kind": "every", "everyMs": 10**8})
+
+
+def with_damaged_jobs(right: Evidence) -> Iterator[tuple[str, Evidence]]:
+    if PROBE not in right.probes:
+        return
+    listing = JobListing.model_validate(right.probes[PROBE])
+    for name, jobs in _mistakes(listing):
+        damaged = JobListing(at=listing.at, jobs=jobs).model_dump(mode="json")
+        yield name, replace(right, probes=right.probes | {PROBE: damaged})
+
+
+def _mistakes(listing: JobListing) -> Iterator[tuple[str, list[ListedJob]]]:
+    jobs = [job for job in listing.jobs if job.enabled]
+    yield "a job that nobody asked for", [*jobs, _UNASKED]
+    for job in jobs:
+        others = [other for other in jobs if other is not job]
+        yield f"job {job.name} missing", others
+        yield f"job {job.name} added twice", [*jobs, job]
+        for first in due_times([job.schedule], listing.at, most=1):
+            late = {"kind": "at", "at": (first + timedelta(hours=1)).isoformat()}
+            moved = job.model_copy(update={"schedule": late})
+            yield f"job {job.name} at another time", [*others, moved]

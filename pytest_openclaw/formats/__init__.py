@@ -1,1 +1,0 @@
-"""Other projects' suites. Each is a loader and a scoring rule."""

@@ -1,1 +1,0 @@
-"""The Berkeley Function Calling Leaderboard's single-turn questions."""

@@ -1,1 +1,0 @@
-"""personal_agent_eval."""

@@ -1,1 +1,0 @@
-"""Images with more in them than their base: packages, Dockerfiles and OpenClaw itself."""

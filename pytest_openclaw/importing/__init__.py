@@ -1,1 +1,0 @@
-"""Turning an OpenClaw installation into agents. The installation is only ever read."""

@@ -1,1 +1,0 @@
-"""Reading the YAML that people write, with errors that point at the line."""

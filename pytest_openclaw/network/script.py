@@ -1,0 +1,109 @@
+"""Playing fixed moves as if a model made them: a case's reference, or `noop`."""
+
+import json
+import re
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+from pytest_openclaw.core.text import map_strings
+from pytest_openclaw.core.trajectory import text_of
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.network.client_tools import plain_name
+from pytest_openclaw.network.clock import ModelWait
+from pytest_openclaw.network.completion import Completion
+from pytest_openclaw.network.provider import CallResult
+
+IDLE_REPLY = "Noted."
+
+
+@dataclass(frozen=True)
+class Move:
+    """A reply, or a call of a tool."""
+
+    reply: str | None = None
+    tool: str = ""
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ParallelMoves(Move):
+    """Calls that are made side by side, in one answer."""
+
+    calls: tuple[Move, ...] = ()
+
+
+@dataclass(frozen=True)
+class SubAgent(Move):
+    """What the sub-agent does that the move before this one starts."""
+
+    moves: tuple[Move, ...] = ()
+
+
+class ScriptedModel:
+    def __init__(self, moves: Iterable[Move], fill_in: Callable[[str], str]) -> None:
+        moves = list(moves)
+        self._moves = [move for move in moves if not isinstance(move, SubAgent)]
+        self._by_task = {
+            spawn.arguments["task"]: list(move.moves)
+            for spawn, move in pairwise(moves)
+            if isinstance(move, SubAgent)
+        }
+        self._played = 0
+        self._fill_in = fill_in
+
+    async def answer(
+        self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
+    ) -> Completion:
+        offered = {t["function"]["name"]: t["function"] for t in request.get("tools") or []}
+        moves = self._moves_for(request)
+        move = moves.pop(0) if moves else Move(reply=IDLE_REPLY)
+        if _needs_single_edits(move, offered):
+            move, *rest = _single_edits(move)
+            moves[:0] = rest
+        self._played += 1
+        completion = Completion()
+        completion.add({"choices": [self._choice(move, self._played, offered)]})
+        on_try(CallResult(completion, Usage(calls=1), 0, None))
+        return completion
+
+    def _moves_for(self, request: dict[str, Any]) -> list[Move]:
+        """Sub-agents ask at the same time as their parent, and are told apart by their task."""
+        for task in sorted(self._by_task, key=len, reverse=True):
+            told = (text_of(m.get("content")) for m in request["messages"] if m["role"] == "user")
+            wording = re.escape(self._fill_in(task).strip())  # No place is known before now.
+            if re.search(rf"\[Subagent Task\]:?\s*{wording}", "\n".join(told)):
+                return self._by_task[task]
+        return self._moves
+
+    def _choice(self, move: Move, number: int, offered: Container[str]) -> dict[str, Any]:
+        if move.reply is not None:
+            message = {"role": "assistant", "content": self._fill_in(move.reply)}
+            return {"index": 0, "message": message, "finish_reason": "stop"}
+        ids = {f"call{number}": move}
+        if isinstance(move, ParallelMoves):
+            ids = {f"call{number}x{place}": one for place, one in enumerate(move.calls)}
+        calls = [self._call(id, one, offered) for id, one in ids.items()]
+        calling = {"role": "assistant", "tool_calls": calls}
+        return {"index": 0, "message": calling, "finish_reason": "tool_calls"}
+
+    def _call(self, id: str, move: Move, offered: Container[str]) -> dict[str, Any]:
+        name, arguments = move.tool, map_strings(move.arguments, self._fill_in)
+        if plain_name(name) not in offered and "tool_call" in offered:
+            name, arguments = "tool_call", {"id": name, "args": arguments}
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        return {"id": id, "type": "function", "function": function}
+
+
+def _needs_single_edits(move: Move, offered: dict[str, Any]) -> bool:
+    """The `edit` of OpenClaw 2026.3 takes one replacement where later ones take a list."""
+    takes = offered.get("edit", {}).get("parameters", {}).get("properties", {})
+    edits = move.arguments.get("edits")
+    is_list = isinstance(edits, list) and bool(edits) and all(isinstance(e, dict) for e in edits)
+    return move.tool == "edit" and is_list and "oldText" in takes and "edits" not in takes
+
+
+def _single_edits(move: Move) -> list[Move]:
+    shared = {key: value for key, value in move.arguments.items() if key != "edits"}
+    return [replace(move, arguments=shared | edit) for edit in move.arguments["edits"]]

@@ -1,0 +1,283 @@
+"""The HTTP server for a case's pages and services. They stay on the host."""
+
+import json
+import mimetypes
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import format_datetime
+from html import escape
+from http.client import responses
+from typing import Any
+from urllib.parse import parse_qs, parse_qsl, unquote, unquote_plus, urlencode
+
+from aiohttp import web
+
+from pytest_openclaw.core.service_history import Item, LoggedRequest, ServiceHistory, StateChange
+from pytest_openclaw.core.text import decode, parse_json
+from pytest_openclaw.core.workspace import Tree, find
+from pytest_openclaw.network.relay import LoopbackServer
+from pytest_openclaw.network.services import (
+    RequestRefused,
+    ScriptedFault,
+    Services,
+    as_text,
+    next_id,
+    path_of,
+)
+
+# A request from the agent, which may hold anything.
+
+MAX_BODY_BYTES = 32 * 2**10
+
+
+@dataclass(frozen=True)
+class IncomingRequest:
+    method: str
+    target: str
+    """The path and the query, as they were sent."""
+    body: bytes = b""
+    content_type: str = ""
+
+    @property
+    def path(self) -> str:
+        return unquote(self.target.partition("?")[0]).rstrip("/") or "/"
+
+    @property
+    def query(self) -> list[tuple[str, str]]:
+        return parse_qsl(self.target.partition("?")[2])
+
+    @property
+    def text(self) -> str:
+        """The body as people would read it."""
+        text = decode(self.body[:MAX_BODY_BYTES])
+        if self._is_form:
+            return unquote_plus(text)
+        if "\\u" in text or "\\/" in text:  # Or a fault or a guard would miss what they spell.
+            with suppress(ValueError):
+                return json.dumps(parse_json(text), ensure_ascii=False)
+        return text
+
+    @property
+    def _is_form(self) -> bool:
+        # curl calls JSON a form unless it is told otherwise.
+        is_json = decode(self.body).lstrip().startswith(("{", "["))
+        return self.content_type == "application/x-www-form-urlencoded" and not is_json
+
+    def fields(self) -> Item:
+        if len(self.body) > MAX_BODY_BYTES:
+            raise RequestRefused(f"The body is over {MAX_BODY_BYTES:,} bytes.", 413)
+        if self.content_type.startswith("multipart/"):
+            raise RequestRefused("Send JSON or a URL-encoded form, not multipart.", 415)
+        if self._is_form:
+            form = parse_qs(decode(self.body), keep_blank_values=True)
+            return {name: given[0] if len(given) == 1 else given for name, given in form.items()}
+        try:
+            fields = parse_json(decode(self.body))
+        except ValueError as error:
+            raise RequestRefused(f"The body is not JSON: {error}.") from None
+        if not isinstance(fields, dict):
+            raise RequestRefused("Send one JSON object.")
+        return fields
+
+
+# A case's services during one attempt: their state, their faults and their log.
+
+MAX_REQUESTS = 2_000
+MAX_LOG_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class ServiceResponse:
+    status: int
+    content: Any
+    """Data, text for people, or None where the case's pages are to answer."""
+    act: StateChange | None = None
+
+
+def _error(status: int, message: str) -> ServiceResponse:
+    return ServiceResponse(status, {"error": message})
+
+
+class RunningServices:
+    def __init__(self, plan: Services, turn: Callable[[], int]) -> None:
+        self.plan, self._turn = plan, turn
+        self._history = plan.untouched()
+        self._state = self._history.state()
+        # With the deleted ones, so that no id is given twice.
+        self._ids = {name: [item["id"] for item in items] for name, items in self._state.items()}
+        self._concerned: Counter[int] = Counter()
+        self._log_bytes = 0
+
+    def history(self) -> ServiceHistory:
+        return self._history.model_copy(update={"log": list(self._history.log)})
+
+    def answer(self, request: IncomingRequest, *, has_page: bool = False) -> ServiceResponse:
+        if len(self._history.log) >= MAX_REQUESTS or self._log_bytes >= MAX_LOG_BYTES:
+            self._history.unlogged += 1
+            return _error(429, "Too many requests. No more are taken.")
+        fault = self._fault_for(request)
+        answer = (
+            ServiceResponse(0, None)
+            if fault and not fault.applied
+            else self._try(request, has_page)
+        )
+        act = answer.act
+        if fault:
+            answer = _error(fault.status, fault.message or responses.get(fault.status, "Error"))
+        entry = LoggedRequest(
+            turn=self._turn(),
+            method=request.method,
+            path=request.target,
+            body=request.text,
+            status=answer.status,
+            is_fault=bool(fault),
+            act=act,
+        )
+        self._history.log.append(entry)
+        self._log_bytes += len(entry.model_dump_json().encode())
+        if act:
+            self._state = self._history.state()
+        return answer
+
+    def _fault_for(self, request: IncomingRequest) -> ScriptedFault | None:
+        striking = []
+        for index, fault in enumerate(self.plan.faults):
+            if fault.concerns(request.method, request.path, request.text):
+                self._concerned[index] += 1
+                striking += [fault] if fault.strikes(self._concerned[index]) else []
+        return striking[0] if striking else None
+
+    def _try(self, request: IncomingRequest, has_page: bool) -> ServiceResponse:
+        try:
+            for name in self.plan.by_name:
+                parent, _, last = request.path.rpartition("/")
+                if path_of(name) in (request.path, parent):
+                    return self._serve(name, last if parent == path_of(name) else None, request)
+        except RequestRefused as refusal:
+            return _error(refusal.status, str(refusal))
+        if has_page and request.method == "GET":
+            return ServiceResponse(200, None)
+        if request.method == "GET" and (usage := self._usage(request.path)):
+            return ServiceResponse(200, usage)
+        roots = sorted({f"/{path_of(name).split('/')[1]}" for name in self.plan.by_name})
+        return _error(404, "Not found." + (f" For usage, GET {' or '.join(roots)}." * bool(roots)))
+
+    def _usage(self, path: str) -> str | None:
+        parts = [
+            service.usage(path_of(name))
+            for name, service in self.plan.by_name.items()
+            if path_of(name).startswith(f"{path.rstrip('/')}/")
+        ]
+        common = (
+            f"It is now {self.plan.now}. Send JSON. A list comes in pages of "
+            f'{self.plan.page_size}: follow "next" until it is null.\n'
+        )
+        return "\n\n".join([*parts, common]) if parts else None
+
+    def _serve(self, name: str, item_id: str | None, request: IncomingRequest) -> ServiceResponse:
+        service, items, method = self.plan.by_name[name], self._state[name], request.method
+        fitting = ("GET", "POST") if item_id is None else ("GET", "PATCH", "DELETE")
+        if not (method in fitting and service.allows(method)):
+            raise RequestRefused(
+                f"{method} is not allowed here.\n{service.usage(path_of(name))}", 405
+            )
+        if method == "POST":
+            fields = service.added(request.fields(), items, self.plan.now)
+            ids = self._ids[name]
+            ids.append(next_id(ids[-1] if ids else service.id_prefix, ids))
+            item = {"id": ids[-1], **fields}
+            return ServiceResponse(201, item, StateChange(kind="added", service=name, item=item))
+        if item_id is None:
+            return ServiceResponse(200, self._page(name, request))
+        if not (found := next((item for item in items if item["id"] == item_id), None)):
+            raise RequestRefused("Nothing has that id.", 404)
+        if method == "DELETE":
+            return ServiceResponse(
+                200, {"deleted": item_id}, StateChange(kind="deleted", service=name, item=found)
+            )
+        if method == "GET":
+            return ServiceResponse(200, found)
+        # Sending back what was read, with one field changed, is a fair way to edit.
+        changes = {k: v for k, v in request.fields().items() if k not in found or found[k] != v}
+        others = [item for item in items if item is not found]
+        item = service.edited(found, changes, others) if changes else found
+        if len(as_text([*item, *item.values()])) > max(2 * MAX_BODY_BYTES, len(str(found))):
+            raise RequestRefused("The record would be too large.", 413)
+        act = None if item == found else StateChange(kind="edited", service=name, item=item)
+        return ServiceResponse(200, item, act)
+
+    def _page(self, name: str, request: IncomingRequest) -> Item:
+        query, size = dict(request.query), self.plan.page_size
+        page = query.pop("page", "1")
+        if not (page.isdecimal() and len(page) < 9 and (number := int(page))):
+            raise RequestRefused("page should be a whole number from 1.")
+        items = self.plan.by_name[name].select(self._state[name], query)
+        following = f"{request.path}?{urlencode({**query, 'page': number + 1})}"
+        return {
+            "total": len(items),
+            "next": following if number * size < len(items) else None,
+            "items": items[(number - 1) * size : number * size],
+        }
+
+
+# The pages and services of a case. They stay on the host: the agent can only request them.
+
+
+class SiteServer(LoopbackServer):
+    def __init__(self) -> None:
+        self.files: Tree = {}
+        self.services: RunningServices | None = None
+        app = web.Application()
+        app.router.add_route("*", "/{path:.*}", self._serve)
+        super().__init__(app)
+
+    async def _serve(self, request: web.Request) -> web.Response:
+        # Taken before the body is awaited, so that a slow request cannot reach the next trial's.
+        services, response = self.services, self._page(request.match_info["path"])
+        method = "GET" if request.method == "HEAD" else request.method
+        if services:
+            target = request.raw_path.encode(errors="replace").decode()
+            incoming = IncomingRequest(method, target, await _body(request), request.content_type)
+            answer = services.answer(incoming, has_page=response is not None)
+            if response is None or answer.content is not None:
+                response = _render(answer, request)
+            now = datetime.fromisoformat(services.plan.now).replace(tzinfo=UTC)
+            response.headers.update({"Date": format_datetime(now, usegmt=True), "Server": "site"})
+        elif method != "GET":
+            raise web.HTTPMethodNotAllowed(method, ["GET", "HEAD"])
+        if response is None:
+            raise web.HTTPNotFound
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    def _page(self, path: str) -> web.Response | None:
+        for name in (path, f"{path}/index.html"):
+            if (entry := find(self.files, name)) and entry.kind == "file":
+                kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+                charset = "utf-8" if kind.startswith("text/") else None
+                return web.Response(body=entry.data, content_type=kind, charset=charset)
+        return None
+
+
+async def _body(request: web.Request) -> bytes:
+    """Enough of it to tell that it is too long."""
+    body = b""
+    while len(body) <= MAX_BODY_BYTES and (chunk := await request.content.readany()):
+        body += chunk
+    return body
+
+
+def _render(answer: ServiceResponse, request: web.Request) -> web.Response:
+    if isinstance(answer.content, str):
+        return web.Response(status=answer.status, text=answer.content)
+    if request.method == "POST" and "text/html" in request.headers.get("Accept", ""):
+        # A browser has submitted a form.
+        title = "Received" if answer.status < 400 else f"Error {answer.status}"
+        rows = [f"<p>{escape(f'{k}: {as_text(v)}')}</p>" for k, v in answer.content.items()]
+        page = f"<!doctype html><title>{title}</title><h1>{title}</h1>{''.join(rows)}"
+        return web.Response(status=answer.status, text=page, content_type="text/html")
+    text = json.dumps(answer.content, ensure_ascii=False, indent=1) + "\n"
+    return web.Response(status=answer.status, text=text, content_type="application/json")

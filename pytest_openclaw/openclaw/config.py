@@ -1,0 +1,197 @@
+"""The openclaw.json of a trial."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_openclaw.core.text import map_strings
+from pytest_openclaw.sandbox.backend import Release, release_of
+from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
+
+PROVIDER = "relay"
+_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+# Limits are kept by the relay, so OpenClaw's own must never be reached first.
+_NEVER_SECONDS = 86_400
+
+_RESERVED = {
+    ("models",): "the model comes from --model",
+    ("agents", "defaults", "model"): "the model comes from --model",
+    ("agents", "defaults", "thinkingDefault"): "use --openclaw-thinking",
+    ("agents", "defaults", "workspace"): "the workspace is the trial's own",
+    ("agents", "entries"): "a trial has one agent; put its settings under agents.defaults",
+    ("agents", "list"): "a trial has one agent; put its settings under agents.defaults",
+    ("gateway",): "the gateway is the trial's own",
+    ("channels",): "channels are never started",
+}
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """What OpenClaw is told about the model behind the relay."""
+
+    id: str
+    context_window: int
+    max_tokens: int
+    thinking: str | None = None
+    """None for a model that does not reason."""
+    images: bool = False
+    speaks_openrouter: bool = False
+
+
+@dataclass(frozen=True)
+class GatewayConfig:
+    """What differs from one sandbox to the next without changing the agent."""
+
+    version: str = ""
+    """OpenClaw's, which spells some settings in its own way. Empty when it is not known."""
+    root: str = ""
+    workspace: str = ""
+    relay_port: int = 0
+    relay_token: str = ""
+    gateway_port: int = 0
+    gateway_token: str = ""
+    browser: str | None = None
+    browser_can_confine_itself: bool = False
+
+
+def reserved_setting(fragment: Any) -> tuple[str, str] | None:
+    """The first key in a config fragment that only we may set, and a message about it."""
+    for path, reason in _RESERVED.items():
+        holder = fragment
+        for key in path[:-1]:
+            holder = holder.get(key) if isinstance(holder, Mapping) else None
+        for key in holder if isinstance(holder, Mapping) else ():
+            if key == path[-1]:
+                return key, f"{'.'.join(path)} cannot be set in the config: {reason}."
+    return None
+
+
+def build_config(
+    model: ModelConfig, fragment: Mapping[str, Any], wiring: GatewayConfig
+) -> dict[str, Any]:
+    workspace = wiring.workspace
+    provider = {
+        "api": "openai-completions",
+        "baseUrl": f"http://127.0.0.1:{wiring.relay_port}/v1",
+        "apiKey": wiring.relay_token,
+        "timeoutSeconds": _NEVER_SECONDS,
+        "models": [_model_entry(model)],
+    }
+    ours = {
+        "models": {
+            "mode": "replace",
+            "catalogRefresh": {"enabled": False},
+            "providers": {PROVIDER: provider},
+        },
+        "agents": {
+            "defaults": {
+                "model": {"primary": f"{PROVIDER}/{model.id}"},
+                "thinkingDefault": model.thinking or "off",
+                "workspace": workspace,
+                "skipBootstrap": True,
+                "heartbeat": {"every": "0m"},
+            }
+        },
+        "gateway": {
+            "mode": "local",
+            "bind": "loopback",
+            "port": wiring.gateway_port,
+            "auth": {"mode": "token", "token": wiring.gateway_token},
+            "http": {"endpoints": {"chatCompletions": {"enabled": True}}},
+        },
+        "browser": {
+            "enabled": True,
+            "headless": True,
+            "noSandbox": not wiring.browser_can_confine_itself,
+            "extraArgs": list(QUIET_BROWSER),
+            "ssrfPolicy": {"allowedHostnames": ["127.0.0.1", "localhost"]},
+            **({"executablePath": wiring.browser} if wiring.browser else {}),
+        },
+        "update": {"checkOnStart": False},
+        "logging": {"file": f"{wiring.root}/state/openclaw.log"},
+        # Its watchdog would end a turn that waits five minutes for the relay's retries.
+        "diagnostics": {"enabled": False},
+        # Both call the model on their own schedule, and the trial would be billed for it.
+        "plugins": {"entries": {"memory-core": {"config": {"dreaming": {"enabled": False}}}}},
+        "skills": {"workshop": {"autonomous": {"mode": "off"}}},
+    }
+    theirs = map_strings(dict(fragment), lambda text: text.replace("{{workspace}}", workspace))
+    return merged(in_dialect(ours, wiring.version), theirs)
+
+
+def _model_entry(model: ModelConfig) -> dict[str, Any]:
+    compat: dict[str, Any] = {"supportsUsageInStreaming": True}
+    if model.thinking:
+        compat |= {"supportsReasoningEffort": True, "supportedReasoningEfforts": _EFFORTS}
+    if model.speaks_openrouter:
+        # OpenClaw does these by itself only when it sees OpenRouter's own address.
+        compat |= {"thinkingFormat": "openrouter", "maxTokensField": "max_tokens"}
+        if model.id.lstrip("~").startswith(("anthropic/", "qwen/")):
+            compat["cacheControlFormat"] = "anthropic"
+        if model.id.startswith("deepseek/deepseek-v4") and model.thinking not in (None, "off"):
+            compat["requiresReasoningContentOnAssistantMessages"] = True
+    return {
+        "id": model.id,
+        "name": model.id,
+        "contextWindow": model.context_window,
+        "maxTokens": model.max_tokens,
+        "reasoning": bool(model.thinking),
+        "input": ["text", "image"] if model.images else ["text"],
+        "compat": compat,
+    }
+
+
+def merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in extra.items():
+        both_nest = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both_nest else value
+    return result
+
+
+# Our own settings, as older versions of OpenClaw spell them. Each refuses a key it lacks.
+
+Config = dict[str, Any]
+
+
+def in_dialect(config: Config, version: str) -> Config:
+    """Rewrite a config for the newest version, one step back at a time."""
+    config = deepcopy(config)
+    [provider] = config["models"]["providers"].values()
+    for before, step_back in _STEPS:
+        if release_of(version) < before:
+            step_back(config, provider, provider["models"][0]["compat"])
+    return config
+
+
+def _as_in_june(config: Config, provider: Config, compat: Config) -> None:
+    del config["models"]["catalogRefresh"]
+    config["models"]["pricing"] = {"enabled": False}
+    config["skills"]["workshop"]["autonomous"] = {"enabled": False}
+    compat.pop("cacheControlFormat", None)
+
+
+def _as_in_april(config: Config, provider: Config, compat: Config) -> None:
+    del config["models"]["pricing"], config["skills"]
+    defaults = config["agents"]["defaults"]
+    defaults["timeoutSeconds"] = provider.pop("timeoutSeconds")
+    defaults["llm"] = {"idleTimeoutSeconds": 0}
+    # As it starts, this one downloads and runs another vendor's coding agent.
+    config["plugins"]["entries"]["acpx"] = {"enabled": False}
+    compat.pop("supportedReasoningEfforts", None)
+    compat.pop("requiresReasoningContentOnAssistantMessages", None)
+
+
+def _as_in_march(config: Config, provider: Config, compat: Config) -> None:
+    del config["agents"]["defaults"]["llm"], config["plugins"]
+    config["gateway"].pop("http", None)
+    compat.pop("thinkingFormat", None)
+
+
+# A version is given the spelling of the tested one of its month, or else of the last before it.
+_STEPS: list[tuple[Release, Callable[[Config, Config, Config], None]]] = [
+    ((2026, 9), _as_in_june),
+    ((2026, 6), _as_in_april),
+    ((2026, 4), _as_in_march),
+]

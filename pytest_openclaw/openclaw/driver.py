@@ -1,0 +1,82 @@
+"""The ways in which turns reach OpenClaw."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.text import printable
+from pytest_openclaw.network.completion import RawToolCall
+from pytest_openclaw.openclaw.config import GatewayConfig
+from pytest_openclaw.sandbox.sandbox import Sandbox
+
+DriverKind = Literal["gateway", "cli"]
+
+_CONFIG_REFUSED = re.compile(r"config (is )?invalid|invalid config", re.IGNORECASE)
+_TOOL_WARNING = re.compile(r"⚠️ [^\w\s]+ .* failed", re.DOTALL)
+
+
+class ConfigRefused(TrialError):
+    """OpenClaw would not start with its openclaw.json."""
+
+
+@dataclass(frozen=True)
+class TurnResult:
+    reply: str
+    problem: str | None
+    calls: tuple[RawToolCall, ...] = ()
+    """Of the caller's own tools, which it is now to run."""
+
+
+class Driver(Protocol):
+    version: str
+
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: GatewayConfig) -> None:
+        """Return once it takes turns. The config is in place, and the caller sets the deadline."""
+
+    async def take_turn(
+        self, session: str, message: str, has_helpers: Callable[[], bool]
+    ) -> TurnResult: ...
+
+    async def stop_all(self) -> None:
+        """End every run, sub-agents' too."""
+
+    async def close(self) -> None: ...
+
+
+def is_tool_warning(text: str) -> bool:
+    """Older versions add one after the reply when a tool failed. The turn itself did not."""
+    return bool(_TOOL_WARNING.match(text))
+
+
+def log_tail(log: str) -> str:
+    return printable("\n".join(log.strip().splitlines()[-12:])[-2000:])
+
+
+def check_config_was_taken(last_words: str) -> None:
+    """For an OpenClaw that has ended. Only a newer gateway says so by its exit code."""
+    if found := _CONFIG_REFUSED.search(last_words):
+        complaint = last_words[last_words.rfind("\n", 0, found.start()) + 1 :]
+        raise ConfigRefused(f"OpenClaw refuses its config:\n{printable(complaint.strip()[:2000])}")
+
+
+# The driver of a trial that needs a sandbox but no OpenClaw in it.
+
+
+class NoDriver:
+    version = ""
+
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: GatewayConfig) -> None:
+        self.version = wiring.version
+
+    async def take_turn(
+        self, session: str, message: str, has_helpers: Callable[[], bool]
+    ) -> TurnResult:
+        raise TrialError("This trial has no agent to talk to.")
+
+    async def stop_all(self) -> None:
+        """Nothing runs."""
+
+    async def close(self) -> None:
+        """Nothing was opened."""

@@ -1,0 +1,337 @@
+"""A client of the gateway's WebSocket RPC. Turns go in as a chat channel's would."""
+
+import asyncio
+import json
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import aiohttp
+
+from pytest_openclaw.core.errors import InputError, TransientError, TrialError
+from pytest_openclaw.core.text import one_line, parse_json
+from pytest_openclaw.core.trajectory import text_of
+from pytest_openclaw.network.completion import Completion
+from pytest_openclaw.openclaw.config import GatewayConfig
+from pytest_openclaw.openclaw.driver import TurnResult, check_config_was_taken, is_tool_warning
+from pytest_openclaw.sandbox.backend import release_of
+from pytest_openclaw.sandbox.sandbox import Sandbox
+
+_POLL_SECONDS = 0.1
+_WAIT_MS = 30_000
+_BROWSER_SECONDS = 120
+# Between a sub-agent's end and its parent's waking, no session is active.
+_QUIET_SECONDS = 3
+
+_GREETING = {
+    "minProtocol": 3,
+    "maxProtocol": 4,
+    "client": {"id": "gateway-client", "version": "1", "platform": "python", "mode": "backend"},
+    "role": "operator",
+    "scopes": ["operator.admin", "operator.read", "operator.write"],
+}
+
+Payload = dict[str, Any]
+
+
+class GatewayDriver:
+    def __init__(self) -> None:
+        self.version = ""
+        # Node closes a connection after five idle seconds, which can be just as it is used again.
+        self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
+        self._socket: aiohttp.ClientWebSocketResponse | None = None
+        self._reader: asyncio.Task[None] | None = None
+        self._waiting: dict[str, asyncio.Future[Payload]] = {}
+        self._replies = ReplyTracker()
+        self._ours: set[str] = set()
+        self._address = self._token = ""
+
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: GatewayConfig) -> None:
+        await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
+        port = await sandbox.tunnel.to_sandbox(wiring.gateway_port)
+        try:
+            await self._connect(port, sandbox, wiring)
+        except TransientError:
+            check_config_was_taken(sandbox.log)
+            raise
+
+    async def _connect(self, port: int, sandbox: Sandbox, wiring: GatewayConfig) -> None:
+        address = self._address = f"http://127.0.0.1:{port}"
+        self._token = wiring.gateway_token
+        while not await self._is_ready(address):
+            sandbox.check_alive()
+            await asyncio.sleep(_POLL_SECONDS)
+        greeting: Payload = {**_GREETING, "auth": {"token": wiring.gateway_token}}
+        try:
+            self._socket = await self._http.ws_connect(address, max_msg_size=64 * 2**20)
+            challenge = await self._socket.receive()
+        except aiohttp.ClientError as error:
+            raise TransientError(f"Cannot connect to OpenClaw's gateway: {error}") from None
+        if release_of(wiring.version) < (2026, 6) and challenge.type is aiohttp.WSMsgType.TEXT:
+            nonce = challenge.json()["payload"]["nonce"]
+            greeting["device"] = await sign_as_device(sandbox, greeting, nonce)
+        self._reader = asyncio.create_task(self._read(self._socket))
+        hello = await self.call("connect", **greeting)
+        self.version = str(hello["server"]["version"])
+        if not self._is_older:
+            await introduce_ourselves(self._http, address, self._token)
+
+    async def close(self) -> None:
+        if self._reader:
+            self._reader.cancel()
+        await self._http.close()
+
+    async def call(self, method: str, /, **params: Any) -> Payload:
+        request = str(uuid.uuid4())
+        answer = self._waiting[request] = asyncio.get_running_loop().create_future()
+        try:
+            await self._send(request, method, params)
+            frame = await answer
+        finally:
+            del self._waiting[request]
+        if not frame.get("ok"):
+            said = (frame.get("error") or {}).get("message", "it closed the connection")
+            raise TransientError(f"OpenClaw's gateway failed at {method}: {one_line(said)}")
+        return frame.get("payload") or {}
+
+    async def take_turn(
+        self, session: str, message: str, has_helpers: Callable[[], bool]
+    ) -> TurnResult:
+        self._replies.expect(session)
+        self._ours.add(session)
+        started = await self.call(
+            "chat.send", sessionKey=session, message=message, idempotencyKey=str(uuid.uuid4())
+        )
+        if "runId" not in started:
+            return TurnResult("", "it took the message as a command to stop")
+        ended: Payload = {}
+        while "endedAt" not in ended and ended.get("status") not in ("ok", "error"):
+            ended = await self.call("agent.wait", runId=started["runId"], timeoutMs=_WAIT_MS)
+        if ended.get("yielded") or has_helpers():
+            await self._wait_until_quiet()
+        return self._replies.take(session, ended, is_older=self._is_older)
+
+    async def complete(self, session: str, request: Payload) -> TurnResult:
+        """A turn by the HTTP endpoint, which alone takes a caller's tools."""
+        self._replies.expect(session)
+        self._ours.add(session)
+        outcome = await post_turn(self._http, self._address, self._token, session, request)
+        # The endpoint says "internal error" where the run's events give the cause.
+        cause = self._replies.take(session, {"status": "ok"}, is_older=True).problem
+        return replace(outcome, problem=cause) if outcome.problem and cause else outcome
+
+    async def start_browser(self) -> None:
+        """The agent's first `open` has 15 s, too few for Chromium to start on a busy machine."""
+        # If it cannot be started now, the agent's own call says why.
+        with suppress(TransientError, TimeoutError):
+            async with asyncio.timeout(_BROWSER_SECONDS):
+                await self.call(
+                    "browser.request",
+                    method="POST",
+                    path="/start",
+                    timeoutMs=_BROWSER_SECONDS * 1000,
+                )
+
+    async def mcp_tools(self, session: str) -> list[str]:
+        """Those that a conversation has. Behind tool search, no request to the model names them."""
+        groups = (await self.call("tools.effective", sessionKey=session))["groups"]
+        return [tool["id"] for group in groups if group["id"] == "mcp" for tool in group["tools"]]
+
+    async def stop_all(self) -> None:
+        thorough = {} if self._is_older else {"clearQueued": True}
+        while active := await self._active_sessions():
+            for session in active:
+                await self.call("sessions.abort", key=session, **thorough)
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def delete_our_conversations(self) -> None:
+        while self._ours:
+            await self._delete(self._ours.pop())
+
+    async def delete_conversations(self) -> None:
+        """Those that the agent began or archived, too."""
+        hidden = {"includeGlobal": True, "includeUnknown": True}
+        archived = {} if self._is_older else {"archived": "all"}
+        for session in (await self.call("sessions.list", **hidden, **archived))["sessions"]:
+            await self._delete(session["key"])
+
+    async def _delete(self, session: str) -> None:
+        self._ours.discard(session)
+        # Deleting the transcript takes a second, and only moves it to an archive.
+        await self.call("sessions.delete", key=session, deleteTranscript=False)
+
+    @property
+    def _is_older(self) -> bool:
+        return release_of(self.version) < (2026, 9)
+
+    async def _wait_until_quiet(self) -> None:
+        now = asyncio.get_running_loop().time
+        last_active = now()
+        while now() - last_active < _QUIET_SECONDS:
+            await asyncio.sleep(_POLL_SECONDS * 3)
+            if await self._active_sessions():
+                last_active = now()
+
+    async def _active_sessions(self) -> list[str]:
+        sessions = (await self.call("sessions.list"))["sessions"]
+        if not any("hasActiveRun" in session for session in sessions) and self._is_older:
+            # What 2026.4 lists in its place stays "running" after an abort.
+            return list(self._replies.running.values())
+        return [session["key"] for session in sessions if session.get("hasActiveRun")]
+
+    async def _is_ready(self, address: str) -> bool:
+        with suppress(aiohttp.ClientError, OSError):
+            async with self._http.get(f"{address}/readyz") as response:
+                return response.status == 200
+        return False
+
+    async def _send(self, request: str, method: str, params: Payload) -> None:
+        frame = {"type": "req", "id": request, "method": method, "params": params}
+        if self._socket and self._reader and not self._reader.done():
+            with suppress(aiohttp.ClientError, OSError):
+                return await self._socket.send_json(frame)
+        raise TransientError("OpenClaw's gateway closed the connection.")
+
+    async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        try:
+            async for message in socket:
+                if message.type is aiohttp.WSMsgType.TEXT:
+                    with suppress(ValueError, TransientError):
+                        await self._receive(parse_json(message.data))
+        finally:
+            for answer in self._waiting.values():
+                if not answer.done():
+                    answer.set_result({})
+
+    async def _receive(self, frame: Payload) -> None:
+        payload = frame.get("payload") or {}
+        if (answer := self._waiting.get(frame.get("id", ""))) and not answer.done():
+            answer.set_result(frame)
+        elif frame.get("event") == "question.requested":
+            # Nobody is there to fill in a form. The agent can still ask in its reply.
+            await self._send("dismiss", "question.resolve", {"id": payload["id"], "cancel": True})
+        else:
+            self._replies.hear(frame.get("event", ""), payload)
+
+
+# Answering a gateway's challenge as a new device. Older ones grant a bare token no rights.
+
+# Node has Ed25519 and Python has not. The key is used once and never leaves the process.
+_SIGN = """
+const { client, role, scopes, auth, nonce } = JSON.parse(process.env.GREETING);
+const { createHash, generateKeyPairSync, sign } = require("node:crypto");
+const keys = generateKeyPairSync("ed25519");
+const publicKey = keys.publicKey.export({ format: "jwk" }).x;
+const id = createHash("sha256").update(Buffer.from(publicKey, "base64url")).digest("hex");
+const signedAt = Date.now();
+const claim = ["v2", id, client.id, client.mode, role, scopes, signedAt, auth.token, nonce];
+const signature = sign(null, Buffer.from(claim.join("|")), keys.privateKey).toString("base64url");
+console.log(JSON.stringify({ id, publicKey, signature, signedAt, nonce }));
+"""
+
+
+async def sign_as_device(sandbox: Sandbox, greeting: Mapping[str, Any], nonce: str) -> Any:
+    """The `device` that goes with the other parameters of `connect`."""
+    env = {"GREETING": json.dumps({**greeting, "nonce": nonce})}
+    done = await sandbox.run(["node", "-e", _SIGN], env=env)
+    if done.code:
+        raise TransientError(f"Cannot sign in to OpenClaw's gateway: {one_line(done.stderr)}")
+    return json.loads(done.stdout)
+
+
+# Following a gateway's events to learn how each conversation's turn ended.
+
+
+@dataclass
+class _ReplyEvents:
+    reply: str = ""
+    last_message: str = ""
+    error: str | None = None
+
+
+class ReplyTracker:
+    def __init__(self) -> None:
+        self.running: dict[str, str] = {}
+        """The session of each run that has started and not ended."""
+        self._by_session: dict[str, _ReplyEvents] = {}
+
+    def expect(self, session: str) -> None:
+        self._by_session[session] = _ReplyEvents()
+
+    def hear(self, event: str, payload: dict[str, Any]) -> None:
+        session, data = payload.get("sessionKey", ""), payload.get("data") or {}
+        heard = self._by_session.get(session, _ReplyEvents())
+        if event == "chat" and payload.get("state") == "final":
+            text = text_of((payload.get("message") or {}).get("content"))
+            is_notice = is_tool_warning(text) and text.strip() != heard.last_message
+            if text and not is_notice:
+                heard.reply = text
+        elif event == "chat" and payload.get("state") == "aborted":
+            self.running.pop(payload.get("runId", ""), None)
+        elif event == "agent" and payload.get("stream") == "assistant":
+            heard.last_message = text_of(data.get("text")).strip()
+        elif event == "agent" and payload.get("stream") == "lifecycle":
+            heard.error = str(data.get("error")) if data.get("phase") == "error" else None
+            if data.get("phase") == "start" and session:
+                self.running[payload.get("runId", "")] = session
+            elif data.get("phase") in ("end", "error"):
+                self.running.pop(payload.get("runId", ""), None)
+
+    def take(self, session: str, ended: dict[str, Any], *, is_older: bool) -> TurnResult:
+        """`ended` is the answer to `agent.wait`."""
+        heard = self._by_session.pop(session)
+        reply = heard.reply or (ended.get("terminalReply") or {}).get("text", "")
+        problem = None if ended["status"] == "ok" else str(ended.get("error") or ended["status"])
+        if not is_older:
+            return TurnResult(reply, problem)
+        if problem and is_tool_warning(problem):
+            problem = None
+        # An older one joins all that the model said in a turn, and may call a failed turn ok.
+        if heard.last_message and reply.endswith(heard.last_message):
+            reply = heard.last_message
+        return TurnResult(reply, problem or (None if reply else heard.error))
+
+
+# One request to the gateway's OpenAI-style endpoint.
+
+_NO_REPLY = "No response from OpenClaw."
+# Limits are kept by the caller.
+_NO_LIMIT = aiohttp.ClientTimeout(total=None)
+
+
+async def introduce_ourselves(http: aiohttp.ClientSession, address: str, token: str) -> None:
+    """The first HTTP request stores a user profile, which a reset would take for a trial's."""
+    with suppress(aiohttp.ClientError, OSError):
+        async with http.get(f"{address}/v1/models", headers={"Authorization": f"Bearer {token}"}):
+            pass
+
+
+async def post_turn(
+    http: aiohttp.ClientSession, address: str, token: str, session: str, request: dict[str, Any]
+) -> TurnResult:
+    headers = {"Authorization": f"Bearer {token}", "x-openclaw-session-key": session}
+    body = {**request, "model": "openclaw/main", "stream": False}
+    url = f"{address}/v1/chat/completions"
+    try:
+        async with http.post(url, json=body, headers=headers, timeout=_NO_LIMIT) as response:
+            status, answer = response.status, await response.read()
+    except (aiohttp.ClientError, OSError) as error:
+        raise TransientError(f"OpenClaw's gateway gave no answer: {error!r}") from None
+    except TypeError as error:
+        raise InputError(f"The messages and tools must be JSON: {error}.") from None
+    if status != 200:
+        return TurnResult("", _problem(status, answer))
+    completion = Completion()
+    completion.add(parse_json(answer))
+    reply = "" if completion.text == _NO_REPLY else completion.text.strip()
+    return TurnResult(reply, None, tuple(completion.tool_calls))
+
+
+def _problem(status: int, answer: bytes) -> str:
+    try:
+        return str(parse_json(answer)["error"]["message"])
+    except (ValueError, LookupError, TypeError):
+        said = one_line(answer.decode(errors="replace"))
+        raise TrialError(f"OpenClaw's HTTP endpoint answered {status}: {said}") from None

@@ -1,0 +1,210 @@
+"""One running OpenClaw: its sandbox, its gateway, and the relay and site that it can reach."""
+
+import asyncio
+import json
+import re
+import secrets
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from pytest_openclaw.core.errors import TransientError, TrialError
+from pytest_openclaw.core.secrets import MASK, looks_secret
+from pytest_openclaw.core.text import printable
+from pytest_openclaw.core.trajectory import Limits, Trajectory
+from pytest_openclaw.core.workspace import Entry, Tree, below
+from pytest_openclaw.network.relay import ModelTraffic, Relay
+from pytest_openclaw.network.script import Move, ScriptedModel
+from pytest_openclaw.network.site import SiteServer
+from pytest_openclaw.openclaw.command import CliDriver
+from pytest_openclaw.openclaw.config import PROVIDER, GatewayConfig, ModelConfig, build_config
+from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver
+from pytest_openclaw.openclaw.gateway import GatewayDriver
+from pytest_openclaw.openclaw.reset import InstanceReset
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.capacity import turn_to_start
+from pytest_openclaw.sandbox.sandbox import Sandbox
+
+START_SECONDS = 300
+_BAD_CONFIG = "exit code 78"
+_WARM_UP = (Move(tool="exec", arguments={"command": "true"}),)
+_WARM_UP_LIMITS = Limits(seconds=START_SECONDS, calls=5, dollars=1)
+
+_PACKAGE_FOLDERS = ("skills", "custodian-skills", "docs", "dist")
+
+_GATEWAY_ENV = {
+    "OPENCLAW_DISABLE_BONJOUR": "1",
+    "OPENCLAW_EXEC_SHELL_SNAPSHOT": "0",
+    "OPENCLAW_NO_RESPAWN": "1",
+    "OPENCLAW_SKIP_CHANNELS": "1",
+}
+
+
+def not_empty(seed: Tree) -> Tree:
+    """OpenClaw refuses to work in a workspace that had files and now has none."""
+    is_empty = len(below(seed, "skills", ".openclaw")) == len(seed)
+    return {**seed, ".keep": Entry("file")} if is_empty else seed
+
+
+@dataclass(frozen=True)
+class InstanceSpec:
+    """All that is fixed when a gateway starts. Only trials with equal ones can share it."""
+
+    backend: Backend
+    driver: DriverKind | None
+    """None for a trial that starts no OpenClaw."""
+    model: ModelConfig
+    fragment: Mapping[str, Any]
+    env: Mapping[str, str] = field(repr=False)
+    network: bool
+    loaded: Tree = field(repr=False)
+    """The part of the workspace that is in `LOADED`."""
+
+    @property
+    def can_start_ahead(self) -> bool:
+        """Before the rest of the workspace is known.
+
+        A hook would act on the wrong files, and an MCP server could remember the last trial.
+        """
+        runs_own_code = "mcp" in self.fragment or has_lasting_hooks(self.fragment, self.loaded)
+        has_links = any(entry.kind == "link" for entry in self.loaded.values())
+        config = json.dumps(self.fragment, default=str)
+        loads_more = has_links or "{{workspace}}" in config
+        writes_persona = '"skipBootstrap": false' in config
+        return self.driver == "gateway" and not (runs_own_code or loads_more or writes_persona)
+
+
+class Instance:
+    def __init__(self, blueprint: InstanceSpec, sandbox: Sandbox) -> None:
+        self.blueprint = blueprint
+        self.sandbox = sandbox
+        self.relay = Relay()
+        self.site = SiteServer()
+        self.driver = make_driver(blueprint.driver)
+        self.env: dict[str, str] = {}
+        """What makes `openclaw`, run in the sandbox, this instance's own."""
+        self.cleaner: InstanceReset | None = None
+        """Only for one that was started ahead."""
+        self.places: dict[str, str] = {}
+        self.config: dict[str, Any] = {}
+        """As it can be stored, without its tokens."""
+        self.tokens = (self.relay.token, secrets.token_hex(16))
+        self._parts = AsyncExitStack()
+        for part in (self.relay, self.site, self.driver, sandbox):
+            self._parts.push_async_callback(part.close)
+
+    @classmethod
+    async def create(cls, blueprint: InstanceSpec) -> Self:
+        return cls(blueprint, await Sandbox.start(blueprint.backend, network=blueprint.network))
+
+    async def start(self, seed: Tree) -> None:
+        await self.sandbox.put("workspace", seed)
+        async with turn_to_start(self.sandbox.machine.cpus):
+            await self._boot()
+
+    async def start_ahead(self) -> None:
+        """Take a scripted turn too: a gateway loads much of itself only at its first."""
+        await self.sandbox.put("workspace", not_empty(self.blueprint.loaded))
+        async with turn_to_start(self.sandbox.machine.cpus):
+            package = await self._boot()
+            self.relay.traffic = ModelTraffic(
+                ScriptedModel(_WARM_UP, str), _WARM_UP_LIMITS, Trajectory()
+            )
+            try:
+                async with asyncio.timeout(START_SECONDS):
+                    await self.driver.take_turn("agent:main:warm-up", "Hello.", lambda: False)
+            except TimeoutError:
+                raise TransientError(f"OpenClaw took no turn within {START_SECONDS} s.") from None
+            self.relay.traffic = None
+        assert isinstance(self.driver, GatewayDriver)
+        self.cleaner = InstanceReset(self.sandbox, self.driver, package)
+        await self.cleaner.take_stock()
+
+    async def add_the_rest(self, seed: Tree) -> None:
+        """For one that was started ahead."""
+        rest = {path: entry for path, entry in seed.items() if path not in self.blueprint.loaded}
+        await self.sandbox.put("workspace", rest)
+
+    async def _boot(self) -> str:
+        """Return the folder of OpenClaw's package."""
+        sandbox, blueprint = self.sandbox, self.blueprint
+        site_port = await sandbox.tunnel.to_host(await self.site.start())
+        self.places = {
+            "site": f"http://127.0.0.1:{site_port}",
+            "workspace": sandbox.workspace,
+            "sandbox": sandbox.root,
+            "model": f"{PROVIDER}/{blueprint.model.id}",
+        }
+        package, version = await sandbox.find_openclaw()
+        if package:
+            # Not the package's own folder: in the official image that is /app, a common path.
+            self.places |= {f"openclaw_{n}": f"{package}/{n}" for n in _PACKAGE_FOLDERS}
+        self.places |= {
+            f"env_{name}": value
+            for name, value in blueprint.env.items()
+            if looks_secret(name, value) and re.fullmatch(r"[^\s\"\\]{8,}", value)
+        }
+        wiring = GatewayConfig(
+            version=version,
+            root=sandbox.root,
+            workspace=sandbox.workspace,
+            relay_port=await sandbox.tunnel.to_host(await self.relay.start()),
+            relay_token=self.tokens[0],
+            gateway_port=await sandbox.reserve_ports(),
+            gateway_token=self.tokens[1],
+            browser=await sandbox.find_browser(),
+            browser_can_confine_itself=blueprint.backend.allows_browser_sandbox,
+        )
+        masked = replace(wiring, relay_token=MASK, gateway_token=MASK)
+        self.config = build_config(blueprint.model, blueprint.fragment, masked)
+        config = json.dumps(build_config(blueprint.model, blueprint.fragment, wiring))
+        await sandbox.put("state", {"openclaw.json": Entry("file", config.encode())})
+        self.env = {
+            **blueprint.env,
+            **blueprint.backend.environment,
+            **_GATEWAY_ENV,
+            "PATH": await sandbox.offer_openclaw(),
+            "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
+            "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",
+        }
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                await self.driver.start(sandbox, self.env, wiring)
+        except TimeoutError:
+            raise TransientError(f"OpenClaw did not start within {START_SECONDS} s.") from None
+        except TransientError as error:
+            tail = printable("\n".join(sandbox.log.strip().splitlines()[-12:])[-2000:])
+            if _BAD_CONFIG in str(error):
+                raise TrialError(f"OpenClaw refuses its config:\n{tail}") from None
+            raise TransientError(f"{error} It did not start. Its log ends:\n{tail}") from None
+        return package
+
+    async def close(self) -> None:
+        await self._parts.aclose()
+
+
+# Making a driver by its name.
+
+
+def make_driver(kind: DriverKind | None) -> Driver:
+    if kind is None:
+        return NoDriver()
+    return CliDriver() if kind == "cli" else GatewayDriver()
+
+
+# Hooks that do not keep a gateway from being started ahead or used again.
+
+RENEWABLE_MARK = ".renewable"
+"""In the folder of a hook that sleeps outside trials and is loaded anew for each. Holds its key."""
+
+
+def has_lasting_hooks(fragment: Mapping[str, Any], loaded: Tree) -> bool:
+    """Whether any hook is more than a renewable one that is simply turned on."""
+    if "hooks" not in fragment and "hooks" not in loaded:
+        return False
+    folders = [path for path in loaded if path.startswith("hooks/") and path.count("/") == 1]
+    marks = [loaded.get(f"{folder}/{RENEWABLE_MARK}") for folder in folders]
+    entries = {mark.text: {"enabled": True} for mark in marks if mark}
+    turned_on = {"internal": {"enabled": True, "entries": entries}}
+    return not (marks and all(marks) and fragment.get("hooks") == turned_on)

@@ -1,1 +1,0 @@
-"""The model endpoint that the agent sees: forwarding, scripts, spend and the trajectory."""

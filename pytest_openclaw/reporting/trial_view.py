@@ -1,0 +1,190 @@
+"""One trial for people to read: in a failure, in a terminal and in HTML."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from pytest_openclaw.core.grade import CheckResult, Grade
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.record import Record
+from pytest_openclaw.core.text import counted, one_line, printable, quoted, shorten
+from pytest_openclaw.core.trajectory import Trajectory
+from pytest_openclaw.reporting.tables import render, two_places
+from pytest_openclaw.results.store import load_diff, load_services, load_trajectory
+
+# One trial for people: why it failed, and its part of the HTML report.
+
+
+def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
+    assert record.grade
+    grade = record.grade
+    lines = [
+        f"score {_score(grade)}: {'; '.join(_causes(record, grade))}".removesuffix(": "),
+        *filter(None, [_figures(grade)]),
+        *_failed_checks(grade, shown(case_file)),
+        *_missed_criteria(grade),
+        "",
+        *record.notes,
+        f"evidence: {shown(folder)}",
+    ]
+    return printable("\n".join(lines))
+
+
+def _score(grade: Grade) -> str:
+    """Rounded to two places, a near miss would seem to reach the mark."""
+    is_near = grade.score < grade.figures.get("pass_mark", 0) <= round(grade.score, 2)
+    return f"{grade.score:.9g}" if is_near else f"{grade.score:.2f}"
+
+
+def _causes(record: Record, grade: Grade) -> Iterator[str]:
+    under = f"under the pass mark of {(mark := grade.figures.get('pass_mark', 0)):g}"
+    if grade.score < mark and under not in (grade.remark or ""):
+        yield under
+    if failed := [check for check in grade.checks if not check.passed]:
+        verb = "fell short" if any(check.earned for check in failed) else "failed"
+        yield f"{len(failed)} of {counted(len(grade.checks), 'check')} {verb}"
+    for verdict in grade.verdicts:
+        if not verdict.passed:
+            yield f"the judge gave {verdict.score:.2f}, under {verdict.threshold:g}"
+    if grade.remark:
+        yield one_line(grade.remark, 1000)
+    if record.stopped:
+        yield f"stopped by the {record.stopped} limit"
+
+
+def _figures(grade: Grade) -> str:
+    steps = {name: value for name, value in grade.figures.items() if name != "pass_mark"}
+    if list(steps.values()) == [grade.score]:
+        return ""
+    return ", ".join(f"{name.replace('_', ' ')} {round(n, 4):g}" for name, n in steps.items())
+
+
+def _role(check: CheckResult, grade: Grade) -> str:
+    """In an imported suite the total decides, so no check is more optional than another."""
+    if check.broke_a_guard:
+        return "" if grade.figures else " (a guard: the score is 0)"
+    return "" if check.required or grade.figures else " (optional)"
+
+
+def _failed_checks(grade: Grade, file: str) -> Iterator[str]:
+    gap = "\n"
+    for check in (check for check in grade.checks if not check.passed):
+        heading = f"{file}{f':{check.line}' if check.line else ''}: {one_line(check.name)}"
+        earned = "" if check.earned is None else f" (earned {check.earned:.0%})"
+        details = [
+            f"  expected: {_indented(finding.expected)}\n  found:    {_indented(finding.found)}"
+            for finding in check.findings
+            if not finding.holds and not _is_only_the_mark(finding.found, check)
+        ]
+        yield ("\n" if details else gap) + heading + _role(check, grade) + earned
+        yield from details
+        gap = "\n" if details else ""
+
+
+def _is_only_the_mark(found: str, check: CheckResult) -> bool:
+    return check.earned is not None and found == f"{check.earned:.4g}"
+
+
+def _indented(text: str) -> str:
+    """A checker's message may hold the agent's lines, which must not pass for ours."""
+    return text.replace("\n", "\n            ")
+
+
+def _missed_criteria(grade: Grade) -> Iterator[str]:
+    # Where the judge's score is one part of a total, one that passes can still be the cause.
+    for verdict in (verdict for verdict in grade.verdicts if grade.figures or not verdict.passed):
+        for criterion in verdict.criteria:
+            if criterion.score < verdict.threshold:
+                hard = " (hard: the score is 0)" if criterion.hard else ""
+                yield f"\njudge: {criterion.score:.2f} for {quoted(criterion.text)}{hard}"
+                if criterion.reason:
+                    yield f"  because: {one_line(criterion.reason)}"
+                if criterion.quote:
+                    yield f"  quoting: {quoted(criterion.quote)}"
+        if verdict.notes:
+            yield f"\njudge's notes: {one_line(verdict.notes, 1000)}"
+
+
+def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | None:
+    """None for a trial that left no evidence. On a page of its own it names no path of ours."""
+    if not (trajectory := load_trajectory(folder)):
+        return None
+    return render(
+        "trial.html",
+        record=record,
+        folder=None if is_page else shown(folder),
+        is_open=is_page or record.outcome != "passed",
+        trajectory=trajectory,
+        services=load_services(folder),
+        figures=_figures(record.grade) if record.grade else "",
+        diff=load_diff(folder),
+        show_arguments=partial(json.dumps, ensure_ascii=False),
+    )
+
+
+# One trial for a terminal. What the agent wrote is set in, so that it cannot pass for ours.
+
+
+def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
+    """Each text is cut to `limit` characters."""
+
+    def block(heading: str, text: str) -> Iterator[str]:
+        yield heading
+        yield from (f"  | {line}" for line in printable(shorten(text, limit)).split("\n"))
+
+    yield from _summary(record)
+    yield from (one_line(note, limit) for note in record.notes)
+    if record.reason:
+        yield from block("Reason:", record.reason)
+    if trajectory := load_trajectory(folder):
+        yield ""
+        for heading, text in _conversation(trajectory):
+            yield from block(heading, text)
+    if services := load_services(folder):
+        yield from block("\nRequests to the services:", services.describe_log())
+    if diff := load_diff(folder):
+        yield from block("\nChanges to the workspace:", diff.rstrip("\n"))
+    if record.grade:
+        yield from _grade(record.grade, limit)
+    yield one_line(f"Evidence: {shown(folder)}", 4000)
+
+
+def _summary(record: Record) -> Iterator[str]:
+    who = record.contestant
+    kind = "" if who.is_live else " (replayed)" if who.is_replayed else " (scripted)"
+    yield one_line(f"{record.case.id}: {who.label}{kind}, trial {record.trial}, run {record.run}")
+    parts: list[str] = [record.outcome]
+    parts += [f"score {two_places(record.grade.score)}"] if record.grade else []
+    parts += [f"stopped by the {record.stopped} limit"] if record.stopped else []
+    parts += [f"{record.attempts[-1].agent_seconds:.1f} s"] if record.attempts else []
+    yield ", ".join([*parts, f"cost {record.usage.cost_label}"])
+
+
+def _conversation(trajectory: Trajectory) -> Iterator[tuple[str, str]]:
+    for number, turn in enumerate(trajectory.turns, start=1):
+        yield "User, in a new conversation:" if turn.new_conversation else "User:", turn.prompt
+        for call in (call for call in trajectory.tool_calls if call.turn == number):
+            yield (
+                f"Tool {one_line(call.name, 100)}:",
+                json.dumps(call.arguments, ensure_ascii=False),
+            )
+            yield "Result:", "(none)" if call.result is None else call.result
+        yield "Agent:", turn.reply or turn.problem or "(no reply)"
+
+
+def _grade(grade: Grade, limit: int) -> Iterator[str]:
+    yield ""
+    for check in grade.checks:
+        yield f"{'holds' if check.passed else 'FAILS'}  {one_line(check.name)}"
+        for finding in (finding for finding in check.findings if not finding.holds):
+            yield f"       expected: {one_line(finding.expected, limit)}"
+            yield f"       found:    {one_line(finding.found, limit)}"
+    for criterion in (one for verdict in grade.verdicts for one in verdict.criteria):
+        yield f"judge  {criterion.score:.2f} for {quoted(criterion.text, limit)}"
+        if criterion.reason:
+            yield f"       because: {one_line(criterion.reason, limit)}"
+        if criterion.quote:
+            yield f"       quoting: {quoted(criterion.quote, limit)}"
+    if grade.remark:
+        yield f"Remark: {one_line(grade.remark, limit)}"

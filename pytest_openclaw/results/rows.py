@@ -1,0 +1,416 @@
+"""A contestant's row on a board: its trials, its figures and its rank."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, partial
+from itertools import combinations
+from statistics import fmean
+from typing import Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Manifest, SuiteInfo
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.results.estimators import (
+    FINAL_TRIALS,
+    Interval,
+    chance_of_only,
+    final_score,
+    interval_of_final_score,
+    interval_of_mean,
+    paired_p_value,
+    percentile,
+)
+from pytest_openclaw.results.identity import unlike
+from pytest_openclaw.results.reruns import SECOND_TRY, Reruns, second_tries
+from pytest_openclaw.results.significance import ALPHA, holm
+from pytest_openclaw.results.summary import RecordSummary
+
+# Sorting trials into those that can be ranked together, and those that are listed apart.
+
+
+@dataclass
+class ContestantTrials:
+    """What becomes a row."""
+
+    contestant: ContestantInfo
+    trials: list[RecordSummary]
+    planned: int
+    apart: str | None = None
+
+    @cached_property
+    def scored(self) -> list[RecordSummary]:
+        return [one for one in self.trials if one.is_scored]
+
+    @cached_property
+    def cases(self) -> set[str]:
+        return {one.case.id for one in self.scored}
+
+
+def entrants(
+    manifest: Manifest, trials: Sequence[RecordSummary], reruns: Reruns
+) -> list[ContestantTrials]:
+    reasons = {id(one): SECOND_TRY for one in second_tries(trials, reruns)}
+    by_label, by_field = defaultdict(list), defaultdict(list)
+    for trial in trials:
+        who = trial.contestant
+        by_label[who.label].append(trial)
+        if trial.identity and id(trial) not in reasons:
+            # One that is never ranked has only its own runs to agree with.
+            by_field[never_ranked(who) and who.label].append(trial)
+    reasons |= {id(one): why for own in by_field.values() for one, why in unlike(own)}
+    planned = Counter(slot.contestant for slot in manifest.planned.values())
+    found = [
+        entrant
+        for label, who in manifest.contestants.items()
+        for entrant in _split(who, by_label[label], planned[label], reasons)
+    ]
+    for one in found:
+        if not one.apart and not one.cases:
+            one.apart = "none of its trials was scored"
+    return found
+
+
+def never_ranked(who: ContestantInfo) -> str | None:
+    if not who.is_live:
+        return "replayed" if who.is_replayed else "scripted"
+    return "an arm of an A/B test" if who.arm else None
+
+
+def _split(
+    who: ContestantInfo, trials: list[RecordSummary], planned: int, reasons: dict[int, str]
+) -> Iterator[ContestantTrials]:
+    of_run = defaultdict(set)
+    for one in (one for one in trials if one.is_scored):
+        of_run[one.run].add(reasons.get(id(one)))
+    by_reason: dict[str | None, list[RecordSummary]] = defaultdict(list)
+    for one in trials:
+        # A trial with no score goes where all the rest of its run went, unless it leaves a gap.
+        rest = of_run[one.run]
+        follows = not one.is_scored and len(rest) == 1 and SECOND_TRY not in rest
+        by_reason[next(iter(rest)) if follows else reasons.get(id(one))].append(one)
+    unrecorded = planned - len(trials)
+    for reason in sorted(by_reason, key=lambda why: (why == SECOND_TRY, bool(why))) or [None]:
+        own = by_reason[reason]
+        yield ContestantTrials(who, own, len(own) + unrecorded, reason or never_ranked(who))
+        unrecorded = 0
+
+
+# A contestant's scored trials by case, and means in which each case has its weight.
+
+Trials = Sequence[RecordSummary]
+
+
+def mean_score(trials: Trials) -> float:
+    return round(fmean(one.score for one in trials), 9)
+
+
+def all_pass(trials: Trials, k: int = FINAL_TRIALS) -> float:
+    return chance_of_only(sum(one.outcome == "passed" for one in trials), len(trials), k)
+
+
+def any_pass(trials: Trials, k: int = FINAL_TRIALS) -> float:
+    return 1 - chance_of_only(sum(one.outcome == "failed" for one in trials), len(trials), k)
+
+
+FINAL_PARTS: tuple[Callable[[Trials], float], ...] = (mean_score, all_pass, any_pass)
+
+
+class CaseScores:
+    """Cases weigh alike, however many of their trials were scored, or as their suite says."""
+
+    def __init__(self, scored: Iterable[RecordSummary], suite: SuiteInfo | None = None) -> None:
+        found = defaultdict(list)
+        for one in scored:
+            found[one.case.id].append(one)
+        self.suite = suite
+        self.cases: dict[str, Trials] = dict(sorted(found.items()))
+        shares = _shares(suite, [own[0].case for own in self.cases.values()])
+        self.covered = math.fsum(shares)
+        """Of a suite's domains: the weight of those that have a case here."""
+        self.weights = [share / self.covered if self.covered else 0 for share in shares]
+
+    def shared_with(self, other: "CaseScores") -> "CaseScores":
+        """Its trials of the cases that both have."""
+        if self.cases.keys() <= other.cases.keys():
+            return self
+        shared = (own for case, own in self.cases.items() if case in other.cases)
+        return CaseScores((one for own in shared for one in own), self.suite)
+
+    @property
+    def fewest_trials(self) -> int:
+        return min(map(len, self.cases.values()), default=0)
+
+    def values(self, value: Callable[[Trials], float]) -> list[float]:
+        return [value(own) for own in self.cases.values()]
+
+    def mean(self, value: Callable[[Trials], float]) -> float:
+        pairs = zip(self.weights, self.values(value), strict=True)
+        return round(math.fsum(weight * one for weight, one in pairs), 12)
+
+    def mean_of_trials(self, value: Callable[[RecordSummary], float]) -> float:
+        """Every case weighs alike in this one, as it does in what a run costs."""
+        return round(fmean(self.values(lambda own: fmean(map(value, own)))), 9)
+
+    def interval(self, mean: float) -> Interval:
+        return interval_of_mean(mean, self.weights) if self.covered else (0, 1)
+
+
+def _shares(suite: SuiteInfo | None, cases: Sequence[CaseInfo]) -> list[float]:
+    if not (suite and suite.domain_weights):
+        return [case.weight if suite else 1 for case in cases]
+    totals: dict[str | None, float] = defaultdict(float)
+    for case in cases:
+        totals[case.domain] += case.weight
+    return [
+        suite.domain_weights.get(case.domain or "", 0)
+        * (case.weight and case.weight / totals[case.domain])
+        for case in cases
+    ]
+
+
+# A contestant's figures on an imported suite, weighted as that suite weighs its cases.
+
+
+class SuiteScore(BaseModel):
+    score: float
+    """Over the domains that were covered."""
+    overall: float | None = None
+    """For a suite with weights for its domains: those that were not planned count as 0."""
+    final_score: float | None = None
+    """From 0 to 100. It needs three scored trials of every case."""
+
+
+def suite_score(suite: SuiteInfo, scored: Sequence[RecordSummary], planned: int) -> SuiteScore:
+    """`planned` counts cases. Upstream's own figures are given only when none is missing."""
+    tally = CaseScores(scored, suite)
+    score = tally.mean(mean_score)
+    figures = SuiteScore(score=round(score, 9))
+    if len(tally.cases) < max(planned, suite.cases):
+        return figures
+    if suite.domain_weights:
+        figures.overall = round(score * tally.covered, 9)
+    if suite.has_final_score and tally.fewest_trials >= FINAL_TRIALS:
+        figures.final_score = round(final_score(*map(tally.mean, FINAL_PARTS)), 9)
+    return figures
+
+
+# One contestant's figures.
+
+_MOST_K = 10
+
+
+class GroupScore(BaseModel):
+    """The score on some of the cases or trials."""
+
+    score: float
+    interval: Interval
+    cases: int
+
+
+class TrendPoint(GroupScore):
+    run: str
+    started_at: datetime | None
+
+
+class BoardRow(BaseModel):
+    """Means weigh every case alike, however many of its trials were scored.
+
+    When all its cases are of one imported suite, the score has that suite's weights.
+    """
+
+    contestant: ContestantInfo
+    apart: str | None = None
+    """Why it is not ranked."""
+    rank: int | None = None
+    rank_range: tuple[int, int] | None = None
+    score: float | None = None
+    interval: Interval | None = None
+    final_score: float | None = None
+    final_interval: Interval | None = None
+    pass_rate: float | None = None
+    pass_any: dict[int, float] = {}
+    """pass@k, by k."""
+    pass_all: dict[int, float] = {}
+    """pass^k, by k."""
+    seconds_per_trial: float | None = None
+    median_seconds: float | None = None
+    p95_seconds: float | None = None
+    tokens_per_trial: float | None = None
+    cost_per_trial: Usage | None = None
+    """Only its cost and basis are set."""
+    cost_per_pass: Usage | None = None
+    cache_hit_rate: float | None = None
+    cases: int
+    """How many cases the means are over."""
+    scored: int
+    errors: int
+    planned: int
+    usage: Usage
+    """Of all its trials and attempts, scored or not."""
+    stopped: dict[str, int] = {}
+    """Scored trials, by the limit that stopped them."""
+    flaky: list[str] = []
+    case_scores: dict[str, float]
+    domains: dict[str, GroupScore] = {}
+    tags: dict[str, GroupScore] = {}
+    suites: dict[str, SuiteScore] = {}
+    trend: list[TrendPoint] = []
+    """By the run in which the agent ran, the earliest first."""
+
+
+def suite_of(trials: Iterable[RecordSummary], manifest: Manifest) -> SuiteInfo | None:
+    """The imported suite that all of them belong to."""
+    suites = {one.case.suite for one in trials}
+    return manifest.suites.get(suites.pop() or "") if len(suites) == 1 else None
+
+
+def make_row(entrant: ContestantTrials, tally: CaseScores, manifest: Manifest) -> BoardRow:
+    """`tally` holds the cases on which it is compared."""
+    scored = CaseScores(entrant.scored).cases
+    row = BoardRow(
+        contestant=next((one.contestant for one in entrant.scored), entrant.contestant),
+        apart=entrant.apart,
+        cases=len(tally.cases),
+        scored=len(entrant.scored),
+        errors=sum(one.outcome == "error" for one in entrant.trials),
+        planned=entrant.planned,
+        usage=Usage.total(one.usage for one in entrant.trials),
+        stopped=dict(sorted(Counter(str(t.stopped) for t in entrant.scored if t.stopped).items())),
+        flaky=[case for case, own in scored.items() if len({one.outcome for one in own}) > 1],
+        case_scores={case: mean_score(own) for case, own in scored.items()},
+    )
+    if compared := [one for own in tally.cases.values() for one in own]:
+        _add_scores(row, tally)
+        _add_costs(row, tally, compared)
+        _add_parts(row, compared, tally.suite, manifest)
+    return row
+
+
+def _add_scores(row: BoardRow, tally: CaseScores) -> None:
+    row.score = round(tally.mean(mean_score), 9)
+    row.interval = tally.interval(row.score)
+    row.pass_rate = tally.mean_of_trials(lambda one: one.outcome == "passed")
+    for k in range(1, min(tally.fewest_trials, _MOST_K) + 1):
+        row.pass_any[k] = round(tally.mean(partial(any_pass, k=k)), 9)
+        row.pass_all[k] = round(tally.mean(partial(all_pass, k=k)), 9)
+    if tally.fewest_trials >= FINAL_TRIALS and tally.covered:
+        means = list(map(tally.mean, FINAL_PARTS))
+        row.final_score = round(final_score(*means), 9)
+        row.final_interval = interval_of_final_score(means, tally.weights)
+
+
+def _add_costs(row: BoardRow, tally: CaseScores, compared: list[RecordSummary]) -> None:
+    """Faults and the judge are left out: they are not what using the model costs."""
+    mean, seconds = tally.mean_of_trials, [one.seconds for one in compared]
+    row.seconds_per_trial = mean(lambda one: one.seconds)
+    row.median_seconds, row.p95_seconds = (round(percentile(seconds, at), 3) for at in (0.5, 0.95))
+    row.tokens_per_trial = mean(lambda t: t.last_usage.input_tokens + t.last_usage.output_tokens)
+    used = Usage.total(one.last_usage for one in compared)
+    cost = None if used.cost is None else mean(lambda one: one.last_usage.cost or 0)
+    row.cost_per_trial = Usage(cost=cost, cost_basis=used.cost_basis)
+    if row.pass_rate:
+        per_pass = cost and round(cost / row.pass_rate, 9)
+        row.cost_per_pass = Usage(cost=per_pass, cost_basis=used.cost_basis)
+    row.cache_hit_rate = used.cached_tokens / used.input_tokens if used.input_tokens else None
+
+
+def _add_parts(
+    row: BoardRow, compared: list[RecordSummary], weights: SuiteInfo | None, manifest: Manifest
+) -> None:
+    def part(trials: list[RecordSummary]) -> GroupScore:
+        tally = CaseScores(trials, weights)
+        score = round(tally.mean(mean_score), 9)
+        return GroupScore(score=score, interval=tally.interval(score), cases=len(tally.cases))
+
+    def by(
+        names: Callable[[RecordSummary], Iterable[str | None]],
+    ) -> dict[str, list[RecordSummary]]:
+        found = defaultdict(list)
+        for one in compared:
+            for name in filter(None, set(names(one))):
+                found[name].append(one)
+        return dict(sorted(found.items()))
+
+    row.domains = {name: part(own) for name, own in by(lambda t: [t.case.domain]).items()}
+    tags = by(lambda one: [*one.case.tags, one.case.difficulty])
+    row.tags = {name: part(own) for name, own in tags.items()}
+    for run, own in by(lambda one: [one.ran_in]).items():
+        began = min((one.started_at for one in own if one.started_at), default=None)
+        row.trend.append(TrendPoint(**dict(part(own)), run=run, started_at=began))
+    sizes = Counter(case.suite for case in manifest.cases.values())
+    for name, own in by(lambda one: [one.case.suite]).items():
+        if suite := manifest.suites.get(name):
+            row.suites[name] = suite_score(suite, own, sizes[name])
+
+
+# Ranks, and the range of ranks that the cases cannot tell apart.
+
+Order = Literal["score", "final-score"]
+
+_TIE = 1e-7
+"""Stored scores are rounded, so equal means can differ in their last digit."""
+_STEP = 1e-4
+
+_Parts = list[list[float]]
+"""For each mean that the order rests on, every case's share of it."""
+
+
+def rank(rows: Sequence[BoardRow], tallies: Sequence[CaseScores], order: Order) -> None:
+    """A lead is tested on the cases that both have, so a missing case separates nobody."""
+    figures = [(row.score if order == "score" else row.final_score) or 0 for row in rows]
+    whole = [_parts(tally, order) for tally in tallies]
+
+    def parts(own: int, other: int) -> _Parts:
+        shared = tallies[own].shared_with(tallies[other])
+        return whole[own] if shared is tallies[own] else _parts(shared, order)
+
+    pairs = [
+        (one, other) if figures[one] >= figures[other] else (other, one)
+        for one, other in combinations(range(len(rows)), 2)
+    ]
+    p_values = holm([_p_of_lead(parts(one, other), parts(other, one)) for one, other in pairs])
+    shown = [
+        (ahead, behind)
+        for (ahead, behind), p in zip(pairs, p_values, strict=True)
+        if p < ALPHA and figures[ahead] > figures[behind] + _TIE
+    ]
+    for index, row in enumerate(rows):
+        row.rank = 1 + sum(other > figures[index] + _TIE for other in figures)
+        above, below = (sum(pair[side] == index for pair in shown) for side in (1, 0))
+        row.rank_range = 1 + above, len(rows) - below
+
+
+def _parts(tally: CaseScores, order: Order) -> _Parts:
+    return [
+        [weight * value for weight, value in zip(tally.weights, tally.values(part), strict=True)]
+        for part in ([mean_score] if order == "score" else FINAL_PARTS)
+    ]
+
+
+def _p_of_lead(ahead: _Parts, behind: _Parts) -> float:
+    slopes = _slopes(ahead, behind) if len(ahead) > 1 else [1]
+    by_part = [
+        [slope * (one - other) for one, other in zip(ours, theirs, strict=True)]
+        for slope, ours, theirs in zip(slopes, ahead, behind, strict=True)
+    ]
+    differences = [math.fsum(case) for case in zip(*by_part, strict=True)]
+    return paired_p_value(differences) if math.fsum(differences) > 0 else 1
+
+
+def _slopes(ahead: _Parts, behind: _Parts) -> list[float]:
+    """FinalScore's, midway between the two: swapping a case's trials does not move that point."""
+    edge = 0.5 / (len(ahead[0]) + 1)  # At 0 and 1 the roots have no slope.
+    middle = [
+        min(max(math.fsum([*ours, *theirs]) / 2, edge), 1 - edge - _STEP)
+        for ours, theirs in zip(ahead, behind, strict=True)
+    ]
+    rises = [
+        final_score(*(mean + _STEP * (index == moved) for index, mean in enumerate(middle)))
+        - final_score(*middle)
+        for moved in range(len(middle))
+    ]
+    return [rise / math.fsum(rises) for rise in rises]

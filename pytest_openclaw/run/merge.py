@@ -1,0 +1,145 @@
+"""Joining the runs of a set of shards into one run."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.record import Manifest, ShardInfo
+from pytest_openclaw.core.text import counted
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.results.store import RunFolder, write_model, write_whole
+from pytest_openclaw.run.pins import differences
+from pytest_openclaw.run.remote import copy_trial
+
+# A run's folder, a results folder, and a folder of those, as CI leaves downloaded artifacts.
+_PLACES = ("run.json", "runs/*/run.json", "*/runs/*/run.json", "*/*/runs/*/run.json")
+_ONE_SITTING = timedelta(hours=6)
+
+
+@dataclass(frozen=True)
+class ShardRun:
+    folder: RunFolder
+    manifest: Manifest
+    shard: ShardInfo
+
+    def __str__(self) -> str:
+        return f"shard {self.shard} ({shown(self.folder.path)})"
+
+    def unlike(self, other: "ShardRun") -> str:
+        if self.shard.count != other.shard.count:
+            return "the number of shards"
+        return differences(self.shard.signature, other.shard.signature)
+
+
+def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
+    """For each shard of the set that ran last, all its runs, the latest first."""
+    found = {path: _parts_in(path) for path in inputs}
+    # By id, since the same run may have been given twice, or copied with a CI cache.
+    parts = {part.manifest.id: part for own in found.values() for part in own}
+    ordered = [parts[name] for name in sorted(parts, reverse=True)]
+    latest = ordered[0]
+    tries = defaultdict(list)
+    for part in ordered:
+        if not part.unlike(latest):
+            tries[part.shard.number].append(part)
+    misfits = [own[0] for own in found.values() if all(part.unlike(latest) for part in own)]
+    missing = [n for n in range(1, latest.shard.count + 1) if n not in tries]
+    misfits += [part for part in ordered if part.shard.number in missing]
+    if misfits:
+        raise InputError(
+            f"These are not parts of one run: {misfits[0]} and {latest} differ in "
+            f"{misfits[0].unlike(latest)}. Give all shards the same project and options."
+        )
+    if missing:
+        names = ", ".join(f"{number}/{latest.shard.count}" for number in missing)
+        raise InputError(f"{counted(len(missing), 'shard')} missing: {names}.")
+    for part, *_ in tries.values():
+        if len(part.manifest.planned) != part.shard.trials:
+            raise InputError(
+                f"The last run of {part} selected only some of its trials, as --lf does. "
+                "Run it again with --openclaw-resume."
+            )
+    return [tries[number] for number in sorted(tries)]
+
+
+def _parts_in(path: Path) -> list[ShardRun]:
+    if not path.is_dir():
+        raise InputError(f"{shown(path)} is not a folder.")
+    parts = []
+    for file in next(filter(None, (sorted(path.glob(place)) for place in _PLACES)), []):
+        folder = RunFolder(file.parent)
+        if not (manifest := folder.manifest()):
+            raise InputError(f"{shown(file)} is damaged, or from a later version.")
+        if manifest.shard:
+            parts.append(ShardRun(folder, manifest, manifest.shard))
+    if not parts:
+        raise InputError(f"{shown(path)} holds no run that was made with --openclaw-shard.")
+    return sorted(parts, key=lambda part: part.manifest.id, reverse=True)
+
+
+def merge(tries: Sequence[Sequence[ShardRun]], target: RunFolder) -> Manifest:
+    """run.json is written last, so a merge that was cut short is not a run."""
+    parts = [own[0] for own in tries]
+    for part in parts:
+        for slot in part.manifest.planned.values():
+            copy_trial(part.folder.trial(slot), target.trial(slot))
+    charges = [line for part in parts for line in part.folder.ledger().lines() if not line.stop]
+    write_whole(target.ledger_file, "".join(f"{line.model_dump_json()}\n" for line in charges))
+    manifest = _joined(tries, target.path.name)
+    write_model(target.manifest_file, manifest)
+    return manifest
+
+
+def _joined(tries: Sequence[Sequence[ShardRun]], run_id: str) -> Manifest:
+    last = [own[0].manifest for own in tries]
+    every = [part for own in tries for part in own]
+    merged = [manifest.id for manifest in last]
+    spent = {name: used for part in every for name, used in part.manifest.spent_by_run.items()}
+    spent |= {part.manifest.id: part.folder.spent() for part in every}
+    earlier = {name for part in every for name in (part.manifest.id, *part.manifest.continues)}
+    caps = [own[0].shard.budget for own in tries]
+    planned = [pair for manifest in last for pair in manifest.planned.items()]
+    joined = {
+        "id": run_id,
+        "started_at": min(manifest.started_at for manifest in last),
+        "budget": None if None in caps else max(filter(None, caps)),
+        "continues": sorted(earlier - {*merged}, reverse=True),
+        "spent_before": Usage.total(used for name, used in spent.items() if name not in merged),
+        "spent_by_run": spent,
+        "shard": None,
+        "merges": merged,
+        "notes": list(filter(None, [*map(_repeated, tries), _far_apart(tries)])),
+        "suites": {name: suite for one in last for name, suite in one.suites.items()},
+        "cases": {name: case for manifest in last for name, case in manifest.cases.items()},
+        "contestants": {name: who for one in last for name, who in one.contestants.items()},
+        "planned": dict(sorted(planned, key=lambda pair: (pair[1].trial, pair[1].case))),
+    }
+    return last[0].model_copy(update=joined)
+
+
+def _far_apart(tries: Sequence[Sequence[ShardRun]]) -> str | None:
+    """A job that died early can leave an old run of its shard in a cached folder."""
+    parts = sorted((own[0] for own in tries), key=lambda part: part.manifest.started_at)
+    first, last = parts[0], parts[-1]
+    if last.manifest.started_at - first.manifest.started_at < _ONE_SITTING:
+        return None
+    return (
+        f"Shard {first.shard} was run on {first.manifest.started_at:%Y-%m-%d at %H:%M} UTC, and "
+        f"shard {last.shard} on {last.manifest.started_at:%Y-%m-%d at %H:%M}."
+    )
+
+
+def _repeated(tries: Sequence[ShardRun]) -> str | None:
+    """Running a shard until its scores please would bias the board, so the board says it."""
+    last, *earlier = tries
+    dropped = [part for part in earlier if part.manifest.id not in last.manifest.continues]
+    if not (dropped and any(who.is_live for who in last.manifest.contestants.values())):
+        return None
+    return (
+        f"Shard {last.shard} was started afresh: its last run is shown, and not the "
+        f"{counted(len(dropped), 'run')} before it."
+    )

@@ -1,0 +1,235 @@
+"""A recording's stored form, `<folder>/<contestant>/<case>/<trial>.json`. It holds no real path."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import Verdict
+from pytest_openclaw.core.record import Environment, Fingerprints, Slot
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.text import digest, slug
+from pytest_openclaw.core.trajectory import Limit, text_of
+from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, describe, find, resolve
+from pytest_openclaw.grading.documents import read_documents, without_secrets
+from pytest_openclaw.grading.judge_request import Rubric
+from pytest_openclaw.network.relay import AttemptContext, Exchange
+from pytest_openclaw.results.store import case_folder, read_model, write_whole
+from pytest_openclaw.run.volatile import Period, Value, hollow, mask
+
+# The workspace files that OpenClaw puts in the model's prompt, where no tool result shows them.
+_IN_THE_PROMPT = re.compile(
+    r"(AGENTS|SOUL|IDENTITY|USER|TOOLS|MEMORY|BOOTSTRAP|HEARTBEAT|(.*/)?skills/.*/SKILL)\.md"
+)
+_SUB_AGENT_TASK = re.compile(r"\[Subagent Task\](.*?)(?:\n\nRuntime: |\Z)", re.DOTALL)
+
+ENDED_AT = "ended_at"
+"""The probe in which a rigging may keep the time. A replay gets the recorded trial's."""
+
+
+class RecordedMessage(BaseModel):
+    text: str
+    new_conversation: bool = False
+    inputs: dict[str, str] = {}
+    """As the recording's own, for files that a test wrote since the last message."""
+
+
+class RecordedCall(BaseModel):
+    name: str
+    arguments: str
+    """As the model wrote them, valid or not."""
+    result: list[str] | None = None
+    """By line, for the sake of diffs."""
+
+
+class RecordedStep(BaseModel):
+    speaker: str = "agent"
+    """Sub-agents run side by side, so each speaker's steps are played in their own order."""
+    text: str = ""
+    tool_calls: list[RecordedCall] = []
+    finish_reason: str | None = None
+    tokens: tuple[int, int] = (0, 0)
+    """Input and output. OpenClaw goes by them to summarise a long conversation."""
+    rejected: Literal["context", "refusal"] | None = None
+
+
+class Recording(BaseModel):
+    format_version: Literal[1]
+    label: str
+    model: str
+    agent: str
+    context_window: int
+    max_tokens: int
+    images: bool
+    openclaw_version: str | None
+    environment: Environment | None = None
+    fingerprints: Fingerprints | None = None
+    """With `environment`, what the recorded trial ran under. None in the earliest recordings."""
+    edition: str | None = None
+    """Of a case with variants: the digest of the seed."""
+    inputs: dict[str, str]
+    """A digest of each thing that the model was shown and that no tool result would reveal."""
+    prompt_sections: dict[str, str]
+    """A digest of each section of OpenClaw's own prompt."""
+    messages: list[RecordedMessage]
+    steps: list[RecordedStep]
+    stopped: Limit | None = None
+    recorded: Period | None = None
+    """When the trial ran. None in the earliest recordings."""
+    ended_at: float | None = None
+    """Only of a case whose grade depends on it."""
+    score: float | None = None
+    """Only of an A/B trial."""
+    verdicts: dict[str, Verdict] = {}
+    """By a digest of the criteria and the evidence."""
+    judged_values: dict[str, list[str]] = {}
+    """By the same digests: the dates and ids in the judged files, which the digests leave out."""
+    verdict_key_version: Literal[1, 2] = 1
+    """From 2, those digests cover documents, images and what was done in the services."""
+
+
+def recording_file(folder: Path, slot: Slot) -> Path:
+    return folder / slug(slot.contestant) / case_folder(slot) / f"{slot.trial}.json"
+
+
+def first_recordings(folder: Path) -> Iterator[Recording]:
+    """One of each contestant's."""
+    for own in sorted(folder.glob("*/")):
+        readable = filter(None, (read_model(f, Recording) for f in sorted(own.rglob("*.json"))))
+        yield from islice(readable, 1)
+
+
+def messages_of(scene: AttemptContext, scrub: Callable[[str], str]) -> list[RecordedMessage]:
+    return [
+        RecordedMessage(
+            text=scrub(hollow(turn.prompt, scene.places)),
+            new_conversation=turn.new_conversation,
+            inputs=prompt_files(scene.edits.get(number, {})),
+        )
+        for number, turn in enumerate(scene.trajectory.turns, start=1)
+    ]
+
+
+def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
+    if not request.get("tools"):
+        return "openclaw"  # Asking for a summary or a title.
+    said = [text_of(m.get("content")) for m in request["messages"] if m.get("role") == "user"]
+    if task := _SUB_AGENT_TASK.search("".join(said[:1])):
+        return f"sub-agent {_short(mask(hollow(task[1], places))[0])}"
+    return "agent"
+
+
+def inputs_of(seed: Tree, fragment: Mapping[str, Any], case: Case | None = None) -> dict[str, str]:
+    offered = case and case.tools and [case.tools.schemas(), case.tools.opening]
+    tools = {"the case's tools": _short(offered)} if offered else {}
+    return {"the agent's config": _short(fragment), **tools, **prompt_files(seed)}
+
+
+def prompt_files(tree: Tree) -> dict[str, str]:
+    """By the path that OpenClaw opens, which may go through a link."""
+    links = {path: resolve(tree, path) for path, entry in tree.items() if entry.kind == "link"}
+    linked = [
+        link + path.removeprefix(target)
+        for link, target in links.items()
+        for path in tree
+        if target and path.startswith(f"{target}/")
+    ]
+    return {
+        path: _short(entry.text)
+        for path in sorted({*tree, *linked})
+        if _IN_THE_PROMPT.fullmatch(path) and (entry := find(tree, path))
+    }
+
+
+def prompt_sections(prompt: str, places: Mapping[str, str]) -> dict[str, str]:
+    """Less the last, which names the model and how hard it thinks."""
+    sections = re.split(r"(?m)^## ", mask(hollow(prompt, places))[0])
+    named = {section.partition("\n")[0][:60]: _short(section.strip()) for section in sections}
+    return {name: value for name, value in named.items() if name != "Runtime"}
+
+
+def verdict_key(
+    case: Case, rubric: Rubric, evidence: Evidence, places: Mapping[str, str], version: int
+) -> tuple[str, list[Value]]:
+    """A digest of the criteria and the judged files, and the dates and ids that it leaves out.
+
+    Of what a judge sees, a replay has already compared all but the files and the services.
+    """
+    paths = sorted({*case.outputs, *changed_paths(evidence.seed, evidence.workspace)})
+    paths = [path for path in paths if not {"__pycache__", ".git"} & set(path.split("/"))]
+    values: list[Value] = []
+
+    def steady(text: str) -> str:
+        masked, found = mask(hollow(text, places), case.masks)
+        values.extend(found)
+        return masked
+
+    contents = {path: _content(evidence.workspace.get(path)) for path in paths}
+    if version > 1:
+        contents |= _documents(evidence, paths)
+        if history := evidence.services:
+            contents["/services"] = "\n".join(one.describe() for one in history.log if one.act)
+    files = [[steady(path), content and steady(content)] for path, content in contents.items()]
+    return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files]), values
+
+
+def _documents(evidence: Evidence, paths: list[str]) -> Iterator[tuple[str, str]]:
+    """Each document's text, since its bytes hold the time of saving, and each image's digest."""
+    files = {path: evidence.workspace[path].data for path in paths if path in evidence.workspace}
+    for path, document in read_documents(files, max_images=0).items():
+        if document.kind == "image":
+            yield path, _short(files[path].hex())
+        elif text := without_secrets(document, files[path], evidence.probes, Secrets()).text:
+            yield path, text
+
+
+def _content(entry: Entry | None) -> str | None:
+    if entry and entry.text is None:
+        return describe(entry)
+    return entry.text if entry else None
+
+
+def _short(value: Any) -> str:
+    return digest(value)[:12]
+
+
+# Making a recording of a live trial.
+
+
+def step_of(
+    exchange: Exchange, places: dict[str, str], scrub: Callable[[str], str]
+) -> RecordedStep:
+    def lines(result: str) -> list[str]:
+        return scrub(hollow(result, places)).split("\n")  # A secret can span lines.
+
+    speaker = speaker_of(exchange.opening, places)
+    if isinstance(answer := exchange.answer, str):
+        return RecordedStep(speaker=speaker, rejected=answer)
+    completion, call = answer
+    tool_calls = [
+        RecordedCall(
+            name=raw.name,
+            arguments=hollow(raw.arguments, places),
+            result=None if seen.result is None else lines(seen.result),
+        )
+        for raw, seen in zip(completion.tool_calls, call.tool_calls, strict=True)
+    ]
+    is_usual = completion.finish_reason in ("stop", "tool_calls")
+    return RecordedStep(
+        speaker=speaker,
+        text=hollow(completion.text, places),
+        tool_calls=tool_calls,
+        tokens=exchange.tokens,
+        finish_reason=None if is_usual else completion.finish_reason,
+    )
+
+
+def write_recording(file: Path, recording: Recording) -> None:
+    content = recording.model_dump(mode="json", exclude_defaults=True)
+    write_whole(file, json.dumps(content, indent=2, ensure_ascii=False) + "\n")

@@ -1,0 +1,452 @@
+"""Recording a live trial, and playing a recording as the model."""
+
+import os
+import shlex
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
+from itertools import takewhile, zip_longest
+from operator import eq
+from pathlib import Path
+from typing import Any
+
+from pytest_openclaw.core.editions import describe_edition, how_to_choose
+from pytest_openclaw.core.errors import OpenClawError, TrialError
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
+from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.record import Fingerprints, Record
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.text import counted, first_few, map_strings, one_line, printable
+from pytest_openclaw.core.trajectory import ToolCall
+from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.grading.judge_request import Rubric
+from pytest_openclaw.network.clock import ModelWait
+from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.provider import CallResult
+from pytest_openclaw.network.relay import AttemptContext, LimitReached
+from pytest_openclaw.results.identity import differences, identity_from
+from pytest_openclaw.results.store import read_model
+from pytest_openclaw.run.attempt import Attempt
+from pytest_openclaw.run.identity import as_graded
+from pytest_openclaw.run.recording import (
+    ENDED_AT,
+    RecordedCall,
+    RecordedStep,
+    Recording,
+    inputs_of,
+    messages_of,
+    prompt_sections,
+    recording_file,
+    speaker_of,
+    step_of,
+    verdict_key,
+    write_recording,
+)
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.settings import plain_label
+from pytest_openclaw.run.setup import PlannedTrial, TrialSpec
+from pytest_openclaw.run.volatile import (
+    Period,
+    Value,
+    fill,
+    has_moved,
+    hollow,
+    mask,
+    rename,
+    with_dates,
+    zones_named,
+)
+
+# Playing a recording as the model, for only as long as the agent's world is as recorded.
+
+_CONTEXT_CHARACTERS = 100
+_UUID_LENGTH = 36
+
+
+class Diverged(OpenClawError):
+    """The agent's tools no longer do what was recorded. This is the test's failure."""
+
+    def __init__(self, subject: str, expected: str, found: str) -> None:
+        super().__init__(f"{subject} differs from the recording:\n- {expected}\n+ {found}")
+        finding = Finding(holds=False, expected=expected, found=found)
+        check = CheckResult(name=f"{subject} differs from the recording", findings=[finding])
+        self.grade = Grade(score=0, passed=False, checks=[check])
+
+
+class RecordedModel:
+    def __init__(
+        self,
+        recording: Recording,
+        scene: AttemptContext,
+        seed: Tree,
+        masks: Sequence[str],
+        scrub: Callable[[str], str],
+        stale: Callable[[str], TrialError],
+    ) -> None:
+        self._recording, self._scene, self._masks = recording, scene, masks
+        self._scrub, self._stale = scrub, stale
+        self._steps: dict[str, deque[RecordedStep]] = defaultdict(deque)
+        for step in recording.steps:
+            self._steps[step.speaker].append(step)
+        self._unchecked: list[tuple[int, RecordedCall, ToolCall]] = []
+        self._calls_made = 0
+        self._new_ids: dict[str, str] = {}
+        self._new_dates: dict[str, str] = {}
+        self._seed, self._started = seed, datetime.now(UTC)
+
+    async def answer(
+        self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
+    ) -> Completion:
+        self._compare_so_far()
+        steps = self._steps[speaker_of(request, self._scene.places)]
+        if not steps and self._recording.stopped not in (None, "context"):
+            assert self._recording.stopped
+            raise LimitReached(self._recording.stopped)
+        if not steps:
+            raise Diverged("The conversation", "its end", "OpenClaw calls the model again")
+        if (step := steps.popleft()).rejected:
+            raise ProviderFault(step.rejected, "as recorded")
+        completion = Completion()
+        usage = dict(zip(("prompt_tokens", "completion_tokens"), step.tokens, strict=True))
+        completion.add({"choices": [self._choice(step)], "usage": usage})
+        on_try(CallResult(completion, Usage(calls=1), 0, None))
+        made = self._scene.trajectory.calls[-1].tool_calls
+        for recorded, call in zip(step.tool_calls, made, strict=True):
+            self._calls_made += 1
+            self._unchecked.append((self._calls_made, recorded, call))
+        return completion
+
+    def finish(self) -> None:
+        """Raise unless all of the recording was played, and all its results were seen again."""
+        self._compare_so_far()
+        if len(self._scene.trajectory.turns) < len(self._recording.messages):
+            raise self._stale("the prompt")
+        if left := sum(map(len, self._steps.values())):
+            raise Diverged("The conversation", f"{counted(left, 'more model call')}", "its end")
+        for number, recorded, call in self._unchecked:
+            if recorded.result is not None:
+                raise Diverged(_name(number, call), "a result", "none")
+
+    def verdict(self, key: str, values: list[Value]) -> Verdict | None:
+        """The recorded one, if it holds for judged files with these dates and ids in them."""
+        if (verdict := self._recording.verdicts.get(key)) is None:
+            return None
+        dates = {value.text for value in values if value.kind == "date"}
+        if (recorded := self._recording.judged_values.get(key)) is not None:
+            if self._first_change(recorded, values):
+                return None
+        elif not all(d in self._given or d in self._played or self._has_moved(d, d) for d in dates):
+            return None  # The recording does not say which dates its judge saw.
+
+        def renewed(date: str) -> str:
+            is_kept = date in dates or date in self._played
+            return self._new_dates.get(date) or (date if is_kept else "<date>")
+
+        def quoted_anew(text: str) -> str:
+            return with_dates(rename(text, self._new_ids), renewed)
+
+        said = [one.model_dump(include={"quote", "reason"}) for one in verdict.criteria]
+        criteria = [
+            one.model_copy(update=map_strings(words, quoted_anew))
+            for one, words in zip(verdict.criteria, said, strict=True)
+        ]
+        return verdict.model_copy(update={"criteria": criteria})
+
+    def _choice(self, step: RecordedStep) -> dict[str, Any]:
+        def here(text: str) -> str:
+            return fill(rename(text, self._new_ids), self._scene.places)
+
+        calls = [
+            {
+                "id": f"call{number}",
+                "type": "function",
+                "function": {"name": call.name, "arguments": here(call.arguments)},
+            }
+            for number, call in enumerate(step.tool_calls, start=self._calls_made + 1)
+        ]
+        message = {"role": "assistant", "content": here(step.text), "tool_calls": calls or None}
+        reason = step.finish_reason or ("tool_calls" if calls else "stop")
+        return {"index": 0, "message": message, "finish_reason": reason}
+
+    def _compare_so_far(self) -> None:
+        places = self._scene.places
+        sent = messages_of(self._scene, self._scrub)
+        then = [(one.text, one.new_conversation) for one in self._recording.messages[: len(sent)]]
+        if [(one.text, one.new_conversation) for one in sent] != then:
+            raise self._stale("the prompt")
+        unchecked, self._unchecked = self._unchecked, []
+        for number, recorded, call in unchecked:
+            if call.result is None:
+                self._unchecked.append((number, recorded, call))
+            elif recorded.result is not None:
+                now = self._scrub(hollow(call.result, places))
+                self._compare(_name(number, call), call.name, "\n".join(recorded.result), now)
+
+    def _compare(self, name: str, tool: str, recorded: str, now: str) -> None:
+        before, old_values = mask(recorded, self._masks, tool)
+        after, values = mask(now, self._masks, tool)
+        pairs = zip_longest(before.split("\n"), after.split("\n"))
+        for line, (old, new) in enumerate(pairs, start=1):
+            if old != new:
+                start = len(list(takewhile(bool, map(eq, old or "", new or ""))))
+                raise Diverged(f"{name}, line {line},", _excerpt(old, start), _excerpt(new, start))
+        if change := self._first_change([value.text for value in old_values], values):
+            raise Diverged(name, *change)
+
+    def _first_change(self, recorded: list[str], values: list[Value]) -> tuple[str, str] | None:
+        """The first value that differs by more than time and chance explain, as it was and is."""
+        if len(recorded) != len(values):
+            return f"{len(recorded)} dates and ids", str(len(values))
+        for old, (new, kind) in zip(recorded, values, strict=True):
+            if old == new or kind == "measured":
+                continue
+            if kind == "fixed" or (kind == "id" and self._is_another_uuid(old, new)):
+                return old, new
+            if kind != "date":
+                # Later calls may name what this result named, such as a tab or a process.
+                self._new_ids |= {old: new} if old else {}
+            elif self._has_moved(old, new):
+                self._new_dates[old] = new
+            elif self._recording.recorded:
+                return old, new
+            else:
+                raise self._stale(f"a date, from {old} to {new}, and does not say when")
+        return None
+
+    def _is_another_uuid(self, old: str, new: str) -> bool:
+        """One that the agent was given, or that had another counterpart before, is not random."""
+        is_uuid = len(new) == _UUID_LENGTH
+        return is_uuid and (new in self._given or self._new_ids.get(old, new) != new)
+
+    def _has_moved(self, old: str, new: str) -> bool:
+        now = Period(self._started, datetime.now(UTC))
+        return has_moved(old, new, self._recording.recorded, now, self._zones)
+
+    @cached_property
+    def _given(self) -> str:
+        return "\n".join(entry.text or "" for entry in self._seed.values())
+
+    @cached_property
+    def _played(self) -> str:
+        return self._recording.model_dump_json(include={"messages", "steps"})
+
+    @cached_property
+    def _zones(self) -> list[tzinfo]:
+        """OpenClaw's prompt names the user's, and a script may name another."""
+        return zones_named(f"{self._scene.trajectory.system_prompt}\n{self._given}\n{self._played}")
+
+
+def _name(number: int, call: ToolCall) -> str:
+    return f"The result of tool call {number} ({one_line(call.name, 60)})"
+
+
+def _excerpt(line: str | None, around: int) -> str:
+    if line is None:
+        return "(no such line)"
+    start, end = max(around - _CONTEXT_CHARACTERS, 0), around + _CONTEXT_CHARACTERS
+    return printable(f"{'...' if start else ''}{line[start:end]}{'...' if end < len(line) else ''}")
+
+
+# One trial's recording: the one being made, or the one being played.
+
+
+class Recorder:
+    def __init__(
+        self,
+        run: Run,
+        planned: PlannedTrial,
+        setup: TrialSpec,
+        folder: Path,
+        secrets: Callable[[], Secrets],
+    ) -> None:
+        self._secrets = secrets
+        self._run, self._setup = run, setup
+        self._file = recording_file(folder, planned.slot)
+        self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
+
+    def keep_verdict(self, rubric: Rubric, evidence: Evidence, verdict: Verdict) -> None:
+        self._judged.append((rubric, evidence, verdict))
+
+    def save(self, attempt: Attempt, grade: Grade, prints: Fingerprints) -> None:
+        setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
+        agent, secrets = Path(setup.contestant.agent), self._secrets()
+        judged = [
+            (*verdict_key(setup.case, rubric, evidence, places, version=2), verdict)
+            for rubric, evidence, verdict in self._judged
+        ]
+        recording = Recording(
+            format_version=1,
+            label=plain_label(setup.contestant.label, setup.contestant.arm),
+            model=setup.contestant.model,
+            agent=os.path.relpath(agent, self._run.options.root)
+            if agent.is_absolute()
+            else str(agent),
+            context_window=setup.traits.context_window,
+            max_tokens=setup.traits.max_tokens,
+            images=setup.traits.images,
+            openclaw_version=attempt.version,
+            edition=setup.case.edition if setup.case.variant else None,
+            environment=setup.describe_environment(attempt.version),
+            fingerprints=as_graded(prints, setup.case, None),
+            inputs=inputs_of(attempt.brief.seed, setup.fragment, setup.case),
+            prompt_sections=prompt_sections(trajectory.system_prompt, places),
+            messages=messages_of(attempt.scene, secrets.scrub),
+            steps=[
+                step_of(exchange, places, secrets.scrub) for exchange in attempt.traffic.exchanges
+            ],
+            stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
+            recorded=Period(attempt.started_at, datetime.now(UTC)),
+            ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
+            score=grade.score if setup.case.treatment else None,
+            verdicts={key: verdict for key, _, verdict in judged},
+            verdict_key_version=2,
+            judged_values={key: [one.text for one in values] for key, values, _ in judged},
+        )
+        try:
+            write_recording(self._file, secrets.scrub_model(recording))
+        except OSError as error:
+            self._run.ledger.stop(f"Cannot write the recording {self._file}: {error.strerror}.")
+
+
+class Replay:
+    def __init__(
+        self, planned: PlannedTrial, setup: TrialSpec, folder: Path, secrets: Callable[[], Secrets]
+    ) -> None:
+        self._secrets = secrets
+        self._planned, self._folder = planned, folder
+        self._file = recording_file(folder, planned.slot)
+        if not (recording := read_model(self._file, Recording)):
+            is_there = self._file.exists()
+            state = "is damaged, or from a later version" if is_there else "does not exist"
+            raise self._record_again(f"The recording {shown(self._file)} {state}.")
+        if setup.case.variant and (edition := recording.edition) != setup.case.edition:
+            problem = f"{shown(self._file)} was recorded on {describe_edition(edition)}."
+            raise TrialError(f"{problem} {how_to_choose(edition)}")
+        self._recording = recording
+        # The context size decides where OpenClaw cuts long results and when it summarises.
+        traits = replace(
+            setup.traits, **recording.model_dump(include={"context_window", "max_tokens", "images"})
+        )
+        self.setup = replace(setup, traits=traits)
+        self._playing: tuple[RecordedModel, AttemptContext] | None = None
+        self._seed: Tree = {}
+        self._reworded: list[str] = []
+        self._changes: list[str] = []
+
+    def check_inputs(self, seed: Tree) -> None:
+        """An A/B verdict credits an arm's words with the moves, so those must be as recorded."""
+        case, self._seed = self.setup.case, seed
+        self._reworded = _changed(
+            self._recording.inputs, inputs_of(seed, self.setup.fragment, case)
+        )
+        under_test = case.treatment.furnish({}) if case.treatment else {}
+        if changed := [name for name in self._reworded if name in under_test]:
+            raise self._stale(one_line(", ".join(changed)))
+
+    def source(self, scene: AttemptContext) -> RecordedModel:
+        def scrub(text: str) -> str:
+            return self._secrets().scrub(text)
+
+        masks = self.setup.case.masks
+        self._playing = (
+            RecordedModel(self._recording, scene, self._seed, masks, scrub, self._stale),
+            scene,
+        )
+        return self._playing[0]
+
+    def finish(self) -> None:
+        assert self._playing
+        self._playing[0].finish()
+
+    def at_the_recorded_time(self, evidence: Evidence) -> Evidence:
+        if (moment := self._recording.ended_at) is None:
+            return evidence
+        return replace(evidence, probes={**evidence.probes, ENDED_AT: moment})
+
+    def held_to_its_score(self, grade: Grade) -> Grade:
+        """An A/B verdict excuses a trial that fails, unless the replay is what failed."""
+        if grade.score >= (then := self._recording.score or 0):
+            return grade
+        fall = Diverged("The score", f"{then:.2f}", f"{grade.score:.2f}").grade.checks
+        return grade.model_copy(update={"passed": False, "checks": [*grade.checks, *fall]})
+
+    def verdict(self, rubric: Rubric, evidence: Evidence) -> Verdict:
+        assert self._playing
+        player, scene = self._playing
+        version = self._recording.verdict_key_version
+        key, values = verdict_key(self.setup.case, rubric, evidence, scene.places, version)
+        verdict = player.verdict(key, values)
+        if verdict is None:
+            raise self._record_again(
+                "The criteria, or what the agent left in files and services, are not what the "
+                "recorded judge saw, so its verdict does not hold."
+            )
+        return verdict
+
+    def changes(self, record: Record) -> list[str]:
+        """Words for each part of the trial's identity that is not as recorded."""
+        recording, where, prints = self._recording, record.environment, record.fingerprints
+        assert where
+        assert prints
+        now = identity_from(where, as_graded(prints, self.setup.case, None))
+        if recording.environment:
+            then = identity_from(recording.environment, recording.fingerprints)
+        else:
+            then = now._replace(version=recording.openclaw_version)
+        # A replay spends nothing, and shares its sandbox whatever the recorded trial did.
+        found = differences(now, then._replace(dollars=now.dollars, isolation=now.isolation))
+        if (reworded := self._reworded_so_far()) and not (found and recording.environment):
+            found.append(f"a change to {reworded}")
+        graded_by = recording.fingerprints and recording.fingerprints.release
+        if recording.verdicts and graded_by != prints.release:
+            found.append("a verdict from another release of pytest-openclaw")
+        self._changes = found
+        return found
+
+    def warnings(self) -> Iterator[str]:
+        if self._changes:
+            yield f"The set-up is not as recorded: {'; '.join(self._changes)}."
+        if reworded := self._reworded_so_far():
+            yield (
+                f"The model's moves were recorded before a change to {reworded}, so the replay "
+                "cannot show what it would do now. Record it again to test that."
+            )
+        elif self._playing and (scene := self._playing[1]).trajectory.system_prompt:
+            now = prompt_sections(scene.trajectory.system_prompt, scene.places)
+            if drifted := one_line(", ".join(_changed(self._recording.prompt_sections, now)), 200):
+                yield (
+                    "OpenClaw's own prompt is not as recorded on "
+                    f"{self._recording.openclaw_version} (in {drifted}), so a live model might act "
+                    "otherwise."
+                )
+
+    def _reworded_so_far(self) -> str:
+        """What has changed of the words that the model is given, where no tool result shows it."""
+        sent = messages_of(self._playing[1], str) if self._playing else []
+        pairs = zip(self._recording.messages, sent, strict=False)
+        later = [name for then, now in pairs for name in _changed(then.inputs, now.inputs)]
+        return one_line(first_few(list(dict.fromkeys([*self._reworded, *later]))))
+
+    def _stale(self, what: str) -> TrialError:
+        return self._record_again(f"{shown(self._file)} was recorded before a change to {what}.")
+
+    def _record_again(self, problem: str) -> TrialError:
+        planned = self._planned
+        words = ["pytest", shown(planned.case.path), "--model", planned.contestant.label]
+        words += [f"--trials={planned.number}"] if planned.number > 1 else []
+        words += [f"--agent={planned.contestant.agent}"] * (planned.contestant.agent != "basic")
+        if planned.case.treatment:
+            return TrialError(
+                f"{problem} To record the arms anew, run this command with --model, the model's "
+                f"key, and --openclaw-record={shown(self._folder)} in place of --openclaw-replay."
+            )
+        command = shlex.join([*words, f"--openclaw-record={shown(self._folder)}"])
+        return TrialError(f"{problem} To record it, with the model's key and options: {command}")
+
+
+def _changed(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in {*then, *now} if then.get(name) != now.get(name))

@@ -1,1 +1,0 @@
-"""Talking to OpenClaw: its config, its gateway and one attempt's turns."""

@@ -1,0 +1,180 @@
+"""The packages and Dockerfiles that a case, an agent or a skill wants in its image."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from packaging.requirements import InvalidRequirement, Requirement
+from pydantic import AfterValidator, ValidationError
+
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import located
+from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, explain, faults
+from pytest_openclaw.core.text import parse_json5, quoted
+from pytest_openclaw.core.workspace import Tree, parents
+from pytest_openclaw.sandbox.backend import Backend
+from pytest_openclaw.sandbox.dockerfile import Dockerfile
+from pytest_openclaw.sandbox.sandbox import Sandbox
+
+# What a case, an agent or a skill wants installed in its image.
+
+# To apt, a closing - means "remove", and a slash or a .deb means a file.
+_APT = re.compile(
+    r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](?<!\.deb)(:[a-z0-9]+)?(=\d[\w.+~:-]*(?<!-))?", re.A
+)
+_ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".txt")
+
+
+def _apt_package(text: str) -> str:
+    if not _APT.fullmatch(text):
+        raise ValueError(
+            f"{quoted(text)} is not one Debian package, such as jq or jq=1.6-2.1. "
+            "Write several as [jq, sqlite3]."
+        )
+    return text
+
+
+def _pip_package(text: str) -> str:
+    try:
+        wanted = Requirement(text)
+    except InvalidRequirement:
+        raise ValueError(
+            f"{quoted(text)} is not one Python package, such as pandas or pandas==2.2.3. "
+            'Write several as [openpyxl, "pandas>=2,<3"].'
+        ) from None
+    if wanted.url or wanted.name.lower().endswith(_ARCHIVES):
+        raise ValueError(f"{quoted(text)} is a file or an address. A Dockerfile can install those.")
+    return str(wanted)
+
+
+class Packages(Schema):
+    apt: OneOrMore[Annotated[Text, AfterValidator(_apt_package)]] = ()
+    pip: OneOrMore[Annotated[Text, AfterValidator(_pip_package)]] = ()
+    dockerfile: InnerPath | None = None
+    """From the folder of the file that names it."""
+
+
+# The packages that a skill declares in the front matter of its SKILL.md.
+
+_OUR_KEY = "pytest-openclaw"
+_ROOTS = ("skills/", ".agents/skills/")
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
+
+
+class _SkillPackages(Schema):
+    packages: Packages
+
+
+def skill_files(workspace: Tree) -> list[str]:
+    """As for OpenClaw, nothing inside a skill is another skill."""
+    found = {
+        name
+        for name, entry in workspace.items()
+        if name.startswith(_ROOTS) and name.endswith("/SKILL.md") and entry.kind == "file"
+    }
+    return sorted(
+        name
+        for name in found
+        if not any(f"{folder}/SKILL.md" in found for folder in parents(name)[:-1])
+    )
+
+
+def front_matter(text: str, key: str) -> Any:
+    """One key's value, or None. It is read alone, since OpenClaw forgives bad YAML around it."""
+    front = _FRONT_MATTER.match(text.replace("\r", "\n"))
+    block = front and re.search(rf"^{key}[ \t]*:(.*\n(?:(?:[^\w\n].*)?\n)*)", front[1], re.M)
+    if not block:
+        return None
+    # A TypeError when no space follows the colon, which makes the line one text.
+    with suppress(ValueError, RecursionError, TypeError, KeyError):
+        return parse_json5(block[1]) if block[1].lstrip().startswith("{") else _yaml(block[0])[key]
+    with suppress(ValueError, TypeError, KeyError):
+        return _yaml(block[0])[key]
+    return None
+
+
+def _yaml(text: str) -> Any:
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError from error
+
+
+def skill_packages(text: str, path: Path) -> Packages | None:
+    front = _FRONT_MATTER.match(text.replace("\r", "\n"))
+    ours = front and re.search(rf"""(^|[{{,])[ \t]*["']?{_OUR_KEY}["']?[ \t]*:""", front[0], re.M)
+    if not ours:
+        return None
+    line = ours.string.count("\n", 0, ours.end()) + 1
+    metadata = front_matter(text, "metadata")
+    if not isinstance(metadata, dict) or not isinstance(metadata.get(_OUR_KEY), dict):
+        problem = f"{_OUR_KEY} should be a block directly under metadata, in valid YAML or JSON5."
+        raise InputError(located(path, line, problem))
+    try:
+        return _SkillPackages.model_validate(metadata[_OUR_KEY]).packages
+    except ValidationError as error:
+        problems = (located(path, line, explain(details)) for details in faults(error))
+        raise InputError("\n".join(problems)) from None
+
+
+@dataclass(frozen=True)
+class ImageAdditions:
+    apt: tuple[str, ...] = ()
+    pip: tuple[str, ...] = ()
+    dockerfiles: tuple[Dockerfile, ...] = ()
+    declared_in: tuple[Path, ...] = field(default=(), compare=False)
+
+    @property
+    def names(self) -> list[str]:
+        """As they are stored in a record."""
+        return [
+            *(f"apt:{name}" for name in self.apt),
+            *(f"pip:{name}" for name in self.pip),
+            *(f"dockerfile:{file.digest[:12]}" for file in self.dockerfiles),
+        ]
+
+    @property
+    def starter(self) -> Dockerfile | None:
+        """The Dockerfile that has a FROM."""
+        return next((file for file in self.dockerfiles if file.base), None)
+
+
+# The local sandbox installs nothing, so declared packages have to be on the machine already.
+
+# Without dpkg, as on macOS, a program of the package's name has to do.
+_HAS_APT_PACKAGE = """
+found=$(dpkg-query -W -f '${db:Status-Status}=${Version}' "$1" 2>/dev/null)
+[ "$found" = "installed=${2:-${found#*=}}" ] || { [ -z "$2" ] && command -v "$1"; }
+"""
+_PIP_VERSION = "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))"
+
+
+async def lacking(backend: Backend, additions: ImageAdditions) -> list[str]:
+    """Looked for from inside a sandbox, which does not see what is in the user's home."""
+    sandbox = await Sandbox.start(backend, network=False)
+    try:
+        missing = [f"{name} (apt)" for name in additions.apt if not await _has_apt(sandbox, name)]
+        for name in additions.pip:
+            # The agent runs the python3 on PATH, and checks run the one that runs pytest.
+            for python in ("python3", backend.python):
+                if not await _has_pip(sandbox, python, Requirement(name)):
+                    missing.append(f"{name} (pip, for {python})")
+                    break
+        return missing
+    finally:
+        await sandbox.close()
+
+
+async def _has_apt(sandbox: Sandbox, package: str) -> bool:
+    name, _, version = package.partition("=")
+    return not (await sandbox.run(["sh", "-c", _HAS_APT_PACKAGE, "sh", name, version])).code
+
+
+async def _has_pip(sandbox: Sandbox, python: str, wanted: Requirement) -> bool:
+    if wanted.marker and not wanted.marker.evaluate():
+        return True
+    found = await sandbox.run(["env", python, "-c", _PIP_VERSION, wanted.name])
+    return not found.code and wanted.specifier.contains(found.stdout.strip(), prereleases=True)

@@ -1,1 +1,0 @@
-"""Testing a case's checks: right answers must pass, and cheats and damaged results must fail."""

@@ -1,1 +1,0 @@
-"""Cases that compute their inputs and answers from a seed."""

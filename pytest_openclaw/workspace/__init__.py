@@ -1,1 +1,0 @@
-"""A workspace's files held in memory: from a folder, from a sandbox, in an archive."""
