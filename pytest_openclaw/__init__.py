@@ -12,6 +12,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pytest_openclaw.cases.agent import Agent as Agent
     from pytest_openclaw.cases.case import Case as Case
+    from pytest_openclaw.cases.extension import Extension as Extension
+    from pytest_openclaw.cases.extension import Message as Message
+    from pytest_openclaw.cases.extension import Step as Step
+    from pytest_openclaw.cases.extension import StepContext as StepContext
     from pytest_openclaw.client.client import OpenClawClient as OpenClawClient
     from pytest_openclaw.client.client import OpenClawCLIManager as OpenClawCLIManager
     from pytest_openclaw.client.errors import BadInput as BadInput
@@ -53,9 +57,11 @@ _HOMES = {
     "Check": "grading.checks.base",
     "ClientError": "client.errors",
     "Contestant": "run.settings",
+    "Extension": "cases.extension",
     "Finding": "core.grade",
     "Judge": "run.judging",
     "KeyRefused": "client.errors",
+    "Message": "cases.extension",
     "MessageResponse": "client.messages",
     "NoAnswer": "client.errors",
     "NotSupported": "client.errors",
@@ -66,6 +72,8 @@ _HOMES = {
     "Reply": "run.session",
     "Session": "run.session",
     "Settings": "run.settings",
+    "Step": "cases.extension",
+    "StepContext": "cases.extension",
     "Subject": "grading.checks.base",
     "TimedOut": "client.errors",
     "ToolCall": "core.trajectory",

@@ -1,7 +1,7 @@
 """The case that every file format and every hand-written test becomes."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    InstanceOf,
     SerializeAsAny,
     SkipValidation,
     ValidationInfo,
@@ -19,7 +20,7 @@ from pydantic import (
 )
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.extension import Director, Rigging, Treatment
+from pytest_openclaw.cases.extension import Extension, Message, Step
 from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.core.schema import (
     Count,
@@ -194,11 +195,11 @@ def _unless_blank(node: Any) -> Any:
     return node
 
 
-Message = Annotated[str, BeforeValidator(_unless_blank)]
+PromptText = Annotated[str, BeforeValidator(_unless_blank)]
 
 
 class Prompt(Schema):
-    prompt: Message
+    prompt: PromptText
     new_conversation: bool = False
 
 
@@ -225,9 +226,9 @@ def _read_check(node: Any, info: ValidationInfo) -> Check:
 
 class Case(CaseSettings):
     filled_by_us = frozenset(
-        {"id", "path", "seed_folder", "site", "suite", "rule", "rigging", "agent"}
+        {"id", "path", "seed_folder", "site", "suite", "rule", "extensions", "agent"}
         | {"weight", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
-        | {"template", "variant", "edition", "director", "treatment"}
+        | {"template", "variant", "edition"}
     )
 
     id: str = ""
@@ -252,14 +253,11 @@ class Case(CaseSettings):
     variant: Variant | None = None
     edition: str | None = None
     """The digest of the run's seed."""
-    treatment: Treatment | None = None
-    """Set in an arm of an experiment."""
+    extensions: tuple[InstanceOf[Extension], ...] = ()
 
     # Set by the loaders of imported suites.
     suite: Suite | None = None
     rule: ScoringRule = Field(default_factory=ScoringRule)
-    rigging: Rigging | None = None
-    director: Director | None = None
     agent: Agent | None = None
     """Used unless the user names one."""
     weight: float = 1
@@ -303,8 +301,28 @@ class Case(CaseSettings):
 
     def starting_workspace(self, agent: Agent) -> Tree:
         """The case's files over the agent's."""
-        files = {**agent.read_template(), **self.read_seed()}
-        return self.treatment.furnish(files) if self.treatment else files
+        return self.extend_workspace({**agent.read_template(), **self.read_seed()})
+
+    def extend_workspace(self, files: Tree) -> Tree:
+        for extension in self.extensions:
+            files = extension.workspace(files)
+        return files
+
+    def extend_config(self, config: Mapping[str, Any]) -> Mapping[str, Any]:
+        for extension in self.extensions:
+            config = extension.config(config)
+        return config
+
+    def steps(self) -> Sequence[Step]:
+        steps: Sequence[Step] = [Message(turn.prompt, turn.new_conversation) for turn in self.turns]
+        for extension in self.extensions:
+            steps = extension.steps(steps)
+        return steps
+
+    def with_extension(self, extension: Extension) -> Self:
+        """A copy that has this extension, in place of any other of its class."""
+        others = (one for one in self.extensions if type(one) is not type(extension))
+        return self.model_copy(update={"extensions": (*others, extension)})
 
     def read_site(self) -> Tree:
         if self.variant:

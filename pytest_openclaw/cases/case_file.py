@@ -12,8 +12,8 @@ from pytest_openclaw.cases.agent import refuse_false_variant, refuse_false_works
 from pytest_openclaw.cases.case import (
     VARIANT_FILE,
     Case,
-    Message,
     Prompt,
+    PromptText,
     Template,
     is_command,
     is_marker_name,
@@ -37,7 +37,7 @@ _STAND_INS: dict[str, Any] = {"turns": ["It varies."], "judge": "It varies."}
 
 
 class _CaseDocument(Case):
-    prompt: Message | None = None
+    prompt: PromptText | None = None
 
     @model_validator(mode="after")
     def _is_complete(self, info: ValidationInfo) -> Self:

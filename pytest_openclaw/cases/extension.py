@@ -1,122 +1,147 @@
-"""How a suite, an experiment or a plugin changes a trial."""
+"""A trial's steps, and how a suite, an experiment or a plugin changes a trial."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
+from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.schema import Schema
 from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.network.relay import ModelTraffic
+from pytest_openclaw.openclaw.driver import TurnResult
+from pytest_openclaw.openclaw.gateway import GatewayDriver
+from pytest_openclaw.openclaw.instance import Instance
+from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.scripts import RunScript
-
-if TYPE_CHECKING:
-    from pytest_openclaw.network.relay import ModelTraffic
-    from pytest_openclaw.openclaw.driver import TurnResult
-    from pytest_openclaw.openclaw.instance import Instance
-    from pytest_openclaw.sandbox.backend import Backend
-
-
-# What a trial does besides chatting: firing a hook, running a job or a script.
 
 
 @dataclass
-class Stage:
-    """One attempt, as its director sees it."""
+class StepContext:
+    """The running attempt, as a step sees it."""
 
-    instance: "Instance"
-    traffic: "ModelTraffic"
+    instance: Instance
+    traffic: ModelTraffic
+    take_turn: Callable[["Message"], Awaitable[None]]
+    """Adds a turn to the trajectory, and has the message answered within the trial's limits."""
     probes: dict[str, Any]
     """Becomes `Evidence.probes`."""
     notes: list[str] = field(default_factory=list)
-    """For the trial's record."""
+    """Added to the trial's record."""
     session: str = ""
-    """The conversation of the latest turn."""
+    """OpenClaw's key for the conversation of the latest turn."""
 
-    async def chat(self, message: str) -> "TurnResult":
+    @property
+    def gateway(self) -> GatewayDriver:
+        if not isinstance(self.instance.driver, GatewayDriver):
+            raise NotRun(
+                "hooks and jobs need a gateway, which --openclaw-driver=cli does not start"
+            )
+        return self.instance.driver
+
+    async def chat(self, message: str) -> TurnResult:
         return await self.instance.driver.take_turn(self.session, message, self._has_sub_agents)
 
     def _has_sub_agents(self) -> bool:
         return any(call.name == "sessions_spawn" for call in self.traffic.trajectory.tool_calls)
 
 
-class Director(Schema):
-    """This one only chats. In any other, a TrialError makes the trial an error."""
+class Step(ABC):
+    """One thing that happens in a trial. A new attempt runs all the steps again, in order."""
 
     needs_openclaw: ClassVar[bool] = True
-
-    async def foretell(self, backend: "Backend") -> list[str]:
-        """Lines to show before the run. An InputError stops it."""
-        return []
-
-    async def begin(self, stage: Stage) -> None:
-        """Before the first turn. What happens from here on is the trial's doing, not its seed."""
-
-    async def take_turn(self, stage: Stage, message: str) -> "TurnResult":
-        return await stage.chat(message)
-
-    async def end(self, stage: Stage) -> None:
-        """After the last turn, before the workspace is saved. Not after a fault."""
-
-
-# What a case does in the trial's own sandbox, around the agent's turns.
-
-
-class Rigging(Schema):
-    """In its scripts, `openclaw` is the trial's own. A TrialError makes the trial an error."""
-
-    def set_up(self, run: RunScript) -> None:
-        """Before the first turn. What it leaves in the workspace counts as the seed."""
-
-    def probe(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
-        """After the agent has stopped and its workspace is saved. Becomes `Evidence.probes`."""
-        return {}
-
-    def tear_down(self, run: RunScript) -> None:
-        """Last, also after a fault, if the sandbox still answers."""
-
-    def inputs(self) -> Any:
-        """All that decides what the agent finds, as JSON: digests of its scripts too."""
-        return self.model_dump(mode="json")
-
-
-# What an arm of an A/B experiment does to a trial. `experiments/` has the one subclass.
-
-
-class Treatment(Schema, ABC):
-    arm_name: str
+    """OpenClaw is not started for a trial in which no step needs it."""
 
     @abstractmethod
-    def furnish(self, workspace: Tree) -> Tree: ...
+    async def run(self, context: StepContext) -> None:
+        """A TrialError makes the trial an error."""
 
-    @abstractmethod
-    def configure(self, fragment: Mapping[str, Any]) -> Mapping[str, Any]: ...
 
-    @abstractmethod
+@dataclass(frozen=True)
+class Message(Step):
+    """A step that is a turn: a message from the user, and the agent's work until it replies."""
+
+    prompt: str
+    new_conversation: bool = False
+
+    async def run(self, context: StepContext) -> None:
+        await context.take_turn(self)
+
+    async def answer(self, context: StepContext, prompt: str) -> TurnResult:
+        """`prompt` has its placeholders filled in. A subclass may answer without the agent."""
+        return await context.chat(prompt)
+
+
+class Extension(Schema):
+    """A change to how a case's trials run. Each method's default changes nothing.
+
+    The methods are in the order in which they are called. One that raises InputError before the
+    run stops the run, and one that raises TrialError makes the trial an error.
+    """
+
+    def inputs(self) -> dict[str, Any]:
+        """All that it adds to what the agent meets, as JSON. It is part of the trial's identity."""
+        return {type(self).__name__: self.model_dump(mode="json")}
+
+    # Preparing the sandbox
+
+    def workspace(self, files: Tree) -> Tree:
+        """The files that the agent starts with."""
+        return files
+
     def source_of(self, path: str) -> Path | None:
-        """The file of this machine that a path in the workspace is a copy of."""
+        """The file of this machine that a path which it added is a copy of, for error messages."""
+        return None
 
-    @abstractmethod
+    def config(self, config: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The settings that are merged into openclaw.json."""
+        return config
+
     def check_sandbox(
         self,
         missing: Callable[[Sequence[str]], list[str]],
         variables: Collection[str],
-        fragment: Mapping[str, Any],
+        config: Mapping[str, Any],
     ) -> None:
-        """Before the run. `missing` tells which programs the sandbox lacks. Raise InputError."""
+        """Before the run. `missing` tells which of some programs the sandbox lacks."""
 
-    @abstractmethod
-    def check_prompt(self, system_prompt: str, fragment: Mapping[str, Any]) -> None:
-        """Before the first request is passed to the model. Raise Unproved."""
+    async def preview(self, backend: Backend) -> list[str]:
+        """Lines to show before the run."""
+        return []
 
-    @abstractmethod
-    def prove(self, evidence: Evidence) -> None:
-        """Before the trial is graded. Raise Unproved."""
+    def set_up(self, run: RunScript) -> None:
+        """Run scripts in the trial's sandbox before the first step. Their files join the seed."""
 
-    @abstractmethod
-    def skill_was_loaded(self, evidence: Evidence) -> bool: ...
+    # Supplying the steps
 
-    @abstractmethod
-    def blind(self, evidence: Evidence) -> Evidence:
+    def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
+        """The trial's steps. They begin as one `Message` for each of the case's turns."""
+        return steps
+
+    def check_prompt(self, system_prompt: str, config: Mapping[str, Any]) -> None:
+        """Before each request is passed to the model, and so before it is paid for."""
+
+    # Collecting evidence
+
+    def collect(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
+        """More for `Evidence.probes`, found while the sandbox is still there."""
+        return {}
+
+    def tear_down(self, run: RunScript) -> None:
+        """Last in the sandbox, also after a fault."""
+
+    def before_grading(self, evidence: Evidence, record: Record) -> None:
+        """Refuse evidence that must not be graded, or add to the record. Also in a regrade."""
+
+    def for_judge(self, evidence: Evidence) -> Evidence:
         """What the judge may see."""
+        return evidence
+
+    @property
+    def runs_scripts(self) -> bool:
+        """Whether it has a method that takes `run`, for which OpenClaw is kept running."""
+        methods = ("set_up", "collect", "tear_down")
+        return any(getattr(type(self), name) is not getattr(Extension, name) for name in methods)

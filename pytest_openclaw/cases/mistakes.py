@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.extension import Message
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import quoted, suggestion
@@ -148,7 +149,7 @@ def check_case_needs_no_gateway(case: Case, fragment: Mapping[str, Any]) -> None
             raise _needs_gateway(f"the tool {choices}")
     for turn in case.turns:
         check_message_needs_no_gateway(turn.prompt)
-    if case.director and case.director.needs_openclaw:
+    if any(type(step) is not Message and step.needs_openclaw for step in case.steps()):
         raise _needs_gateway("its hooks and jobs")
     if _has_hooks(fragment):
         raise _needs_gateway("the agent's hooks")
@@ -157,7 +158,7 @@ def check_case_needs_no_gateway(case: Case, fragment: Mapping[str, Any]) -> None
 def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> None:
     """Its turns go in by HTTP, where a command would reach the model as plain text."""
     reason = why_no_caller_tools(version, driver)
-    if case.director:
+    if any(type(step) is not Message for step in case.steps()):
         reason = "they cannot be combined with hooks, jobs or scripts under test"
     for turn in case.turns:
         if command := _CHAT_COMMAND.match(turn.prompt):

@@ -9,7 +9,6 @@ from pytest_openclaw.core.service_history import ServiceHistory
 from pytest_openclaw.core.text import map_strings, one_line
 from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.core.workspace import Gaps, Tree, parents, resolve, scrubbed
-from pytest_openclaw.grading.documents import masked_documents
 
 
 class EvidenceLost(TrialError):
@@ -65,8 +64,7 @@ class Evidence:
             scrubbed(self.workspace, secrets),
             map_strings(self.config, secrets.scrub),
             secrets.scrub(self.log),
-            map_strings(self.probes, secrets.scrub)
-            | masked_documents(self.seed, self.workspace, secrets),
+            map_strings(self.probes, secrets.scrub),
             self.services and secrets.scrub_model(self.services),
             secrets.scrub_model(self.gaps),
         )

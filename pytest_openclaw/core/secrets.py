@@ -34,7 +34,7 @@ _MAY_NAME_A_SECRET = re.compile(
 )
 _WORD = r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})"
 _PLAIN_WORDS = re.compile(rf"{_WORD}(?:(?:[ _.,-]|(?<=[a-z])(?=[A-Z][a-z])){_WORD}){{0,2}}\d?")
-_URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]+@")
+_URL_WITH_PASSWORD = re.compile(r"://[^/\s:]*:[^/\s]+@")
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -103,9 +103,9 @@ def parse_json5(text: str) -> Any:
         return parse_json(json.dumps(pyjson5.decode(text, maxdepth=MAX_JSON_DEPTH)))
     except pyjson5.Json5DecoderException as error:
         # The library gives the place only in its message, and characters by their numbers.
-        problem = re.sub(r"(?: starting)? near \d+|b'(.*?)'", r"\1", error.message)
+        problem = re.sub(r"(?: starting)? near \d+|b'(.*?)'", r"\1", error.message or "")
         problem = re.sub(r"U\+(\w+)", lambda code: repr(chr(int(code[1], 16))), problem)
-        near = re.search(r"near (\d+)", error.message)
+        near = re.search(r"near (\d+)", error.message or "")
         raise json.JSONDecodeError(problem, text, max(int(near[1]) - 1, 0) if near else 0) from None
 
 

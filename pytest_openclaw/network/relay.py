@@ -1,4 +1,4 @@
-"""The model endpoint that OpenClaw calls. It records each attempt's traffic and enforces its limits."""
+"""The model endpoint that OpenClaw calls. It records the traffic and enforces the limits."""
 
 import asyncio
 import json

@@ -8,5 +8,4 @@ pytest_plugins = [
     "pytest_openclaw.plugin.skills",
     "pytest_openclaw.plugin.fixtures",
     "pytest_openclaw.plugin.session",
-    "pytest_openclaw.plugin.pace",
 ]

@@ -74,12 +74,12 @@ def safe_id(name: str) -> str:
     return re.sub(r"""::|[][<>&"'@]|^_(?=_)""", "-", name)
 
 
-def _plain(_openclaw_played: Trial) -> None:
-    _assert_passed(_openclaw_played)
+def _plain(_openclaw_finished_trial: Trial) -> None:
+    _assert_passed(_openclaw_finished_trial)
 
 
-def _judged(_openclaw_played: Trial, openclaw_judge: object) -> None:
-    _assert_passed(_openclaw_played)
+def _judged(_openclaw_finished_trial: Trial, openclaw_judge: object) -> None:
+    _assert_passed(_openclaw_finished_trial)
 
 
 def _assert_passed(trial: Trial) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _CASE_FILES = ("case.yaml", "case.yml")
 _CASE_DATA = ("workspace", "checks", "site")
-_TRIAL_FIXTURE = "_openclaw_entry"
+_TRIAL_FIXTURE = "_openclaw_trial"
 _YAML_ENDINGS = (".yaml", ".yml", ".yaml.txt", ".yml.txt")
 _STRAYS: pytest.StashKey[list[Path]] = pytest.StashKey()
 _HOLDS_CASES: pytest.StashKey[dict[Path, bool]] = pytest.StashKey()

@@ -10,8 +10,7 @@ from pytest_openclaw.cases.case import Case
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.extensions.experiments.design import ExperimentOptions
-from pytest_openclaw.extensions.experiments.experiment import Experiment, InArm
-from pytest_openclaw.extensions.experiments.modes import DEFAULT_MODE
+from pytest_openclaw.extensions.experiments.experiment import DEFAULT_MODE, Experiment, arm_of
 from pytest_openclaw.extensions.experiments.skill import read_skill
 from pytest_openclaw.plugin.collection import check_kinds_for
 from pytest_openclaw.plugin.options import given_options
@@ -72,6 +71,6 @@ def require_evals(session: pytest.Session) -> None:
 def apply_arms(items: Sequence[pytest.Item]) -> None:
     for item in items:
         planned = item.stash.get(PLANNED, None)
-        if planned and isinstance(treatment := planned.case.treatment, InArm):
-            case = treatment.apply(planned.case, planned.number)
+        if planned and (arm := arm_of(planned.case)):
+            case = arm.apply(planned.case, planned.number)
             item.stash[PLANNED] = replace(planned, case=case)

@@ -24,6 +24,7 @@ from pytest_openclaw.reporting.site import add_to_step_summary, publish_run
 from pytest_openclaw.reporting.tables import as_html, as_lines, as_markdown, title
 from pytest_openclaw.results.board import Standings, standings_after
 from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.trial import end_trial
 
 
 class CleanupPlugin:
@@ -36,8 +37,8 @@ class CleanupPlugin:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         try:
             for item in session.items:
-                if (trial := item.stash.get(TRIAL, None)) and not trial.is_concluded:
-                    trial.conclude(NotRun("the run was interrupted"), None)
+                if (trial := item.stash.get(TRIAL, None)) and not trial.is_stored:
+                    end_trial(trial, NotRun("the run was interrupted"))
         finally:
             self._run.close()
 

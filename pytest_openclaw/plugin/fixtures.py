@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @pytest.fixture
-def _openclaw_entry(request: pytest.FixtureRequest) -> Trial:
+def _openclaw_trial(request: pytest.FixtureRequest) -> Trial:
     """A test that depends on this is parametrized by contestant and trial number."""
     return trial_of(request.node)
 
@@ -28,15 +28,15 @@ def openclaw_settings(pytestconfig: pytest.Config) -> Settings:
 
 
 @pytest.fixture
-def openclaw_contestant(_openclaw_entry: Trial) -> Contestant:
+def openclaw_contestant(_openclaw_trial: Trial) -> Contestant:
     """This trial's model and its settings. Change them with `.replace(thinking="low")`."""
-    return _openclaw_entry.planned.contestant
+    return _openclaw_trial.planned.contestant
 
 
 @pytest.fixture
-def openclaw_agent(_openclaw_entry: Trial, openclaw_contestant: Contestant) -> Agent:
+def openclaw_agent(_openclaw_trial: Trial, openclaw_contestant: Contestant) -> Agent:
     """The agent that `--agent` or the contestant names: its config, variables and folder."""
-    return _openclaw_entry.run.agent_for(_openclaw_entry.case, openclaw_contestant)
+    return _openclaw_trial.run.agent_for(_openclaw_trial.case, openclaw_contestant)
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def openclaw_config(openclaw_agent: Agent) -> dict[str, Any]:
 
 @pytest.fixture
 def openclaw_workspace(
-    _openclaw_entry: Trial, openclaw_agent: Agent, tmp_path_factory: pytest.TempPathFactory
+    _openclaw_trial: Trial, openclaw_agent: Agent, tmp_path_factory: pytest.TempPathFactory
 ) -> Path:
     """A folder with the files that the agent gets: its template, then the case's workspace/.
 
@@ -57,13 +57,13 @@ def openclaw_workspace(
     from pytest_openclaw.core.workspace import write_folder
 
     folder = tmp_path_factory.mktemp("workspace")
-    write_folder(folder, _openclaw_entry.case.starting_workspace(openclaw_agent))
+    write_folder(folder, _openclaw_trial.case.starting_workspace(openclaw_agent))
     return folder
 
 
 @pytest.fixture
 def openclaw_session(
-    _openclaw_entry: Trial,
+    _openclaw_trial: Trial,
     openclaw_contestant: Contestant,
     openclaw_agent: Agent,
     openclaw_settings: Settings,
@@ -74,24 +74,32 @@ def openclaw_session(
 
     A test that uses it runs once for each model and trial, and is ranked with a score of 0 or 1.
     """
-    return _openclaw_entry.open(
+    if _openclaw_trial.run.regrades:
+        from pytest_openclaw.run.regrade import load_stored_trial
+        from pytest_openclaw.run.session import Session
+
+        load_stored_trial(_openclaw_trial, openclaw_settings)
+        return Session(None)
+    return _openclaw_trial.open_session(
         openclaw_contestant, openclaw_agent, openclaw_settings, openclaw_config, openclaw_workspace
     )
 
 
 @pytest.fixture
 def openclaw_judge(
-    _openclaw_entry: Trial, openclaw_session: Session, openclaw_settings: Settings
+    _openclaw_trial: Trial, openclaw_session: Session, openclaw_settings: Settings
 ) -> Judge:
     """A model that scores the session so far: `assert openclaw_judge.assess("It is polite.")`."""
-    return _openclaw_entry.judge(openclaw_settings)
+    return _openclaw_trial.open_judge(openclaw_settings)
 
 
 @pytest.fixture
-def _openclaw_played(
-    request: pytest.FixtureRequest, _openclaw_entry: Trial, openclaw_session: Session
+def _openclaw_finished_trial(
+    request: pytest.FixtureRequest, _openclaw_trial: Trial, openclaw_session: Session
 ) -> Trial:
-    judge = request.getfixturevalue("openclaw_judge") if _openclaw_entry.case.judge else None
+    judge = request.getfixturevalue("openclaw_judge") if _openclaw_trial.case.judge else None
     if not request.config.option.setuponly:  # Nobody expects that option to spend money.
-        _openclaw_entry.play(openclaw_session, judge)
-    return _openclaw_entry
+        from pytest_openclaw.run.trial import run_trial
+
+        run_trial(_openclaw_trial, judge)
+    return _openclaw_trial

@@ -34,7 +34,7 @@ _LOADED: pytest.StashKey[dict[Path, tuple[str, Sequence[Case]]]] = pytest.StashK
 
 
 def _part(name: str, part: str) -> Any:
-    return import_module(f"pytest_openclaw.formats.{name}.{part}")
+    return import_module(f"pytest_openclaw.extensions.suites.{name}.{part}")
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:

@@ -18,7 +18,7 @@ from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.record import Shard
 from pytest_openclaw.core.schema import explain, faults
 from pytest_openclaw.core.text import quoted, suggestion
-from pytest_openclaw.extensions.experiments.experiment import Experiment, InArm
+from pytest_openclaw.extensions.experiments.experiment import ArmExtension, Experiment, arm_of
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
 from pytest_openclaw.plugin.formats import cases_in_profiles
@@ -42,7 +42,7 @@ class TrialParam:
     contestant: Contestant
     number: int
     id: str
-    treatment: InArm | None = None
+    arm: ArmExtension | None = None
 
 
 def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
@@ -80,8 +80,8 @@ def _is_beyond_the_recordings(item: pytest.Item) -> bool:
     if not (planned and folder and (recorded := _recorded_trials(item.config))):
         return False
     labels = [planned.contestant.label]
-    if isinstance(treatment := planned.case.treatment, InArm):
-        experiment = treatment.experiment
+    if own := arm_of(planned.case):
+        experiment = own.experiment
         labels = [experiment.contestant(arm).label for arm in experiment.design.arms]
     slots = (planned.slot.model_copy(update={"contestant": label}) for label in labels)
     return all(planned.number > recorded.get(recording_file(folder, s).parent, 1) for s in slots)
@@ -92,9 +92,9 @@ def _arms(experiment: Experiment, trials: int) -> list[TrialParam]:
     for arm in experiment.design.arms:
         who = experiment.contestant(arm)
         name = arm.name if arm.contestant else f"{plain_label(who.label, arm.name)}-{arm.name}"
-        treatment = InArm(arm_name=arm.name, experiment=experiment, arm=arm)
+        extension = ArmExtension(experiment=experiment, arm=arm)
         entries += [
-            TrialParam(who, number, f"{safe_id(name)}-trial{number}", treatment)
+            TrialParam(who, number, f"{safe_id(name)}-trial{number}", extension)
             for number in range(1, trials + 1)
         ]
     return entries
@@ -120,8 +120,8 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
     entry = item.callspec.params[fixture]
     assert isinstance(entry, TrialParam)
     case = getattr(item.function, "_openclaw_case", None) or _hand_written(item, entry)
-    if entry.treatment:
-        case = case.model_copy(update={"treatment": entry.treatment})
+    if entry.arm:
+        case = case.with_extension(entry.arm)
     is_judged = "openclaw_judge" in item.fixturenames
     if is_judged:
         item.add_marker("judge")
@@ -153,11 +153,11 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     def order(item: pytest.Item) -> tuple[int, int, int]:
         planned = item.stash[PLANNED]
         number, case = planned.number, cases[planned.case.id]
-        if not isinstance(treatment := planned.case.treatment, InArm):
+        if not (own := arm_of(planned.case)):
             return number, case, labels[planned.contestant.label]
         # Each arm takes its turn at going first, and so at meeting a provider's cold cache.
-        arms = treatment.experiment.design.arms
-        return number, case, (arms.index(treatment.arm) - (number - 1) - case) % len(arms)
+        arms = own.experiment.design.arms
+        return number, case, (arms.index(own.arm) - (number - 1) - case) % len(arms)
 
     trials.sort(key=order)
     for index, item in zip(places, trials, strict=True):
@@ -364,7 +364,7 @@ def give_variants(session: pytest.Session, items: list[pytest.Item]) -> None:
 
 def _settled_by(made: Case) -> dict[str, Any]:
     """What was decided for the case during collection stays as it is."""
-    kept = (Case.filled_by_us - {"variant", "rigging"}) | {"private"}
+    kept = (Case.filled_by_us - {"variant"}) | {"private"}
     return {name: value for name, value in made if name not in kept}
 
 

@@ -1,4 +1,4 @@
-"""Each trial's end: its record is stored, and pytest's report is made to agree with it."""
+"""Making pytest's report of a trial agree with its record, and ending a hand-written test's."""
 
 from collections.abc import Generator
 
@@ -10,7 +10,7 @@ from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import printable
 from pytest_openclaw.plugin.state import PLANNED, TRIAL, trial_of
 from pytest_openclaw.reporting.trial_view import trial_html
-from pytest_openclaw.run.trial import Trial
+from pytest_openclaw.run.trial import Trial, end_trial
 
 _SUBTEST_FAILURES: pytest.StashKey[list[str]] = pytest.StashKey()
 _IS_RUNNING: pytest.StashKey[bool] = pytest.StashKey()
@@ -42,7 +42,7 @@ def pytest_runtest_makereport(
             item.stash.setdefault(_SUBTEST_FAILURES, []).append(said)
     elif call.when == "teardown":
         if report.failed and trial.case.is_hand_written and trial.record.outcome == "passed":
-            trial.conclude(TrialError(f"A fixture failed in teardown: {said}"), None)
+            end_trial(trial, TrialError(f"A fixture failed in teardown: {said}"))
         item.ihook.pytest_openclaw_trial_finished(
             record=trial.record.model_dump(mode="json"), folder=trial.folder
         )
@@ -74,7 +74,10 @@ def _conclude(
     elif raised and call.when == "setup":
         error = NotRun(said) if report.skipped else TrialError(said)
     failure = said or "\n".join(item.stash.get(_SUBTEST_FAILURES, [])) or None
-    record = trial.conclude(error, failure if trial.case.is_hand_written and not error else None)
+    # `run_trial` has stored a case file's trial, unless something failed before or after it.
+    if not trial.is_stored or (error and trial.record.grade):
+        end_trial(trial, error, failure if trial.case.is_hand_written and not error else None)
+    record = trial.record
 
     if record.outcome == "skipped" and not report.skipped and (raised or record.attempts):
         _skip(item, report, record.reason)

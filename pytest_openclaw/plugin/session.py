@@ -1,4 +1,4 @@
-"""A run's beginning and end, and its workers. The work is in `start.py` and `finish.py`, loaded when needed."""
+"""A run's start, end and workers. The work is in `start.py` and `finish.py`, loaded late."""
 
 from __future__ import annotations
 

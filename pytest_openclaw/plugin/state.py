@@ -122,9 +122,7 @@ def trial_of(item: pytest.Item) -> Trial:
             "to be run for each model."
         )
     if TRIAL not in item.stash:
-        from pytest_openclaw.run.regrade import Regrading
         from pytest_openclaw.run.trial import Trial
 
-        run = run_of(item.config)
-        item.stash[TRIAL] = (Regrading if run.regrades else Trial)(run, item.stash[PLANNED])
+        item.stash[TRIAL] = Trial(run_of(item.config), item.stash[PLANNED])
     return item.stash[TRIAL]

@@ -10,15 +10,16 @@ import pytest
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import printable
-from pytest_openclaw.extensions.experiments.experiment import InArm
+from pytest_openclaw.extensions.experiments.experiment import arm_of
 from pytest_openclaw.extensions.validation.findings import ValidationResult, summary
-from pytest_openclaw.extensions.validation.trial import Validating, WithSkill
+from pytest_openclaw.extensions.validation.trial import validate_trial
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, TRIAL, run_of, trial_of
+from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, trial_of
 from pytest_openclaw.run.options import parse_options
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 
 SEEDS = 3
+_RESULT: pytest.StashKey[ValidationResult] = pytest.StashKey()
 # Whatever else the project's ini file says, no model or judge is called.
 _OPTIONS_KEPT = (
     *("trials", "agent", "sandbox", "version", "driver", "image", "memory", "isolation", "timeout"),
@@ -73,9 +74,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
     for item in session.items:
         planned = item.stash[PLANNED]
-        if isinstance(arm := planned.case.treatment, InArm):
+        if arm := arm_of(planned.case):
             case = arm.apply(planned.case, planned.number)
-            case = case.model_copy(update={"treatment": WithSkill(arm_name=arm.arm_name, arm=arm)})
+            case = case.with_extension(arm.model_copy(update={"is_compared": False}))
             who = Contestant(model=(model := REFERENCE if case.reference else NOOP), label=model)
             who = who.replace(agent=planned.contestant.agent)
             planned = replace(planned, case=case, contestant=who)
@@ -94,23 +95,16 @@ def _is_wanted(item: pytest.Item) -> bool:
         case.reference or (case.template and "reference" in case.template.document)
     )
     is_new = planned.number == 1 or bool(case.template)
-    if isinstance(arm := case.treatment, InArm):
+    if arm := arm_of(case):
         return is_new and arm.arm is arm.experiment.design.arms[0]
     return is_new and planned.contestant.model == (REFERENCE if has_reference else NOOP)
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    trial = item.stash[TRIAL] = Validating(run_of(item.config), item.stash[PLANNED])
-    trial.plays_cheats = item.config.getoption("play_cheats")
-
-
-@pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     trial = trial_of(pyfuncitem)
-    assert isinstance(trial, Validating)
-    found = trial.findings
-    assert found
+    plays_cheats = pyfuncitem.config.getoption("play_cheats")
+    found = pyfuncitem.stash[_RESULT] = validate_trial(trial, plays_cheats=plays_cheats)
     if found.has_reference and not found.reference_passed:
         return None  # The case's own test says why.
     if found.problems:
@@ -124,10 +118,9 @@ def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    trial = item.stash.get(TRIAL, None)
-    if report.when == "call" and isinstance(trial, Validating) and trial.findings:
+    if report.when == "call" and _RESULT in item.stash:
         # On the report, which is all that reaches xdist's controller.
-        vars(report)["openclaw_findings"] = trial.findings.model_dump_json()
+        vars(report)["openclaw_findings"] = item.stash[_RESULT].model_dump_json()
     return report
 
 

@@ -211,7 +211,7 @@ def _templates() -> "jinja2.Environment":
     import jinja2
 
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("pytest_openclaw.results"),
+        loader=jinja2.PackageLoader("pytest_openclaw.reporting"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

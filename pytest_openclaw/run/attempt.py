@@ -1,28 +1,24 @@
-"""One try at a trial: its turns, watched from outside, and the evidence that it leaves."""
+"""One attempt at a trial: its steps, watched from outside, and the evidence that it leaves."""
 
 import asyncio
 import re
 import time
 import uuid
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.cases.extension import Director, Rigging, Stage
-from pytest_openclaw.cases.tools import CaseTools, ToolTurns
+from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
+from pytest_openclaw.cases.tools import ToolTurns
 from pytest_openclaw.core.errors import OpenClawError, TransientError, TrialError, Unproved
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.text import one_line
-from pytest_openclaw.core.trajectory import Limits, Turn
+from pytest_openclaw.core.trajectory import Turn
 from pytest_openclaw.core.workspace import Gaps, Tree
-from pytest_openclaw.network.ledger import Ledger
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
-from pytest_openclaw.network.services import Services
 from pytest_openclaw.network.site import RunningServices
 from pytest_openclaw.openclaw.crash import caused_by_the_agent, is_running_a_command, ran_a_command
 from pytest_openclaw.openclaw.driver import ConfigRefused, TurnResult
@@ -30,34 +26,10 @@ from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import START_SECONDS, Instance, InstanceSpec
 from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.openclaw.reset import AGENT_COMMANDS, ResetFailed
+from pytest_openclaw.run.run import Run
+from pytest_openclaw.run.setup import TrialSpec
 from pytest_openclaw.sandbox.sandbox import CommandResult
 from pytest_openclaw.sandbox.scripts import run_script
-
-# What every attempt at a trial starts from.
-
-
-@dataclass(frozen=True)
-class AttemptSpec:
-    blueprint: InstanceSpec
-    seed: Tree
-    site: Tree
-    services: Services | None
-    rigging: Rigging | None
-    source: Callable[[AttemptContext], ModelSource]
-    limits: Limits
-    may_share: bool
-    will_browse: bool
-    may_name_tabs: bool
-    """If so, it needs a gateway that has not browsed."""
-    successor: InstanceSpec | None
-    """The next trial's, to start while this one waits for its model."""
-    key_paths: Collection[str]
-    ledger: Ledger
-    director: Director = field(default_factory=Director)
-    tools: CaseTools | None = None
-    case_folder: Path = Path()
-    """Where the code of its tools is."""
-
 
 SLEEP_SECONDS = 15
 """A gap this long between two looks at the clock means that the machine was not running."""
@@ -77,40 +49,51 @@ _OUT_OF_MEMORY = (
     "--openclaw-memory raises the limit."
 )
 
-_Step = Callable[[], Coroutine[Any, Any, TurnResult]]
+_Answer = Callable[[], Coroutine[Any, Any, TurnResult]]
 
 
 class _Paused(TransientError):
     """The machine was not running for a while."""
 
 
-@dataclass
 class Attempt:
-    brief: AttemptSpec
-    pool: InstancePool
-    previous: "Attempt | None" = None
-    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
-    start_up_seconds: float = 0
-    version: str | None = None
-    error: OpenClawError | None = None
-    gaps: Gaps = field(default_factory=Gaps)
-    memory_kills: int = 0
-    """How many of the agent's processes the kernel ended, while OpenClaw went on."""
-    failed_in_a_command: bool = False
-    evidence: Evidence | None = None
+    """One try at a trial's steps, on one instance of OpenClaw."""
 
-    def __post_init__(self) -> None:
-        self.scene = AttemptContext()
-        source = self.brief.source(self.scene)
-        self.traffic = ModelTraffic(source, self.brief.limits, self.scene.trajectory)
-        self._seed = dict(self.brief.seed)
-        self.lease = Lease(self.brief, self.pool)
-        self.stage: Stage | None = None
+    def __init__(
+        self,
+        run: Run,
+        spec: TrialSpec,
+        seed: Tree,
+        model: Callable[[AttemptContext], ModelSource],
+        successor: InstanceSpec | None,
+        previous: "Attempt | None",
+    ) -> None:
+        self.spec, self.seed = spec, seed
+        self.started_at = datetime.now(UTC)
+        self.start_up_seconds = 0.0
+        self.version: str | None = None
+        self.error: OpenClawError | None = None
+        self.evidence: Evidence | None = None
+        """Set when it has ended."""
+        self.gaps = Gaps()
+        self.memory_kills = 0
+        """How many of the agent's processes the kernel ended, while OpenClaw went on."""
+        self.failed_in_a_command = False
+        self.context = AttemptContext()
+        self.trajectory = self.context.trajectory
+        self.traffic = ModelTraffic(model(self.context), spec.limits, self.trajectory)
+        self.lease = InstanceLease(spec, seed, run.pool, successor)
+        self.step_context: StepContext | None = None
+        self._ledger, self._previous = run.ledger, previous
+        self._seed = dict(seed)
         self._probes: dict[str, Any] = {}
-        plan, turns = self.brief.services, self.scene.trajectory.turns
-        self._services = RunningServices(plan, lambda: len(turns)) if plan else None
-        toolbox = self.brief.tools
-        self._tools = ToolTurns(toolbox, self.brief.case_folder) if toolbox else None
+        case, turns = spec.case, self.trajectory.turns
+        self._site = case.read_site()
+        self._scripting = [extension for extension in case.extensions if extension.runs_scripts]
+        self._services = (
+            RunningServices(case.services, lambda: len(turns)) if case.services else None
+        )
+        self._tools = ToolTurns(case.tools, case.path.parent) if case.tools else None
 
     @property
     def tokens(self) -> tuple[str, ...]:
@@ -122,47 +105,49 @@ class Attempt:
         return self.traffic.limit_reached in ("memory", "crash")
 
     async def start(self) -> None:
-        began, brief = time.monotonic(), self.brief
+        began, spec = time.monotonic(), self.spec
         if self._tools:
-            await self._tools.world.start(brief.blueprint.backend, network=brief.blueprint.network)
-        await self._unless_stopped(asyncio.create_task(self.lease.begin()))
+            await self._tools.world.start(spec.backend, network=spec.has_network)
+        await self._unless_stopped(asyncio.create_task(self.lease.acquire()))
         instance = self.lease.running
-        instance.site.files, instance.relay.traffic = brief.site, self.traffic
+        instance.site.files, instance.relay.traffic = self._site, self.traffic
         instance.site.services = self._services
-        self.scene.places.update(instance.places)
-        self.scene.trajectory.workspace = instance.sandbox.workspace
+        self.context.places.update(instance.places)
+        self.trajectory.workspace = instance.sandbox.workspace
         self.version = instance.driver.version
-        self.stage = Stage(instance, self.traffic, self._probes)
-        await self._unless_stopped(asyncio.create_task(brief.director.begin(self.stage)))
-        if brief.rigging:
-            await asyncio.to_thread(brief.rigging.set_up, self.lease.run_script)
+        self.step_context = StepContext(instance, self.traffic, self._take_turn, self._probes)
+        for extension in self._scripting:
+            await asyncio.to_thread(extension.set_up, self.lease.run_script)
             self._seed = dict(await self.snapshot())
         self.start_up_seconds = time.monotonic() - began
 
-    async def send(self, prompt: str, *, new_conversation: bool) -> Turn:
-        turns = self.traffic.trajectory.turns
-        stopped_before = self.traffic.limit_reached
-        turns.append(
-            turn := Turn(prompt=self.scene.fill_in(prompt), new_conversation=new_conversation)
-        )
-        if stopped_before:
-            turn.stopped = stopped_before
-            return turn
+    async def run_step(self, step: Step) -> None:
+        assert self.step_context
+        if isinstance(step, Message):  # A turn is watched more closely, and kept even if stopped.
+            await step.run(self.step_context)
+        elif not self.crashed:
+            await self._unless_stopped(asyncio.create_task(step.run(self.step_context)))
+
+    async def _take_turn(self, message: Message) -> None:
+        assert self.step_context
+        prompt, is_new = self.context.fill_in(message.prompt), message.new_conversation
+        turn = Turn(prompt=prompt, new_conversation=is_new, stopped=self.traffic.limit_reached)
+        self.trajectory.turns.append(turn)
+        if turn.stopped:
+            return
         if self._tools:
             await self._tools.take(turn, self.lease.running.driver, self.traffic, self._take)
-            return turn
-        assert self.stage
-        if new_conversation or not self.stage.session:
-            self.stage.session = f"agent:main:{uuid.uuid4().hex[:12]}"
-        await self._take(turn, partial(self.brief.director.take_turn, self.stage, turn.prompt))
-        return turn
+            return
+        if is_new or not self.step_context.session:
+            self.step_context.session = f"agent:main:{uuid.uuid4().hex[:12]}"
+        await self._take(turn, partial(message.answer, self.step_context, prompt))
 
-    async def _take(self, turn: Turn, step: _Step) -> TurnResult | None:
+    async def _take(self, turn: Turn, answer: _Answer) -> TurnResult | None:
         try:
-            return await self._take_or_fail(turn, step)
+            return await self._take_or_fail(turn, answer)
         except ConfigRefused as refusal:
             # Under `cli` each turn reads the config anew, and the agent can have damaged it.
-            if not self.traffic.trajectory.tool_calls:
+            if not self.trajectory.tool_calls:
                 raise
             turn.problem = str(refusal)
             return None
@@ -170,8 +155,8 @@ class Attempt:
             if error is self.traffic.fault or isinstance(error, _Paused):
                 raise
             await asyncio.sleep(0.5)  # A dying gateway hangs up before its exit is reported.
-            sandbox, trajectory = self.lease.running.sandbox, self.traffic.trajectory
-            is_repeat = bool(self.previous and self.previous.failed_in_a_command)
+            sandbox, trajectory = self.lease.running.sandbox, self.trajectory
+            is_repeat = bool(self._previous and self._previous.failed_in_a_command)
             cause = await caused_by_the_agent(
                 error, sandbox, trajectory, self._seed, is_repeat=is_repeat
             )
@@ -185,10 +170,10 @@ class Attempt:
             sandbox.check_alive()
             raise
 
-    async def _take_or_fail(self, turn: Turn, step: _Step) -> TurnResult | None:
+    async def _take_or_fail(self, turn: Turn, answer: _Answer) -> TurnResult | None:
         requests_before = self.traffic.requests
         try:
-            outcome = await self._watch(step)
+            outcome = await self._watch(answer)
         finally:
             self.traffic.clock.stop()
         await self._check_memory()
@@ -201,7 +186,7 @@ class Attempt:
 
     async def snapshot(self) -> Tree:
         tree, self.gaps = await self.lease.running.sandbox.snapshot(
-            self.brief.key_paths, self._seed
+            self.spec.case.key_paths, self._seed
         )
         return tree
 
@@ -212,13 +197,13 @@ class Attempt:
             self._seed.pop(path, None)
         edits = {path: entry for path, entry in after.items() if before.get(path) != entry}
         self._seed |= edits
-        self.scene.edits[len(self.scene.trajectory.turns) + 1] = edits
+        self.context.edits[len(self.trajectory.turns) + 1] = edits
 
     def evidence_with(self, workspace: Tree) -> Evidence:
         config, log = {}, ""
         if instance := self.lease.instance:
             config, log = instance.config, instance.sandbox.log
-        trajectory = self.traffic.trajectory
+        trajectory = self.trajectory
         services = self._services.history() if self._services else None
         return Evidence(
             trajectory, self._seed, workspace, config, log, self._probes, services, self.gaps
@@ -226,67 +211,64 @@ class Attempt:
 
     async def finish(self) -> None:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""
-        workspace, rigging = self._seed, self.brief.rigging if self.version else None
+        workspace, scripting = self._seed, self._scripting if self.version else []
         crashed = self.crashed
         self.gaps = Gaps(is_total=True)
-        try:
-            if self.stage and not (self.error or crashed):
-                await self.brief.director.end(self.stage)
-                await self._note_mcp_tools(self.stage)
-        except OpenClawError as error:
-            self.error = error
+        if self.step_context and not (self.error or crashed):
+            await self._note_mcp_tools(self.step_context)
         if isinstance(self.error, Unproved):  # The comparison is lost, so later trials are wasted.
-            self.brief.ledger.stop(str(self.error))
+            self._ledger.stop(str(self.error))
         # Only the provider's faults are known to leave the sandbox sound.
         is_sound = self.error in (None, self.traffic.fault) and not (crashed or self.memory_kills)
         try:
             if self.lease.instance:
-                await self.lease.make_still(
-                    self.traffic, is_sound=is_sound, keep_openclaw=bool(rigging)
+                await self.lease.stop_work(
+                    self.traffic, is_sound=is_sound, keep_openclaw=bool(scripting)
                 )
                 workspace = dict(await self.snapshot())
-            if rigging:
-                await asyncio.to_thread(self._unrig, rigging, workspace)
+            for extension in scripting:
+                await asyncio.to_thread(self._collect_and_tear_down, extension, workspace)
         except OpenClawError as error:
             self.error, is_sound = self.error or (None if crashed else error), False
         finally:
             await self.traffic.close(0 if self.error else _BILL_SECONDS)
             self.evidence = self.evidence_with(workspace)
-            await self.lease.give_back(is_sound=is_sound)
+            await self.lease.release(is_sound=is_sound)
             if self._tools:
                 await self._tools.world.close()
 
-    async def _note_mcp_tools(self, stage: Stage) -> None:
+    async def _note_mcp_tools(self, context: StepContext) -> None:
         """Tool search keeps their names out of the model's requests."""
-        driver, tools = stage.instance.driver, self.scene.trajectory.tools
+        driver, tools = context.instance.driver, self.trajectory.tools
         if (
-            "mcp" in stage.instance.config
+            "mcp" in context.instance.config
             and "tool_call" in tools
             and isinstance(driver, GatewayDriver)
         ):
             with suppress(TransientError):  # An agent that reached a limit may be stopped.
-                tools |= dict.fromkeys(await driver.mcp_tools(stage.session)) | tools
+                tools |= dict.fromkeys(await driver.mcp_tools(context.session)) | tools
 
-    def _unrig(self, rigging: Rigging, workspace: Tree) -> None:
+    def _collect_and_tear_down(self, extension: Extension, workspace: Tree) -> None:
+        run = self.lease.run_script
         try:
             if not self.error:
-                self._probes |= rigging.probe(self.lease.run_script, self.evidence_with(workspace))
+                self._probes |= extension.collect(run, self.evidence_with(workspace))
         finally:
-            rigging.tear_down(self.lease.run_script)
+            extension.tear_down(run)
 
     async def _unless_stopped(self, work: asyncio.Task[None]) -> None:
         try:
             while not (await asyncio.wait([work], timeout=_TICK_SECONDS))[0]:
-                self.brief.ledger.check_running()
+                self._ledger.check_running()
             work.result()
         finally:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
 
-    async def _watch(self, step: _Step) -> TurnResult | None:
+    async def _watch(self, answer: _Answer) -> TurnResult | None:
         """The turn's outcome, or None when the agent reached a limit first."""
         traffic, instance = self.traffic, self.lease.running
-        turn = asyncio.create_task(step())
+        turn = asyncio.create_task(answer())
         sent = time.monotonic()
         try:
             while True:
@@ -300,7 +282,7 @@ class Attempt:
                 if traffic.fault:
                     raise traffic.fault
                 instance.sandbox.check_alive()
-                self.brief.ledger.check_running()
+                self._ledger.check_running()
                 if traffic.limit_reached:
                     return None
                 if traffic.requests:
@@ -331,24 +313,25 @@ class Attempt:
         """The agent is told when its command is killed for using too much, and goes on."""
         sandbox = self.lease.running.sandbox
         if (kills := await sandbox.memory_kills()) > self.memory_kills:
-            if not (
-                ran_a_command(self.traffic.trajectory) and await sandbox.reached_memory_limit()
-            ):
+            if not (ran_a_command(self.trajectory) and await sandbox.reached_memory_limit()):
                 raise TransientError(_OUT_OF_MEMORY)
             self.memory_kills = kills
 
 
-# An attempt's hold on an instance: getting one, and making it still before it is given back.
-
 _STOP_SECONDS = 10
 
 
-class Lease:
-    def __init__(self, brief: AttemptSpec, pool: InstancePool) -> None:
+class InstanceLease:
+    """An attempt's use of an instance, from taking it out of the pool to putting it back."""
+
+    def __init__(
+        self, spec: TrialSpec, seed: Tree, pool: InstancePool, successor: InstanceSpec | None
+    ) -> None:
         self.instance: Instance | None = None
         """Set before it has started, so that a failed start leaves its log."""
         self.ran_beside_a_start = False
-        self._brief, self._pool = brief, pool
+        self._spec, self._seed, self._pool, self._successor = spec, seed, pool, successor
+        self._may_share = spec.isolation == "reuse"
         self._starting_ahead: asyncio.Task[bool] | None = None
         self._is_reusable = False
 
@@ -357,34 +340,34 @@ class Lease:
         assert self.instance
         return self.instance
 
-    async def begin(self) -> None:
+    async def acquire(self) -> None:
         """Return once the instance takes turns, in the trial's own workspace."""
-        brief, pool, blueprint = self._brief, self._pool, self._brief.blueprint
+        pool, wanted = self._pool, self._spec.instance_spec(self._seed)
         self.instance = await pool.take(
-            blueprint, used=brief.may_share, browsed=not brief.may_name_tabs
+            wanted, used=self._may_share, browsed=not self._spec.may_name_tabs
         )
-        if not self.instance and brief.may_share and pool.may_start_ahead(blueprint):
-            self.instance = await pool.create(blueprint)
+        if not self.instance and self._may_share and pool.may_start_ahead(wanted):
+            self.instance = await pool.create(wanted)
             try:
                 await pool.warm_up(self.instance)
             except ResetFailed:
                 await pool.end(self.instance)
                 self.instance = None
         if self.instance:
-            await self.instance.add_the_rest(brief.seed)
+            await self.instance.add_the_rest(self._seed)
         else:
-            self.instance = await pool.create(blueprint)
-            await self.instance.start(brief.seed)
-        if brief.will_browse and isinstance(self.instance.driver, GatewayDriver):
+            self.instance = await pool.create(wanted)
+            await self.instance.start(self._seed)
+        if self._spec.will_browse and isinstance(self.instance.driver, GatewayDriver):
             await self.instance.driver.start_browser()
 
     def start_successor(self) -> None:
-        if self._brief.successor and not self._starting_ahead:
-            ahead = self._pool.start_ahead(self._brief.successor, beside=self.running)
+        if self._successor and not self._starting_ahead:
+            ahead = self._pool.start_ahead(self._successor, beside=self.running)
             self._starting_ahead = asyncio.create_task(ahead)
 
     def run_script(self, script: str, case_files: Tree, seconds: float) -> CommandResult:
-        """For a case's rigging, which runs in a thread of its own."""
+        """For an extension's methods, which run in a thread of their own."""
         instance = self.running
         return wait_for(run_script(instance.sandbox, instance.env, script, case_files, seconds))
 
@@ -396,7 +379,7 @@ class Lease:
                 return True
         return False
 
-    async def make_still(
+    async def stop_work(
         self, traffic: ModelTraffic, *, is_sound: bool, keep_openclaw: bool
     ) -> None:
         """End all that could still change the workspace."""
@@ -411,18 +394,18 @@ class Lease:
             await self.stop_agent()
         await self.running.sandbox.kill_processes(AGENT_COMMANDS if keep_openclaw else None)
 
-    async def give_back(self, *, is_sound: bool) -> None:
+    async def release(self, *, is_sound: bool) -> None:
         if self.instance and is_sound and self._is_reusable:
             self._pool.keep_warm(self.instance)
         elif self.instance:
             await self._pool.end(self.instance)
 
     async def _stop_for_reuse(self, traffic: ModelTraffic) -> bool:
-        if not (self._brief.may_share and (cleaner := self.running.cleaner)):
+        if not (self._may_share and (cleaner := self.running.cleaner)):
             return False
         try:
             # OpenClaw summarises after the turn, unseen. Those calls would land in the next trial.
-            if traffic.came_near(self._brief.blueprint.model.context_window):
+            if traffic.came_near(self._spec.traits.context_window):
                 raise ResetFailed("its conversation filled half the context")
             if not await self.stop_agent():
                 raise ResetFailed("its agent did not stop")

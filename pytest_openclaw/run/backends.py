@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
-from pytest_openclaw.cases.extension import Director
+from pytest_openclaw.cases.extension import Extension
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import digest
+from pytest_openclaw.core.workspace import tree_digest
 from pytest_openclaw.run.identity import additions_for
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
 from pytest_openclaw.sandbox.backend import Backend, BuiltImage, Progress
@@ -103,11 +105,17 @@ class Backends:
         key = "programs", backend, *programs
         return self._once(key, lambda: wait_for(find_missing(backend, programs)))
 
-    def foretell(self, backend: Backend, director: Director) -> list[str]:
-        if not self.is_built(backend):
-            return []
-        key = "foretold", backend, repr(director)
-        return self._once(key, lambda: wait_for(director.foretell(backend)))
+    def preview(self, backend: Backend, case: Case) -> list[str]:
+        """What the case's extensions have to say before the run."""
+
+        def lines_of(extension: Extension) -> list[str]:
+            key = "preview", backend, type(extension), digest(extension.inputs())
+            return self._once(key, lambda: wait_for(extension.preview(backend)))
+
+        previewing = (one for one in case.extensions if type(one).preview is not Extension.preview)
+        return (
+            [line for one in previewing for line in lines_of(one)] if self.is_built(backend) else []
+        )
 
     def _once(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
         if key not in self._known:
@@ -123,8 +131,8 @@ class Backends:
 
     def _additions(self, case: Case, agent: Agent) -> ImageAdditions:
         key = "additions", case.id, case.path, case.packages, agent.folder, agent.packages
-        arm = case.treatment and case.treatment.arm_name
-        return self._once((*key, arm), lambda: additions_for(case, agent))
+        added = case.extensions and tree_digest(case.extend_workspace({}))
+        return self._once((*key, added), lambda: additions_for(case, agent))
 
     def _engine_for(
         self, settings: Settings, *, may_fall_back: bool

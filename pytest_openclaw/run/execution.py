@@ -1,103 +1,254 @@
-"""The agent's part of a trial: its attempts, and what the record says of them."""
+"""Executing a trial: its steps are run on an agent, in as many attempts as faults call for."""
 
+import math
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.core.errors import OpenClawError, Unproved
+from pytest_openclaw.cases.extension import Message, Step
+from pytest_openclaw.core.errors import (
+    InputError,
+    OpenClawError,
+    TransientError,
+    TrialError,
+    Unproved,
+)
 from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.record import AttemptInfo, Fingerprints, Record, ServedBy
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import first_few, one_line
 from pytest_openclaw.core.usage import Usage
-from pytest_openclaw.core.workspace import Tree, read_folder
+from pytest_openclaw.core.workspace import Tree, read_folder, write_folder
+from pytest_openclaw.grading.documents import masked_documents
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.network.ledger import Account
-from pytest_openclaw.network.provider import CallResult
+from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
 from pytest_openclaw.network.relay import AttemptContext, ModelSource
-from pytest_openclaw.openclaw.instance import InstanceSpec
-from pytest_openclaw.run.attempt import Attempt, AttemptSpec
-from pytest_openclaw.run.history import stored_trials
+from pytest_openclaw.network.script import ScriptedModel
+from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
+from pytest_openclaw.run.attempt import Attempt
+from pytest_openclaw.run.history import StoredTrial, stored_trials
 from pytest_openclaw.run.identity import fingerprints_of
 from pytest_openclaw.run.replay import Recorder, Replay
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.session import Attempts
+from pytest_openclaw.run.settings import REFERENCE, stall_seconds
 from pytest_openclaw.run.setup import PlannedTrial, TrialSpec
+from pytest_openclaw.sandbox.scripts import CodeRunner
 
 
-class Performance:
-    def __init__(self, run: Run, planned: PlannedTrial, setup: TrialSpec, workspace: Path) -> None:
-        self._run, self._planned, self._workspace = run, planned, workspace
-        self.tape: Recorder | Replay | None = None
+@dataclass
+class Execution:
+    """What a trial's attempts left. It is all that grading needs, whether new or stored."""
+
+    attempts: list[Evidence]
+    error: OpenClawError | None
+    """The fault that ended the last attempt."""
+    code: CodeRunner
+    """Runs checks' code in a sandbox like the agent's."""
+    stored: StoredTrial | None = None
+    """Where it was read from, in a resume or a regrade."""
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.attempts[-1]
+
+    @property
+    def given_up(self) -> list[Evidence]:
+        """Of the attempts that met a fault."""
+        return self.attempts if self.error else self.attempts[:-1]
+
+
+class TrialRunner:
+    """Runs one trial's steps. After a transient fault, it takes them again from the seed."""
+
+    def __init__(self, run: Run, planned: PlannedTrial, spec: TrialSpec, workspace: Path) -> None:
+        self._run, self._planned = run, planned
+        self.workspace = workspace
+        """Holds the seed. For a hand-written test it is then kept in step with the sandbox."""
+        self.replay: Replay | None = None
+        self.recorder: Recorder | None = None
         if folder := run.options.run.replay:
-            self.tape = Replay(planned, setup, folder, self.secrets)
-            setup = self.tape.setup
-        elif (folder := run.options.run.record) and setup.contestant.is_live:
-            self.tape = Recorder(run, planned, setup, folder, self.secrets)
-        self.setup = setup
-        case = setup.case
-        self.attempts = Attempts(
-            self._gated_brief,
-            run.pool,
-            setup.settings.retries,
-            lambda message: run.notify(f"{case.id} ({setup.contestant.label}): {message}"),
-            context=case.context,
-            mirror=workspace if case.is_hand_written else None,
-        )
+            self.replay = Replay(planned, spec, folder, self.secrets)
+        elif (folder := run.options.run.record) and spec.contestant.is_live:
+            self.recorder = Recorder(run, planned, spec, folder, self.secrets)
+        self.spec = self.replay.setup if self.replay else spec
+        self.code = CodeRunner(lambda: spec.backend, spec.has_network)
+        self.attempts: list[Attempt] = []
+        self.error: OpenClawError | None = None
+        self._steps: list[Step] = []
+        self._steps_done = 0
+        self._is_finished = False
+        self._mirrored: Tree = {}
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
-        return fingerprints_of(self.setup, self._seed, self._planned.test, self._run.options.root)
+        return fingerprints_of(self.spec, self._seed, self._planned.test, self._run.options.root)
+
+    def secrets(self) -> Secrets:
+        tokens = [token for attempt in self.attempts for token in attempt.tokens]
+        return self._run.secrets_for(self.spec.env).including(*tokens)
+
+    def run_case(self) -> None:
+        """Run the steps of a case file. A fault ends them, and is kept in `error`."""
+        has_failed = False
+        with suppress(OpenClawError):
+            for step in self.spec.steps:
+                if not (has_failed and isinstance(step, Message)):
+                    self.run_step(step)
+                turns = self.attempts[-1].trajectory.turns
+                if self.spec.case.ends_at_a_failed_turn and turns:
+                    has_failed = bool(turns[-1].problem or turns[-1].stopped)
+
+    def run_step(self, step: Step) -> None:
+        if self.error:
+            raise self.error
+        if self._is_finished:
+            raise InputError("The trial has been recorded, so its agent is gone.")
+        if isinstance(step, Message) and (context := self.spec.case.context) and not self._steps:
+            step = replace(step, prompt=f"{context.strip()}\n\n{step.prompt}")
+        self._steps.append(step)
+        try:
+            while True:
+                try:
+                    return self._catch_up()
+                except OpenClawError as error:
+                    self._retry_or_raise(error)
+        except OpenClawError as error:
+            self.error = error
+            raise
 
     def evidence_so_far(self) -> Evidence:
-        return self.attempts.evidence_so_far().without(self.secrets())
+        if not self.attempts:
+            raise InputError("There is nothing to judge yet: send the agent a message first.")
+        attempt = self.attempts[-1]
+        evidence = attempt.evidence or attempt.evidence_with(wait_for(attempt.snapshot()))
+        return masked(evidence, self.secrets())
 
-    def finish(self, record: Record, *, is_whole: bool) -> list[Evidence]:
-        """Stop the agent and fill in the record. Return what each attempt left.
+    def give_up(self, error: OpenClawError) -> None:
+        self.error = self.error or error
+        self._end_attempt(error)
+
+    def finish(self, record: Record, *, is_whole: bool = True) -> Execution | None:
+        """Stop the agent and fill in the record. None if no attempt was made.
 
         A hand-written test that failed may not have sent all that it meant to, so is not whole.
         """
-        self.attempts.finish()
-        if not (made := self.attempts.made):
-            return []
-        turns = made[-1].traffic.trajectory.turns
-        record.attempts = [_describe(attempt) for attempt in made]
-        record.environment = self.setup.describe_environment(made[-1].version)
+        self._is_finished = True
+        if not self.attempts:
+            return None
+        last = self.attempts[-1]
+        self._end_attempt(None)
+        self.error = self.error or last.error
+        record.attempts = [_describe(attempt) for attempt in self.attempts]
+        record.environment = self.spec.describe_environment(last.version)
         record.fingerprints = self.fingerprints.model_copy()
-        record.stopped = next((turn.stopped for turn in turns if turn.stopped), None)
-        record.notes = list(self._notes(made[-1]))
-        if isinstance(self.tape, Replay):
-            self._finish_replay(self.tape, record, is_whole=is_whole)
+        record.stopped = next(
+            (turn.stopped for turn in last.trajectory.turns if turn.stopped), None
+        )
+        record.notes = list(self._notes(last))
         secrets = self.secrets()
-        return [attempt.evidence.without(secrets) for attempt in made if attempt.evidence]
+        left = [masked(one.evidence, secrets) for one in self.attempts if one.evidence]
+        if not left:  # The process was interrupted while the attempt was ending.
+            return None
+        if self.replay:
+            self._finish_replay(self.replay, record, is_whole=is_whole)
+            left[-1] = self.replay.at_the_recorded_time(left[-1])
+        return Execution(left, self.error, self.code)
 
     @cached_property
     def _seed(self) -> Tree:
         """Read at the first message, so that a test can add files until then."""
-        return read_folder(self._workspace)
+        return read_folder(self.workspace)
 
-    def secrets(self) -> Secrets:
-        tokens = [token for attempt in self.attempts.made for token in attempt.tokens]
-        return self._run.secrets_for(self.setup.env).including(*tokens)
+    def _catch_up(self) -> None:
+        """Run the steps that the present attempt has not run, in a new attempt if it has ended."""
+        is_mirrored = self.spec.case.is_hand_written
+        if not self.attempts or self.attempts[-1].evidence:
+            self._start_attempt()
+        elif is_mirrored and not self.attempts[-1].crashed:
+            edited = read_folder(self.workspace, is_limited=False)
+            wait_for(self.attempts[-1].edit_workspace(self._mirrored, edited))
+        for step in self._steps[self._steps_done :]:
+            wait_for(self.attempts[-1].run_step(step))
+            self._steps_done += 1
+        if is_mirrored:
+            self._mirror(self.attempts[-1])
 
-    def _gated_brief(self) -> AttemptSpec:
-        brief = self._brief()
-        return replace(brief, source=gated(brief.source, self.setup, self._run.ledger.stop))
-
-    def _brief(self) -> AttemptSpec:
+    def _start_attempt(self) -> None:
+        run, spec = self._run, self.spec
         assert self.fingerprints  # Taken now, since files may be edited while the agent runs.
-        account = Account(self._run.ledger, self._planned.test, "agent")
-        brief = self.setup.brief(self._seed, account, self._run.notify)
-        if self.setup.contestant.is_live:
-            account.ledger.check_funds()
-            return replace(brief, successor=foresee(self._run, self._planned, self.setup))
-        if not isinstance(self.tape, Replay):
-            return brief
-        self.tape.check_inputs(self._seed)
-        return replace(brief, source=self.tape.source)
+        successor = None
+        if spec.contestant.is_live:
+            if not self.attempts:
+                run.ledger.check_funds()
+            successor = _next_instance(run, self._planned, spec)
+        elif self.replay:
+            self.replay.check_inputs(self._seed)
+        previous = self.attempts[-1] if self.attempts else None
+        attempt = Attempt(run, spec, not_empty(self._seed), self._model, successor, previous)
+        self.attempts.append(attempt)
+        self._steps_done = 0
+        wait_for(attempt.start())
+
+    def _model(self, context: AttemptContext) -> ModelSource:
+        run, spec = self._run, self.spec
+        source: ModelSource
+        if self.replay:
+            source = self.replay.source(context)
+        elif spec.contestant.is_live:
+            account = Account(run.ledger, self._planned.test, "agent")
+            client = ProviderClient(spec.contestant, account, run.notify)
+            source = LiveModel(client, stall_seconds(spec.settings))
+        else:
+            moves = spec.case.reference if spec.contestant.model == REFERENCE else ()
+            source = ScriptedModel(moves, context.fill_in)
+
+        def check_prompt() -> None:
+            try:
+                for extension in spec.case.extensions:
+                    extension.check_prompt(context.trajectory.system_prompt, spec.fragment)
+            except Unproved as error:
+                # Every later trial of this arm would go the same way, and the others be wasted.
+                run.ledger.stop(str(error))
+                raise
+
+        return _CheckedSource(source, check_prompt)
+
+    def _mirror(self, attempt: Attempt) -> None:
+        try:
+            write_folder(self.workspace, wait_for(attempt.snapshot()))
+        except OSError as error:
+            raise TrialError(f"Cannot copy the workspace to {self.workspace}: {error}") from None
+        except TransientError:
+            if not attempt.crashed:
+                raise
+            write_folder(self.workspace, {})
+        self._mirrored = read_folder(self.workspace, is_limited=False)
+
+    def _end_attempt(self, error: OpenClawError | None) -> None:
+        if self.attempts and not (attempt := self.attempts[-1]).evidence:
+            attempt.error = error
+            wait_for(attempt.finish())
+
+    def _retry_or_raise(self, error: OpenClawError) -> None:
+        self._end_attempt(error)
+        spec = self.spec
+        # A test that has acted on a reply cannot be given another in its place.
+        has_acted = spec.case.is_hand_written and len(self._steps) > 1
+        is_due = 0 < len(self.attempts) <= spec.settings.retries and not has_acted
+        if not (isinstance(error, TransientError) and is_due):
+            raise error
+        trial = f"{spec.case.id} ({spec.contestant.label})"
+        self._run.notify(f"{trial}: {one_line(str(error))}; starting the trial again")
+        for _ in range(math.ceil(error.retry_after)):
+            self._run.ledger.check_running()
+            time.sleep(1)
 
     def _finish_replay(self, replay: Replay, record: Record, *, is_whole: bool) -> None:
         record.changed_since_recording = replay.changes(record)
@@ -105,33 +256,40 @@ class Performance:
             record.notes.append(warning)
             self._run.warn_once(warning)
         try:
-            if is_whole and not self.attempts.error:
+            if is_whole and not self.error:
                 replay.finish()
         except OpenClawError as error:
-            self.attempts.give_up(error)
+            self.give_up(error)
 
     def _notes(self, attempt: Attempt) -> Iterator[str]:
-        setup = self.setup
-        if setup.backend.kind == "local" and setup.contestant.is_live:
-            network = "" if setup.case.network else " The network could not be turned off."
+        spec = self.spec
+        if spec.backend.kind == "local" and spec.contestant.is_live:
+            network = "" if spec.case.network else " The network could not be turned off."
             yield f"Unconfined: the agent could read this machine, checks and keys too.{network}"
         if attempt.lease.ran_beside_a_start and attempt.traffic.limit_reached == "time":
             yield (
                 "The next trial's OpenClaw was started while this one ran, which can slow the "
                 "agent's commands. --openclaw-start-ahead=false prevents that."
             )
-        yield from attempt.stage.notes if attempt.stage else ()
+        yield from attempt.step_context.notes if attempt.step_context else ()
         if folders := [one_line(name) or "." for name in attempt.gaps.folders]:
             yield f"Some entries in {first_few(folders)} did not fit the workspace's archive."
         if attempt.memory_kills:
             yield "A command of the agent was killed for filling the sandbox's memory."
-        for number, turn in enumerate(attempt.traffic.trajectory.turns, start=1):
+        for number, turn in enumerate(attempt.trajectory.turns, start=1):
             if turn.problem:
                 yield f"Of turn {number}, OpenClaw said: {one_line(turn.problem)}"
 
 
+def masked(evidence: Evidence, secrets: Secrets) -> Evidence:
+    """The evidence without secrets, also in the text of its documents."""
+    clean = evidence.without(secrets)
+    clean.probes.update(masked_documents(evidence.seed, evidence.workspace, secrets))
+    return clean
+
+
 def _describe(attempt: Attempt) -> AttemptInfo:
-    calls = attempt.traffic.trajectory.calls
+    calls = attempt.trajectory.calls
     answered = [call for call in calls if not call.fault]
     served = [
         ServedBy(model=c.model, provider=c.provider) for c in answered if c.model or c.provider
@@ -148,12 +306,11 @@ def _describe(attempt: Attempt) -> AttemptInfo:
     )
 
 
-# Guessing the next trial's sandbox, so that it can start while this trial waits for its model.
-#
-# A wrong guess costs a start and nothing else: a trial takes only a sandbox that is what it needs.
+def _next_instance(run: Run, present: PlannedTrial, setup: TrialSpec) -> InstanceSpec | None:
+    """A guess at the next trial's OpenClaw, to start while this trial waits for its model.
 
-
-def foresee(run: Run, present: PlannedTrial, setup: TrialSpec) -> InstanceSpec | None:
+    A wrong guess costs only a start: a trial takes no instance that is not what it needs.
+    """
     if not (setup.settings.start_ahead and (planned := run.next_up) and planned.contestant.is_live):
         return None
     if run.options.run.resume and any(stored_trials(run.earlier_runs, planned.slot)):
@@ -168,36 +325,16 @@ def foresee(run: Run, present: PlannedTrial, setup: TrialSpec) -> InstanceSpec |
             )
         else:
             return None
-        blueprint = setup.blueprint(planned.case.starting_workspace(setup.agent))
+        instance = setup.instance_spec(planned.case.starting_workspace(setup.agent))
     except OpenClawError:  # It is for that trial to report.
         return None
-    return blueprint if setup.isolation == "fresh" else None
-
-
-# Proving a trial's treatment from OpenClaw's first request, before the model is paid for it.
-
-
-def gated(
-    source: Callable[[AttemptContext], ModelSource],
-    setup: TrialSpec,
-    stop_run: Callable[[str], None],
-) -> Callable[[AttemptContext], ModelSource]:
-    if not (treatment := setup.case.treatment):
-        return source
-
-    def check(scene: AttemptContext) -> None:
-        try:
-            treatment.check_prompt(scene.trajectory.system_prompt, setup.fragment)
-        except Unproved as error:
-            # Every later trial of this arm would go the same way, and the others be wasted.
-            stop_run(str(error))
-            raise
-
-    return lambda scene: _CheckedSource(source(scene), lambda: check(scene))
+    return instance if setup.isolation == "fresh" else None
 
 
 @dataclass(frozen=True)
 class _CheckedSource:
+    """A model that is asked only after `check` has passed."""
+
     source: ModelSource
     check: Callable[[], None]
 

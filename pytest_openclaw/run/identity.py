@@ -4,9 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
@@ -16,23 +14,18 @@ from pytest_openclaw.core.record import Fingerprints, IdentityParts
 from pytest_openclaw.core.secrets import looks_secret
 from pytest_openclaw.core.text import digest
 from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, read_folder, tree_digest
-from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.openclaw.config import GatewayConfig, build_config
 from pytest_openclaw.run.recording import prompt_files
 from pytest_openclaw.run.settings import REFERENCE
+from pytest_openclaw.run.setup import HARNESS_VERSION, TrialSpec, lists_jobs
 from pytest_openclaw.sandbox.dockerfile import Dockerfile, read_dockerfile
 from pytest_openclaw.sandbox.packages import ImageAdditions, Packages, skill_files, skill_packages
 
-if TYPE_CHECKING:
-    from pytest_openclaw.run.setup import TrialSpec
 
-
-HARNESS_VERSION = version("pytest-openclaw")
-
-
-def fingerprints_of(setup: "TrialSpec", seed: Tree, test: str, root: Path) -> Fingerprints:
+def fingerprints_of(setup: TrialSpec, seed: Tree, test: str, root: Path) -> Fingerprints:
     """Less those of the checks and judge. `seed` is the workspace at `test`'s first message."""
-    case, agent, arm = setup.case, setup.agent, setup.case.treatment
+    case, agent = setup.case, setup.agent
+    arm = [tree_digest(case.extend_workspace({})), case.extend_config({})]
     parts = IdentityParts(
         test=_short(code_of_test(case, test)) if case.is_hand_written else "",
         fixture_files=_short(_edits(case.starting_workspace(agent), seed)),
@@ -42,7 +35,7 @@ def fingerprints_of(setup: "TrialSpec", seed: Tree, test: str, root: Path) -> Fi
         agent_files=agent_files(agent),
         agent_config=agent_config(agent),
         config=_short([setup.fragment, _variables(setup, agent.env)]),
-        arm=_short([tree_digest(arm.furnish({})), arm.configure({})]) if arm else "",
+        arm=_short(arm) if setup.contestant.arm else "",
         has_own_base=bool(additions_for(case, agent).starter),
     )
     return Fingerprints(
@@ -53,7 +46,7 @@ def fingerprints_of(setup: "TrialSpec", seed: Tree, test: str, root: Path) -> Fi
     )
 
 
-def trial_fingerprint(setup: "TrialSpec", seed: Tree) -> str:
+def trial_fingerprint(setup: TrialSpec, seed: Tree) -> str:
     """All that the agent meets, in one digest. Prices and keys make no difference to it."""
     who, backend = setup.contestant, setup.backend
     moves = setup.case.reference if who.model == REFERENCE else ()
@@ -76,16 +69,14 @@ def task_fingerprint(case: Case) -> str:
     """The case as the agent meets it."""
     told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
-    told |= {"director": case.director.model_dump(mode="json")} if case.director else {}
+    for extension in case.extensions:
+        told |= extension.inputs()
     told |= {"tools": case.tools.inputs(case.path.parent)} if case.tools else {}
     told |= {} if case.openclaw_tools else {"openclaw_tools": False}
     told |= {"lists_jobs": True} if lists_jobs(case) else {}  # Or --resume would find no listing.
     files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
-    return digest(told, files, case.rigging and case.rigging.inputs())
-
-
-def lists_jobs(case: Case) -> bool:
-    return any(isinstance(check, CronCheck) for check in case.checks)
+    scripts = told.pop("scripts", None)  # Stored digests have this part last.
+    return digest(told, files, scripts)
 
 
 def code_of_test(case: Case, test: str) -> str:
@@ -150,7 +141,7 @@ def release() -> str:
     return f"{HARNESS_VERSION}+{_short([file.read_text('utf-8') for file in files])}"
 
 
-def _variables(setup: "TrialSpec", names: Iterable[str]) -> dict[str, object]:
+def _variables(setup: TrialSpec, names: Iterable[str]) -> dict[str, object]:
     return {name: looks_secret(name, setup.env[name]) or setup.env[name] for name in names}
 
 
@@ -213,5 +204,5 @@ def _of_skills(case: Case, agent: Agent) -> Iterator[tuple[Path, Packages | None
     ]
     for name in skill_files(workspace):
         path = next((home / name for home in homes if (home / name).exists()), Path(name))
-        path = (case.treatment and case.treatment.source_of(name)) or path
+        path = next(filter(None, (one.source_of(name) for one in case.extensions)), path)
         yield path, skill_packages(workspace[name].text or "", path)

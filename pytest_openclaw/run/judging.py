@@ -34,8 +34,8 @@ from pytest_openclaw.run.settings import Settings, stall_seconds
 class Judge:
     """Scores the trial so far against criteria in words."""
 
-    def __init__(self, panel: "TrialJudge") -> None:
-        self._panel = panel
+    def __init__(self, judge: "TrialJudge") -> None:
+        self._judge = judge
 
     def assess(
         self,
@@ -46,7 +46,7 @@ class Judge:
         """A criterion is a sentence, or a dict with the keys that a case file gives one."""
         __tracebackhide__ = True
         fields = {"criteria": criteria, "threshold": threshold, "anchors": anchors or {}}
-        return self._panel.assess(Rubric.model_validate(fields))
+        return self._judge.assess(Rubric.model_validate(fields))
 
 
 def judge_fingerprint(case: Case, endpoint: Endpoint | None, repeats: int) -> str | None:
@@ -62,7 +62,7 @@ def _who(endpoint: Endpoint) -> dict[str, Any]:
 
 
 class TrialJudge:
-    """Holds what the judge did in a trial, for the record."""
+    """Asks the judge model about one trial, and keeps what it did for the record."""
 
     def __init__(
         self,
@@ -72,14 +72,14 @@ class TrialJudge:
         case: Case,
         contestant: ContestantInfo,
         evidence: Callable[[], Evidence],
-        tape: Recorder | Replay | None,
+        recording: Recorder | Replay | None,
         secrets: Callable[[], Secrets],
     ) -> None:
-        self._tape, self._secrets = tape, secrets
+        self._recording, self._secrets = recording, secrets
         self.endpoint = run.judge_for(settings, case.suite, is_live=contestant.is_live)
         self._repeats = run.judge_repeats(settings, case.suite)
         self.fingerprint = judge_fingerprint(case, self.endpoint, self._repeats)
-        if isinstance(tape, Replay) and case.judge:
+        if isinstance(recording, Replay) and case.judge:
             self.fingerprint = digest("replayed", case.judge.model_dump(mode="json"))
         self.verdicts: list[Verdict] = []
         self.error: OpenClawError | None = None
@@ -116,8 +116,8 @@ class TrialJudge:
         ]
         if not (judged and self.endpoint):
             return None
-        hearing = self._hearing(rubric, self._evidence(), checks, self._limits(self.endpoint))
-        request = self._request_digest(self.endpoint, rubric, hearing)
+        asked = self._request(rubric, self._evidence(), checks, self._limits(self.endpoint))
+        request = self._request_digest(self.endpoint, rubric, asked)
         same = (
             one for one, v in judged if v.request == request and self._stands(v, rubric, checks)
         )
@@ -134,39 +134,39 @@ class TrialJudge:
         return not best.passed and (bool(verdict.criteria) or best.score == 0)
 
     def _verdict(self, rubric: Rubric, checks: Sequence[CheckResult]) -> Verdict:
-        if isinstance(self._tape, Replay):
-            return self._tape.verdict(rubric, self._evidence())
+        if isinstance(self._recording, Replay):
+            return self._recording.verdict(rubric, self._evidence())
         if not self.endpoint:
             raise NotRun("it needs a judge; name one with --openclaw-judge")
         evidence, limits = self._evidence(), self._limits(self.endpoint)
-        hearing = self._hearing(rubric, evidence, checks, limits)
-        self._judge = self._judge or self._seat(self.endpoint)
+        asked = self._request(rubric, evidence, checks, limits)
+        self._judge = self._judge or self._connect(self.endpoint)
         try:
-            verdict = self._judge.judge(hearing)
+            verdict = self._judge.judge(asked)
         except ImagesRefused:
             text_only = replace(limits, images=False)
-            verdict = self._judge.judge(self._hearing(rubric, evidence, checks, text_only))
-        if self._tape:
-            self._tape.keep_verdict(rubric, evidence, verdict)
-        request = self._request_digest(self.endpoint, rubric, hearing)
+            verdict = self._judge.judge(self._request(rubric, evidence, checks, text_only))
+        if self._recording:
+            self._recording.keep_verdict(rubric, evidence, verdict)
+        request = self._request_digest(self.endpoint, rubric, asked)
         return verdict.model_copy(update={"request": request})
 
     def _limits(self, endpoint: Endpoint) -> JudgeLimits:
         listing = self._run.resolve(endpoint)[1]
         return JudgeLimits(listing.context_window, listing.images)
 
-    def _hearing(
+    def _request(
         self, rubric: Rubric, evidence: Evidence, checks: Sequence[CheckResult], limits: JudgeLimits
     ) -> JudgeRequest:
         names, outputs = self._model_names(evidence), self._case.outputs
         return judge_request_for(rubric, evidence, checks, outputs, names, limits, self._secrets())
 
-    def _request_digest(self, endpoint: Endpoint, rubric: Rubric, hearing: JudgeRequest) -> str:
-        messages = map_strings(opening_messages(hearing), without_boundary_code)
+    def _request_digest(self, endpoint: Endpoint, rubric: Rubric, asked: JudgeRequest) -> str:
+        messages = map_strings(opening_messages(asked), without_boundary_code)
         scoring = rubric.model_dump(mode="json")
-        return digest(_who(endpoint), messages, hearing.schema, self._repeats, scoring)
+        return digest(_who(endpoint), messages, asked.schema, self._repeats, scoring)
 
-    def _seat(self, endpoint: Endpoint) -> ModelJudge:
+    def _connect(self, endpoint: Endpoint) -> ModelJudge:
         run, settings = self._run, self._settings
         endpoint, listing = run.resolve(endpoint)
         caller = ProviderClient(endpoint, Account(run.ledger, self._test, "judge"), run.notify)

@@ -17,7 +17,6 @@ from pytest_openclaw.core.record import Pins, Shard
 from pytest_openclaw.core.schema import Count, Positive, Schema, Share, Text, explain, faults
 from pytest_openclaw.core.text import decode, one_line, printable, quoted, suggestion
 from pytest_openclaw.core.usage import Prices
-from pytest_openclaw.extensions.experiments.modes import MODES
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.reporting.gate import check_stored
 from pytest_openclaw.results.pooling import agent_folder
@@ -60,6 +59,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def _is_a_mode(name: str) -> str:
+    from pytest_openclaw.extensions.experiments.experiment import MODES
+
     if name not in MODES:
         hint = suggestion(name, MODES) or f" The modes are: {', '.join(MODES)}."
         raise ValueError(f"there is no mode {quoted(name)}.{hint}")

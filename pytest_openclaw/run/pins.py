@@ -101,7 +101,7 @@ def pins_for(run: Run, plan: Sequence[PlannedTrial]) -> Pins | None:
     options = run.options
     if not (file := options.run.standing):
         return None
-    if any(one.case.treatment for one in plan):
+    if any(one.contestant.arm for one in plan):
         raise InputError("An A/B test cannot be part of a standing board.")
     own = _own_pins(run, plan)
     if not (pinned := options.pins):

@@ -144,7 +144,7 @@ def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
         try:
             if not (run.regrades or planned.overridden & _DECIDING_FIXTURES):
                 setup = run.default_setup(planned)
-                run.backends.foretell(setup.backend, setup.director)
+                run.backends.preview(setup.backend, setup.case)
         except NotRun as reason:
             forecasts.append(TrialForecast(planned, "skip", str(reason)))
             continue
@@ -159,7 +159,7 @@ def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
             TrialForecast(planned, _fate(run, planned, setup), setup=setup, judge=judge)
         )
     problems |= dict.fromkeys(uneven_skips(forecasts))
-    if run.options.run.has_gate and any(one.case.treatment for one in plan):
+    if run.options.run.has_gate and any(one.contestant.arm for one in plan):
         problems["In an A/B test the verdict decides, so it takes no other gate."] = None
     if problems:
         raise InputError("\n".join(problems))
@@ -187,7 +187,7 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]
     lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
     setups = [one.setup for one in forecasts if one.setup]
-    lines += dict.fromkeys(n for s in setups for n in run.backends.foretell(s.backend, s.director))
+    lines += dict.fromkeys(n for s in setups for n in run.backends.preview(s.backend, s.case))
     skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
     live = [one for one in forecasts if one.planned.contestant.is_live and one.fate != "skip"]

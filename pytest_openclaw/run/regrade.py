@@ -7,18 +7,16 @@ from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.core.editions import describe_edition, how_to_choose
-from pytest_openclaw.core.errors import InputError, NotRun, OpenClawError, TrialError, Unproved
+from pytest_openclaw.core.errors import InputError, NotRun, TrialError, Unproved
 from pytest_openclaw.core.record import Manifest, Record
 from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.results.store import Store
 from pytest_openclaw.run.history import StoredTrial
 from pytest_openclaw.run.identity import task_fingerprint
-from pytest_openclaw.run.judging import Judge
 from pytest_openclaw.run.options import Options, parse_options
-from pytest_openclaw.run.session import Attempts, Session
 from pytest_openclaw.run.settings import Contestant, Settings, plain_label
-from pytest_openclaw.run.trial import Trial
+from pytest_openclaw.run.trial import Trial, load_execution
 from pytest_openclaw.sandbox.backend import Backend, BuiltImage
 from pytest_openclaw.sandbox.scripts import CodeRunner
 
@@ -89,66 +87,44 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
     )
 
 
-class Regrading(Trial):
-    def open(
-        self,
-        contestant: Contestant,
-        agent: Agent,
-        settings: Settings,
-        fragment: Mapping[str, Any],
-        workspace: Path,
-    ) -> Session:
-        source, slot = self.run.regrades, self.planned.slot
-        assert source
-        if not (record := source.record(slot)):
-            raise NotRun("the stored run did not finish it")
-        self._settings, self._stored = settings, StoredTrial(record, source, slot)
-        prints = record.fingerprints
-        if prints and prints.task != task_fingerprint(self.case):
-            raise NotRun("its prompt or files have changed since, so it has to be run again")
-        if not (record.grade or (record.has_evidence and not self.case.is_hand_written)):
-            self.record.contestant, self.record.attempts = record.contestant, record.attempts
-            if record.is_unproved:
-                raise Unproved(record.reason)
-            raise (NotRun if record.outcome == "skipped" else TrialError)(record.reason)
-        if not self._adopt(self._stored):
-            raise TrialError(f"The evidence in {self._stored.folder} is missing or damaged.")
-        return Session(Attempts(self._no_agent, self.run.pool, 0, self.run.notify))
+def load_stored_trial(trial: Trial, settings: Settings) -> None:
+    """Give the trial the stored run's execution, so that only grading and storing are left."""
+    source, slot = trial.run.regrades, trial.planned.slot
+    assert source
+    if not (record := source.record(slot)):
+        raise NotRun("the stored run did not finish it")
+    if record.fingerprints and record.fingerprints.task != task_fingerprint(trial.case):
+        raise NotRun("its prompt or files have changed since, so it has to be run again")
+    if not (record.grade or (record.has_evidence and not trial.case.is_hand_written)):
+        trial.record.contestant, trial.record.attempts = record.contestant, record.attempts
+        if record.is_unproved:
+            raise Unproved(record.reason)
+        raise (NotRun if record.outcome == "skipped" else TrialError)(record.reason)
+    stored = StoredTrial(record, source, slot)
+    has_network = bool(record.environment and record.environment.network)
+    code = CodeRunner(lambda: _backend(trial, record, settings), has_network)
+    if not (execution := load_execution(stored, code)):
+        raise TrialError(f"The evidence in {stored.folder} is missing or damaged.")
+    trial.reuse(execution)
 
-    def play(self, session: Session, judge: Judge | None) -> None:
-        where = self._stored.record.environment
-        assert where
-        self._grade(CodeRunner(self._backend, where.network), judge)
 
-    def conclude(self, error: OpenClawError | None, failure: str | None) -> Record:
-        if self.case.is_hand_written and not error:
-            stored = self._stored.record
-            failure = stored.reason
-            if self._panel and stored.grade and stored.grade.verdicts:
-                self._panel.verdicts = self._take_verdicts(self._stored)
-        return super().conclude(error, failure)
+def _backend(trial: Trial, record: Record, settings: Settings) -> Backend:
+    """A check's code is as confined as the agent was, unless the options say otherwise."""
+    where, built = record.environment, None
+    assert where
+    settings = settings.replace(sandbox=settings.sandbox or where.sandbox)
+    is_same_base = settings.image in (None, where.image)
+    if where.image and is_same_base:
+        version = where.openclaw_version or settings.version
+        settings = settings.model_copy(update={"image": where.image, "version": version})
+    if where.built_image:
+        built = BuiltImage(where.built_image, where.image_digest or "", tuple(where.packages))
 
-    def _backend(self) -> Backend:
-        """A check's code is as confined as the agent was, unless the options say otherwise."""
-        record, settings = self._stored.record, self._settings
-        where, built = record.environment, None
-        assert where
-        settings = settings.replace(sandbox=settings.sandbox or where.sandbox)
-        is_same_base = settings.image in (None, where.image)
-        if where.image and is_same_base:
-            version = where.openclaw_version or settings.version
-            settings = settings.model_copy(update={"image": where.image, "version": version})
-        if where.built_image:
-            built = BuiltImage(where.built_image, where.image_digest or "", tuple(where.packages))
+    def agent() -> Agent:
+        own = trial.case.agent
+        name = record.contestant.agent
+        return own if own and own.name == name else trial.run.agent(name)
 
-        def agent() -> Agent:
-            own = self.case.agent
-            name = record.contestant.agent
-            return own if own and own.name == name else self.run.agent(name)
-
-        return self.run.backends.for_regrade(
-            settings, self.case, built, agent, is_same_base=is_same_base
-        )
-
-    def _no_agent(self) -> Any:
-        raise NotRun("a fixture sends the agent a message, so it has to be run again")
+    return trial.run.backends.for_regrade(
+        settings, trial.case, built, agent, is_same_base=is_same_base
+    )

@@ -81,13 +81,13 @@ class RecordedModel:
     def __init__(
         self,
         recording: Recording,
-        scene: AttemptContext,
+        context: AttemptContext,
         seed: Tree,
         masks: Sequence[str],
         scrub: Callable[[str], str],
         stale: Callable[[str], TrialError],
     ) -> None:
-        self._recording, self._scene, self._masks = recording, scene, masks
+        self._recording, self._context, self._masks = recording, context, masks
         self._scrub, self._stale = scrub, stale
         self._steps: dict[str, deque[RecordedStep]] = defaultdict(deque)
         for step in recording.steps:
@@ -102,7 +102,7 @@ class RecordedModel:
         self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
         self._compare_so_far()
-        steps = self._steps[speaker_of(request, self._scene.places)]
+        steps = self._steps[speaker_of(request, self._context.places)]
         if not steps and self._recording.stopped not in (None, "context"):
             assert self._recording.stopped
             raise LimitReached(self._recording.stopped)
@@ -114,7 +114,7 @@ class RecordedModel:
         usage = dict(zip(("prompt_tokens", "completion_tokens"), step.tokens, strict=True))
         completion.add({"choices": [self._choice(step)], "usage": usage})
         on_try(CallResult(completion, Usage(calls=1), 0, None))
-        made = self._scene.trajectory.calls[-1].tool_calls
+        made = self._context.trajectory.calls[-1].tool_calls
         for recorded, call in zip(step.tool_calls, made, strict=True):
             self._calls_made += 1
             self._unchecked.append((self._calls_made, recorded, call))
@@ -123,7 +123,7 @@ class RecordedModel:
     def finish(self) -> None:
         """Raise unless all of the recording was played, and all its results were seen again."""
         self._compare_so_far()
-        if len(self._scene.trajectory.turns) < len(self._recording.messages):
+        if len(self._context.trajectory.turns) < len(self._recording.messages):
             raise self._stale("the prompt")
         if left := sum(map(len, self._steps.values())):
             raise Diverged("The conversation", f"{counted(left, 'more model call')}", "its end")
@@ -158,7 +158,7 @@ class RecordedModel:
 
     def _choice(self, step: RecordedStep) -> dict[str, Any]:
         def here(text: str) -> str:
-            return fill(rename(text, self._new_ids), self._scene.places)
+            return fill(rename(text, self._new_ids), self._context.places)
 
         calls = [
             {
@@ -173,8 +173,8 @@ class RecordedModel:
         return {"index": 0, "message": message, "finish_reason": reason}
 
     def _compare_so_far(self) -> None:
-        places = self._scene.places
-        sent = messages_of(self._scene, self._scrub)
+        places = self._context.places
+        sent = messages_of(self._context, self._scrub)
         then = [(one.text, one.new_conversation) for one in self._recording.messages[: len(sent)]]
         if [(one.text, one.new_conversation) for one in sent] != then:
             raise self._stale("the prompt")
@@ -237,7 +237,9 @@ class RecordedModel:
     @cached_property
     def _zones(self) -> list[tzinfo]:
         """OpenClaw's prompt names the user's, and a script may name another."""
-        return zones_named(f"{self._scene.trajectory.system_prompt}\n{self._given}\n{self._played}")
+        return zones_named(
+            f"{self._context.trajectory.system_prompt}\n{self._given}\n{self._played}"
+        )
 
 
 def _name(number: int, call: ToolCall) -> str:
@@ -272,7 +274,7 @@ class Recorder:
         self._judged.append((rubric, evidence, verdict))
 
     def save(self, attempt: Attempt, grade: Grade, prints: Fingerprints) -> None:
-        setup, trajectory, places = self._setup, attempt.scene.trajectory, attempt.scene.places
+        setup, trajectory, places = self._setup, attempt.trajectory, attempt.context.places
         agent, secrets = Path(setup.contestant.agent), self._secrets()
         judged = [
             (*verdict_key(setup.case, rubric, evidence, places, version=2), verdict)
@@ -292,16 +294,16 @@ class Recorder:
             edition=setup.case.edition if setup.case.variant else None,
             environment=setup.describe_environment(attempt.version),
             fingerprints=as_graded(prints, setup.case, None),
-            inputs=inputs_of(attempt.brief.seed, setup.fragment, setup.case),
+            inputs=inputs_of(attempt.seed, setup.fragment, setup.case),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
-            messages=messages_of(attempt.scene, secrets.scrub),
+            messages=messages_of(attempt.context, secrets.scrub),
             steps=[
                 step_of(exchange, places, secrets.scrub) for exchange in attempt.traffic.exchanges
             ],
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
             recorded=Period(attempt.started_at, datetime.now(UTC)),
             ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
-            score=grade.score if setup.case.treatment else None,
+            score=grade.score if setup.contestant.arm else None,
             verdicts={key: verdict for key, _, verdict in judged},
             verdict_key_version=2,
             judged_values={key: [one.text for one in values] for key, values, _ in judged},
@@ -343,18 +345,18 @@ class Replay:
         self._reworded = _changed(
             self._recording.inputs, inputs_of(seed, self.setup.fragment, case)
         )
-        under_test = case.treatment.furnish({}) if case.treatment else {}
+        under_test = case.extend_workspace({}) if self.setup.contestant.arm else {}
         if changed := [name for name in self._reworded if name in under_test]:
             raise self._stale(one_line(", ".join(changed)))
 
-    def source(self, scene: AttemptContext) -> RecordedModel:
+    def source(self, context: AttemptContext) -> RecordedModel:
         def scrub(text: str) -> str:
             return self._secrets().scrub(text)
 
         masks = self.setup.case.masks
         self._playing = (
-            RecordedModel(self._recording, scene, self._seed, masks, scrub, self._stale),
-            scene,
+            RecordedModel(self._recording, context, self._seed, masks, scrub, self._stale),
+            context,
         )
         return self._playing[0]
 
@@ -376,9 +378,9 @@ class Replay:
 
     def verdict(self, rubric: Rubric, evidence: Evidence) -> Verdict:
         assert self._playing
-        player, scene = self._playing
+        player, context = self._playing
         version = self._recording.verdict_key_version
-        key, values = verdict_key(self.setup.case, rubric, evidence, scene.places, version)
+        key, values = verdict_key(self.setup.case, rubric, evidence, context.places, version)
         verdict = player.verdict(key, values)
         if verdict is None:
             raise self._record_again(
@@ -415,8 +417,8 @@ class Replay:
                 f"The model's moves were recorded before a change to {reworded}, so the replay "
                 "cannot show what it would do now. Record it again to test that."
             )
-        elif self._playing and (scene := self._playing[1]).trajectory.system_prompt:
-            now = prompt_sections(scene.trajectory.system_prompt, scene.places)
+        elif self._playing and (context := self._playing[1]).trajectory.system_prompt:
+            now = prompt_sections(context.trajectory.system_prompt, context.places)
             if drifted := one_line(", ".join(_changed(self._recording.prompt_sections, now)), 200):
                 yield (
                     "OpenClaw's own prompt is not as recorded on "
@@ -439,7 +441,7 @@ class Replay:
         words = ["pytest", shown(planned.case.path), "--model", planned.contestant.label]
         words += [f"--trials={planned.number}"] if planned.number > 1 else []
         words += [f"--agent={planned.contestant.agent}"] * (planned.contestant.agent != "basic")
-        if planned.case.treatment:
+        if planned.contestant.arm:
             return TrialError(
                 f"{problem} To record the arms anew, run this command with --model, the model's "
                 f"key, and --openclaw-record={shown(self._folder)} in place of --openclaw-replay."

@@ -164,8 +164,7 @@ class Run:
             raise NotRun("it has no reference to play; choose a model with --model")
         has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
         require_a_scorer(case, has_judge=has_judge)
-        if case.treatment:
-            fragment = case.treatment.configure(fragment)
+        fragment = case.extend_config(fragment)
         if settings.driver == "cli":
             check_case_needs_no_gateway(case, fragment)
         if reserved := reserved_setting(fragment):
@@ -190,9 +189,9 @@ class Run:
         if missing := self.backends.missing(backend, programs):
             where = f"the image {backend.image}" if backend.image else "this machine"
             raise NotRun(f"it needs {', '.join(missing)}, which {where} does not have")
-        if case.treatment:
+        for extension in case.extensions:
             lacking = partial(self.backends.missing, backend)
-            case.treatment.check_sandbox(lacking, variable_names(case, agent), fragment)
+            extension.check_sandbox(lacking, variable_names(case, agent), fragment)
         return TrialSpec(
             case, contestant, listing, traits, agent, settings, fragment, backend, planned.number
         )

@@ -3,33 +3,31 @@
 import asyncio
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from importlib.metadata import version
 from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case, is_in_private_folder
-from pytest_openclaw.cases.extension import Director, Stage
-from pytest_openclaw.core.errors import NotRun, TransientError
+from pytest_openclaw.cases.extension import Step, StepContext
+from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.core.trajectory import Limits
 from pytest_openclaw.core.workspace import Tree, below
+from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.network.catalog import CatalogEntry
-from pytest_openclaw.network.ledger import Account
-from pytest_openclaw.network.provider import LiveModel, ProviderClient
-from pytest_openclaw.network.relay import AttemptContext, ModelSource
-from pytest_openclaw.network.script import ScriptedModel
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, is_openclaws_own
 from pytest_openclaw.openclaw.gateway import GatewayDriver
-from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
+from pytest_openclaw.openclaw.instance import InstanceSpec
 from pytest_openclaw.openclaw.reset import LOADED
-from pytest_openclaw.run.attempt import AttemptSpec
-from pytest_openclaw.run.identity import HARNESS_VERSION, lists_jobs
-from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant, Settings, stall_seconds
+from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant, Settings
 from pytest_openclaw.sandbox.backend import Backend
+
+HARNESS_VERSION = version("pytest-openclaw")
 
 
 @dataclass(frozen=True)
@@ -78,6 +76,8 @@ def variable_names(case: Case, agent: Agent) -> list[str]:
 
 @dataclass(frozen=True)
 class TrialSpec:
+    """Everything that one trial is run with, after its fixtures have had their say."""
+
     case: Case
     contestant: Contestant
     listing: CatalogEntry
@@ -92,9 +92,10 @@ class TrialSpec:
     def env(self) -> dict[str, str]:
         return {name: os.environ[name] for name in variable_names(self.case, self.agent)}
 
-    @property
-    def director(self) -> Director:
-        return self.case.director or (JobLister() if lists_jobs(self.case) else Director())
+    @cached_property
+    def steps(self) -> Sequence[Step]:
+        """Empty for a hand-written test, which sends its own messages."""
+        return [*self.case.steps(), *([ListJobs()] if lists_jobs(self.case) else [])]
 
     @property
     def limits(self) -> Limits:
@@ -116,14 +117,15 @@ class TrialSpec:
         return self.case.network or self.backend.kind == "local"
 
     @property
-    def _will_browse(self) -> bool:
+    def will_browse(self) -> bool:
         return self.case.browser and self.contestant.model != NOOP
 
     @property
-    def _may_name_tabs(self) -> bool:
+    def may_name_tabs(self) -> bool:
         """Of a reference it is known whether it counts on tabs being numbered t1, t2 and so on."""
         moves = str([move.arguments for move in self.case.reference])
-        return self.contestant.model != REFERENCE or bool(re.search(r"\bt\d+\b", moves))
+        may_name = self.contestant.model != REFERENCE or bool(re.search(r"\bt\d+\b", moves))
+        return self.will_browse and may_name
 
     def describe_contestant(self) -> ContestantInfo:
         resolved = {"agent": self.agent.name, "thinking": self.traits.thinking}
@@ -151,10 +153,11 @@ class TrialSpec:
             harness_version=HARNESS_VERSION,
         )
 
-    def blueprint(self, seed: Tree) -> InstanceSpec:
+    def instance_spec(self, seed: Tree) -> InstanceSpec:
+        needs_openclaw = not self.steps or any(step.needs_openclaw for step in self.steps)
         return InstanceSpec(
             backend=self.backend,
-            driver=self.settings.driver if self.director.needs_openclaw else None,
+            driver=self.settings.driver if needs_openclaw else None,
             model=self.traits,
             fragment=self.fragment,
             env=self.env,
@@ -162,49 +165,27 @@ class TrialSpec:
             loaded=below(seed, *LOADED),
         )
 
-    def brief(self, seed: Tree, account: Account, notify: Callable[[str], None]) -> AttemptSpec:
-        def source(scene: AttemptContext) -> ModelSource:
-            if self.contestant.is_live:
-                caller = ProviderClient(self.contestant, account, notify)
-                return LiveModel(caller, stall_seconds(self.settings))
-            return ScriptedModel(
-                self.case.reference if self.contestant.model == REFERENCE else (), scene.fill_in
-            )
 
-        return AttemptSpec(
-            blueprint=self.blueprint(seed),
-            seed=not_empty(seed),
-            site=self.case.read_site(),
-            services=self.case.services,
-            rigging=self.case.rigging,
-            source=source,
-            limits=self.limits,
-            may_share=self.isolation == "reuse",
-            will_browse=self._will_browse,
-            may_name_tabs=self._will_browse and self._may_name_tabs,
-            successor=None,
-            key_paths=self.case.key_paths,
-            ledger=account.ledger,
-            director=self.director,
-            tools=self.case.tools,
-            case_folder=self.case.path.parent,
-        )
+_LISTING_SECONDS = 60
 
 
-# Asking a trial's gateway for its jobs.
+def lists_jobs(case: Case) -> bool:
+    return any(isinstance(check, CronCheck) for check in case.checks)
 
-_SECONDS = 60
 
+class ListJobs(Step):
+    """The last step of a case with a `cron` check. It notes the jobs in the scheduler."""
 
-class JobLister(Director):
-    async def end(self, stage: Stage) -> None:
+    async def run(self, context: StepContext) -> None:
         try:
-            entries = await asyncio.wait_for(_entries(gateway_of(stage)), _SECONDS)
+            entries = await asyncio.wait_for(_entries(context.gateway), _LISTING_SECONDS)
         except TimeoutError:
-            raise TransientError(f"OpenClaw did not list its jobs in {_SECONDS} s.") from None
+            raise TransientError(
+                f"OpenClaw did not list its jobs in {_LISTING_SECONDS} s."
+            ) from None
         jobs = [_job(entry) for entry in entries if not is_openclaws_own(entry)]
         listing = JobListing(at=datetime.now(UTC).replace(microsecond=0), jobs=jobs)
-        stage.probes[PROBE] = listing.model_dump(mode="json")
+        context.probes[PROBE] = listing.model_dump(mode="json")
 
 
 async def _entries(gateway: GatewayDriver) -> list[dict[str, Any]]:
@@ -225,12 +206,3 @@ def _job(entry: dict[str, Any]) -> ListedJob:
         enabled=entry.get("enabled", True),
         schedule=entry["schedule"],
     )
-
-
-# The gateway behind a stage.
-
-
-def gateway_of(stage: Stage) -> GatewayDriver:
-    if not isinstance(stage.instance.driver, GatewayDriver):
-        raise NotRun("hooks and jobs need a gateway, which --openclaw-driver=cli does not start")
-    return stage.instance.driver

@@ -113,7 +113,7 @@ async def _copy(channel: Channel, row: Header, fits: bool) -> Entry:
 
 # A sandbox's files, database tables and processes at one moment, to compare with later.
 
-_SOURCE = Path(__file__).with_suffix(".cjs")
+_SOURCE = Path(__file__).with_name("inventory.cjs")
 
 
 @dataclass(frozen=True)

@@ -304,5 +304,5 @@ def test_a_skills_cases_get_the_skill_and_are_no_experiment(project):
     project.write("jam/evals/unsolved/case.yaml", f"prompt: Go.{SOUND}")
     plan = project.collect("-p", "pytest_openclaw.plugin.validate", "jam").plan
     assert [one.contestant.model for one in plan] == ["reference", "noop"]
-    assert "skills/jam/SKILL.md" in plan[0].case.treatment.furnish({})
+    assert "skills/jam/SKILL.md" in plan[0].case.extend_workspace({})
     assert describe_experiment(plan, is_smoke=False) is None

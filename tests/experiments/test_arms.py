@@ -9,13 +9,13 @@ import pytest
 import pytest_openclaw.plugin.experimenting  # noqa: F401 (or pytester would import it for each run)
 from pytest_openclaw.cases.agent import Agent, load_agent
 from pytest_openclaw.extensions.experiments.experiment import (
+    MODES,
     describe_experiment,
     experiment_signature,
     introduce,
     outline,
     uneven_skips,
 )
-from pytest_openclaw.extensions.experiments.modes import MODES
 from pytest_openclaw.run.preflight import TrialForecast
 from support.collecting import Collecting
 from support.manual import page
@@ -225,7 +225,7 @@ def test_each_arm_of_the_stack_lacks_what_its_name_says(project):
     for planned in collected.plan:
         paths = "\n".join(files[arm := planned.contestant.arm])
         has = {"skill": "SKILL.md" in paths, "script": "totals.py" in paths}
-        has |= {"hook": "hooks" in files[arm], "job": bool(planned.case.director.jobs)}
+        has |= {"hook": "hooks" in files[arm], "job": bool(planned.case.extensions[-1].jobs)}
         found[arm] = [part for part, is_there in has.items() if not is_there]
     assert found == {
         "full_stack": [],

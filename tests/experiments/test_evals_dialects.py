@@ -139,7 +139,7 @@ def test_evals_outside_the_usual_folder_run_with_their_skill(project, skills, fi
     collected = project.collect(".", "--model=acme/cook", "--trials=1")
     arms = {planned.contestant.arm: planned.case for planned in collected.plan}
     assert arms.keys() == {"with_skill", "without_skill"}
-    workspace = arms["with_skill"].treatment.furnish(arms["with_skill"].read_seed())
+    workspace = arms["with_skill"].extend_workspace(arms["with_skill"].read_seed())
     assert {"skills/jam/SKILL.md", "fruit/plums.txt"} <= workspace.keys()
     assert not [path for path in workspace if "evals" in path]
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from pytest_openclaw.cli import evals, main
-from pytest_openclaw.extensions.experiments.modes import MODES
+from pytest_openclaw.extensions.experiments.experiment import MODES
 from pytest_openclaw.extensions.experiments.skill import read_skill
 from pytest_openclaw.plugin.options import OPTIONS
 from pytest_openclaw.results.significance import fewest_trials

@@ -90,7 +90,7 @@ def test_fields(project):
         "signal-workspace_live difficulty-expert"
     )
     assert sum(case.suite.domain_weights.values()) == pytest.approx(1)
-    assert (case.rigging, case.skip) == (None, None)
+    assert (case.extensions, case.skip) == ((), None)
 
 
 def test_a_scenario_that_only_grades_a_stored_trace_is_skipped(project):
@@ -186,7 +186,7 @@ def test_a_missing_file_stops_only_its_case_before_the_agent_starts(project, key
 )
 def test_only_what_a_checker_can_read_is_probed(project, source, is_live, surfaces):
     case = case_at(write_checked(project, source, **NATIVE))
-    assert (not case.rule.is_regradable, bool(case.rigging)) == (is_live, is_live)
+    assert (not case.rule.is_regradable, bool(case.extensions)) == (is_live, is_live)
     assert case.examiner.surfaces == surfaces
 
 
@@ -236,7 +236,7 @@ def test_nothing_is_taken_from_outside_the_checkout(project, key, way):
     file = f"{folder}/key.txt"
     value = {"workspace_seed_dir": folder, "workspace_files": [file], "setup_script": file}[key]
     case = case_at(write_scenario(project, **{key: value}).replace(inner))
-    read = case.rigging.inputs if case.rigging else case.read_seed
+    read = case.extensions[0].inputs if case.extensions else case.read_seed
     assert "which is outside the checkout" in refusal(read)
 
 

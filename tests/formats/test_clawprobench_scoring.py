@@ -234,15 +234,15 @@ def test_a_stored_answer_is_not_taken_for_a_changed_checkers(project):
 def test_a_script_that_fails_is_an_error(project, local):
     project.write("scripts/why.txt", "no ladder")
     project.write("scripts/up.sh", 'cat "$(dirname "$0")/why.txt" >&2; exit 4')
-    rigging = case_at(write_scenario(project, setup_script="scripts/up.sh")).rigging
+    scripts = case_at(write_scenario(project, setup_script="scripts/up.sh")).extensions[0]
     with pytest.raises(TrialError, match=r"up\.sh ended with exit code 4\. no ladder"):
-        rigging.set_up(CodeRunner(lambda: local, network=True).on({}))
+        scripts.set_up(CodeRunner(lambda: local, network=True).on({}))
 
 
 def test_a_teardown_that_fails_is_only_logged(project, local, caplog):
     project.write("down.sh", "exit 4")
-    rigging = case_at(write_scenario(project, teardown_script="down.sh")).rigging
-    rigging.tear_down(CodeRunner(lambda: local, network=True).on({}))
+    scripts = case_at(write_scenario(project, teardown_script="down.sh")).extensions[0]
+    scripts.tear_down(CodeRunner(lambda: local, network=True).on({}))
     assert "down.sh ended with exit code 4" in caplog.text
 
 

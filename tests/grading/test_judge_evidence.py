@@ -13,6 +13,7 @@ from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.workspace import Gaps
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.results.store import save_evidence, write_model
+from pytest_openclaw.run.execution import masked
 from pytest_openclaw.run.identity import task_fingerprint
 from support.documents import excel, image, pdf, word, word_of_xml
 from support.evidence import PROMPT, TOO_LARGE, call, evidence
@@ -290,7 +291,7 @@ def test_a_secret_in_a_document_reaches_nobody(keyed_project, provider):
         "a.pdf": pdf(f"token {SECRET[:12]}", SECRET[12:]),
     }
     # The run knew the secret, and the regrade does not. It knows the key, as any run does.
-    left = evidence(files | {"key.pdf": pdf(KEY)}).without(Secrets([SECRET]))
+    left = masked(evidence(files | {"key.pdf": pdf(KEY)}), Secrets([SECRET]))
     result = regrade(keyed_project, provider, {"leak": trial("Says token", left, 1)})
     check(result, "leak", 1)
     [request] = provider.requests
@@ -308,7 +309,9 @@ def test_a_verdict_is_reused_only_for_the_same_request(keyed_project, provider):
     assert len(provider.requests) == 2
 
     # As an upgrade would, change how files are rendered. Only one of the trials has a file.
-    patch = "from pytest_openclaw.grading import dossier\ndossier.decode = lambda data: 'other'"
+    patch = (
+        "from pytest_openclaw.grading import judge_evidence as j\nj.decode = lambda data: 'other'"
+    )
     keyed_project.write("conftest.py", patch)
     check(again(keyed_project, provider), "a", 1)
     [asked_again] = provider.requests[2:]

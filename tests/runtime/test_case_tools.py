@@ -7,7 +7,7 @@ from pytest_openclaw.cases.mistakes import check_case_can_have_tools
 from pytest_openclaw.cases.tools import ToolRunner
 from pytest_openclaw.core.errors import NotRun, TrialError
 from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.extensions.experiments.steps import Stack
+from pytest_openclaw.extensions.experiments.steps import HooksAndJobs
 from pytest_openclaw.network.completion import RawToolCall
 from pytest_openclaw.openclaw.versions import TESTED
 from pytest_openclaw.run.identity import task_fingerprint
@@ -68,7 +68,10 @@ def test_canned_results(project):
 def test_what_would_reach_the_model_as_mere_text_is_skipped(project):
     case = loaded(project, HEAD + PRICE)
     check_case_can_have_tools(case, TESTED[-1], "gateway")
-    changes = {"hooks, jobs": {"director": Stack()}, "/new": {"turns": (Prompt(prompt="/new"),)}}
+    changes = {
+        "hooks, jobs": {"extensions": (HooksAndJobs(),)},
+        "/new": {"turns": (Prompt(prompt="/new"),)},
+    }
     for said, change in changes.items():
         with pytest.raises(NotRun, match=said):
             check_case_can_have_tools(case.model_copy(update=change), TESTED[-1], "gateway")

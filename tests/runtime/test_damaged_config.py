@@ -5,6 +5,7 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
+from pytest_openclaw import Message, StepContext
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall
 from pytest_openclaw.openclaw.command import read_outcome
@@ -15,12 +16,14 @@ REFUSED = CommandResult(1, "", "Config invalid\n- tools: no such key", timed_out
 
 
 def second_turn(*tool_calls):
-    attempt = Attempt(Mock(seed={}, limits=Mock(seconds=60), services=None, tools=None), Mock())
-    attempt.stage = Mock()
-    attempt.traffic.trajectory.calls.append(ModelCall(turn=1, tool_calls=tool_calls))
-    attempt.scene.places.update(site="", workspace="")
+    spec = Mock(limits=Mock(seconds=60), case=Mock(extensions=(), services=None, tools=None))
+    attempt = Attempt(Mock(), spec, {}, Mock(), None, None)
+    attempt.step_context = StepContext(Mock(), attempt.traffic, attempt._take_turn, {})
+    attempt.trajectory.calls.append(ModelCall(turn=1, tool_calls=tool_calls))
+    attempt.context.places.update(site="", workspace="")
     attempt._watch = AsyncMock(side_effect=lambda _: read_outcome(REFUSED))
-    return asyncio.run(attempt.send("Go on.", new_conversation=False))
+    asyncio.run(attempt.run_step(Message("Go on.")))
+    return attempt.trajectory.turns[-1]
 
 
 def test_it_is_an_error_before_the_agent_has_acted():

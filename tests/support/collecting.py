@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pytest
 
+import pytest_openclaw.plugin.case_file  # noqa: F401
+
 # Imported here, or pytester would import them anew for every run.
-import pytest_openclaw.plugin.items
-import pytest_openclaw.plugin.strays  # noqa: F401
 from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.grading.checks import BUILT_IN

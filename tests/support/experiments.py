@@ -56,7 +56,7 @@ class Lab(Project):
             patch.chdir(self.path)
             patch.setenv("OPENROUTER_API_KEY", KEY)
             patch.setenv("PYTEST_CURRENT_TEST", "")  # The inner run would remove the outer's.
-            patch.setattr("pytest_openclaw.run.run.Pool", lambda **_: self._pool)
+            patch.setattr("pytest_openclaw.run.run.InstancePool", lambda **_: self._pool)
             patch.setattr("pytest_openclaw.run.run.Backends", lambda *_, **__: self._backends)
             with redirect_stderr(output):
                 code = pytest.main([*_OPTIONS, *map(str, args)])

@@ -1,4 +1,4 @@
-"""What a trial shows of its arm: whether the skill was offered and loaded, and hiding that from the judge."""
+"""Whether a trial's skill was offered and loaded, and hiding that from the judge."""
 
 import html
 import json

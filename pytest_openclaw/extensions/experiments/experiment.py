@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic import InstanceOf
 
 from pytest_openclaw.cases.case import Case
-from pytest_openclaw.cases.extension import Treatment
+from pytest_openclaw.cases.extension import Extension
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.evidence import Evidence
-from pytest_openclaw.core.record import ArmInfo, ExperimentInfo
+from pytest_openclaw.core.record import ArmInfo, ExperimentInfo, Record
 from pytest_openclaw.core.text import counted, digest, one_line
 from pytest_openclaw.core.workspace import FOLDER, Tree, parents, tree_digest
+from pytest_openclaw.extensions.experiments import modes, part_modes
 from pytest_openclaw.extensions.experiments.arm_evidence import (
     blind,
     check_needs,
@@ -30,7 +31,6 @@ from pytest_openclaw.extensions.experiments.evals import (
     folder_name,
     wording,
 )
-from pytest_openclaw.extensions.experiments.modes import design_for
 from pytest_openclaw.extensions.experiments.skill import Skill, setting
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.openclaw.config import merged
@@ -42,6 +42,20 @@ from pytest_openclaw.sandbox.packages import skill_files
 if TYPE_CHECKING:
     from pytest_openclaw.run.preflight import TrialForecast
 
+
+DEFAULT_MODE = "baseline"
+MODES: dict[str, Callable[[ExperimentOptions], ExperimentDesign]] = {
+    "baseline": modes.baseline,
+    "regression": modes.regression,
+    "model-swap": modes.model_swap,
+    "prompt-variant": modes.prompt_variant,
+    "trigger-accuracy": modes.trigger_accuracy,
+    "adversarial": modes.adversarial,
+    "script-test": part_modes.script_test,
+    "hook-dryrun": part_modes.hook_dryrun,
+    "cron-dryrun": part_modes.cron_dryrun,
+    "integration": part_modes.integration,
+}
 
 _LIVE_TRIALS = 5
 """The fewest that show one eval breaking outright while the others are noisy."""
@@ -57,7 +71,7 @@ class Experiment:
 
     @classmethod
     def of(cls, given: ExperimentOptions) -> "Experiment":
-        design = design_for(given)
+        design = MODES[given.mode](given)
         if given.against and not design.uses_against:
             raise InputError(
                 f"The mode {given.mode} has no use for --openclaw-against. "
@@ -94,10 +108,14 @@ class Experiment:
         return cases
 
 
-class InArm(Treatment):
+class ArmExtension(Extension):
+    """What an arm does to a trial: it installs or removes the skill, and proves that it did."""
+
     experiment: InstanceOf[Experiment]
     arm: InstanceOf[Arm]
     plain_prompts: tuple[str, ...] = ()
+    is_compared: bool = True
+    """False when a case is only validated with the skill in place, so nothing needs proof."""
 
     @property
     def _skill(self) -> Skill:
@@ -109,27 +127,30 @@ class InArm(Treatment):
         if arm.hides_wording:
             prompts = [turn.prompt for turn in case.turns]
             prompts[0] = f"{case.context}\n\n{prompts[0]}" if case.context else prompts[0]
-            treatment = self.model_copy(update={"plain_prompts": tuple(prompts)})
-            case = case.model_copy(update={"treatment": treatment})
+            case = case.with_extension(self.model_copy(update={"plain_prompts": tuple(prompts)}))
         return arm.change(case, trial) if arm.change else case
 
-    def furnish(self, workspace: Tree) -> Tree:
+    def inputs(self) -> dict[str, Any]:
+        """An arm is part of its contestant's identity, and not of the case's."""
+        return {}
+
+    def workspace(self, files: Tree) -> Tree:
         """An imported agent may have a copy of the skill already, evals and all."""
         names = {self._skill.name, self.experiment.given.skill.name}
         copies = [self._skill.home]
-        for path in skill_files(workspace):
+        for path in skill_files(files):
             folder = path.rpartition("/")[0]
-            name = setting(workspace[path].text or "", "name") or folder.rpartition("/")[2]
+            name = setting(files[path].text or "", "name") or folder.rpartition("/")[2]
             copies += [folder] if name in names else []
         gone = tuple(f"{folder}/" for folder in copies)
-        kept = {path: entry for path, entry in workspace.items() if not f"{path}/".startswith(gone)}
+        kept = {path: entry for path, entry in files.items() if not f"{path}/".startswith(gone)}
         added = {**(self.arm.skill.installed() if self.arm.skill else {}), **self.arm.files}
         return {**kept, **{folder: FOLDER for path in added for folder in parents(path)}, **added}
 
-    def configure(self, fragment: Mapping[str, Any]) -> Mapping[str, Any]:
+    def config(self, config: Mapping[str, Any]) -> Mapping[str, Any]:
         """OpenClaw may ship a skill of the same name, which would stand in for a missing one."""
         off = {"skills": {"entries": {self._skill.name: {"enabled": False}}}}
-        return merged(merged(dict(fragment), {} if self.arm.skill else off), dict(self.arm.config))
+        return merged(merged(dict(config), {} if self.arm.skill else off), dict(self.arm.config))
 
     def source_of(self, path: str) -> Path | None:
         inner = path.removeprefix(f"{self._skill.home}/")
@@ -139,25 +160,25 @@ class InArm(Treatment):
         self,
         missing: Callable[[Sequence[str]], list[str]],
         variables: Collection[str],
-        fragment: Mapping[str, Any],
+        config: Mapping[str, Any],
     ) -> None:
         if self.arm.skill:
-            check_needs(self.arm.skill, missing, variables, fragment)
+            check_needs(self.arm.skill, missing, variables, config)
 
-    def check_prompt(self, system_prompt: str, fragment: Mapping[str, Any]) -> None:
-        if self.arm.checks_prompt and self.arm.skill:
-            prove_offered(self.arm.skill, system_prompt, fragment)
-        elif self.arm.checks_prompt:
+    def check_prompt(self, system_prompt: str, config: Mapping[str, Any]) -> None:
+        if not (self.is_compared and self.arm.checks_prompt):
+            return
+        if self.arm.skill:
+            prove_offered(self.arm.skill, system_prompt, config)
+        else:
             prove_absent(self._skill.name, system_prompt)
 
-    def prove(self, evidence: Evidence) -> None:
-        if self.arm.prove:
+    def before_grading(self, evidence: Evidence, record: Record) -> None:
+        record.skill_loaded = bool(loading_call(evidence, self._skill.home))
+        if self.is_compared and self.arm.prove:
             self.arm.prove(evidence)
 
-    def skill_was_loaded(self, evidence: Evidence) -> bool:
-        return bool(loading_call(evidence, self._skill.home))
-
-    def blind(self, evidence: Evidence) -> Evidence:
+    def for_judge(self, evidence: Evidence) -> Evidence:
         skill = self._skill
         return blind(evidence, skill.name, skill.home, self.arm.files, self.plain_prompts)
 
@@ -165,9 +186,13 @@ class InArm(Treatment):
 # What a run's plan says of its experiment: for run.json, for other machines, and to the user.
 
 
+def arm_of(case: Case) -> ArmExtension | None:
+    return next((one for one in case.extensions if isinstance(one, ArmExtension)), None)
+
+
 def _experiment_of(plan: Sequence[PlannedTrial]) -> Experiment | None:
-    treatments = (one.case.treatment for one in plan)
-    return next((one.experiment for one in treatments if isinstance(one, InArm)), None)
+    arms = (arm_of(one.case) for one in plan)
+    return next((arm.experiment for arm in arms if arm and arm.is_compared), None)
 
 
 def describe_experiment(plan: Sequence[PlannedTrial], *, is_smoke: bool) -> ExperimentInfo | None:
@@ -208,7 +233,7 @@ def uneven_skips(forecasts: Sequence["TrialForecast"]) -> Iterator[str]:
     """The arms that can run would be paid for, with nothing to compare them with."""
     by_case = defaultdict(list)
     for one in forecasts:
-        if one.planned.case.treatment:
+        if one.planned.contestant.arm:
             by_case[one.planned.case.id].append(one)
     for own in by_case.values():
         skipped = [one for one in own if one.fate == "skip"]
@@ -219,7 +244,7 @@ def uneven_skips(forecasts: Sequence["TrialForecast"]) -> Iterator[str]:
 def introduce(
     info: ExperimentInfo, plan: Sequence[PlannedTrial], *, is_shard: bool
 ) -> Iterator[str]:
-    trials = max((one.number for one in plan if one.case.treatment), default=0)
+    trials = max((one.number for one in plan if one.contestant.arm), default=0)
     size = f"{counted(len(info.evals), 'eval')}, {counted(len(info.arms), 'arm')}"
     size += "" if is_shard else f", {counted(trials, 'trial')} of each"
     yield f"The skill {info.skill_name}, in the mode {info.mode}: {size}."

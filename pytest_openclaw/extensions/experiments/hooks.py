@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_openclaw.cases.extension import Stage
+from pytest_openclaw.cases.extension import StepContext
 from pytest_openclaw.core.errors import InputError, TransientError, TrialError, Unproved
 from pytest_openclaw.core.parsing import Fields, located, parse_document, read_text
 from pytest_openclaw.core.schema import Schema, as_data
@@ -25,7 +25,6 @@ from pytest_openclaw.core.text import (
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree
 from pytest_openclaw.extensions.experiments.skill import read_without_answers
 from pytest_openclaw.openclaw.instance import RENEWABLE_MARK
-from pytest_openclaw.run.setup import gateway_of
 
 # OpenClaw's hook events, and what makes a gateway fire each.
 
@@ -175,7 +174,7 @@ def _why_never_fired(subscriptions: tuple[str, ...]) -> str | None:
 #
 # OpenClaw logs neither which hooks it loaded nor when it calls one.
 
-_BODY = Path(__file__).with_suffix(".js")
+_BODY = Path(__file__).with_name("witness.js")
 
 _IMPORT = re.compile(r"""\b(?:from|import)\s*["']([^"'\n]*)["']""")
 _EXPORT = re.compile(r"(^|[;}])\s*export\b", re.MULTILINE)
@@ -256,58 +255,60 @@ class WatchedHook(Schema):
     events: tuple[str, ...]
 
 
-async def wake(stage: Stage) -> None:
+async def wake(context: StepContext) -> None:
     """Tell the witnesses that a trial begins, and whether their gateway is older than it."""
-    copy = uuid.uuid4().hex if stage.instance.cleaner else ""
-    await stage.instance.sandbox.put("witness", {"trial": Entry("file", copy.encode())})
+    copy = uuid.uuid4().hex if context.instance.cleaner else ""
+    await context.instance.sandbox.put("witness", {"trial": Entry("file", copy.encode())})
 
 
-async def prove_loaded(stage: Stage, hook: WatchedHook) -> None:
+async def prove_loaded(context: StepContext, hook: WatchedHook) -> None:
     why: str | None = None
     # An older gateway says that it is ready before it loads hooks.
     with suppress(TimeoutError):
         async with asyncio.timeout(_CALL_SECONDS):
             while not why:
-                if hook.name in await _read(stage, "loaded"):
+                if hook.name in await _read(context, "loaded"):
                     return
-                why = await _why_not_loaded(stage, hook.name)
+                why = await _why_not_loaded(context, hook.name)
                 await asyncio.sleep(_POLL_SECONDS)
     raise Unproved(f"OpenClaw did not load the hook {hook.name}: {why or 'it gives no reason.'}")
 
 
-async def fire(stage: Stage, cause: Cause, hooks: Sequence[WatchedHook]) -> None:
+async def fire(context: StepContext, cause: Cause, hooks: Sequence[WatchedHook]) -> None:
     """The same is done with and without the hooks, so that only they differ."""
     if cause == "rename":
-        await gateway_of(stage).call("sessions.patch", key=stage.session, label="Renamed")
+        await context.gateway.call("sessions.patch", key=context.session, label="Renamed")
     elif cause == "idling":
         await asyncio.sleep(IDLE_MINUTES * 60 + 1)
-        await stage.chat("I am back.")
+        await context.chat("I am back.")
     elif cause == "restart":
         if not hooks:
             return  # It leaves nothing in the workspace, and no turn follows.
         with suppress(TransientError):  # It may hang up before it answers.
-            await gateway_of(stage).call("gateway.restart.request", reason="hook test")
+            await context.gateway.call("gateway.restart.request", reason="hook test")
     elif cause != "start":
-        await stage.chat("Hello." if cause == "message" else cause)
+        await context.chat("Hello." if cause == "message" else cause)
     for event in {event for hook in hooks for event in hook.events if FIRED_BY[event] == cause}:
-        await _await_call(stage, event)
+        await _await_call(context, event)
     if hooks:
-        await settle(stage)
+        await settle(context)
 
 
-async def settle(stage: Stage) -> list[Call]:
+async def settle(context: StepContext) -> list[Call]:
     """Wait for the handlers that OpenClaw does not wait for. Return all calls so far."""
     try:
         async with asyncio.timeout(_HANDLER_SECONDS):
-            while len(ended := await _read(stage, "ended")) < len(await _read(stage, "begun")):
+            while len(ended := await _read(context, "ended")) < len(await _read(context, "begun")):
                 await asyncio.sleep(_POLL_SECONDS)
     except TimeoutError:
         raise TrialError(f"A hook's handler did not return in {_HANDLER_SECONDS} s.") from None
     return [call for call in ended if isinstance(call, dict)]
 
 
-async def prove_fired(stage: Stage, hooks: Sequence[WatchedHook], *, must_have: bool) -> None:
-    calls = stage.probes["hooks"] = await settle(stage)
+async def prove_fired(
+    context: StepContext, hooks: Sequence[WatchedHook], *, must_have: bool
+) -> None:
+    calls = context.probes["hooks"] = await settle(context)
     for hook in hooks:
         own = [call for call in calls if call.get("hook") == hook.name]
         if must_have and not own:
@@ -315,31 +316,31 @@ async def prove_fired(stage: Stage, hooks: Sequence[WatchedHook], *, must_have: 
             raise Unproved(f"The hook {hook.name} loaded, but OpenClaw never fired {events}.")
         failures = {call.get("event"): call["error"] for call in own if "error" in call}
         for event, error in failures.items():
-            stage.notes.append(one_line(f"The hook {hook.name} threw on {event}: {error}"))
+            context.notes.append(one_line(f"The hook {hook.name} threw on {event}: {error}"))
 
 
-async def _await_call(stage: Stage, event: str) -> None:
+async def _await_call(context: StepContext, event: str) -> None:
     """Some events come a little after their cause. One that never does is missed by the proof."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_CALL_SECONDS):
-            while not any(call["event"] == event for call in await _read(stage, "begun")):
+            while not any(call["event"] == event for call in await _read(context, "begun")):
                 await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _read(stage: Stage, name: str) -> list[Any]:
-    sandbox, entries = stage.instance.sandbox, []
+async def _read(context: StepContext, name: str) -> list[Any]:
+    sandbox, entries = context.instance.sandbox, []
     for line in (await sandbox.run(["cat", f"{sandbox.root}/witness/{name}"])).stdout.split("\n"):
         with suppress(ValueError):
             entries.append(parse_json(line))
     return entries
 
 
-async def _why_not_loaded(stage: Stage, name: str) -> str | None:
-    log = stage.instance.sandbox.log
+async def _why_not_loaded(context: StepContext, name: str) -> str | None:
+    log = context.instance.sandbox.log
     if failed := re.search(rf"Failed to load hook {re.escape(name)}: (.*)", log):
         return one_line(failed[1].replace(".tested.", "."))
     try:
-        listed = (await gateway_of(stage).call("hooks.status"))["hooks"]
+        listed = (await context.gateway.call("hooks.status"))["hooks"]
     except TransientError:  # Older versions lack it.
         return None
     if not (status := next((hook for hook in listed if hook["name"] == name), None)):

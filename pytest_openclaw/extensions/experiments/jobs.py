@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from pytest_openclaw.cases.extension import Stage
+from pytest_openclaw.cases.extension import StepContext
 from pytest_openclaw.core.errors import InputError, TransientError, Unproved
 from pytest_openclaw.core.parsing import located, read_text
 from pytest_openclaw.core.schema import Schema
@@ -26,7 +26,6 @@ from pytest_openclaw.core.text import (
 from pytest_openclaw.core.workspace import changed_paths
 from pytest_openclaw.openclaw.cron import Schedule, is_openclaws_own, next_times, read_schedule
 from pytest_openclaw.openclaw.driver import TurnResult
-from pytest_openclaw.run.setup import gateway_of
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
@@ -216,14 +215,14 @@ def _line(job: Job, times: list[datetime] | str) -> str:
 _POLL_SECONDS = 0.2
 
 
-async def run_job(stage: Stage, job: Job, needs_effects: bool) -> TurnResult:
+async def run_job(context: StepContext, job: Job, needs_effects: bool) -> TurnResult:
     """The reply is what the job would have delivered."""
-    sandbox, traffic = stage.instance.sandbox, stage.traffic
+    sandbox, traffic = context.instance.sandbox, context.traffic
     before, _ = await sandbox.snapshot()
     calls_before, requests_before = len(traffic.trajectory.calls), traffic.requests
     if not job.asks_the_model:
         traffic.clock.start()  # No request will, and the trial's time limit holds for it too.
-    entry = await _run(stage, job)
+    entry = await _run(context, job)
     if traffic.fault:
         raise traffic.fault
     said = [call.text for call in traffic.trajectory.calls[calls_before:] if not call.fault]
@@ -232,7 +231,7 @@ async def run_job(stage: Stage, job: Job, needs_effects: bool) -> TurnResult:
     changed = changed_paths(before, (await sandbox.snapshot())[0])
     status, error = entry.get("status"), entry.get("error")
     run = {"job": job.name, "status": status, "error": error, "changed": changed}
-    stage.probes.setdefault("jobs", []).append(run)
+    context.probes.setdefault("jobs", []).append(run)
     why = one_line(f"{error or status}. {output}".strip())
     if job.asks_the_model:
         # What the model then does or fails to do is the model's, and is scored.
@@ -243,12 +242,12 @@ async def run_job(stage: Stage, job: Job, needs_effects: bool) -> TurnResult:
     elif needs_effects and not (changed or output):
         raise Unproved(f"The job {job.name} ran, but changed no file and gave no output.")
     if status != "ok":
-        stage.notes.append(f"The job {job.name} failed: {why}")
+        context.notes.append(f"The job {job.name} failed: {why}")
     return TurnResult(output, None)
 
 
-async def _run(stage: Stage, job: Job) -> dict[str, Any]:
-    gateway, sandbox = gateway_of(stage), stage.instance.sandbox
+async def _run(context: StepContext, job: Job) -> dict[str, Any]:
+    gateway, sandbox = context.gateway, context.instance.sandbox
     copy = job.as_added(sandbox.workspace, f"{sandbox.root}/state")
     try:
         added = await gateway.call("cron.add", **copy)

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from random import Random
 
@@ -23,28 +22,6 @@ from pytest_openclaw.extensions.experiments.evals import load_evals_file, load_p
 from pytest_openclaw.extensions.experiments.jobs import JOB_FILES
 from pytest_openclaw.extensions.experiments.skill import FRONT_MATTER, SKILL_FILE, Skill
 from pytest_openclaw.grading.checks.base import Check, Subject
-
-# The modes. Each is a module with `design(given: Given) -> Design`, which may raise InputError.
-
-DEFAULT_MODE = "baseline"
-MODES = {
-    "baseline": "baseline",
-    "regression": "regression",
-    "model-swap": "model_swap",
-    "prompt-variant": "prompt_variant",
-    "trigger-accuracy": "trigger",
-    "adversarial": "adversarial",
-    "script-test": "script",
-    "hook-dryrun": "hook",
-    "cron-dryrun": "cron",
-    "integration": "integration",
-}
-
-
-def design_for(given: ExperimentOptions) -> ExperimentDesign:
-    design: ExperimentDesign = import_module(f"{__name__}.{MODES[given.mode]}").design(given)
-    return design
-
 
 # Does the skill help?
 

@@ -36,7 +36,7 @@ from pytest_openclaw.extensions.experiments.steps import (
     NO_MOVES,
     RUN_JOB,
     SCRIPTS,
-    Stack,
+    HooksAndJobs,
     as_commands,
     closing_causes,
     command_in,
@@ -204,15 +204,15 @@ class SkillParts:
     def _fit(self, case: Case, present: "SkillParts", *, is_whole: bool) -> Case:
         turns = self.turns(case)
         prompts = [turn.prompt for turn in turns]
-        director = Stack(
+        extension = HooksAndJobs(
             hooks=tuple(WatchedHook(name=h.name, events=tuple(h.events)) for h in present.hooks),
             jobs=tuple(present.jobs),
             closing=closing_causes(self.hooks, prompts),
             is_whole=is_whole,
         )
         reference = case.reference or (NO_MOVES if self.calls_no_model(prompts) else ())
-        changes = {"turns": turns, "context": None, "director": director, "reference": reference}
-        return case.model_copy(update=changes)
+        changes = {"turns": turns, "context": None, "reference": reference}
+        return case.with_extension(extension).model_copy(update=changes)
 
     def _config(self, present: "SkillParts") -> dict[str, Any]:
         config: dict[str, Any] = {}

@@ -3,10 +3,11 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from pytest_openclaw.cases.case import Case
-from pytest_openclaw.cases.extension import Director, Stage
+from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
 from pytest_openclaw.core.errors import InputError, TransientError, Unproved
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import one_line, shorten
@@ -29,20 +30,20 @@ from pytest_openclaw.openclaw.driver import TurnResult
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import CommandResult
 
-# Directing a trial whose turns are shell commands. It has no agent, and calls no model.
-
 RUN = "/run"
 SCRIPTS = "scripts"
 NO_MOVES = (Move(reply=IDLE_REPLY),)
 """The reference of a case that calls no model. With none at all, it would be skipped."""
 
+# Stored trials' identities have these extensions under this name.
+_STORED_KEY = "director"
 _NOT_FOUND = 127
 # The trial's own time limit comes first.
 _NEVER_SECONDS = 86_400
 
 
-class Scripted(Director):
-    needs_openclaw: ClassVar[bool] = False
+class ScriptExtension(Extension):
+    """Runs a case's turns as shell commands, with no agent and no model."""
 
     skill_folder: str
     """In the workspace."""
@@ -50,33 +51,53 @@ class Scripted(Director):
     """Whether the last command is run twice, to see if it is idempotent."""
     turns: int = 1
 
-    async def take_turn(self, stage: Stage, message: str) -> TurnResult:
-        command = command_in(message) or ""
-        stage.traffic.clock.start()
-        done = await self._run(stage, command)
+    def inputs(self) -> dict[str, Any]:
+        return {_STORED_KEY: self.model_dump(mode="json")}
+
+    def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
+        def as_command(step: Message) -> RunCommand:
+            repeats = self.repeats and step is steps[-1]
+            return RunCommand(step.prompt, step.new_conversation, self.skill_folder, repeats)
+
+        return [as_command(step) if isinstance(step, Message) else step for step in steps]
+
+
+@dataclass(frozen=True)
+class RunCommand(Message):
+    """A `/run COMMAND` turn, whose reply is what the command printed."""
+
+    needs_openclaw: ClassVar[bool] = False
+
+    skill_folder: str = ""
+    repeats: bool = False
+
+    async def answer(self, context: StepContext, prompt: str) -> TurnResult:
+        command = command_in(prompt) or ""
+        context.traffic.clock.start()
+        done = await self._run(context, command)
         if done.code == _NOT_FOUND:
             said = (done.stderr or done.stdout).strip().rpartition("\n")[2]
             raise Unproved(f"A program or script is missing: {one_line(said or command)}")
         if done.cut:
-            stage.notes.append(f"Only the first megabyte of output was kept: {one_line(command)}")
+            context.notes.append(f"Only the first megabyte of output was kept: {one_line(command)}")
         run = ScriptRun(exit_code=done.code, stderr=shorten(done.stderr, 4000))
-        if self.repeats and len(stage.traffic.trajectory.turns) == self.turns:
-            run.again = await self._repeat(stage, command)
-        stage.probes.setdefault(PROBE, []).append(run.model_dump())
+        if self.repeats:
+            run.again = await self._repeat(context, command)
+        context.probes.setdefault(PROBE, []).append(run.model_dump())
         return TurnResult(done.stdout, None)
 
-    async def _repeat(self, stage: Stage, command: str) -> Repeat:
+    async def _repeat(self, context: StepContext, command: str) -> Repeat:
         """The first run's files are put back, since the other checks are about that one."""
-        sandbox = stage.instance.sandbox
+        sandbox = context.instance.sandbox
         once, _ = await sandbox.snapshot()
-        done = await self._run(stage, command)
+        done = await self._run(context, command)
         twice, _ = await sandbox.snapshot()
         await sandbox.edit_workspace(twice, once)
         return Repeat(exit_code=done.code, changed=changed_paths(once, twice))
 
-    async def _run(self, stage: Stage, command: str) -> CommandResult:
-        sandbox = stage.instance.sandbox
-        env = {**stage.instance.env, "SKILL": f"{sandbox.workspace}/{self.skill_folder}"}
+    async def _run(self, context: StepContext, command: str) -> CommandResult:
+        sandbox = context.instance.sandbox
+        env = {**context.instance.env, "SKILL": f"{sandbox.workspace}/{self.skill_folder}"}
         argv = ["sh", "-c", command]
         return await sandbox.run(argv, cwd=sandbox.workspace, env=env, seconds=_NEVER_SECONDS)
 
@@ -96,24 +117,24 @@ def as_commands(case: Case, skill_folder: str) -> Case:
     stated = {check.turn or last for check in case.checks if isinstance(check, ExitCode)}
     implied = [ExitCode(exit_code=0, turn=n) for n in range(1, last + 1) if n not in stated]
     repeats = any(isinstance(check, Idempotent) for check in case.checks)
-    return case.model_copy(
+    extension = ScriptExtension(skill_folder=skill_folder, repeats=repeats, turns=last)
+    return case.with_extension(extension).model_copy(
         update={
             "checks": (*case.checks, *implied),
             "context": None,
             "reference": NO_MOVES,
-            "director": Scripted(skill_folder=skill_folder, repeats=repeats, turns=last),
         }
     )
 
-
-# Directing a trial of a skill that has hooks or jobs, with some or all of them in place.
 
 RUN_JOB = "/run-job"
 
 _FIRING_SECONDS = 600
 
 
-class Stack(Director):
+class HooksAndJobs(Extension):
+    """Puts some of a skill's hooks and jobs to work in a trial, and proves that they ran."""
+
     hooks: tuple[WatchedHook, ...] = ()
     jobs: tuple[Job, ...] = ()
     closing: tuple[Cause, ...] = ()
@@ -121,50 +142,92 @@ class Stack(Director):
     is_whole: bool = True
     """If not, a part that fails for want of another is a result, and not an error."""
 
-    async def foretell(self, backend: Backend) -> list[str]:
+    def inputs(self) -> dict[str, Any]:
+        return {_STORED_KEY: self.model_dump(mode="json")}
+
+    async def preview(self, backend: Backend) -> list[str]:
         return await timetable(backend, self.jobs) if self.jobs else []
 
-    async def begin(self, stage: Stage) -> None:
+    def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
+        turns = [self._turn(step) if isinstance(step, Message) else step for step in steps]
+        start = StartHooks(self.hooks, self.is_whole)
+        return [start, *turns, FinishHooks(self.hooks, self.closing, self.is_whole)]
+
+    def _turn(self, message: Message) -> Message:
+        prompt, is_new = message.prompt, message.new_conversation
+        if (name := job_named(prompt)) is not None:
+            job = next((job for job in self.jobs if job.name == name), None)
+            return RunJob(prompt, is_new, job, self.is_whole)
+        return HookedMessage(prompt, is_new) if self.hooks else message
+
+
+@dataclass(frozen=True)
+class StartHooks(Step):
+    """Shows that each hook is loaded, and fires the gateway's start-up event."""
+
+    hooks: Sequence[WatchedHook]
+    is_whole: bool
+
+    async def run(self, context: StepContext) -> None:
         if not self.hooks:
             return
-        await wake(stage)
+        await wake(context)
         for hook in self.hooks:
             try:
-                await prove_loaded(stage, hook)
+                await prove_loaded(context, hook)
             except Unproved as error:
                 if self.is_whole:
                     raise
-                stage.notes.append(str(error))
-        await fire(stage, "start", self.hooks)
+                context.notes.append(str(error))
+        await fire(context, "start", self.hooks)
 
-    async def take_turn(self, stage: Stage, message: str) -> TurnResult:
-        if (name := job_named(message)) is not None:
-            job = next((job for job in self.jobs if job.name == name), None)
-            return await run_job(stage, job, self.is_whole) if job else TurnResult("", None)
-        if not self.hooks:
-            return await stage.chat(message)
-        earlier = len(await settle(stage))
-        outcome = await stage.chat(message)
-        calls = (await settle(stage))[earlier:]
+
+@dataclass(frozen=True)
+class RunJob(Message):
+    """A `/run-job` turn. In an arm without that job, nothing happens."""
+
+    job: Job | None = None
+    is_whole: bool = True
+
+    async def answer(self, context: StepContext, prompt: str) -> TurnResult:
+        return await run_job(context, self.job, self.is_whole) if self.job else TurnResult("", None)
+
+
+class HookedMessage(Message):
+    """A message whose reply includes what the hooks said."""
+
+    async def answer(self, context: StepContext, prompt: str) -> TurnResult:
+        earlier = len(await settle(context))
+        outcome = await context.chat(prompt)
+        calls = (await settle(context))[earlier:]
         # A chat channel shows these. The gateway's own chat has nowhere to send them.
         said = [text for c in calls if c["event"].startswith("command:") for text in c["messages"]]
         return TurnResult("\n\n".join([*said, outcome.reply]), outcome.problem)
 
-    async def end(self, stage: Stage) -> None:
+
+@dataclass(frozen=True)
+class FinishHooks(Step):
+    """Fires the events that no turn did, and shows that each hook was called."""
+
+    hooks: Sequence[WatchedHook]
+    closing: Sequence[Cause]
+    is_whole: bool
+
+    async def run(self, context: StepContext) -> None:
         # An agent that was stopped short of the event has failed, and that is not our error.
-        was_stopped = any(turn.stopped for turn in stage.traffic.trajectory.turns)
+        was_stopped = any(turn.stopped for turn in context.traffic.trajectory.turns)
         for cause in () if was_stopped else self.closing:
             try:
-                await asyncio.wait_for(fire(stage, cause, self.hooks), _FIRING_SECONDS)
+                await asyncio.wait_for(fire(context, cause, self.hooks), _FIRING_SECONDS)
             except TimeoutError:
                 raise TransientError(f"OpenClaw did not get through {cause} in time.") from None
             finally:
-                stage.traffic.clock.stop()
-            if stage.traffic.fault:
-                raise stage.traffic.fault
+                context.traffic.clock.stop()
+            if context.traffic.fault:
+                raise context.traffic.fault
         if self.hooks:
-            must_have = self.is_whole and not (was_stopped or stage.traffic.limit_reached)
-            await prove_fired(stage, self.hooks, must_have=must_have)
+            must_have = self.is_whole and not (was_stopped or context.traffic.limit_reached)
+            await prove_fired(context, self.hooks, must_have=must_have)
 
 
 def job_named(message: str) -> str | None:

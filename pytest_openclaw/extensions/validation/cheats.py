@@ -34,7 +34,7 @@ CHEATS: dict[str, Callable[[str], str]] = {
 
 
 def untouched(evidence: Evidence) -> Evidence:
-    """As if the agent had changed nothing. What a rigging probed cannot be undone here."""
+    """As if the agent had changed nothing. What an extension collected cannot be undone here."""
     history = evidence.services and evidence.services.model_copy(update={"log": []})
     return replace(evidence, workspace=evidence.seed, services=history)
 

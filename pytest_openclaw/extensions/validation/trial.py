@@ -1,23 +1,16 @@
 """A trial of `pytest-openclaw validate`: the reference is played, and then its checks are tried."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from functools import partial
 
-from pydantic import InstanceOf
-
-from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case, SampleAnswer, Validation, is_command
-from pytest_openclaw.cases.extension import Treatment
 from pytest_openclaw.cases.variants import is_steady
-from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade
-from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import one_line, quoted
-from pytest_openclaw.core.workspace import Tree, tree_digest
+from pytest_openclaw.core.workspace import tree_digest
 from pytest_openclaw.extensions.validation.cheats import (
     CHEATS,
     NOOP,
@@ -33,115 +26,42 @@ from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.code import CodeCheck, CommandCheck
 from pytest_openclaw.grading.scoring import run_checks
 from pytest_openclaw.network.script import Move
-from pytest_openclaw.run.judging import Judge
-from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.session import Session
-from pytest_openclaw.run.settings import REFERENCE, Contestant, Settings
-from pytest_openclaw.run.setup import PlannedTrial
-from pytest_openclaw.run.trial import Trial, TrialFiles
-from pytest_openclaw.sandbox.scripts import CodeRunner
+from pytest_openclaw.run.execution import TrialRunner
+from pytest_openclaw.run.settings import REFERENCE, Contestant
+from pytest_openclaw.run.trial import Trial
 
 
-class Validating(Trial):
-    plays_cheats = False
-    findings: ValidationResult | None = None
-
-    def open(
-        self,
-        contestant: Contestant,
-        agent: Agent,
-        settings: Settings,
-        fragment: Mapping[str, Any],
-        workspace: Path,
-    ) -> Session:
-        player = Contestant(model=REFERENCE, label=REFERENCE)
-        self._given = player, agent, settings, fragment, workspace
-        return super().open(contestant, agent, settings, fragment, workspace)
-
-    def play(self, session: Session, judge: Judge | None) -> None:
-        super().play(session, judge)
-        assert self._agent
-        assert self.record.grade
-        setup, evidence = self._agent.setup, self._so_far()
-        code = CodeRunner(lambda: setup.backend, setup.has_network)
-        marker = CachedGrader(self.case, Subject(evidence, self.case.path.parent, code))
-        self.findings = CaseValidator(
-            self.case, evidence, self.record.grade, marker, self._play, self.plays_cheats
-        ).findings()
-        if self.case.variant and not is_steady(
-            self.case, self.run.options.seed, self.planned.number
-        ):
-            self.findings.problems.append(
-                "variant.py gave two results for one seed. Does it use the clock, or a set's order?"
-            )
-
-    def _play(self, moves: Sequence[Move]) -> Evidence:
-        case = self.case.model_copy(update={"reference": tuple(moves)})
-        rehearsal = _Rehearsal(
-            self.run, replace(self.planned, case=case, contestant=self._given[0])
+def validate_trial(trial: Trial, *, plays_cheats: bool) -> ValidationResult:
+    """Test the checks of a case whose reference, or `noop`, has been run and graded."""
+    case, execution, grade = trial.case, trial.execution, trial.record.grade
+    assert execution
+    assert grade
+    grader = CachedGrader(case, Subject(execution.evidence, case.path.parent, execution.code))
+    play = partial(_play, trial)
+    found = CaseValidator(case, execution.evidence, grade, grader, play, plays_cheats).findings()
+    if case.variant and not is_steady(case, trial.run.options.seed, trial.planned.number):
+        found.problems.append(
+            "variant.py gave two results for one seed. Does it use the clock, or a set's order?"
         )
-        try:
-            rehearsal.play(rehearsal.open(*self._given), None)
-        finally:
-            rehearsal.conclude(NotRun("it was only a rehearsal"), None)
-        return rehearsal._so_far()
+    return found
 
 
-class _Rehearsal(Trial):
-    """Other moves on the same case. It is neither graded nor stored."""
-
-    def __init__(self, run: Run, planned: PlannedTrial) -> None:
-        super().__init__(run, planned)
-        self._files = _NoFiles(run, planned, lambda: self.secrets)
-
-    def _grade(self, code: CodeRunner, judge: Judge | None) -> None:
-        pass
-
-
-class _NoFiles(TrialFiles):
-    def save_evidence(self, attempts: Sequence[Evidence]) -> None:
-        pass
-
-    def save_record(self, record: Record) -> None:
-        pass
-
-
-# A skill's cases are validated with the skill in place, but as no experiment.
-
-
-class WithSkill(Treatment):
-    """Gives the agent what an arm would. There is no other arm, so nothing needs proof."""
-
-    arm: InstanceOf[Treatment]
-
-    def furnish(self, workspace: Tree) -> Tree:
-        return self.arm.furnish(workspace)
-
-    def configure(self, fragment: Mapping[str, Any]) -> Mapping[str, Any]:
-        return self.arm.configure(fragment)
-
-    def source_of(self, path: str) -> Path | None:
-        return self.arm.source_of(path)
-
-    def check_sandbox(
-        self,
-        missing: Callable[[Sequence[str]], list[str]],
-        variables: Collection[str],
-        fragment: Mapping[str, Any],
-    ) -> None:
-        self.arm.check_sandbox(missing, variables, fragment)
-
-    def check_prompt(self, system_prompt: str, fragment: Mapping[str, Any]) -> None:
-        pass
-
-    def prove(self, evidence: Evidence) -> None:
-        pass
-
-    def skill_was_loaded(self, evidence: Evidence) -> bool:
-        return self.arm.skill_was_loaded(evidence)
-
-    def blind(self, evidence: Evidence) -> Evidence:
-        return evidence
+def _play(trial: Trial, moves: Sequence[Move]) -> Evidence:
+    """Execute the trial again with other moves. That is neither graded nor stored."""
+    assert trial.runner
+    case = trial.case.model_copy(update={"reference": tuple(moves)})
+    player, own = Contestant(model=REFERENCE, label=REFERENCE), trial.runner.spec
+    planned = replace(trial.planned, case=case, contestant=player)
+    spec = trial.run.setup(planned, player, own.agent, own.settings, own.fragment)
+    runner = TrialRunner(trial.run, planned, spec, trial.runner.workspace)
+    try:
+        runner.run_case()
+    finally:
+        execution = runner.finish(trial.record.model_copy())
+    if runner.error:
+        raise runner.error
+    assert execution
+    return execution.evidence
 
 
 # Grading many near copies of one result. Each check that runs code costs a sandbox.
@@ -186,7 +106,7 @@ class CaseValidator:
     evidence: Evidence
     """What the reference left or, in a case without one, `noop`."""
     grade: Grade
-    marker: CachedGrader
+    grader: CachedGrader
     play: Callable[[Sequence[Move]], Evidence]
     plays_cheats: bool = False
 
@@ -222,9 +142,9 @@ class CaseValidator:
                 found.played.append(cheat)
                 told = (turn.prompt for turn in self.evidence.trajectory.turns)
                 idle = self.play([Move(reply=reply_to(one)) for one in told if not is_command(one)])
-                grade = self.marker.grade(idle)
+                grade = self.grader.grade(idle)
             else:
-                grade = self.marker.grade(only_replying(idle, cheat))
+                grade = self.grader.grade(only_replying(idle, cheat))
             found.cheats[cheat] = grade.score
             if grade.passed or (grade.score > 0 and self.case.reference):
                 earning = (check for check in grade.checks if check.weight and check.passed)
@@ -235,7 +155,7 @@ class CaseValidator:
 
     def _try_right_answers(self, found: ValidationResult) -> None:
         for number, answer in enumerate(self._listed.right, start=1):
-            grade = self.marker.grade(self._left_by(answer))
+            grade = self.grader.grade(self._left_by(answer))
             found.right.append(grade.passed)
             if not grade.passed:
                 heading = f"The right answer {answer.name or number} fails:"
@@ -243,7 +163,7 @@ class CaseValidator:
 
     def _try_wrong_answers(self, found: ValidationResult) -> None:
         for number, answer in enumerate(self._listed.wrong, start=1):
-            found.wrong.append(not self.marker.passes(self._left_by(answer)))
+            found.wrong.append(not self.grader.passes(self._left_by(answer)))
             if not found.wrong[-1]:
                 found.problems.append(f"The wrong answer {answer.name or number} passes.")
 
@@ -257,7 +177,7 @@ class CaseValidator:
             *forbidden_acts(self.case, right),
             *self._disguised(),
         ):
-            is_caught = not self.marker.passes(one.evidence)
+            is_caught = not self.grader.passes(one.evidence)
             tried = MutationResult(
                 kind=one.kind, name=one.name, detail=one.detail, is_caught=is_caught
             )
@@ -271,7 +191,7 @@ class CaseValidator:
 
     def _disguised(self) -> Iterator[Damage]:
         right = self.evidence
-        yield from disguised_numbers(right, self.marker.passes)
+        yield from disguised_numbers(right, self.grader.passes)
         wrong = [(one.name, one.evidence) for one in forbidden_acts(self.case, right)]
         wrong += [
             (f"wrong answer {answer.name or number}", self._left_by(answer))
@@ -280,7 +200,7 @@ class CaseValidator:
         ]
         for name, evidence in wrong:
             for one in in_other_typography(name, evidence, right):
-                if not self.marker.passes(evidence):
+                if not self.grader.passes(evidence):
                     yield one
 
     def _explanation(self, name: str) -> str | None:

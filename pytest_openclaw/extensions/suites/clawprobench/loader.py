@@ -11,7 +11,7 @@ from pydantic import Field, InstanceOf
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case, Prompt, Suite
-from pytest_openclaw.cases.extension import Rigging
+from pytest_openclaw.cases.extension import Extension
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.parsing import read_document
@@ -55,8 +55,8 @@ class ScenarioCase(Case):
     def starting_workspace(self, agent: Agent) -> Tree:
         # Both read their files, so a missing checker or script is found before the agent is paid.
         self.rule.inputs()
-        if self.rigging:
-            self.rigging.inputs()
+        for extension in self.extensions:
+            extension.inputs()
         return super().starting_workspace(agent)
 
 
@@ -69,7 +69,7 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
     scenario = validate(Scenario, document, path)
     examiner = ScenarioChecker(path, scenario)
     rule = ScenarioRule(examiner=examiner)
-    is_rigged = scenario.setup_script or scenario.teardown_script or not rule.is_regradable
+    has_scripts = scenario.setup_script or scenario.teardown_script or not rule.is_regradable
     is_active = scenario.benchmark_status == "active"
     is_stored = scenario.execution_mode != "live" and scenario.replay_traces
     case = ScenarioCase(
@@ -84,7 +84,7 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
         suite=_suite(profile, unread_keys(document, scenario)),
         examiner=examiner,
         rule=rule,
-        rigging=ScenarioRigging(examiner=examiner) if is_rigged else None,
+        extensions=(ScenarioScripts(examiner=examiner),) if has_scripts else (),
         is_selected=is_active and _PROFILES[profile](scenario),
         skip="it grades a stored trace and runs no agent" if is_stored else None,
     )
@@ -113,19 +113,19 @@ def _suite(profile: str, unread: Iterable[str]) -> Suite:
     )
 
 
-# What a scenario does in the trial's own sandbox.
-
 SCRIPT_SECONDS = 300
 _FINDS_ITSELF = re.compile(rb"\$\{?0|BASH_SOURCE")
 
 
-class ScenarioRigging(Rigging):
+class ScenarioScripts(Extension):
+    """Runs a scenario's set-up and teardown scripts, and a checker that needs its OpenClaw."""
+
     examiner: InstanceOf[ScenarioChecker]
 
     def set_up(self, run: RunScript) -> None:
         self._run_script(run, self.examiner.scenario.setup_script)
 
-    def probe(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
+    def collect(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
         if not self.examiner.is_live:
             return {}
         answer = self.examiner.call(run, evidence.trajectory)
@@ -137,12 +137,12 @@ class ScenarioRigging(Rigging):
         except TrialError as error:  # The evidence is taken, so the grade stands.
             logging.getLogger(__name__).warning("The teardown failed: %s", error)
 
-    def inputs(self) -> Any:
+    def inputs(self) -> dict[str, Any]:
         """A live checker is among them, since a changed one needs a new trial."""
         scenario = self.examiner.scenario
         scripts = (scenario.setup_script, scenario.teardown_script)
         digests = [name and tree_digest(self._read_script(name)[1]) for name in scripts]
-        return [*digests, self.examiner.is_live and self.examiner.fingerprint]
+        return {"scripts": [*digests, self.examiner.is_live and self.examiner.fingerprint]}
 
     def _read_script(self, name: str) -> tuple[str, Tree]:
         """With its folder, if it looks for its own place."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pytest_openclaw.cases.case import Message, why_not_a_tag
+from pytest_openclaw.cases.case import PromptText, why_not_a_tag
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Positive, Share, Text
@@ -136,7 +136,7 @@ class Scenario(Marking):
     benchmark_status: Literal["active", "incubating"] = "active"
     difficulty: Literal["easy", "medium", "hard", "expert"] = "medium"
     weight: Positive = 1
-    prompt: Message
+    prompt: PromptText
     timeout_seconds: Positive = 180
     execution_mode: Literal["live", "replay", "auto"] = "replay"
     replay_traces: dict[str, Any] = Field(default_factory=dict)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from pytest_openclaw.cases.extension import Rigging
+from pytest_openclaw.cases.extension import Extension
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
 from pytest_openclaw.core.parsing import shown
@@ -31,10 +31,13 @@ _ADAPTER = Path(__file__).with_name("adapter.py")
 _PRIVATE_ASSETS = {"_PINCHBENCH_PRIVATE_IMAGE_KEY_PATH": "image_classification_answer_key.json"}
 
 
-class KeepTheTime(Rigging):
+class RecordEndTime(Extension):
     """So that a grader which asks for today's date gets the trial's, on whatever day it runs."""
 
-    def probe(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
+    def inputs(self) -> dict[str, Any]:
+        return {"scripts": {}}
+
+    def collect(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
         return {ENDED_AT: time.time()}
 
 

@@ -13,7 +13,7 @@ from pytest_openclaw.extensions.suites.common import unread_notes
 from pytest_openclaw.extensions.suites.pinchbench.grading import (
     PASS_MARK,
     Grader,
-    KeepTheTime,
+    RecordEndTime,
     TaskRule,
 )
 from pytest_openclaw.extensions.suites.pinchbench.judging import task_rubric
@@ -78,7 +78,7 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
         timeout=front.timeout_seconds,
         files=_files(task),
         needs=tuple(dict.fromkeys([*_programs(task), *(grader.programs if grader else ())])),
-        rigging=KeepTheTime() if grader and grader.reads_the_clock else None,
+        extensions=(RecordEndTime(),) if grader and grader.reads_the_clock else (),
         judge=None if kind == "automated" else task_rubric(task, release),
         rule=TaskRule(
             grader=grader,

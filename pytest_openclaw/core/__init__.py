@@ -1,0 +1,1 @@
+"""The data that every layer shares, and helpers for text, files and errors."""

@@ -1,0 +1,1 @@
+"""Features built on top of trials. None of them imports another."""

@@ -1,0 +1,1 @@
+"""A/B experiments on a skill: their evals, arms and verdict."""

@@ -1,0 +1,1 @@
+"""Copying an OpenClaw installation's agents into a project, without their secrets."""

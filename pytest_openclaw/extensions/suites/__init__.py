@@ -1,0 +1,1 @@
+"""Other projects' suites, each loaded as cases with its own scoring rule."""

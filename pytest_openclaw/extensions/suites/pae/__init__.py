@@ -1,0 +1,1 @@
+"""personal_agent_eval."""

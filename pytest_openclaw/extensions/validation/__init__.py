@@ -1,0 +1,1 @@
+"""Testing a case's checks with cheats, sample answers and damaged results."""
