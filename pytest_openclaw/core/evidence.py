@@ -20,6 +20,8 @@ class EvidenceLost(TrialError):
 
 @dataclass(frozen=True)
 class Evidence:
+    """All that one attempt left: its conversation, its files and the state of its services."""
+
     trajectory: Trajectory
     seed: Tree
     """The workspace as the agent got it."""

@@ -14,6 +14,8 @@ class Finding(BaseModel):
 
 
 class CriterionScore(BaseModel):
+    """The judge's score for one criterion, with its reason and quotation."""
+
     text: str
     hard: bool = False
     weight: float = 1
@@ -23,6 +25,8 @@ class CriterionScore(BaseModel):
 
 
 class Verdict(BaseModel):
+    """The judge's scores for one trial."""
+
     score: float
     threshold: float
     criteria: list[CriterionScore]
@@ -44,6 +48,8 @@ class Verdict(BaseModel):
 
 
 class CheckResult(BaseModel):
+    """The findings of one check, and what it counts for."""
+
     name: str
     line: int | None = None
     required: bool = True
@@ -64,6 +70,8 @@ class CheckResult(BaseModel):
 
 
 class Grade(BaseModel):
+    """A trial's score and whether it passed, with the results that they come from."""
+
     score: float
     passed: bool
     checks: list[CheckResult] = []

@@ -56,6 +56,8 @@ def is_plain_words(value: str) -> bool:
 
 
 class Secrets:
+    """Secret values, and the masking of them in their usual encodings."""
+
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._forms: list[str] = []
         self.add(*values)

@@ -21,6 +21,8 @@ class StateChange(BaseModel):
 
 
 class LoggedRequest(BaseModel):
+    """One request to a service, with its status and the change that it made."""
+
     turn: int
     method: str
     path: str
@@ -40,6 +42,8 @@ class LoggedRequest(BaseModel):
 
 
 class ServiceHistory(BaseModel):
+    """The services' first state and every request since, from which any later state follows."""
+
     start: dict[str, list[Item]]
     log: list[LoggedRequest] = []
     unlogged: int = 0

@@ -37,6 +37,8 @@ _MAX_LINK_PARTS = 256
 
 @dataclass(frozen=True)
 class Entry:
+    """A file, folder or link in a workspace, or a note of one that was not kept."""
+
     kind: Literal["file", "folder", "link", "omitted"]
     data: bytes = b""
     executable: bool = False

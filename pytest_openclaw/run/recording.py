@@ -34,6 +34,8 @@ ENDED_AT = "ended_at"
 
 
 class RecordedMessage(BaseModel):
+    """A message that the user sent."""
+
     text: str
     new_conversation: bool = False
     inputs: dict[str, str] = {}
@@ -41,6 +43,8 @@ class RecordedMessage(BaseModel):
 
 
 class RecordedCall(BaseModel):
+    """A tool call that the model made, and the result that it got."""
+
     name: str
     arguments: str
     """As the model wrote them, valid or not."""
@@ -49,6 +53,8 @@ class RecordedCall(BaseModel):
 
 
 class RecordedStep(BaseModel):
+    """One reply of the model."""
+
     speaker: str = "agent"
     """Sub-agents run side by side, so each speaker's steps are played in their own order."""
     text: str = ""
@@ -60,6 +66,8 @@ class RecordedStep(BaseModel):
 
 
 class Recording(BaseModel):
+    """All that is needed to play one trial again without its model or judge."""
+
     format_version: Literal[1]
     label: str
     model: str
@@ -197,9 +205,6 @@ def _content(entry: Entry | None) -> str | None:
 
 def _short(value: Any) -> str:
     return digest(value)[:12]
-
-
-# Making a recording of a live trial.
 
 
 def step_of(

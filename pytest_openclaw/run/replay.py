@@ -61,7 +61,6 @@ from pytest_openclaw.run.volatile import (
     zones_named,
 )
 
-# Playing a recording as the model, for only as long as the agent's world is as recorded.
 
 _CONTEXT_CHARACTERS = 100
 _UUID_LENGTH = 36
@@ -78,6 +77,8 @@ class Diverged(OpenClawError):
 
 
 class RecordedModel:
+    """Plays a recording as the model, for as long as the tools' results are as recorded."""
+
     def __init__(
         self,
         recording: Recording,
@@ -253,10 +254,9 @@ def _excerpt(line: str | None, around: int) -> str:
     return printable(f"{'...' if start else ''}{line[start:end]}{'...' if end < len(line) else ''}")
 
 
-# One trial's recording: the one being made, or the one being played.
-
-
 class Recorder:
+    """Writes a live trial's recording."""
+
     def __init__(
         self,
         run: Run,
@@ -315,6 +315,8 @@ class Recorder:
 
 
 class Replay:
+    """One trial's replay: its recorded model and verdicts, and what has changed since."""
+
     def __init__(
         self, planned: PlannedTrial, setup: TrialSpec, folder: Path, secrets: Callable[[], Secrets]
     ) -> None:

@@ -168,6 +168,8 @@ def _layouts(text: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Period:
+    """When a trial began and ended."""
+
     start: datetime
     end: datetime
 
