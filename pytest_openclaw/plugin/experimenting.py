@@ -7,16 +7,29 @@ from pathlib import Path
 import pytest
 
 from pytest_openclaw.cases.case import Case
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.errors import InputError, Written
 from pytest_openclaw.core.parsing import shown
+from pytest_openclaw.core.text import printable, quoted, suggestion
 from pytest_openclaw.extensions.experiments.design import ExperimentOptions
-from pytest_openclaw.extensions.experiments.experiment import DEFAULT_MODE, Experiment, arm_of
+from pytest_openclaw.extensions.experiments.experiment import (
+    DEFAULT_MODE,
+    MODES,
+    Experiment,
+    arm_of,
+)
 from pytest_openclaw.extensions.experiments.skill import read_skill
 from pytest_openclaw.plugin.collection import check_kinds_for
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
 
 _SKILLS: pytest.StashKey[list[Path]] = pytest.StashKey()
+
+
+def check_mode(name: str) -> None:
+    if name not in MODES:
+        origin = name.origin if isinstance(name, Written) else "--openclaw-ab"
+        hint = suggestion(name, MODES) or f" The modes are: {', '.join(MODES)}."
+        raise pytest.UsageError(printable(f"{origin}: there is no mode {quoted(name)}.{hint}"))
 
 
 def load_evals(skill: Path, path: Path, config: pytest.Config) -> Sequence[Case] | None:

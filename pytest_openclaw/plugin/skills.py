@@ -24,6 +24,13 @@ _BESIDE_EVALS = ("SKILL.md", "jobs.json")
 _MEANS_US = {"against", "model", "contestants", "replay", "dry", "smoke"}
 
 
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if mode := given_options(session.config).get("ab"):
+        from pytest_openclaw.plugin.experimenting import check_mode
+
+        check_mode(mode)
+
+
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
     """An eval's inputs and an agent's outputs may hold test_*.py files that are only data."""
     path = collection_path

@@ -18,6 +18,7 @@ from pytest_openclaw.plugin import outcomes
 from pytest_openclaw.plugin.finish import BoardPlugin, CleanupPlugin
 from pytest_openclaw.plugin.state import (
     DESELECTED,
+    EXPERIMENT,
     REPORTER,
     SPLIT,
     run_of,
@@ -168,7 +169,10 @@ def _check(
 ) -> tuple[Manifest, list[TrialForecast]]:
     # Relative, since a regrade may collect them on another machine.
     paths = [shown(Path(arg)) if Path(arg).is_absolute() else str(arg) for arg in config.args]
-    manifest = make_manifest(run, plan, paths, history, config.stash.get(SPLIT, None))
+    split = config.stash.get(SPLIT, None)
+    if any(one.contestant.arm for one in (split.whole if split else plan)):
+        run.experiment = config.stash[EXPERIMENT]
+    manifest = make_manifest(run, plan, paths, history, split)
     manifest.selection = _selection(config, run, plan, history)
     _follow(run, manifest, history)
     return manifest, check_plan(run, plan)

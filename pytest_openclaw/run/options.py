@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pytest_openclaw.cases.case import Suite
 from pytest_openclaw.core.editions import edition_of
@@ -58,15 +58,6 @@ _CLASHES = (
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def _is_a_mode(name: str) -> str:
-    from pytest_openclaw.extensions.experiments.experiment import MODES
-
-    if name not in MODES:
-        hint = suggestion(name, MODES) or f" The modes are: {', '.join(MODES)}."
-        raise ValueError(f"there is no mode {quoted(name)}.{hint}")
-    return name
-
-
 class RunOptions(Schema):
     out: Path
     trials: Annotated[Count, Field(le=10_000)] = 1
@@ -89,7 +80,7 @@ class RunOptions(Schema):
     order: Literal["score", "final-score"] | None = None
     min_score: Annotated[float, Field(ge=0, le=1)] | None = None
     not_worse_than: Path | None = None
-    ab: Annotated[str, AfterValidator(_is_a_mode)] | None = None
+    ab: str | None = None
     against: str | None = None
 
 

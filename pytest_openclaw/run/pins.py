@@ -11,7 +11,6 @@ from pytest_openclaw.core.errors import InputError, OpenClawError
 from pytest_openclaw.core.parsing import located, shown
 from pytest_openclaw.core.record import Pins
 from pytest_openclaw.core.text import decode, digest, first_few
-from pytest_openclaw.extensions.experiments.experiment import experiment_signature
 from pytest_openclaw.run.identity import (
     agent_config,
     agent_files,
@@ -50,7 +49,7 @@ def signature(run: Run, plan: Sequence[PlannedTrial]) -> dict[str, str]:
         ),
         **({"the seed": options.edition} if options.edition else {}),
         "the cases' files": digest(files),
-        **experiment_signature(plan),
+        **({"the skill or its arms": run.experiment.signature()} if run.experiment else {}),
         "the contestants": digest(contestants),
         "the agents": digest(sorted(agents)),
         "the judge": digest(judge and judge.model_dump(mode="json", exclude=_OWN_TO_AN_ENDPOINT)),

@@ -13,12 +13,6 @@ from pytest_openclaw.core.errors import InputError, NotRun, OpenClawError
 from pytest_openclaw.core.record import Manifest, Shard, ShardInfo, Slot, SuiteInfo
 from pytest_openclaw.core.text import counted, first_few
 from pytest_openclaw.core.usage import Usage, dollars
-from pytest_openclaw.extensions.experiments.experiment import (
-    describe_experiment,
-    introduce,
-    outline,
-    uneven_skips,
-)
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.run.history import (
     HistoryQuery,
@@ -101,7 +95,8 @@ def make_manifest(
     history: RunHistory,
     split: ShardSplit | None,
 ) -> Manifest:
-    options = run.options
+    options, experiment = run.options, run.experiment
+    whole = split.whole if split else plan
     cases = {one.case.id: one.case for one in plan}
     contestants = {one.contestant.label: one.contestant for one in plan}
     judge = run.judge_for(options.settings, is_live=any(c.is_live for c in contestants.values()))
@@ -113,7 +108,7 @@ def make_manifest(
         started_at=datetime.now(UTC),
         paths=paths,
         order=options.run.order,
-        standing=pins_for(run, split.whole if split else plan),
+        standing=pins_for(run, whole),
         requires_better=options.run.require_better,
         edition=options.edition,
         budget=split.cap(history) if split else history.budget,
@@ -127,8 +122,8 @@ def make_manifest(
         has_judge_model=options.has_judge_model,
         judge_repeats=options.settings.model_dump(exclude_unset=True).get("judge_repeats"),
         choices=options.choices.model_dump(mode="json", exclude_defaults=True),
-        suites=describe_suites(run, split.whole if split else plan),
-        experiment=describe_experiment(split.whole if split else plan, is_smoke=options.run.smoke),
+        suites=describe_suites(run, whole),
+        experiment=experiment and experiment.describe(whole, is_smoke=options.run.smoke),
         cases={n: case_info(c).model_copy(update={"variant": None}) for n, c in cases.items()},
         contestants=described,
         planned={one.test: one.slot for one in plan},
@@ -158,12 +153,24 @@ def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
         forecasts.append(
             TrialForecast(planned, _fate(run, planned, setup), setup=setup, judge=judge)
         )
-    problems |= dict.fromkeys(uneven_skips(forecasts))
+    problems |= dict.fromkeys(_uneven_skips(forecasts))
     if run.options.run.has_gate and any(one.contestant.arm for one in plan):
         problems["In an A/B test the verdict decides, so it takes no other gate."] = None
     if problems:
         raise InputError("\n".join(problems))
     return forecasts
+
+
+def _uneven_skips(forecasts: Sequence[TrialForecast]) -> Iterator[str]:
+    """The arms that can run would be paid for, with nothing to compare them with."""
+    by_case = defaultdict(list)
+    for one in forecasts:
+        if one.planned.contestant.arm:
+            by_case[one.planned.case.id].append(one)
+    for own in by_case.values():
+        skipped = [one for one in own if one.fate == "skip"]
+        for one in skipped if len(skipped) < len(own) else ():
+            yield f"The arm {one.planned.contestant.arm} cannot run: {one.reason}."
 
 
 def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -> list[str]:
@@ -176,9 +183,9 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
         lines.append(f"{line}.")
     if (seed := run.options.seed) and len(seed) < SEED_LENGTH:
         lines.append("Warning: a short seed can be guessed. `pytest-openclaw seed` makes one.")
-    if manifest.experiment:
+    if run.experiment and manifest.experiment:
         plan = [one.planned for one in forecasts]
-        lines += introduce(manifest.experiment, plan, is_shard=bool(shard))
+        lines += run.experiment.introduce(manifest.experiment, plan, is_shard=bool(shard))
     if (pins := run.options.pins) and not shard:
         lacking = sorted(pins.cases.keys() - manifest.cases.keys())
         lines += [f"Pinned, but not in this run: {first_few(lacking)}."] if lacking else []
@@ -251,8 +258,8 @@ _ASSUMED = "list prices, uncached, for 3 to 15 calls a turn of 11,000 to 18,000 
 
 
 def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -> Iterator[str]:
-    if manifest.experiment:
-        yield from outline(manifest.experiment)
+    if run.experiment and manifest.experiment:
+        yield from run.experiment.outline(manifest.experiment)
     history = _stored_costs(run, forecasts)
     costs: list[Range | None] = []
     by_label: dict[str, list[Range | None]] = defaultdict(list)

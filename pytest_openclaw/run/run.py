@@ -1,10 +1,10 @@
 """What the trials of one pytest invocation share, within one process."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pytest_openclaw.cases.agent import Agent, load_agent
 from pytest_openclaw.cases.case import Case, Suite
@@ -17,7 +17,7 @@ from pytest_openclaw.core.editions import SEED_LENGTH, SEED_VARIABLE
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.parsing import located
-from pytest_openclaw.core.record import Manifest
+from pytest_openclaw.core.record import ExperimentInfo, Manifest
 from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words, looks_secret
 from pytest_openclaw.core.text import digest, printable
 from pytest_openclaw.network.catalog import CatalogEntry, check_key, look_up
@@ -52,6 +52,24 @@ def _check_for_secrets(case: Case, secrets: Secrets) -> None:
             raise InputError(located(case.path, check.line, problem))
 
 
+class ExperimentPlan(Protocol):
+    """An A/B experiment, as the run that holds its trials needs it."""
+
+    def describe(self, plan: Sequence[PlannedTrial], *, is_smoke: bool) -> ExperimentInfo:
+        """What run.json keeps of it."""
+
+    def signature(self) -> str:
+        """A digest of its arms, which all shards and workers must agree on."""
+
+    def introduce(
+        self, info: ExperimentInfo, plan: Sequence[PlannedTrial], *, is_shard: bool
+    ) -> Iterable[str]:
+        """Lines to show before the run."""
+
+    def outline(self, info: ExperimentInfo) -> Iterable[str]:
+        """Lines that list its arms and evals in a dry run."""
+
+
 class Run:
     def __init__(
         self, run_id: str, options: Options, notify: Callable[[str], None], *, keeps_files: bool
@@ -61,6 +79,7 @@ class Run:
         self.store = Store(options.run.out)
         self.folder = self.store.run(run_id)
         self.regrades: RunFolder | None = None
+        self.experiment: ExperimentPlan | None = None
         self.earlier_runs: list[RunFolder] = []
         """In the order in which they are searched for a trial to reuse."""
         self.secrets = Secrets()

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.extensions.experiments.experiment import describe_experiment
 from pytest_openclaw.extensions.validation.damage import damage
 from pytest_openclaw.extensions.validation.edits import figures_in, with_wrong
 from pytest_openclaw.extensions.validation.findings import MutationResult, ValidationResult, summary
@@ -305,4 +304,4 @@ def test_a_skills_cases_get_the_skill_and_are_no_experiment(project):
     plan = project.collect("-p", "pytest_openclaw.plugin.validate", "jam").plan
     assert [one.contestant.model for one in plan] == ["reference", "noop"]
     assert "skills/jam/SKILL.md" in plan[0].case.extend_workspace({})
-    assert describe_experiment(plan, is_smoke=False) is None
+    assert [one.contestant.arm for one in plan] == [None, None]

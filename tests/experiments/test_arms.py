@@ -8,18 +8,10 @@ import pytest
 
 import pytest_openclaw.plugin.experimenting  # noqa: F401 (or pytester would import it for each run)
 from pytest_openclaw.cases.agent import Agent, load_agent
-from pytest_openclaw.extensions.experiments.experiment import (
-    MODES,
-    describe_experiment,
-    experiment_signature,
-    introduce,
-    outline,
-    uneven_skips,
-)
-from pytest_openclaw.run.preflight import TrialForecast
+from pytest_openclaw.extensions.experiments.experiment import MODES, arm_of
 from support.collecting import Collecting
 from support.manual import page
-from support.project import CHECKOUT, SIMPLE_CASE
+from support.project import CHECKOUT, SIMPLE_CASE, new_project
 from support.skills import EVAL, SKILL_MD, write_skill
 
 FOUR = [EVAL | {"id": number} for number in range(1, 5)]
@@ -32,6 +24,16 @@ def project(pytester):
 
 def arms(collected):
     return [planned.contestant.arm for planned in collected.plan]
+
+
+def described(plan):
+    return arm_of(plan[0].case).experiment.describe(plan, is_smoke=False)
+
+
+def dry_run(project, *args):
+    return (
+        new_project(project.path).pytest(*args, "--openclaw-dry", "--openclaw-sandbox=local").output
+    )
 
 
 def workspaces(collected, agent=None):
@@ -109,15 +111,15 @@ def test_regression_says_that_it_does_not_run_a_changed_hook(project):
     write_skill(project, folder="v1")
     project.write("jam/hooks/stir/handler.js")
     plan = project.collect("jam", "--openclaw-ab=regression", "--openclaw-against=v1").plan
-    assert "runs no hook" in describe_experiment(plan, is_smoke=False).notes[-1]
+    assert "runs no hook" in described(plan).notes[-1]
 
 
 def test_no_trials_are_too_few_without_a_model(project):
     project.write("jam/SKILL.md", SKILL_MD)
     project.write("jam/evals/plum/case.yaml", SIMPLE_CASE)
-    plan = project.collect("jam").plan
-    said = introduce(describe_experiment(plan, is_smoke=False), plan, is_shard=False)
-    assert "too few" not in " ".join(said)
+    said = dry_run(project, "jam")
+    assert "1 eval, 2 arms, 3 trials of each" in said
+    assert "too few" not in said
 
 
 def test_the_agent_s_own_copy_is_in_neither_arm(project):
@@ -149,7 +151,7 @@ def test_an_old_version_inside_the_skill_is_not_given_to_the_new(project):
     collected = project.collect("jam", "--openclaw-ab=regression", "--openclaw-against=jam/v1")
     found = workspaces(collected)
     assert found["new_skill"].keys() == found["old_skill"].keys()
-    info = describe_experiment(collected.plan, is_smoke=False)
+    info = described(collected.plan)
     assert info.notes == ["The two versions differ in SKILL.md."]
 
 
@@ -169,7 +171,7 @@ def test_perturbed_prompts_are_seeded(project):
 def test_the_first_model_is_the_control(project):
     write_skill(project)
     plan = project.collect("jam", "--openclaw-ab=model-swap", "--model=old,new,newer").plan
-    info = describe_experiment(plan, is_smoke=False)
+    info = described(plan)
     assert [(c.candidate, c.control) for c in info.comparisons] == [
         ("new", "old"),
         ("newer", "old"),
@@ -179,14 +181,25 @@ def test_the_first_model_is_the_control(project):
 
 def test_what_is_said_before_a_run(project):
     write_skill(project, EVAL | {"assertions": [{"text": "It burns.", "expected": False}]})
-    plan = project.collect("jam").plan
-    info = describe_experiment(plan, is_smoke=False)
-    assert "--trials=4 or more" in list(introduce(info, plan, is_shard=False))[-1]
-    assert "        - This must not be so: It burns." in outline(info)
-    forecasts = [TrialForecast(plan[0], "skip", "it needs jq"), TrialForecast(plan[1], "run")]
-    assert list(uneven_skips(forecasts)) == ["The arm with_skill cannot run: it needs jq."]
+    said = dry_run(project, "jam")
+    assert "--trials=4 or more" in said
+    assert "        - This must not be so: It burns." in said
+
+
+def test_a_run_is_refused_when_only_one_arm_can_run(project):
+    write_skill(project)
+    said = dry_run(project, "jam", "--openclaw-ab=model-swap", "--model=reference,noop")
+    assert "The arm reference cannot run: it has no reference to play" in said
+
+
+def test_shards_must_agree_on_the_skill_s_files(project):
+    def signature():
+        return arm_of(project.collect("jam").plan[0].case).experiment.signature()
+
+    write_skill(project)
+    before = signature()
     project.write("jam/notes.md", "New.")
-    assert experiment_signature(project.collect("jam").plan) != experiment_signature(plan)
+    assert signature() != before
 
 
 @pytest.mark.parametrize(
@@ -239,5 +252,5 @@ def test_each_arm_of_the_stack_lacks_what_its_name_says(project):
 )
 def test_only_a_part_s_own_evals_must_pass(project, mode):
     shutil.copytree(CHECKOUT / "examples" / "expense-log", project.path / "log")
-    info = describe_experiment(project.collect("log", f"--openclaw-ab={mode}").plan, is_smoke=False)
+    info = described(project.collect("log", f"--openclaw-ab={mode}").plan)
     assert {one.must_pass for one in info.comparisons} == {mode != "baseline"}

@@ -1,11 +1,10 @@
 """One run's experiment, and what each of its arms does to a trial."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import InstanceOf
 
@@ -38,10 +37,6 @@ from pytest_openclaw.results.significance import fewest_trials
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.setup import PlannedTrial
 from pytest_openclaw.sandbox.packages import skill_files
-
-if TYPE_CHECKING:
-    from pytest_openclaw.run.preflight import TrialForecast
-
 
 DEFAULT_MODE = "baseline"
 MODES: dict[str, Callable[[ExperimentOptions], ExperimentDesign]] = {
@@ -106,6 +101,71 @@ class Experiment:
             cases.append(case.model_copy(update={"id": name, "domain": None}))
             self.cases[name] = cases[-1]
         return cases
+
+    def describe(self, plan: Sequence[PlannedTrial], *, is_smoke: bool) -> ExperimentInfo:
+        given, design = self.given, self.design
+        planned = {one.case.id for one in plan}
+        cases = [case for case in self.cases.values() if case.id in planned]
+        notes = [note for case in cases if isinstance(case, EvalCase) for note in case.notes]
+        return ExperimentInfo(
+            mode=given.mode,
+            against=given.against,
+            skill_name=given.skill.name,
+            skill_folder=os.path.relpath(given.skill.folder, given.base),
+            arms=[
+                ArmInfo(name=arm.name, contestant=self.contestant(arm).label, about=arm.about)
+                for arm in design.arms
+            ],
+            comparisons=list(design.comparisons),
+            evals={case.id: describe_eval(case) for case in cases},
+            is_deterministic=design.is_deterministic,
+            is_smoke=is_smoke,
+            notes=[*design.notes, *dict.fromkeys(notes)],
+        )
+
+    def signature(self) -> str:
+        arms = [
+            [
+                arm.name,
+                arm.skill and tree_digest(arm.skill.files),
+                tree_digest(arm.files),
+                arm.config,
+            ]
+            for arm in self.design.arms
+        ]
+        return digest(self.given.mode, arms)
+
+    def introduce(
+        self, info: ExperimentInfo, plan: Sequence[PlannedTrial], *, is_shard: bool
+    ) -> Iterator[str]:
+        trials = max((one.number for one in plan if one.contestant.arm), default=0)
+        size = f"{counted(len(info.evals), 'eval')}, {counted(len(info.arms), 'arm')}"
+        size += "" if is_shard else f", {counted(trials, 'trial')} of each"
+        yield f"The skill {info.skill_name}, in the mode {info.mode}: {size}."
+        yield from info.notes
+        meets_a_model = any(
+            p.is_judged or p.contestant.model not in (REFERENCE, NOOP) for p in plan
+        )
+        is_exempt = info.is_deterministic or info.is_smoke or is_shard
+        if info.comparisons and meets_a_model and not is_exempt:
+            needed = fewest_trials(len(info.evals), len(info.comparisons))
+            if trials < needed:
+                advice = f"It takes --trials={needed} or more."
+                yield f"Warning: that is too few for any verdict. {advice}"
+
+    def outline(self, info: ExperimentInfo) -> Iterator[str]:
+        for arm in info.arms:
+            yield f"arm     {arm.name}: {arm.about}"
+        for pair in info.comparisons:
+            yield f"compare {pair.candidate} with {pair.control}"
+        for one in info.evals.values():
+            yield f"eval    {one.name}: {one_line(one.prompt, 200)}"
+            if info.mode == "trigger-accuracy":
+                yield f"        - The skill is {'loaded' if one.should_trigger else 'not loaded'}"
+                continue
+            texts = [wording(assertion) for assertion in one.assertions] or ["Its expected_output"]
+            yield from (f"        - {one_line(text, 200)}" for text in texts)
+        yield ""
 
 
 class ArmExtension(Extension):
@@ -183,91 +243,5 @@ class ArmExtension(Extension):
         return blind(evidence, skill.name, skill.home, self.arm.files, self.plain_prompts)
 
 
-# What a run's plan says of its experiment: for run.json, for other machines, and to the user.
-
-
 def arm_of(case: Case) -> ArmExtension | None:
     return next((one for one in case.extensions if isinstance(one, ArmExtension)), None)
-
-
-def _experiment_of(plan: Sequence[PlannedTrial]) -> Experiment | None:
-    arms = (arm_of(one.case) for one in plan)
-    return next((arm.experiment for arm in arms if arm and arm.is_compared), None)
-
-
-def describe_experiment(plan: Sequence[PlannedTrial], *, is_smoke: bool) -> ExperimentInfo | None:
-    if not (experiment := _experiment_of(plan)):
-        return None
-    given, design = experiment.given, experiment.design
-    planned = {one.case.id for one in plan}
-    cases = [case for case in experiment.cases.values() if case.id in planned]
-    notes = [note for case in cases if isinstance(case, EvalCase) for note in case.notes]
-    return ExperimentInfo(
-        mode=given.mode,
-        against=given.against,
-        skill_name=given.skill.name,
-        skill_folder=os.path.relpath(given.skill.folder, given.base),
-        arms=[
-            ArmInfo(name=arm.name, contestant=experiment.contestant(arm).label, about=arm.about)
-            for arm in design.arms
-        ],
-        comparisons=list(design.comparisons),
-        evals={case.id: describe_eval(case) for case in cases},
-        is_deterministic=design.is_deterministic,
-        is_smoke=is_smoke,
-        notes=[*design.notes, *dict.fromkeys(notes)],
-    )
-
-
-def experiment_signature(plan: Sequence[PlannedTrial]) -> dict[str, str]:
-    if not (experiment := _experiment_of(plan)):
-        return {}
-    arms = [
-        [arm.name, arm.skill and tree_digest(arm.skill.files), tree_digest(arm.files), arm.config]
-        for arm in experiment.design.arms
-    ]
-    return {"the skill or its arms": digest(experiment.given.mode, arms)}
-
-
-def uneven_skips(forecasts: Sequence["TrialForecast"]) -> Iterator[str]:
-    """The arms that can run would be paid for, with nothing to compare them with."""
-    by_case = defaultdict(list)
-    for one in forecasts:
-        if one.planned.contestant.arm:
-            by_case[one.planned.case.id].append(one)
-    for own in by_case.values():
-        skipped = [one for one in own if one.fate == "skip"]
-        for one in skipped if len(skipped) < len(own) else ():
-            yield f"The arm {one.planned.contestant.arm} cannot run: {one.reason}."
-
-
-def introduce(
-    info: ExperimentInfo, plan: Sequence[PlannedTrial], *, is_shard: bool
-) -> Iterator[str]:
-    trials = max((one.number for one in plan if one.contestant.arm), default=0)
-    size = f"{counted(len(info.evals), 'eval')}, {counted(len(info.arms), 'arm')}"
-    size += "" if is_shard else f", {counted(trials, 'trial')} of each"
-    yield f"The skill {info.skill_name}, in the mode {info.mode}: {size}."
-    yield from info.notes
-    meets_a_model = any(p.is_judged or p.contestant.model not in (REFERENCE, NOOP) for p in plan)
-    is_exempt = info.is_deterministic or info.is_smoke or is_shard
-    if info.comparisons and meets_a_model and not is_exempt:
-        needed = fewest_trials(len(info.evals), len(info.comparisons))
-        if trials < needed:
-            yield f"Warning: that is too few for any verdict. It takes --trials={needed} or more."
-
-
-def outline(info: ExperimentInfo) -> Iterator[str]:
-    """For a dry run."""
-    for arm in info.arms:
-        yield f"arm     {arm.name}: {arm.about}"
-    for pair in info.comparisons:
-        yield f"compare {pair.candidate} with {pair.control}"
-    for one in info.evals.values():
-        yield f"eval    {one.name}: {one_line(one.prompt, 200)}"
-        if info.mode == "trigger-accuracy":
-            yield f"        - The skill is {'loaded' if one.should_trigger else 'not loaded'}"
-            continue
-        texts = [wording(assertion) for assertion in one.assertions] or ["Its expected_output"]
-        yield from (f"        - {one_line(text, 200)}" for text in texts)
-    yield ""
