@@ -187,7 +187,8 @@ def test_what_is_said_before_a_run(project):
 
 
 def test_a_run_is_refused_when_only_one_arm_can_run(project):
-    write_skill(project)
+    project.write("jam/SKILL.md", SKILL_MD)
+    project.write("jam/evals/plum/case.yaml", "prompt: Boil.\nchecks: [file: jam.txt]")
     said = dry_run(project, "jam", "--openclaw-ab=model-swap", "--model=reference,noop")
     assert "The arm reference cannot run: it has no reference to play" in said
 
