@@ -1,11 +1,17 @@
-"""The pytest side. It is loaded in every project, so all heavy imports wait for a first case."""
+"""The pytest plugin. It is loaded in every project, so all heavy imports wait for a first case."""
 
-pytest_plugins = [
-    "pytest_openclaw.plugin.options",
-    "pytest_openclaw.plugin.collection",
-    "pytest_openclaw.plugin.formats",
-    "pytest_openclaw.plugin.variants",
-    "pytest_openclaw.plugin.skills",
-    "pytest_openclaw.plugin.fixtures",
-    "pytest_openclaw.plugin.session",
-]
+from importlib import import_module
+
+import pytest
+
+from pytest_openclaw.plugin import hooks
+
+_ALWAYS_LOADED = ("options", "collection", "formats", "variants", "skills", "fixtures", "session")
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hooks)
+    # Not through `pytest_plugins`: for each name there, pytest reads every installed package's
+    # entry points.
+    for name in _ALWAYS_LOADED:
+        pluginmanager.register(import_module(f"{__name__}.{name}"))

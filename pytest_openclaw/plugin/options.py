@@ -87,12 +87,6 @@ _LAST_WINS = (
 _LISTS = (*_REPEATABLE, "prices", "judge-prices")
 
 
-def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
-    from pytest_openclaw.plugin import hooks
-
-    pluginmanager.add_hookspecs(hooks)
-
-
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("openclaw", "OpenClaw agents")
     for name, (metavar, text) in OPTIONS.items():
