@@ -1,7 +1,7 @@
 """Live trials in fresh sandboxes, with a scripted model that takes 30 s for each.
 
 Run: python benchmarks/hidden_start.py [local|docker]
-Docker needs PYTEST_OPENCLAW_TEST_ENGINE (see docs/development.md).
+Docker needs PYTEST_OPENCLAW_TEST_ENGINE (see CONTRIBUTING.md).
 """
 
 import os

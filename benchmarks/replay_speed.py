@@ -1,7 +1,7 @@
 """60 replayed three-call trials on a warm agent, against a new OpenClaw process for each turn.
 
 Run: python benchmarks/replay_speed.py
-With PYTEST_OPENCLAW_TEST_ENGINE set (see docs/development.md), Docker is measured too.
+With PYTEST_OPENCLAW_TEST_ENGINE set (see CONTRIBUTING.md), Docker is measured too.
 """
 
 import json

@@ -1,7 +1,7 @@
 """The long proofs that a reused sandbox gives what a fresh one gives. The tests sample them.
 
 Run: python benchmarks/reuse.py [local|docker]
-Docker needs PYTEST_OPENCLAW_TEST_ENGINE (see docs/development.md).
+Docker needs PYTEST_OPENCLAW_TEST_ENGINE (see CONTRIBUTING.md).
 """
 
 import os

@@ -1,7 +1,7 @@
 """How long after Ctrl-C, and after kill -9, until nothing of a run is left.
 
 Two workers each have an agent hanging in a tool. Docker is measured too when
-PYTEST_OPENCLAW_TEST_ENGINE names an engine (docs/development.md).
+PYTEST_OPENCLAW_TEST_ENGINE names an engine (CONTRIBUTING.md).
 
 Run: python benchmarks/stopping.py
 """

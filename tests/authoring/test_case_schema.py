@@ -41,7 +41,15 @@ def test_every_shipped_case_fits():
     } == {}
 
 
-@pytest.mark.parametrize("page", ["cases.md", "variants.md", "validating.md", "services.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "reference/case-file.md",
+        "writing-cases.md#variants",
+        "writing-cases.md#validate-the-checks",
+        "services-and-tools.md",
+    ],
+)
 def test_the_manuals_examples_fit(page):
     assert [said for text in examples(page, "yaml") for said in complaints(text)] == []
 

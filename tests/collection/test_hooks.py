@@ -9,8 +9,10 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.workspace import Entry
 from support.manual import examples
 
-KIND, FORMAT, NOTIFIED = examples("extending.md", "python")
-[USES_KIND] = examples("extending.md", "yaml")
+[KIND] = examples("../CONTRIBUTING.md#add-a-check", "python")
+[FORMAT] = examples("../CONTRIBUTING.md#add-a-format", "python")
+[NOTIFIED] = examples("../CONTRIBUTING.md#finished-trials-and-runs", "python")
+[USES_KIND] = examples("../CONTRIBUTING.md#add-a-check", "yaml")
 QUESTION = {"name": "sum", "question": "What is 2 + 3?", "answer": "5"}
 
 

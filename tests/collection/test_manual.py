@@ -18,7 +18,9 @@ from support.manual import examples, page
 
 def test_case_examples(project):
     project.write("cases/core/fruit/site/index.html")
-    assert all(loaded(project, text).can_earn for text in examples("cases.md", "yaml"))
+    assert all(
+        loaded(project, text).can_earn for text in examples("reference/case-file.md", "yaml")
+    )
 
 
 def test_agent_examples(project):
@@ -28,7 +30,7 @@ def test_agent_examples(project):
 
 
 def test_contestants_examples(project):
-    for text in examples("models.md", "yaml"):
+    for text in examples("reference/models.md", "yaml"):
         contestants, _ = read_contestants(project.write("field.yaml", text))
         assert len(contestants) > 1
 
@@ -36,14 +38,15 @@ def test_contestants_examples(project):
 @pytest.mark.parametrize(("language", "file"), [("ini", "pytest.ini"), ("toml", "pyproject.toml")])
 def test_configuration_examples(project, language, file):
     (project.path / "pytest.ini").unlink()
-    project.write(file, *examples("options.md", language))
+    project.write(file, *examples("reference/options.md", language))
     project.case("core/fruit")
     collected = project.collect()
     assert (len(collected.plan), collected.options.run.budget) == (6, 20)
 
 
 def test_the_table_of_options_is_the_help_text():
-    rows = re.findall(r"^\| `--openclaw-([\w-]+)(?:=(\S+))?` \| (.*) \|$", page("options.md"), re.M)
+    text = page("reference/options.md")
+    rows = re.findall(r"^\| `--openclaw-([\w-]+)(?:=(\S+))?` \| (.*) \|$", text, re.M)
     assert {name: (metavar or None, text) for name, metavar, text in rows} == OPTIONS
 
 
@@ -56,10 +59,10 @@ def test_defaults_in_the_help_text_are_the_real_ones():
 @pytest.mark.parametrize(
     ("name", "keys"),
     [
-        ("cases.md", CASE_KEYS),
+        ("reference/case-file.md#keys", CASE_KEYS),
         ("agents.md", Agent.model_fields.keys() - Agent.filled_by_us),
-        ("models.md", Contestant.model_fields.keys() - Contestant.filled_by_us),
-        ("extending.md", [name for name in vars(hooks) if name.startswith("pytest_")]),
+        ("reference/models.md", Contestant.model_fields.keys() - Contestant.filled_by_us),
+        ("../CONTRIBUTING.md", [name for name in vars(hooks) if name.startswith("pytest_")]),
     ],
 )
 def test_every_key_has_a_row(name, keys):
@@ -69,4 +72,4 @@ def test_every_key_has_a_row(name, keys):
 def test_the_limits_stated():
     sizes = [f"{size // 2**20} MB" for size in (MAX_BYTES, MAX_FILE_BYTES, MAX_TOTAL_BYTES)]
     for limit in [*sizes, f"{MAX_DEPTH} levels", f"{MAX_VALUES:,}", f"{MAX_ENTRIES:,}"]:
-        assert f"| {limit} |" in page("cases.md")
+        assert f"| {limit} |" in page("reference/case-file.md")

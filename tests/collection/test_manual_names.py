@@ -6,9 +6,12 @@ import pytest
 
 from pytest_openclaw.cli import main
 from pytest_openclaw.plugin.options import OPTIONS
+from support.manual import headings
 from support.project import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+README = CHECKOUT / "README.md"
+DOCS = sorted(CHECKOUT.glob("docs/**/*.md"))
+PAGES = [*sorted(CHECKOUT.glob("*.md")), *DOCS]
 
 
 def prose(page):
@@ -16,8 +19,7 @@ def prose(page):
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
-    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+    return [anchor for anchor, _, _ in headings(page.read_text())]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -30,7 +32,18 @@ def test_links_and_options(page):
 
 
 def test_every_page_is_in_the_readmes_table():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+    linked = re.findall(r"\]\((docs/[^)#]*)", prose(README).partition("## Manual")[2])
+    assert set(DOCS) - {CHECKOUT / path for path in linked} == set()
+
+
+@pytest.mark.parametrize("folder", ["pytest_openclaw", "benchmarks", "skills", "examples"])
+def test_other_files_name_only_pages_that_exist(folder):
+    files = [one for end in ("py", "md", "yml") for one in (CHECKOUT / folder).rglob(f"*.{end}")]
+    assert files
+    for file in files:
+        for path, anchor in re.findall(r"(?<![\w/])(docs/[\w/-]+\.md)#?([\w-]*)", file.read_text()):
+            assert CHECKOUT / path in DOCS, f"{file}: {path}"
+            assert not anchor or anchor in anchors(CHECKOUT / path), f"{file}: {path}#{anchor}"
 
 
 def test_the_manual_has_every_command_and_no_other(capsys):

@@ -62,8 +62,8 @@ def planned(project, *args):
 
 
 def test_the_manuals_example(project):
-    project.write("cases/core/fruit/variant.py", *examples("variants.md", "python"))
-    case = first(loaded(project, *examples("variants.md", "yaml")))
+    project.write("cases/core/fruit/variant.py", *examples("writing-cases.md#variants", "python"))
+    case = first(loaded(project, *examples("writing-cases.md#variants", "yaml")))
     grams = case.read_seed()["deliveries.csv"].text.split()
     assert case.checks[0].number * 1000 == sum(map(int, grams))
     assert case.reference[-1].reply == f"They weigh {case.checks[0].number} kg."

@@ -124,7 +124,8 @@ def test_an_agent_that_was_stopped_keeps_its_score_but_cannot_pass(weighed):
 
 
 def test_the_manuals_example(project):
-    case = case_at(project.write("scenarios/a/b.yaml", *examples("clawprobench.md", "yaml")))
+    [text] = examples("other-suites.md#clawprobench", "yaml")
+    case = case_at(project.write("scenarios/a/b.yaml", text))
     assert grade(case, evidence({"count.txt": "2"}, calls=[call("read"), call("write")])).score == 1
 
 

@@ -41,7 +41,7 @@ def project(tmp_path_factory):
     with Provider() as provider:
         provider.add(MODELS[1], plays(answer("done")))
         project.write("pytest.ini", SETTINGS.format(url=provider.url))
-        project.first = run(project, examples("budget.md", "sh")[0])
+        project.first = run(project, examples("choose-a-model.md", "sh")[0])
         yield project
 
 
@@ -70,7 +70,7 @@ def test_publishing_a_leaderboard(project):
 
 def test_gates(project):
     shutil.copytree(project.first.results, project.path / "baseline")
-    done = run(project, *examples("ci.md", "sh"))
+    done = run(project, *examples("ci.md#gates", "sh"))
     assert "gate: passed" in done.output
     assert (done.code, "It could have missed a drop in the score of" in done.output) == (0, True)
 

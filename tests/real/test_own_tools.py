@@ -6,7 +6,8 @@ import re
 import pytest
 
 from support.bfcl import HEAT, OVEN, SCALE, WEIGH, row, write_rows
-from support.project import CHECKOUT, new_project
+from support.manual import page
+from support.project import new_project
 from support.provider import (
     COST,
     KEY,
@@ -35,8 +36,8 @@ PAY = ("bank_pay", {"to": "Ines", "pounds": 255})
 
 
 def write_the_manuals_case(project):
-    page = (CHECKOUT / "docs" / "tools.md").read_text()
-    for name, content in re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL):
+    text = page("services-and-tools.md#tools")
+    for name, content in re.findall(r"```\w+\n# (\S+)\n(.*?)```", text, re.DOTALL):
         project.write(name, content.replace("Pay Ines", "<rent> Pay Ines"))
 
 

@@ -1,6 +1,6 @@
 """The relay in front of a server that nobody here wrote: `transformers serve`, with a tiny model.
 
-Opt in by naming the program (docs/local-models.md says how to install it):
+Opt in by naming the program (docs/choose-a-model.md says how to install it):
 
     PYTEST_OPENCLAW_TEST_TRANSFORMERS=$(which transformers) pytest tests/real/test_real_server.py
 """

@@ -122,8 +122,9 @@ def test_a_reference_edits_in_the_way_that_the_version_takes(takes):
 
 
 def test_the_manual_lists_the_tested_versions_and_quotes_the_real_message():
-    assert re.findall(r"^\| (20[\d.]+)", page("versions.md"), re.M) == list(reversed(TESTED))
-    assert refusal(check_support, PINNED_VERSION, "gateway", OWN_PROMPT) in page("versions.md")
+    text = page("reference/versions.md")
+    assert re.findall(r"^\| (20[\d.]+)", text, re.M) == list(reversed(TESTED))
+    assert refusal(check_support, PINNED_VERSION, "gateway", OWN_PROMPT) in text
 
 
 def test_an_older_versions_system_prompt_is_marked_for_anthropics_cache():

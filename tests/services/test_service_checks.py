@@ -231,4 +231,5 @@ def test_a_wrong_check_is_refused_at_its_line(tmp_path, check, said):
 
 
 def test_the_manuals_examples_load(tmp_path):
-    assert all(case_from(tmp_path, text).services for text in examples("services.md", "yaml"))
+    texts = examples("services-and-tools.md#services", "yaml")
+    assert all(case_from(tmp_path, text).services for text in texts)

@@ -118,8 +118,9 @@ def case_schema():
     maker = _Maker()
     maker.model(_CaseDocument)
     case = maker.definitions.pop("CaseFile")
-    page = (Path(__file__).parents[2] / "docs/cases.md").read_text()
-    for key, meaning in re.findall(r"^\| `(\w+)` \| (.*?) \|", page, re.MULTILINE):
+    page = (Path(__file__).parents[2] / "docs/reference/case-file.md").read_text()
+    table = page.split("\n## Keys\n")[1].split("\n## ")[0]
+    for key, meaning in re.findall(r"^\| `(\w+)` \| (.*?) \|", table, re.MULTILINE):
         schema = case["properties"][key]
         said = {"description": re.sub(r"\[(.*?)\]\(.*?\)", r"\1", meaning)}
         case["properties"][key] = said | ({"allOf": [schema]} if "$ref" in schema else schema)

@@ -7,8 +7,23 @@ import yaml
 from support.project import CHECKOUT
 
 
+def headings(text):
+    """The anchor that GitHub gives each heading, with the heading's level and position."""
+    for found in re.finditer(r"^```(?s:.*?)^```|^(#+) (.*)", text, re.MULTILINE):
+        if found[1]:
+            anchor = re.sub(r"[^\w -]", "", found[2]).lower().replace(" ", "-")
+            yield anchor, len(found[1]), found.start()
+
+
 def page(name):
-    return (CHECKOUT / "docs" / name).read_text()
+    """A page's text or, for `page.md#anchor`, that of one section with its subsections."""
+    file, _, anchor = name.partition("#")
+    text = (CHECKOUT / "docs" / file).read_text()
+    if not anchor:
+        return text
+    [(level, start)] = [(level, at) for one, level, at in headings(text) if one == anchor]
+    ends = (at for _, other, at in headings(text) if at > start and other <= level)
+    return text[start : next(ends, None)]
 
 
 def examples(name, language):
