@@ -44,7 +44,7 @@ def main(argv: Sequence[str]) -> int:
     verdict = report(target, manifest, Path.cwd()) if manifest.experiment else None
     lines += ["", verdict.title, *verdict.lines] if verdict else []
     summary = [*([verdict.as_markdown()] if verdict else []), as_markdown(board)]
-    lines += filter(None, [add_to_step_summary("\n".join(summary))])
+    lines += add_to_step_summary("\n".join(summary))
     print(printable("\n".join(lines)))
     return 0 if board.scored and not (verdict and verdict.fails) else 1
 

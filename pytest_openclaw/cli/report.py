@@ -11,7 +11,7 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import counted, printable
 from pytest_openclaw.reporting.exports import as_atif, board_csv, trials_csv
-from pytest_openclaw.reporting.gate import decide
+from pytest_openclaw.reporting.gate import Gate
 from pytest_openclaw.reporting.site import (
     MARKER,
     PAGES,
@@ -46,8 +46,8 @@ def main(argv: Sequence[str]) -> int:
         fate = "IS IN this report" if given.private else "is left out; --private puts it in"
         lines.append(f"The evidence of {counted(private, 'private trial')} {fate}.")
     lines.append(f"Report: {shown(out / _FRONT_PAGE)}")
-    lines += filter(None, [add_to_step_summary(as_markdown(board))])
-    gate = None if given.min_score is None else decide(standings, given.min_score, None)
+    lines += add_to_step_summary(as_markdown(board))
+    gate = None if given.min_score is None else Gate(given.min_score).decide(standings)
     lines += ["", gate.title, *gate.lines] if gate else []
     print(printable("\n".join(lines)))
     return 1 if gate and gate.fails else 0

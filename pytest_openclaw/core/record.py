@@ -108,7 +108,7 @@ class ContestantInfo(BaseModel):
 
 
 class Environment(BaseModel):
-    sandbox: Literal["docker", "local"]
+    sandbox: str
     confined: bool
     """False when the agent's commands could read the host: the checks and the key, too."""
     image: str | None

@@ -18,6 +18,13 @@ _SELECTORS = ("id", "toolId", "name")
 _BEHIND_TOOL_SEARCH = re.compile(r"^- ([\w-]+) \([\w-]+\)", re.MULTILINE)
 
 
+def describe_stop(limit: Limit) -> str:
+    """Words that can follow "it was", such as "stopped by the time limit"."""
+    if limit == "crash":
+        return "stopped when the agent's own command ended OpenClaw"
+    return f"stopped by the {limit} limit"
+
+
 class ToolCall(BaseModel):
     """A call that the model made. One made through `tool_call` is shown as the tool it names."""
 

@@ -57,7 +57,7 @@ class BoardPlugin:
         if manifest.experiment:
             config.pluginmanager.register(VerdictPlugin(config, run.folder, manifest))
         elif run.options.run.has_gate:
-            config.pluginmanager.register(gatekeeper(run, manifest))
+            config.pluginmanager.register(gatekeeper(run, manifest, lambda: self._standings))
         config.pluginmanager.register(Progress(config, run, manifest))
 
     @cached_property
@@ -108,7 +108,7 @@ class BoardPlugin:
             self._lines.append(f"The board could not be saved: {error.strerror}.")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if not self._manifest.shard:
-            self._lines += filter(None, [add_to_step_summary(as_markdown(board))])
+            self._lines += add_to_step_summary(as_markdown(board))
         outcomes = Counter(
             "scored" if one.grade else one.reason for one in run.folder.records(self._manifest)
         )

@@ -6,20 +6,15 @@ from collections.abc import Callable, Container, Generator
 import pytest
 
 from pytest_openclaw.core.record import Manifest
-from pytest_openclaw.core.text import first_few, one_line
 from pytest_openclaw.extensions.experiments.report import report
 from pytest_openclaw.extensions.experiments.verdict import ExperimentRecords
-from pytest_openclaw.reporting.comparison import Side, sides_of
-from pytest_openclaw.reporting.gate import Decision, decide
+from pytest_openclaw.reporting.comparison import sides_of
+from pytest_openclaw.reporting.gate import Decision, Gate
 from pytest_openclaw.reporting.site import add_to_step_summary
 from pytest_openclaw.results.board import Standings, standings_of, with_repeated_runs
-from pytest_openclaw.results.identity import changes
-from pytest_openclaw.results.pooling import StoredRun, find_runs
+from pytest_openclaw.results.pooling import StoredRun
 from pytest_openclaw.results.store import RunFolder
-from pytest_openclaw.results.summary import RecordSummary
 from pytest_openclaw.run.run import Run
-
-# Letting one decision about the whole run set the exit code, in place of single trials.
 
 
 class ExitCodePlugin:
@@ -56,7 +51,7 @@ class ExitCodePlugin:
         self._decision = made = self._decide(was_interrupted)
         if self._is_whole:
             self._add_to_junit(session.config, made)
-            add_to_step_summary(made.as_markdown())
+            made.lines += add_to_step_summary(made.as_markdown())
         # Other tests, collection and plugins such as pytest-cov all add to pytest's count.
         is_all_excused = 0 < session.testsfailed == self._excused
         if made.fails:
@@ -100,56 +95,19 @@ class ExitCodePlugin:
                 )
 
 
-# With a minimum score or a stored run to keep up with, that decides the exit code.
+def gatekeeper(run: Run, manifest: Manifest, board: Callable[[], Standings]) -> ExitCodePlugin:
+    """Lets a minimum score or a baseline set the exit code. `board` gives the run's standings."""
+    options, own = run.options, StoredRun(run.folder, manifest)
+    baseline = sides_of(standings_of(options.baseline)) if options.baseline else None
+    gate = Gate(options.run.min_score, baseline)
 
+    def decide(was_interrupted: bool) -> Decision:
+        # After an interruption workers may still be storing records, so the board has to wait.
+        known = None if was_interrupted else board()
+        runs = with_repeated_runs(run.store, own)
+        return gate.decide_run(runs, known, was_interrupted=was_interrupted)
 
-def gatekeeper(run: Run, manifest: Manifest) -> ExitCodePlugin:
-    options, stored = run.options.run, None
-    if folder := options.not_worse_than:
-        stored = sides_of(standings_of(find_runs([folder])))
-
-    def decision(was_interrupted: bool) -> Decision:
-        def held(standings: Standings) -> Decision:
-            return decide(standings, options.min_score, stored, was_interrupted=was_interrupted)
-
-        own, *repeated = with_repeated_runs(run.store, StoredRun(run.folder, manifest))
-        alone = standings_of([own])
-        if not repeated:
-            return held(alone)
-        repeated = [_only(one, manifest.contestants) for one in repeated]
-        made = held(standings_of([own, *repeated]))
-        made.lines.insert(
-            0,
-            f"This run repeats a part of {first_few([one.manifest.id for one in repeated])}, so "
-            "the gate goes by the whole, in which it only fills gaps. Run all the cases for a new "
-            "result, or give a fixed part its own --openclaw-out.",
-        )
-        if not manifest.selection.is_by_result:
-            part = held(alone)
-            made.lines += ["This run's own cases must pass too:", *part.lines]
-            made.fails |= part.fails
-        elif changed := _changes(standings_of(repeated), alone):
-            made.lines.append(f"FAILS: only what had failed was run after a change: {changed}.")
-            made.fails = True
-        made.title = f"OpenClaw gate: {'failed' if made.fails else 'passed'}"
-        return made
-
-    return ExitCodePlugin("gate", manifest.planned, decision, is_whole=True)
-
-
-def _only(run: StoredRun, labels: Container[str]) -> StoredRun:
-    planned = {t: slot for t, slot in run.manifest.planned.items() if slot.contestant in labels}
-    return StoredRun(run.folder, run.manifest.model_copy(update={"planned": planned}))
-
-
-def _changes(earlier: Standings, own: Standings) -> str:
-    def trials(side: Side) -> list[RecordSummary]:
-        return [one for of_case in side.cases.values() for one in of_case]
-
-    before = sides_of(earlier)
-    pairs = [(before[label], side) for label, side in sides_of(own).items() if label in before]
-    found = (words for old, new in pairs for words in changes(trials(old), trials(new)).found)
-    return one_line("; ".join(dict.fromkeys(found)), 2000)
+    return ExitCodePlugin("gate", manifest.planned, decide, is_whole=True)
 
 
 # In an A/B experiment the verdict decides the exit code, and single trials do not.

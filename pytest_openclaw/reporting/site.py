@@ -164,12 +164,12 @@ def write_data(standings: Standings, folder: Path) -> None:
     write_whole(folder / "leaderboard.md", as_markdown(standings.board))
 
 
-def add_to_step_summary(markdown: str) -> str | None:
-    """On GitHub Actions. Returns what went wrong."""
+def add_to_step_summary(markdown: str) -> list[str]:
+    """On GitHub Actions. Returns a line to print if that fails."""
     try:
         if file := os.environ.get("GITHUB_STEP_SUMMARY"):
             with Path(file).open("a", encoding="utf-8") as summary:
                 summary.write(f"{markdown}\n")
     except OSError as error:
-        return f"GITHUB_STEP_SUMMARY cannot be written: {error.strerror}."
-    return None
+        return [f"GITHUB_STEP_SUMMARY cannot be written: {error.strerror}."]
+    return []

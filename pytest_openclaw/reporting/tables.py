@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pytest_openclaw.core.text import markdown_text, one_line, printable, shorten
+from pytest_openclaw.core.trajectory import describe_stop
 from pytest_openclaw.core.usage import Usage, dollars
 from pytest_openclaw.results.board import Board
 from pytest_openclaw.results.rows import BoardRow, never_ranked
@@ -64,7 +65,7 @@ def more_cells(row: BoardRow) -> dict[str, Cell]:
         "median time": _figure(row.median_seconds, "{:.1f} s"),
         "95th percentile time": _figure(row.p95_seconds, "{:.1f} s"),
         "flaky cases": _figure(len(row.flaky), "{}"),
-        "stopped by a limit": Cell(stopped or "0", sum(row.stopped.values())),
+        "stopped early": Cell(stopped or "0", sum(row.stopped.values())),
     }
 
 
@@ -218,6 +219,6 @@ def _templates() -> "jinja2.Environment":
         lstrip_blocks=True,
     )
     templates.filters["excerpt"] = lambda text, limit=4000: printable(shorten(str(text), limit))
-    templates.filters["two_places"] = two_places
+    templates.filters |= {"two_places": two_places, "describe_stop": describe_stop}
     templates.globals |= {"cells": cells, "more_cells": more_cells, "no_cell": Cell()}
     return templates

@@ -9,7 +9,7 @@ from pytest_openclaw.core.grade import CheckResult, Grade
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import counted, one_line, printable, quoted, shorten
-from pytest_openclaw.core.trajectory import Trajectory
+from pytest_openclaw.core.trajectory import Trajectory, describe_stop
 from pytest_openclaw.reporting.tables import render, two_places
 from pytest_openclaw.results.store import load_diff, load_services, load_trajectory
 
@@ -50,7 +50,7 @@ def _causes(record: Record, grade: Grade) -> Iterator[str]:
     if grade.remark:
         yield one_line(grade.remark, 1000)
     if record.stopped:
-        yield f"stopped by the {record.stopped} limit"
+        yield describe_stop(record.stopped)
 
 
 def _figures(grade: Grade) -> str:
@@ -156,7 +156,7 @@ def _summary(record: Record) -> Iterator[str]:
     yield one_line(f"{record.case.id}: {who.label}{kind}, trial {record.trial}, run {record.run}")
     parts: list[str] = [record.outcome]
     parts += [f"score {two_places(record.grade.score)}"] if record.grade else []
-    parts += [f"stopped by the {record.stopped} limit"] if record.stopped else []
+    parts += [describe_stop(record.stopped)] if record.stopped else []
     parts += [f"{record.attempts[-1].agent_seconds:.1f} s"] if record.attempts else []
     yield ", ".join([*parts, f"cost {record.usage.cost_label}"])
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from pytest_openclaw.core.record import Environment, Manifest, Record
 from pytest_openclaw.core.text import counted, first_few, map_strings, one_line
+from pytest_openclaw.core.trajectory import describe_stop
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.results.pooling import PooledRuns, StoredRun, without_merged_shards
 from pytest_openclaw.results.reruns import Rerun, Reruns, find_reruns, second_tries
@@ -153,7 +154,7 @@ def contestant_notes(who: ContestantTrials, *, has_rivals: bool) -> Iterator[str
     if count := sum(record.attempts > 1 for record in scored):
         yield f"{label}: {counted(count, 'trial')} scored only at a new attempt; records say why."
     for limit, count in sorted(Counter(r.stopped for r in scored if r.stopped).items()):
-        yield f"{label}: {counted(count, 'trial')} stopped by the {limit} limit."
+        yield f"{label}: {counted(count, 'trial')} {describe_stop(limit)}."
 
 
 def _same_model(one: str, other: str) -> bool:

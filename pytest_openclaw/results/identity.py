@@ -178,7 +178,7 @@ def identity_from(where: Environment, prints: Fingerprints | None) -> Identity:
         driver=where.driver,
         sandbox=where.sandbox,
         isolation=where.isolation,
-        image=_ABSENT if has_own_base or where.sandbox == "local" else where.image_digest,
+        image=_ABSENT if has_own_base or not where.image else where.image_digest,
         seconds=where.limits.seconds,
         calls=where.limits.calls,
         dollars=where.limits.dollars,

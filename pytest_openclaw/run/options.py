@@ -18,8 +18,8 @@ from pytest_openclaw.core.schema import Count, Positive, Schema, Share, Text, ex
 from pytest_openclaw.core.text import decode, one_line, printable, quoted, suggestion
 from pytest_openclaw.core.usage import Prices
 from pytest_openclaw.network.endpoint import Endpoint
-from pytest_openclaw.reporting.gate import check_stored
-from pytest_openclaw.results.pooling import agent_folder
+from pytest_openclaw.reporting.gate import find_baseline
+from pytest_openclaw.results.pooling import StoredRun, agent_folder
 from pytest_openclaw.run.recording import first_recordings
 from pytest_openclaw.run.settings import (
     REFERENCE,
@@ -98,6 +98,8 @@ class Options:
     """Where agents/ is looked for."""
     pins: Pins | None = None
     """Of the standing board, if it has been begun."""
+    baseline: list[StoredRun] = field(default_factory=list)
+    """The runs that --openclaw-not-worse-than names."""
     seed: str | None = field(default=None, repr=False)
 
     @property
@@ -137,8 +139,8 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
     run = _check(RunOptions, _only(given, RunOptions.model_fields))
     seed = given["seed"].strip() if "seed" in given else None
-    if run.not_worse_than:
-        check_stored(run.not_worse_than, run.out, edition_of(seed))
+    folder = run.not_worse_than
+    baseline = find_baseline(folder, run.out, edition_of(seed)) if folder else []
     contestants = _replayed(given, run.replay) if run.replay else _contestants(given, listed)
     if run.record and not any(contestant.is_live for contestant in contestants):
         raise InputError("--openclaw-record records a model's replies. Name one with --model.")
@@ -147,6 +149,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         contestants=contestants,
         settings=_check(Settings, settings),
         default_judge=judge,
+        baseline=baseline,
         has_judge_model=bool(listed_judge) or "judge" in given,
         has_agent="agent" in given,
         choices=choices,

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Fingerprints, IdentityParts
 from pytest_openclaw.reporting.comparison import sides_of
-from pytest_openclaw.reporting.gate import decide
+from pytest_openclaw.reporting.gate import Gate
 from pytest_openclaw.run.replay import Diverged
 from support.records import DOCKER, record, standings, store_run
 
@@ -104,7 +104,7 @@ def test_a_model_is_not_credited_with_another_change(command, results, change, p
 def test_a_gate_goes_on_across_a_change_and_names_it(results, change, part, values, fails):
     before = standings(store_run(results, 0, scores("a", GOOD, **under(checks="checks"))))
     after = standings(store_run(results, 1, scores("a", values, **change)))
-    decision = decide(after, None, sides_of(before))
+    decision = Gate(baseline=sides_of(before)).decide(after)
     assert (decision.fails, f"  Set-up: {part}." in decision.lines) == (fails, True)
 
 
@@ -162,7 +162,7 @@ def test_editions_are_not_compared(command, results):
     ],
 )
 def test_a_minimum_score(results, records, fails, said):
-    decision = decide(standings(store_run(results, 0, records)), 0.8, None)
+    decision = Gate(0.8).decide(standings(store_run(results, 0, records)))
     assert (decision.fails, said in "\n".join(decision.lines)) == (fails, True)
 
 
@@ -197,16 +197,16 @@ def test_a_minimum_score(results, records, fails, said):
 )
 def test_not_worse_than_a_stored_run(results, stored, records, fails, said):
     before = sides_of(standings(store_run(results, 0, stored)))
-    decision = decide(standings(store_run(results, 1, records)), None, before)
+    decision = Gate(baseline=before).decide(standings(store_run(results, 1, records)))
     assert (decision.fails, said in "\n".join(decision.lines)) == (fails, True)
 
 
 def test_a_replay_that_departs_from_its_recording_fails_a_gate(results):
     who = ContestantInfo(label="a", model="a", is_live=False, is_replayed=True, agent="basic")
     as_recorded = scores("a", [0, *GOOD], contestant=who)
-    assert not decide(standings(store_run(results, 0, as_recorded)), 0.8, None).fails
+    assert not Gate(0.8).decide(standings(store_run(results, 0, as_recorded))).fails
     departed = scores("a", [Diverged("A result", "1", "2").grade, *GOOD], contestant=who)
-    decision = decide(standings(store_run(results, 1, departed)), 0.8, None)
+    decision = Gate(0.8).decide(standings(store_run(results, 1, departed)))
     assert (decision.fails, "1 trial did not go as recorded: case0." in decision.lines[-1]) == (
         True,
         True,
@@ -215,7 +215,7 @@ def test_a_replay_that_departs_from_its_recording_fails_a_gate(results):
 
 def test_a_run_that_was_stopped_never_passes(results):
     run = standings(store_run(results, 0, scores("a", GOOD)))
-    assert decide(run, 0, None, was_interrupted=True).fails
+    assert Gate(0).decide(run, was_interrupted=True).fails
 
 
 def test_private_tests_are_paired_by_what_they_are_and_named_by_number(command, results):
@@ -235,3 +235,12 @@ def test_a_gate_that_finds_only_other_tests_fails(project):
     project.write("test_other.py", "def test_it():\n    assert 1 + 1 == 2")
     run = project.pytest("test_other.py", "--openclaw-min-score=0")
     assert (run.code, "gate: failed, as no trial was run" in run.output) == (1, True)
+
+
+def test_a_gate_says_that_its_step_summary_could_not_be_written(project):
+    project.asking("one", env="NO_SUCH_VARIABLE")  # So that no agent starts.
+    project.env["GITHUB_STEP_SUMMARY"] = str(project.path)
+    said = project.pytest("cases", "--openclaw-sandbox=local", "--openclaw-min-score=0").output
+    board, _, gate = said.partition("OpenClaw gate: failed")
+    assert "GITHUB_STEP_SUMMARY cannot be written" in board
+    assert "GITHUB_STEP_SUMMARY cannot be written" in gate

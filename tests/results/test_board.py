@@ -179,6 +179,7 @@ CUT = Verdict(score=1, threshold=0.7, criteria=[], cuts=["File 1: not text"])
         (1, {"judging": JudgeInfo(model="j")}, "judged by j"),
         (1, {"reused_from": "earlier"}, "1 trial reused"),
         (0, {"stopped": "time"}, "a: 1 trial stopped by the time limit"),
+        (0, {"stopped": "crash"}, "a: 1 trial stopped when the agent's own command ended OpenClaw"),
         ("skipped", {"reason": "no budget"}, "1 trial skipped: no budget"),
         (Grade(score=1, passed=True, verdicts=[CUT]), {}, "saw cut evidence in 1 trial"),
     ],
