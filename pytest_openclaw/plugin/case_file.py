@@ -1,4 +1,4 @@
-"""The collector of a file of cases."""
+"""The collector for a file of cases, and warnings about what looks like a case but is not read."""
 
 import re
 import types
@@ -25,7 +25,7 @@ _FILES_BY_ID: pytest.StashKey[dict[str, Path]] = pytest.StashKey()
 
 
 class CaseCollector(pytest.Module):
-    """A module, made up here, with a test function for each case, so that cases take fixtures."""
+    """The collector for a file of cases. Each becomes a test function, so that it has fixtures."""
 
     loaded: Sequence[Case] | InputError | ValueError
 
@@ -49,7 +49,7 @@ class CaseCollector(pytest.Module):
         return str(error) if isinstance(error, InputError) else located(self.path, None, str(error))
 
     def _by_name(self, cases: Sequence[Case]) -> dict[str, Case]:
-        """What a case of any format must have for its score to mean something."""
+        """The cases by test name. One that cannot be scored or has no unique name is an error."""
         files = self.config.stash.setdefault(_FILES_BY_ID, {})
         named: dict[str, Case] = {}
         for case in cases:
@@ -70,7 +70,7 @@ class CaseCollector(pytest.Module):
 
 
 def safe_id(name: str) -> str:
-    """Without what pytest reads as syntax in a node id, or pytest-html would take for markup."""
+    """Replace what pytest reads as syntax in a node id, or pytest-html would take for markup."""
     return re.sub(r"""::|[][<>&"'@]|^_(?=_)""", "-", name)
 
 
@@ -101,10 +101,8 @@ def _test_function(case: Case) -> Any:
     return function
 
 
-# Saying so when something that may be a case is not collected, or not all of it is read.
-
-
 def warn_about(config: pytest.Config, paths: Iterable[Path]) -> None:
+    """Say why each of these paths, which may hold a case, was not collected."""
     for path, reason in _reasons(paths):
         _warn(config, path, f"not collected: {reason}")
 

@@ -41,7 +41,7 @@ def openclaw_agent(_openclaw_trial: Trial, openclaw_contestant: Contestant) -> A
 
 @pytest.fixture
 def openclaw_config(openclaw_agent: Agent) -> dict[str, Any]:
-    """The fragment that is merged into this trial's openclaw.json. It starts as the agent's."""
+    """The settings that are merged into this trial's openclaw.json. They start as the agent's."""
     return copy.deepcopy(openclaw_agent.config)
 
 
@@ -97,6 +97,7 @@ def openclaw_judge(
 def _openclaw_finished_trial(
     request: pytest.FixtureRequest, _openclaw_trial: Trial, openclaw_session: Session
 ) -> Trial:
+    """Runs a case file's trial. In a fixture, a fault is an error and not the agent's failure."""
     judge = request.getfixturevalue("openclaw_judge") if _openclaw_trial.case.judge else None
     if not request.config.option.setuponly:  # Nobody expects that option to spend money.
         from pytest_openclaw.run.trial import run_trial

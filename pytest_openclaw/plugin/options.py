@@ -1,4 +1,4 @@
-"""Command-line options and their ini keys."""
+"""The command-line options, and their keys in pytest's configuration file."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import argparse
 import os
 import re
 import shlex
-from collections.abc import Collection, Container, Generator, Sequence
+from collections.abc import Container, Generator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -73,7 +73,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "dry": (None, "List what would run and estimate its cost. Calls no model."),
     "smoke": (None, "Run only the first case, once, for every contestant."),
 }
-_SHORT = ("model", "trials", "agent")
+_SHORT = ("model", "trials", "agent")  # These also work without the prefix.
 _PATHS = (
     *("contestants", "out", "record", "replay", "standing", "not-worse-than"),
     *("suite", "run-profile", "evaluation-profile"),
@@ -131,11 +131,23 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Gen
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    refuse_misspelt_keys(config, [_key(name) for name in OPTIONS])
+    """Refuse a misspelt key: pytest only warns, and a misspelt budget is no budget."""
+    known = [_key(name) for name in OPTIONS]
+    # No public call lists the keys. Should this name go, pytest's warning remains.
+    for key in getattr(config, "_inicfg", ()):
+        if not key.startswith(("openclaw_", "openclaw-")) or key in known:
+            continue
+        try:
+            config.getini(key)  # Someone else may have added it.
+        except ValueError:
+            from pytest_openclaw.core.text import suggestion
+
+            problem = f"{_origin(config, key)} is not a setting.{suggestion(key, known)}"
+            raise pytest.UsageError(problem) from None
 
 
 def repeated_option(args: Sequence[str], flags: Container[str]) -> str | None:
-    """An error for one that has two values, of which a parser would keep only the last."""
+    """The error message for a flag given two values, of which argparse would keep only the last."""
     values: dict[str, str] = {}
     for arg, following in pairwise([*args, ""]):
         flag, has_value, value = arg.partition("=")
@@ -146,7 +158,7 @@ def repeated_option(args: Sequence[str], flags: Container[str]) -> str | None:
 
 
 def refuse_repeated_options(config: pytest.Config) -> None:
-    """Within each place: the command line still wins over addopts."""
+    """Each source of arguments is checked alone, so the command line can override addopts."""
     names = [name for name, (metavar, _) in OPTIONS.items() if metavar and name not in _LAST_WINS]
     flags = {f"--openclaw-{name}" for name in names if name not in _REPEATABLE}
     flags |= set(map(_key, names))  # After -o.
@@ -157,8 +169,11 @@ def refuse_repeated_options(config: pytest.Config) -> None:
 
 
 def given_options(config: pytest.Config) -> dict[str, Any]:
-    """What was set, by name. A path starts from where it was written: the shell or the ini file."""
-    given = {}
+    """The options that the user set, by name, with paths made absolute.
+
+    A path on the command line starts from the current folder, and one in the ini file from its own.
+    """
+    values = {}
     for name in OPTIONS:
         value, base = config.getoption(_key(name)), config.invocation_params.dir
         if name == "seed":
@@ -172,8 +187,8 @@ def given_options(config: pytest.Config) -> dict[str, Any]:
             value = [_absolute(agent, base) if _is_path(agent) else agent for agent in agents]
         elif value and name in _PATHS:
             value = _absolute(value, base)
-        given[name.replace("-", "_")] = value
-    return given
+        values[name.replace("-", "_")] = value
+    return values
 
 
 def _seed(config: pytest.Config, typed: str | None) -> str | None:
@@ -189,7 +204,7 @@ def _absolute(path: str, base: Path) -> str:
 
 
 def _agents_in(text: str, base: Path) -> list[str]:
-    """Commas separate them, unless they are part of a path."""
+    """Split at commas, unless they are part of a path."""
     is_one = "," not in text or os.path.exists(_absolute(text, base))  # noqa: PTH110
     return [text] if is_one else [part.strip() for part in text.split(",")]
 
@@ -199,8 +214,8 @@ def _is_path(agent: str) -> bool:
 
 
 def _from_ini(config: pytest.Config, name: str) -> Any:
-    """In the shape that the command line gives."""
-    value = read_key(config, _key(name), is_switch=OPTIONS[name][0] is None)
+    """An option's value in the configuration file, in the shape that the command line gives."""
+    value = _read_key(config, _key(name), is_switch=OPTIONS[name][0] is None)
     if name in _REPEATABLE or not isinstance(value, list):
         return value
     if name not in _LISTS and len("\n".join(value).strip().splitlines()) > 1:
@@ -208,10 +223,7 @@ def _from_ini(config: pytest.Config, name: str) -> Any:
     return Written.at(",".join(value), value[0].origin) if value else ""
 
 
-# Our keys in pytest's configuration file, whichever of its formats that is in.
-
-
-def read_key(config: pytest.Config, key: str, *, is_switch: bool) -> Any:
+def _read_key(config: pytest.Config, key: str, *, is_switch: bool) -> Any:
     """None when it is not set; otherwise a switch's state, or a list of texts."""
     try:
         value = config.getini(key)
@@ -225,21 +237,6 @@ def read_key(config: pytest.Config, key: str, *, is_switch: bool) -> Any:
     return [Written.at(str(part), origin) for part in (value if type(value) is list else [value])]
 
 
-def refuse_misspelt_keys(config: pytest.Config, known: Collection[str]) -> None:
-    """pytest only warns, and a misspelt budget is no budget."""
-    # No public call lists the keys. Should this name go, pytest's warning remains.
-    for key in getattr(config, "_inicfg", ()):
-        if not key.startswith(("openclaw_", "openclaw-")) or key in known:
-            continue
-        try:
-            config.getini(key)  # Someone else may have added it.
-        except ValueError:
-            from pytest_openclaw.core.text import suggestion
-
-            problem = f"{_origin(config, key)} is not a setting.{suggestion(key, known)}"
-            raise pytest.UsageError(problem) from None
-
-
 def _from_toml(config: pytest.Config, key: str) -> Any:
     """In pytest's native table a key has one type, and ours take a number, a text or a list."""
     import tomllib
@@ -251,6 +248,7 @@ def _from_toml(config: pytest.Config, key: str) -> Any:
 
 
 def _origin(config: pytest.Config, key: str) -> str:
+    """Where a key was set, for an error message."""
     overrides = config.getoption("override_ini", None) or ()
     if not config.inipath or any(override.startswith(f"{key}=") for override in overrides):
         return f"-o {key}"

@@ -1,4 +1,7 @@
-"""Making pytest's report of a trial agree with its record, and ending a hand-written test's."""
+"""The hooks that make pytest's report of a trial agree with the trial's record.
+
+A hand-written test's trial also ends here, since only pytest's report says how the test went.
+"""
 
 from collections.abc import Generator
 
@@ -34,21 +37,21 @@ def pytest_runtest_makereport(
     if PLANNED not in item.stash:
         return report
     trial = trial_of(item)
-    said = call.excinfo.exconly(tryshort=True) if call.excinfo else None
+    message = call.excinfo.exconly(tryshort=True) if call.excinfo else None
     if item.stash.get(_IS_RUNNING, False):  # The report of a subtest, with the test going on.
         if call.excinfo and call.excinfo.errisinstance(OpenClawError):
             _skip(item, report, "the trial ended")
-        elif said and report.failed:
-            item.stash.setdefault(_SUBTEST_FAILURES, []).append(said)
+        elif message and report.failed:
+            item.stash.setdefault(_SUBTEST_FAILURES, []).append(message)
     elif call.when == "teardown":
         if report.failed and trial.case.is_hand_written and trial.record.outcome == "passed":
-            end_trial(trial, TrialError(f"A fixture failed in teardown: {said}"))
+            end_trial(trial, TrialError(f"A fixture failed in teardown: {message}"))
         item.ihook.pytest_openclaw_trial_finished(
             record=trial.record.model_dump(mode="json"), folder=trial.folder
         )
         del item.stash[TRIAL]  # It holds whole workspaces.
     elif call.when == "call" or call.excinfo:
-        _conclude(item, trial, call, report, said)
+        _conclude(item, trial, call, report, message)
     _scrub(report, trial)
     return report
 
@@ -63,8 +66,9 @@ def _conclude(
     trial: Trial,
     call: pytest.CallInfo[None],
     report: pytest.TestReport,
-    said: str | None,
+    message: str | None,
 ) -> None:
+    """Store the trial if that is still to do, and give the report the record's outcome."""
     raised = call.excinfo.value if call.excinfo else None
     error: OpenClawError | None = None
     if isinstance(raised, OpenClawError):
@@ -72,8 +76,8 @@ def _conclude(
     elif isinstance(raised, pytest.skip.Exception):
         error = NotRun(raised.msg)
     elif raised and call.when == "setup":
-        error = NotRun(said) if report.skipped else TrialError(said)
-    failure = said or "\n".join(item.stash.get(_SUBTEST_FAILURES, [])) or None
+        error = NotRun(message) if report.skipped else TrialError(message)
+    failure = message or "\n".join(item.stash.get(_SUBTEST_FAILURES, [])) or None
     # `run_trial` has stored a case file's trial, unless something failed before or after it.
     if not trial.is_stored or (error and trial.record.grade):
         end_trial(trial, error, failure if trial.case.is_hand_written and not error else None)
@@ -97,7 +101,7 @@ def _conclude(
 
 
 def _scrub(report: pytest.TestReport, trial: Trial) -> None:
-    """A hand-written test can put the agent's words in its failure or its output, as they came."""
+    """Remove secrets and control characters: a hand-written test can print the agent's words."""
 
     def clean(text: str) -> str:
         return printable(trial.run.secrets.scrub(text))

@@ -1,10 +1,8 @@
-"""The controller's side of xdist workers that may not share its disk. Light to import.
+"""The controller's side of xdist workers that may not share its disk.
 
 When one worker is remote, all are treated so: each asks the controller, through a link, for what
 local workers share through the run's folder.
 """
-
-from __future__ import annotations
 
 import threading
 import time
@@ -13,28 +11,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import LINK, REPORTER, run_of, run_wide_options
-from pytest_openclaw.run.remote import serve
+from pytest_openclaw.run.remote import WorkerRequestHandler, serve
 
-if TYPE_CHECKING:
-    from pytest_openclaw.run.remote import WorkerRequestHandler
-
-_SECONDS_TO_WIND_UP = 30
+_SHUTDOWN_SECONDS = 30
 
 
-class Controller:
+class RemoteWorkersPlugin:
+    """The controller's plugin that answers remote workers and waits for their last results."""
+
     def __init__(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         self._config = config
         self._expected = len(specs)
         self._workers_by_host = Counter(map(_host, specs))
         self._collected: list[str] = []
         self._workers: dict[str, tuple[Any, threading.Event]] = {}
-        self._desk: WorkerRequestHandler | None = None
+        self._handler: WorkerRequestHandler | None = None
         self._lock = threading.Lock()
         if given_options(config) and any(spec.chdir for spec in specs):
             _refuse_paths(config)
@@ -51,31 +48,29 @@ class Controller:
 
     def _answer(self, worker: str, request: str, arguments: Any) -> Any:
         with self._lock:
-            if not self._desk:
-                from pytest_openclaw.run.remote import WorkerRequestHandler
-
-                self._desk = WorkerRequestHandler(run_of(self._config))
-        return self._desk.answer(worker, request, arguments)
+            if not self._handler:
+                self._handler = WorkerRequestHandler(run_of(self._config))
+        return self._handler.answer(worker, request, arguments)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
         """xdist hands out no test until all have collected, so nothing is spent before this."""
         self._collected.append(_name(node))
-        if self._desk and len(self._collected) == self._expected:
+        if self._handler and len(self._collected) == self._expected:
             from pytest_openclaw.plugin import start
 
-            start.with_remote_workers(self._config, self._desk, self._collected)
+            start.with_remote_workers(self._config, self._handler, self._collected)
 
     # Before xdist cuts the connections, after which no record or charge could come back.
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        if not (self._desk and self._config.pluginmanager.has_plugin(REPORTER)):
+        if not (self._handler and self._config.pluginmanager.has_plugin(REPORTER)):
             return
-        ready = [self._workers[name] for name in [*self._desk.ready]]
+        ready = [self._workers[name] for name in [*self._handler.ready]]
         busy = [(node, gone) for node, gone in ready if not gone.is_set()]
         if busy and not (ledger := run_of(self._config).ledger).stop_reason:
             ledger.stop("the controller ended the run")
-        deadline = time.monotonic() + _SECONDS_TO_WIND_UP
+        deadline = time.monotonic() + _SHUTDOWN_SECONDS
         for node, _ in busy:
             node.shutdown()
         with suppress(KeyboardInterrupt):  # A second Ctrl-C does not wait.
@@ -94,7 +89,7 @@ def _name(node: Any) -> str:
 
 
 def _refuse_paths(config: pytest.Config) -> None:
-    """xdist would end with an internal error."""
+    """Refuse a path among the arguments, on which xdist would end with an internal error."""
     if config.option.rsyncdir or config.getini("rsyncdirs"):
         return
     for arg in map(str, config.invocation_params.args):

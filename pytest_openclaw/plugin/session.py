@@ -1,4 +1,7 @@
-"""A run's start, end and workers. The work is in `start.py` and `finish.py`, loaded late."""
+"""The hooks for a run's start, its end and its xdist workers.
+
+Every project loads this module. The work is in `start.py` and `finish.py`, which only a run loads.
+"""
 
 from __future__ import annotations
 
@@ -23,16 +26,16 @@ from pytest_openclaw.plugin.state import (
     worker_input,
 )
 
-# A run's beginning and end. The work is in `start.py` and `finish.py`, loaded only when needed.
+_CASE_FILES = ("case.y*ml", "*/case.y*ml", "*/*/case.y*ml")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
-    """Before xdist reads its options."""
-    given = given_options(config)
-    if given.get("dry"):
+    """Adjust xdist's options before it reads them."""
+    options = given_options(config)
+    if options.get("dry"):
         config.option.numprocesses = 0
-    if given.keys() & {"model", "contestants"} and not config.getoption("maxschedchunk", None):
+    if options.keys() & {"model", "contestants"} and not config.getoption("maxschedchunk", None):
         config.option.maxschedchunk = 1  # Larger chunks would run the trials out of order.
     return (yield)
 
@@ -45,14 +48,16 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput["openclaw_run"] = run_id(node.config)
+    # The controller's environment variables do not reach a worker on another machine.
+    node.workerinput["openclaw_seed"] = str(given_options(node.config).get("seed", "")) or None
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes(config: pytest.Config, specs: Sequence[Any]) -> None:
     if any(not spec.popen or spec.via or spec.chdir for spec in specs):
-        from pytest_openclaw.plugin.remote import Controller
+        from pytest_openclaw.plugin.remote import RemoteWorkersPlugin
 
-        config.pluginmanager.register(Controller(config, specs))
+        config.pluginmanager.register(RemoteWorkersPlugin(config, specs))
 
 
 # Inside our other wrapper, so that what a profile, pins or a shard leave out does not count.
@@ -72,15 +77,15 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
     config = session.config
     plan = [item.stash[PLANNED] for item in session.items if PLANNED in item.stash]
     only_looks = ("collectonly", "setuponly", "show_fixtures_per_test", "showfixtures")
-    # A shard that was dealt nothing still leaves a run, or a merge would miss it.
+    # An empty shard still leaves a run, or a merge would miss it.
     if not (plan or SPLIT in config.stash) or any(
         config.getoption(name, None) for name in only_looks
     ):
         return (yield)
     from pytest_openclaw.plugin import start
 
-    if (given := worker_input(config)) is not None:
-        (start.in_remote_worker if LINK in given else start.in_worker)(session, plan)
+    if (worker := worker_input(config)) is not None:
+        (start.in_remote_worker if LINK in worker else start.in_worker)(session, plan)
         return (yield)
     yield
     return start.alone(session, plan)
@@ -109,7 +114,7 @@ def pytest_runtestloop(session: pytest.Session) -> bool | None:
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    """A typed gate that found no trial must not pass on the strength of other tests."""
+    """A gate on the command line fails when no trial ran, whatever the other tests did."""
     config = session.config
     gates = (config.getoption(f"openclaw_{name}") for name in ("min_score", "not_worse_than"))
     has_run = session.exitstatus == pytest.ExitCode.OK and not config.getoption("collectonly")
@@ -119,13 +124,9 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
             terminal.write_line("\nOpenClaw gate: failed, as no trial was run.", red=True)
 
 
-# How many workers a run gets, and what each of them will run next.
-
-_CASE_FILES = ("case.y*ml", "*/case.y*ml", "*/*/case.y*ml")
-
-
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int, int]:
+    """With `-n auto`, start no more workers than there is memory for sandboxes."""
     workers = yield
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ or not _may_run_trials(config):
         return workers
@@ -135,7 +136,7 @@ def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int,
 
 
 def _may_run_trials(config: pytest.Config) -> bool:
-    """Nothing has been collected yet, and a project's other tests keep all their workers."""
+    """A guess, made before collection, so that a project without cases keeps all its workers."""
     paths = [config.invocation_params.dir / arg.partition("::")[0] for arg in config.args]
     folders = [path if path.is_dir() else path.parent for path in paths]
     folders += [folder / "cases" for folder in folders]
@@ -144,7 +145,7 @@ def _may_run_trials(config: pytest.Config) -> bool:
 
 
 def _memory(config: pytest.Config) -> int:
-    """The engine's: Docker Desktop has only a part of the machine's."""
+    """The memory that sandboxes can use. Docker Desktop has only a part of the machine's."""
     from docker.errors import DockerException
 
     from pytest_openclaw.sandbox.capacity import local_memory
@@ -158,5 +159,6 @@ def _memory(config: pytest.Config) -> int:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> None:
+    """Tell the run which trial is next, so that it can start that sandbox ahead."""
     if RUN in item.config.stash:
         item.config.stash[RUN].next_up = nextitem.stash.get(PLANNED, None) if nextitem else None

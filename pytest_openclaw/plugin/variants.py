@@ -3,18 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from typing import Any
 
 import pytest
 
-from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import PLANNED
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: Any) -> None:
-    """The controller's variables do not reach a worker on another machine."""
-    node.workerinput["openclaw_seed"] = str(given_options(node.config).get("seed", "")) or None
 
 
 # Outermost, so that no case's code is run for a trial that something else leaves out.
