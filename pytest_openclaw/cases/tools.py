@@ -1,10 +1,7 @@
 """The tools that a case declares, and where their results come from."""
 
-import asyncio
 import json
-import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -18,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
-from pytest_openclaw.core.errors import InputError, TransientError, TrialError
+from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.core.parsing import Fields, located
 from pytest_openclaw.core.schema import Data, Schema, Text, as_data, problem_at
-from pytest_openclaw.core.text import decode, one_line, parse_json, quoted
+from pytest_openclaw.core.text import decode, parse_json, quoted
 from pytest_openclaw.core.trajectory import Turn
 from pytest_openclaw.core.workspace import Entry, Tree, read_folder, tree_digest
 from pytest_openclaw.grading.checks.code import PythonCheck
@@ -33,7 +30,8 @@ from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.conversation import ToolConversation
 from pytest_openclaw.openclaw.driver import Driver, TurnResult
 from pytest_openclaw.sandbox.backend import Backend
-from pytest_openclaw.sandbox.sandbox import MAX_OUTPUT_BYTES, Sandbox
+from pytest_openclaw.sandbox.functions import FunctionServer, SandboxedFunction
+from pytest_openclaw.sandbox.sandbox import Sandbox
 
 TOOLS_FOLDER = "tools"
 
@@ -160,10 +158,7 @@ class CaseTools(Schema):
 
 CALL_SECONDS = 60
 
-_SERVER = Path(__file__).with_name("tool_server.py")
-_READY = re.compile(r"Tools are served on (\d+)\.")
-_POLL_SECONDS = 0.02
-_LAST_WORDS_SECONDS = 2
+_ADAPTER = Path(__file__).with_name("tool_adapter.py")
 
 
 class ToolRunner:
@@ -171,30 +166,15 @@ class ToolRunner:
 
     def __init__(self, toolbox: CaseTools, case_folder: Path) -> None:
         self.toolbox, self._folder = toolbox, case_folder
-        self._sandbox: Sandbox | None = None
-        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._server: FunctionServer | None = None
 
     async def start(self, backend: Backend, *, network: bool) -> None:
         if not (code := self.toolbox.read_code(self._folder)):
             return
-        sandbox = self._sandbox = await Sandbox.start(backend, network=network)
-        await sandbox.put("case", code)
-        await sandbox.put("supplied", {_SERVER.name: Entry("file", _SERVER.read_bytes())})
-        server, functions = f"{sandbox.root}/supplied/{_SERVER.name}", self.toolbox.functions
-        argv = [backend.python, server, f"{sandbox.root}/case", json.dumps(functions)]
-        await sandbox.serve(argv, {"PYTHONUTF8": "1"})
-        try:
-            async with asyncio.timeout(CALL_SECONDS):
-                while not (ready := _READY.search(sandbox.log)):
-                    sandbox.check_alive()
-                    await asyncio.sleep(_POLL_SECONDS)
-        except (TimeoutError, TransientError) as error:
-            cause = one_line(sandbox.log[-400:]) if isinstance(error, TransientError) else ""
-            cause = cause or f"they were not ready within {CALL_SECONDS} s, or Python is missing"
-            raise TrialError(f"The case's tools cannot be loaded: {cause}") from None
-        sandbox.clear_log()
-        port = await sandbox.tunnel.to_sandbox(int(ready[1]))
-        self._streams = await asyncio.open_connection("127.0.0.1", port, limit=MAX_OUTPUT_BYTES)
+        function = SandboxedFunction("The code of the case's tools", _ADAPTER, code)
+        sandbox = await Sandbox.start(backend, network=network)
+        self._server = FunctionServer(function, sandbox, CALL_SECONDS)
+        await self._server.start(self.toolbox.functions)
 
     async def result_of(self, call: RawToolCall) -> str:
         if not (tool := next((one for one in self.toolbox.tools if one.name == call.name), None)):
@@ -207,40 +187,15 @@ class ToolRunner:
             return "Error: the arguments are not a JSON object."
         if (canned := tool.answer_without_code(arguments)) is not None:
             return canned
-        return await self._run(tool.name, arguments)
+        assert self._server
+        result = await self._server.call(tool.name, arguments)
+        if result.crash:
+            raise TrialError(f"The tool {tool.name} failed: {result.crash}")
+        return str(result.returned)
 
     async def close(self) -> None:
-        if self._streams:
-            self._streams[1].close()
-        if self._sandbox:
-            await self._sandbox.close()
-
-    async def _run(self, name: str, arguments: Json) -> str:
-        assert self._streams
-        reader, writer = self._streams
-        writer.write(json.dumps([name, arguments]).encode() + b"\n")
-        try:
-            line = await asyncio.wait_for(reader.readline(), CALL_SECONDS)
-        except TimeoutError:
-            raise TrialError(f"The tool {name} gave no result in {CALL_SECONDS} s.") from None
-        except ValueError:
-            raise TrialError(f"The tool {name} gave a result of over 1 MB.") from None
-        except OSError:
-            line = b""
-        if not line.endswith(b"\n"):
-            raise TrialError(
-                f"The tool {name} ended its process. {await self._last_words()}".strip()
-            )
-        return str(parse_json(line))
-
-    async def _last_words(self) -> str:
-        assert self._sandbox
-        with suppress(TimeoutError, TransientError):
-            async with asyncio.timeout(_LAST_WORDS_SECONDS):
-                while True:
-                    self._sandbox.check_alive()
-                    await asyncio.sleep(_POLL_SECONDS)
-        return one_line(self._sandbox.log[-400:])
+        if self._server:
+            await self._server.close()
 
 
 # The turns of a case that has tools of its own: the case is then the caller.

@@ -96,10 +96,12 @@ def test_python_keeps_its_state_and_has_no_key(project, monkeypatch):
 
 @pytest.mark.real
 def test_broken_code_is_an_error_of_the_trial(project):
-    with pytest.raises(TrialError, match="The tool leave ended its process"):
+    with pytest.raises(TrialError, match="The tool leave failed: it ended early"):
         results(with_code(project), ("leave", "{}"))
-    with pytest.raises(TrialError, match="The case's tools cannot be loaded"):
+    with pytest.raises(TrialError, match="the case's tools cannot be loaded"):
         results(with_code(project, CODE + "    import no_such_module\n"))
+    with pytest.raises(TrialError, match="imports no_such_module, which the sandbox lacks"):
+        results(with_code(project, CODE + "    def key(): import no_such_module\n"), ("key", "{}"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """What the loaders of other projects' suites share."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
@@ -10,11 +9,12 @@ from typing import Any, ClassVar
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, model_validator
 
-from pytest_openclaw.core.errors import InputError, TrialError
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located, shown
 from pytest_openclaw.core.schema import without_nulls
-from pytest_openclaw.core.text import one_line, parse_json
-from pytest_openclaw.core.workspace import Entry, Tree
+from pytest_openclaw.core.text import one_line
+from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.sandbox.functions import SandboxedFunction, was_loaded
 from pytest_openclaw.sandbox.scripts import OutOfMemory, RunScript
 
 # A block of an imported suite's file, and the keys in it that have no effect.
@@ -93,8 +93,6 @@ def inside(top: Path, path: Path, named_by: Path) -> Path:
 # Calling a third party's checker: never in this process, and as confined as the agent was.
 
 CHECKER_SECONDS = 300
-_MAIN = Path(__file__).with_name("checker_main.py")
-_HOW_TO_INSTALL = "The agent's `packages` can add a library to the sandbox."
 
 
 @dataclass(frozen=True)
@@ -118,36 +116,14 @@ class Checker:
 
     def call(self, run: RunScript, request: Any, workspace: str) -> CheckerResult:
         """`workspace` is the path that the agent knew. In `request` it becomes the checker's."""
-        own = {
-            "request.json": json.dumps({"request": request, "workspace": workspace}).encode(),
-            "adapter.py": self.adapter.read_bytes(),
-            "main.py": _MAIN.read_bytes(),
-        }
-        files = {f".call/{name}": Entry("file", data) for name, data in own.items()}
-        files |= {f"suite/{path}": entry for path, entry in self.files.items()}
+        function = SandboxedFunction(f"The checker {self.name}", self.adapter, self.files, "suite")
         try:
-            done = run('exec python3 -B "$CHECKS/../.call/main.py"', files, self.seconds)
+            result = function.call(run, request, self.seconds, workspace)
         except OutOfMemory as error:
-            if self.is_alone and error.done.stdout.startswith("loaded\n"):
+            if self.is_alone and was_loaded(error.done):
                 return CheckerResult(crash=str(error))
             raise
-        loaded, _, answer = done.stdout.partition("\n")
-        if loaded != "loaded":
-            cause = "it took too long" if done.timed_out else one_line(done.stderr[-400:], 400)
-            hint = f". {_HOW_TO_INSTALL}" if "ModuleNotFoundError" in cause else ""
-            raise TrialError(f"The checker {self.name} cannot be loaded: {cause}{hint}")
-        try:
-            fields = parse_json(answer)
-            if "lacks" in fields:
-                library = one_line(str(fields["lacks"]))
-                raise TrialError(
-                    f"The checker {self.name} imports {library}, which the sandbox lacks. "
-                    f"{_HOW_TO_INSTALL}"
-                )
-            return CheckerResult(**fields)
-        except (ValueError, TypeError):
-            if done.timed_out:
-                return CheckerResult(crash=f"it was still running after {self.seconds:g} s")
-            if done.cut:
-                return CheckerResult(crash="its answer is too large to keep")
-            return CheckerResult(crash=f"it ended early, with exit code {done.code}")
+        if result.frames:
+            file, line, _ = result.frames[-1]
+            return CheckerResult(crash=f"{result.crash} at {Path(file).name}:{line}")
+        return CheckerResult(result.returned, result.crash)
