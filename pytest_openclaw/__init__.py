@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pytest_openclaw.cases.agent import Agent as Agent
     from pytest_openclaw.cases.case import Case as Case
+    from pytest_openclaw.cases.case import Prompt as Prompt
+    from pytest_openclaw.cases.case import Suite as Suite
     from pytest_openclaw.cases.extension import Extension as Extension
     from pytest_openclaw.cases.extension import Message as Message
     from pytest_openclaw.cases.extension import Step as Step
@@ -36,13 +38,27 @@ if TYPE_CHECKING:
         build_lifeops_bench_agent_fn as build_lifeops_bench_agent_fn,
     )
     from pytest_openclaw.client.messages import MessageResponse as MessageResponse
+    from pytest_openclaw.core.errors import InputError as InputError
+    from pytest_openclaw.core.errors import SuiteOptionError as SuiteOptionError
+    from pytest_openclaw.core.errors import TrialError as TrialError
+    from pytest_openclaw.core.evidence import Evidence as Evidence
+    from pytest_openclaw.core.grade import CheckResult as CheckResult
     from pytest_openclaw.core.grade import Finding as Finding
+    from pytest_openclaw.core.grade import Grade as Grade
     from pytest_openclaw.core.grade import Verdict as Verdict
+    from pytest_openclaw.core.record import Record as Record
     from pytest_openclaw.core.trajectory import ToolCall as ToolCall
+    from pytest_openclaw.core.trajectory import Trajectory as Trajectory
     from pytest_openclaw.core.usage import Usage as Usage
+    from pytest_openclaw.core.workspace import Entry as Entry
+    from pytest_openclaw.core.workspace import Tree as Tree
     from pytest_openclaw.grading.checks.base import Check as Check
     from pytest_openclaw.grading.checks.base import Subject as Subject
+    from pytest_openclaw.grading.judge_request import Rubric as Rubric
+    from pytest_openclaw.grading.scoring import ScoringRule as ScoringRule
+    from pytest_openclaw.plugin.state import suite_options as suite_options
     from pytest_openclaw.run.judging import Judge as Judge
+    from pytest_openclaw.run.options import SuiteOptions as SuiteOptions
     from pytest_openclaw.run.session import Reply as Reply
     from pytest_openclaw.run.session import Session as Session
     from pytest_openclaw.run.settings import Contestant as Contestant
@@ -55,10 +71,15 @@ _HOMES = {
     "BudgetSpent": "client.errors",
     "Case": "cases.case",
     "Check": "grading.checks.base",
+    "CheckResult": "core.grade",
     "ClientError": "client.errors",
     "Contestant": "run.settings",
+    "Entry": "core.workspace",
+    "Evidence": "core.evidence",
     "Extension": "cases.extension",
     "Finding": "core.grade",
+    "Grade": "core.grade",
+    "InputError": "core.errors",
     "Judge": "run.judging",
     "KeyRefused": "client.errors",
     "Message": "cases.extension",
@@ -68,20 +89,31 @@ _HOMES = {
     "OpenClawCLIManager": "client.client",
     "OpenClawClient": "client.client",
     "OpenClawFailed": "client.errors",
+    "Prompt": "cases.case",
     "ProviderError": "client.errors",
+    "Record": "core.record",
     "Reply": "run.session",
+    "Rubric": "grading.judge_request",
+    "ScoringRule": "grading.scoring",
     "Session": "run.session",
     "Settings": "run.settings",
     "Step": "cases.extension",
     "StepContext": "cases.extension",
     "Subject": "grading.checks.base",
+    "Suite": "cases.case",
+    "SuiteOptionError": "core.errors",
+    "SuiteOptions": "run.options",
     "TimedOut": "client.errors",
     "ToolCall": "core.trajectory",
+    "Trajectory": "core.trajectory",
+    "Tree": "core.workspace",
+    "TrialError": "core.errors",
     "Usage": "core.usage",
     "Verdict": "core.grade",
     "build_bfcl_agent_fn": "client.factories",
     "build_clawbench_agent_fn": "client.factories",
     "build_lifeops_bench_agent_fn": "client.factories",
+    "suite_options": "plugin.state",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,7 @@
 """An agent: `agents/<name>/agent.yaml` and the `workspace/` template beside it."""
 
 import os
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,6 @@ from pytest_openclaw.core.schema import (
 )
 from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.core.workspace import Tree, read_folder
-from pytest_openclaw.extensions.suites.pae import recognise as pae
 from pytest_openclaw.openclaw.config import reserved_setting
 from pytest_openclaw.sandbox.packages import Packages
 
@@ -70,13 +70,19 @@ def _homes(root: Path) -> tuple[Path, ...]:
     return root / "agents", root / "configs" / "agents", _SHIPPED
 
 
-def load_agent(name: str, root: Path) -> Agent:
+def load_agent(
+    name: str, root: Path, read_other_format: Callable[[Path], Agent | None] = lambda path: None
+) -> Agent:
     """`name` is a folder under agents/ or configs/agents/ in `root`, a shipped agent, or a path."""
     homes = _homes(root)
     for place in (*(home / name for home in homes), root / name):
         folder = place.parent if place.name.lower() in _FILE_NAMES else place
         if files := files_named("agent", folder):
-            return _read(files[0])
+            refuse_twin(files[0])
+            refuse_false_workspace(folder)
+            agent = read_other_format(files[0]) or _read(files[0])
+            agent.read_template()  # One past the limits is refused before anything is spent.
+            return agent
         # Or the shipped agent of that name would stand in for it, unnoticed.
         if folder.parent == homes[0] and any(folder.glob("workspace")):
             raise InputError(located(folder, None, "agent.yaml is missing. It may be empty."))
@@ -87,19 +93,9 @@ def load_agent(name: str, root: Path) -> Agent:
 
 
 def _read(path: Path) -> Agent:
-    refuse_twin(path)
-    refuse_false_workspace(path.parent)
-    if pae.is_agent(path):
-        from pytest_openclaw.extensions.suites.pae.config_files import (
-            read_agent,  # It subclasses Agent.
-        )
-
-        return read_agent(path)
     document = read_native_document(path)
     agent = validate(Agent, {} if document is None else without_nulls(document), path)
-    agent = agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
-    agent.read_template()  # Now, so that one past the limits is refused before anything is spent.
-    return agent
+    return agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
 
 
 # Slips in the folder of a case or an agent that would otherwise go unnoticed.

@@ -88,10 +88,12 @@ Moves = Annotated[
 ]
 
 
-# What an imported suite decides for its cases, unless the user says otherwise.
-
-
 class Suite(Schema):
+    """The benchmark that a case belongs to, and what it decides unless the user says otherwise.
+
+    Cases whose suites have the same name are scored together.
+    """
+
     name: str
     trials: Count = 1
     judge: dict[str, Any] = Field(default_factory=dict)
@@ -104,6 +106,22 @@ class Suite(Schema):
     domain_weights: dict[str, float] = Field(default_factory=dict)
     """With these, a model's score is the weighted mean of its domains' scores."""
     has_final_score: bool = False
+    """Whether the board has ClawProBench's FinalScore, and is ordered by it."""
+    folder: Path | None = None
+    patterns: tuple[str, ...] = ()
+    """Globs in `folder` for all its case files, so that a board can say when some were not run."""
+    ends_at_a_failed_turn: bool = False
+    """Whether the messages after a turn that failed or met a limit are left unsent."""
+
+    # These may differ between the suite's cases.
+    agent: Agent | None = None
+    """Used unless the user names one."""
+    weight: float = 1
+    """The case's weight in the suite's score."""
+    position: int = 0
+    """Lower ones run first. Equal ones run as they were collected."""
+    is_selected: bool = True
+    """False when the chosen profile leaves the case out."""
 
 
 # What a case tells `pytest-openclaw validate`. None of it has any effect on a trial.
@@ -226,8 +244,7 @@ def _read_check(node: Any, info: ValidationInfo) -> Check:
 
 class Case(CaseSettings):
     filled_by_us = frozenset(
-        {"id", "path", "seed_folder", "site", "suite", "rule", "extensions", "agent"}
-        | {"weight", "is_selected", "skip", "position", "ends_at_a_failed_turn"}
+        {"id", "path", "seed_folder", "site", "suite", "rule", "extensions", "skip"}
         | {"template", "variant", "edition"}
     )
 
@@ -253,21 +270,13 @@ class Case(CaseSettings):
     variant: Variant | None = None
     edition: str | None = None
     """The digest of the run's seed."""
-    extensions: tuple[InstanceOf[Extension], ...] = ()
 
-    # Set by the loaders of imported suites.
+    # What a format may add.
     suite: Suite | None = None
     rule: ScoringRule = Field(default_factory=ScoringRule)
-    agent: Agent | None = None
-    """Used unless the user names one."""
-    weight: float = 1
-    is_selected: bool = True
-    """False when the chosen profile leaves it out."""
+    extensions: tuple[InstanceOf[Extension], ...] = ()
     skip: str | None = None
     """Why it cannot be run here."""
-    position: int = 0
-    """Lower ones run first. Equal ones run as they were collected."""
-    ends_at_a_failed_turn: bool = False
 
     @field_validator("tags", "domain", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Telling our files from other projects' files of the same name. Light to import.
+"""Telling case and agent files from other projects' files of the same name. Light to import.
 
 It goes by the text and forgives misspelling, so that a file which does not parse is still ours.
 """
@@ -21,9 +21,8 @@ CASE_KEYS = (
 AGENT_KEYS = ("description", "config", "env", "needs", "packages")
 
 _TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}
-_KEY_ON_A_LINE = re.compile(r"""^([ ]*)["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
-_KEY_IN_BRACES = re.compile(r"""[{,]\s*["']?([\w-]+)["']?\s*:""")
-_BYTES_READ = 2**20
+_KEY_ON_A_LINE = r"""(?m)^([ ]*)["']?([\w-]+)["']?[ \t]*:"""
+_KEY_IN_BRACES = r"""[{,]\s*["']?([\w-]+)["']?\s*:"""
 
 
 def files_named(stem: str, folder: Path) -> list[Path]:
@@ -41,7 +40,7 @@ def cases_folder(path: Path) -> Path | None:
 
 
 def looks_like_case(path: Path) -> bool:
-    keys = set(_top_level_keys(path, CASE_KEYS))
+    keys = set(_known_keys(path, CASE_KEYS))
     if keys & _TASK and keys & _GRADING:
         return True
     is_half_written = bool(keys & (_TASK | _GRADING)) and None not in keys
@@ -54,28 +53,37 @@ def holds_cases(folder: Path) -> bool:
 
 
 def looks_like_agent(path: Path) -> bool:
-    if not (keys := _top_level_keys(path, AGENT_KEYS)):
+    if not (keys := _known_keys(path, AGENT_KEYS)):
         return path.parent.parent.name == "agents"
     return keys.count(None) * 2 < len(keys)
 
 
-def _top_level_keys(path: Path, known: tuple[str, ...]) -> list[str | None]:
-    """For each key, the known one that it is or nearly is, and otherwise None."""
+def start_of(path: Path, size: int = 2**20) -> str:
+    """The text of a file's first bytes. Empty when it cannot be read."""
     try:
         if not path.is_file():  # Opening a pipe would wait for ever.
-            return []
+            return ""
         with path.open("rb") as file:
-            text = decode(file.read(_BYTES_READ)).replace("\0", "").replace("\r", "\n")
+            return decode(file.read(size)).replace("\0", "").replace("\r", "\n")
     except OSError:
-        return []
+        return ""
+
+
+def top_level_keys(path: Path) -> list[str]:
+    """The keys of a YAML or JSON file, which need not parse."""
+    text = start_of(path)
     if text.lstrip().startswith("{"):
-        keys = _KEY_IN_BRACES.findall(text)
-    else:
-        found = _KEY_ON_A_LINE.findall(text)
-        margin = min((len(indent) for indent, _ in found), default=0)
-        # One stray space is a slip, not a level.
-        keys = [key for indent, key in found if len(indent) <= margin + 1]
-    return [_nearest(key.lower(), known) for key in list(dict.fromkeys(keys))[:200]]
+        return re.findall(_KEY_IN_BRACES, text)
+    found = re.findall(_KEY_ON_A_LINE, text)
+    margin = min((len(indent) for indent, _ in found), default=0)
+    # One stray space is a slip, not a level.
+    return [key for indent, key in found if len(indent) <= margin + 1]
+
+
+def _known_keys(path: Path, known: tuple[str, ...]) -> list[str | None]:
+    """For each key, the known one that it is or nearly is, and otherwise None."""
+    keys = list(dict.fromkeys(top_level_keys(path)))
+    return [_nearest(key.lower(), known) for key in keys[:200]]
 
 
 @cache

@@ -13,6 +13,10 @@ class InputError(OpenClawError):
     """A case, agent, option or environment that has to be mended before anything can run."""
 
 
+class SuiteOptionError(InputError):
+    """A fault in an option, or in a file that many cases share. It is reported once."""
+
+
 class TrialError(OpenClawError):
     """A fault of the harness, the provider or the judge. The trial gets no score."""
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.errors import InputError, SuiteOptionError
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import PLANNED
+from pytest_openclaw.plugin.state import LOADED, PLANNED
 
 if TYPE_CHECKING:
     from pytest_openclaw import Case, Check
@@ -22,6 +22,7 @@ _TRIAL_FIXTURE = "_openclaw_trial"
 _YAML_ENDINGS = (".yaml", ".yml", ".yaml.txt", ".yml.txt")
 _STRAYS: pytest.StashKey[list[Path]] = pytest.StashKey()
 _HOLDS_CASES: pytest.StashKey[dict[Path, bool]] = pytest.StashKey()
+_WRONG_OPTION: pytest.StashKey[str] = pytest.StashKey()
 _HAS_PAUSED_GC: pytest.StashKey[bool] = pytest.StashKey()
 
 
@@ -87,6 +88,10 @@ def pytest_collect_file(
         is_unclaimed = cases is None and not others
         if is_unclaimed and name in _CASE_FILES and parent.session.isinitpath(file_path):
             cases = _load_native(file_path, config)
+        if cases is not None:
+            config.stash.setdefault(LOADED, {})[file_path] = cases
+    except SuiteOptionError as error:
+        config.stash[_WRONG_OPTION], cases = str(error), []
     except (InputError, ValueError) as error:
         cases = error
     if cases is None:
@@ -176,6 +181,8 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None]:
+    if _WRONG_OPTION in config.stash:
+        raise pytest.UsageError(config.stash[_WRONG_OPTION])
     has_trials = any(PLANNED in item.stash for item in items)
     # A project that only runs its own tests hears nothing from us.
     if _STRAYS in config.stash and (has_trials or not items or given_options(config)):

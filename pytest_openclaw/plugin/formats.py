@@ -1,96 +1,154 @@
-"""Other projects' suites, offered through our own hook.
+"""Other projects' formats. Each is a plugin that uses the same hooks as anyone's.
 
-Each format's package has `recognise`, which is light to import, and `loader`.
+A format's own code is imported only for a path that may be its own, going by a cheap first test.
 """
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
-from importlib import import_module
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.plugin.state import options_of
+from pytest_openclaw.plugin.state import suite_options
 
 if TYPE_CHECKING:
-    from pytest_openclaw import Case
-
-_FORMATS_BY_SUFFIX = {
-    ".yaml": ("pae", "clawprobench"),
-    ".md": ("pinchbench",),
-    **dict.fromkeys([".json", ".jsonl"], ("bfcl",)),
-}
-# Folders of a checkout that hold test_*.py and conftest.py files which are not the user's tests.
-_FORMATS_BY_DATA_FOLDER = {
-    **dict.fromkeys(["datasets", "custom_checks", "frameworks"], "clawprobench"),
-    "assets": "pinchbench",
-}
-_WRONG_CHOICE: pytest.StashKey[str] = pytest.StashKey()
-_LOADED: pytest.StashKey[dict[Path, tuple[str, Sequence[Case]]]] = pytest.StashKey()
-"""Each file's format and cases."""
+    from pytest_openclaw import Agent, Case, SuiteOptions
 
 
-def _part(name: str, part: str) -> Any:
-    return import_module(f"pytest_openclaw.extensions.suites.{name}.{part}")
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    """This early, so that a conftest.py is asked before them."""
+    pluginmanager.register(Bfcl(), "openclaw-bfcl")
+    pluginmanager.register(PinchBench(), "openclaw-pinchbench")
+    pluginmanager.register(ClawProBench(), "openclaw-clawprobench")
+    pluginmanager.register(PersonalAgentEval(), "openclaw-personal-agent-eval")
 
 
-def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    is_in_configs = "configs" in collection_path.parts[-5:-2]
-    name = "pae" if is_in_configs else _FORMATS_BY_DATA_FOLDER.get(collection_path.name)
-    return True if name and _part(name, "recognise").is_data(collection_path) else None
+class Bfcl:
+    """The question files of the Berkeley Function Calling Leaderboard."""
+
+    def pytest_openclaw_load_cases(self, path: Path) -> Sequence[Case] | None:
+        if path.suffix not in (".json", ".jsonl"):
+            return None
+        from pytest_openclaw.cases.recognise import start_of
+
+        if not re.match(r'[\s\[]*\{\s*"(id|question|function)"', start_of(path, 256)):
+            return None
+        from pytest_openclaw.extensions.suites.bfcl.recognise import holds_cases
+
+        if not holds_cases(path):
+            return None
+        from pytest_openclaw.extensions.suites.bfcl.loader import load
+
+        return load(path)
 
 
-def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
-    for name in _FORMATS_BY_SUFFIX.get(path.suffix, ()):
-        if _part(name, "recognise").holds_cases(path):
-            return _load(name, path, config)
-    return None
+class PinchBench:
+    """PinchBench's task files."""
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Assets may be test_*.py and conftest.py files."""
+        if collection_path.name != "assets" or not collection_path.with_name("tasks").is_dir():
+            return None
+        from pytest_openclaw.extensions.suites.pinchbench.recognise import holds_tasks
+
+        return holds_tasks(collection_path.with_name("tasks")) or None
+
+    def pytest_openclaw_load_cases(
+        self, path: Path, config: pytest.Config
+    ) -> Sequence[Case] | None:
+        if path.suffix != ".md":
+            return None
+        from pytest_openclaw.cases.recognise import start_of
+
+        if not (path.name.startswith("task_") or start_of(path, 16).startswith("---")):
+            return None
+        from pytest_openclaw.extensions.suites.pinchbench.recognise import holds_cases
+
+        if not holds_cases(path):
+            return None
+        from pytest_openclaw.extensions.suites.pinchbench.loader import load
+
+        return load(path, suite_options(config))
 
 
-def _load(name: str, path: Path, config: pytest.Config) -> Sequence[Case]:
-    from pytest_openclaw.run.options import SuiteOptionError
+class ClawProBench:
+    """ClawProBench's scenario files."""
 
-    try:
-        cases: Sequence[Case] = _part(name, "loader").load(path, options_of(config).choices)
-    except SuiteOptionError as error:
-        config.stash[_WRONG_CHOICE] = str(error)
-        return []
-    config.stash.setdefault(_LOADED, {})[path] = name, cases
-    return cases
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """These folders of a checkout hold test_*.py and conftest.py files that are only data."""
+        if collection_path.name not in ("datasets", "custom_checks", "frameworks"):
+            return None
+        if not (scenarios := collection_path.with_name("scenarios")).is_dir():
+            return None
+        from pytest_openclaw.extensions.suites.clawprobench.recognise import holds_scenarios
 
+        return holds_scenarios(scenarios) or None
 
-def cases_in_profiles(config: pytest.Config) -> dict[str, set[str]]:
-    """By suite, the ids that its profile chooses: also in files that pytest was not pointed at."""
-    chosen: dict[str, set[str]] = {}
-    seen: set[Path] = set()
-    for path, (name, cases) in config.stash.get(_LOADED, {}).items():
-        if path in seen or not (cases and (suite := cases[0].suite)):
-            continue
-        files = {path, *_part(name, "recognise").suite_files(path)}
-        seen |= files
-        ids = (one for file in files for one in _chosen_in(name, file, config))
-        chosen.setdefault(suite.name, set()).update(ids)
-    return chosen
+    def pytest_openclaw_load_cases(
+        self, path: Path, config: pytest.Config
+    ) -> Sequence[Case] | None:
+        if path.suffix != ".yaml":
+            return None
+        from pytest_openclaw.cases.recognise import start_of
 
+        if not ("scenarios" in path.parts or "dimension" in start_of(path)):
+            return None
+        from pytest_openclaw.extensions.suites.clawprobench.recognise import holds_cases
 
-def _chosen_in(name: str, path: Path, config: pytest.Config) -> list[str]:
-    if path in config.stash[_LOADED]:
-        _, cases = config.stash[_LOADED][path]
-    elif not _part(name, "recognise").holds_cases(path):
-        return []
-    else:
-        try:
-            cases = _part(name, "loader").load(path, options_of(config).choices)
-        except (InputError, ValueError):
-            return [str(path)]  # Nothing says that the profile leaves it out.
-    return [case.id for case in cases if case.is_selected and case.suite]
+        if not holds_cases(path):
+            return None
+        from pytest_openclaw.extensions.suites.clawprobench.loader import load
+
+        return load(path, suite_options(config))
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_collection_modifyitems(config: pytest.Config) -> Generator[None]:
-    if _WRONG_CHOICE in config.stash:
-        raise pytest.UsageError(config.stash[_WRONG_CHOICE])
-    return (yield)
+class PersonalAgentEval:
+    """The cases, agents, suites and profiles of personal_agent_eval."""
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if "configs" not in collection_path.parts[-5:-2]:
+            return None
+        from pytest_openclaw.extensions.suites.pae.recognise import is_data
+
+        return is_data(collection_path) or None
+
+    def pytest_openclaw_load_cases(
+        self, path: Path, config: pytest.Config
+    ) -> Sequence[Case] | None:
+        if path.name != "test.yaml":
+            return None
+        from pytest_openclaw.extensions.suites.pae.recognise import holds_cases
+
+        if not holds_cases(path):
+            return None
+        from pytest_openclaw.extensions.suites.pae.loader import load
+
+        return load(path, suite_options(config))
+
+    def pytest_openclaw_load_agent(self, path: Path) -> Agent | None:
+        from pytest_openclaw.extensions.suites.pae.recognise import is_agent
+
+        if not is_agent(path):
+            return None
+        from pytest_openclaw.extensions.suites.pae.config_files import read_agent
+
+        return read_agent(path)
+
+    def pytest_openclaw_load_contestants(self, path: Path) -> Sequence[Mapping[str, Any]] | None:
+        from pytest_openclaw.extensions.suites.pae.recognise import is_suite
+
+        if not is_suite(path):
+            return None
+        from pytest_openclaw.extensions.suites.pae.config_files import contestant_entries
+
+        return contestant_entries(path)
+
+    def pytest_openclaw_option_defaults(self, options: SuiteOptions) -> Mapping[str, str] | None:
+        if not (options.suite or options.run_profile):
+            return None
+        from pytest_openclaw.extensions.suites.pae.loader import option_defaults
+
+        return option_defaults(options)

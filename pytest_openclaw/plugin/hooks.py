@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_openclaw import Case, Check
+    from pytest_openclaw import Agent, Case, Check, SuiteOptions
 
 
 @pytest.hookspec
@@ -20,6 +20,23 @@ def pytest_openclaw_check_kinds() -> Mapping[str, type[Check]] | None:
 @pytest.hookspec(firstresult=True)
 def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
     """Return the cases in a file, or None when the file is not of your format."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_openclaw_load_agent(path: Path) -> Agent | None:
+    """Return the agent in an agent.yaml, or None when the file is not of your format."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_openclaw_load_contestants(path: Path) -> Sequence[Mapping[str, Any]] | None:
+    """Return the entries of a contestants file, or None when the file is not of your format."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_openclaw_option_defaults(
+    options: SuiteOptions, config: pytest.Config
+) -> Mapping[str, str] | None:
+    """Return text for options that the user did not set, by names such as `max_calls`."""
 
 
 @pytest.hookspec

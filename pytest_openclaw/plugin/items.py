@@ -21,8 +21,7 @@ from pytest_openclaw.core.text import quoted, suggestion
 from pytest_openclaw.extensions.experiments.experiment import ArmExtension, Experiment, arm_of
 from pytest_openclaw.plugin import fixtures
 from pytest_openclaw.plugin.case_file import safe_id
-from pytest_openclaw.plugin.formats import cases_in_profiles
-from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, SPLIT, options_of
+from pytest_openclaw.plugin.state import EXPERIMENT, LOADED, PLANNED, SPLIT, options_of
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.preflight import ShardSplit, SurveyedSuite
 from pytest_openclaw.run.recording import recording_file
@@ -146,7 +145,8 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     places = [index for index, item in enumerate(items) if PLANNED in item.stash]
     trials = [items[index] for index in places]
     _note_profiles(config, trials)
-    in_order = sorted((item.stash[PLANNED].case for item in trials), key=lambda c: c.position)
+    collected = (item.stash[PLANNED].case for item in trials)
+    in_order = sorted(collected, key=lambda case: case.suite.position if case.suite else 0)
     cases = _positions([case.id for case in in_order])
     labels = _positions([who.label for who in options.contestants])
 
@@ -171,7 +171,7 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
 
 def _note_profiles(config: pytest.Config, trials: list[pytest.Item]) -> None:
     """So that the board can say when a run has only a part of one."""
-    profiles = {name: frozenset(ids) for name, ids in cases_in_profiles(config).items()}
+    profiles = {name: frozenset(ids) for name, ids in _cases_in_profiles(config).items()}
     for item in trials:
         planned = item.stash[PLANNED]
         if (suite := planned.case.suite) and suite.name in profiles:
@@ -180,10 +180,41 @@ def _note_profiles(config: pytest.Config, trials: list[pytest.Item]) -> None:
             item.stash[PLANNED] = replace(planned, case=case)
 
 
+def _cases_in_profiles(config: pytest.Config) -> dict[str, set[str]]:
+    """By suite, the ids that its profile chooses: also in files that pytest was not pointed at."""
+    files = defaultdict(set)
+    places = set()
+    for path, cases in config.stash.get(LOADED, {}).items():
+        for suite in (case.suite for case in cases if case.suite):
+            files[suite.name].add(path)
+            places |= {(suite.name, suite.folder, pattern) for pattern in suite.patterns}
+    for name, folder, pattern in places:
+        files[name].update(folder.glob(pattern) if folder else ())
+    return {
+        name: {case_id for path in paths for case_id in _chosen_in(path, name, config)}
+        for name, paths in files.items()
+    }
+
+
+def _chosen_in(path: Path, suite: str, config: pytest.Config) -> list[str]:
+    if (cases := config.stash[LOADED].get(path)) is None:
+        try:
+            cases = config.hook.pytest_openclaw_load_cases(path=path, config=config) or ()
+        except (InputError, ValueError):
+            return [str(path)]  # Nothing says that the profile leaves it out.
+    return [c.id for c in cases if c.suite and c.suite.name == suite and c.suite.is_selected]
+
+
 def _is_left_out_by_profile(item: pytest.Item) -> bool:
-    """A file that is named on the command line is run whatever the profile."""
+    """A native case is in the profiles that are among its tags, and in `full`."""
     planned = item.stash.get(PLANNED, None)
-    return bool(planned and not planned.case.is_selected and not item.session.isinitpath(item.path))
+    # A file that is named on the command line is run whatever the profile.
+    if not planned or planned.case.is_hand_written or item.session.isinitpath(item.path):
+        return False
+    if suite := planned.case.suite:
+        return not suite.is_selected
+    profile = options_of(item.config).choices.profile
+    return profile in PROFILES and profile not in ("full", *planned.case.tags)
 
 
 def _deselect(config: pytest.Config, items: list[pytest.Item], unwanted: list[pytest.Item]) -> None:
@@ -311,14 +342,10 @@ PROFILES = ("core", "intelligence", "coverage", "native", "full")
 
 
 def choose_profile(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
-    """A native case is in the profiles that are among its tags, and in `full`."""
+    """Refuse an unknown profile, unless an imported suite may have it."""
     profile = options_of(config).choices.profile
-    cases = [(item, case) for item, case in _cases(items) if not case.is_hand_written]
-    native = [(item, case) for item, case in cases if not case.suite]
-    if profile in PROFILES and profile != "full":
-        for item, case in native:
-            _change(item, is_selected=case.is_selected and profile in case.tags)
-    elif profile not in (None, "full") and native and len(native) == len(cases):
+    cases = [case for _, case in _cases(items) if not case.is_hand_written]
+    if profile not in (None, *PROFILES) and cases and not any(case.suite for case in cases):
         hint = suggestion(str(profile), PROFILES) or f" They are: {', '.join(PROFILES)}."
         raise pytest.UsageError(f"There is no profile {quoted(str(profile))}.{hint}")
 

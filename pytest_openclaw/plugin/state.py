@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +16,9 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.options import given_options, refuse_repeated_options
 
 if TYPE_CHECKING:
+    from pytest_openclaw.cases.case import Case
     from pytest_openclaw.extensions.experiments.experiment import Experiment
-    from pytest_openclaw.run.options import Options
+    from pytest_openclaw.run.options import Options, SuiteOptions
     from pytest_openclaw.run.preflight import ShardSplit
     from pytest_openclaw.run.run import Run
     from pytest_openclaw.run.setup import PlannedTrial
@@ -33,6 +35,8 @@ DESELECTED: pytest.StashKey[list[str]] = pytest.StashKey()
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
 EXPERIMENT: pytest.StashKey[Experiment | None] = pytest.StashKey()
 """None when a skill was found, and no experiment could be made of it."""
+LOADED: pytest.StashKey[dict[Path, Sequence[Case]]] = pytest.StashKey()
+"""The cases in each file that has been loaded."""
 _RUN_ID: pytest.StashKey[str] = pytest.StashKey()
 OPTIONS: pytest.StashKey[Options] = pytest.StashKey()
 
@@ -65,15 +69,30 @@ def run_wide_options(config: pytest.Config) -> dict[str, str]:
 
 def options_of(config: pytest.Config) -> Options:
     if OPTIONS not in config.stash:
-        from pytest_openclaw.run.options import parse_options
-
         refuse_repeated_options(config)
-        default = {"out": config.invocation_params.dir / "openclaw-results"}
-        try:
-            config.stash[OPTIONS] = parse_options(default | given_options(config), config.rootpath)
-        except InputError as error:
-            raise pytest.UsageError(str(error)) from None
+        set_options(config, given_options(config))
     return config.stash[OPTIONS]
+
+
+def suite_options(config: pytest.Config) -> SuiteOptions:
+    """The options that are meant for imported suites, such as the profile and the pass mark."""
+    return options_of(config).choices
+
+
+def set_options(config: pytest.Config, given: Mapping[str, Any]) -> None:
+    from pytest_openclaw.run.options import FormatHooks, parse_options
+
+    hook = config.hook
+    formats = FormatHooks(
+        lambda options: hook.pytest_openclaw_option_defaults(options=options, config=config),
+        lambda path: hook.pytest_openclaw_load_contestants(path=path),
+        lambda path: hook.pytest_openclaw_load_agent(path=path),
+    )
+    default = {"out": config.invocation_params.dir / "openclaw-results"}
+    try:
+        config.stash[OPTIONS] = parse_options({**default, **given}, config.rootpath, formats)
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def run_of(config: pytest.Config) -> Run:

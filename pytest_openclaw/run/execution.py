@@ -96,13 +96,13 @@ class TrialRunner:
 
     def run_case(self) -> None:
         """Run the steps of a case file. A fault ends them, and is kept in `error`."""
-        has_failed = False
+        suite, has_failed = self.spec.case.suite, False
         with suppress(OpenClawError):
             for step in self.spec.steps:
                 if not (has_failed and isinstance(step, Message)):
                     self.run_step(step)
                 turns = self.attempts[-1].trajectory.turns
-                if self.spec.case.ends_at_a_failed_turn and turns:
+                if suite and suite.ends_at_a_failed_turn and turns:
                     has_failed = bool(turns[-1].problem or turns[-1].stopped)
 
     def run_step(self, step: Step) -> None:

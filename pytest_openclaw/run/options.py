@@ -1,7 +1,7 @@
 """A run's options, checked and turned from text into what they mean."""
 
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Suite
 from pytest_openclaw.core.editions import edition_of
 from pytest_openclaw.core.errors import InputError, Written
@@ -29,10 +30,10 @@ from pytest_openclaw.run.settings import (
     with_defaults,
 )
 
-# The options that only the loaders of imported suites read.
-
 
 class SuiteOptions(Schema):
+    """The options that are meant for the loaders of imported suites."""
+
     profile: Text | None = None
     pass_mark: Share | None = None
     suite: Path | None = None
@@ -42,10 +43,16 @@ class SuiteOptions(Schema):
     tool_aliases: bool = False
 
 
-class SuiteOptionError(InputError):
-    """The fault is in an option, or in a file that many cases share, so it is reported once."""
+@dataclass(frozen=True)
+class FormatHooks:
+    """The hooks by which other formats supply options, contestants and agents. None passes."""
+
+    option_defaults: Callable[[SuiteOptions], Mapping[str, str] | None] = lambda options: None
+    load_contestants: Callable[[Path], Sequence[Mapping[str, Any]] | None] = lambda path: None
+    load_agent: Callable[[Path], Agent | None] = lambda path: None
 
 
+_NO_FORMATS = FormatHooks()
 DEFAULT_JUDGE = "openai/gpt-5.4-mini"
 
 _CLASHES = (
@@ -94,6 +101,7 @@ class Options:
     """Whether the user chose it. If not, an imported suite has its own."""
     has_agent: bool
     choices: SuiteOptions
+    formats: FormatHooks
     root: Path
     """Where agents/ is looked for."""
     pins: Pins | None = None
@@ -111,7 +119,9 @@ class Options:
         return suite.trials if suite and not is_given else self.run.trials
 
 
-def parse_options(given: Mapping[str, Any], root: Path) -> Options:
+def parse_options(
+    given: Mapping[str, Any], root: Path, formats: FormatHooks = _NO_FORMATS
+) -> Options:
     """`given` holds only what was set, by name without the prefix: `base_url`, `trials` ..."""
     for name, value in given.items():
         # Most often a shell variable that is not set.
@@ -124,16 +134,14 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         pins = read_pins(Path(file))
         given = {**(pinned_options(pins, Path(file)) if pins else {}), **given, "resume": True}
     choices = _check(SuiteOptions, _only(given, SuiteOptions.model_fields))
-    if choices.suite or choices.run_profile:
-        from pytest_openclaw.extensions.suites.pae.loader import option_defaults
-
-        given = {**option_defaults(choices), **given}
+    given = {**(formats.option_defaults(choices) or {}), **given}
     given = {name: _read(name, value) for name, value in given.items()}
     given["is_uncapped"] = "budget" in given and given["budget"] is None
     listed: tuple[Contestant, ...] = ()
     listed_judge = None
     if "contestants" in given:
-        listed, listed_judge = read_contestants(Path(given["contestants"]))
+        path = Path(given["contestants"])
+        listed, listed_judge = read_contestants(path, formats.load_contestants(path))
     judge = _judge(given, listed_judge)
     is_named = bool(listed_judge) or any(name in given for name in ("judge", "judge_base_url"))
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
@@ -153,6 +161,7 @@ def parse_options(given: Mapping[str, Any], root: Path) -> Options:
         has_judge_model=bool(listed_judge) or "judge" in given,
         has_agent="agent" in given,
         choices=choices,
+        formats=formats,
         root=root,
         pins=pins,
         seed=seed,

@@ -35,7 +35,9 @@ def signature(run: Run, plan: Sequence[PlannedTrial]) -> dict[str, str]:
     options = run.options
     cases = {(one.case.id, one.case.variant and one.number): one.case for one in plan}
     files = {str(key): _unless_broken(_case, case) for key, case in cases.items()}
-    pairs = {(one.contestant.agent, id(one.case.agent)): one for one in plan}.values()
+    pairs = {
+        (one.contestant.agent, id(one.case.suite and one.case.suite.agent)): one for one in plan
+    }.values()
     agents = {_unless_broken(_agent_of, run, one) for one in pairs}
     contestants = {
         who.label: who.model_dump(mode="json", exclude=_OWN_TO_AN_ENDPOINT)

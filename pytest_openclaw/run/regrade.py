@@ -57,7 +57,7 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
         defaults["judge_repeats"] = source.judge_repeats
     if stored and "base_url" not in given:
         defaults |= stored.model_dump(include={"base_url", "api_key_env"}, exclude_none=True)
-    options = parse_options({**defaults, **given}, options.root)
+    options = parse_options({**defaults, **given}, options.root, options.formats)
     if stored and not options.settings.judge:
         typed = {name for name in ("prices", "api_key_env") if f"judge_{name}" in given}
         judge = stored.replace(**options.default_judge.model_dump(include=typed))
@@ -121,7 +121,7 @@ def _backend(trial: Trial, record: Record, settings: Settings) -> Backend:
         built = BuiltImage(where.built_image, where.image_digest or "", tuple(where.packages))
 
     def agent() -> Agent:
-        own = trial.case.agent
+        own = trial.case.suite.agent if trial.case.suite else None
         name = record.contestant.agent
         return own if own and own.name == name else trial.run.agent(name)
 

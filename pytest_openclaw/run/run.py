@@ -130,11 +130,14 @@ class Run:
 
     def agent_for(self, case: Case, contestant: Contestant) -> Agent:
         is_named = self.options.has_agent or contestant.agent != DEFAULT_AGENT
-        return case.agent if case.agent and not is_named else self.agent(contestant.agent)
+        own = case.suite.agent if case.suite else None
+        return own if own and not is_named else self.agent(contestant.agent)
 
     def agent(self, name: str) -> Agent:
         if name not in self._agents:
-            self._agents[name] = load_agent(name, self.options.root)
+            self._agents[name] = load_agent(
+                name, self.options.root, self.options.formats.load_agent
+            )
         return self._agents[name]
 
     def judge_for(

@@ -1,6 +1,7 @@
 """How trials are run, and who competes."""
 
 import re
+from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +12,6 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Items, located, read_native_document
 from pytest_openclaw.core.schema import Count, Positive, Schema, Text, validate, without_nulls
 from pytest_openclaw.core.text import printable, quoted
-from pytest_openclaw.extensions.suites.pae import recognise as pae
 from pytest_openclaw.network.catalog import CatalogEntry
 from pytest_openclaw.network.endpoint import OPENROUTER_URL, Endpoint
 from pytest_openclaw.openclaw.config import ModelConfig
@@ -157,9 +157,14 @@ def with_defaults(entry: Endpoint, defaults: dict[str, Any]) -> dict[str, Any]:
     return {**defaults, **given}
 
 
-def read_contestants(path: Path) -> tuple[tuple[Contestant, ...], Endpoint | None]:
-    if pae.is_suite(path):
-        return _read_suite(path), None
+def read_contestants(
+    path: Path, imported: Sequence[Mapping[str, Any]] | None = None
+) -> tuple[tuple[Contestant, ...], Endpoint | None]:
+    """The file's contestants and judge. `imported` are its entries, if it is of another format."""
+    if imported is not None:
+        file = validate(_ContestantsFile, {"contestants": imported}, path)
+        _refuse_shared_labels(path, file.contestants, [None] * len(imported))
+        return file.contestants, None
     document = without_nulls(read_native_document(path))
     if isinstance(document, Items):
         document = Fields(contestants=document)
@@ -167,16 +172,16 @@ def read_contestants(path: Path) -> tuple[tuple[Contestant, ...], Endpoint | Non
     assert isinstance(document, Fields)
     entries = document["contestants"]
     assert isinstance(entries, Items)
-    seen = set()
-    for node, contestant in zip(entries, file.contestants, strict=True):
-        if contestant.label in seen:
-            problem = f"two contestants are labelled {contestant.label!r}. Give each its own label."
-            raise InputError(located(path, node.line if node else None, problem))
-        seen.add(contestant.label)
+    _refuse_shared_labels(path, file.contestants, [node.line if node else None for node in entries])
     return file.contestants, file.judge
 
 
-def _read_suite(path: Path) -> tuple[Contestant, ...]:
-    from pytest_openclaw.extensions.suites.pae.config_files import contestant_entries
-
-    return validate(_ContestantsFile, {"contestants": contestant_entries(path)}, path).contestants
+def _refuse_shared_labels(
+    path: Path, contestants: Sequence[Contestant], lines: Sequence[int | None]
+) -> None:
+    seen = set()
+    for line, contestant in zip(lines, contestants, strict=True):
+        if contestant.label in seen:
+            problem = f"two contestants are labelled {contestant.label!r}. Give each its own label."
+            raise InputError(located(path, line, problem))
+        seen.add(contestant.label)

@@ -58,7 +58,7 @@ def case_info(case: Case) -> CaseInfo:
         edition=case.edition,
         is_private=case.private or is_in_private_folder(case.path),
         suite=case.suite.name if case.suite else None,
-        weight=case.weight,
+        weight=case.suite.weight if case.suite else 1,
         is_regradable=case.rule.is_regradable,
     )
 

@@ -107,6 +107,9 @@ def write_unrelated(project):
     project.write("agents/bot/agent.yaml", "name: Bot\ndescription: Theirs\nmodel: m")
     project.write("agents/bot/workspace/test_two.py", TEST)
     project.write("workspace/checks/test_three.py", TEST)
+    project.write("README.md", "# Ours")
+    project.write("assets/package.json", '{"name": "ours"}')
+    project.write("datasets/compose.yaml", "services: {}")
 
 
 def test_an_unrelated_project_collects_the_same_and_imports_nothing_heavy(tmp_path):
@@ -119,6 +122,7 @@ def test_an_unrelated_project_collects_the_same_and_imports_nothing_heavy(tmp_pa
 
         def pytest_unconfigure():
             heavy = {"pydantic", "yaml", "docker", "openai", "aiohttp"}
+            heavy.add("pytest_openclaw.extensions.suites")
             print("imported:", sorted(heavy & sys.modules.keys()))
         """,
     )

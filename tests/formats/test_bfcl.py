@@ -13,7 +13,6 @@ from pytest_openclaw.extensions.suites.bfcl.loader import load
 from pytest_openclaw.extensions.suites.bfcl.recognise import holds_cases
 from pytest_openclaw.extensions.suites.bfcl.rows import Function
 from pytest_openclaw.grading.checks.base import Subject
-from pytest_openclaw.run.options import SuiteOptions
 from support.bfcl import HEAT, OVEN, SCALE, WEIGH, function, row, write_rows
 from support.collecting import Collecting, refusal
 
@@ -105,7 +104,7 @@ def passes(case, *answers):
 
 def test_only_the_first_answer_is_graded(project):
     file = write_rows(project, row("multiple_0", [HEAT]), row("irrelevance_0"))
-    heat, nothing = load(file, SuiteOptions())
+    heat, nothing = load(file)
     right, broken = ("oven.heat", '{"degrees": 180}'), ("oven.heat", '{"degrees": ')
     assert passes(heat, [right], [])
     assert not passes(heat, [("oven", "{}")], [right])
@@ -137,7 +136,7 @@ def test_rows_become_cases_and_other_categories_are_skipped(project):
 
 def test_a_row_that_nothing_can_pass_has_no_reference(project):
     file = write_rows(project, row("simple_0", [{"oven.heat": {"degrees": []}}]))
-    assert load(file, SuiteOptions())[0].reference == ()
+    assert load(file)[0].reference == ()
 
 
 @pytest.mark.parametrize(
@@ -150,12 +149,10 @@ def test_a_row_that_nothing_can_pass_has_no_reference(project):
 def test_files_are_read_as_people_save_them(project, save):
     rows = [row("simple_python_0", [HEAT]), row("irrelevance_0")]
     file = write_rows(project, *rows)
-    clean = [(case.turns, case.tools, case.reference) for case in load(file, SuiteOptions())]
+    clean = [(case.turns, case.tools, case.reference) for case in load(file)]
     file.write_bytes(save([question for question, _ in rows]))
     assert holds_cases(file)
-    assert [
-        (case.turns, case.tools, case.reference) for case in load(file, SuiteOptions())
-    ] == clean
+    assert [(case.turns, case.tools, case.reference) for case in load(file)] == clean
 
 
 @pytest.mark.parametrize(
@@ -174,11 +171,9 @@ def test_files_are_read_as_people_save_them(project, save):
     ],
 )
 def test_a_bad_row_is_named_with_its_line(project, second, said):
-    assert said in refusal(
-        load, write_rows(project, row("simple_0", [HEAT]), second), SuiteOptions()
-    )
+    assert said in refusal(load, write_rows(project, row("simple_0", [HEAT]), second))
 
 
 def test_missing_answers_are_named(project):
     file = write_rows(project, row("simple_0"))
-    assert "should be in data/possible_answer/kitchen.json" in refusal(load, file, SuiteOptions())
+    assert "should be in data/possible_answer/kitchen.json" in refusal(load, file)

@@ -83,7 +83,7 @@ def test_fields(project):
     tags = ["two words", "timeout", "benchmark-coverage"]
     keys = {"difficulty": "expert", "weight": 1.5, "tags": tags, "time_limit": 5, "name": None}
     case = case_at(write_scenario(project, **keys))
-    assert (case.weight, case.timeout, case.domain) == (12, 180, "tool_use")
+    assert (case.suite.weight, case.timeout, case.domain) == (12, 180, "tool_use")
     assert [turn.prompt for turn in case.turns] == ["Do <plums>."]
     assert " ".join(case.tags) == (
         "two-words tag-timeout benchmark-intelligence benchmark-core benchmark-active "

@@ -2,11 +2,15 @@
 
 import pytest
 
-from pytest_openclaw.cases.agent import load_agent
+from pytest_openclaw import SuiteOptionError
 from pytest_openclaw.extensions.suites.pae.judging import INSTRUCTIONS
-from pytest_openclaw.run.options import SuiteOptionError, parse_options
-from support.collecting import refusal
+from support.collecting import Collecting, refusal
 from support.pae import Checkout, loaded
+
+
+@pytest.fixture
+def project(pytester):
+    return Collecting(pytester)
 
 
 @pytest.fixture
@@ -20,8 +24,16 @@ def cases(checkout):
     return {name: checkout.case(name, tags=own) for name, own in tags.items()}
 
 
+def collect(project, **given):
+    return project.collect(*(f"--openclaw-{k.replace('_', '-')}={v}" for k, v in given.items()))
+
+
 def options(project, **given):
-    return parse_options({"out": project.path, **given}, project.path)
+    return collect(project, **given).options
+
+
+def load_agent(name, project):
+    return project.collect().agent(name)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +48,7 @@ def options(project, **given):
 def test_selection(checkout, cases, selection, chosen):
     suite = checkout.suite(case_selection=selection)
     assert [
-        n for n, path in cases.items() if loaded(path, suite=suite).is_selected
+        n for n, path in cases.items() if loaded(path, suite=suite).suite.is_selected
     ] == chosen.split()
 
 
@@ -52,7 +64,7 @@ def test_assignments_come_before_the_run_profiles_agent(checkout, cases):
     assignment = {"agent_id": "sailor", "case_selection": selection}
     chosen = {"suite": checkout.suite(openclaw={"agent_assignments": [assignment]})}
     chosen["run_profile"] = checkout.run_profile()
-    names = [loaded(path, **chosen).agent.name for path in cases.values()]
+    names = [loaded(path, **chosen).suite.agent.name for path in cases.values()]
     assert names == ["sailor", "warden", "warden"]
     checkout.suite(openclaw={"agent_assignments": [assignment, assignment]})
     assert "gull is assigned more than one" in refusal(loaded, cases["gull"], **chosen)
@@ -80,14 +92,15 @@ def test_a_suites_models_are_the_contestants(checkout, project):
         {"model_id": "d", "provider": "acme", "model_name": "other/d", "label": "a"},
     ]
     suite = checkout.suite(models=models)
+    project.case("core/fruit")
     listed = options(project, suite=suite).contestants
     assert [(who.label, who.model) for who in listed] == [
         *(("a", "acme/a"), ("Bee", "openrouter/auto"), ("c", "acme/c"), ("d", "other/d"))
     ]
-    [c] = options(project, suite=project.path / "spring", model=["acme/c"]).contestants
+    [c] = options(project, suite=project.path / "spring", model="acme/c").contestants
     assert (c.max_tokens, c.thinking, c.routing) == (900, "off", {"only": ["x"]})
     assert c.params == {"temperature": 0.2}
-    assert "Did you mean 'spring'?" in refusal(options, project, suite=project.path / "sprin")
+    assert "Did you mean 'spring'?" in collect(project, suite="sprin").output
 
 
 def test_a_run_profile_sets_defaults_that_options_override(checkout, project):
@@ -150,7 +163,7 @@ def test_unused_settings_are_said_to_be(checkout):
         run_profile=checkout.run_profile(execution_policy={"fail_fast": True}),
         evaluation_profile=checkout.evaluation_profile(aggregation={"method": "mean"}),
     )
-    assert [note.rpartition("/")[2] for note in (*case.suite.notes, *case.agent.notes)] == [
+    assert [note.rpartition("/")[2] for note in (*case.suite.notes, *case.suite.agent.notes)] == [
         "quick.yaml: accepted but unused: execution_policy.fail_fast.",
         "strict.yaml: accepted but unused: judges.type, aggregation.method.",
         "test.yaml: accepted but unused: expectations.soft_expectations.weight.",
@@ -171,7 +184,7 @@ def test_an_agents_settings_become_the_defaults(checkout, project, name):
         "params": {"seed": 1, "maxTokens": 99},
         "systemPromptOverride": "Count birds.",
     }
-    config = load_agent(name, project.path).config
+    config = load_agent(name, project).config
     assert config == {"agents": {"defaults": defaults}, "tools": {"deny": ["exec"]}}
 
 
@@ -179,7 +192,7 @@ def test_an_agents_workspace_is_copied_as_upstream_does(checkout, project):
     folder = checkout.agent().parent / "workspace"
     (folder / "empty").mkdir()
     project.write(folder / ".bin/count", "true").chmod(0o755)
-    template = load_agent("warden", project.path).read_template()
+    template = load_agent("warden", project).read_template()
     standard = ["AGENTS.md", "IDENTITY.md", "SOUL.md", "TOOLS.md", "USER.md"]
     assert sorted(template) == [".bin", ".bin/count", *standard]
     assert (template["SOUL.md"].text, template[".bin/count"].executable) == (
@@ -190,7 +203,7 @@ def test_an_agents_workspace_is_copied_as_upstream_does(checkout, project):
 
 def test_a_wrong_agent(checkout, project):
     def problem():
-        return refusal(load_agent, "warden", project.path)
+        return refusal(load_agent, "warden", project)
 
     checkout.agent(agent={"model": "acme/a"})
     assert "agent.yaml:6: model cannot be set" in problem()
@@ -199,4 +212,4 @@ def test_a_wrong_agent(checkout, project):
     checkout.file("agents/warden/agent.yaml", agent_id="keeper")
     assert "agent_id is keeper, but its folder is warden" in problem()
     checkout.file("agents/bare/agent.yaml", agent_id="bare")
-    assert "needs a workspace/ folder" in refusal(load_agent, "bare", project.path)
+    assert "needs a workspace/ folder" in refusal(load_agent, "bare", project)

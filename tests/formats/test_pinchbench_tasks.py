@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_openclaw import SuiteOptionError
 from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.extensions.suites.pinchbench.recognise import holds_cases
 from pytest_openclaw.extensions.suites.pinchbench.task import split_sections
-from pytest_openclaw.run.options import SuiteOptionError
 from support.collecting import Collecting, refusal
 from support.pinchbench import case_in, task_text, write_task
 
@@ -36,7 +36,7 @@ def later(project):
 
 def selected(project, profile):
     cases = [case_in(path, profile=profile) for path in sorted(project.path.glob("tasks/*.md"))]
-    return [case.id.removeprefix("pinchbench/task_") for case in cases if case.is_selected]
+    return [case.id.removeprefix("pinchbench/task_") for case in cases if case.suite.is_selected]
 
 
 def test_a_checkout_is_collected_in_the_manifests_order(later):
@@ -96,7 +96,7 @@ def test_a_flat_manifest(later):
     later.write("tasks/manifest.yaml", "tasks: [task_weed, task_jam]")
     assert selected(later, None) == ["jam", "weed"]
     case = case_in(later.path / "tasks/task_jam.md")
-    assert (case.domain, case.position) == ("overruled", 1)
+    assert (case.domain, case.suite.position) == ("overruled", 1)
 
 
 @pytest.mark.parametrize(
@@ -115,11 +115,15 @@ def test_a_wrong_manifest_is_an_error(later, manifest, problem):
         case_in(later.path / "tasks/task_jam.md")
 
 
+def test_a_page_that_shows_a_task_is_none(pytester):
+    project = Collecting(pytester)
+    project.write("docs/writing.md", f"# An example\n{task_text('task_jam')}")
+    assert project.collect().code == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
 def test_only_tasks_are_recognised(project):
     report = project.write("todo/task_1.md", "---\nid: 1\n---\n## Prompt\n## Expected Behavior\n")
-    manual = project.write("docs/writing.md", f"# An example\n{task_text('task_jam')}")
     assert not holds_cases(report)
-    assert not holds_cases(manual)
     empty = project.write("tasks/task_empty.md")
     assert not holds_cases(empty)
     assert holds_cases(write_task(project))

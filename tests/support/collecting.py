@@ -11,6 +11,7 @@ from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.plugin.state import PLANNED, options_of
+from pytest_openclaw.run.run import Run
 from support.project import SIMPLE_CASE, Project
 
 JUDGED_CASE = "prompt: Greet me.\njudge: [It is polite.]\n"
@@ -52,6 +53,9 @@ class Collected:
     @property
     def options(self):
         return options_of(self.config)
+
+    def agent(self, name):
+        return Run("run", self.options, print, keeps_files=False).agent(name)
 
 
 class Collecting(Project):

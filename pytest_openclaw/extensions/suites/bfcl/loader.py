@@ -21,7 +21,6 @@ from pytest_openclaw.extensions.suites.bfcl.rows import (
 )
 from pytest_openclaw.extensions.suites.common import unread_keys, unread_notes
 from pytest_openclaw.network.client_tools import Json
-from pytest_openclaw.run.options import SuiteOptions
 
 _ANSWERS = "possible_answer"
 _GRADED = re.compile(r"simple_python|(live_)?(simple|multiple|parallel(_multiple)?|irrelevance)")
@@ -31,12 +30,12 @@ _REASONS = {
     "": "only simple, multiple, parallel, parallel_multiple, irrelevance and their live_ "
     "namesakes are graded",
 }
-_SUITE = Suite(name="BFCL")
+_NAME = "BFCL"
 # The default persona sends the model to files and tools that it does not have here.
 _AGENT = Agent(name="bfcl", description="OpenClaw with no persona.")
 
 
-def load(path: Path, choices: SuiteOptions) -> list[Case]:
+def load(path: Path) -> list[Case]:
     rows = read_rows(path).values()
     graded = [row for row in rows if _GRADED.fullmatch(_category(row))]
     answers = _read_answers(path) if any(map(_has_an_answer, graded)) else {}
@@ -74,7 +73,7 @@ def _case(row: BfclRow, answers: dict[str, BfclRow]) -> Case:
     if len(functions) < len(question.function):
         row.refuse("two functions have the same name.")
     expected, unread = _expected(row, functions, answers) if _has_an_answer(row) else ((), [])
-    notes = unread_notes(_SUITE.name, [*unread_keys(row.fields, question), *unread])
+    notes = unread_notes(_NAME, [*unread_keys(row.fields, question), *unread])
     return Case(
         id=f"bfcl/{row.id}",
         path=row.path,
@@ -85,8 +84,13 @@ def _case(row: BfclRow, answers: dict[str, BfclRow]) -> Case:
         openclaw_tools=False,
         reference=reference_for(expected),
         rule=RowRule(expected=expected, line=row.line),
-        suite=_SUITE.replace(notes=notes) if notes else _SUITE,
-        agent=_AGENT,
+        suite=Suite(
+            name=_NAME,
+            notes=notes,
+            folder=row.path.parent,
+            patterns=(f"*{row.path.suffix}",),
+            agent=_AGENT,
+        ),
     )
 
 

@@ -3,10 +3,8 @@
 import re
 from pathlib import Path
 
-from pytest_openclaw.core.text import decode
+from pytest_openclaw.cases.recognise import start_of
 
-_BYTES_READ = 2**18
-_START = re.compile(r'[\s\[]*\{\s*"(id|question|function)"')
 _MARKS = (
     r'"id"\s*:\s*"\w+_\d',
     r'"question"\s*:[\s\[]*\[\s*\{\s*"(role|content)"',
@@ -15,21 +13,5 @@ _MARKS = (
 
 
 def holds_cases(path: Path) -> bool:
-    try:
-        if not path.is_file():  # Opening a pipe would wait for ever.
-            return False
-        with path.open("rb") as file:
-            if not _START.match(_text(start := file.read(256))):
-                return False
-            text = _text(start + file.read(_BYTES_READ))
-    except OSError:
-        return False
+    text = start_of(path, 2**18)
     return all(re.search(mark, text) for mark in _MARKS)
-
-
-def _text(data: bytes) -> str:
-    return decode(data).replace("\0", "")
-
-
-def suite_files(questions: Path) -> list[Path]:
-    return sorted(questions.parent.glob(f"*{questions.suffix}"))

@@ -12,7 +12,7 @@ from pydantic import Field, InstanceOf
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case, Prompt, Suite
 from pytest_openclaw.cases.extension import Extension
-from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.errors import SuiteOptionError, TrialError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.parsing import read_document
 from pytest_openclaw.core.schema import validate
@@ -20,6 +20,7 @@ from pytest_openclaw.core.text import one_line, quoted
 from pytest_openclaw.core.workspace import Tree, tree_digest
 from pytest_openclaw.extensions.suites.clawprobench.checker import ScenarioChecker
 from pytest_openclaw.extensions.suites.clawprobench.grading import ScenarioRule
+from pytest_openclaw.extensions.suites.clawprobench.recognise import scenarios_folder
 from pytest_openclaw.extensions.suites.clawprobench.scenario import (
     DIFFICULTY_WEIGHTS,
     Scenario,
@@ -28,7 +29,7 @@ from pytest_openclaw.extensions.suites.clawprobench.scenario import (
     read_seed,
 )
 from pytest_openclaw.extensions.suites.common import unread_keys, unread_notes, without_keys
-from pytest_openclaw.run.options import SuiteOptionError, SuiteOptions
+from pytest_openclaw.run.options import SuiteOptions
 from pytest_openclaw.sandbox.scripts import RunScript
 
 _DEFAULT_PROFILE = "core"
@@ -70,7 +71,6 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
     examiner = ScenarioChecker(path, scenario)
     rule = ScenarioRule(examiner=examiner)
     has_scripts = scenario.setup_script or scenario.teardown_script or not rule.is_regradable
-    is_active = scenario.benchmark_status == "active"
     is_stored = scenario.execution_mode != "live" and scenario.replay_traces
     case = ScenarioCase(
         id=f"clawprobench/{scenario.id}",
@@ -80,12 +80,10 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
         tags=tuple(scenario.markers),
         turns=(Prompt(prompt=scenario.prompt.strip()),),
         timeout=scenario.timeout_seconds,
-        weight=scenario.weight * DIFFICULTY_WEIGHTS[scenario.difficulty],
-        suite=_suite(profile, unread_keys(document, scenario)),
+        suite=_suite(path, scenario, profile, unread_keys(document, scenario)),
         examiner=examiner,
         rule=rule,
         extensions=(ScenarioScripts(examiner=examiner),) if has_scripts else (),
-        is_selected=is_active and _PROFILES[profile](scenario),
         skip="it grades a stored trace and runs no agent" if is_stored else None,
     )
     return [case]
@@ -101,7 +99,7 @@ def _with_checks_on_top(document: Any) -> Any:
     return document
 
 
-def _suite(profile: str, unread: Iterable[str]) -> Suite:
+def _suite(path: Path, scenario: Scenario, profile: str, unread: Iterable[str]) -> Suite:
     is_default = profile == _DEFAULT_PROFILE
     return Suite(
         name="ClawProBench",
@@ -110,6 +108,10 @@ def _suite(profile: str, unread: Iterable[str]) -> Suite:
         notes=unread_notes("ClawProBench", unread),
         domain_weights=_DOMAIN_WEIGHTS,
         has_final_score=True,
+        folder=scenarios_folder(path),
+        patterns=("**/*.yaml",),
+        weight=scenario.weight * DIFFICULTY_WEIGHTS[scenario.difficulty],
+        is_selected=scenario.benchmark_status == "active" and _PROFILES[profile](scenario),
     )
 
 

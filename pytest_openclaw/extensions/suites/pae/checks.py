@@ -17,7 +17,7 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Text, problem_at
 from pytest_openclaw.core.text import counted, one_line, parse_json, quoted, suggestion
-from pytest_openclaw.core.trajectory import ToolCall
+from pytest_openclaw.core.trajectory import ToolCall, describe_stop
 from pytest_openclaw.core.workspace import Entry, Tree, is_inner_path, resolve
 from pytest_openclaw.extensions.suites.pae.config_files import Id, PaeSchema
 
@@ -64,7 +64,7 @@ def ending(evidence: Evidence) -> tuple[Status, str | None]:
     for number, turn in enumerate(evidence.trajectory.turns, start=1):
         if turn.stopped:
             status: Status = "timed_out" if turn.stopped == "time" else "failed"
-            return status, f"Turn {number} was stopped by the {turn.stopped} limit."
+            return status, f"Turn {number} was {describe_stop(turn.stopped)}."
         if turn.problem:
             return "failed", f"Turn {number} failed: {one_line(turn.problem)}"
     return "success", None

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case, Prompt, Suite, why_not_a_tag
-from pytest_openclaw.core.errors import InputError, Written
+from pytest_openclaw.core.errors import InputError, SuiteOptionError, Written
 from pytest_openclaw.core.parsing import located, read_document, shown
 from pytest_openclaw.core.schema import validate
 from pytest_openclaw.core.text import suggestion
@@ -37,9 +37,13 @@ from pytest_openclaw.extensions.suites.pae.judging import (
     criteria,
     target,
 )
-from pytest_openclaw.extensions.suites.pae.recognise import case_files, configs_folder
+from pytest_openclaw.extensions.suites.pae.recognise import (
+    CASE_PATTERNS,
+    case_files,
+    configs_folder,
+)
 from pytest_openclaw.network.endpoint import Endpoint
-from pytest_openclaw.run.options import SuiteOptionError, SuiteOptions
+from pytest_openclaw.run.options import SuiteOptions
 
 # What the chosen suite and profiles decide for all the cases of a checkout.
 
@@ -96,6 +100,8 @@ class SuiteSelection:
             trials=self.run.execution_policy.run_repetitions if self.run else 1,
             departures=tuple(self._departures),
             notes=tuple(self._notes),
+            patterns=CASE_PATTERNS,
+            ends_at_a_failed_turn=True,
             **judge,
         )
 
@@ -211,11 +217,13 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
             facts=_facts(file, campaign, agent),
             **graded,
         ),
-        suite=campaign.suite.replace(notes=(*campaign.suite.notes, *_notes(path, file))),
-        agent=agent,
+        suite=campaign.suite.replace(
+            notes=(*campaign.suite.notes, *_notes(path, file)),
+            folder=configs,
+            agent=agent,
+            is_selected=is_selected,
+        ),
         outputs=outputs,
-        ends_at_a_failed_turn=True,
-        is_selected=is_selected,
         skip=skip,
         fault=fault,
         checked_paths=tuple(

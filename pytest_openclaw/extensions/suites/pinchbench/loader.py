@@ -74,7 +74,6 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
             Prompt(prompt=session.prompt, new_conversation=session.new_session)
             for session in task.sessions()
         ),
-        ends_at_a_failed_turn=True,
         timeout=front.timeout_seconds,
         files=_files(task),
         needs=tuple(dict.fromkeys([*_programs(task), *(grader.programs if grader else ())])),
@@ -88,8 +87,6 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
             pass_mark=PASS_MARK if choices.pass_mark is None else choices.pass_mark,
         ),
         suite=_suite(task, checkout, choices),
-        position=checkout.position(task),
-        is_selected=checkout.selects(task, choices.profile or DEFAULT_PROFILE),
         skip=_why_it_cannot_run(task),
     )
     return [case]
@@ -113,6 +110,11 @@ def _suite(task: Task, checkout: Checkout, choices: SuiteOptions) -> Suite:
         judge={"model": _JUDGES[release]},
         departures=tuple(departures),
         notes=notes,
+        folder=task.path.parent,
+        patterns=("*.md",),
+        ends_at_a_failed_turn=True,
+        position=checkout.position(task),
+        is_selected=checkout.selects(task, choices.profile or DEFAULT_PROFILE),
     )
 
 

@@ -11,14 +11,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.errors import InputError, SuiteOptionError
 from pytest_openclaw.core.parsing import located, parse_document, read_document, read_text, shown
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Positive, Text, problem_at, validate
 from pytest_openclaw.core.text import quoted, suggestion
 from pytest_openclaw.core.workspace import MAX_FILE_BYTES
 from pytest_openclaw.extensions.suites.common import SuiteSchema, unread_keys
 from pytest_openclaw.extensions.suites.pinchbench.recognise import TASK_FILES
-from pytest_openclaw.run.options import SuiteOptionError
 
 # The sections of a task file's Markdown.
 
