@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Items, Node, Scalar, located
-from pytest_openclaw.core.text import quoted, suggestion
+from pytest_openclaw.core.text import encoding_of, quoted, suggestion
 from pytest_openclaw.core.workspace import Entry
 
 PLACES = ("site", "workspace")
@@ -54,10 +54,10 @@ class PlaceholderFiller:
 
     def file(self, entry: Entry, *, is_strict: bool) -> Entry:
         """The rest of the file stays as it is, byte for byte."""
-        wide = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(entry.data[:2])
         if entry.text is None or "{{" not in entry.text:
             return entry
-        codec = (wide, "surrogatepass") if wide else ("utf-8", "surrogateescape")
+        encoding = encoding_of(entry.data)
+        codec = encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass"
         try:
             filled = self._text(entry.data.decode(*codec), 1, is_strict=is_strict)
             return replace(entry, data=filled.encode(*codec))

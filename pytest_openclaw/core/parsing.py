@@ -4,13 +4,14 @@ import json
 import json.scanner
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import yaml
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.text import decode, parse_json, printable, quoted
+from pytest_openclaw.core.text import decode, parse_json, parse_json5, printable, quoted
 
 # YAML read with every scalar as the text typed, and with line numbers.
 #
@@ -26,6 +27,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _LINE_END = re.compile("\r\n?|[\n\x85\u2028\u2029]")
 _NUMBER_OR_BOOLEAN = re.compile(r"[-+.\d]+|true|false", re.IGNORECASE)
 _HASH_AND_DIGIT = re.compile(r"[ \t]+#\d")
+_FRONT_MATTER = re.compile(r"---[^\S\n]*\n(.*?)^---[^\S\n]*$\n?", re.DOTALL | re.MULTILINE)
 _HASH_IN_TEXT = re.compile(r" #(\S| \d+\s*$)")
 
 
@@ -236,6 +238,36 @@ class _Builder:
                     raise self._refuse(key.line, "<< takes an alias of keys and values.")
                 fields.update({name: item for name, item in merged.items() if name not in fields})
         return fields
+
+
+class FrontMatter(NamedTuple):
+    """A Markdown text, split at the YAML that it starts with."""
+
+    head: str
+    """The YAML and the two lines of --- around it."""
+    yaml: str
+    body: str
+
+
+def split_front_matter(text: str) -> FrontMatter | None:
+    text = re.sub(r"\r\n?", "\n", text)
+    found = _FRONT_MATTER.match(text)
+    return FrontMatter(found[0], found[1], text[found.end() :]) if found else None
+
+
+def front_matter(text: str, key: str) -> Any:
+    """One key's value, or None. It is read alone, since OpenClaw forgives bad YAML around it."""
+    front = split_front_matter(text)
+    block = front and re.search(rf"^{key}[ \t]*:(.*\n(?:(?:[^\w\n].*)?\n)*)", front.yaml, re.M)
+    if not block:
+        return None
+    if block[1].lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return parse_json5(block[1])
+    # A TypeError when no space follows the colon, which makes the line one text.
+    with suppress(yaml.YAMLError, RecursionError, ValueError, TypeError, KeyError):
+        return yaml.load(block[0], yaml.BaseLoader)[key]
+    return None
 
 
 # JSON read with the line of each object and list, so that `validate` can name it.

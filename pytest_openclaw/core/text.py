@@ -9,6 +9,8 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
+import webencodings
+
 MAX_JSON_DEPTH = 64
 
 # Terminal controls, direction overrides, and code points that UTF-8 or XML cannot carry.
@@ -69,8 +71,13 @@ def suggestion(name: str, known: Iterable[str], most: int = 1) -> str:
 
 def decode(data: bytes, errors: str = "replace") -> str:
     """Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark."""
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return data.decode(encoding, errors).replace("\r\n", "\n")
+    text: str = webencodings.decode(data, "utf-8", errors)[0]
+    return text.replace("\r\n", "\n")
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec that `decode` uses. To change a file in place: it leaves the mark in the text."""
+    return str(webencodings.decode(data[:3], "utf-8")[1].name)
 
 
 def map_strings(value: Any, change: Callable[[str], str], depth: int = MAX_JSON_DEPTH * 2) -> Any:

@@ -12,7 +12,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from pytest_openclaw.core.errors import InputError, SuiteOptionError
-from pytest_openclaw.core.parsing import located, parse_document, read_document, read_text, shown
+from pytest_openclaw.core.parsing import (
+    located,
+    parse_document,
+    read_document,
+    read_text,
+    shown,
+    split_front_matter,
+)
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Positive, Text, problem_at, validate
 from pytest_openclaw.core.text import quoted, suggestion
 from pytest_openclaw.core.workspace import MAX_FILE_BYTES
@@ -63,7 +70,6 @@ def _fenced(lines: list[str]) -> set[int]:
 
 # One task file, as it is written.
 
-_FRONT_MATTER = re.compile(r"(---[ \t]*\n.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 # As upstream reads it: the code ends at the next three backticks, even in the middle of a line.
 _CODE = re.compile(r"```python\s*+(.*?)```", re.DOTALL)
 _CRITERION = re.compile(r"^[ \t]*-[ \t]+\[[ x]\][ \t]+(.*\S)", re.MULTILINE)
@@ -114,7 +120,7 @@ class Weights(SuiteSchema):
         return self.automated / total if total else 0.5
 
 
-class FrontMatter(SuiteSchema):
+class TaskSettings(SuiteSchema):
     descriptive_keys = ("description", "multi_session")
 
     id: Text
@@ -146,7 +152,7 @@ class FrontMatter(SuiteSchema):
 @dataclass(frozen=True)
 class Task:
     path: Path
-    front: FrontMatter
+    front: TaskSettings
     sections: dict[str, MarkdownSection]
     unread_keys: tuple[str, ...]
 
@@ -191,12 +197,11 @@ class Task:
 
 
 def read_task(path: Path) -> Task:
-    text = read_text(path).replace("\r", "\n")
-    if not (found := _FRONT_MATTER.match(text)):
+    if not (parts := split_front_matter(read_text(path))):
         raise InputError(located(path, 1, "a task starts with YAML between two lines of ---."))
-    document = parse_document(found[1], path)
-    front = validate(FrontMatter, document, path)
-    sections = split_sections(text[found.end() :], found[0].count("\n") + 1)
+    document = parse_document(f"\n{parts.yaml}", path)
+    front = validate(TaskSettings, document, path)
+    sections = split_sections(parts.body, parts.head.count("\n") + 1)
     return Task(path, front, sections, tuple(unread_keys(document, front)))
 
 
