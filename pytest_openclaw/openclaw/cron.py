@@ -1,28 +1,49 @@
-"""Cron jobs: listing those in OpenClaw's scheduler, and working out when they are due."""
+"""Cron jobs: reading their schedules as OpenClaw does, and working out when they are due."""
 
 import heapq
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from calendar import monthrange
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
-from itertools import count, islice, takewhile
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import islice, product, takewhile
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel
 
-from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.schema import Schema
-from pytest_openclaw.core.text import counted, one_line, parse_json, quoted, suggestion
-from pytest_openclaw.sandbox.sandbox import Sandbox
-
-# The scheduler's jobs at the end of a trial, as they are kept in its evidence.
+from pytest_openclaw.core.text import counted, quoted, suggestion
 
 PROBE = "cron"
+"""The key of a trial's `JobListing` in `Evidence.probes`."""
+MOST_TIMES = 2000
+HORIZON = timedelta(days=5 * 366)
+"""How far ahead schedules are compared. Long enough to hold a leap day."""
+
+ScheduleFields = Mapping[str, Any]
+"""A schedule as OpenClaw stores it."""
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_LAST_MS = 2**46
+_UNITS = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000, "millisecond": 1}
+_OWN_DECLARATIONS = ("skill-collection-review", "memory-core", "openclaw-backup-scheduled")
+_NICKNAMES = {
+    **dict.fromkeys(("@YEARLY", "@ANNUALLY"), "0 0 1 1 *"),
+    **dict.fromkeys(("@DAILY", "@MIDNIGHT"), "0 0 * * *"),
+    "@MONTHLY": "0 0 1 * *",
+    "@WEEKLY": "0 0 * * 0",
+    "@HOURLY": "0 * * * *",
+}
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+_YEARS_SEARCHED = 41
+"""The rarest date, a leap day on a given weekday, comes within 40 years."""
 
 
 class ListedJob(BaseModel):
+    """A job that was in the scheduler at the end of a trial."""
+
     name: str
     message: str
     """Or its script or command."""
@@ -31,148 +52,16 @@ class ListedJob(BaseModel):
 
 
 class JobListing(BaseModel):
+    """The scheduler's jobs at the end of a trial, as its evidence keeps them."""
+
     at: datetime
     """Schedules are compared from this moment on, so a regrade gives the same result."""
     jobs: list[ListedJob]
 
 
-# When a schedule is due, so that two spellings of it can be compared.
-
-MOST_TIMES = 2000
-HORIZON = timedelta(days=5 * 366)
-"""Long enough to hold a leap day."""
-
-ScheduleFields = Mapping[str, Any]
-"""As OpenClaw stores it."""
-
-
-def zone_named(name: str | None) -> tzinfo:
-    if not name:
-        return UTC
-    with suppress(LookupError, ValueError, OSError):
-        return ZoneInfo(name)
-    known = available_timezones()
-    if spelt := {zone.lower(): zone for zone in known}.get(name.lower()):
-        return ZoneInfo(spelt)
-    with suppress(ValueError):
-        return datetime.strptime(name, "%z").tzinfo or UTC
-    raise ValueError(f"there is no time zone {quoted(name)}.{suggestion(name, known)}")
-
-
-def as_schedule(written: str, zone: str | None) -> ScheduleFields:
-    """From a cron expression, or a date and time."""
-    if re.match(r"\d{4}-\d\d-\d\d", written):
-        return {"kind": "at", "at": written, "tz": zone}
-    return {"kind": "cron", "expr": written, "tz": zone}
-
-
-def due_times(
-    schedules: Iterable[ScheduleFields], after: datetime, most: int = MOST_TIMES
-) -> list[datetime]:
-    """In order. A time that two of them share comes twice. ValueError if one cannot be read."""
-    return list(islice(heapq.merge(*(_times(one, after) for one in schedules)), most))
-
-
-def _times(schedule: ScheduleFields, after: datetime) -> Iterable[datetime]:
-    zone = zone_named(schedule.get("tz"))
-    if schedule["kind"] == "at":
-        moment = datetime.fromisoformat(schedule["at"])
-        return [moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)]
-    if schedule["kind"] == "every":
-        times = _at_intervals(schedule["everyMs"], schedule.get("anchorMs"), after)
-    elif schedule["kind"] == "cron":
-        times = _by_the_clock(schedule["expr"], zone, after)
-    else:
-        return []  # It waits for a command, not for a time.
-    return takewhile(lambda moment: moment < after + HORIZON, times)
-
-
-def _at_intervals(every_ms: int, anchor_ms: int | None, after: datetime) -> Iterator[datetime]:
-    now_ms = round(after.timestamp() * 1000)
-    wait_ms = (anchor_ms or now_ms) - now_ms
-    for due_ms in count(wait_ms if wait_ms > 0 else wait_ms % every_ms or every_ms, every_ms):
-        yield after + timedelta(milliseconds=min(due_ms, HORIZON.total_seconds() * 1000))
-
-
-def _by_the_clock(expression: str, zone: tzinfo, after: datetime) -> Iterator[datetime]:
-    """As in OpenClaw, a time that daylight saving skips is left out, and a repeated one is one."""
-    for reading in _readings(expression, after.astimezone(zone).replace(tzinfo=None)):
-        moment = reading.replace(tzinfo=zone).astimezone(UTC)
-        if moment > after and moment.astimezone(zone).replace(tzinfo=None) == reading:
-            yield moment
-
-
-def _readings(expression: str, after: datetime) -> Iterator[datetime]:
-    from croniter import CroniterBadDateError, croniter  # Few cases need it.
-
-    def walk(fields: list[str]) -> Iterator[datetime]:
-        if "LW" in fields:  # The month's last weekday, which croniter lacks.
-            late = walk(["26-31" if field == "LW" else field for field in fields])
-            yield from filter(_ends_the_working_month, late)
-            return
-        with suppress(CroniterBadDateError):  # No date is left that fits.
-            yield from croniter(" ".join(fields), after, second_at_beginning=True).all_next(
-                datetime
-            )
-
-    fields = expression.upper().replace("?", "*").split()
-    try:
-        if len(fields) < 5:
-            yield from walk([field.lower() for field in fields])
-            return
-        day, weekday = (2, 4) if len(fields) == 5 else (3, 5)
-        # OpenClaw's library writes the last Friday as 5L, and + where both days must fit.
-        needs_both = fields[weekday].startswith("+") or "*" in (fields[day], fields[weekday])
-        fields[weekday] = re.sub(r"(\w+?)#?L\b", _last_weekday, fields[weekday].lstrip("+"))
-        halves = [
-            walk([*fields[:at], "*", *fields[at + 1 :]])
-            for at in (day, weekday)
-            if fields[day + weekday - at] != "*"
-        ]
-        if len(halves) < 2:
-            yield from walk(fields)
-            return
-        previous = None
-        for reading in takewhile(lambda at: at < after + 2 * HORIZON, heapq.merge(*halves)):
-            if (reading == previous) == needs_both:
-                yield reading
-            previous = reading
-    except ValueError as error:
-        raise ValueError(f"{quoted(expression)} cannot be read as a schedule: {error}") from None
-
-
-def _ends_the_working_month(day: datetime) -> bool:
-    following = day + timedelta(days=3 if day.weekday() == 4 else 1)
-    return day.weekday() < 5 and following.month != day.month
-
-
-def _last_weekday(found: re.Match[str]) -> str:
-    names = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
-    return f"L{names.index(found[1]) if found[1] in names else found[1]}"
-
-
-# When a job is due. Expressions are read by the very croner that the sandbox's OpenClaw uses.
-
-LISTED = 5
-_LAST_MS = 2**46
-_UNITS = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000, "millisecond": 1}
-
-# Croner is asked for readings of the clock only: at a change of daylight saving, OpenClaw overrules
-# it. It is asked for enough to get past an hour that is skipped or repeated.
-_READ_CLOCK = """
-const [folder, asked] = process.argv.slice(1);
-const { Cron } = require("node:module").createRequire(`${folder}/`)("croner");
-console.log(JSON.stringify(JSON.parse(asked).map(([expr, after]) => {
-  try {
-    return new Cron(expr, { utcOffset: 0 }).nextRuns(130, new Date(after)).map(Number);
-  } catch (error) {
-    return error.message.replace(/^CronPattern: /, "");
-  }
-})));
-"""
-
-
 class Schedule(Schema):
+    """When a job runs: by a cron expression, at an interval, once, or when a command says so."""
+
     kind: Literal["cron", "every", "at", "on-exit", "stream"]
     expr: str = ""
     zone: str | None = None
@@ -180,10 +69,27 @@ class Schedule(Schema):
     start_ms: int | None = None
     """The one time of `at`, or the time that `every` counts from."""
 
+    def times(self, after: datetime) -> Iterator[datetime]:
+        """In order, and in UTC. The one time of `at` is given even when it has passed."""
+        if self.kind == "cron":
+            zone = zone_named(self.zone)
+            # A time that daylight saving skips is left out, and one that it repeats counts once.
+            for clock in _clock_times(self.expr, after.astimezone(zone).date()):
+                moment = clock.replace(tzinfo=zone).astimezone(UTC)
+                if moment > after and moment.astimezone(zone).replace(tzinfo=None) == clock:
+                    yield moment
+        elif self.kind == "every":
+            now = _ms(after)
+            start = now if self.start_ms is None else self.start_ms
+            first = start + max((now - start) // self.every_ms + 1, 0) * self.every_ms
+            yield from map(_from_ms, range(first, _LAST_MS, self.every_ms))
+        elif self.start_ms is not None:
+            yield _from_ms(self.start_ms)
+
     def as_added(self) -> dict[str, Any]:
-        """A trial starts no watcher, and a time that has passed would be refused."""
+        """For a trial's copy of the job: a watcher must not start, and a past time is refused."""
         if self.kind != "cron":
-            return {"kind": "every", "everyMs": 86_400_000}
+            return {"kind": "every", "everyMs": _UNITS["day"]}
         return {"kind": "cron", "expr": self.expr, **({"tz": self.zone} if self.zone else {})}
 
     def describe(self) -> str:
@@ -196,8 +102,20 @@ class Schedule(Schema):
         return "once" if self.kind == "at" else f"when its {self.kind} command says so"
 
 
+def due_times(
+    schedules: Iterable[ScheduleFields], after: datetime, most: int = MOST_TIMES
+) -> list[datetime]:
+    """In order. A time that two of them share comes twice. ValueError if one cannot be read."""
+
+    def times(schedule: Schedule) -> Iterator[datetime]:
+        is_once = schedule.kind == "at"
+        return takewhile(lambda due: is_once or due < after + HORIZON, schedule.times(after))
+
+    return list(islice(heapq.merge(*(times(read_schedule(one)) for one in schedules)), most))
+
+
 def read_schedule(given: Any) -> Schedule:
-    """Raise ValueError for one that OpenClaw would refuse."""
+    """From any shape that OpenClaw accepts. An expression is read only by `Schedule.times`."""
     given = {"expr": given} if isinstance(given, str) else given
     if not isinstance(given, dict):
         raise ValueError('it has no schedule, such as {"kind": "cron", "expr": "0 9 * * *"}.')
@@ -207,7 +125,8 @@ def read_schedule(given: Any) -> Schedule:
     if kind == "cron":
         if not (expr := str(given.get("expr") or given.get("cron") or "").strip()):
             raise ValueError("its schedule has no expr.")
-        return Schedule(kind="cron", expr=expr, zone=_zone(str(given.get("tz") or "").strip()))
+        name = str(given.get("tz") or "").strip() or None
+        return Schedule(kind="cron", expr=expr, zone=getattr(zone_named(name), "key", name))
     if kind == "every":
         anchor = given.get("anchorMs")
         start = _milliseconds(anchor, "anchorMs") if anchor else None
@@ -220,74 +139,135 @@ def read_schedule(given: Any) -> Schedule:
     raise ValueError(f"a schedule's kind is cron, every, at, on-exit or stream; not {kind!r}.")
 
 
-async def next_times(
-    sandbox: Sandbox, asked: Sequence[tuple[Schedule, datetime]]
-) -> list[list[datetime] | str]:
-    """For each schedule, its first times after a moment, or what is wrong with its expression."""
-    crons = [(s.expr, _ms(_reading(s, now))) for s, now in asked if s.kind == "cron"]
-    readings = iter(await _ask_croner(sandbox, crons) if crons else [])
-    answers: list[list[datetime] | str] = []
-    for schedule, now in asked:
-        if schedule.kind != "cron":
-            answers.append(list(islice(_plain_times(schedule, now), LISTED)))
-        elif isinstance(found := next(readings), str):
-            answers.append(one_line(found))
-        else:
-            answers.append(list(islice(_real_times(schedule, found, now), LISTED)))
-    return answers
+def as_schedule(written: str, zone: str | None) -> ScheduleFields:
+    """From a cron expression, or a date and time."""
+    if not re.match(r"\d{4}-\d\d-\d\d", written):
+        return {"kind": "cron", "expr": written, "tz": zone}
+    moment, default = datetime.fromisoformat(written), zone_named(zone)
+    return {"kind": "at", "at": moment.replace(tzinfo=moment.tzinfo or default).isoformat()}
 
 
-async def _ask_croner(sandbox: Sandbox, crons: list[tuple[str, int]]) -> list[list[int] | str]:
-    folder, _ = await sandbox.find_openclaw()
-    done = await sandbox.run(["node", "-e", _READ_CLOCK, folder, json.dumps(crons)])
-    if done.code:
-        raise TrialError(f"OpenClaw's cron library could not be run: {one_line(done.stderr)}")
-    return list(parse_json(done.stdout))
-
-
-def _real_times(schedule: Schedule, readings: list[int], now: datetime) -> Iterator[datetime]:
-    """A reading that daylight saving skips is left out, and one that it repeats counts once."""
-    for reading in map(_from_ms, readings):
-        local = reading.replace(tzinfo=ZoneInfo(schedule.zone) if schedule.zone else UTC)
-        moment = local.astimezone(UTC)
-        if moment > now and _reading(schedule, moment) == reading:
-            yield local
-
-
-def _plain_times(schedule: Schedule, now: datetime) -> Iterator[datetime]:
-    start = _ms(now) if schedule.start_ms is None else schedule.start_ms
-    if schedule.kind == "every":
-        first = max((_ms(now) - start) // schedule.every_ms + 1, 0)
-        for step in count(first):
-            if (due := start + step * schedule.every_ms) > _LAST_MS:
-                return
-            yield _from_ms(due)
-    elif start > _ms(now):
-        yield _from_ms(start)
-
-
-def _reading(schedule: Schedule, moment: datetime) -> datetime:
-    """What a clock in the schedule's zone shows then, written as if it were UTC."""
-    zone = ZoneInfo(schedule.zone) if schedule.zone else UTC
-    return moment.astimezone(zone).replace(tzinfo=UTC)
-
-
-def _zone(name: str) -> str | None:
+def zone_named(name: str | None) -> tzinfo:
+    """By its name in any letter case, or by an offset such as +02:00."""
     if not name:
-        return None
+        return UTC
+    with suppress(LookupError, ValueError, OSError):
+        return ZoneInfo(name)
     known = available_timezones()
-    if zone := {zone.lower(): zone for zone in known}.get(name.lower()):
-        return zone
+    if spelt := {zone.lower(): zone for zone in known}.get(name.lower()):
+        return ZoneInfo(spelt)
+    with suppress(ValueError):
+        return datetime.strptime(name, "%z").tzinfo or UTC
     hint = suggestion(name, known) or " Give a name such as Europe/Vienna."
     raise ValueError(f"there is no time zone {quoted(name)}.{hint}")
 
 
-def _milliseconds(given: Any, key: str) -> int:
+def is_openclaws_own(entry: dict[str, Any]) -> bool:
+    """Whether OpenClaw itself added this job, as it does the heartbeat."""
+    payload = entry.get("payload")
+    kind = payload.get("kind") if isinstance(payload, dict) else None
+    owner = str(entry.get("declarationKey")).partition(":")[0]
+    return kind == "heartbeat" or owner in _OWN_DECLARATIONS
+
+
+def _clock_times(expression: str, start: date) -> Iterator[datetime]:
+    """What the clock shows whenever the expression is due, from the beginning of a day on.
+
+    The dialect is that of croner, OpenClaw's library. It needs Node, which this machine may lack,
+    and Python's cron libraries read many expressions differently.
+    """
+    fields = _NICKNAMES.get(expression.upper(), expression.upper()).split()
+    fields = ["0", *fields] if len(fields) == 5 else fields
     try:
+        if len(fields) not in (6, 7):
+            raise ValueError("it should have five, six or seven fields.")
+        second, minute, hour, day, month, weekday, year = [*fields, "*"][:7]
+        clock = _values(hour, "hour", 0, 23), _values(minute, "minute", 0, 59)
+        times = [time(*parts) for parts in product(*clock, _values(second, "second", 0, 59))]
+        months = _values(_numbered(month, _MONTHS, 1), "month", 1, 12)
+        if "*/" in year or "?/" in year:
+            raise ValueError("year: a step needs a range, such as 2027-2035/2.")
+        years = [number for number in _values(year, "year", 1, 9999) if number >= start.year]
+        is_due = _day_test(day, weekday)
+    except ValueError as error:
+        raise ValueError(f"{quoted(expression)} cannot be read as a schedule: {error}") from None
+    for which in product(years[:_YEARS_SEARCHED], months):
+        days = (date(*which, number + 1) for number in range(monthrange(*which)[1]))
+        due = (one for one in days if one >= start and is_due(one))
+        yield from (datetime.combine(one, at) for one in due for at in times)
+
+
+def _values(field: str, name: str, low: int, high: int) -> list[int]:
+    """The numbers in a list of numbers, ranges and steps."""
+    values: set[int] = set()
+    for item in field.split(","):
+        if not (found := re.fullmatch(r"(?:[*?]|([0-9]+)-([0-9]+))(?:/([0-9]+))?|([0-9]+)", item)):
+            raise ValueError(f"{name}: {quoted(item)} is not like 5, 1-5, 1-5/2, * or */2.")
+        first, last = int(found[1] or found[4] or low), int(found[2] or found[4] or high)
+        if not low <= first <= last <= high:
+            raise ValueError(f"{name}: {item} should be from {low} up to {high}.")
+        step, most = int(found[3] or 1), 7 if name == "weekday" else high - low + 1
+        if not 1 <= step <= most:
+            raise ValueError(f"{name}: the step in {item} should be from 1 to {most}.")
+        values.update(range(first, last + 1, step))
+    return sorted(values)
+
+
+def _numbered(field: str, names: tuple[str, ...], first: int) -> str:
+    return re.sub("|".join(names), lambda name: str(names.index(name[0]) + first), field)
+
+
+def _day_test(day: str, weekday: str) -> Callable[[date], bool]:
+    """Either field suffices, unless one is `*` or the weekday begins with `+`. `?` is no `*`."""
+    combine = all if "*" in (day, weekday) or weekday.startswith("+") else any
+    days = [_is_last_weekday] if day == "LW" else list(map(_month_day_test, day.split(",")))
+    named = _numbered(weekday.removeprefix("+").replace("-SUN", "-7"), _WEEKDAYS, 0)
+    weekdays = [_weekday_test(item) for item in named.split(",")]
+    return lambda one: combine(any(test(one) for test in tests) for tests in (days, weekdays))
+
+
+def _month_day_test(item: str) -> Callable[[date], bool]:
+    """`L` is the last day, and `15W` the weekday nearest to the 15th."""
+    if item == "L":
+        return lambda one: one.day == _days_in_month(one)
+    if nearest := re.fullmatch("([0-9]+)W", item):
+        [number] = _values(nearest[1], "day", 1, 31)
+        return lambda one: one.day == _nearest_weekday(one, number)
+    numbers = _values(item, "day", 1, 31)
+    return lambda one: one.day in numbers
+
+
+def _weekday_test(item: str) -> Callable[[date], bool]:
+    """`5#2` is the month's second Friday, and `5L` or `5#L` its last."""
+    nth = re.search("(?:#([1-5])|#?L)$", item)
+    numbers = {n % 7 for n in _values(item[: nth.start()] if nth else item, "weekday", 0, 7)}
+
+    def is_in_week(one: date) -> bool:
+        if nth and nth[1]:
+            return (one.day + 6) // 7 == int(nth[1])
+        return not nth or one.day + 7 > _days_in_month(one)
+
+    return lambda one: one.isoweekday() % 7 in numbers and is_in_week(one)
+
+
+def _is_last_weekday(day: date) -> bool:
+    return day.day == _nearest_weekday(day, _days_in_month(day))
+
+
+def _nearest_weekday(month: date, day: int) -> int | None:
+    days = range(1, _days_in_month(month) + 1)
+    working = (number for number in days if month.replace(day=number).weekday() < 5)
+    return min(working, key=lambda number: abs(number - day)) if day in days else None
+
+
+def _days_in_month(day: date) -> int:
+    return monthrange(day.year, day.month)[1]
+
+
+def _milliseconds(given: Any, key: str) -> int:
+    with suppress(ValueError, OverflowError):
         if 1 <= (number := int(float(str(given)))) <= _LAST_MS:
             return number
-    except (ValueError, OverflowError):
-        pass
     raise ValueError(f"{key} should be a number of milliseconds, not {quoted(str(given))}.")
 
 
@@ -303,18 +283,8 @@ def _moment(given: Any) -> int:
 
 
 def _ms(moment: datetime) -> int:
-    return int(moment.timestamp() * 1000)
+    return (moment - _EPOCH) // timedelta(milliseconds=1)
 
 
 def _from_ms(milliseconds: int) -> datetime:
-    return datetime.fromtimestamp(milliseconds / 1000, UTC)
-
-
-_OWN_DECLARATIONS = ("skill-collection-review", "memory-core", "openclaw-backup-scheduled")
-
-
-def is_openclaws_own(entry: dict[str, Any]) -> bool:
-    payload = entry.get("payload")
-    kind = payload.get("kind") if isinstance(payload, dict) else None
-    owner = str(entry.get("declarationKey")).partition(":")[0]
-    return kind == "heartbeat" or owner in _OWN_DECLARATIONS
+    return _EPOCH + timedelta(milliseconds=milliseconds)

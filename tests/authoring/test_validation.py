@@ -241,7 +241,9 @@ def test_the_manuals_example(project):
     seed = {"deliveries.csv": ""}
     reply = "The 4 parcels weigh 86.50 kg."
     left = evidence({**seed, "weight.txt": "86.50"}, seed=seed, reply=reply)
-    found = examined(project, *examples("validating.md", "yaml"), left, start="")
+    found = examined(
+        project, *examples("writing-cases.md#validate-the-checks", "yaml"), left, start=""
+    )
     assert (found.problems, survivors(found)) == ([], ["number in reply 1"])
 
 

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
@@ -89,6 +90,13 @@ def test_the_authors_installation_stands_for_the_trials(read, written, run):
     [
         ({"schedule": None}, "it has no schedule"),
         ({"schedule": {**DAILY, "tz": "Europe/Viena"}}, "Europe/Vienna"),
+        ({"schedule": "0 25 * * *"}, "hour: 25"),
+        ({"schedule": "0 0 30 2 *"}, "no date fits"),
+        ({"schedule": "5/10 * * * *"}, 'minute: "5/10" is not like'),
+        ({"schedule": "0 22-2 * * *"}, "hour: 22-2"),
+        ({"schedule": "0 9 */33 * *"}, "the step in */33"),
+        ({"schedule": "0 9 LW,1 * *"}, 'day: "LW"'),
+        ({"schedule": "@reboot"}, "five, six or seven fields"),
         ({"schedule": {"kind": "every", "everyMs": "1h"}}, "everyMs should be a number"),
         ({"schedule": {"kind": "at", "at": "noon"}}, "at should be a time"),
         ({"schedule": {"kind": "weekly"}}, "not 'weekly'"),
@@ -104,6 +112,26 @@ def test_a_bad_job_is_named_with_its_line(read, change, said):
     message = refusal(read, [{**JOB, "name": "first"}, {**JOB, **change}])
     assert said in message
     assert ("jobs.json:3: job" if "name" in change else "jobs.json:14: job") in message
+
+
+@pytest.mark.parametrize(
+    ("schedule", "said"),
+    [
+        (
+            {"expr": "30 2 * * *", "tz": "europe/vienna"},
+            "(Europe/Vienna). Next: Sat 2025-03-29 02:30 CET, Mon 2025-03-31 02:30 CEST",
+        ),
+        # To OpenClaw, `?` is no `*`, so either of the two days suffices.
+        ("0 7 ? * MON-FRI", "Next: Sat 2025-03-29 07:00 UTC, Sun 2025-03-30"),
+        ("0 7 1W,L * *", "Next: Mon 2025-03-31 07:00 UTC, Tue 2025-04-01"),
+        ("0 7 29 2 +1", "Next: Mon 2044-02-29 07:00 UTC."),
+        ({"at": "2025-01-01T00:00:00"}, "Job daily runs once. Its time has passed."),
+        ({"everyMs": 7_200_000}, "Job daily runs every 2 hours. Next: Fri 2025-03-28 14:00"),
+    ],
+)
+def test_a_job_s_next_times_are_listed_in_its_zone(read, schedule, said):
+    [job] = read({**JOB, "schedule": schedule})
+    assert said in job.describe(datetime(2025, 3, 28, 12, tzinfo=UTC))
 
 
 def test_bad_json_and_an_empty_list_are_refused(read):

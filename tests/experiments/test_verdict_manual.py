@@ -1,4 +1,4 @@
-"""docs/verdicts.md, and the skill with which an agent drives this tool."""
+"""docs/skills.md, and the skill with which an agent drives this tool."""
 
 import re
 import shlex
@@ -16,7 +16,7 @@ from support.records import billed
 from support.verdicts import Lab
 
 DRIVER = CHECKOUT / "skills" / "pytest-openclaw"
-TEXTS = {"skill": (DRIVER / "SKILL.md").read_text(), "page": page("verdicts.md")}
+TEXTS = {"skill": (DRIVER / "SKILL.md").read_text(), "page": page("skills.md#read-the-verdict")}
 
 
 def commands(text):

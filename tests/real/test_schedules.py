@@ -2,20 +2,20 @@
 
 import json
 import random
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from itertools import islice
 
 import pytest
 
 from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.extensions.experiments.jobs import Job, timetable
-from pytest_openclaw.openclaw.cron import LISTED, next_times, read_schedule
+from pytest_openclaw.openclaw.cron import read_schedule
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import Sandbox
-from support.collecting import refusal
 
 pytestmark = pytest.mark.real
 
+LISTED = 5
 ASK_OPENCLAW = """
 const [dist, asked, count] = process.argv.slice(1);
 const file = fs.readdirSync(dist).filter((name) => name.startsWith("schedule-"))
@@ -29,6 +29,8 @@ import(`${dist}/${file}`).then((module) => {
 EXPRESSIONS = [
     *("30 2 * * *", "*/20 * * * *", "0 0 * * *", "15 1-3 * * SUN", "0 9 15 * 1", "0 9 15 * +1"),
     *("0 12 L * *", "0 8 * * 5#2", "0 0 29 2 *", "@hourly", "10 30 1,2 * * *", "0 7 */2 * 1-5"),
+    *("0 30 07 ? * MON-FRI", "0 7 15 * ?", "0 7 LW * *", "0 7 1W,15W,L * *", "0 7 * * 1-5#2,FRI#L"),
+    *("0 7 * jan-jun fri-sun", "0 7 3-3 * 1-1/3", "0 0 7 1 1 * 2027-2039/2", "@weekly"),
 ]
 # In each zone, the two changes of daylight saving in 2025.
 CHANGES = {
@@ -55,33 +57,18 @@ def test_the_times_are_openclaws_own_across_daylight_saving(backend):
     ]
     asked += [({"kind": "every", "everyMs": 5_400_000, "anchorMs": 1_000}, asked[0][1])]
 
-    async def both():
+    async def ask_openclaw():
         sandbox = await Sandbox.start(backend, network=False)
         try:
-            ours = await next_times(sandbox, [(read_schedule(one), now) for one, now in asked])
             folder, _ = await sandbox.find_openclaw()
             data = json.dumps([(one, now.timestamp() * 1000) for one, now in asked])
             argv = ["node", "-e", ASK_OPENCLAW, f"{folder}/dist", data, str(LISTED)]
-            return ours, await sandbox.run(argv, seconds=300)
+            return await sandbox.run(argv, seconds=300)
         finally:
             await sandbox.close()
 
-    ours, done = wait_for(both())
+    done = wait_for(ask_openclaw())
     assert done.code == 0, done.stderr
-    for question, listed, theirs in zip(asked, ours, json.loads(done.stdout), strict=True):
-        assert [time.timestamp() * 1000 for time in listed] == theirs, question
-
-
-def test_the_timetable_lists_local_times_and_refuses_a_bad_expression(backend):
-    def line(**schedule):
-        job = Job(name="a", schedule=read_schedule(schedule), payload={}, origin="jobs.json:4: ")
-        return wait_for(timetable(backend, [job], datetime(2025, 3, 28, 12, tzinfo=UTC)))[0]
-
-    assert "Sat 2025-03-29 02:30 CET, Mon 2025-03-31 02:30 CEST" in line(
-        expr="30 2 * * *", tz="europe/vienna"
-    )
-    assert line(at="2025-01-01T00:00:00") == "Job a runs once. Its time has passed."
-    assert line(everyMs=7_200_000).startswith("Job a runs every 2 hours. Next: Fri 2025-03-28 14")
-    assert "jobs.json:4: " in (message := refusal(line, expr="0 25 * * *"))
-    assert "hour: 25" in message
-    assert "no date fits" in refusal(line, expr="0 0 30 2 *")
+    for (schedule, now), theirs in zip(asked, json.loads(done.stdout), strict=True):
+        listed = islice(read_schedule(schedule).times(now), LISTED)
+        assert [time.timestamp() * 1000 for time in listed] == theirs, (schedule, now)

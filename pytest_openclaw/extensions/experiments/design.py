@@ -10,6 +10,7 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.record import ArmPair
 from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.extensions.experiments.jobs import Job
 from pytest_openclaw.extensions.experiments.skill import Skill, read_version
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.run.settings import Contestant
@@ -78,6 +79,8 @@ class ExperimentDesign:
     """What to write when `load` finds nothing."""
     notes: Sequence[str] = ()
     """Said before the run, and kept for its report."""
+    jobs: Sequence[Job] = ()
+    """Those under test. When each is next due is said before the run."""
     is_deterministic: bool = False
     """No model takes part, so one trial tells all."""
     uses_against: bool = False

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -143,6 +144,7 @@ class Experiment:
         size += "" if is_shard else f", {counted(trials, 'trial')} of each"
         yield f"The skill {info.skill_name}, in the mode {info.mode}: {size}."
         yield from info.notes
+        yield from (job.describe(datetime.now(UTC)) for job in self.design.jobs)
         meets_a_model = any(
             p.is_judged or p.contestant.model not in (REFERENCE, NOOP) for p in plan
         )

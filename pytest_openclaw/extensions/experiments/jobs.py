@@ -2,13 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
-
-from pydantic import Field
 
 from pytest_openclaw.cases.extension import StepContext
 from pytest_openclaw.core.errors import InputError, TransientError, Unproved
@@ -24,15 +23,15 @@ from pytest_openclaw.core.text import (
     suggestion,
 )
 from pytest_openclaw.core.workspace import changed_paths
-from pytest_openclaw.openclaw.cron import Schedule, is_openclaws_own, next_times, read_schedule
+from pytest_openclaw.openclaw.cron import Schedule, is_openclaws_own, read_schedule, zone_named
 from pytest_openclaw.openclaw.driver import TurnResult
-from pytest_openclaw.sandbox.backend import Backend
-from pytest_openclaw.sandbox.sandbox import Sandbox
 
 # Cron jobs as OpenClaw saves or lists them, and the harmless copy of each that a trial runs.
 
 JOB_FILES = ("jobs.json", "cron/jobs.json")
 
+_TIMES_LISTED = 5
+_POLL_SECONDS = 0.2
 # For each kind of payload: the key that it needs, then the others that a trial keeps.
 _KEPT = {
     "agentTurn": ("message", "lightContext", "toolsAllow"),
@@ -54,8 +53,6 @@ class Job(Schema):
     payload: dict[str, Any]
     """With no model and no recipient in it, and placeholders for the author's ~/.openclaw."""
     left_out: tuple[str, ...] = ()
-    origin: str = Field(default="", exclude=True)
-    """Its file, line and name, to begin a message with."""
 
     @property
     def asks_the_model(self) -> bool:
@@ -65,6 +62,23 @@ class Job(Schema):
     def may_hide_skills(self) -> bool:
         is_limited = self.payload.get("toolsAllow", ["*"]) != ["*"]
         return self.asks_the_model and bool(is_limited or self.payload.get("lightContext"))
+
+    def describe(self, now: datetime) -> str:
+        """When it is next due, and what a trial leaves out of it."""
+        line, zone = (
+            f"Job {self.name} runs {self.schedule.describe()}.",
+            zone_named(self.schedule.zone),
+        )
+        coming = islice(self.schedule.times(now), _TIMES_LISTED)
+        if times := [time.astimezone(zone) for time in coming if time > now]:
+            clock = "%H:%M:%S" if any(time.second for time in times) else "%H:%M"
+            listed = ", ".join(time.strftime(f"%a %Y-%m-%d {clock} %Z") for time in times)
+            line += f" Next: {listed}."
+        elif self.schedule.kind == "at":
+            line += " Its time has passed."
+        if self.left_out:
+            line += f" A trial runs it without its {', '.join(self.left_out)}."
+        return printable(line)
 
     def as_added(self, workspace: str, state: str) -> dict[str, Any]:
         """For `cron.add`. Built from nothing, so that no new way to deliver can come along."""
@@ -110,7 +124,7 @@ def read_jobs(path: Path) -> list[Job]:
         try:
             if name in jobs:
                 raise ValueError("another job has this name.")
-            jobs[name] = _read_job(name, entry).replace(origin=origin)
+            jobs[name] = _read_job(name, entry)
         except ValueError as error:
             raise InputError(f"{origin}{error}") from None
     if not jobs:
@@ -149,9 +163,12 @@ def _read_job(name: str, entry: dict[str, Any]) -> Job:
             f"its cwd, {quoted(str(payload['cwd']))}, is no folder of the trial. "
             "Name one under ~/.openclaw/workspace, which stands for the trial's workspace."
         )
+    schedule = read_schedule(entry.get("schedule"))
+    if schedule.kind == "cron" and not any(schedule.times(datetime.now(UTC))):
+        raise ValueError(f"{quoted(schedule.expr)} is no schedule: no date fits it.")
     return Job(
         name=name,
-        schedule=read_schedule(entry.get("schedule")),
+        schedule=schedule,
         payload={"kind": kind, **payload},
         left_out=tuple(_left_out(entry, given, payload)),
     )
@@ -179,40 +196,7 @@ def _left_out(entry: dict[str, Any], given: dict[str, Any], kept: dict[str, Any]
     yield from (key for key in _OVERRULED if (given.get(key) or entry.get(key)) and key not in kept)
 
 
-# What is said of each job before a run: when it is due, and what a trial leaves out.
-
-
-async def timetable(
-    backend: Backend, jobs: Sequence[Job], now: datetime | None = None
-) -> list[str]:
-    sandbox = await Sandbox.start(backend, network=False)
-    try:
-        asked = [(job.schedule, now or datetime.now(UTC)) for job in jobs]
-        answers = await next_times(sandbox, asked)
-    finally:
-        await sandbox.close()
-    return [_line(job, times) for job, times in zip(jobs, answers, strict=True)]
-
-
-def _line(job: Job, times: list[datetime] | str) -> str:
-    schedule = job.schedule
-    if isinstance(times, str) or (schedule.kind == "cron" and not times):
-        why = times or "no date fits it"
-        raise InputError(f"{job.origin}{quoted(schedule.expr)} is no schedule: {why}")
-    line = f"Job {job.name} runs {schedule.describe()}."
-    if times:
-        clock = "%H:%M:%S" if any(time.second for time in times) else "%H:%M"
-        line += f" Next: {', '.join(time.strftime(f'%a %Y-%m-%d {clock} %Z') for time in times)}."
-    elif schedule.kind == "at":
-        line += " Its time has passed."
-    if job.left_out:
-        line += f" A trial runs it without its {', '.join(job.left_out)}."
-    return printable(line)
-
-
 # Having a trial's scheduler run a job, and showing that it did.
-
-_POLL_SECONDS = 0.2
 
 
 async def run_job(context: StepContext, job: Job, needs_effects: bool) -> TurnResult:

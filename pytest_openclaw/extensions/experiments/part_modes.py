@@ -142,6 +142,7 @@ def cron_dryrun(given: ExperimentOptions) -> ExperimentDesign:
         comparisons=[ArmPair(candidate="with_job", control="without_job", must_pass=bool(own))],
         load=loader(own, parts.turns, with_ordinary=not own),
         wanted="a case in evals/<name>/case.yaml with `prompt: /run-job`, or evals/evals.json",
+        jobs=jobs,
         is_deterministic=bool(own) and all(parts.calls_no_model(one.prompts) for one in own),
     )
 
@@ -278,6 +279,7 @@ def integration(given: ExperimentOptions) -> ExperimentDesign:
         load=loader(chosen, parts.turns, with_ordinary=not own),
         wanted="a case in evals/<name>/case.yaml with `tags: [stack]`, or evals/evals.json",
         notes=notes,
+        jobs=parts.jobs,
     )
 
 

@@ -23,11 +23,10 @@ from pytest_openclaw.extensions.experiments.hooks import (
     settle,
     wake,
 )
-from pytest_openclaw.extensions.experiments.jobs import Job, run_job, timetable
+from pytest_openclaw.extensions.experiments.jobs import Job, run_job
 from pytest_openclaw.grading.checks.code import PROBE, ExitCode, Idempotent, Repeat, ScriptRun
 from pytest_openclaw.network.script import IDLE_REPLY, Move
 from pytest_openclaw.openclaw.driver import TurnResult
-from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import CommandResult
 
 RUN = "/run"
@@ -144,9 +143,6 @@ class HooksAndJobs(Extension):
 
     def inputs(self) -> dict[str, Any]:
         return {_STORED_KEY: self.model_dump(mode="json")}
-
-    async def preview(self, backend: Backend) -> list[str]:
-        return await timetable(backend, self.jobs) if self.jobs else []
 
     def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
         turns = [self._turn(step) if isinstance(step, Message) else step for step in steps]
