@@ -15,10 +15,10 @@ from pytest_openclaw.core.text import decode, one_line, quoted, suggestion
 from pytest_openclaw.core.workspace import Entry, Tree, read_folder
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import TextConditions
-from pytest_openclaw.sandbox.sandbox import CommandResult
+from pytest_openclaw.sandbox.functions import SandboxedFunction
 from pytest_openclaw.sandbox.scripts import CHECKS_FOLDER
 
-_CALLER = Path(__file__).with_name("call_function.py")
+_ADAPTER = Path(__file__).with_name("python_adapter.py")
 _COULD_NOT_RUN = (126, 127)  # The shell's exit codes.
 
 
@@ -43,12 +43,12 @@ class CodeCheck(Check):
         found_all = not self.guards and all(finding.holds for finding in findings)
         return None if found_all else evidence.lost()
 
-    def _run(self, subject: Subject, script: str, extra: Tree) -> CommandResult:
+    def _case_files(self, subject: Subject) -> Tree:
         helpers = read_folder(subject.case_folder / CHECKS_FOLDER)
         files = {f"{CHECKS_FOLDER}/{path}": entry for path, entry in helpers.items()}
         if self.variant:
             files[f"{CHECKS_FOLDER}/variant.json"] = Entry("file", self.variant.encode())
-        return subject.code.run(script, subject.evidence.workspace, files | {**extra}, self.timeout)
+        return files
 
     def _finding(self, holds: bool, expected: str, found: str) -> Finding:
         return Finding(holds=holds, expected=expected, found=found, guard=self.guard)
@@ -81,7 +81,8 @@ class CommandCheck(CodeCheck, TextConditions):
         return f"command `{one_line(self.command, 80)}`"
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
-        done = self._run(subject, self.command, {})
+        workspace, files = subject.evidence.workspace, self._case_files(subject)
+        done = subject.code.run(self.command, workspace, files, self.timeout)
         if done.timed_out:
             yield self._overran()
             return
@@ -154,24 +155,24 @@ class PythonCheck(CodeCheck):
             source = decode((subject.case_folder / file).read_bytes())
         except OSError as error:
             raise TrialError(f"{file} cannot be read: {error.strerror}.") from None
-        extra = {
-            file: Entry("file", source.encode()),
-            ".call/request.json": Entry("file", json.dumps(request).encode()),
-            ".call/main.py": Entry("file", _CALLER.read_bytes()),
-        }
-        done = self._run(subject, 'exec python3 "$CHECKS/../.call/main.py"', extra)
-        loaded, _, verdict = done.stdout.partition("\n")
-        if loaded != "loaded":
-            cause = "it took too long" if done.timed_out else one_line(done.stderr[-400:])
-            raise TrialError(f"{self.python} cannot be loaded: {cause}")
-        outcome, _, detail = verdict.partition("\n")
-        if done.timed_out:
+        files = {**self._case_files(subject), file: Entry("file", source.encode())}
+        result = SandboxedFunction(self.python, _ADAPTER, files).call(
+            subject.code.on(subject.evidence.workspace), request, self.timeout
+        )
+        if result.timed_out:
             yield self._overran()
-        elif outcome == "invalid":
-            raise TrialError(f"{self.python} {one_line(detail)}")
+        elif result.crash:
+            lines = [(n, text) for path, n, text in result.frames if Path(path) == Path(file)]
+            where = " at line {}: {}".format(*lines[-1]) if lines else ""
+            yield self._finding(False, "it passes", one_line(result.crash + where, 600))
+        elif result.returned in (None, True, False):
+            holds = result.returned is not False
+            yield self._finding(holds, "it passes", f"it returned {result.returned}")
         else:
-            found = one_line(detail, 600) or f"it ended early, with exit code {done.code}"
-            yield self._finding(outcome == "passed", "it passes", found)
+            raise TrialError(
+                f"{self.python} returned a {one_line(str(result.returned))}. "
+                "Use assert, or return True or False."
+            )
 
 
 # Checks on a command that a `/run` turn ran.
