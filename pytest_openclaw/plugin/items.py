@@ -24,7 +24,7 @@ from pytest_openclaw.plugin.case_file import safe_id
 from pytest_openclaw.plugin.state import EXPERIMENT, LOADED, PLANNED, SPLIT, options_of
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.preflight import ShardSplit, SurveyedSuite
-from pytest_openclaw.run.recording import recording_file
+from pytest_openclaw.run.recording import recorded_trials, recording_file
 from pytest_openclaw.run.settings import Contestant, plain_label
 from pytest_openclaw.run.setup import PlannedTrial
 
@@ -40,6 +40,7 @@ _RECORDED: pytest.StashKey[dict[Path, int]] = pytest.StashKey()
 class TrialParam:
     contestant: Contestant
     number: int
+    trials: int
     id: str
     arm: ArmExtension | None = None
 
@@ -63,13 +64,13 @@ def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
 
 
 def _recorded_trials(config: pytest.Config) -> dict[Path, int]:
-    """The highest trial number in each folder of recordings. Empty if --trials is given."""
+    """The number of trials in each folder of recordings. Empty if --trials is given."""
     if _RECORDED not in config.stash:
         run = options_of(config).run
         is_open = "trials" not in run.model_fields_set
         files = run.replay.rglob("*.json") if run.replay and is_open else ()
-        numbered = sorted((int(file.stem), file.parent) for file in files if file.stem.isdecimal())
-        config.stash[_RECORDED] = {folder: number for number, folder in numbered}
+        folders = {file.parent for file in files if file.stem.isdecimal()}
+        config.stash[_RECORDED] = {folder: recorded_trials(folder) for folder in folders}
     return config.stash[_RECORDED]
 
 
@@ -93,7 +94,7 @@ def _arms(experiment: Experiment, trials: int) -> list[TrialParam]:
         name = arm.name if arm.contestant else f"{plain_label(who.label, arm.name)}-{arm.name}"
         extension = ArmExtension(experiment=experiment, arm=arm)
         entries += [
-            TrialParam(who, number, f"{safe_id(name)}-trial{number}", extension)
+            TrialParam(who, number, trials, f"{safe_id(name)}-trial{number}", extension)
             for number in range(1, trials + 1)
         ]
     return entries
@@ -107,7 +108,7 @@ def _entries(options: Options, trials: int) -> list[TrialParam]:
             name += "_"
         names.append(name)
     return [
-        TrialParam(contestant, number, f"{name}-trial{number}")
+        TrialParam(contestant, number, trials, f"{name}-trial{number}")
         for number in range(1, trials + 1)
         for contestant, name in zip(options.contestants, names, strict=True)
     ]
@@ -128,7 +129,13 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
         for tag in filter(None, dict.fromkeys([case.domain, case.difficulty, *case.tags])):
             _add_tag(item, tag)
     item.stash[PLANNED] = PlannedTrial(
-        item.nodeid, case, entry.contestant, entry.number, is_judged, _overridden(item)
+        item.nodeid,
+        case,
+        entry.contestant,
+        entry.number,
+        is_judged,
+        _overridden(item),
+        entry.trials,
     )
 
 

@@ -90,6 +90,8 @@ class Recording(BaseModel):
     stopped: Limit | None = None
     recorded: Period | None = None
     """When the trial ran. None in the earliest recordings."""
+    trials: int | None = None
+    """How many its run had of each case. None in the earliest recordings."""
     ended_at: float | None = None
     """Only of a case whose grade depends on it."""
     score: float | None = None
@@ -104,6 +106,15 @@ class Recording(BaseModel):
 
 def recording_file(folder: Path, slot: Slot) -> Path:
     return folder / slug(slot.contestant) / case_folder(slot) / f"{slot.trial}.json"
+
+
+def recorded_trials(folder: Path) -> int:
+    """How many a case's folder has, less those left over from an earlier run with more trials."""
+    files = [file for file in folder.glob("*.json") if file.stem.isdecimal()]
+    highest = max((int(file.stem) for file in files), default=0)
+    recordings = filter(None, (read_model(file, Recording) for file in files))
+    counts = [(one.recorded.end, one.trials) for one in recordings if one.recorded and one.trials]
+    return min(highest, max(counts)[1]) if counts else highest
 
 
 def first_recordings(folder: Path) -> Iterator[Recording]:

@@ -40,6 +40,7 @@ from pytest_openclaw.run.recording import (
     inputs_of,
     messages_of,
     prompt_sections,
+    recorded_trials,
     recording_file,
     speaker_of,
     step_of,
@@ -60,7 +61,6 @@ from pytest_openclaw.run.volatile import (
     with_dates,
     zones_named,
 )
-
 
 _CONTEXT_CHARACTERS = 100
 _UUID_LENGTH = 36
@@ -266,7 +266,7 @@ class Recorder:
         secrets: Callable[[], Secrets],
     ) -> None:
         self._secrets = secrets
-        self._run, self._setup = run, setup
+        self._run, self._setup, self._trials = run, setup, planned.trials
         self._file = recording_file(folder, planned.slot)
         self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
 
@@ -302,6 +302,7 @@ class Recorder:
             ],
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
             recorded=Period(attempt.started_at, datetime.now(UTC)),
+            trials=self._trials,
             ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
             score=grade.score if setup.contestant.arm else None,
             verdicts={key: verdict for key, _, verdict in judged},
@@ -441,7 +442,8 @@ class Replay:
     def _record_again(self, problem: str) -> TrialError:
         planned = self._planned
         words = ["pytest", shown(planned.case.path), "--model", planned.contestant.label]
-        words += [f"--trials={planned.number}"] if planned.number > 1 else []
+        trials = max(planned.number, recorded_trials(self._file.parent))
+        words += [f"--trials={trials}"] if trials > 1 else []
         words += [f"--agent={planned.contestant.agent}"] * (planned.contestant.agent != "basic")
         if planned.contestant.arm:
             return TrialError(

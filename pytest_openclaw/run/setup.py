@@ -41,6 +41,8 @@ class PlannedTrial:
     is_judged: bool
     overridden: frozenset[str] = frozenset()
     """The fixtures that someone has redefined for it."""
+    trials: int = 1
+    """How many the run has of each case, whichever of them were selected."""
 
     @property
     def slot(self) -> Slot:
