@@ -63,9 +63,14 @@ if TYPE_CHECKING:
     from pytest_openclaw.run.session import Session as Session
     from pytest_openclaw.run.settings import Contestant as Contestant
     from pytest_openclaw.run.settings import Settings as Settings
+    from pytest_openclaw.sandbox.backend import Backend as Backend
+    from pytest_openclaw.sandbox.backend import SandboxRequest as SandboxRequest
+    from pytest_openclaw.sandbox.backend import SandboxUnavailable as SandboxUnavailable
+    from pytest_openclaw.sandbox.local import LocalBackend as LocalBackend
 
 _HOMES = {
     "Agent": "cases.agent",
+    "Backend": "sandbox.backend",
     "BadInput": "client.errors",
     "BinaryNotFound": "client.errors",
     "BudgetSpent": "client.errors",
@@ -82,6 +87,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Judge": "run.judging",
     "KeyRefused": "client.errors",
+    "LocalBackend": "sandbox.local",
     "Message": "cases.extension",
     "MessageResponse": "client.messages",
     "NoAnswer": "client.errors",
@@ -95,6 +101,8 @@ _HOMES = {
     "Reply": "run.session",
     "Rubric": "grading.judge_request",
     "ScoringRule": "grading.scoring",
+    "SandboxRequest": "sandbox.backend",
+    "SandboxUnavailable": "sandbox.backend",
     "Session": "run.session",
     "Settings": "run.settings",
     "Step": "cases.extension",

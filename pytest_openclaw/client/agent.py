@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from pytest_openclaw.client.errors import (
@@ -30,48 +30,29 @@ from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.local import LocalBackend, find_binary
 
-# Where a client's OpenClaw runs.
-
-
-@dataclass(frozen=True)
-class ClientSandbox:
-    backend: Backend
-    version: str
-
-    @classmethod
-    def find(cls, choices: ClientSettings) -> Self:
-        """It blocks, and may install OpenClaw or pull its image."""
-        settings, backends = choices.settings, Backends(lambda text: log.warning("%s", text))
-        if settings.image or not choices.network:
-            settings = settings.replace(sandbox="docker")
-        has_binary = choices.binary_path or os.environ.get("OPENCLAW_BIN")
-        if has_binary and settings.sandbox != "docker":
-            try:
-                find_binary(choices.binary_path)
-            except InputError as error:
-                raise BinaryNotFound(str(error)) from None
-        # Without OpenClaw's tools, a model has no way to run a command.
-        is_harmless = not choices.own_tools
-        backend: Backend
-        if choices.binary_path or (has_binary and is_harmless and not settings.sandbox):
-            backend = LocalBackend(settings.version, log.warning, choices.binary_path)
-        else:
-            backend = backends.choose(settings, may_fall_back=is_harmless, browser=False)
-        return cls(backend, backends.version(backend))
-
-    def check_support(self, driver: DriverKind, fragment: Mapping[str, Any]) -> None:
-        try:
-            warning = check_support(self.version, driver, fragment)
-        except InputError as error:
-            raise NotRun(str(error)) from None
-        if warning:
-            log.warning("%s", warning)
-
-
 AT_ONCE = 8
 """Messages that a gateway works on together. The others wait here, where no clock runs."""
 
 _STOP_SECONDS = 10
+_TICK_SECONDS = 0.1
+
+
+def find_backend(choices: ClientSettings) -> Backend:
+    """Where a client's OpenClaw runs. It blocks, and may install OpenClaw or pull its image."""
+    settings = choices.settings
+    may_be_local = choices.network and not settings.image and not choices.wants_confinement
+    has_binary = may_be_local and (choices.binary_path or os.environ.get("OPENCLAW_BIN"))
+    if has_binary:
+        try:
+            find_binary(choices.binary_path)
+        except InputError as error:
+            raise BinaryNotFound(str(error)) from None
+    # Without OpenClaw's tools, a model has no way to run a command.
+    is_harmless = not choices.own_tools
+    if choices.binary_path or (has_binary and is_harmless):
+        return LocalBackend(settings.version, log.warning, choices.binary_path)
+    backends = Backends(lambda text: log.warning("%s", text))
+    return backends.choose(settings, may_fall_back=may_be_local and is_harmless)
 
 
 def driver_of(choices: ClientSettings) -> DriverKind:
@@ -97,13 +78,17 @@ class RunningAgent:
 
     @classmethod
     async def start(
-        cls, place: ClientSandbox, copy: CopiedAgent, model: ClientModel, choices: ClientSettings
+        cls, backend: Backend, copy: CopiedAgent, model: ClientModel, choices: ClientSettings
     ) -> Self:
         lanes = {"agents": {"defaults": {"maxConcurrent": AT_ONCE}}}
         fragment = merged(copy.fragment, lanes, joins_lists=False)
-        place.check_support(driver_of(choices), fragment)
+        try:
+            if warning := check_support(backend.version, driver_of(choices), fragment):
+                log.warning("%s", warning)
+        except InputError as error:
+            raise NotRun(str(error)) from None
         blueprint = InstanceSpec(
-            backend=place.backend,
+            backend=backend,
             driver=driver_of(choices),
             model=model.traits,
             fragment=fragment if choices.own_tools else without_own_tools(fragment),
@@ -186,11 +171,6 @@ class RunningAgent:
                     await self._instance.driver.stop_all()
             except (TimeoutError, TransientError):
                 self._is_broken = True
-
-
-# One message's turn on each transport, and how it can end.
-
-_TICK_SECONDS = 0.1
 
 
 async def watch(

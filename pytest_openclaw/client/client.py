@@ -123,8 +123,8 @@ class OpenClawClient:
             wait_for(self._own_engine().get_ready(None))
         except ClientError as error:
             return {"status": "error", "error": str(error), **about}
-        if place := self._engine.place:
-            about |= {"version": place.version, "sandbox": place.backend.kind}
+        if backend := self._engine.backend:
+            about |= {"version": backend.version, "sandbox": backend.kind}
         return {"status": "ready", **about}
 
     def is_ready(self) -> bool:

@@ -10,10 +10,10 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from pytest_openclaw.client.agent import (
-    ClientSandbox,
     RunningAgent,
     ask_directly,
     check_able,
+    find_backend,
     watch,
 )
 from pytest_openclaw.client.errors import ClientError, TimedOut, typed_faults
@@ -23,6 +23,7 @@ from pytest_openclaw.client.settings import ClientSettings, InstallationCopy, Mo
 from pytest_openclaw.core.loop import submit, wait_for
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.openclaw.conversation import as_message, read_history
+from pytest_openclaw.sandbox.backend import Backend
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ class Engine:
     ) -> None:
         self.purse = ClientBudget(choices.budget, Usage())
         self.is_closed = False
-        self.place: ClientSandbox | None = None
+        self.backend: Backend | None = None
         self._address, self._choices, self._profile = address, choices, profile
         self._model: ClientModel | None = None
         self._sessions = SessionRegistry()
@@ -90,7 +91,7 @@ class Engine:
                 step = ask_directly(calls, message, history)
                 outcome = await watch(step, calls, choices.timeout_s)
             else:
-                check_able((await self._find_place()).version, choices, message, history)
+                check_able((await self._find_backend()).version, choices, message, history)
                 async with self._room_at(name) as agent:
                     outcome, calls = await agent.take_turn(session, message, history)
             session.history = [*history, as_message(outcome)]
@@ -109,12 +110,12 @@ class Engine:
 
         return self._model or await self._shared("model", find)
 
-    async def _find_place(self) -> ClientSandbox:
-        async def find() -> ClientSandbox:
-            self.place = await _in_thread(ClientSandbox.find, self._choices)
-            return self.place
+    async def _find_backend(self) -> Backend:
+        async def find() -> Backend:
+            self.backend = await _in_thread(find_backend, self._choices)
+            return self.backend
 
-        return self.place or await self._shared("place", find)
+        return self.backend or await self._shared("backend", find)
 
     @asynccontextmanager
     async def _room_at(self, name: str) -> AsyncIterator[RunningAgent]:
@@ -135,9 +136,9 @@ class Engine:
         if broken := self._agents.get(name):
             await broken.close()
             del self._agents[name]
-        model, place = await self._find_model(), await self._find_place()
-        copy = await _in_thread(self._profile.copy, name, place.version)
-        self._agents[name] = await RunningAgent.start(place, copy, model, self._choices)
+        model, backend = await self._find_model(), await self._find_backend()
+        copy = await _in_thread(self._profile.copy, name, backend.version)
+        self._agents[name] = await RunningAgent.start(backend, copy, model, self._choices)
         return self._agents[name]
 
     async def _shared(self, what: str, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -209,5 +210,5 @@ def _close_all() -> None:
         await asyncio.gather(*map(close, list(_open)))
 
     # Python 3.12 starts no thread at exit, and one that was never used has no loop yet.
-    if any(engine.place for engine in list(_open)):
+    if any(engine.backend for engine in list(_open)):
         wait_for(close_all())

@@ -29,6 +29,7 @@ from pytest_openclaw.extensions.importing.installation import (
 from pytest_openclaw.network.endpoint import OPENROUTER_URL, Endpoint
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
+from pytest_openclaw.sandbox.kinds import find_kind
 
 # A client's settings, other than the model's address.
 
@@ -62,13 +63,18 @@ class ClientSettings(Schema):
     sampling: Sampling
     settings: Settings
 
+    @property
+    def wants_confinement(self) -> bool:
+        """Whether a confined sandbox was asked for by name."""
+        return bool(self.settings.sandbox) and find_kind(self.settings.sandbox).is_confined
+
     @model_validator(mode="after")
     def _agree(self) -> Self:
         needs_docker = self.settings.image or not self.network
-        if self.binary_path and (needs_docker or self.settings.sandbox == "docker"):
+        if self.binary_path and (needs_docker or self.wants_confinement):
             raise ValueError("binary_path is a program on this machine, so Docker cannot run it.")
-        if self.settings.sandbox == "local" and needs_docker:
-            raise ValueError('image and network=False need Docker, and sandbox is "local".')
+        if not find_kind(name := self.settings.sandbox).is_confined and needs_docker:
+            raise ValueError(f'image and network=False need Docker, and sandbox is "{name}".')
         return self
 
 

@@ -16,7 +16,7 @@ from pytest_openclaw.openclaw.driver import (
     is_tool_warning,
     log_tail,
 )
-from pytest_openclaw.sandbox.backend import release_of
+from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import CommandResult, Sandbox
 
 _FOLDER = "turn"

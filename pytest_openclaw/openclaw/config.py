@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_openclaw.core.text import map_strings
-from pytest_openclaw.sandbox.backend import Release, release_of
+from pytest_openclaw.sandbox.install import Release, release_of
 from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
 
 PROVIDER = "relay"

@@ -21,7 +21,7 @@ from pytest_openclaw.network.completion import RawToolCall
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.driver import Driver, DriverKind, TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
-from pytest_openclaw.sandbox.backend import release_of
+from pytest_openclaw.sandbox.install import release_of
 
 _FIRST_ABLE = "2026.6.11"
 

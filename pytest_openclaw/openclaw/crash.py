@@ -39,8 +39,7 @@ async def caused_by_the_agent(
     with suppress(TransientError):  # The sandbox may be gone.
         if await sandbox.memory_kills():
             return "memory" if await sandbox.reached_memory_limit() else None
-    # A container's folders are in its own memory, which nothing else fills.
-    if sandbox.backend.kind == "docker" and _DISK_FULL.search(str(error)):
+    if sandbox.backend.has_own_disks and _DISK_FULL.search(str(error)):
         return "memory"
     if is_repeat and is_running_a_command(trajectory):
         return "crash"

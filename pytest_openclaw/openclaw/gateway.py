@@ -16,7 +16,7 @@ from pytest_openclaw.core.trajectory import text_of
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.openclaw.config import GatewayConfig
 from pytest_openclaw.openclaw.driver import TurnResult, check_config_was_taken, is_tool_warning
-from pytest_openclaw.sandbox.backend import release_of
+from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
 _POLL_SECONDS = 0.1

@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.openclaw.driver import DriverKind
-from pytest_openclaw.sandbox.backend import release_of
+from pytest_openclaw.sandbox.install import release_of
 
 TESTED = ("2026.3.13", "2026.4.15", "2026.6.11", "2026.9.6")
 """Oldest first."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_openclaw import Agent, Case, Check, SuiteOptions
+    from pytest_openclaw import Agent, Backend, Case, Check, SuiteOptions
 
 
 @pytest.hookspec
@@ -37,6 +37,11 @@ def pytest_openclaw_option_defaults(
     options: SuiteOptions, config: pytest.Config
 ) -> Mapping[str, str] | None:
     """Return text for options that the user did not set, by names such as `max_calls`."""
+
+
+@pytest.hookspec
+def pytest_openclaw_sandboxes() -> Sequence[type[Backend]] | None:
+    """Return kinds of sandbox. --openclaw-sandbox chooses one by its `kind`."""
 
 
 @pytest.hookspec

@@ -33,7 +33,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "judge-api-key-env": ("NAME", "Variable with the judge's key."),
     "judge-prices": ("IN,OUT", "The judge's dollars per million tokens."),
     "judge-repeats": ("N", "Judge N times and take the median (default 1)."),
-    "sandbox": ("KIND", "docker (default), or local, which runs the agent's commands unconfined."),
+    "sandbox": ("NAME", "docker (default), local, which runs the agent unconfined, or a plugin's."),
     "version": ("VERSION", "OpenClaw's version (default 2026.9.6)."),
     "driver": (
         "KIND",

@@ -7,12 +7,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Sequence
-from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import (
     DESELECTED,
@@ -23,8 +21,12 @@ from pytest_openclaw.plugin.state import (
     SPLIT,
     options_of,
     run_id,
+    sandbox_kinds,
     worker_input,
 )
+
+if TYPE_CHECKING:
+    from pytest_openclaw.sandbox.backend import Backend
 
 _CASE_FILES = ("case.y*ml", "*/case.y*ml", "*/*/case.y*ml")
 
@@ -131,8 +133,10 @@ def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int,
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ or not _may_run_trials(config):
         return workers
     from pytest_openclaw.sandbox.capacity import instances_in
+    from pytest_openclaw.sandbox.kinds import find_kind
 
-    return min(workers, instances_in(_memory(config)))
+    kind = find_kind(options_of(config).settings.sandbox, sandbox_kinds(config))
+    return min(workers, instances_in(kind.total_memory()))
 
 
 def _may_run_trials(config: pytest.Config) -> bool:
@@ -144,17 +148,11 @@ def _may_run_trials(config: pytest.Config) -> bool:
     return has_cases or bool(given_options(config))
 
 
-def _memory(config: pytest.Config) -> int:
-    """The memory that sandboxes can use. Docker Desktop has only a part of the machine's."""
-    from docker.errors import DockerException
+@pytest.hookimpl(trylast=True)
+def pytest_openclaw_sandboxes() -> Sequence[type[Backend]]:
+    from pytest_openclaw.sandbox.kinds import BUILT_IN
 
-    from pytest_openclaw.sandbox.capacity import local_memory
-    from pytest_openclaw.sandbox.docker import connect
-
-    if options_of(config).settings.sandbox != "local":
-        with suppress(InputError, DockerException, OSError, KeyError):
-            return int(connect().info()["MemTotal"])
-    return local_memory()
+    return BUILT_IN
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pytest_openclaw.run.run import Run
     from pytest_openclaw.run.setup import PlannedTrial
     from pytest_openclaw.run.trial import Trial
+    from pytest_openclaw.sandbox.backend import Backend
 
 REPORTER = "openclaw-reporter"
 LINK = "openclaw_link"
@@ -81,6 +82,7 @@ def suite_options(config: pytest.Config) -> SuiteOptions:
 
 def set_options(config: pytest.Config, given: Mapping[str, Any]) -> None:
     from pytest_openclaw.run.options import FormatHooks, parse_options
+    from pytest_openclaw.sandbox.kinds import find_kind
 
     hook = config.hook
     formats = FormatHooks(
@@ -90,9 +92,15 @@ def set_options(config: pytest.Config, given: Mapping[str, Any]) -> None:
     )
     default = {"out": config.invocation_params.dir / "openclaw-results"}
     try:
-        config.stash[OPTIONS] = parse_options({**default, **given}, config.rootpath, formats)
+        options = parse_options({**default, **given}, config.rootpath, formats)
+        find_kind(options.settings.sandbox, sandbox_kinds(config))
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
+    config.stash[OPTIONS] = options
+
+
+def sandbox_kinds(config: pytest.Config) -> list[type[Backend]]:
+    return [kind for offered in config.hook.pytest_openclaw_sandboxes() for kind in offered]
 
 
 def run_of(config: pytest.Config) -> Run:
@@ -119,6 +127,7 @@ def run_of(config: pytest.Config) -> Run:
 
         options = options_of(config)
         config.stash[RUN] = Run(run_id(config), options, notify, keeps_files=not options.run.dry)
+    config.stash[RUN].backends.kinds = sandbox_kinds(config)
     return config.stash[RUN]
 
 

@@ -263,9 +263,10 @@ class TrialRunner:
 
     def _notes(self, attempt: Attempt) -> Iterator[str]:
         spec = self.spec
-        if spec.backend.kind == "local" and spec.contestant.is_live:
-            network = "" if spec.case.network else " The network could not be turned off."
-            yield f"Unconfined: the agent could read this machine, checks and keys too.{network}"
+        if spec.contestant.is_live and not spec.backend.is_confined:
+            yield "Unconfined: the agent could read this machine, checks and keys too."
+        if spec.contestant.is_live and spec.has_network and not spec.case.network:
+            yield "The network could not be turned off."
         if attempt.lease.ran_beside_a_start and attempt.traffic.limit_reached == "time":
             yield (
                 "The next trial's OpenClaw was started while this one ran, which can slow the "

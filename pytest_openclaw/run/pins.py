@@ -21,6 +21,7 @@ from pytest_openclaw.run.identity import (
 from pytest_openclaw.run.options import PLAIN_SETTINGS
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import PlannedTrial, case_info
+from pytest_openclaw.sandbox.kinds import DEFAULT
 
 # What two machines must agree on for their trials to belong on one board.
 
@@ -120,7 +121,7 @@ def _own_pins(run: Run, plan: Sequence[PlannedTrial]) -> Pins:
     options, settings = run.options, run.options.settings
     chosen: dict[str, Any] = {
         **settings.model_dump(include=PLAIN_SETTINGS | {"isolation"}),
-        "sandbox": settings.sandbox or "docker",
+        "sandbox": settings.sandbox or DEFAULT.kind,
         "trials": max((options.trials_for(one.case.suite) for one in plan), default=1),
         **settings.model_dump(include={"judge_repeats"}, exclude_unset=True),
         **options.choices.model_dump(include={"profile", "pass_mark"}),

@@ -212,7 +212,7 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
     elif manifest.continues:
         spent = manifest.spent_before.cost_label
         lines.append(f"Of the budget of {dollars(manifest.budget)}, already spent: {spent}.")
-    if any(one.setup and one.setup.backend.kind == "local" for one in live):
+    if any(one.setup and not one.setup.backend.is_confined for one in live):
         lines.append("Warning: the agent's commands run on this machine, unconfined.")
     return lines
 

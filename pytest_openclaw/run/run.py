@@ -201,7 +201,7 @@ class Run:
         # A recording holds a model's commands, which nobody may want on this machine unasked.
         is_trusted = not (is_live or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
-        version = self.backends.version(backend)
+        version = backend.version
         if warning := check_support(version, settings.driver, fragment):
             self.warn_once(warning)
         refuse_mistaken_checks(case, agent, fragment, version, planned.overridden)

@@ -28,8 +28,8 @@ def _exact_version(version: str) -> str:
 
 
 class Settings(Schema):
-    sandbox: Literal["docker", "local"] | None = None
-    """None is Docker, and for scripts local when no engine answers."""
+    sandbox: Text | None = None
+    """A kind's name. None is Docker, and for scripts local when no engine answers."""
     version: Annotated[str, AfterValidator(_exact_version)] = PINNED_VERSION
     driver: Literal["gateway", "cli"] = "gateway"
     image: Text | None = None

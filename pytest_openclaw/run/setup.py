@@ -115,8 +115,8 @@ class TrialSpec:
 
     @property
     def has_network(self) -> bool:
-        """A local process cannot be kept off it."""
-        return self.case.network or self.backend.kind == "local"
+        """Not every sandbox can be kept off it."""
+        return self.case.network or not self.backend.can_cut_network
 
     @property
     def will_browse(self) -> bool:
@@ -135,14 +135,13 @@ class TrialSpec:
         return contestant_info(self.contestant).model_copy(update=resolved)
 
     def describe_environment(self, openclaw_version: str | None) -> Environment:
-        is_docker = self.backend.kind == "docker"
         built = self.backend.built
         base_digest = built.base_digest if built else self.backend.identity
         return Environment(
             sandbox=self.backend.kind,
-            confined=is_docker,
+            confined=self.backend.is_confined,
             image=self.backend.image,
-            image_digest=base_digest if is_docker else None,
+            image_digest=base_digest if self.backend.image else None,
             built_image=built.id if built else None,
             packages=list(built.packages) if built else [],
             openclaw_version=openclaw_version,

@@ -32,7 +32,7 @@ class Process(Protocol):
 
     def write(self, data: bytes) -> None: ...
 
-    def last_words(self) -> str:
+    def error_output(self) -> str:
         """What is known about why it ended."""
 
     def end(self) -> None:
@@ -94,7 +94,7 @@ class Channel:
                 while frame := _take_frame(buffer):
                     self._loop.call_soon_threadsafe(self._receive, *frame)
         self._outbox.put(None)
-        self._loop.call_soon_threadsafe(self._lose, self._process.last_words())
+        self._loop.call_soon_threadsafe(self._lose, self._process.error_output())
 
     def _receive(self, header: Header, body: bytes) -> None:
         if "event" in header:
@@ -102,8 +102,8 @@ class Channel:
         elif (reply := self._waiting.get(header.get("id", 0))) and not reply.done():
             reply.set_result((header, body))
 
-    def _lose(self, last_words: str) -> None:
-        self.lost = f"The sandbox ended unexpectedly. {one_line(last_words)}".strip()
+    def _lose(self, error_output: str) -> None:
+        self.lost = f"The sandbox ended unexpectedly. {one_line(error_output)}".strip()
         for reply in self._waiting.values():
             if not reply.done():
                 reply.set_result(({}, b""))

@@ -1,40 +1,22 @@
-"""The Docker sandbox: finding an engine, getting an image and running a container."""
+"""The Docker sandbox.
 
-import os
-import socket
-import time
-from collections.abc import Iterator
+The Docker SDK is slow to import and a local run has no use for it, so the modules that use it
+are imported where they are first needed.
+"""
+
 from contextlib import suppress
-from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
-import docker
-from docker.context.api import ContextAPI
-from docker.errors import DockerException, ImageNotFound
-from docker.types import LogConfig
-from docker.utils import parse_repository_tag
-from docker.utils.socket import STDOUT, SocketError, next_frame_header, read_exactly
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.sandbox.backend import Backend, BuiltImage, Diagnosis, SandboxRequest
+from pytest_openclaw.sandbox.channel import Process
+from pytest_openclaw.sandbox.install import Progress
 
-from pytest_openclaw.core.errors import InputError, TransientError
-from pytest_openclaw.core.text import one_line, printable
-from pytest_openclaw.sandbox.backend import (
-    SUPERVISOR,
-    BuiltImage,
-    Progress,
-    SandboxKind,
-    layout_variable,
-)
-
-# A sandbox that is a Docker container. Nothing of the host is mounted in it.
+if TYPE_CHECKING:
+    from docker import DockerClient
 
 OFFICIAL_IMAGE = "ghcr.io/openclaw/openclaw"
-LABEL = "pytest-openclaw"
-MAX_PROCESSES = 1024
-USER = "1000:1000"
-# Apart, so that an agent that fills its workspace does not take OpenClaw's state down with it.
-_DISKS = {"/sandbox": "1g", "/agent": "512m", "/tmp": "512m"}
-# Below the mount points, which belong to root: Podman has no way in common with Docker to say else.
-_LAYOUT = layout_variable("/sandbox", "/agent/workspace", is_container=True)
-
+_GATEWAY_GB = 1.5
 # Early official images have no `openclaw` on the path, and other images have no /app.
 _OPENCLAW = '[ -f /app/openclaw.mjs ] && exec node /app/openclaw.mjs "$@"; exec openclaw "$@"'
 
@@ -43,199 +25,101 @@ def official_image(version: str, *, browser: bool) -> str:
     return f"{OFFICIAL_IMAGE}:{version}{'-browser' if browser else ''}"
 
 
-class DockerBackend:
-    kind: SandboxKind = "docker"
-    python = "python3"
-    allows_browser_sandbox = False
+class DockerBackend(Backend):
+    """Runs each sandbox as a container of one image."""
+
+    kind = "docker"
+    is_confined = True
+    can_cut_network = True
+    installs_packages = True
+    counts_memory_kills = True
+    has_own_disks = True
+    openclaw = ("sh", "-c", _OPENCLAW, "openclaw")
+    image: str
 
     def __init__(
         self,
-        client: docker.DockerClient,
+        client: "DockerClient",
         image: str,
         memory_mb: int,
         progress: Progress,
         built: BuiltImage | None = None,
     ) -> None:
-        self.image = image
-        self.built = built
-        self.openclaw = ["sh", "-c", _OPENCLAW, "openclaw"]
-        self.environment: dict[str, str] = {}
-        self._client = client
-        self._memory = f"{memory_mb}m"
+        from pytest_openclaw.sandbox.engine import ensure_image
+
+        self.image, self.built = image, built
+        self._client, self._memory_mb = client, memory_mb
         self._image_id, self.identity = (
             (built.id, built.id) if built else ensure_image(client, image, progress)
         )
 
-    def launch(self, *, network: bool) -> "Container":
-        api = self._client.api
+    @classmethod
+    def prepare(cls, request: SandboxRequest) -> Self:
+        from pytest_openclaw.sandbox.images import ImageBuilder
+
+        image = ImageBuilder(_client(request), request).build()
+        backend = cls._for_image(request, image.base, image.built)
+        backend.version, backend.can_start = image.version, not image.unbuilt
+        if image.unbuilt:
+            request.progress(f"a real run would build on {image.base}: {'; '.join(image.unbuilt)}")
+        return backend
+
+    @classmethod
+    def restore(cls, request: SandboxRequest, built: BuiltImage) -> Self | None:
+        from pytest_openclaw.sandbox.images import image_id
+
+        is_there = image_id(_client(request), built.id)
+        return cls._for_image(request, request.image or built.id, built) if is_there else None
+
+    @classmethod
+    def _for_image(cls, request: SandboxRequest, image: str, built: BuiltImage | None) -> Self:
+        """One object for each image, since a gateway is kept only for the same backend."""
+        return request.cache.get(
+            (cls, image, request.memory, built),
+            lambda: cls(_client(request), image, request.memory, request.progress, built),
+        )
+
+    def launch(self, *, network: bool) -> Process:
+        from pytest_openclaw.sandbox.engine import start_container
+
+        return start_container(
+            self._client, self._image_id, self.image, self._memory_mb, network=network
+        )
+
+    @classmethod
+    def total_memory(cls) -> int:
+        """The engine's: Docker Desktop has only a part of the machine's."""
+        from docker.errors import DockerException
+
+        from pytest_openclaw.sandbox.engine import connect
+
+        with suppress(InputError, DockerException, OSError, KeyError):
+            return int(connect().info()["MemTotal"])
+        return super().total_memory()
+
+    @classmethod
+    def diagnose(cls, request: SandboxRequest) -> list[Diagnosis]:
+        from docker.errors import DockerException
+
+        from pytest_openclaw.sandbox.images import image_id
+
+        client = _client(request)
+        image = request.image or official_image(request.version, browser=False)
         try:
-            created = api.create_container(
-                self._image_id,
-                # From the environment, so that an agent's `pkill -f word` does not match its text.
-                entrypoint=["node", "-e", "eval(process.env.SANDBOX_SUPERVISOR)"],
-                environment={"SANDBOX_SUPERVISOR": SUPERVISOR.read_text(), **_LAYOUT},
-                user=USER,
-                hostname="sandbox",
-                labels={LABEL: printable(str(Path.cwd()))},
-                # Not detached, so the engine closes stdin when this process goes, however it goes.
-                stdin_open=True,
-                healthcheck={"test": ["NONE"]},
-                use_config_proxy=False,
-                host_config=api.create_host_config(
-                    auto_remove=True,
-                    init=True,
-                    cap_drop=["ALL"],
-                    security_opt=["no-new-privileges"],
-                    read_only=True,
-                    tmpfs={path: f"exec,size={size},mode=1777" for path, size in _DISKS.items()},
-                    mem_limit=self._memory,
-                    memswap_limit=self._memory,
-                    pids_limit=MAX_PROCESSES,
-                    shm_size="256m",
-                    network_mode="default" if network else "none",
-                    # Its output is the tunnel: logging it would copy all traffic to disk.
-                    log_config=LogConfig(type="none"),
-                ),
-            )
-            return Container(api, created["Id"])
-        except (DockerException, OSError) as error:
-            cause = one_line(str(getattr(error, "explanation", error)), 1000)
-            raise TransientError(f"Cannot start a container of {self.image}: {cause}") from None
+            memory, version = client.info()["MemTotal"] / 1e9, client.version()["Version"]
+            is_there = image_id(client, image)
+        except DockerException as error:
+            return [("FAIL", str(error))]
+        workers = int(memory // _GATEWAY_GB)
+        room = f"enough for -n {workers}" if workers else "too little: give it 2 GB or more"
+        engine = f"engine {version} with {memory:.0f} GB of memory, {room}"
+        found: list[Diagnosis] = [("ok" if workers else "FAIL", engine)]
+        if not is_there:
+            found.append(("note", f"{image} is not here yet; the first run pulls it"))
+        return found
 
 
-class Container:
-    def __init__(self, api: docker.APIClient, container_id: str) -> None:
-        self._api = api
-        self._id = container_id
-        self._errors = b""
-        self._stream = self._socket = None
-        try:
-            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-            self._stream = api.attach_socket(container_id, params=streams)
-            # The SDK hands back a file over the socket, except for TLS and ssh.
-            self._socket = getattr(self._stream, "_sock", self._stream)
-            with suppress(AttributeError):
-                self._socket.settimeout(None)
-            api.start(container_id)
-        except BaseException:
-            self.end()
-            raise
+def _client(request: SandboxRequest) -> "DockerClient":
+    from pytest_openclaw.sandbox.engine import connect
 
-    def read(self) -> bytes:
-        with suppress(SocketError):
-            while (frame := next_frame_header(self._socket))[1] >= 0:
-                data = bytes(read_exactly(self._socket, frame[1]))
-                if frame[0] != STDOUT:
-                    self._errors = (self._errors + data)[-2000:]
-                elif data:
-                    return data
-        return b""
-
-    def write(self, data: bytes) -> None:
-        assert self._socket
-        self._socket.sendall(data)
-
-    def last_words(self) -> str:
-        return self._errors.decode(errors="replace") or "Its container was stopped or killed."
-
-    def end(self) -> None:
-        # It may be gone already, or be on its way out by itself.
-        with suppress(DockerException, OSError):
-            self._api.remove_container(self._id, force=True, v=True)
-        with suppress(DockerException, OSError):
-            self._api.wait(self._id, timeout=30, condition="removed")
-        if self._stream and self._socket:
-            with suppress(OSError, AttributeError):
-                self._socket.shutdown(socket.SHUT_RDWR)
-            with suppress(OSError, AttributeError, ValueError):
-                self._stream._response.close()
-            self._socket.close()
-
-
-# Finding a Docker engine and getting an image onto it.
-
-_SYSTEM_PODMAN = Path("/run/podman/podman.sock")
-_PING_SECONDS = 20
-_CALL_SECONDS = 120
-_PROGRESS_SECONDS = 10
-
-
-def connect() -> docker.DockerClient:
-    """The engine that the docker command would use, or else Podman's."""
-    problems = []
-    for address in engine_addresses():
-        try:
-            if address:
-                client = docker.DockerClient(address, timeout=_PING_SECONDS)
-            else:
-                client = docker.from_env(timeout=_PING_SECONDS, use_ssh_client=True)
-            client.api.ping()
-        except (DockerException, OSError, ValueError) as error:
-            problems.append(_first_cause(error))
-        else:
-            client.api.timeout = _CALL_SECONDS
-            return client
-    where = os.environ.get("DOCKER_HOST") or f"context {_context_name()}"
-    raise InputError(f"No Docker engine answers ({where}: {problems[0]}).")
-
-
-def engine_addresses() -> Iterator[str | None]:
-    """None stands for the active one. An engine that the user chose is never passed over."""
-    yield None
-    if os.environ.get("DOCKER_HOST") or _context_name() != "default":
-        return
-    sockets = [_SYSTEM_PODMAN]
-    if runtime := os.environ.get("XDG_RUNTIME_DIR"):
-        sockets[:0] = [Path(runtime, "docker.sock"), Path(runtime, "podman", "podman.sock")]
-    if temporary := os.environ.get("TMPDIR"):  # Where a Podman machine listens on macOS.
-        sockets += sorted(Path(temporary, "podman").glob("*-api.sock"))
-    yield from (f"unix://{path}" for path in sockets if os.access(path, os.F_OK))
-
-
-def _context_name() -> str:
-    if name := os.environ.get("DOCKER_CONTEXT"):
-        return name
-    try:
-        context = ContextAPI.get_current_context()
-    except (DockerException, OSError, ValueError):
-        return "unreadable"
-    return str(context.name) if context else "missing"
-
-
-def _first_cause(error: BaseException) -> str:
-    while error.__context__:
-        error = error.__context__
-    return one_line(getattr(error, "strerror", None) or str(error), 150)
-
-
-def ensure_image(client: docker.DockerClient, name: str, progress: Progress) -> tuple[str, str]:
-    """The image's id here, and the digest that names it everywhere when it has one."""
-    try:
-        try:
-            details = client.images.get(name).attrs
-        except ImageNotFound:
-            _pull(client, name, progress)
-            details = client.images.get(name).attrs
-    except (DockerException, OSError) as error:
-        raise InputError(
-            f"Cannot get the image {name}: {one_line(str(getattr(error, 'explanation', error)))}\n"
-            "Name another with --openclaw-image, or pass --openclaw-sandbox=local, "
-            "which runs the agent's commands unconfined."
-        ) from None
-    digests = details.get("RepoDigests") or [details["Id"]]
-    return details["Id"], digests[0].rpartition("@")[2]
-
-
-def _pull(client: docker.DockerClient, name: str, progress: Progress) -> None:
-    progress(f"pulling {name} (once)")
-    repository, tag = parse_repository_tag(name)
-    received: dict[str, int] = {}
-    told = time.monotonic()
-    for event in client.api.pull(repository, tag or "latest", stream=True, decode=True):
-        if "error" in event:
-            raise DockerException(event["error"])
-        if event.get("status") == "Downloading":
-            received[event["id"]] = event["progressDetail"].get("current", 0)
-        if time.monotonic() - told > _PROGRESS_SECONDS:
-            told = time.monotonic()
-            progress(f"still pulling {name} ({sum(received.values()) // 10**6:,} MB so far)")
+    return request.cache.get(connect, connect)

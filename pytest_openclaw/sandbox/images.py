@@ -25,16 +25,37 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import decode, digest, one_line
 from pytest_openclaw.core.workspace import Entry, Tree, pack, read_folder
-from pytest_openclaw.sandbox.backend import BuiltImage, Progress
-from pytest_openclaw.sandbox.docker import LABEL, USER, ensure_image, official_image
+from pytest_openclaw.sandbox.backend import BuiltImage, SandboxRequest
+from pytest_openclaw.sandbox.docker import official_image
 from pytest_openclaw.sandbox.dockerfile import Dockerfile
-from pytest_openclaw.sandbox.install import ENTRY, cache_folder, npm_recipe
-from pytest_openclaw.sandbox.packages import ImageAdditions
+from pytest_openclaw.sandbox.engine import LABEL, USER, ensure_image
+from pytest_openclaw.sandbox.install import ENTRY, Progress, cache_folder, npm_recipe
 
-# The Dockerfile lines that add each kind of thing to an image.
-#
-# Names reach a command only as its arguments, in the JSON form of RUN, which no shell reads.
+REPOSITORY = "pytest-openclaw-cache"
+TRIES = 3
+FIRST_PAUSE_SECONDS = 3
+_SILENT_SECONDS = 1800
+_PROGRESS_SECONDS = 20
+_DOCKERFILE = ".pytest-openclaw.Dockerfile"
+# The builder's own remarks, which would repeat our scripts in full.
+_CHATTER = re.compile(r"Step \d+/\d+ :| ---> |Removing intermediate container")
+_OLDEST_NODE = 22
+_ADVICE = "Use an image with Node 24, such as node:24-bookworm."
 
+_LOOK = """
+echo "node=$(node --version)"
+echo "npm=$(command -v npm)"
+entry=/app/openclaw.mjs
+[ -f "$entry" ] || entry=$(command -v openclaw)
+echo "openclaw=$entry"
+[ -z "$entry" ] || node -e '
+  const folder = path.dirname(fs.realpathSync(process.argv[1]));
+  const { name, version, engines } = require(path.join(folder, "package.json"));
+  if (name === "openclaw") console.log(`version=${version}\\nengines=${engines?.node ?? ""}`);
+' "$entry"
+"""
+
+# Names reach these scripts only as arguments, in the JSON form of RUN, which no shell reads.
 _APT = """
 apt_install() {
   command -v apt-get >/dev/null || { echo "This image has no apt-get." >&2; exit 1; }
@@ -72,6 +93,8 @@ rm -rf /tmp/npm-cache /tmp/first-run
 
 @dataclass(frozen=True)
 class BuildStep:
+    """Dockerfile lines that add one thing to an image, and are cached as one."""
+
     what: str
     text: str
     files: Callable[[], Tree] = dict
@@ -120,28 +143,9 @@ def _our_pip() -> Tree:
     return {f"pip/{name}": entry for name, entry in read_folder(Path(spec.origin).parent).items()}
 
 
-# Looking into an image that is not the official one, for Node and OpenClaw.
-
-_OLDEST_NODE = 22
-_ADVICE = "Use an image with Node 24, such as node:24-bookworm."
-
-_LOOK = """
-echo "node=$(node --version)"
-echo "npm=$(command -v npm)"
-entry=/app/openclaw.mjs
-[ -f "$entry" ] || entry=$(command -v openclaw)
-echo "openclaw=$entry"
-[ -z "$entry" ] || node -e '
-  const folder = path.dirname(fs.realpathSync(process.argv[1]));
-  const { name, version, engines } = require(path.join(folder, "package.json"));
-  if (name === "openclaw") console.log(`version=${version}\\nengines=${engines?.node ?? ""}`);
-' "$entry"
-"""
-
-
 @dataclass(frozen=True)
 class ImageContents:
-    """Each is empty when the image lacks it, or when it cannot be told."""
+    """The Node and OpenClaw in an image. A field is empty when it is absent or cannot be told."""
 
     node: str = ""
     npm: str = ""
@@ -203,67 +207,61 @@ def look_into(client: docker.DockerClient, image_id: str, name: str) -> ImageCon
 
 
 @dataclass(frozen=True)
-class ImageSpec:
-    base: str
-    is_official: bool
-    """Then its tag says what is in it."""
-    version: str
-    insists_on_version: bool
-    additions: ImageAdditions
-
-
-def order_for(
-    chosen: str | None, version: str, additions: ImageAdditions, *, browser: bool, insists: bool
-) -> ImageSpec:
-    if starter := additions.starter:
-        if chosen not in (None, starter.base):
-            raise InputError(
-                f"{shown(starter.path)} starts from {starter.base}, but --openclaw-image is "
-                f"{chosen}. Drop that option, or leave FROM out to add to its image."
-            )
-        chosen = starter.base
-    base = chosen or official_image(version, browser=browser)
-    return ImageSpec(base, not chosen, version, insists, additions)
-
-
-@dataclass(frozen=True)
 class ImageInfo:
+    """An image, as far as it has been built."""
+
     id: str
+    base: str
+    """The name of the image that it was built on."""
     version: str
     """Of its OpenClaw. Empty when that cannot be told."""
     unbuilt: tuple[str, ...] = ()
     """The steps that were not taken, because nothing may be built."""
+    built: BuiltImage | None = None
+    """None when it is the base itself."""
 
 
 class ImageBuilder:
-    def __init__(self, client: docker.DockerClient, progress: Progress, *, may_build: bool) -> None:
-        self._client, self._progress, self._may_build = client, progress, may_build
-        self._contents: dict[str, ImageContents] = {}
-        self._failures: dict[str, str] = {}
+    """Gets the image for one request. Steps that an earlier one built or failed are not redone."""
 
-    def assemble(self, order: ImageSpec) -> tuple[ImageInfo, BuiltImage | None]:
-        base_id, base_digest = ensure_image(self._client, order.base, self._progress)
+    def __init__(self, client: docker.DockerClient, request: SandboxRequest) -> None:
+        self._client, self._request = client, request
+
+    def build(self) -> ImageInfo:
+        request, chosen = self._request, self._chosen_base()
+        base = chosen or official_image(request.version, browser=request.browser)
+        base_id, base_digest = ensure_image(self._client, base, request.progress)
         try:
-            image = self._on(ImageInfo(base_id, order.version), order)
+            image = self._add_all(ImageInfo(base_id, base, request.version), is_official=not chosen)
         except (DockerException, OSError) as error:
             cause = one_line(str(getattr(error, "explanation", error)))
-            raise InputError(f"Cannot prepare the image {order.base}: {cause}") from None
+            raise InputError(f"Cannot prepare the image {base}: {cause}") from None
         if image.id == base_id and not image.unbuilt:
-            return image, None
+            return image
         # What is not built yet must not pass for an image that some stored trial ran in.
         identity = "not built" if image.unbuilt else image.id
-        return image, BuiltImage(identity, base_digest, tuple(order.additions.names))
+        built = BuiltImage(identity, base_digest, tuple(request.additions.names))
+        return replace(image, built=built)
 
-    def _on(self, image: ImageInfo, order: ImageSpec) -> ImageInfo:
-        additions = order.additions
+    def _chosen_base(self) -> str | None:
+        chosen, starter = self._request.image, self._request.additions.starter
+        if starter and chosen not in (None, starter.base):
+            raise InputError(
+                f"{shown(starter.path)} starts from {starter.base}, but --openclaw-image is "
+                f"{chosen}. Drop that option, or leave FROM out to add to its image."
+            )
+        return starter.base if starter else chosen
+
+    def _add_all(self, image: ImageInfo, *, is_official: bool) -> ImageInfo:
+        additions = self._request.additions
         if starter := additions.starter:
             image = self._add(image, self._step_for(starter))
-        if not order.is_official:
-            image = self._with_openclaw(image, order)
+        if not is_official:  # An official image's tag says what is in it.
+            image = self._with_openclaw(image)
         if others := [file for file in additions.dockerfiles if not file.base]:
             for file in others:
                 image = self._add(image, self._step_for(file))
-            image = self._with_openclaw(image, order)  # They may have changed it.
+            image = self._with_openclaw(image)  # They may have changed it.
         try:
             image = self._add(image, apt_step(additions.apt)) if additions.apt else image
             return self._add(image, pip_step(additions.pip)) if additions.pip else image
@@ -272,59 +270,49 @@ class ImageBuilder:
             raise InputError(f"{error}\nThe packages are declared in {places}.") from None
 
     def _step_for(self, file: Dockerfile) -> BuildStep:
-        ids = [ensure_image(self._client, name, self._progress)[0] for name in file.other_images]
+        progress = self._request.progress
+        ids = [ensure_image(self._client, name, progress)[0] for name in file.other_images]
         return dockerfile_step(file, ids)
 
-    def _with_openclaw(self, image: ImageInfo, order: ImageSpec) -> ImageInfo:
-        if not image.unbuilt and not self._checked(image, order).openclaw:
-            image = self._add(image, openclaw_step(order.version))
+    def _with_openclaw(self, image: ImageInfo) -> ImageInfo:
+        wanted = self._request.version
+        if not image.unbuilt and not self._checked(image).openclaw:
+            image = self._add(image, openclaw_step(wanted))
         if image.unbuilt:
             return image
-        found = self._checked(image, order).version
+        found = self._checked(image).version
         # A dated rebuild of the official image holds the plain version.
-        if order.insists_on_version and found != re.sub(r"-r\d+$", "", order.version):
+        if self._request.requires_version and found != re.sub(r"-r\d+$", "", wanted):
             has = f"OpenClaw {one_line(found)}" if found else "an OpenClaw of unknown version"
             raise InputError(
-                f"The image {order.base} has {has}, but --openclaw-version is {order.version}. "
+                f"The image {image.base} has {has}, but --openclaw-version is {wanted}. "
                 "Drop that option, or use an image without OpenClaw, such as node:24-bookworm, "
                 "to have it installed."
             )
         return replace(image, version=found)
 
-    def _checked(self, image: ImageInfo, order: ImageSpec) -> ImageContents:
-        if image.id not in self._contents:
-            self._contents[image.id] = look_into(self._client, image.id, order.base)
-        self._contents[image.id].check(order.base)
-        return self._contents[image.id]
+    def _checked(self, image: ImageInfo) -> ImageContents:
+        contents = self._request.cache.get(
+            (look_into, image.id), lambda: look_into(self._client, image.id, image.base)
+        )
+        contents.check(image.base)
+        return contents
 
     def _add(self, image: ImageInfo, step: BuildStep) -> ImageInfo:
+        request = self._request
         if not image.unbuilt and (found := cached(self._client, image.id, step)):
             return replace(image, id=found)
-        if not self._may_build:
+        if not request.may_build:
             return replace(image, unbuilt=(*image.unbuilt, step.what))
-        # Kept, since the images of many cases may start with this step.
-        if (key := step.key(image.id)) not in self._failures:
-            try:
-                return replace(image, id=build(self._client, image.id, step, self._progress))
-            except InputError as error:
-                self._failures[key] = str(error)
-        raise InputError(self._failures[key])
-
-
-# Building one step on an image, once, however many processes want it.
-
-REPOSITORY = "pytest-openclaw-cache"
-TRIES = 3
-FIRST_PAUSE_SECONDS = 3
-_SILENT_SECONDS = 1800
-_PROGRESS_SECONDS = 20
-_DOCKERFILE = ".pytest-openclaw.Dockerfile"
-# The builder's own remarks, which would repeat our scripts in full.
-_CHATTER = re.compile(r"Step \d+/\d+ :| ---> |Removing intermediate container")
+        built = request.cache.get(
+            (build, step.key(image.id)),
+            lambda: build(self._client, image.id, step, request.progress),
+        )
+        return replace(image, id=built)
 
 
 class _BuildFailed(Exception):
-    """One try, with the end of its output."""
+    """One try at a build failed. The message is the end of its output."""
 
 
 def image_id(client: docker.DockerClient, name: str) -> str | None:

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -17,11 +18,19 @@ from platformdirs import user_cache_path
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.text import printable
-from pytest_openclaw.sandbox.backend import Progress, release_of
 
 NODE_VERSION = "24.19.0"
 ENTRY = "node_modules/openclaw/openclaw.mjs"
 _PROGRESS_SECONDS = 10
+
+Progress = Callable[[str], None]
+Release = tuple[int, ...]
+
+
+def release_of(version: str) -> Release:
+    """An OpenClaw version in a form that sorts by age. One that cannot be read counts as new."""
+    found = re.match(r"(\d{4})\.(\d+)\.(\d+)", version)
+    return tuple(map(int, found.groups())) if found else (9999,)
 
 
 class NpmRecipe(NamedTuple):

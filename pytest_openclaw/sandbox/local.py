@@ -8,24 +8,27 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.sandbox.backend import (
     SUPERVISOR,
-    Progress,
-    SandboxKind,
+    Backend,
+    ChildProcess,
+    Diagnosis,
+    SandboxRequest,
     layout_variable,
-    release_of,
 )
 from pytest_openclaw.sandbox.install import (
+    Progress,
     cache_folder,
     install_node,
     install_openclaw,
+    is_installed,
+    release_of,
     with_on_path,
 )
-
-_END_SECONDS = 30
 
 
 def find_binary(binary: str | None) -> str | None:
@@ -33,18 +36,18 @@ def find_binary(binary: str | None) -> str | None:
     if not (chosen := binary or os.environ.get("OPENCLAW_BIN")):
         return None
     if not (program := shutil.which(os.path.expanduser(chosen))):  # noqa: PTH111 - Path drops ./
-        raise InputError(f"{_chooser(binary)} is {chosen!r}, which is not a program.")
+        raise InputError(f"{_setting_name(binary)} is {chosen!r}, which is not a program.")
     return str(Path(program).absolute())
 
 
-def _chooser(binary: str | None) -> str:
+def _setting_name(binary: str | None) -> str:
     return "binary_path" if binary else "OPENCLAW_BIN"
 
 
-class LocalBackend:
-    kind: SandboxKind = "local"
-    image = None
-    built = None
+class LocalBackend(Backend):
+    """Runs OpenClaw as a process of this machine. A subclass can wrap `command` to confine it."""
+
+    kind = "local"
     python = sys.executable
     allows_browser_sandbox = os.geteuid() != 0
 
@@ -56,22 +59,48 @@ class LocalBackend:
         self._path = with_on_path(programs)
         if program := find_binary(binary):
             self.openclaw = [program]
-            version = self._ask_version(_chooser(binary))
+            version = self._ask_version(_setting_name(binary))
         else:
             self.openclaw = [self._node, str(install_openclaw(version, progress))]
-        self.identity = f"openclaw@{version}"
+        self.version, self.identity = version, f"openclaw@{version}"
         # These compile their plugins into TMPDIR, which would take each sandbox most of a minute.
         is_old = release_of(version) < (2026, 6)
         self._plugin_cache = cache_folder() / "compiled" / f"jiti-{version}" if is_old else None
 
-    def launch(self, *, network: bool) -> "LocalProcess":
+    @classmethod
+    def prepare(cls, request: SandboxRequest) -> Self:
+        version = request.version
+        return request.cache.get((cls, version), lambda: cls(version, request.progress))
+
+    @classmethod
+    def diagnose(cls, request: SandboxRequest) -> list[Diagnosis]:
+        if is_installed(request.version) or os.environ.get("OPENCLAW_BIN"):
+            return []
+        absent = f"OpenClaw {request.version} is not in {cache_folder()}"
+        return [("note", f"{absent}; a local run installs it")]
+
+    def command(self, *, network: bool) -> list[str]:
+        return [self._node]
+
+    def launch(self, *, network: bool) -> ChildProcess:
+        folder = Path(tempfile.mkdtemp(prefix="openclaw-")).resolve()
+        if self._plugin_cache:
+            with suppress(OSError):
+                self._plugin_cache.mkdir(parents=True, exist_ok=True)
+                (folder / "tmp").mkdir()
+                (folder / "tmp/jiti").symlink_to(self._plugin_cache)
         env = self._bare_environment(tempfile.gettempdir())
-        return LocalProcess(self._node, env, self._plugin_cache)
+        env |= layout_variable(str(folder), str(folder / "workspace"), is_container=False)
+        try:
+            return ChildProcess([*self.command(network=network), str(SUPERVISOR)], env)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
 
     def _bare_environment(self, folder: str) -> dict[str, str]:
         return {"PATH": self._path, "HOME": folder, "TMPDIR": folder}
 
-    def _ask_version(self, chooser: str) -> str:
+    def _ask_version(self, setting: str) -> str:
         with tempfile.TemporaryDirectory() as home:
             try:
                 answer = subprocess.run(
@@ -88,64 +117,5 @@ class LocalBackend:
         if found := re.search(r"\b20\d\d\.\d+\.\d+\S*", said):
             return found[0]
         raise InputError(
-            f"{chooser} ({self.openclaw[0]}) gave no OpenClaw version: {one_line(said)}"
+            f"{setting} ({self.openclaw[0]}) gave no OpenClaw version: {one_line(said)}"
         )
-
-
-class LocalProcess:
-    def __init__(self, node: str, env: dict[str, str], plugin_cache: Path | None = None) -> None:
-        folder = Path(tempfile.mkdtemp(prefix="openclaw-")).resolve()
-        if plugin_cache:
-            with suppress(OSError):
-                plugin_cache.mkdir(parents=True, exist_ok=True)
-                (folder / "tmp").mkdir()
-                (folder / "tmp/jiti").symlink_to(plugin_cache)
-        layout = layout_variable(str(folder), str(folder / "workspace"), is_container=False)
-        self._node, self._env = node, env | layout
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed in end()
-        self._process = self._start(subprocess.PIPE)
-        assert self._process.stdin
-        assert self._process.stdout
-        self._stdin, self._stdout = self._process.stdin, self._process.stdout
-
-    def _start(self, streams: int) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            [self._node, str(SUPERVISOR)],
-            env=self._env,
-            cwd="/",
-            bufsize=0,
-            stdin=streams,
-            stdout=streams,
-            stderr=self._errors,
-            # Signals meant for pytest's process group must leave it alive to clean up.
-            start_new_session=True,
-        )
-
-    def read(self) -> bytes:
-        chunk = self._stdout.read(2**20)
-        if not chunk:
-            self._stdout.close()
-        return chunk
-
-    def write(self, data: bytes) -> None:
-        unsent = memoryview(data)
-        while unsent:
-            unsent = unsent[self._stdin.write(unsent) :]
-
-    def last_words(self) -> str:
-        with suppress(OSError, ValueError):
-            return os.pread(self._errors.fileno(), 2000, 0).decode(errors="replace")
-        return ""
-
-    def end(self) -> None:
-        self._process.terminate()
-        try:
-            self._process.wait(_END_SECONDS)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        if self._process.returncode:
-            # It was killed. Another, with nobody to listen to, cleans up in its place.
-            self._start(subprocess.DEVNULL).wait()
-        self._stdin.close()
-        self._errors.close()

@@ -208,8 +208,8 @@ class Sandbox:
         return (await self.run(["sh", "-c", script, "sh", *names])).stdout.splitlines()
 
     async def memory_kills(self) -> int:
-        """How many processes the kernel has killed for memory. Only a container counts them."""
-        if self.backend.kind != "docker":
+        """How many processes the kernel has killed for memory. 0 if it cannot be told."""
+        if not self.backend.counts_memory_kills:
             return 0
         counters = (await self.run(["sh", "-c", f"cat {_OOM_COUNTERS}"])).stdout
         return sum(map(int, re.findall(r"^oom_kill (\d+)", counters, re.MULTILINE)))

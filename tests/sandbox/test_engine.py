@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.sandbox import docker as finder
+from pytest_openclaw.sandbox import engine as finder
 
 
 @pytest.fixture
