@@ -22,6 +22,7 @@ from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_co
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.project import Project
+from support.documents import excel, pdf, word
 from support.secret_samples import HARMLESS, SECRETS
 
 # Every secret here holds PLANTED, so that one search finds any that got through.
@@ -351,6 +352,16 @@ def test_a_binary_file_or_an_archive_with_a_secret_is_left_out(home):
             archive.writestr("notes.txt", f"{text}\n" * 9)
     assert listed(home.run(), "secrets") == {"workspace/cache.db", "workspace/backup.zip"}
     assert sorted(home.texts()) == ["AGENTS.md", "damaged.zip", "list.zip"]
+
+
+def test_a_document_with_a_secret_is_left_out(home):
+    password = "Blue" + "Tiger!Rain"
+    home.write("workspace/router.pdf", pdf(f"Password: {password}"))
+    home.write("workspace/router.docx", word("Pass", "word: ", password))
+    home.write("workspace/router.xlsx", excel(A1="Site", B1="Password", A2="Bank", B2="OldOakTree"))
+    home.write("workspace/menu.pdf", pdf("Soup of the day"))
+    expected = {f"workspace/router.{kind}" for kind in ("pdf", "docx", "xlsx")}
+    assert listed(home.run(), "secrets") == expected
 
 
 def test_git_takes_the_persona_and_skills_but_no_memory_or_notes(home):

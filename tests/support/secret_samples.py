@@ -162,6 +162,18 @@ SECRETS = {
     "weak-label": ("a.md", "Brave key: {}", f"BS4a{made_up(27)}"),
     "zapier": ("a.md", "https://hooks.zapier.test/hooks/catch/12/{}/", f"b7Q{made_up(24)}"),
     "netrc": ("a.md", "machine nas.lan login me password {}", "Deep" + "Well!"),
+    "hue": ("a.md", "http://10.0.0.9/api/{}/lights", f"0B3r{made_up(36)}"),
+    "door-code": ("a.md", "The garage door code is {}.", "77" + "412"),
+    "ping": ("a.sh", "curl https://hc-ping" + ".com/{}", _UUID),
+    "key-after-a-space": ("a.md", "Pushover user key {} (for alerts)", f"u7{_hex(28)}"),
+    "cited": ("a.md", 'When sudo asks, use the password "{}".', "olive horse " + "staple"),
+    "spanish": ("a.md", "Contraseña del banco: {}", "Gato" + "AzulVerde"),
+    "notion-older": ("a.py", 'Client(auth="{}")', "sec" + f"ret_{made_up(43)}"),
+    "python-login": ("a.py", 'server.login(address, "{}")', "Winter" + "Plum!Sky"),
+    "zapier-short": ("a.sh", "curl https://hooks.zapier" + ".com/hooks/catch/12/{}/", "qfoeqh3"),
+    "yaml-word": ("a.yaml", "imap:\n  pass: {}", "moonlit" + "harbour"),
+    "backup-codes": ("a.md", "Backup codes: {}. Use each once.", f"4f9a1-{_hex(5)}, 9c{_hex(8)}"),
+    "heading": ("a.md", "## Backup passphrase\n\n{}\n\nDo not share it.", "granite-willow" + "-nine"),
 }  # fmt: skip
 
 # By the file's name. An import must copy each byte for byte.
@@ -204,6 +216,11 @@ HARMLESS = {
         "password = args.password\n```\n"
     ),
     "schema.json": '{"password": {"type": "string"}, "maxTokens": 4096, "sessionKey": "main"}',
+    "checks.yaml": "pass: true\nsecond:\n  pass: required\n",
+    "usage.md": (
+        "## Reset a password\n\nOpen the settings.\n\nBackup codes: ten of them, on paper.\n"
+        "The exit code is 1001. GET /api/v2/lights lists them. The user key identifies you.\n"
+    ),
     "results.csv": "test,pass,tokens\nsum,true,1200\n",
     "references/tokens.md": "Design tokens: `color-primary-500`, `spacing-2xl`.\n",
 }

@@ -11,19 +11,23 @@ from functools import cache
 
 from kingfisher_sdk import Finding, ScanInput, Scanner, expand_archives
 
+from pytest_openclaw.grading.documents import read_documents
+
 Span = tuple[int, int]
 
 CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rb", ".rs", ".java", ".php")
 _PROSE = (".md", ".mdx", ".txt")
+_CONFIG = (".yaml", ".yml", ".json", ".toml", ".ini", ".conf", ".cfg")
 
 # Kingfisher 1.5 misses these, or finds them only beside a second clue.
 _UNKNOWN_TO_KINGFISHER = re.compile(
     r"(?<![\w-])((?:sk|tvly|fc|tskey|GOCSPX)-(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{20,}"
-    r"|AKIA[A-Z2-7]{16}\b|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})"
+    r"|secret_[A-Za-z0-9]{43}\b|AKIA[A-Z2-7]{16}\b|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})"
     r"|(?<!\d)(\d{8,12}:AA[\w-]{30,})"
     r"|/api/webhooks/(\d{15,}/[\w-]{40,})|/private-([0-9a-f]{32})/"
+    r"|hooks\.zapier\.com/hooks/catch/\d+/(\w{6,})|hc-ping\.com/([\w-]{22,})"
     # Whatever is long and random in a webhook's address, or after a word that is a weak label.
-    r"|(?i:hooks?[./](?:\S{0,150}?/)?|/key/|\b(?:key|auth|sig|credential)\W{1,4}|token )"
+    r"|(?i:hooks?[./](?:\S{0,150}?/)?|/key/|/api/|\b(?:key|auth|sig|credential)\W{1,4}|token )"
     r"(?=[A-Za-z]{0,40}\d)(?=\w{0,40}[a-z])(?=\w{0,40}[A-Z])([A-Za-z0-9]{20}[\w%+=-]*)",
     re.ASCII,
 )
@@ -40,7 +44,7 @@ _IN_COMMAND = re.compile(
     rf"""\bcurl\b{_REST_OF_COMMAND}(?:-[a-zA-Z]*u ?|--user[= ])["']?[^\s:]+:{_ARGUMENT}"""
     rf"|\b(?:mysql|mariadb)\w*\b{_REST_OF_COMMAND}-p{_ARGUMENT}|\bsshpass +-p ?{_ARGUMENT}"
     rf"|\bredis-cli\b{_REST_OF_COMMAND}-a +{_ARGUMENT}"
-    r"""|\bauth=\w*\(["'][^"']+["'], *["']([^"']{4,})"""
+    r"""|(?:\bauth ?= ?\w*|\.login|\bHTTP\w+Auth)\([^,()\n]+, *["']([^"']{4,})"""
 )
 _IN_ANY_COMMAND = re.compile(
     r"(?:^|\s)(?:-p(?=\S*[A-Za-z])(?![a-z-]+(?:\s|$))(\S{4,})"
@@ -51,6 +55,18 @@ _SEED_PHRASE = re.compile(
     r"(?i:(?:seed|recovery) (?:phrase|words)|mnemonic|seed)\W{1,8}"
     r"((?:(?!the |and )[a-z]{3,8} ){11,23}[a-z]{3,8})\b"
 )
+_BACKUP_CODES = re.compile(
+    r"(?i:(?:backup|recovery) (?:codes?|key))\W{1,12}"
+    r"((?:(?=[A-Za-z-]{0,12}\d)[A-Za-z\d][A-Za-z\d-]{3,60}\b[ ,]{0,3}(?:\r?\n[-* ]{0,4})?)+)(?<=\w)"
+)
+_UNDER_A_HEADING = re.compile(
+    r"(?im)^#{1,6} .{0,40}\bpass(?:word|phrase|code):?[ \r]*\n\s{0,9}`?([^\s`#]{6,})`?[ \r]*$"
+)
+_SHAPES = (
+    *(_UNKNOWN_TO_KINGFISHER, _IN_PROTOCOL, _IN_COMMAND),
+    *(_SEED_PHRASE, _BACKUP_CODES, _UNDER_A_HEADING),
+)
+"""In each, the group that matched is the secret."""
 _CARD = re.compile(r"(?<![\w.-])[3-6]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5})(?![\w-])")
 
 _PASSWORD = (
@@ -60,10 +76,13 @@ _PASSWORD = (
 _KEY = (
     r"token|secret|(?-i:_KEY)|(?<=[?&])(?:key|appid)|(?-i:sessionid)"
     r"|(?:api|secret|private|access|signing|encryption|license|master|preshared)[_ -]?key"
+    r"|\b(?:user|app|client|consumer) key"
 )
+_PIN = r"(?<![a-z])(?:pin(?: code)?|(?:door|gate|garage|alarm|safe|lock|lockbox|entry|access) code)"
+_FOR = r"for|to|of|on|de|del|do|da|du|di|para|pour|für|voor|для|от"
 _LABELLED = re.compile(
-    rf"(?:(?P<password>{_PASSWORD})|(?P<pin>(?<![a-z])pin(?: code)?)|(?P<key>{_KEY})"
-    r"|\bpass)(?: (?:for|to|of) [^\n:=|]{1,40}?(?=\** ?[:=]| is )| \([^\n()]{1,40}\))?"
+    rf"(?:(?P<password>{_PASSWORD})|(?P<pin>{_PIN})|(?P<key>{_KEY})"
+    rf"|\bpass)(?: (?:{_FOR}) [^\n:=|]{{1,40}}?(?=\** ?[:=]| is )| \([^\n()]{{1,40}}\))?"
     r"""(?P<closing>["'`*]{0,3})(?P<sign>[ \t]*(?::=|:-|=>|[:=|\uff1a])(?![=|:]|//)"""
     r"""|>| is:? |, | )"""
     r"""[ \t*]*(?=(?P<quote>["'`])(?P<quoted>(?![\s),+])(?:(?!(?P=quote)).){1,200})(?P=quote)"""
@@ -113,7 +132,7 @@ def find_secrets(text: str, file_name: str = "") -> list[Span]:
     """Where the secrets are, in order. Some may overlap."""
     name = file_name.lower()
     spans = [*_by_label(text, name), *_by_column(text, name)]
-    for pattern in (_UNKNOWN_TO_KINGFISHER, _IN_PROTOCOL, _IN_COMMAND, _SEED_PHRASE):
+    for pattern in _SHAPES:
         spans += [found.span(found.lastindex or 0) for found in pattern.finditer(text)]
     for near in () if name.endswith(CODE) else _NEAR_A_LOGIN.finditer(text):
         shaped = _PASSWORD_SHAPE.finditer(text, near.start(1), near.end(1) + 100)
@@ -124,7 +143,9 @@ def find_secrets(text: str, file_name: str = "") -> list[Span]:
 
 
 def texts_in(data: bytes, file_name: str) -> Iterator[str]:
-    """The readable parts of a binary file, and of what it holds if it is an archive."""
+    """A document's text, and the readable parts of a binary file or of an archive's files."""
+    for document in read_documents({file_name: data}, max_images=0).values():
+        yield document.text
     try:
         parts = [
             part.data or b"" for part in expand_archives([ScanInput(file_name, data)], depth=2)
@@ -191,7 +212,10 @@ def _marks_a_value(found: re.Match[str], file_name: str) -> bool:
     before = found.string[max(0, start - 200) : start].rpartition("\n")[2]
     match found["sign"].strip():
         case "":
-            return not found["closing"] and bool(found["pin"] or re.search(r"--[\w-]*$", before))
+            is_plain = found["pin"] or re.search(r"--[\w-]*$", before)
+            is_random = found["key"] and re.match(r"[A-Za-z\d]{24}", found["bare"] or "")
+            is_cited = found["password"] and found["quote"] == '"' and file_name.endswith(_PROSE)
+            return not found["closing"] and bool(is_plain or is_random or is_cited)
         case ",":
             return bool(re.search(r"""(?:getenv|environ\.get)\(["']\w*$""", before))
         case ">":
@@ -217,7 +241,8 @@ def _password(found: re.Match[str], value: str, file_name: str) -> str:
     """The password that begins with `value`, or nothing if that only describes one."""
     is_quoted, sign = bool(found["quote"]), found["sign"].strip()
     # In a sentence, a table or a list of options, "case-sensitive" is no password.
-    if not found["password"] or found["closing"] == "`" or (sign in ("|", "is") and not is_quoted):
+    is_label = found["password"] or file_name.endswith(_CONFIG)  # Elsewhere, "pass" is a verb.
+    if not is_label or found["closing"] == "`" or (sign in ("|", "is") and not is_quoted):
         return value if len(value) >= 6 and re.search(r"\d|[a-z][A-Z]|[!@#$%&]", value) else ""
     if not is_quoted and re.fullmatch(r"[A-Z]?[a-z]+|[A-Z]+|[^\x00-\x7f]+", value):
         # Plain words count where they are all that the label is given.
