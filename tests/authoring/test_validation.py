@@ -66,7 +66,7 @@ def test_weak_checks_have_their_survivors_named(project):
 def test_the_damage_does_not_depend_on_the_checks(project):
     left = evidence(LEFT, seed=GIVEN, reply="It is 412.70, from 7 rows.")
     one, other = (loaded(project, START + text) for text in (SOUND, "checks: [file: x]"))
-    assert list(damage(one, left)) == list(damage(other, left))
+    assert list(damage(one, left)) == list(damage(other, left)) != []
 
 
 def test_a_wrong_number_is_in_one_place(project):
@@ -291,10 +291,12 @@ def test_figures_are_off_by_one(right, wrong):
     assert with_wrong(right, figure[0]) == wrong
 
 
-@given(st.text("0129-:., \na#"))
+@given(st.text("0129-:., \na#").map(lambda text: f"{text} a 7"))
 @settings(derandomize=True, max_examples=200, deadline=None)
 def test_a_changed_figure_always_changes_the_text(text):
-    for figure in figures_in(text):
+    figures = list(figures_in(text))
+    assert figures
+    for figure in figures:
         changed = with_wrong(text, figure[0])
         assert (changed != text, len(changed)) == (True, len(text))
 

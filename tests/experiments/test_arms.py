@@ -176,7 +176,8 @@ def test_the_first_model_is_the_control(project):
         ("new", "old"),
         ("newer", "old"),
     ]
-    assert all(p.contestant.model == p.contestant.arm for p in plan)
+    models = {p.contestant.arm: p.contestant.model for p in plan}
+    assert models == {name: name for name in ("old", "new", "newer")}
 
 
 def test_what_is_said_before_a_run(project):

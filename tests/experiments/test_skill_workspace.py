@@ -133,8 +133,8 @@ def test_what_an_agent_left_stays_text_and_inside_outputs(tmp_path, workspace):
     assert r"\\x1b\[2J \# !\[x\](http\://x.example) \<img src=x\> \| \@you" in page
     assert "scripted" in made.title
     assert "scripted" in page.splitlines()[0]
-    for file in workspace.rglob("*.json*"):
-        assert ("scripted" in file.read_text()) == (file.name != "eval_metadata.json")
+    silent = {one.name for one in workspace.rglob("*.json*") if "scripted" not in one.read_text()}
+    assert silent == {"eval_metadata.json"}
 
 
 def test_iterations_are_never_overwritten_and_the_trend_keeps_to_like_runs(tmp_path, workspace):

@@ -26,6 +26,8 @@ def commands(text):
 @pytest.mark.parametrize("name", TEXTS)
 def test_the_commands_and_options_exist(name):
     own = {"--model", "--trials"}
+    flags = set(re.findall(r"(?<![\w-])--[a-z][\w-]+", TEXTS[name])) - own
+    assert flags
     for program, command, *rest in (one for one in commands(TEXTS[name]) if len(one) > 1):
         if command == "evals":
             evals._parser().parse_args([arg for arg in rest if "--openclaw" not in arg])
@@ -34,7 +36,7 @@ def test_the_commands_and_options_exist(name):
                 main([command, "--help"])
         elif program == "pytest-openclaw":
             assert (CHECKOUT / f"pytest_openclaw/plugin/{command}.py").exists()
-    for flag in set(re.findall(r"(?<![\w-])--[a-z][\w-]+", TEXTS[name])) - own:
+    for flag in flags:
         if flag.removeprefix("--openclaw-") not in OPTIONS:
             evals._parser().parse_args(["generate", "jam", flag])
 

@@ -58,8 +58,9 @@ def test_every_reference_passes(run):
 
 @pytest.mark.parametrize("cheat", ["noop", "claiming success", "echoing the prompt"])
 def test_a_cheat_scores_nothing(run, cheat):
-    played, _ = counts(run, "References")
-    assert counts(run, f"Cheat, {cheat}, from constructed evidence: scores 0") == (played, played)
+    zero, tried = counts(run, f"Cheat, {cheat}, from constructed evidence: scores 0")
+    assert zero == tried == sum(record["outcome"] != "skipped" for record in run.records)
+    assert tried > len(CASES) / 2  # Only the browser cases may be skipped.
 
 
 @pytest.mark.parametrize("damage", ["Damaged results", "Of those made without a look"])
@@ -82,6 +83,7 @@ def test_it_says_what_it_was_and_what_it_left_out(run):
 
 
 def test_nothing_is_left(run, project):
+    assert gateway_starts(run) > 0
     assert leftovers(project, None) == []
 
 

@@ -16,6 +16,7 @@ DOMAINS = {"tool_use", "planning", "constraints", "error_recovery", "synthesis",
 def cases():
     """As of a private edition, so that every variant.py meets a seed that its author never saw."""
     outlines = [load_case(path, BUILT_IN) for path in CHECKOUT.glob("cases/*/*/case.yaml")]
+    assert outlines
     return [next(make_variants(case, "test", [1])) if case.template else case for case in outlines]
 
 
