@@ -7,15 +7,13 @@ from typing import Any
 
 import pytest
 
-from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import printable
 from pytest_openclaw.extensions.experiments.experiment import arm_of
 from pytest_openclaw.extensions.validation.findings import ValidationResult, summary
 from pytest_openclaw.extensions.validation.trial import validate_trial
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, trial_of
-from pytest_openclaw.run.options import parse_options
+from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, set_options, trial_of
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 
 SEEDS = 3
@@ -41,11 +39,7 @@ def pytest_configure(config: pytest.Config) -> None:
         given["out"] = Path(results) / "validation"
     if not config.getoption("openclaw_trials"):
         given["trials"] = SEEDS  # The ini file's number is what a model's run can afford.
-    try:
-        given["model"] = [REFERENCE, NOOP]
-        config.stash[OPTIONS] = parse_options(given, config.rootpath)
-    except InputError as error:
-        raise pytest.UsageError(str(error)) from None
+    set_options(config, {**given, "model": [REFERENCE, NOOP]})
     config.pluginmanager.register(_Summary())
 
 

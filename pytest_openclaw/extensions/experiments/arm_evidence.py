@@ -12,10 +12,11 @@ import yaml
 
 from pytest_openclaw.core.errors import InputError, Unproved
 from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.parsing import split_front_matter
 from pytest_openclaw.core.text import map_strings, one_line, printable
 from pytest_openclaw.core.trajectory import ToolCall
 from pytest_openclaw.core.workspace import Tree, changed_paths, find
-from pytest_openclaw.extensions.experiments.skill import FRONT_MATTER, SKILL_FILE, Skill
+from pytest_openclaw.extensions.experiments.skill import SKILL_FILE, Skill
 
 # Showing that the model is offered the skill, or is not, and saying why when that fails.
 
@@ -90,9 +91,11 @@ def _why_not(skill: Skill, fragment: Mapping[str, Any]) -> str:
 
 
 def _yaml_flaw(skill: Skill) -> str | None:
-    front = FRONT_MATTER.match(skill.text.replace("\r", "\n"))
+    front = split_front_matter(skill.text)
     # OpenClaw forgives a colon in the description.
-    block = re.sub(r"(?m)^description: *[^\s|>\"'].*", "description: x", front[1] if front else "")
+    block = re.sub(
+        r"(?m)^description: *[^\s|>\"'].*", "description: x", front.yaml if front else ""
+    )
     try:
         yaml.compose(block, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -132,7 +135,8 @@ def loading_calls(evidence: Evidence, home: str) -> list[ToolCall]:
     entry = find(evidence.seed, f"{home}/{SKILL_FILE}")
     if not (entry and (text := entry.text)):
         return []
-    lines = _lines(FRONT_MATTER.sub("", text.replace("\r", "\n"))) or _lines(text)
+    front = split_front_matter(text)
+    lines = _lines(front.body if front else "") or _lines(text)
 
     def loads(call: ToolCall) -> bool:
         is_named = f"{home}/{SKILL_FILE}" in json.dumps(call.arguments, ensure_ascii=False)

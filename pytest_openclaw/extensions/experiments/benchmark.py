@@ -14,7 +14,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from pytest_openclaw.core.record import Record
-from pytest_openclaw.core.text import markdown_text, one_line, printable, slug
+from pytest_openclaw.core.text import decode, markdown_text, one_line, printable, slug
 from pytest_openclaw.core.workspace import Entry, changed_paths, is_inner_path, write_folder
 from pytest_openclaw.extensions.experiments.verdict import (
     ExperimentRecords,
@@ -197,7 +197,7 @@ def read_history(workspace: Path) -> list[Iteration]:
     """Lines that another tool or a later version wrote are passed over, and stay in the file."""
     found = []
     with suppress(FileNotFoundError):
-        for line in (workspace / HISTORY_FILE).read_text("utf-8-sig", "replace").split("\n"):
+        for line in decode((workspace / HISTORY_FILE).read_bytes()).split("\n"):
             with suppress(ValidationError):
                 found.append(Iteration.model_validate_json(line))
     return found

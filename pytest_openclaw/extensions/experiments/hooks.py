@@ -12,7 +12,13 @@ from typing import Any, Literal
 
 from pytest_openclaw.cases.extension import StepContext
 from pytest_openclaw.core.errors import InputError, TransientError, TrialError, Unproved
-from pytest_openclaw.core.parsing import Fields, located, parse_document, read_text
+from pytest_openclaw.core.parsing import (
+    Fields,
+    located,
+    parse_document,
+    read_text,
+    split_front_matter,
+)
 from pytest_openclaw.core.schema import Schema, as_data
 from pytest_openclaw.core.text import (
     one_line,
@@ -64,7 +70,6 @@ def covered_by(subscriptions: Iterable[str], events: Iterable[str]) -> list[str]
 HANDLERS = ("handler.ts", "handler.js", "index.ts", "index.js")
 """In the order in which OpenClaw looks for them."""
 
-_FRONT_MATTER = re.compile(r"(---[ \t]*\n.*?\n)---[ \t]*(\n|\Z)", re.DOTALL)
 _EXAMPLE = 'metadata: {"openclaw": {"events": ["command:new"]}}'
 
 
@@ -135,9 +140,8 @@ def read_hook(folder: Path) -> SkillHook:
 
 
 def _front_matter(path: Path) -> Fields:
-    text = re.sub(r"\r\n?", "\n", read_text(path))
-    found = _FRONT_MATTER.match(text)
-    front = parse_document(found[1], path) if found else None
+    found = split_front_matter(read_text(path))
+    front = parse_document(f"\n{found.yaml}", path) if found else None
     if not isinstance(front, Fields):
         problem = f"it must begin with front matter between two --- lines, holding {_EXAMPLE}"
         raise InputError(located(path, 1, problem))

@@ -1,7 +1,6 @@
 """Where a skill's evals are, in the layouts that repositories have. Light to import."""
 
 import json
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -89,7 +88,10 @@ def _skills_in(top: Path) -> list[Path]:
 
 
 def skill_names(skill: Path) -> list[str]:
+    """That of its folder, and the one in its front matter."""
+    from pytest_openclaw.extensions.experiments.skill import setting
+
     with suppress(OSError):
-        text = decode((skill / "SKILL.md").read_bytes())
-        return [skill.name, *re.findall(r"""^name:[ \t"']*([\w.-]+)""", text, re.MULTILINE)[:1]]
+        if name := setting(decode((skill / "SKILL.md").read_bytes()), "name"):
+            return [skill.name, name]
     return [skill.name]

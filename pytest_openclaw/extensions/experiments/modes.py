@@ -12,7 +12,7 @@ from random import Random
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.grade import Finding
-from pytest_openclaw.core.parsing import located, read_text, shown
+from pytest_openclaw.core.parsing import located, read_text, shown, split_front_matter
 from pytest_openclaw.core.record import ArmPair
 from pytest_openclaw.core.text import digest, one_line, slug
 from pytest_openclaw.core.workspace import Entry, changed_paths
@@ -20,7 +20,7 @@ from pytest_openclaw.extensions.experiments.arm_evidence import loading_call
 from pytest_openclaw.extensions.experiments.design import Arm, ExperimentDesign, ExperimentOptions
 from pytest_openclaw.extensions.experiments.evals import load_evals_file, load_prompts
 from pytest_openclaw.extensions.experiments.jobs import JOB_FILES
-from pytest_openclaw.extensions.experiments.skill import FRONT_MATTER, SKILL_FILE, Skill
+from pytest_openclaw.extensions.experiments.skill import SKILL_FILE, Skill
 from pytest_openclaw.grading.checks.base import Check, Subject
 
 # Does the skill help?
@@ -95,16 +95,16 @@ def two_wordings(given: ExperimentOptions) -> tuple[Skill, Skill]:
         raise InputError(located(path, None, "this file is empty."))
     current = given.skill.without_place(path)
     if not text.lstrip().startswith("---"):
-        text = _described_as(current.text.replace("\r", "\n"), " ".join(text.split()))
+        text = _described_as(current.text, " ".join(text.split()))
     variant = current.with_file(SKILL_FILE, Entry("file", text.encode()))
     return current, replace(variant, origin=shown(path)).checked()
 
 
 def _described_as(text: str, description: str) -> str:
-    front = FRONT_MATTER.match(text)
+    front = split_front_matter(text)
     assert front
     line = f"description: {json.dumps(description, ensure_ascii=False)}\n"
-    return _DESCRIPTION.sub(lambda _: line, front[0], count=1) + text[front.end() :]
+    return _DESCRIPTION.sub(lambda _: line, front.head, count=1) + front.body
 
 
 # Does the skill work as well on another model?

@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.parsing import located, shown
-from pytest_openclaw.core.text import decode, one_line, printable, quoted, slug
+from pytest_openclaw.core.parsing import front_matter, located, shown, split_front_matter
+from pytest_openclaw.core.text import decode, encoding_of, one_line, printable, quoted, slug
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, find, parents, read_folder, resolve
-from pytest_openclaw.sandbox.packages import front_matter
 
 SKILL_FILE = "SKILL.md"
-FRONT_MATTER = re.compile(r"\A---[^\S\n]*\n(.*?)^---[^\S\n]*$\n?", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -88,9 +86,9 @@ class Skill:
         entry = find(self.files, SKILL_FILE)
         if not entry or entry.kind != "file":
             return "there is no such file in the skill, or it is a link that leads out of it."
-        if entry.data[:2] in (b"\xff\xfe", b"\xfe\xff") or entry.text is None:
+        if encoding_of(entry.data) != "utf-8" or entry.text is None:
             return "OpenClaw reads only UTF-8. Save the file as that."
-        if not FRONT_MATTER.match(self.text.replace("\r", "\n")):
+        if not split_front_matter(self.text):
             return (
                 "bad front matter, so OpenClaw would not load the skill. The very first line "
                 "must be ---, and another such line must follow name: and description:."
@@ -106,8 +104,8 @@ def setting(text: str, key: str) -> str:
     """A text of the front matter. Like OpenClaw, take the line as it stands if it is not YAML."""
     if isinstance(value := front_matter(text, key), str):
         return value.strip()
-    front = FRONT_MATTER.match(text.replace("\r", "\n"))
-    line = front and re.search(rf"""^["']?{key}["']?[ \t]*:[ \t]*(.*)""", front[1], re.MULTILINE)
+    front = split_front_matter(text)
+    line = front and re.search(rf"""^["']?{key}["']?[ \t]*:[ \t]*(.*)""", front.yaml, re.M)
     return line[1].strip().strip("\"'") if line else ""
 
 
