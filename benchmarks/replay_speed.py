@@ -31,8 +31,8 @@ TRIALS, BASELINE_TURNS = 60, 5
 MOVES = [("exec", {"command": "echo ripe"}), ("write", {"path": "fruit.txt", "content": "ripe"})]
 CONFTEST = """
     import json, time
-    from pytest_openclaw.relay.server import Relay
-    from pytest_openclaw.runtime.gateway import Gateway
+    from pytest_openclaw.network.relay import Relay
+    from pytest_openclaw.openclaw.gateway import GatewayDriver
 
     turns, relayed, ends = [], [], []
 
@@ -44,7 +44,7 @@ CONFTEST = """
             return result
         return call
 
-    Gateway.take_turn = timed(Gateway.take_turn, turns)
+    GatewayDriver.take_turn = timed(GatewayDriver.take_turn, turns)
     Relay._complete = timed(Relay._complete, relayed)
 
     def pytest_runtest_logfinish():

@@ -13,12 +13,12 @@ MODEL = "acme/far"
 CHARGES = """
     import os, pathlib, time
     from pytest_openclaw.plugin.state import run_of
-    from pytest_openclaw.relay.ledger import Line
-    from pytest_openclaw.relay.usage import Usage
+    from pytest_openclaw.network.ledger import LedgerLine
+    from pytest_openclaw.core.usage import Usage
 
     def test_pays(openclaw_session, request):
         ledger = run_of(request.config).ledger
-        ledger.add(Line(test=request.node.nodeid, usage=Usage(cost=2, cost_basis="billed")))
+        ledger.add(LedgerLine(test=request.node.nodeid, usage=Usage(cost=2, cost_basis="billed")))
         if os.environ.get("DIES"):
             os._exit(1)
         pathlib.Path("waiting").touch()

@@ -13,7 +13,7 @@ from support.provider import USAGE, answer, plays
 
 # The provider of these tests is on loopback, so the rule's answer is put in its place.
 PUBLIC = """
-    from pytest_openclaw.relay.endpoint import Endpoint
+    from pytest_openclaw.network.endpoint import Endpoint
     Endpoint.is_private = lambda self: False
 """
 

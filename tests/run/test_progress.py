@@ -16,9 +16,9 @@ from support.records import billed, manifest, record
 CONFTEST = """
     import time
     import pytest
-    from pytest_openclaw.plugin import progress
+    from pytest_openclaw.plugin import finish
 
-    progress.LINE_SECONDS = 0.01
+    finish.LINE_SECONDS = 0.01
 
     @pytest.fixture
     def openclaw_settings():

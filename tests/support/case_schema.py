@@ -117,7 +117,7 @@ class _Maker:
 def case_schema():
     maker = _Maker()
     maker.model(_CaseDocument)
-    case = maker.definitions.pop("CaseFile")
+    case = maker.definitions.pop("CaseDocument")
     page = (Path(__file__).parents[2] / "docs/reference/case-file.md").read_text()
     table = page.split("\n## Keys\n")[1].split("\n## ")[0]
     for key, meaning in re.findall(r"^\| `(\w+)` \| (.*?) \|", table, re.MULTILINE):
