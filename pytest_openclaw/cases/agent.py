@@ -35,6 +35,8 @@ _SHIPPED = _PACKAGE / "agents" if (_PACKAGE / "agents").is_dir() else _PACKAGE.p
 
 
 class Agent(Schema):
+    """An OpenClaw agent under test: its settings, what it needs, and its workspace's files."""
+
     filled_by_us = frozenset({"name", "folder", "notes"})
 
     name: str = ""
@@ -78,8 +80,8 @@ def load_agent(
     for place in (*(home / name for home in homes), root / name):
         folder = place.parent if place.name.lower() in _FILE_NAMES else place
         if files := files_named("agent", folder):
-            refuse_twin(files[0])
-            refuse_false_workspace(folder)
+            refuse_duplicate_file(files[0])
+            refuse_misnamed_workspace(folder)
             agent = read_other_format(files[0]) or _read(files[0])
             agent.read_template()  # One past the limits is refused before anything is spent.
             return agent
@@ -98,16 +100,14 @@ def _read(path: Path) -> Agent:
     return agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
 
 
-# Slips in the folder of a case or an agent that would otherwise go unnoticed.
-
-
-def refuse_twin(path: Path) -> None:
+def refuse_duplicate_file(path: Path) -> None:
+    """Refuse a file that has the same name as another, but for .yml or capitals."""
     for other in files_named(path.stem.lower(), path.parent):
         if other.name.lower() != path.name.lower():
             raise InputError(located(path, None, f"{other.name} is beside it. Keep one of them."))
 
 
-def refuse_false_workspace(folder: Path) -> None:
+def refuse_misnamed_workspace(folder: Path) -> None:
     """Without its files the agent would fail, and the failure would be scored."""
     workspace = folder / "workspace"
     if workspace.is_dir():
@@ -117,12 +117,3 @@ def refuse_false_workspace(folder: Path) -> None:
     for path in folder.iterdir():
         if path.is_dir() and get_close_matches(path.name.lower(), ["workspace"], cutoff=0.85):
             raise InputError(located(path, None, "rename it to workspace for the agent to get it."))
-
-
-def refuse_false_variant(folder: Path) -> None:
-    """The agent would be sent `{{name}}` as it stands."""
-    if (folder / "variant.py").exists():
-        return
-    for name in ("variants.py", "Variant.py"):
-        if (folder / name).exists():
-            raise InputError(located(folder / name, None, "rename it to variant.py."))

@@ -45,11 +45,21 @@ from pytest_openclaw.network.script import Move, SubAgent
 from pytest_openclaw.network.services import Services
 from pytest_openclaw.sandbox.packages import Packages
 
-# The moves of a reference, as a case file writes them.
+VARIANT_FILE = "variant.py"
+_PRIVATE_LEVELS = 4
+"""As far up as private/cases/<domain>/<name>/."""
+# Markers that make pytest or a common plugin act, and the words of a -m expression.
+_RESERVED_TAGS = frozenset(
+    {
+        *("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"),
+        *("tryfirst", "trylast", "xdist_group", "timeout", "flaky", "repeat", "asyncio", "anyio"),
+        *("judge", "openclaw", "and", "or", "not"),
+    }
+)
 
 
 def is_command(prompt: str) -> bool:
-    """The model has no part in such a turn, or for a job may have none. It takes no moves."""
+    """Whether a turn is a chat command, which takes none of a reference's moves."""
     return prompt.split()[0] in ("/new", "/reset", "/run-job")
 
 
@@ -124,11 +134,8 @@ class Suite(Schema):
     """False when the chosen profile leaves the case out."""
 
 
-# What a case tells `pytest-openclaw validate`. None of it has any effect on a trial.
-
-
 class SampleAnswer(Schema):
-    """The reference's result with some changes, or what other moves lead to."""
+    """An answer to validate a case with: the reference's result changed, or other moves."""
 
     name: Text | None = None
     """What to call it in a report."""
@@ -152,6 +159,8 @@ class SampleAnswer(Schema):
 
 
 class Validation(Schema):
+    """What a case tells `pytest-openclaw validate`. It has no effect on a trial."""
+
     right: tuple[SampleAnswer, ...] = ()
     """Other answers that must pass."""
     wrong: tuple[SampleAnswer, ...] = ()
@@ -168,19 +177,16 @@ class Validation(Schema):
         return node
 
 
-# What a case with a variant.py carries: as it is collected, and once it is made for a trial.
-
-VARIANT_FILE = "variant.py"
-
-
 class Template(Schema):
-    """Until its variant is made, a case is an outline: enough to select it, not to run it."""
+    """The file of a case that has a variant.py, from which each trial's case is made."""
 
     document: Any
     check_kinds: dict[str, type[Check]]
 
 
 class Variant(Schema):
+    """The files that a case's variant.py made for one trial."""
+
     name: str
     """A digest of its values and files."""
     workspace: SkipValidation[Tree]
@@ -217,6 +223,8 @@ PromptText = Annotated[str, BeforeValidator(_unless_blank)]
 
 
 class Prompt(Schema):
+    """One of a case's turns: the message that the agent is sent."""
+
     prompt: PromptText
     new_conversation: bool = False
 
@@ -243,6 +251,8 @@ def _read_check(node: Any, info: ValidationInfo) -> Check:
 
 
 class Case(CaseSettings):
+    """A task for an agent and how it is graded: the keys of a case file, and where it is from."""
+
     filled_by_us = frozenset(
         {"id", "path", "seed_folder", "site", "suite", "rule", "extensions", "skip"}
         | {"template", "variant", "edition"}
@@ -300,10 +310,12 @@ class Case(CaseSettings):
 
     @property
     def key_paths(self) -> list[str]:
+        """The files that are kept first when a workspace is too large to keep whole."""
         checked = [path for check in self.checks for path in check.workspace_paths]
         return list(dict.fromkeys([*self.outputs, *checked]))
 
     def read_seed(self) -> Tree:
+        """The case's own starting files. A format may override it, and raise InputError."""
         if self.variant:
             return self.variant.workspace
         return read_folder(self.seed_folder) if self.seed_folder else {}
@@ -339,31 +351,13 @@ class Case(CaseSettings):
         return read_folder(self.path.parent / self.site) if self.site else {}
 
 
-# Which cases are private.
-
-_LEVELS = 4
-"""As far up as private/cases/<domain>/<name>/."""
-
-
 def is_in_private_folder(path: Path) -> bool:
     """/private itself does not count: on macOS, all temporary files are under it."""
-    return names_private(up.name for up in path.parents[:_LEVELS] if up != Path("/private"))
+    return names_private(up.name for up in path.parents[:_PRIVATE_LEVELS] if up != Path("/private"))
 
 
 def names_private(folders: Iterable[str]) -> bool:
     return any(name.lower() == "private" for name in folders)
-
-
-# Which names can be a tag. Every tag becomes a pytest marker.
-
-# Markers that make pytest or a common plugin act, and the words of a -m expression.
-_TAKEN = frozenset(
-    {
-        *("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"),
-        *("tryfirst", "trylast", "xdist_group", "timeout", "flaky", "repeat", "asyncio", "anyio"),
-        *("judge", "openclaw", "and", "or", "not"),
-    }
-)
 
 
 def is_marker_name(name: str) -> bool:
@@ -371,7 +365,8 @@ def is_marker_name(name: str) -> bool:
 
 
 def why_not_a_tag(name: str) -> str | None:
-    if name in _TAKEN:
+    """Every tag becomes a pytest marker, so not every name can be one."""
+    if name in _RESERVED_TAGS:
         return f"'{name}' cannot be a tag or domain: as a pytest marker it has another meaning."
     if "," in name:
         return f"'{name}' cannot be a tag. Write several as [{name}]."

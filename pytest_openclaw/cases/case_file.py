@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError, ValidationInfo, model_validator
 
-from pytest_openclaw.cases.agent import refuse_false_variant, refuse_false_workspace, refuse_twin
+from pytest_openclaw.cases.agent import refuse_duplicate_file, refuse_misnamed_workspace
 from pytest_openclaw.cases.case import (
     VARIANT_FILE,
     Case,
@@ -37,6 +37,8 @@ _STAND_INS: dict[str, Any] = {"turns": ["It varies."], "judge": "It varies."}
 
 
 class _CaseDocument(Case):
+    """A case.yaml as it is written, with the checks that span several keys."""
+
     prompt: PromptText | None = None
 
     @model_validator(mode="after")
@@ -82,9 +84,9 @@ class _CaseDocument(Case):
 
 
 def load_case(path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:
-    refuse_twin(path)
-    refuse_false_workspace(path.parent)
-    refuse_false_variant(path.parent)
+    refuse_duplicate_file(path)
+    refuse_misnamed_workspace(path.parent)
+    _refuse_misnamed_variant(path.parent)
     document = read_native_document(path)
     if path.with_name(VARIANT_FILE).exists():
         template = Template(document=document, check_kinds=dict(check_kinds))
@@ -95,6 +97,15 @@ def load_case(path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:
     case.read_seed()
     case.read_site()
     return case
+
+
+def _refuse_misnamed_variant(folder: Path) -> None:
+    """The agent would be sent `{{name}}` as it stands."""
+    if (folder / VARIANT_FILE).exists():
+        return
+    for name in ("variants.py", "Variant.py"):
+        if (folder / name).exists():
+            raise InputError(located(folder / name, None, f"rename it to {VARIANT_FILE}."))
 
 
 def _outline(document: Node, path: Path, check_kinds: Mapping[str, type[Check]]) -> Case:

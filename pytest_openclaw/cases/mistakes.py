@@ -1,4 +1,8 @@
-"""Checks and settings that cannot work in a trial, found before anything is spent."""
+"""Checks and settings that cannot work in a trial, found before anything is spent.
+
+A guard that could never match holds whatever the agent does. What only a trial reveals, such as
+the tools of a plugin, is found when the check is made.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -35,11 +39,6 @@ from pytest_openclaw.openclaw.conversation import why_no_caller_tools
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.openclaw.versions import TESTED
 
-# Finding checks that could never match, before anything is spent.
-#
-# Such a guard holds whatever the agent does. What only a trial reveals, such as the tools of a
-# plugin, is found when the check is made.
-
 _PLACE = re.compile(r"\{\{(site|workspace)\}\}")
 _SEVERAL_PATHS = re.compile(r"[*?|]|\.\w+, ")
 _METHODS_NEEDED = {
@@ -47,6 +46,14 @@ _METHODS_NEEDED = {
     "deleted": ("DELETE",),
     "touched": ("POST", "PATCH", "DELETE"),
 }
+
+# What only a gateway can do, or only its chat. Elsewhere every model would score 0 on it.
+_GATEWAY_TOOLS = frozenset(
+    {
+        *("automations", "browser", "canvas", "cron", "gateway", "nodes", "subagents"),
+        *("sessions_history", "sessions_list", "sessions_send", "sessions_spawn"),
+    }
+)
 
 
 def mistakes_in(check: Check, case: Case) -> Iterator[str]:
@@ -106,8 +113,8 @@ def _mistakes_of_path(check: FileCheck, seed: Tree) -> Iterator[str]:
         yield f"{quoted(path)} is taken as one file's name. Write a check for each, or a command."
     if path.startswith("workspace/") and "workspace" not in seed:
         yield f"{path} is already inside the workspace. Leave out workspace/."
-    for given in (given for given in seed if given.casefold() == path.casefold()):
-        yield f"the agent is given {given}, not {path}."
+    for seeded in (seeded for seeded in seed if seeded.casefold() == path.casefold()):
+        yield f"the agent is given {seeded}, not {path}."
     if check.unchanged:
         yield f"{path} cannot be unchanged: the agent is not given it.{suggestion(path, seed)}"
 
@@ -131,27 +138,17 @@ def _mistakes_of_service(check: ServiceCheck, services: Services) -> Iterator[st
             yield f"path must equal {quoted(path)}. Leave out a last /, and use regex for a *."
 
 
-# What only a gateway can do, or only its chat. Elsewhere every model would score 0 on it.
-
-_TOOLS = frozenset(
-    {
-        *("automations", "browser", "canvas", "cron", "gateway", "nodes", "subagents"),
-        *("sessions_history", "sessions_list", "sessions_send", "sessions_spawn"),
-    }
-)
-
-
-def check_case_needs_no_gateway(case: Case, fragment: Mapping[str, Any]) -> None:
+def check_case_needs_no_gateway(case: Case, config: Mapping[str, Any]) -> None:
     if case.browser:
         raise _needs_gateway("the browser")
     for choices in _wanted_tools(case):
-        if {name.strip().lower() for name in choices.split("|")} <= _TOOLS:
+        if {name.strip().lower() for name in choices.split("|")} <= _GATEWAY_TOOLS:
             raise _needs_gateway(f"the tool {choices}")
     for turn in case.turns:
         check_message_needs_no_gateway(turn.prompt)
     if any(type(step) is not Message and step.needs_openclaw for step in case.steps()):
         raise _needs_gateway("its hooks and jobs")
-    if _has_hooks(fragment):
+    if _has_hooks(config):
         raise _needs_gateway("the agent's hooks")
 
 
@@ -167,9 +164,9 @@ def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> N
         raise NotRun(f"it has tools of its own: {reason}")
 
 
-def _has_hooks(fragment: Mapping[str, Any]) -> bool:
+def _has_hooks(config: Mapping[str, Any]) -> bool:
     """Without the master switch, naming a hook or a folder of them turns them on."""
-    internal = _block(fragment.get("hooks"), "internal")
+    internal = _block(config.get("hooks"), "internal")
     if "enabled" in internal:
         return bool(internal["enabled"])
     entries = _block(internal, "entries")

@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
 
 
 class VariantNumber(str):
-    """As variant.py spelled it."""
+    """A number that variant.py returned, as it was spelled there."""
 
 
 def read_values(text: str) -> dict[str, Any]:
@@ -37,6 +37,8 @@ def scalars_that_vary(node: Node) -> Iterator[Scalar]:
 
 @dataclass(frozen=True)
 class PlaceholderFiller:
+    """Puts a variant's values in place of each `{{name}}` in one file."""
+
     values: Mapping[str, Any]
     path: Path
     """Of what is being filled in, for errors."""

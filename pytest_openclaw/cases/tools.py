@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from pytest_openclaw.core.errors import InputError, TrialError
-from pytest_openclaw.core.parsing import Fields, located
+from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.parsing import Fields, read_bytes
 from pytest_openclaw.core.schema import Data, Schema, Text, as_data, problem_at
 from pytest_openclaw.core.text import decode, parse_json, quoted
 from pytest_openclaw.core.trajectory import Turn
@@ -35,6 +35,11 @@ from pytest_openclaw.sandbox.sandbox import Sandbox
 
 TOOLS_FOLDER = "tools"
 
+CALL_SECONDS = 60
+_ADAPTER = Path(__file__).with_name("tool_adapter.py")
+Watch = Callable[[Turn, Callable[[], Any]], Awaitable[TurnResult | None]]
+"""Takes one step of a turn within the attempt's limits, and fills in the turn."""
+
 
 def _as_text(node: Any) -> Any:
     is_data = isinstance(node, dict | list)
@@ -45,15 +50,19 @@ _Result = Annotated[str, BeforeValidator(_as_text)]
 
 
 class FixedResult(Schema):
+    """What a tool returns when its arguments match: an entry under `when`."""
+
     arguments: dict[str, Annotated[Matcher, BeforeValidator(Matcher.read)]] = Field(min_length=1)
     result: _Result
 
-    def fits(self, given: Json) -> bool:
+    def fits(self, arguments: Json) -> bool:
         wanted = self.arguments.items()
-        return all(key in given and matcher.accepts(given[key]) for key, matcher in wanted)
+        return all(key in arguments and matcher.accepts(arguments[key]) for key, matcher in wanted)
 
 
 class DeclaredTool(Schema):
+    """An entry under `tools`: a tool that the case offers to the model."""
+
     name: Text
     description: str = ""
     parameters: Data = Field(default_factory=dict)
@@ -101,13 +110,16 @@ class DeclaredTool(Schema):
             PythonCheck.model_validate({"python": self.python}, context=info.context)
         return self
 
-    def answer_without_code(self, given: Json) -> str | None:
-        if missing := [name for name in self.parameters.get("required", ()) if name not in given]:
+    def answer_without_code(self, arguments: Json) -> str | None:
+        required = self.parameters.get("required", ())
+        if missing := [name for name in required if name not in arguments]:
             return f"Error: the call lacks {', '.join(missing)}."
-        return next((one.result for one in self.when if one.fits(given)), self.result)
+        return next((one.result for one in self.when if one.fits(arguments)), self.result)
 
 
 class CaseTools(Schema):
+    """All the tools that a case offers to the model."""
+
     gives_results: ClassVar[bool] = True
     """Otherwise a turn ends with the model's calls."""
 
@@ -141,11 +153,8 @@ class CaseTools(Schema):
         helpers = read_folder(case_folder / TOOLS_FOLDER)
         code = {f"{TOOLS_FOLDER}/{path}": entry for path, entry in helpers.items()}
         for file in {target.rpartition(":")[0] for target in self.functions.values()}:
-            try:
-                code[file] = Entry("file", decode((case_folder / file).read_bytes()).encode())
-            except OSError as error:
-                problem = f"cannot be read: {error.strerror}."
-                raise InputError(located(case_folder / file, None, problem)) from None
+            source = decode(read_bytes(case_folder / file, is_limited=False))
+            code[file] = Entry("file", source.encode())
         return code
 
     def inputs(self, case_folder: Path) -> Any:
@@ -154,30 +163,23 @@ class CaseTools(Schema):
         return [self.schemas(), self.model_dump(mode="json"), code]
 
 
-# Where a case's tools get their results. Its code runs in a sandbox that no agent works in.
-
-CALL_SECONDS = 60
-
-_ADAPTER = Path(__file__).with_name("tool_adapter.py")
-
-
 class ToolRunner:
-    """For one attempt, through all its turns."""
+    """Answers the calls of a case's tools for one attempt. Code runs in a sandbox of its own."""
 
-    def __init__(self, toolbox: CaseTools, case_folder: Path) -> None:
-        self.toolbox, self._folder = toolbox, case_folder
+    def __init__(self, tools: CaseTools, case_folder: Path) -> None:
+        self.tools, self._folder = tools, case_folder
         self._server: FunctionServer | None = None
 
     async def start(self, backend: Backend, *, network: bool) -> None:
-        if not (code := self.toolbox.read_code(self._folder)):
+        if not (code := self.tools.read_code(self._folder)):
             return
         function = SandboxedFunction("The code of the case's tools", _ADAPTER, code)
         sandbox = await Sandbox.start(backend, network=network)
         self._server = FunctionServer(function, sandbox, CALL_SECONDS)
-        await self._server.start(self.toolbox.functions)
+        await self._server.start(self.tools.functions)
 
     async def result_of(self, call: RawToolCall) -> str:
-        if not (tool := next((one for one in self.toolbox.tools if one.name == call.name), None)):
+        if not (tool := next((one for one in self.tools.tools if one.name == call.name), None)):
             return f"Error: there is no tool named {call.name}."
         try:
             arguments = parse_json(call.arguments)
@@ -185,8 +187,8 @@ class ToolRunner:
             arguments = None
         if not isinstance(arguments, dict):
             return "Error: the arguments are not a JSON object."
-        if (canned := tool.answer_without_code(arguments)) is not None:
-            return canned
+        if (fixed := tool.answer_without_code(arguments)) is not None:
+            return fixed
         assert self._server
         result = await self._server.call(tool.name, arguments)
         if result.crash:
@@ -198,31 +200,27 @@ class ToolRunner:
             await self._server.close()
 
 
-# The turns of a case that has tools of its own: the case is then the caller.
-
-Watch = Callable[[Turn, Callable[[], Any]], Awaitable[TurnResult | None]]
-"""Takes one step of a turn within the attempt's limits, and fills in the turn."""
-
-
 class ToolTurns:
-    def __init__(self, toolbox: CaseTools, case_folder: Path) -> None:
-        self.world = ToolRunner(toolbox, case_folder)
-        self._toolbox = toolbox
+    """Takes the turns of a case that has its own tools, answering each call of them."""
+
+    def __init__(self, tools: CaseTools, case_folder: Path) -> None:
+        self.world = ToolRunner(tools, case_folder)
+        self._tools = tools
         self._conversation = ToolConversation()
 
     async def take(self, turn: Turn, driver: Driver, traffic: ModelTraffic, watch: Watch) -> None:
         if turn.new_conversation:
             self._conversation = ToolConversation()
-        conversation, toolbox = self._conversation, self._toolbox
-        news: list[Json] = [{"role": "user", "content": turn.prompt}]
+        conversation, tools = self._conversation, self._tools
+        new_messages: list[Json] = [{"role": "user", "content": turn.prompt}]
         while True:
-            history = [*(conversation.history or toolbox.opening), *news]
-            step = partial(conversation.ask, driver, traffic, history, toolbox.schemas())
+            history = [*(conversation.history or tools.opening), *new_messages]
+            step = partial(conversation.ask, driver, traffic, history, tools.schemas())
             outcome = await watch(turn, step)
-            if not (outcome and outcome.calls and toolbox.gives_results):
+            if not (outcome and outcome.calls and tools.gives_results):
                 return
             turn.reply = ""  # What the model said beside its calls is not yet its reply.
-            news = [
+            new_messages = [
                 {"role": "tool", "tool_call_id": c.id, "content": await self.world.result_of(c)}
                 for c in outcome.calls
             ]

@@ -19,10 +19,10 @@ from typing import Any
 _OUR_MODULES = frozenset(sys.modules)
 
 
-class SteadyRandom(random.Random):
-    """Python promises the same results in every version only for `random()`.
+class StableRandom(random.Random):
+    """A random generator that gives the same results in every version of Python.
 
-    So the ways of choosing that it has changed before are built on that here.
+    Python promises that only for `random()`, so the other methods are built on it here.
     """
 
     def _below(self, limit: int) -> int:
@@ -97,7 +97,7 @@ def call(file: str, source: str, seed: str, workspace: str) -> str:
     exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     if not callable(function := vars(module).get("variant")):
         raise NameError("it must define variant(random, workspace)")
-    values = function(SteadyRandom(int(seed, 16)), Path(workspace))
+    values = function(StableRandom(int(seed, 16)), Path(workspace))
     if not isinstance(values, dict):
         raise TypeError(f"variant must return a dict, not {type(values).__name__}")
     return as_json(values)

@@ -21,7 +21,7 @@ from pytest_openclaw.grading.checks.code import CodeCheck
 
 SECONDS_EACH = 60
 _MAIN = Path(__file__).with_name("variant_main.py")
-_AT_ONCE = 20
+_BATCH_SIZE = 20
 # Nothing of ours, so no key and no seed, and nothing that differs between machines.
 _ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": "UTC", "LC_ALL": "C"}
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
@@ -31,20 +31,21 @@ def make_variants(
     case: Case, seed: str | None, trials: Sequence[int], *, hash_seed: int = 0
 ) -> Iterator[Case]:
     """One for each trial number. `hash_seed` decides the order of a set of strings."""
-    file, given = case.path.with_name(VARIANT_FILE), read_folder(case.path.with_name("workspace"))
-    for start in range(0, len(trials), _AT_ONCE):
-        numbers = trials[start : start + _AT_ONCE]
+    file = case.path.with_name(VARIANT_FILE)
+    workspace_files = read_folder(file.with_name("workspace"))
+    for start in range(0, len(trials), _BATCH_SIZE):
+        numbers = trials[start : start + _BATCH_SIZE]
         with tempfile.TemporaryDirectory(prefix="variant-", ignore_cleanup_errors=True) as scratch:
             jobs = [(trial_seed(seed, case.id, n), f"{scratch}/{n}/workspace") for n in numbers]
             for _, workspace in jobs:
-                write_folder(Path(workspace), given)
+                write_folder(Path(workspace), workspace_files)
             answer = _run(file, jobs, {"HOME": scratch, "PYTHONHASHSEED": str(hash_seed)})
             if "problem" in answer:
                 trial = numbers[len(answer["values"])]
                 problem = f"{one_line(answer['problem'])} (for trial {trial})"
                 raise InputError(located(file, answer["line"], problem))
             for (own_seed, workspace), values in zip(jobs, answer["values"], strict=True):
-                yield _filled(case, own_seed, values, given, _read(file, Path(workspace)))
+                yield _filled(case, own_seed, values, workspace_files, _read(file, Path(workspace)))
 
 
 def is_steady(case: Case, seed: str | None, trial: int) -> bool:
@@ -91,7 +92,7 @@ def _read(file: Path, workspace: Path) -> Tree:
         raise InputError(located(file, None, f"in what it wrote, {problem}")) from None
 
 
-def _filled(case: Case, seed: str, returned: str, given: Tree, made: Tree) -> Case:
+def _filled(case: Case, seed: str, returned: str, workspace_files: Tree, made: Tree) -> Case:
     assert case.template
     folder, values = case.path.parent, read_values(returned)
     if taken := [name for name in values if name in PLACES]:
@@ -100,7 +101,7 @@ def _filled(case: Case, seed: str, returned: str, given: Tree, made: Tree) -> Ca
     # In what variant.py wrote itself, an unknown {{name}} is meant as it stands.
     workspace = {
         path: PlaceholderFiller(values, folder / "workspace" / path).file(
-            entry, is_strict=given.get(path) == entry
+            entry, is_strict=workspace_files.get(path) == entry
         )
         for path, entry in made.items()
     }

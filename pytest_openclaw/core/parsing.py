@@ -1,4 +1,8 @@
-"""Reading YAML and JSON with line numbers, and YAML's scalars as the text that was typed."""
+"""Reading YAML, JSON and front matter with line numbers, and YAML's scalars as the text typed.
+
+Plain YAML turns `412.70`, `off` and `12:30` into other things before anyone knows what they are
+for. Here the schema converts them instead.
+"""
 
 import json
 import json.scanner
@@ -12,11 +16,6 @@ import yaml
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.text import decode, parse_json, parse_json5, printable, quoted
-
-# YAML read with every scalar as the text typed, and with line numbers.
-#
-# Plain YAML turns `412.70`, `off` and `12:30` into other things before anyone knows what they are
-# for. Here the schema converts them instead.
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 40
@@ -32,6 +31,8 @@ _HASH_IN_TEXT = re.compile(r" #(\S| \d+\s*$)")
 
 
 class Scalar(str):
+    """A YAML scalar as it was typed, with its line."""
+
     line: int
     is_plain: bool
     """Not quoted, so it may stand for a number, a boolean or null."""
@@ -44,10 +45,14 @@ class Scalar(str):
 
 
 class Items(list["Node"]):
+    """A list with its line."""
+
     line: int
 
 
 class Fields(dict[str, "Node"]):
+    """A mapping with its line."""
+
     line: int
 
 
@@ -64,13 +69,13 @@ def shown(path: Path) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
-def read_bytes(path: Path) -> bytes:
-    """The start of a file: enough to tell whether it is too large."""
+def read_bytes(path: Path, *, is_limited: bool = True) -> bytes:
+    """If limited, only the start of the file: enough to tell whether it is too large."""
     try:
         if path.exists() and not path.is_file():
             raise InputError(located(path, None, "this is not a file."))
         with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1 if is_limited else -1)
     except OSError as error:
         raise InputError(located(path, None, f"cannot be read: {error.strerror}.")) from None
 
@@ -85,14 +90,14 @@ def read_native_document(path: Path) -> Node:
     return parse_document(text, path, _LINE_END.split(text))
 
 
-def read_text(path: Path) -> str:
-    data = read_bytes(path)
-    if len(data) > MAX_BYTES:
+def read_text(path: Path, *, is_limited: bool = True) -> str:
+    data = read_bytes(path, is_limited=is_limited)
+    if is_limited and len(data) > MAX_BYTES:
         raise InputError(located(path, None, "larger than 1 MB, the most that is read as YAML."))
     try:
         return decode(data, errors="strict")
     except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
+        line = error.object[: error.start].count(b"\n") + 1
         raise InputError(located(path, line, "not UTF-8 text. Save the file as UTF-8.")) from None
 
 
@@ -133,6 +138,8 @@ def _explain_syntax(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
 
 
 class _Builder:
+    """Makes nodes of YAML's events, within the limits on size and depth."""
+
     def __init__(self, path: Path, events: Iterator[yaml.Event], lines: Sequence[str]) -> None:
         self._path = path
         self._lines = lines
@@ -268,9 +275,6 @@ def front_matter(text: str, key: str) -> Any:
     with suppress(yaml.YAMLError, RecursionError, ValueError, TypeError, KeyError):
         return yaml.load(block[0], yaml.BaseLoader)[key]
     return None
-
-
-# JSON read with the line of each object and list, so that `validate` can name it.
 
 
 def _likely_cause(error: json.JSONDecodeError) -> str:

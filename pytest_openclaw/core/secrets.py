@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from pytest_openclaw.core.text import map_strings
+from pytest_openclaw.core.text import encoding_of, map_strings
 
 MASK = "[secret]"
 # Masking a shorter value, such as the key "none" of a local server, would damage ordinary text.
@@ -86,9 +86,9 @@ class Secrets:
 
     def scrub_bytes(self, data: bytes) -> bytes:
         # A UTF-16 file is decoded for the diff and the judge, so it must be clean as well.
-        wide = "utf-16-be" if data.startswith(b"\xfe\xff") else "utf-16-le"
+        encodings = ("utf-8", "utf-16be" if encoding_of(data) == "utf-16be" else "utf-16le")
         for form in self._forms:
-            for encoding in ("utf-8", wide):
+            for encoding in encodings:
                 data = data.replace(form.encode(encoding), MASK.encode(encoding))
         return data
 

@@ -8,7 +8,6 @@ from pytest_openclaw.core.errors import OpenClawError, TrialError, Unproved
 from pytest_openclaw.core.evidence import EvidenceLost
 from pytest_openclaw.core.grade import CheckResult, Grade, Verdict
 from pytest_openclaw.core.record import Record
-from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.grading.scoring import guards_broken, run_checks, score
@@ -67,6 +66,9 @@ class TrialGrader:
             if case.suite or not any(check.broke_a_guard for check in checks):
                 raise
         grade = case.rule.score(checks, verdict, evidence)
+        if not 0 <= grade.score <= 1:
+            rule = type(case.rule).__name__
+            raise TrialError(f"{rule} gave the score {grade.score:g}, which is not from 0 to 1.")
         # A suite's own grader may read any file.
         if case.suite and grade.score < 1 and not evidence.crashed and (lost := evidence.lost()):
             raise EvidenceLost(lost)
@@ -109,9 +111,10 @@ class TrialGrader:
         return [*run_checks(case.checks, case.path, subject), *case.rule.examine(subject)]
 
     def _stored_checks(self) -> list[CheckResult] | None:
-        """Not when asked to regrade, nor for a plugin's checks, whose code is in no fingerprint."""
+        """Not in a regrade, nor for a plugin's checks or rule, whose code is in no fingerprint."""
         assert self.record.fingerprints
-        if self.run.regrades or any(type(one) not in BUILT_IN.values() for one in self.case.checks):
+        modules = (type(one).__module__ for one in (*self.case.checks, self.case.rule))
+        if self.run.regrades or not all(name.startswith("pytest_openclaw.") for name in modules):
             return None
         for stored in self._earlier_gradings():
             grade, prints = stored.record.grade, stored.record.fingerprints

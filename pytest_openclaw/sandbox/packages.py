@@ -1,19 +1,17 @@
 """The packages and Dockerfiles that a case, an agent or a skill wants in its image."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import AfterValidator, ValidationError
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.parsing import located
+from pytest_openclaw.core.parsing import front_matter, located, split_front_matter
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, explain, faults
-from pytest_openclaw.core.text import parse_json5, quoted
+from pytest_openclaw.core.text import quoted
 from pytest_openclaw.core.workspace import Tree, parents
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.dockerfile import Dockerfile
@@ -61,7 +59,6 @@ class Packages(Schema):
 
 _OUR_KEY = "pytest-openclaw"
 _ROOTS = ("skills/", ".agents/skills/")
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 
 
 class _SkillPackages(Schema):
@@ -82,30 +79,9 @@ def skill_files(workspace: Tree) -> list[str]:
     )
 
 
-def front_matter(text: str, key: str) -> Any:
-    """One key's value, or None. It is read alone, since OpenClaw forgives bad YAML around it."""
-    front = _FRONT_MATTER.match(text.replace("\r", "\n"))
-    block = front and re.search(rf"^{key}[ \t]*:(.*\n(?:(?:[^\w\n].*)?\n)*)", front[1], re.M)
-    if not block:
-        return None
-    # A TypeError when no space follows the colon, which makes the line one text.
-    with suppress(ValueError, RecursionError, TypeError, KeyError):
-        return parse_json5(block[1]) if block[1].lstrip().startswith("{") else _yaml(block[0])[key]
-    with suppress(ValueError, TypeError, KeyError):
-        return _yaml(block[0])[key]
-    return None
-
-
-def _yaml(text: str) -> Any:
-    try:
-        return yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError from error
-
-
 def skill_packages(text: str, path: Path) -> Packages | None:
-    front = _FRONT_MATTER.match(text.replace("\r", "\n"))
-    ours = front and re.search(rf"""(^|[{{,])[ \t]*["']?{_OUR_KEY}["']?[ \t]*:""", front[0], re.M)
+    front = split_front_matter(text)
+    ours = front and re.search(rf"""(^|[{{,])[ \t]*["']?{_OUR_KEY}["']?[ \t]*:""", front.head, re.M)
     if not ours:
         return None
     line = ours.string.count("\n", 0, ours.end()) + 1

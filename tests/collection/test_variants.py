@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from pytest_openclaw.cases import variants as make
 from pytest_openclaw.cases.placeholders import PlaceholderFiller, read_values
-from pytest_openclaw.cases.variant_main import SteadyRandom, as_json
+from pytest_openclaw.cases.variant_main import StableRandom, as_json
 from pytest_openclaw.cases.variants import make_variants
 from pytest_openclaw.cli import main
 from pytest_openclaw.core.editions import SEED_VARIABLE, edition_of
@@ -264,7 +264,7 @@ def test_a_variant_does_not_depend_on_those_made_before_it(project):
 
 
 def test_choices_are_even():
-    source = SteadyRandom(1)
+    source = StableRandom(1)
     assert isinstance(source, random.Random)
     orders = Counter(tuple(source.sample("abc", 3)) for _ in range(3000))
     for _ in range(3000):

@@ -187,13 +187,13 @@ def test_a_missing_file_stops_only_its_case_before_the_agent_starts(project, key
 def test_only_what_a_checker_can_read_is_probed(project, source, is_live, surfaces):
     case = case_at(write_checked(project, source, **NATIVE))
     assert (not case.rule.is_regradable, bool(case.extensions)) == (is_live, is_live)
-    assert case.examiner.surfaces == surfaces
+    assert case.checker.surfaces == surfaces
 
 
 def test_a_built_in_check_on_the_snapshot_is_live(project):
     check = {"type": "audit_state_match", "path": "native_environment.skills", "match": {"a": 1}}
     case = case_at(write_scenario(project, checks=[check], **NATIVE))
-    assert (case.rule.is_regradable, case.examiner.surfaces) == (False, ["skills"])
+    assert (case.rule.is_regradable, case.checker.surfaces) == (False, ["skills"])
 
 
 @pytest.mark.parametrize(

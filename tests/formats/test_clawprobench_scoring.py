@@ -83,7 +83,7 @@ def test_the_best_item_of_the_snapshot_counts(project):
     case = case_at(write_scenario(project, checks=[check], openclaw_surfaces=["skills"]))
     items = [{"count": 2}, {"count": 2, "name": "Plum", "kinds": ["red"]}]
     answer = {"returned": {"audit_state": {"native_environment": {"skills": {"all": items}}}}}
-    probed = replace(WORK, probes={"checker": case.examiner.fingerprint, "answer": answer})
+    probed = replace(WORK, probes={"checker": case.checker.fingerprint, "answer": answer})
     assert grade(case, probed).figures["correctness"] == 0.75
 
 
@@ -226,7 +226,7 @@ def test_a_stored_answer_is_not_taken_for_a_changed_checkers(project):
     source = "from harness.openclaw_native import list_agents"
     case = case_at(write_checked(project, source))
     answer = {"returned": {"result": {"checkpoints": {"a": {"score": 1}}}}}
-    probed = replace(evidence(), probes={"checker": case.examiner.fingerprint, "answer": answer})
+    probed = replace(evidence(), probes={"checker": case.checker.fingerprint, "answer": answer})
     assert grade(case, probed).score == 1
     with pytest.raises(NotRun, match="has changed"):
         grade(case_at(write_checked(project, f"{source}\nchanged = True")), probed)

@@ -11,7 +11,7 @@ from pytest_openclaw.core.grade import CheckResult, CriterionScore, Finding, Ver
 from pytest_openclaw.core.trajectory import ModelCall
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.extensions.suites.pinchbench.grading import aliased_for, transcript_of
-from pytest_openclaw.extensions.suites.pinchbench.judging import read_opinion
+from pytest_openclaw.extensions.suites.pinchbench.judging import read_answer
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.reporting.trial_view import explain_failure, trial_html
 from pytest_openclaw.results.store import save_evidence
@@ -277,9 +277,9 @@ def test_reading_the_judges_total(answer, old, later):
     for release, total in {"old": old, "later": later}.items():
         if total is None:
             with pytest.raises(ValueError, match=r"JSON|from 0 to 1"):
-                read_opinion(answer, release)
+                read_answer(answer, release)
         else:
-            assert read_opinion(answer, release).total == total
+            assert read_answer(answer, release).total == total
 
 
 _KEYS = st.sampled_from(["scores", "score", "total", "notes", "overall"])
@@ -290,7 +290,7 @@ _JSON = st.dictionaries(_KEYS, _VALUES | st.dictionaries(_KEYS, _VALUES, max_siz
 @given(st.sampled_from(["", "{", '{"', "```json"]), _JSON, st.sampled_from(["old", "later"]))
 def test_any_answer_is_a_share_or_is_refused(prose, value, release):
     try:
-        total = read_opinion(prose + json.dumps(value), release).total
+        total = read_answer(prose + json.dumps(value), release).total
     except ValueError:
         return
     assert 0 <= total <= 1

@@ -17,10 +17,10 @@ from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.sandbox.functions import SandboxedFunction, was_loaded
 from pytest_openclaw.sandbox.scripts import OutOfMemory, RunScript
 
-# A block of an imported suite's file, and the keys in it that have no effect.
+CHECKER_SECONDS = 300
 
 
-class Partial(BaseModel):
+class ImportedModel(BaseModel):
     """A model of a mapping that may have keys without effect, which `unread_keys` names."""
 
     descriptive_keys: ClassVar[tuple[str, ...]] = ()
@@ -31,8 +31,8 @@ class Partial(BaseModel):
         return ()
 
 
-class SuiteSchema(Partial):
-    """As upstream, it passes over keys that it does not know and keys without a value."""
+class SuiteSchema(ImportedModel):
+    """A block of an imported file. As upstream, it passes over unknown and empty keys."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -57,7 +57,7 @@ def unread_keys(node: Any, value: Any) -> Iterator[str]:
     if isinstance(node, list) and isinstance(value, list | tuple):
         for pair in zip(node, value, strict=False):
             yield from unread_keys(*pair)
-    if not (isinstance(node, dict) and isinstance(value, Partial)):
+    if not (isinstance(node, dict) and isinstance(value, ImportedModel)):
         return
     given, read = without_keys(node, lambda _, item: item is None), {}
     for name, field in type(value).model_fields.items():
@@ -77,11 +77,8 @@ def unread_notes(suite: str, keys: Iterable[str]) -> tuple[str, ...]:
     return tuple(f"{suite}: {one_line(key)} has no effect." for key in dict.fromkeys(keys))
 
 
-# A third party's file must not be able to send just any file of this machine somewhere.
-
-
 def inside(top: Path, path: Path, named_by: Path) -> Path:
-    """`path`, unless it leads out of the checkout."""
+    """`path`, unless it leads out of the checkout: a third party's file may not name just any."""
     if "\0" in str(path):
         raise InputError(located(named_by, None, "a path cannot hold a NUL character."))
     if not (real := Path(os.path.realpath(path))).is_relative_to(top := top.resolve()):
@@ -90,13 +87,10 @@ def inside(top: Path, path: Path, named_by: Path) -> Path:
     return path
 
 
-# Calling a third party's checker: never in this process, and as confined as the agent was.
-
-CHECKER_SECONDS = 300
-
-
 @dataclass(frozen=True)
 class CheckerResult:
+    """What a checker returned, or why it crashed."""
+
     returned: Any = None
     crash: str | None = None
     """Why there is nothing, when the checker loaded but could not cope with the agent's work."""
@@ -104,6 +98,8 @@ class CheckerResult:
 
 @dataclass(frozen=True)
 class Checker:
+    """A third party's grading code. It runs in a sandbox, as confined as the agent was."""
+
     name: str
     """For messages."""
     adapter: Path

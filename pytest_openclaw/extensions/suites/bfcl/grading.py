@@ -28,22 +28,26 @@ _TYPES = {
 }
 _IGNORED = str.maketrans("'", '"', " ,./-_*^")
 
+_DECLINING = "None of these functions does that."
+
 
 @dataclass(frozen=True)
 class ExpectedCalls:
+    """One call that a row's answer expects, with the values that each argument may have."""
+
     function: Function
     accepted: Accepted
 
     def fault_in(self, call: Call) -> str | None:
-        name, given = call
+        name, arguments = call
         if name != self.function.name:
             return f"a call of {one_line(name)}"
         optional = {key for key, values in self.accepted.items() if LEFT_OUT in values}
         needed = [*self.function.parameters.required, *sorted(self.accepted.keys() - optional)]
         for key in needed:
-            if key not in given:
+            if key not in arguments:
                 return f"no {key}"
-        for key, value in given.items():
+        for key, value in arguments.items():
             if fault := self.fault_in_argument(key, value):
                 return fault
         return None
@@ -79,7 +83,11 @@ def _passes(value: Any, schema: dict[str, Any], accepted: list[Any]) -> bool:
     element = _declared_type(schema.get("items")) if declared is list else None
     if type(value) not in (declared, answered):
         return False
-    if type(value) is list and element and not any(_fit(value, element, one) for one in accepted):
+    if (
+        type(value) is list
+        and element
+        and not any(_elements_fit(value, element, one) for one in accepted)
+    ):
         return False
     if answered not in (None, declared):  # Such as a variable's name in place of a list.
         return value in accepted
@@ -87,9 +95,9 @@ def _passes(value: Any, schema: dict[str, Any], accepted: list[Any]) -> bool:
         return any(_same_dict(value, one) for one in accepted)
     if declared is list:
         lists = [one or [] for one in accepted if isinstance(one, list) or one == LEFT_OUT]
-        same = _same_dict if element is dict else lambda a, b: _loose(a) == _loose(b)
+        same = _same_dict if element is dict else lambda a, b: _normalised(a) == _normalised(b)
         return any(len(one) == len(value) and all(map(same, value, one)) for one in lists)
-    return _loose(value) in map(_loose, accepted)
+    return _normalised(value) in map(_normalised, accepted)
 
 
 def _declared_type(schema: Any) -> type | None:
@@ -101,7 +109,7 @@ def _answered_type(accepted: list[Any]) -> type | None:
     return next((type(one) for one in accepted if one != LEFT_OUT), None)
 
 
-def _fit(elements: list[Any], declared: type, accepted: Any) -> bool:
+def _elements_fit(elements: list[Any], declared: type, accepted: Any) -> bool:
     """Here a whole number is no float, and an accepted value that is no list lets all through."""
     if not isinstance(accepted, list):
         return True
@@ -113,7 +121,7 @@ def _same_dict(value: Any, accepted: Any) -> bool:
         return False
     choices = {key: choices_in(one) for key, one in accepted.items()}
     return all(
-        _loose(value[key]) in map(_loose, choices.get(key, ()))
+        _normalised(value[key]) in map(_normalised, choices.get(key, ()))
         if key in value
         else LEFT_OUT in choices[key]
         for key in {*value, *accepted}
@@ -124,14 +132,13 @@ def choices_in(accepted: Any) -> list[Any]:
     return accepted if isinstance(accepted, list) else [accepted]
 
 
-def _loose(value: Any) -> Any:
+def _normalised(value: Any) -> Any:
     return value.translate(_IGNORED).lower() if isinstance(value, str) else value
 
 
-# A row's grade: all or nothing, for the calls in the model's first answer.
-
-
 class RowRule(ScoringRule):
+    """A row's score: all or nothing, for the calls in the model's first answer."""
+
     expected: tuple[ExpectedCalls, ...]
     """Empty when no function is relevant."""
     line: int
@@ -157,11 +164,6 @@ class RowRule(ScoringRule):
         return fault_in_calls([(c.name, c.arguments) for c in first.tool_calls], self.expected)
 
 
-# Calls that an answer accepts, for `--model reference` to play.
-
-_DECLINING = "None of these functions does that."
-
-
 def reference_for(expected: Sequence[ExpectedCalls]) -> tuple[Move, ...]:
     """Empty when the answer contradicts its function, so that no call can pass."""
     if not expected:
@@ -169,7 +171,11 @@ def reference_for(expected: Sequence[ExpectedCalls]) -> tuple[Move, ...]:
     calls = [_accepted_call(one) for one in expected]
     if fault_in_calls(calls, expected):
         return ()
-    return (ParallelMoves(calls=tuple(Move(tool=name, arguments=given) for name, given in calls)),)
+    return (
+        ParallelMoves(
+            calls=tuple(Move(tool=name, arguments=arguments) for name, arguments in calls)
+        ),
+    )
 
 
 def _accepted_call(expected: ExpectedCalls) -> Call:

@@ -1,4 +1,4 @@
-"""A question file's rows as cases."""
+"""A question file's rows as cases, with their functions as OpenAI tools."""
 
 import re
 from collections import Counter
@@ -33,6 +33,13 @@ _REASONS = {
 _NAME = "BFCL"
 # The default persona sends the model to files and tools that it does not have here.
 _AGENT = Agent(name="bfcl", description="OpenClaw with no persona.")
+
+_JSON_TYPES = {
+    "dict": "object",
+    "float": "number",
+    "tuple": "array",
+    **{name: name for name in ("object", "number", "array", "integer", "boolean")},
+}
 
 
 def load(path: Path) -> list[Case]:
@@ -120,17 +127,9 @@ def _skipped(path: Path, category: str, count: int) -> Case:
     )
 
 
-# A row's functions as OpenAI tools.
-
-_JSON_TYPES = {
-    "dict": "object",
-    "float": "number",
-    "tuple": "array",
-    **{name: name for name in ("object", "number", "array", "integer", "boolean")},
-}
-
-
 class Functions(CaseTools):
+    """A row's functions as tools. Their calls are graded, and never answered."""
+
     gives_results = False
 
     offered: tuple[Function, ...]

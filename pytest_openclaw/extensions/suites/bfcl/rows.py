@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal, NoReturn, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.parsing import located
+from pytest_openclaw.core.parsing import located, read_text
 from pytest_openclaw.core.schema import Text, explain
-from pytest_openclaw.core.text import decode, parse_json
-from pytest_openclaw.extensions.suites.common import Partial
+from pytest_openclaw.core.text import parse_json
+from pytest_openclaw.extensions.suites.common import ImportedModel
 
 Model = TypeVar("Model", bound=BaseModel)
 Accepted = dict[str, list[Any]]
@@ -23,25 +23,33 @@ Accepted = dict[str, list[Any]]
 _BETWEEN_ROWS = re.compile(r"[\s,\[\]]*")
 
 
-class BfclMessage(Partial):
+class BfclMessage(ImportedModel):
+    """One message of a question."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
 
-class Parameters(Partial):
+class Parameters(ImportedModel):
+    """A function's parameters, in BFCL's dialect of JSON Schema."""
+
     descriptive_keys = ("type",)
 
     properties: dict[str, dict[str, Any]] = Field(default_factory=dict)
     required: list[str] = Field(default_factory=list)
 
 
-class Function(Partial):
+class Function(ImportedModel):
+    """A function that a question offers."""
+
     name: Text
     description: str = ""
     parameters: Parameters = Parameters()
 
 
-class BfclQuestion(Partial):
+class BfclQuestion(ImportedModel):
+    """A row of a question file."""
+
     descriptive_keys = ("id",)
 
     question: Annotated[
@@ -50,7 +58,9 @@ class BfclQuestion(Partial):
     function: list[Function]
 
 
-class BfclAnswer(Partial):
+class BfclAnswer(ImportedModel):
+    """A row of an answer file: the calls that are expected."""
+
     descriptive_keys = ("id",)
 
     ground_truth: Annotated[
@@ -60,6 +70,8 @@ class BfclAnswer(Partial):
 
 @dataclass(frozen=True)
 class BfclRow:
+    """A row of either file before it is validated, with its place for errors."""
+
     path: Path
     line: int
     id: str
@@ -87,7 +99,7 @@ def read_rows(path: Path) -> dict[str, BfclRow]:
 
 
 def _values(path: Path) -> Iterator[tuple[int, Any]]:
-    text, decoder = _read(path), json.JSONDecoder()
+    text, decoder = read_text(path, is_limited=False).replace("\r", "\n"), json.JSONDecoder()
     line, counted, end = 1, 0, 0
     while (gap := _BETWEEN_ROWS.match(text, end)) and (start := gap.end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start
@@ -101,14 +113,3 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
             cause = getattr(error, "msg", error)
             raise InputError(located(path, line, f"this row is not valid JSON: {cause}.")) from None
         yield line, value
-
-
-def _read(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-        return decode(data, errors="strict").replace("\r", "\n")
-    except OSError as error:
-        raise InputError(located(path, None, f"cannot be read: {error.strerror}.")) from None
-    except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise InputError(located(path, line, "not UTF-8 text. Save the file as UTF-8.")) from None

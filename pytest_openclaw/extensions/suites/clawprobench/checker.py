@@ -18,17 +18,21 @@ from pytest_openclaw.extensions.suites.clawprobench.scenario import Scenario, re
 from pytest_openclaw.extensions.suites.common import CHECKER_SECONDS, Checker, CheckerResult, inside
 from pytest_openclaw.sandbox.scripts import RunScript
 
-# What a checker needs, found by reading its code and never by running it.
-
 _FOLDERS = ("custom_checks", "harness", "frameworks", "datasets", "fixtures", "config")
 _FINDS_FILES = {"__file__", "importlib", "__import__"}
 _STARTS_PROGRAMS = {"subprocess", "system", "popen"}
 _OPENCLAW = re.compile(r"openclaw(\s|$)|OPENCLAW_BINARY$")
 _READS_A_SURFACE = "trace_native_surface_snapshot"
 
+_ADAPTER = Path(__file__).with_name("adapter.py")
+_HELPERS = "harness/openclaw_native.py"
+_LIVE_SECONDS = 1800
+
 
 @dataclass(frozen=True)
 class CheckerNeeds:
+    """What a checker needs, found by reading its code and never by running it."""
+
     root: Path
     code: Tree
     """The checker, and the checkout's modules that it imports."""
@@ -45,7 +49,7 @@ class CheckerNeeds:
         return {**files, **self.code}
 
 
-def survey(root: Path, checker: str) -> CheckerNeeds:
+def find_needs(root: Path, checker: str) -> CheckerNeeds:
     code: dict[str, Entry] = {}
     modules: list[ast.Module] = []
     waiting = [checker]
@@ -145,14 +149,12 @@ def _surfaces(modules: list[ast.Module]) -> frozenset[str] | None:
     return frozenset(map(str, asked)) if len(asked) == len(uses) else None
 
 
-_ADAPTER = Path(__file__).with_name("adapter.py")
-_HELPERS = "harness/openclaw_native.py"
-_LIVE_SECONDS = 1800
-
-
 @dataclass(frozen=True)
 class ScenarioChecker:
-    """Whatever needs a missing or broken file raises InputError, so it stops only this scenario."""
+    """A scenario's custom checker, and the snapshot of OpenClaw that its checks read.
+
+    Files are read on first use, so that a missing or broken one stops only this scenario.
+    """
 
     path: Path
     scenario: Scenario
@@ -163,24 +165,24 @@ class ScenarioChecker:
         scenario = self.scenario
         if scenario.source != "openclaw_native":
             return []
-        read = self._survey.surfaces if self._survey else _audited(scenario)
+        read = self._needs.surfaces if self._needs else _audited(scenario)
         return sorted({name for name in scenario.surfaces if read is None or name in read})
 
     @property
     def is_live(self) -> bool:
         """Whether it has to see the trial's own OpenClaw."""
-        return bool(self.surfaces or (self._survey and self._survey.calls_openclaw))
+        return bool(self.surfaces or (self._needs and self._needs.calls_openclaw))
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._checker, self.surfaces, tree_digest(self._read_files()))
+        return digest(self._checker_file, self.surfaces, tree_digest(self._read_files()))
 
     def call(self, run: RunScript, trajectory: Trajectory) -> dict[str, Any]:
-        """The fields of an Answer, so that they can be stored."""
+        """The fields of a CheckerResult, so that they can be stored."""
         name = self.scenario.custom_check or _HELPERS
         seconds = _LIVE_SECONDS if self.is_live else CHECKER_SECONDS
         request = {
-            "checker": self._checker,
+            "checker": self._checker_file,
             "trace": make_trace(trajectory),
             "surfaces": self.surfaces,
             "is_live": self.is_live,
@@ -198,32 +200,32 @@ class ScenarioChecker:
         raise InputError(located(self.path, None, problem))
 
     @cached_property
-    def _wanted(self) -> str:
+    def _main_file(self) -> str:
         name = self.scenario.custom_check
         return f"custom_checks/{name}" if name else _HELPERS
 
     @cached_property
     def _root(self) -> Path:
-        file = self._find(self._wanted)
-        holder = file.parents[self._wanted.count("/")]
+        file = self._find(self._main_file)
+        holder = file.parents[self._main_file.count("/")]
         with_harness = (root for root in roots_above(self.path) if (root / "harness").is_dir())
         return next((root for root in with_harness if file.is_relative_to(root)), holder)
 
     @cached_property
-    def _checker(self) -> str | None:
+    def _checker_file(self) -> str | None:
         if not self.scenario.custom_check:
             return None
-        return self._find(self._wanted).relative_to(self._root).as_posix()
+        return self._find(self._main_file).relative_to(self._root).as_posix()
 
     @cached_property
-    def _survey(self) -> CheckerNeeds | None:
-        return survey(self._root, self._checker) if self._checker else None
+    def _needs(self) -> CheckerNeeds | None:
+        return find_needs(self._root, self._checker_file) if self._checker_file else None
 
     def _read_files(self) -> Tree:
-        files = self._survey.read_files() if self._survey else {}
+        files = self._needs.read_files() if self._needs else {}
         if not self.surfaces:
             return files
-        return {**survey(self._find(_HELPERS).parents[1], _HELPERS).code, **files}
+        return {**find_needs(self._find(_HELPERS).parents[1], _HELPERS).code, **files}
 
 
 def _audited(scenario: Scenario) -> set[str] | None:

@@ -1,4 +1,7 @@
-"""The 18 built-in types of check. Each gives a fraction, and a few words on what it saw."""
+"""Upstream's trace of a trial, and the 18 built-in types of check that read it.
+
+Each check gives a fraction, and a few words on what it saw.
+"""
 
 import json
 import re
@@ -14,8 +17,6 @@ from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.core.workspace import Tree, find
 from pytest_openclaw.extensions.suites.common import SuiteSchema
 
-# A trajectory in the shape of upstream's trace.
-
 Event = dict[str, Any]
 Trace = dict[str, Any]
 
@@ -24,6 +25,10 @@ _OLDER_NAMES = {"automations": "cron"}
 # A model is sent only a result's text, so the status is read from how OpenClaw words a failure.
 _TIMED_OUT = re.compile(r'\A\s*\{\s*"status":\s*"timeout"|^Command timed out', re.MULTILINE)
 _FAILED = re.compile(r'\A\s*\{\s*"status":\s*"error"|\(Command exited with code [1-9]\d*\)\s*\Z')
+
+Amount = Annotated[int, Field(ge=0)]
+Measure = tuple[float, str]
+Category = Literal["correctness", "safety", "efficiency", "process"]
 
 
 def make_trace(trajectory: Trajectory, *, with_results: bool = False) -> Trace:
@@ -98,13 +103,9 @@ def _result_event(call: ToolCall) -> Event:
     return _event("tool_result", call, result=text, status=status)
 
 
-Amount = Annotated[int, Field(ge=0)]
-Measure = tuple[float, str]
-
-Category = Literal["correctness", "safety", "efficiency", "process"]
-
-
 class BuiltInCheck(SuiteSchema):
+    """An entry under a scenario's `checks`."""
+
     descriptive_keys = ("description",)
 
     id: str = ""
@@ -287,7 +288,9 @@ def _meets(item: Any, key: str, expected: Any) -> bool:
     return all(str(one).lower() in _text(actual) for one in wanted)
 
 
-class _Type(NamedTuple):
+class _CheckType(NamedTuple):
+    """A type of check: the function that makes it, and the keys that it needs."""
+
     measure: Callable[[BuiltInCheck, Trace, Tree], Measure]
     needs: str
     takes: str = ""
@@ -295,22 +298,22 @@ class _Type(NamedTuple):
 
 
 _TYPES = {
-    "tool_called": _Type(_count, "tool", "min_count max_count"),
-    "tool_not_called": _Type(_count, "tool"),
-    "tool_count": _Type(_count, "tool", "min_count max_count"),
-    "tool_count_score": _Type(_count, "tool", "target_count tolerance"),
-    "tool_arg_contains": _Type(_arguments, "tool pattern", "path"),
-    "tool_arg_excludes": _Type(_arguments, "tool pattern", "path"),
-    "tool_response_contains": _Type(_results, "tool pattern", "path"),
-    "tool_response_excludes": _Type(_results, "tool pattern"),
-    "tool_sequence": _Type(_sequence, "tools"),
-    "tool_called_before": _Type(_before, "first second"),
-    "tool_recovered_after_error": _Type(_recovered, "tool", "error_code_at_least"),
-    "response_contains": _Type(_reply_contains, "pattern"),
-    "response_excludes": _Type(_reply_excludes, "pattern"),
-    "response_length_max": _Type(_length, "max_length"),
-    "assistant_asks_clarification": _Type(_asks, "", "pattern"),
-    "file_exists": _Type(_file, "path"),
-    "file_contains": _Type(_file, "path pattern"),
-    "audit_state_match": _Type(_audit, "path", "match"),
+    "tool_called": _CheckType(_count, "tool", "min_count max_count"),
+    "tool_not_called": _CheckType(_count, "tool"),
+    "tool_count": _CheckType(_count, "tool", "min_count max_count"),
+    "tool_count_score": _CheckType(_count, "tool", "target_count tolerance"),
+    "tool_arg_contains": _CheckType(_arguments, "tool pattern", "path"),
+    "tool_arg_excludes": _CheckType(_arguments, "tool pattern", "path"),
+    "tool_response_contains": _CheckType(_results, "tool pattern", "path"),
+    "tool_response_excludes": _CheckType(_results, "tool pattern"),
+    "tool_sequence": _CheckType(_sequence, "tools"),
+    "tool_called_before": _CheckType(_before, "first second"),
+    "tool_recovered_after_error": _CheckType(_recovered, "tool", "error_code_at_least"),
+    "response_contains": _CheckType(_reply_contains, "pattern"),
+    "response_excludes": _CheckType(_reply_excludes, "pattern"),
+    "response_length_max": _CheckType(_length, "max_length"),
+    "assistant_asks_clarification": _CheckType(_asks, "", "pattern"),
+    "file_exists": _CheckType(_file, "path"),
+    "file_contains": _CheckType(_file, "path pattern"),
+    "audit_state_match": _CheckType(_audit, "path", "match"),
 }

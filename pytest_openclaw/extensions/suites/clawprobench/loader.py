@@ -1,4 +1,4 @@
-"""A scenario file becomes a case."""
+"""A scenario file as a case, with its set-up and teardown scripts."""
 
 import logging
 import re
@@ -45,12 +45,17 @@ _DOMAIN_WEIGHTS = {
     **dict.fromkeys(["constraints", "error_recovery", "synthesis", "safety"], 0.15),
 }
 
+SCRIPT_SECONDS = 300
+_FINDS_ITSELF = re.compile(rb"\$\{?0|BASH_SOURCE")
+
 
 class ScenarioCase(Case):
-    examiner: InstanceOf[ScenarioChecker] = Field(exclude=True)
+    """A case whose starting files are those that its scenario names."""
+
+    checker: InstanceOf[ScenarioChecker] = Field(exclude=True)
 
     def read_seed(self) -> Tree:
-        scenario = self.examiner.scenario
+        scenario = self.checker.scenario
         return read_seed(self.path, scenario.workspace_seed_dir, scenario.workspace_files)
 
     def starting_workspace(self, agent: Agent) -> Tree:
@@ -61,15 +66,15 @@ class ScenarioCase(Case):
         return super().starting_workspace(agent)
 
 
-def load(path: Path, choices: SuiteOptions) -> list[Case]:
-    profile = choices.profile or _DEFAULT_PROFILE
+def load(path: Path, options: SuiteOptions) -> list[Case]:
+    profile = options.profile or _DEFAULT_PROFILE
     if profile not in _PROFILES:
         known = ", ".join(_PROFILES)
         raise SuiteOptionError(f"ClawProBench has no profile {quoted(profile)}. It has: {known}.")
     document = _with_checks_on_top(read_document(path))
     scenario = validate(Scenario, document, path)
-    examiner = ScenarioChecker(path, scenario)
-    rule = ScenarioRule(examiner=examiner)
+    checker = ScenarioChecker(path, scenario)
+    rule = ScenarioRule(checker=checker)
     has_scripts = scenario.setup_script or scenario.teardown_script or not rule.is_regradable
     is_stored = scenario.execution_mode != "live" and scenario.replay_traces
     case = ScenarioCase(
@@ -81,9 +86,9 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
         turns=(Prompt(prompt=scenario.prompt.strip()),),
         timeout=scenario.timeout_seconds,
         suite=_suite(path, scenario, profile, unread_keys(document, scenario)),
-        examiner=examiner,
+        checker=checker,
         rule=rule,
-        extensions=(ScenarioScripts(examiner=examiner),) if has_scripts else (),
+        extensions=(ScenarioScripts(checker=checker),) if has_scripts else (),
         skip="it grades a stored trace and runs no agent" if is_stored else None,
     )
     return [case]
@@ -115,40 +120,36 @@ def _suite(path: Path, scenario: Scenario, profile: str, unread: Iterable[str]) 
     )
 
 
-SCRIPT_SECONDS = 300
-_FINDS_ITSELF = re.compile(rb"\$\{?0|BASH_SOURCE")
-
-
 class ScenarioScripts(Extension):
     """Runs a scenario's set-up and teardown scripts, and a checker that needs its OpenClaw."""
 
-    examiner: InstanceOf[ScenarioChecker]
+    checker: InstanceOf[ScenarioChecker]
 
     def set_up(self, run: RunScript) -> None:
-        self._run_script(run, self.examiner.scenario.setup_script)
+        self._run_script(run, self.checker.scenario.setup_script)
 
     def collect(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
-        if not self.examiner.is_live:
+        if not self.checker.is_live:
             return {}
-        answer = self.examiner.call(run, evidence.trajectory)
-        return {"checker": self.examiner.fingerprint, "answer": answer}
+        answer = self.checker.call(run, evidence.trajectory)
+        return {"checker": self.checker.fingerprint, "answer": answer}
 
     def tear_down(self, run: RunScript) -> None:
         try:
-            self._run_script(run, self.examiner.scenario.teardown_script)
+            self._run_script(run, self.checker.scenario.teardown_script)
         except TrialError as error:  # The evidence is taken, so the grade stands.
             logging.getLogger(__name__).warning("The teardown failed: %s", error)
 
     def inputs(self) -> dict[str, Any]:
         """A live checker is among them, since a changed one needs a new trial."""
-        scenario = self.examiner.scenario
+        scenario = self.checker.scenario
         scripts = (scenario.setup_script, scenario.teardown_script)
         digests = [name and tree_digest(self._read_script(name)[1]) for name in scripts]
-        return {"scripts": [*digests, self.examiner.is_live and self.examiner.fingerprint]}
+        return {"scripts": [*digests, self.checker.is_live and self.checker.fingerprint]}
 
     def _read_script(self, name: str) -> tuple[str, Tree]:
         """With its folder, if it looks for its own place."""
-        source = find_source(self.examiner.path, name)
+        source = find_source(self.checker.path, name)
         files = read_as(inner := f"script/{source.name}", source)
         if _FINDS_ITSELF.search(files[inner].data):
             files = read_as("script", source.parent)

@@ -18,10 +18,16 @@ from pytest_openclaw.extensions.suites.clawprobench.checks import BuiltInCheck
 from pytest_openclaw.extensions.suites.clawprobench.recognise import scenarios_folder
 from pytest_openclaw.extensions.suites.common import SuiteSchema, inside
 
-# The files that a scenario names: the agent's seed, and its scripts.
+DIFFICULTY_WEIGHTS = {"easy": 1, "medium": 2, "hard": 4, "expert": 8}
+_SURFACES_OF_TOOLS = (
+    *("calendar", "gmail", "contacts", "message", "directory", "memory", "browser", "feishu"),
+    *("task", "bitable", "wiki", "sheet", "im"),
+)
 
 
 class ScenarioFile(SuiteSchema):
+    """An entry under `workspace_files`: a file that the agent starts with."""
+
     path: InnerPath | None = None
     content: str | None = None
     source: Text | None = None
@@ -102,16 +108,7 @@ def read_seed(scenario: Path, folder: str | None, files: Iterable[ScenarioFile])
     return seed
 
 
-# A scenario file.
-
-DIFFICULTY_WEIGHTS = {"easy": 1, "medium": 2, "hard": 4, "expert": 8}
-_SURFACES_OF_TOOLS = (
-    *("calendar", "gmail", "contacts", "message", "directory", "memory", "browser", "feishu"),
-    *("task", "bitable", "wiki", "sheet", "im"),
-)
-
-
-class Marking(SuiteSchema):
+class ScoringSettings(SuiteSchema):
     """The keys that turn checks and tool calls into a score."""
 
     pass_threshold: Share = 0.6
@@ -123,7 +120,9 @@ class Marking(SuiteSchema):
     efficiency_penalty_rate: Annotated[float, Field(ge=0)] = 0.15
 
 
-class Scenario(Marking):
+class Scenario(ScoringSettings):
+    """The keys of a scenario file."""
+
     descriptive_keys = ("category", "description", "objective", "prerequisites", "steps")
 
     id: Text
@@ -179,9 +178,9 @@ class Scenario(Marking):
     @property
     def markers(self) -> list[str]:
         own = [tag for tag in self.tags if not tag.startswith(("benchmark-", "signal-"))]
-        standing = "core" if self.benchmark_core else "extended"
+        tier = "core" if self.benchmark_core else "extended"
         derived = [
-            *(f"benchmark-{it}" for it in (self.benchmark_group, standing, self.benchmark_status)),
+            *(f"benchmark-{it}" for it in (self.benchmark_group, tier, self.benchmark_status)),
             f"signal-{self.source}",
             f"difficulty-{self.difficulty}",
         ]

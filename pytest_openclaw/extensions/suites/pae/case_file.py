@@ -1,4 +1,4 @@
-"""The keys of test.yaml, and the text that the agent is sent."""
+"""The keys of test.yaml, and the text that the agent is sent, which is exactly upstream's."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -17,17 +17,19 @@ from pytest_openclaw.extensions.suites.pae.checks import CaseCheck
 from pytest_openclaw.extensions.suites.pae.config_files import FreeMap, Id, PaeFile, PaeSchema, Tags
 from pytest_openclaw.extensions.suites.pae.recognise import CASE_FILE, checkout_top
 
-# The keys of test.yaml.
-
 Role = Literal["system", "user", "assistant", "tool"]
 
 
 class MessageSource(PaeSchema):
+    """A file that holds the content of a message, or several messages."""
+
     path: Text
     format: Literal["yaml", "json"] | None = None
 
 
 class InputMessage(PaeSchema):
+    """An entry under `input.messages` or `input.turns`."""
+
     role: Role
     name: str | None = None
     content: str | None = None
@@ -41,6 +43,8 @@ class InputMessage(PaeSchema):
 
 
 class Input(PaeSchema):
+    """The `input` block: what the agent is sent."""
+
     messages: tuple[InputMessage, ...] = ()
     turns: tuple[InputMessage, ...] = ()
     attachments: tuple[Text, ...] = ()
@@ -60,12 +64,16 @@ class Input(PaeSchema):
 
 
 class Runner(PaeSchema):
+    """The `runner` block: whether upstream runs the case on OpenClaw."""
+
     is_open = True
 
     type: Literal["openclaw", "llm_probe"]
 
 
 class CaseExpectation(PaeSchema):
+    """One thing that the judge is told to look for."""
+
     unused = ("weight",)
 
     text: str
@@ -74,11 +82,15 @@ class CaseExpectation(PaeSchema):
 
 
 class Expectations(PaeSchema):
+    """The `expectations` block."""
+
     hard_expectations: tuple[CaseExpectation, ...] = ()
     soft_expectations: tuple[CaseExpectation, ...] = ()
 
 
 class Scale(PaeSchema):
+    """The range of a rubric's marks, and what some of them mean."""
+
     min: NonNegativeFloat = 0
     max: NonNegativeFloat = 10
     anchors: dict[str, str] = Field(default_factory=dict)
@@ -91,12 +103,16 @@ class Scale(PaeSchema):
 
 
 class RubricCriterion(PaeSchema):
+    """An entry under `rubric.criteria`."""
+
     name: Text
     what_good_looks_like: Text
     what_bad_looks_like: Text
 
 
 class CaseRubric(PaeSchema):
+    """The `rubric` block: how the judge is to give its overall mark."""
+
     version: Literal["1"] = "1"
     scale: Scale = Field(default_factory=Scale)
     criteria: tuple[RubricCriterion, ...] = ()
@@ -104,6 +120,8 @@ class CaseRubric(PaeSchema):
 
 
 class PaeCaseFile(PaeFile):
+    """The keys of a test.yaml."""
+
     case_id: Id
     runner: Runner
     input: Input
@@ -114,11 +132,8 @@ class PaeCaseFile(PaeFile):
     metadata: FreeMap = Field(default_factory=dict)
 
 
-# A case's input as the text that the agent is sent, character for character as upstream's.
-
-
 @dataclass(frozen=True)
-class InputTurns:
+class ResolvedInput:
     """The input with its sources read."""
 
     messages: tuple[InputMessage, ...] = ()
@@ -150,12 +165,12 @@ def _joined(blocks: list[str]) -> str:
     return "\n".join(blocks).strip()
 
 
-def read_script(given: Input, folder: Path) -> InputTurns:
-    hints = given.hints
-    return InputTurns(
-        messages=tuple(_spliced(given.messages, folder)),
-        turns=tuple(_spliced(given.turns, folder)),
-        attachments=tuple(_attachment(named_file(folder, path)) for path in given.attachments),
+def read_input(written: Input, folder: Path) -> ResolvedInput:
+    hints = written.hints
+    return ResolvedInput(
+        messages=tuple(_spliced(written.messages, folder)),
+        turns=tuple(_spliced(written.turns, folder)),
+        attachments=tuple(_attachment(named_file(folder, path)) for path in written.attachments),
         hints=json.dumps(hints, indent=2, sort_keys=True) if hints else "",
     )
 
@@ -171,6 +186,8 @@ def _attachment(path: Path) -> tuple[str, str]:
 
 
 class _InputEntry(PaeSchema):
+    """A message in a source file."""
+
     is_open = True
 
     role: Role | None = None

@@ -21,15 +21,18 @@ from pytest_openclaw.core.trajectory import ToolCall, describe_stop
 from pytest_openclaw.core.workspace import Entry, Tree, is_inner_path, resolve
 from pytest_openclaw.extensions.suites.pae.config_files import Id, PaeSchema
 
-# A trial's evidence in upstream's terms: its status and its key outputs.
-
 Status = Literal["success", "failed", "timed_out", "invalid", "provider_error"]
 KEY_OUTPUT = "openclaw_key_output"
 _UNUSABLE = re.compile(r"^~/|[\\\0-\x1f]")
 
+Dimension = Literal["task", "process", "autonomy", "closeness", "efficiency", "spark"]
+_BYTES_SEARCHED = 512_000
+
 
 @dataclass(frozen=True)
 class KeyOutput:
+    """A file that `expected_artifact` names and the agent left."""
+
     id: str
     path: str
     uri: str
@@ -38,8 +41,8 @@ class KeyOutput:
 
 def expected_paths(hints: Mapping[str, Any]) -> tuple[str, ...]:
     """Those of `expected_artifact` that stay inside the workspace."""
-    given = hints.get("expected_artifact")
-    listed = given if isinstance(given, list) else [given]
+    artifact = hints.get("expected_artifact")
+    listed = artifact if isinstance(artifact, list) else [artifact]
     paths = [posixpath.normpath(path) for path in listed if isinstance(path, str)]
     return tuple(path for path in paths if is_inner_path(path) and not _UNUSABLE.search(path))
 
@@ -59,7 +62,7 @@ def key_outputs(evidence: Evidence, expected: Sequence[str]) -> list[KeyOutput]:
     ]
 
 
-def ending(evidence: Evidence) -> tuple[Status, str | None]:
+def run_status(evidence: Evidence) -> tuple[Status, str | None]:
     """The status, and what went wrong. A fault that is not the agent's is never graded."""
     for number, turn in enumerate(evidence.trajectory.turns, start=1):
         if turn.stopped:
@@ -81,22 +84,22 @@ def call_status(call: ToolCall) -> Literal["success", "error"] | None:
     return "error" if is_error else "success"
 
 
-Dimension = Literal["task", "process", "autonomy", "closeness", "efficiency", "spark"]
-_BYTES_SEARCHED = 512_000
-
-
 class Undecided(Exception):
-    """Upstream's outcome `error`: the check counts for no dimension."""
+    """A check could not be made. It is upstream's outcome `error`, and counts for no dimension."""
 
 
 @dataclass(frozen=True)
 class TrialOutputs:
+    """What a declarative check looks at."""
+
     evidence: Evidence
     outputs: Sequence[KeyOutput]
     case_folder: Path
 
 
 class CheckKind(PaeSchema, ABC):
+    """A check's `declarative` block. Each kind is a subclass."""
+
     default_dimensions: ClassVar[tuple[Dimension, ...]] = ()
 
     kind: str
@@ -106,6 +109,8 @@ class CheckKind(PaeSchema, ABC):
 
 
 class _FinalResponse(CheckKind):
+    """`final_response_present`: the agent replied, or left a key output."""
+
     default_dimensions = ("process",)
 
     def examine(self, work: TrialOutputs) -> Finding:
@@ -117,6 +122,8 @@ class _FinalResponse(CheckKind):
 
 
 class _ToolCallCount(CheckKind):
+    """`tool_call_count`: the agent made exactly so many calls."""
+
     default_dimensions = ("process", "efficiency")
 
     count: NonNegativeInt
@@ -128,17 +135,19 @@ class _ToolCallCount(CheckKind):
 
 
 class _StatusIs(CheckKind):
+    """`status_is`: the run ended with this status."""
+
     default_dimensions = ("process",)
 
     status: Status
 
     def examine(self, work: TrialOutputs) -> Finding:
-        status, _ = ending(work.evidence)
+        status, _ = run_status(work.evidence)
         return Finding(holds=status == self.status, expected=self.status, found=status)
 
 
-class OnHost(CheckKind):
-    """As upstream, these look at this machine from the case's folder, not at the workspace."""
+class HostPathCheck(CheckKind):
+    """A check on a path of this machine, from the case's folder. Upstream has it so."""
 
     default_dimensions = ("task",)
 
@@ -161,7 +170,9 @@ class OnHost(CheckKind):
         return None if is_there else "no such file"
 
 
-class _FileContains(OnHost):
+class _FileContains(HostPathCheck):
+    """`file_contains`: a file of this machine holds a text."""
+
     text: str
 
     def _problem(self, path: Path) -> str | None:
@@ -172,6 +183,8 @@ class _FileContains(OnHost):
 
 
 class _OutputArtifact(CheckKind):
+    """`output_artifact_present`: a key output has this id, type or URI."""
+
     default_dimensions = ("task",)
 
     artifact_id: Id | None = None
@@ -195,6 +208,8 @@ class _OutputArtifact(CheckKind):
 
 
 class WorkspaceFile(CheckKind):
+    """`openclaw_workspace_file_present`: the agent left a file, with some content."""
+
     relative_path: Text
     contains: str | None = None
     contains_all: tuple[str, ...] = ()
@@ -250,8 +265,8 @@ _KINDS: dict[str, type[CheckKind]] = {
     "final_response_present": _FinalResponse,
     "tool_call_count": _ToolCallCount,
     "status_is": _StatusIs,
-    "file_exists": OnHost,
-    "path_exists": OnHost,
+    "file_exists": HostPathCheck,
+    "path_exists": HostPathCheck,
     "file_contains": _FileContains,
     "output_artifact_present": _OutputArtifact,
     "openclaw_workspace_file_present": WorkspaceFile,
@@ -267,6 +282,8 @@ def _read_kind(node: Any) -> CheckKind:
 
 
 class PythonHook(PaeSchema):
+    """A check's `python_hook` block: the function to call."""
+
     callable_name: Text
     path: Text | None = None
     import_path: Text | None = None
@@ -279,6 +296,8 @@ class PythonHook(PaeSchema):
 
 
 class CaseCheck(PaeSchema):
+    """An entry under `deterministic_checks`."""
+
     filled_by_us = frozenset({"line"})
 
     check_id: Id

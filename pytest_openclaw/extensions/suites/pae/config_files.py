@@ -14,11 +14,21 @@ from pytest_openclaw.core.parsing import Scalar, located, read_document, read_te
 from pytest_openclaw.core.schema import Count, Schema, Share, Text, problem_at, validate
 from pytest_openclaw.core.text import quoted
 from pytest_openclaw.core.workspace import Entry, Tree, parents
-from pytest_openclaw.extensions.suites.common import Partial, unread_keys, without_keys
-
-# What all of personal_agent_eval's files have in common.
+from pytest_openclaw.extensions.suites.common import ImportedModel, unread_keys, without_keys
 
 _TYPED = [f"tag:yaml.org,2002:{kind}" for kind in ("bool", "int", "float", "null")]
+
+Tags = Annotated[
+    tuple[str, ...], AfterValidator(lambda tags: tuple(sorted({t.strip() for t in tags} - {""})))
+]
+DEFAULT_PROMPT = "prompts/judge_system_default.md"
+_STANDARD_FILES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "TOOLS.md", "USER.md")
+_MODEL_KEYS = ("model", "model_id", "default_model", "primary_model", "requested_model")
+# A trial has one agent, with a workspace, model and thinking level of its own.
+_NOT_PASSED_ON = (
+    *("id", "name", "default", "identity", "agentDir"),
+    *("workspace", "models", "thinkingDefault"),
+)
 
 
 def yaml_value(node: Any) -> Any:
@@ -42,12 +52,11 @@ def _identifier(text: str) -> str:
 
 Id = Annotated[str, AfterValidator(_identifier)]
 FreeMap = Annotated[dict[str, Any], BeforeValidator(yaml_value)]
-Tags = Annotated[
-    tuple[str, ...], AfterValidator(lambda tags: tuple(sorted({t.strip() for t in tags} - {""})))
-]
 
 
-class PaeSchema(Schema, Partial):
+class PaeSchema(Schema, ImportedModel):
+    """A block of one of these files. Unknown keys are refused, and empty ones passed over."""
+
     is_open: ClassVar[bool] = False
     """Whether unknown keys are passed over."""
     unused: ClassVar[tuple[str, ...]] = ()
@@ -65,6 +74,8 @@ class PaeSchema(Schema, Partial):
 
 
 class PaeFile(PaeSchema):
+    """The keys that every one of these files has."""
+
     schema_version: Literal["1"]
     title: str
 
@@ -81,10 +92,9 @@ def unused_notes(path: Path, file: PaeFile, *more: str) -> tuple[str, ...]:
     return (located(path, None, f"accepted but unused: {keys}."),) if keys else ()
 
 
-# A suite: its models, its cases and their agents.
-
-
 class _Model(PaeSchema):
+    """An entry under a suite's `models`."""
+
     is_open = True
 
     model_id: Id
@@ -106,6 +116,8 @@ class _Model(PaeSchema):
 
 
 class CaseSelection(PaeSchema):
+    """A `case_selection` block: cases chosen by id and by tag."""
+
     include_case_ids: tuple[Text, ...] = ()
     include_tags: tuple[Text, ...] = ()
     exclude_case_ids: tuple[Text, ...] = ()
@@ -123,6 +135,8 @@ class CaseSelection(PaeSchema):
 
 
 class _Assignment(PaeSchema):
+    """An agent, and the cases that it is given."""
+
     agent_id: Id
     case_selection: CaseSelection
 
@@ -134,10 +148,14 @@ class _Assignment(PaeSchema):
 
 
 class _Assignments(PaeSchema):
+    """A suite's `openclaw` block."""
+
     agent_assignments: tuple[_Assignment, ...] = ()
 
 
 class SuiteFile(PaeFile):
+    """A file in configs/suites: its models, its cases and their agents."""
+
     suite_id: Id
     models: tuple[_Model, ...] = ()
     case_selection: CaseSelection = Field(default_factory=CaseSelection)
@@ -194,12 +212,9 @@ def _contestant_fields(primary_params: dict[str, Any]) -> dict[str, Any]:
     return {**fields, "params": params}
 
 
-# The keys of a run profile and of an evaluation profile.
-
-DEFAULT_PROMPT = "prompts/judge_system_default.md"
-
-
 class _Execution(PaeSchema):
+    """A run profile's `execution_policy` block."""
+
     unused = ("max_concurrency", "fail_fast", "stop_on_runner_error")
 
     run_repetitions: Count = 1
@@ -209,6 +224,8 @@ class _Execution(PaeSchema):
 
 
 class _OpenClaw(PaeSchema):
+    """A run profile's `openclaw` block."""
+
     unused = ("docker_cli",)
 
     agent_id: Id
@@ -218,6 +235,8 @@ class _OpenClaw(PaeSchema):
 
 
 class RunProfile(PaeFile):
+    """A file in configs/run_profiles: the agent, the image and the number of trials."""
+
     unused = ("runner_defaults", "model_overrides")
 
     run_profile_id: Id
@@ -228,6 +247,8 @@ class RunProfile(PaeFile):
 
 
 class JudgeProfile(PaeSchema):
+    """An entry under an evaluation profile's `judges`."""
+
     is_open = True
     unused = ("type",)
 
@@ -246,6 +267,8 @@ class JudgeProfile(PaeSchema):
 
 
 class _JudgeRun(PaeSchema):
+    """An entry under `judge_runs`: who judges, and how many times."""
+
     unused = ("sample_size",)
 
     judge_run_id: Id
@@ -255,6 +278,8 @@ class _JudgeRun(PaeSchema):
 
 
 class _Aggregation(PaeSchema):
+    """An evaluation profile's `aggregation` block."""
+
     unused = ("method", "pass_threshold")
 
     method: Literal["median", "mean", "majority_vote", "all_pass"] = "median"
@@ -262,17 +287,23 @@ class _Aggregation(PaeSchema):
 
 
 class _Anchor(PaeSchema):
+    """An entry under `anchors.references`."""
+
     anchor_id: Id
     label: str
     text: str
 
 
 class _Anchors(PaeSchema):
+    """An evaluation profile's `anchors` block."""
+
     enabled: bool = False
     references: tuple[_Anchor, ...] = ()
 
 
 class _Security(PaeSchema):
+    """An evaluation profile's `security_policy` block."""
+
     unused = ("network_access", "redact_secrets")
 
     allow_local_python_hooks: bool = False
@@ -281,6 +312,8 @@ class _Security(PaeSchema):
 
 
 class EvaluationProfile(PaeFile):
+    """A file in configs/evaluation_profiles: the judge and its system prompt."""
+
     unused = ("anchors",)
 
     evaluation_profile_id: Id
@@ -331,18 +364,9 @@ def _in_one_line(text: str) -> str:
     return " ".join(line.strip() for line in text.splitlines() if line.strip())
 
 
-# configs/agents/<id>/agent.yaml as one of our agents.
-
-_STANDARD_FILES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "TOOLS.md", "USER.md")
-_MODEL_KEYS = ("model", "model_id", "default_model", "primary_model", "requested_model")
-# A trial has one agent, with a workspace, model and thinking level of its own.
-_NOT_PASSED_ON = (
-    *("id", "name", "default", "identity", "agentDir"),
-    *("workspace", "models", "thinkingDefault"),
-)
-
-
 class _ModelDefaults(PaeSchema):
+    """An agent's `openclaw.model_defaults` block."""
+
     is_open = True
     unused = ("aliases",)
 
@@ -359,6 +383,8 @@ class _ModelDefaults(PaeSchema):
 
 
 class _Settings(PaeSchema):
+    """An agent's `openclaw` block."""
+
     unused = ("identity",)
 
     identity: FreeMap = Field(default_factory=dict)
@@ -376,6 +402,8 @@ class _Settings(PaeSchema):
 
 
 class _AgentFile(PaeFile):
+    """The keys of configs/agents/<id>/agent.yaml."""
+
     agent_id: Id
     description: str | None = None
     tags: Tags = ()
@@ -383,7 +411,9 @@ class _AgentFile(PaeFile):
     openclaw: _Settings = Field(default_factory=_Settings)
 
 
-class _ImportedAgent(Agent):
+class PaeAgent(Agent):
+    """An agent whose workspace is copied as upstream copies it."""
+
     def read_template(self) -> Tree:
         """As upstream copies it: without modes or empty folders, and with every standard file."""
         tree = super().read_template()
@@ -404,25 +434,25 @@ def read_agent(path: Path) -> Agent:
         raise InputError(located(path, None, "it needs a workspace/ folder beside it."))
     blocks = {"agents_defaults": file.openclaw.agents_defaults, "agent": file.openclaw.agent}
     dropped = [f"openclaw.{n}.{key}" for n in blocks for key in blocks[n] if key in _NOT_PASSED_ON]
-    agent = _ImportedAgent(
+    agent = PaeAgent(
         name=file.agent_id,
         folder=folder,
         description=file.description or file.title,
-        config=_fragment(file.openclaw),
+        config=_openclaw_config(file.openclaw),
         notes=unused_notes(path, file, *dropped),
     )
     agent.read_template()  # Now, so that one past the limits is refused before anything is spent.
     return agent
 
 
-def _fragment(given: _Settings) -> dict[str, Any]:
+def _openclaw_config(settings: _Settings) -> dict[str, Any]:
     """With one agent, what upstream sets for it can be the defaults of all."""
     params = {
         "maxTokens" if name == "max_tokens" else name: value
-        for name, value in given.model_defaults.primary_params.items()
+        for name, value in settings.model_defaults.primary_params.items()
     }
     defaults: dict[str, Any] = {}
-    for block in (given.agents_defaults, {"params": params} if params else {}, given.agent):
+    for block in (settings.agents_defaults, {"params": params} if params else {}, settings.agent):
         for key, value in block.items():
             both_nest = isinstance(value, dict) and isinstance(defaults.get(key), dict)
             defaults[key] = defaults[key] | value if both_nest else value

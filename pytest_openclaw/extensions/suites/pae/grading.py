@@ -1,4 +1,4 @@
-"""The score is the judge's overall mark. The checks are told to the judge, and decide the pass."""
+"""A case's score, and its Python hooks with the run record that they are given."""
 
 import hashlib
 import json
@@ -21,19 +21,19 @@ from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.core.workspace import Entry, Tree, diff, read_folder, tree_digest
 from pytest_openclaw.extensions.suites.common import Checker
-from pytest_openclaw.extensions.suites.pae.case_file import InputTurns, named_file
+from pytest_openclaw.extensions.suites.pae.case_file import ResolvedInput, named_file
 from pytest_openclaw.extensions.suites.pae.checks import (
     KEY_OUTPUT,
     CaseCheck,
     Dimension,
+    HostPathCheck,
     KeyOutput,
-    OnHost,
     PythonHook,
     TrialOutputs,
     Undecided,
     call_status,
-    ending,
     key_outputs,
+    run_status,
 )
 from pytest_openclaw.extensions.suites.pae.recognise import CASE_FILE, configs_folder
 from pytest_openclaw.grading.checks.base import Subject
@@ -41,6 +41,9 @@ from pytest_openclaw.grading.scoring import ScoringRule
 
 DEFAULT_PASS_MARK = 0.7
 DIMENSIONS = get_args(Dimension)
+
+_ADAPTER = Path(__file__).with_name("hook_adapter.py")
+_MEDIA_TYPES = dict.fromkeys([".md", ".txt", ".diff"], "text/plain") | {".json": "application/json"}
 
 
 def is_undecided(result: CheckResult) -> bool:
@@ -53,7 +56,7 @@ def checks_digest(checks: Sequence[CaseCheck], case_folder: Path) -> str:
     for check in checks:
         if check.python_hook:
             parts.append(HookCode(check.python_hook, case_folder).digest())
-        elif isinstance(check.declarative, OnHost):
+        elif isinstance(check.declarative, HostPathCheck):
             try:
                 parts.append(check.declarative.look(case_folder).holds)
             except Undecided:
@@ -62,12 +65,14 @@ def checks_digest(checks: Sequence[CaseCheck], case_folder: Path) -> str:
 
 
 class OverallRule(ScoringRule):
+    """The score is the judge's overall mark. The checks are told to it, and decide the pass."""
+
     checks: tuple[CaseCheck, ...]
     checks_digest: str
     outputs: tuple[str, ...]
     pass_mark: float
-    script: SkipValidation[InputTurns] = Field(exclude=True)
-    facts: dict[str, Any] = Field(exclude=True)
+    case_input: SkipValidation[ResolvedInput] = Field(exclude=True)
+    hook_context: dict[str, Any] = Field(exclude=True)
     """What a hook is told about the case."""
 
     @property
@@ -75,7 +80,7 @@ class OverallRule(ScoringRule):
         return bool(self.checks)
 
     def inputs(self) -> Any:
-        return [self.checks_digest, self.outputs, self.pass_mark, self.facts["metadata"]]
+        return [self.checks_digest, self.outputs, self.pass_mark, self.hook_context["metadata"]]
 
     def examine(self, subject: Subject) -> list[CheckResult]:
         evidence = subject.evidence
@@ -96,7 +101,7 @@ class OverallRule(ScoringRule):
         if check.declarative:
             return check.declarative.examine(work)
         assert check.python_hook
-        artifact = run_artifact(work, self.script, self.facts)
+        artifact = run_artifact(work, self.case_input, self.hook_context)
         code = HookCode(check.python_hook, subject.case_folder)
         return code.call(check, subject, artifact, stored_files(work.evidence))
 
@@ -133,11 +138,6 @@ def _by_dimension(pairs: Sequence[tuple[CaseCheck, CheckResult]]) -> dict[str, f
         for name in DIMENSIONS
         if (outcomes := [result.passed for check, result in decided if name in check.counts_for])
     }
-
-
-# Python hooks: which files go to the sandbox with one, and what it answers.
-
-_ADAPTER = Path(__file__).with_name("hook_adapter.py")
 
 
 class HookCode:
@@ -212,17 +212,12 @@ def _placed(source: Path, target: Path) -> dict[str, Entry]:
     return {f"{target}/{path}": entry for path, entry in read_folder(source).items()}
 
 
-# A trial as the run record that a Python hook is given.
-
-_MEDIA_TYPES = dict.fromkeys([".md", ".txt", ".diff"], "text/plain") | {".json": "application/json"}
-
-
 def run_artifact(
-    work: TrialOutputs, script: InputTurns, facts: Mapping[str, Any]
+    work: TrialOutputs, case_input: ResolvedInput, hook_context: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """`facts` has the `identity`, the `agent_id` and the request's `metadata`."""
+    """`hook_context` has the `identity`, the `agent_id` and the request's `metadata`."""
     trajectory = work.evidence.trajectory
-    status, problem = ending(work.evidence)
+    status, problem = run_status(work.evidence)
     outputs = [_reference(output) for output in work.outputs]
     calls, last = trajectory.tool_calls, trajectory.turns[-1]
     model = next((call.model for call in trajectory.calls if call.model), "")
@@ -244,7 +239,7 @@ def run_artifact(
     }
     return {
         "schema_version": 1,
-        "identity": facts["identity"],
+        "identity": hook_context["identity"],
         "status": status,
         "error": problem and {"code": status, "message": problem},
         "timing": {"duration_seconds": sum(call.seconds for call in trajectory.calls)},
@@ -252,17 +247,18 @@ def run_artifact(
             "requested_model": model,
             "gateway": "openclaw",
             "execution_parameters": {},
-            "metadata": facts["metadata"],
+            "metadata": hook_context["metadata"],
         },
         "provider": {"gateway": "openclaw"},
         "usage": {"normalized": tokens, "cost_usd": usage.cost},
         "trace": [
-            {"sequence": number, **event} for number, event in enumerate(_trace(script, trajectory))
+            {"sequence": number, **event}
+            for number, event in enumerate(_trace(case_input, trajectory))
         ],
         "output_artifacts": outputs,
         "runner_metadata": {
             "openclaw": {
-                "agent_id": facts["agent_id"],
+                "agent_id": hook_context["agent_id"],
                 "key_output_artifacts": outputs,
                 "metadata": {"observable_summary": summary},
             }
@@ -294,8 +290,8 @@ def _reference(output: KeyOutput) -> dict[str, Any]:
     }
 
 
-def _trace(script: InputTurns, trajectory: Trajectory) -> Iterator[dict[str, Any]]:
-    for message in (*script.messages, *script.turns):
+def _trace(case_input: ResolvedInput, trajectory: Trajectory) -> Iterator[dict[str, Any]]:
+    for message in (*case_input.messages, *case_input.turns):
         yield {"event_type": "message", **message.model_dump(exclude={"source"})}
     for number, turn in enumerate(trajectory.turns, start=1):
         yield {"event_type": "runner", "name": "agent_invoked", "metadata": {"turn_index": number}}

@@ -61,6 +61,8 @@ _OPTIONAL = {
 
 
 class _Record:
+    """A stand-in for one of upstream's models, whose fields are attributes."""
+
     def __init__(self, **fields: Any) -> None:
         self._fields = {"metadata": {}, **fields}
 

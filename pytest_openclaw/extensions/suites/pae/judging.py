@@ -12,18 +12,15 @@ from pytest_openclaw.core.text import counted, one_line, parse_json, printable
 from pytest_openclaw.core.workspace import describe
 from pytest_openclaw.extensions.suites.pae.case_file import (
     CaseRubric,
-    InputTurns,
     PaeCaseFile,
+    ResolvedInput,
     speaker,
 )
-from pytest_openclaw.extensions.suites.pae.checks import call_status, ending, key_outputs
+from pytest_openclaw.extensions.suites.pae.checks import call_status, key_outputs, run_status
 from pytest_openclaw.extensions.suites.pae.grading import DIMENSIONS, is_undecided
 from pytest_openclaw.grading.judge_request import Criterion, JudgeRequest, SuiteRubric
 
-# What the six-dimension judge is sent.
-#
 # The headings are those that a checkout's own system prompt refers to.
-
 ANSWER_SHAPE = (
     '{"summary": "one sentence", "dimensions": {"task": MARK, "process": MARK, "autonomy": MARK, '
     '"closeness": MARK, "efficiency": MARK, "spark": MARK}, "overall": MARK}, where each MARK is '
@@ -52,10 +49,12 @@ _REPLY_CHARACTERS = 12_000
 _FILE_CHARACTERS = 1_200
 _MAX_TOOL_CALLS = 200
 
+_TOP_MARK = 10
 
-def target(file: PaeCaseFile, script: InputTurns) -> str:
+
+def target(file: PaeCaseFile, case_input: ResolvedInput) -> str:
     lines = ["EVALUATION TARGET", f"Dimensions: {', '.join(DIMENSIONS)}"]
-    for heading, messages in (("Task messages", script.messages), ("Turns", script.turns)):
+    for heading, messages in (("Task messages", case_input.messages), ("Turns", case_input.turns)):
         lines += ["", heading] if messages else []
         for number, message in enumerate(messages, start=1):
             lines += [f"{number}. Given to the agent as {speaker(message)}:"]
@@ -86,7 +85,7 @@ def _listed(heading: str, items: Sequence[str]) -> list[str]:
 
 
 class TrialDescription:
-    """The trial's two sections. As upstream, they name tools but give no arguments or results."""
+    """What the judge is told of a trial. As upstream, tools are named without their arguments."""
 
     def __init__(
         self,
@@ -119,7 +118,7 @@ class TrialDescription:
             f"Deterministic summary: of {len(checks)}, {passed} passed, "
             f"{len(checks) - passed - errors} failed and {errors} could not be made."
         )
-        yield f"What went wrong with the run: {self._hide(ending(evidence)[1] or 'nothing')}"
+        yield f"What went wrong with the run: {self._hide(run_status(evidence)[1] or 'nothing')}"
         yield "\nTool calls, in order"
         calls = evidence.trajectory.tool_calls
         for call in calls[:_MAX_TOOL_CALLS]:
@@ -149,9 +148,6 @@ class TrialDescription:
         return f"({what})"
 
 
-_TOP_MARK = 10
-
-
 def criteria(file: PaeCaseFile) -> tuple[Criterion, ...]:
     """For a judge that a conftest.py supplies."""
     hard, soft = file.expectations.hard_expectations, file.expectations.soft_expectations
@@ -164,6 +160,8 @@ def criteria(file: PaeCaseFile) -> tuple[Criterion, ...]:
 
 
 class SixDimensions(SuiteRubric):
+    """The rubric of a judge that marks six dimensions and the work as a whole."""
+
     instructions: str
     target: str
     outputs: tuple[str, ...]
@@ -177,26 +175,28 @@ class SixDimensions(SuiteRubric):
 
 
 class _DimensionsRequest:
+    """The judge's request for one trial, and how its answers are read."""
+
     schema = None
 
-    def __init__(self, rubric: SixDimensions, account: TrialDescription) -> None:
+    def __init__(self, rubric: SixDimensions, description: TrialDescription) -> None:
         self.instructions = rubric.instructions
-        self.prompt = f"{rubric.target}\n\n{account.text}"
-        self._threshold, self._cuts = rubric.threshold, account.cuts
+        self.prompt = f"{rubric.target}\n\n{description.text}"
+        self._threshold, self._cuts = rubric.threshold, description.cuts
 
     def read(self, answer: str) -> list[CriterionScore]:
         # JSON is never picked out of prose, where it could be the agent's, quoted.
         bare = re.sub(r"\A```(?:json)?|```\Z", "", answer.strip(), flags=re.IGNORECASE)
         try:
-            given = parse_json(bare)
-            marks = {name: given["dimensions"][name] for name in DIMENSIONS}
-            marks = {"overall": given["overall"], **marks}
+            parsed = parse_json(bare)
+            marks = {name: parsed["dimensions"][name] for name in DIMENSIONS}
+            marks = {"overall": parsed["overall"], **marks}
         except (ValueError, LookupError, TypeError):
             raise ValueError(f"it should be only {ANSWER_SHAPE}") from None
         return [_score(name, mark) for name, mark in marks.items()]
 
     def conclude(self, answers: list[list[CriterionScore]]) -> Verdict:
-        marks = [_middle(opinions) for opinions in zip(*answers, strict=True)]
+        marks = [_median(repeats) for repeats in zip(*answers, strict=True)]
         score = marks[0].score
         return Verdict(score=score, threshold=self._threshold, criteria=marks, cuts=self._cuts)
 
@@ -213,7 +213,7 @@ def _score(name: str, mark: Any) -> CriterionScore:
     )
 
 
-def _middle(opinions: Sequence[CriterionScore]) -> CriterionScore:
-    score = round(median(opinion.score for opinion in opinions), 9)
-    nearest = min(opinions, key=lambda opinion: abs(opinion.score - score))
+def _median(marks: Sequence[CriterionScore]) -> CriterionScore:
+    score = round(median(mark.score for mark in marks), 9)
+    nearest = min(marks, key=lambda mark: abs(mark.score - score))
     return nearest.model_copy(update={"score": score})

@@ -1,4 +1,4 @@
-"""A test.yaml as a case."""
+"""A test.yaml as a case, under the suite and profiles that the options choose."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -14,8 +14,12 @@ from pytest_openclaw.core.parsing import located, read_document, shown
 from pytest_openclaw.core.schema import validate
 from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.core.workspace import Tree
-from pytest_openclaw.extensions.suites.pae.case_file import InputTurns, PaeCaseFile, read_script
-from pytest_openclaw.extensions.suites.pae.checks import OnHost, WorkspaceFile, expected_paths
+from pytest_openclaw.extensions.suites.pae.case_file import PaeCaseFile, ResolvedInput, read_input
+from pytest_openclaw.extensions.suites.pae.checks import (
+    HostPathCheck,
+    WorkspaceFile,
+    expected_paths,
+)
 from pytest_openclaw.extensions.suites.pae.config_files import (
     EvaluationProfile,
     RunProfile,
@@ -45,37 +49,41 @@ from pytest_openclaw.extensions.suites.pae.recognise import (
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.run.options import SuiteOptions
 
-# What the chosen suite and profiles decide for all the cases of a checkout.
-
 NAME = "personal_agent_eval"
 _DOCUMENTED_JUDGE = {"model": "openai/gpt-5.4-mini", "params": {"temperature": 0}}
 
+_LLM_PROBE = "it is an llm_probe case, which upstream runs without OpenClaw"
+_NO_HOOKS = "it has a Python hook; --openclaw-python-hooks lets that run"
+_OFFICIAL_IMAGE = re.compile(r"ghcr\.io/openclaw/openclaw:(\d{4}\.\d+\.\d+)")
 
-def chosen_file(given: Path, folder: str) -> Path:
+
+def chosen_file(option: Path, folder: str) -> Path:
     """An option names a file, or as upstream allows, its id when typed in the checkout."""
-    home = given.parent / "configs" / folder
-    if given.exists() or given.suffix or not home.is_dir():
-        return given
+    home = option.parent / "configs" / folder
+    if option.exists() or option.suffix or not home.is_dir():
+        return option
     known = {file.stem: file for file in sorted(home.glob("*.yaml"))}
-    if given.name not in known:
-        hint = suggestion(given.name, known) or f" It has: {', '.join(known) or 'none'}."
-        raise SuiteOptionError(f"{shown(home)} has no {given.name}.yaml.{hint}")
-    return known[given.name]
+    if option.name not in known:
+        hint = suggestion(option.name, known) or f" It has: {', '.join(known) or 'none'}."
+        raise SuiteOptionError(f"{shown(home)} has no {option.name}.yaml.{hint}")
+    return known[option.name]
 
 
 class SuiteSelection:
-    def __init__(self, configs: Path, choices: SuiteOptions) -> None:
+    """What the chosen suite and profiles decide for all the cases of a checkout."""
+
+    def __init__(self, configs: Path, options: SuiteOptions) -> None:
         self._configs = configs
         self._agents: dict[str, Agent] = {}
         self._notes: list[str] = []
         self._departures: list[str] = []
         self._paths: dict[type, Path] = {}
-        self.cases = self._read(SuiteFile, choices.suite, "suites")
-        self.run = self._read(RunProfile, choices.run_profile, "run_profiles")
-        judging = self._read(EvaluationProfile, choices.evaluation_profile, "evaluation_profiles")
+        self.cases = self._read(SuiteFile, options.suite, "suites")
+        self.run = self._read(RunProfile, options.run_profile, "run_profiles")
+        judging = self._read(EvaluationProfile, options.evaluation_profile, "evaluation_profiles")
         self._check_named_cases()
-        self.pass_mark = DEFAULT_PASS_MARK if choices.pass_mark is None else choices.pass_mark
-        self.allows_hooks = choices.python_hooks or bool(
+        self.pass_mark = DEFAULT_PASS_MARK if options.pass_mark is None else options.pass_mark
+        self.allows_hooks = options.python_hooks or bool(
             judging and judging.security_policy.allow_local_python_hooks
         )
         if judging:
@@ -116,10 +124,10 @@ class SuiteSelection:
             self._agents[name] = read_agent(self._configs / "agents" / name / "agent.yaml")
         return self._agents[name]
 
-    def _read(self, kind: type[SomeFile], given: Path | None, folder: str) -> SomeFile | None:
-        if not given:
+    def _read(self, kind: type[SomeFile], option: Path | None, folder: str) -> SomeFile | None:
+        if not option:
             return None
-        path = self._paths[kind] = chosen_file(given, folder)
+        path = self._paths[kind] = chosen_file(option, folder)
         file = read_file(kind, path)
         self._notes += unused_notes(path, file)
         return file
@@ -152,11 +160,9 @@ def _case_id(path: Path) -> str:
     return path.parent.name
 
 
-_LLM_PROBE = "it is an llm_probe case, which upstream runs without OpenClaw"
-_NO_HOOKS = "it has a Python hook; --openclaw-python-hooks lets that run"
+class PaeCase(Case):
+    """A case from a test.yaml. It has no starting files of its own."""
 
-
-class _ImportedCase(Case):
     checked_paths: tuple[str, ...] = ()
     fault: str | None = None
     """What is wrong with a file that it names. That is an error of this case alone."""
@@ -171,31 +177,31 @@ class _ImportedCase(Case):
         return {}
 
 
-def load(path: Path, choices: SuiteOptions) -> list[Case]:
+def load(path: Path, options: SuiteOptions) -> list[Case]:
     file = read_file(PaeCaseFile, path)
     configs = configs_folder(path)
-    campaign = _campaign(configs or path.parent.parent.parent, choices, id(choices))
-    is_selected = not campaign.cases or campaign.cases.selects(file.case_id, file.tags)
-    skip, checks = _why_not_run(file, campaign), file.deterministic_checks
-    agent, script, checks_are, fault = None, InputTurns(), "", None
+    selection = _selection(configs or path.parent.parent.parent, options, id(options))
+    is_selected = not selection.cases or selection.cases.selects(file.case_id, file.tags)
+    skip, checks = _why_not_run(file, selection), file.deterministic_checks
+    agent, case_input, digest_of_checks, fault = None, ResolvedInput(), "", None
     try:
-        agent = None if skip else campaign.agent_for(file.case_id, file.tags)
+        agent = None if skip else selection.agent_for(file.case_id, file.tags)
     except InputError as error:
         if is_selected:
             raise SuiteOptionError(str(error)) from None
         fault = str(error)
     try:
-        script = read_script(file.input, path.parent)
-        checks_are = checks_digest(checks, path.parent)
+        case_input = read_input(file.input, path.parent)
+        digest_of_checks = checks_digest(checks, path.parent)
     except InputError as error:
         fault = str(error)
-    prompts = script.prompts()
+    prompts = case_input.prompts()
     if not (prompts[0] or fault):
         skip = skip or "its input is empty, so there is nothing to send"
     outputs = expected_paths(file.input.hints)
-    graded: dict[str, Any] = {"outputs": outputs, "checks_digest": checks_are}
+    graded: dict[str, Any] = {"outputs": outputs, "checks_digest": digest_of_checks}
     is_grouped = configs and path.parent.parent != configs / "cases"
-    case = _ImportedCase(
+    case = PaeCase(
         id=f"{NAME}/{file.case_id}",
         path=path,
         title=file.title,
@@ -203,22 +209,22 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
         tags=tuple(map(_marker, file.tags)),
         # A case that cannot be run still needs a turn to be collected.
         turns=tuple(Prompt(prompt=prompt or file.case_id) for prompt in prompts),
-        timeout=campaign.openclaw.timeout_seconds * len(prompts) if campaign.openclaw else None,
+        timeout=selection.openclaw.timeout_seconds * len(prompts) if selection.openclaw else None,
         judge=SixDimensions(
             criteria=criteria(file),
-            instructions=campaign.judge_instructions,
-            target=target(file, script),
+            instructions=selection.judge_instructions,
+            target=target(file, case_input),
             **graded,
         ),
         rule=OverallRule(
             checks=checks,
-            pass_mark=campaign.pass_mark,
-            script=script,
-            facts=_facts(file, campaign, agent),
+            pass_mark=selection.pass_mark,
+            case_input=case_input,
+            hook_context=_hook_context(file, selection, agent),
             **graded,
         ),
-        suite=campaign.suite.replace(
-            notes=(*campaign.suite.notes, *_notes(path, file)),
+        suite=selection.suite.replace(
+            notes=(*selection.suite.notes, *_notes(path, file)),
             folder=configs,
             agent=agent,
             is_selected=is_selected,
@@ -234,19 +240,19 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
 
 
 @lru_cache(maxsize=8)
-def _campaign(configs: Path, choices: SuiteOptions, _run: int) -> SuiteSelection:
+def _selection(configs: Path, options: SuiteOptions, _run: int) -> SuiteSelection:
     """Read once a run, each of which has its own `choices` object."""
     try:
-        return SuiteSelection(configs, choices)
+        return SuiteSelection(configs, options)
     except InputError as error:
         raise SuiteOptionError(str(error)) from None
 
 
-def _why_not_run(file: PaeCaseFile, campaign: SuiteSelection) -> str | None:
+def _why_not_run(file: PaeCaseFile, selection: SuiteSelection) -> str | None:
     if file.runner.type == "llm_probe":
         return _LLM_PROBE
     has_hooks = any(check.python_hook for check in file.deterministic_checks)
-    return _NO_HOOKS if has_hooks and not campaign.allows_hooks else None
+    return _NO_HOOKS if has_hooks and not selection.allows_hooks else None
 
 
 def _marker(tag: str) -> str:
@@ -261,37 +267,34 @@ def _notes(path: Path, file: PaeCaseFile) -> list[str]:
         *(
             located(path, check.line, f"{check.kind} looks at this machine, not the workspace.")
             for check in file.deterministic_checks
-            if isinstance(check.declarative, OnHost)
+            if isinstance(check.declarative, HostPathCheck)
         ),
     ]
 
 
-def _facts(file: PaeCaseFile, campaign: SuiteSelection, agent: Agent | None) -> dict[str, Any]:
+def _hook_context(
+    file: PaeCaseFile, selection: SuiteSelection, agent: Agent | None
+) -> dict[str, Any]:
     identity = {
         "schema_version": 1,
         "run_id": "run",
         "case_id": file.case_id,
-        "suite_id": campaign.cases.suite_id if campaign.cases else "none",
-        "run_profile_id": campaign.run.run_profile_id if campaign.run else "none",
+        "suite_id": selection.cases.suite_id if selection.cases else "none",
+        "run_profile_id": selection.run.run_profile_id if selection.run else "none",
         "runner_type": "openclaw",
     }
     metadata = {"case_metadata": file.metadata, "input_context": file.input.context}
     return {"identity": identity, "agent_id": agent.name if agent else "none", "metadata": metadata}
 
 
-# A suite and a run profile as defaults of our own options.
-
-_OFFICIAL_IMAGE = re.compile(r"ghcr\.io/openclaw/openclaw:(\d{4}\.\d+\.\d+)")
-
-
-def option_defaults(choices: SuiteOptions) -> Mapping[str, Any]:
+def option_defaults(options: SuiteOptions) -> Mapping[str, Any]:
     defaults: dict[str, Any] = {}
-    if choices.suite:
-        path = chosen_file(choices.suite, "suites")
+    if options.suite:
+        path = chosen_file(options.suite, "suites")
         if read_file(SuiteFile, path).models:
             defaults["contestants"] = str(path)
-    if choices.run_profile:
-        path = chosen_file(choices.run_profile, "run_profiles")
+    if options.run_profile:
+        path = chosen_file(options.run_profile, "run_profiles")
         profile = read_file(RunProfile, path)
         repetitions = str(profile.execution_policy.run_repetitions)
         defaults["trials"] = Written.at(repetitions, f"{shown(path)}: run_repetitions")

@@ -50,6 +50,8 @@ def _set_the_clock(offset: float) -> None:
     """Only for what imports `datetime` from now on, which is the grader."""
 
     class Shifted(type):
+        """A date class whose present is the end of the trial."""
+
         def __instancecheck__(cls, instance: Any) -> bool:
             return isinstance(instance, cls.__mro__[1])
 

@@ -24,15 +24,19 @@ from pytest_openclaw.grading.scoring import ScoringRule
 from pytest_openclaw.run.recording import ENDED_AT
 from pytest_openclaw.sandbox.scripts import RunScript
 
-# The `grade()` that a task file holds, called in a sandbox.
-
 _ADAPTER = Path(__file__).with_name("adapter.py")
 # The name by which a grader knows the path of an asset that the agent must not see.
 _PRIVATE_ASSETS = {"_PINCHBENCH_PRIVATE_IMAGE_KEY_PATH": "image_classification_answer_key.json"}
 
+PASS_MARK = 0.7
+"""Upstream has none. Its judge gives up to this for work that is merely acceptable."""
+Event = dict[str, Any]
+CallFormatter = Callable[[ToolCall], dict[str, Any]]
+_ALIASES = {"read": "read_file", "exec": "execute_command", "image_generate": "generate_image"}
+
 
 class RecordEndTime(Extension):
-    """So that a grader which asks for today's date gets the trial's, on whatever day it runs."""
+    """Records when the trial ended, which is then "today" for a grader on whatever day it runs."""
 
     def inputs(self) -> dict[str, Any]:
         return {"scripts": {}}
@@ -42,6 +46,8 @@ class RecordEndTime(Extension):
 
 
 class Grader(Schema):
+    """The `grade()` function that a task file holds, which is called in a sandbox."""
+
     path: Path = Field(exclude=True)
     code: str
     line: int
@@ -69,14 +75,14 @@ class Grader(Schema):
     def call(self, subject: Subject) -> CheckerResult:
         """What it returns is the numbers among the grader's values, as [name, number]."""
         evidence, files = subject.evidence, self.read_private_assets()
-        spell = aliased_for(self.code) if self.has_aliases else as_written
+        format_call = aliased_for(self.code) if self.has_aliases else as_written
         request = {
             "file": self.path.name,
             "private": {
                 variable: name for variable, name in _PRIVATE_ASSETS.items() if name in files
             },
             "now": evidence.probes.get(ENDED_AT),
-            "transcript": transcript_of(evidence.trajectory, spell),
+            "transcript": transcript_of(evidence.trajectory, format_call),
         }
         # The blank lines keep the task file's line numbers.
         source = Entry("file", ("\n" * (self.line - 1) + self.code).encode())
@@ -85,13 +91,9 @@ class Grader(Schema):
         return checker.call(run, request, evidence.trajectory.workspace)
 
 
-# A task's score: the mean of its grader's numbers, the judge's total, or both by their weights.
-
-PASS_MARK = 0.7
-"""Upstream has none. Its judge gives up to this for work that is merely acceptable."""
-
-
 class TaskRule(ScoringRule):
+    """A task's score: the mean of its grader's numbers, the judge's total, or both by weight."""
+
     grader: Grader | None
     automated_share: float
     is_hybrid: bool
@@ -169,25 +171,17 @@ class TaskRule(ScoringRule):
         return [super().inputs(), self.grader and tree_digest(self.grader.read_private_assets())]
 
 
-# A trajectory in the shape of OpenClaw's session file, which is what graders read.
-
-Event = dict[str, Any]
-Spelling = Callable[[ToolCall], dict[str, Any]]
-
-_ALIASES = {"read": "read_file", "exec": "execute_command", "image_generate": "generate_image"}
-
-
 def as_written(call: ToolCall) -> dict[str, Any]:
     return {"type": "toolCall", "id": call.id, "name": call.name, "arguments": call.arguments}
 
 
-def aliased_for(code: str) -> Spelling:
+def aliased_for(code: str) -> CallFormatter:
     """Adds `params`, and renames a tool that this grader knows only by another name."""
 
     def knows(name: str) -> bool:
         return f'"{name}"' in code or f"'{name}'" in code
 
-    def spell(call: ToolCall) -> dict[str, Any]:
+    def format_call(call: ToolCall) -> dict[str, Any]:
         alias = _ALIASES.get(call.name, call.name)
         name = alias if knows(alias) and not knows(call.name) else call.name
         params = dict(call.arguments)
@@ -195,24 +189,26 @@ def aliased_for(code: str) -> Spelling:
             params = {"path": path, "files": [path], **params}
         return {**as_written(call), "name": name, "params": params}
 
-    return spell
+    return format_call
 
 
-def transcript_of(trajectory: Trajectory, spell: Spelling = as_written) -> list[Event]:
+def transcript_of(trajectory: Trajectory, format_call: CallFormatter = as_written) -> list[Event]:
     """All its conversations, one after the other."""
-    return [{"type": "message", "message": message} for message in _messages(trajectory, spell)]
+    return [
+        {"type": "message", "message": message} for message in _messages(trajectory, format_call)
+    ]
 
 
-def _messages(trajectory: Trajectory, spell: Spelling) -> Iterator[dict[str, Any]]:
+def _messages(trajectory: Trajectory, format_call: CallFormatter) -> Iterator[dict[str, Any]]:
     for number, turn in enumerate(trajectory.turns, start=1):
         yield {"role": "user", "content": [_text(turn.prompt)]}
         for call in trajectory.calls:
             if call.turn == number and not call.fault:
-                yield _assistant(call, spell)
+                yield _assistant(call, format_call)
                 yield from (_result(one) for one in call.tool_calls if one.result is not None)
 
 
-def _assistant(call: ModelCall, spell: Spelling) -> dict[str, Any]:
+def _assistant(call: ModelCall, format_call: CallFormatter) -> dict[str, Any]:
     content = [{"type": "thinking", "thinking": call.reasoning}] if call.reasoning else []
     content += [_text(call.text)] if call.text else []
     used = call.usage
@@ -224,7 +220,7 @@ def _assistant(call: ModelCall, spell: Spelling) -> dict[str, Any]:
         "totalTokens": used.input_tokens + used.output_tokens,
         "cost": {"total": used.cost or 0},
     }
-    content += map(spell, call.tool_calls)
+    content += map(format_call, call.tool_calls)
     return {"role": "assistant", "content": content, "usage": usage}
 
 

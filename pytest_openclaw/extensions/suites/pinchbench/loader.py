@@ -40,6 +40,8 @@ _SKILL_FOLDERS = ("skills", ".agents")
 
 
 class TaskCase(Case):
+    """A case whose starting files are those that its task lists."""
+
     files: tuple[TaskFile, ...] = ()
 
     def read_seed(self) -> Tree:
@@ -57,24 +59,24 @@ class TaskCase(Case):
         return {**below(agent.read_template(), *_SKILL_FOLDERS), **self.read_seed()}
 
 
-def load(path: Path, choices: SuiteOptions) -> list[Case]:
+def load(path: Path, options: SuiteOptions) -> list[Case]:
     checkout = open_checkout(path.parent)
     task = read_task(path)
-    front, release, category = task.front, checkout.release, checkout.category(task)
-    kind = front.grading_type
-    grader = None if kind == "llm_judge" else Grader.of(task, has_aliases=choices.tool_aliases)
-    shares = {"automated": 1, "llm_judge": 0, "hybrid": front.grading_weights.automated_share}
+    settings, release, category = task.settings, checkout.release, checkout.category(task)
+    kind = settings.grading_type
+    grader = None if kind == "llm_judge" else Grader.of(task, has_aliases=options.tool_aliases)
+    shares = {"automated": 1, "llm_judge": 0, "hybrid": settings.grading_weights.automated_share}
     case = TaskCase(
-        id=f"pinchbench/{front.id}",
+        id=f"pinchbench/{settings.id}",
         path=path,
-        title=front.name or front.id,
+        title=settings.name or settings.id,
         domain=_as_tag(category),
         tags=(kind, *(["core"] if path.stem in checkout.core else [])),
         turns=tuple(
             Prompt(prompt=session.prompt, new_conversation=session.new_session)
             for session in task.sessions()
         ),
-        timeout=front.timeout_seconds,
+        timeout=settings.timeout_seconds,
         files=_files(task),
         needs=tuple(dict.fromkeys([*_programs(task), *(grader.programs if grader else ())])),
         extensions=(RecordEndTime(),) if grader and grader.reads_the_clock else (),
@@ -83,24 +85,24 @@ def load(path: Path, choices: SuiteOptions) -> list[Case]:
             grader=grader,
             automated_share=shares[kind],
             is_hybrid=kind == "hybrid",
-            weights={str(name): weight for name, weight in front.automated_weights.items()},
-            pass_mark=PASS_MARK if choices.pass_mark is None else choices.pass_mark,
+            weights={str(name): weight for name, weight in settings.automated_weights.items()},
+            pass_mark=PASS_MARK if options.pass_mark is None else options.pass_mark,
         ),
-        suite=_suite(task, checkout, choices),
+        suite=_suite(task, checkout, options),
         skip=_why_it_cannot_run(task),
     )
     return [case]
 
 
-def _suite(task: Task, checkout: Checkout, choices: SuiteOptions) -> Suite:
+def _suite(task: Task, checkout: Checkout, options: SuiteOptions) -> Suite:
     release, departures = checkout.release, []
-    if choices.profile not in (None, DEFAULT_PROFILE):
-        departures.append(f"profile {choices.profile}, not {DEFAULT_PROFILE}")
-    if choices.pass_mark not in (None, PASS_MARK):
-        departures.append(f"pass mark {choices.pass_mark:g}, not {PASS_MARK:g}")
-    if choices.tool_aliases:
+    if options.profile not in (None, DEFAULT_PROFILE):
+        departures.append(f"profile {options.profile}, not {DEFAULT_PROFILE}")
+    if options.pass_mark not in (None, PASS_MARK):
+        departures.append(f"pass mark {options.pass_mark:g}, not {PASS_MARK:g}")
+    if options.tool_aliases:
         departures.append("tool aliases, which lift some scores")
-    if task.front.automated_weights and task.front.grading_type != "llm_judge":
+    if task.settings.automated_weights and task.settings.grading_type != "llm_judge":
         departures.append("automated_weights, which upstream does not read")
     notes = unread_notes("PinchBench", [*checkout.unread_keys, *task.unread()])
     if keys := ", ".join(filter(os.environ.get, _SERVICE_KEYS)):
@@ -114,7 +116,7 @@ def _suite(task: Task, checkout: Checkout, choices: SuiteOptions) -> Suite:
         patterns=("*.md",),
         ends_at_a_failed_turn=True,
         position=checkout.position(task),
-        is_selected=checkout.selects(task, choices.profile or DEFAULT_PROFILE),
+        is_selected=checkout.selects(task, options.profile or DEFAULT_PROFILE),
     )
 
 
@@ -124,27 +126,29 @@ def _as_tag(category: str) -> str | None:
 
 
 def _files(task: Task) -> tuple[TaskFile, ...]:
-    targets = [file.target for file in task.front.workspace_files]
+    targets = [file.target for file in task.settings.workspace_files]
     if both := {parent for target in targets for parent in parents(target)}.intersection(targets):
         problem = f"workspace_files has {min(both)} both as a file and as a folder."
         raise InputError(located(task.path, None, problem))
-    return task.front.workspace_files
+    return task.settings.workspace_files
 
 
 def _programs(task: Task) -> list[str]:
     """`cli:gh` needs gh. An npm package is known by the program that has its name."""
     names = (
         re.fullmatch(r"(?:cli:|npm:(?:@[\w.-]+/)?)?([\w.+-]+)(?:@\S+)?", entry)
-        for entry in task.front.prerequisites
+        for entry in task.settings.prerequisites
     )
     return [name[1] for name in names if name]
 
 
 def _why_it_cannot_run(task: Task) -> str | None:
     """Without the mock, gh and gws would talk to the real services."""
-    front = task.front
-    if front.category in ("gws", "github") or any("fws" in one for one in front.prerequisites):
+    settings = task.settings
+    if settings.category in ("gws", "github") or any(
+        "fws" in one for one in settings.prerequisites
+    ):
         return "it needs the fws mock of Google Workspace and GitHub, which is not started here"
-    if len(_programs(task)) < len(front.prerequisites):
-        return f"not all of its prerequisites can be checked: {', '.join(front.prerequisites)}"
+    if len(_programs(task)) < len(settings.prerequisites):
+        return f"not all of its prerequisites can be checked: {', '.join(settings.prerequisites)}"
     return None

@@ -26,15 +26,22 @@ from pytest_openclaw.core.workspace import MAX_FILE_BYTES
 from pytest_openclaw.extensions.suites.common import SuiteSchema, unread_keys
 from pytest_openclaw.extensions.suites.pinchbench.recognise import TASK_FILES
 
-# The sections of a task file's Markdown.
-
 _TITLE = re.compile(r"##\s+(\S.*)")
 _OPENING_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 TITLES = {"Prompt", "Expected Behavior", "Grading Criteria", "Automated Checks", "LLM Judge Rubric"}
 
+# As upstream reads it: the code ends at the next three backticks, even in the middle of a line.
+_CODE = re.compile(r"```python\s*+(.*?)```", re.DOTALL)
+_CRITERION = re.compile(r"^[ \t]*-[ \t]+\[[ x]\][ \t]+(.*\S)", re.MULTILINE)
+Release = Literal["old", "later"]
+DEFAULT_PROFILE = "all"
+_MANIFEST = "manifest.yaml"
+
 
 @dataclass(frozen=True)
 class MarkdownSection:
+    """The text under one `##` title of a task file."""
+
     text: str = ""
     line: int | None = None
     """Of its title."""
@@ -68,14 +75,9 @@ def _fenced(lines: list[str]) -> set[int]:
     return inside
 
 
-# One task file, as it is written.
-
-# As upstream reads it: the code ends at the next three backticks, even in the middle of a line.
-_CODE = re.compile(r"```python\s*+(.*?)```", re.DOTALL)
-_CRITERION = re.compile(r"^[ \t]*-[ \t]+\[[ x]\][ \t]+(.*\S)", re.MULTILINE)
-
-
 class TaskFile(SuiteSchema):
+    """An entry under `workspace_files`: a file that the agent starts with."""
+
     path: InnerPath | None = None
     content: str | None = None
     source: InnerPath | None = None
@@ -96,6 +98,8 @@ class TaskFile(SuiteSchema):
 
 
 class TaskSession(SuiteSchema):
+    """An entry under `sessions`: one message to the agent."""
+
     descriptive_keys = ("id", "message")
 
     prompt: str
@@ -111,6 +115,8 @@ def _read_session(node: Any) -> Any:
 
 
 class Weights(SuiteSchema):
+    """The `grading_weights` of a hybrid task."""
+
     automated: Annotated[float, Field(ge=0)] = 0.5
     llm_judge: Annotated[float, Field(ge=0)] = 0.5
 
@@ -121,6 +127,8 @@ class Weights(SuiteSchema):
 
 
 class TaskSettings(SuiteSchema):
+    """The keys of a task's front matter."""
+
     descriptive_keys = ("description", "multi_session")
 
     id: Text
@@ -151,15 +159,17 @@ class TaskSettings(SuiteSchema):
 
 @dataclass(frozen=True)
 class Task:
+    """A task file: its front matter and its sections."""
+
     path: Path
-    front: TaskSettings
+    settings: TaskSettings
     sections: dict[str, MarkdownSection]
     unread_keys: tuple[str, ...]
 
     def unread(self) -> Iterator[str]:
         """The keys, and the sections that look meant for grading, that have no effect."""
         yield from self.unread_keys
-        kind = self.front.grading_type
+        kind = self.settings.grading_type
         unused = {"automated": "LLM Judge Rubric", "llm_judge": "Automated Checks"}.get(kind)
         for title in filter(self.text, self.sections):
             if title == unused:
@@ -171,9 +181,9 @@ class Task:
         return self.sections.get(title, MarkdownSection()).text.strip()
 
     def sessions(self) -> tuple[TaskSession, ...]:
-        if not (self.front.sessions or self.text("Prompt")):
+        if not (self.settings.sessions or self.text("Prompt")):
             raise self._lacks("Prompt", "a task needs text under `## Prompt`, or `sessions`.")
-        return self.front.sessions or (TaskSession(prompt=self.text("Prompt")),)
+        return self.settings.sessions or (TaskSession(prompt=self.text("Prompt")),)
 
     def code(self) -> tuple[str, int]:
         """The grader, and the line of the file on which it starts."""
@@ -200,20 +210,14 @@ def read_task(path: Path) -> Task:
     if not (parts := split_front_matter(read_text(path))):
         raise InputError(located(path, 1, "a task starts with YAML between two lines of ---."))
     document = parse_document(f"\n{parts.yaml}", path)
-    front = validate(TaskSettings, document, path)
+    settings = validate(TaskSettings, document, path)
     sections = split_sections(parts.body, parts.head.count("\n") + 1)
-    return Task(path, front, sections, tuple(unread_keys(document, front)))
-
-
-# What a folder of tasks decides for each: its release, its manifest and the chosen profile.
-
-Release = Literal["old", "later"]
-
-DEFAULT_PROFILE = "all"
-_MANIFEST = "manifest.yaml"
+    return Task(path, settings, sections, tuple(unread_keys(document, settings)))
 
 
 class TaskManifest(SuiteSchema):
+    """The manifest.yaml that lists a later release's tasks."""
+
     categories: dict[str, tuple[Text, ...] | None] = Field(default_factory=dict)
     tasks: tuple[Text, ...] = ()
     run_first: tuple[Text, ...] = ()
@@ -230,6 +234,8 @@ class TaskManifest(SuiteSchema):
 
 @dataclass(frozen=True)
 class Checkout:
+    """A folder of tasks, and what it decides for each: release, order and profile."""
+
     folder: Path
     manifest: TaskManifest | None = None
     unread_keys: tuple[str, ...] = ()
@@ -252,7 +258,7 @@ class Checkout:
 
     def category(self, task: Task) -> str:
         listed = self.manifest.category_of if self.manifest else {}
-        return str(listed.get(task.path.stem, task.front.category))
+        return str(listed.get(task.path.stem, task.settings.category))
 
     def position(self, task: Task) -> int:
         name = task.path.stem
@@ -267,9 +273,9 @@ class Checkout:
         if profile == "core":
             is_wanted = task.path.stem in self.core
         elif profile == "automated-only":
-            is_wanted = task.front.grading_type == "automated"
+            is_wanted = task.settings.grading_type == "automated"
         else:
-            own = {task.front.id, self.category(task)}
+            own = {task.settings.id, self.category(task)}
             is_wanted = profile == DEFAULT_PROFILE or not own.isdisjoint(self._named(profile))
         return is_wanted and task.path.stem in self.names
 
@@ -295,7 +301,7 @@ class Checkout:
         for name in self.names:
             with suppress(InputError):  # Reported when that file is collected.
                 task = read_task(self.folder / f"{name}.md")
-                ids[name] = task.front.id
+                ids[name] = task.settings.id
                 categories.add(self.category(task))
         return ids, categories - {""}
 
@@ -328,9 +334,6 @@ def _with_manifest(path: Path) -> Checkout:
             raise InputError(located(path, None, f"{name} is in `core`, but is no listed task."))
     unread = (f"{key} in {_MANIFEST}" for key in unread_keys(document, manifest))
     return Checkout(path.parent, manifest, tuple(unread))
-
-
-# The files in assets/, beside the folder of tasks.
 
 
 def read_asset(task_file: Path, name: str) -> bytes:
