@@ -21,8 +21,8 @@ from pytest_openclaw.extensions.importing.agent import to_yaml
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
-from support.project import Project
 from support.documents import excel, pdf, word
+from support.project import Project
 from support.secret_samples import HARMLESS, SECRETS
 
 # Every secret here holds PLANTED, so that one search finds any that got through.
@@ -358,7 +358,7 @@ def test_a_document_with_a_secret_is_left_out(home):
     password = "Blue" + "Tiger!Rain"
     home.write("workspace/router.pdf", pdf(f"Password: {password}"))
     home.write("workspace/router.docx", word("Pass", "word: ", password))
-    home.write("workspace/router.xlsx", excel(A1="Site", B1="Password", A2="Bank", B2="OldOakTree"))
+    home.write("workspace/router.xlsx", excel(A1="Site", B1="Password", B2="OldOakTree", A2="Bank"))
     home.write("workspace/menu.pdf", pdf("Soup of the day"))
     expected = {f"workspace/router.{kind}" for kind in ("pdf", "docx", "xlsx")}
     assert listed(home.run(), "secrets") == expected

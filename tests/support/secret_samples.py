@@ -173,7 +173,7 @@ SECRETS = {
     "zapier-short": ("a.sh", "curl https://hooks.zapier" + ".com/hooks/catch/12/{}/", "qfoeqh3"),
     "yaml-word": ("a.yaml", "imap:\n  pass: {}", "moonlit" + "harbour"),
     "backup-codes": ("a.md", "Backup codes: {}. Use each once.", f"4f9a1-{_hex(5)}, 9c{_hex(8)}"),
-    "heading": ("a.md", "## Backup passphrase\n\n{}\n\nDo not share it.", "granite-willow" + "-nine"),
+    "heading": ("a.md", "## Backup passphrase\n\n{}\n\nKeep it safe.", "granite-willow" + "-nine"),
 }  # fmt: skip
 
 # By the file's name. An import must copy each byte for byte.

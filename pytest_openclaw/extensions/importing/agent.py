@@ -14,7 +14,7 @@ import yaml
 
 from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.parsing import located, read_bytes
+from pytest_openclaw.core.parsing import front_matter, located, read_bytes
 from pytest_openclaw.core.text import decode, first_few, parse_json
 from pytest_openclaw.core.workspace import Tree, below, write_folder
 from pytest_openclaw.extensions.importing.files import FileCollector
@@ -31,7 +31,7 @@ from pytest_openclaw.extensions.importing.report import (
 )
 from pytest_openclaw.extensions.importing.secrets import SecretFinder
 from pytest_openclaw.extensions.importing.settings import SettingsFilter
-from pytest_openclaw.sandbox.packages import front_matter, skill_files
+from pytest_openclaw.sandbox.packages import skill_files
 
 # Notes can have any name, so it lists what may be committed.
 _GITIGNORE = """\

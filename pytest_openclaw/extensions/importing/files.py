@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.secrets import MASK
+from pytest_openclaw.core.text import encoding_of
 from pytest_openclaw.core.workspace import (
     FOLDER,
     MAX_ENTRIES,
@@ -24,6 +25,7 @@ from pytest_openclaw.extensions.importing.report import (
     reason_for,
 )
 from pytest_openclaw.extensions.importing.secrets import SecretFinder, is_secret_file
+from pytest_openclaw.grading.documents import kind_of
 
 _TOO_LARGE = "too large for a workspace"
 _LINKS_OUT = "links that lead out of it; copy in what they stand for"
@@ -121,14 +123,14 @@ class FileCollector:
                     del held[name]
 
     def _cleaned(self, name: str, entry: Entry) -> Tree:
-        if entry.text is None:
+        if entry.text is None or kind_of(entry.data):  # A PDF may be all in ASCII.
             if not self._finder.is_in_binary(entry.data, name):
                 return {name: entry}
             self._report.leave_out(f"workspace/{name}", SECRETS)
             return {}
         # Every byte but the secret's is kept, whatever the encoding and the line ends.
-        wide = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(entry.data[:2])
-        codec = (wide, "replace") if wide else ("utf-8", "surrogateescape")
+        encoding = encoding_of(entry.data)
+        codec = encoding, "surrogateescape" if encoding == "utf-8" else "replace"
         text = entry.data.decode(*codec)
         if (masked := self._finder.masked(text, name)) == text:
             return {name: entry}

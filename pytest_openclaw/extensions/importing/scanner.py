@@ -104,6 +104,7 @@ _PASSWORD_SHAPE = re.compile(
 )
 _WORDS_TO_END_OF_LINE = re.compile(r"[^\W\d_]+(?: [A-Za-z\d!]+){0,7}(?=[.*]*[ \t]*(?:[\r\n(#]|$))")
 _MARKDOWN_TABLE = r"(?m)^[^|\n]*+\|.*+\n[ |:]*+-[ |:-]*+\r?\n(?:[^|\n]*+\|.*+\n?)+"
+_CELL_ADDRESS = re.compile(r"(?m)(?:^|(?<=\t))[A-Z]{1,3}\d+: ")
 _COLUMN = re.compile(rf"\W*(?:\w+[ _])?(?:{_PASSWORD}|(?P<key>{_KEY}))\W*", re.IGNORECASE)
 
 _EXAMPLE = re.compile(r"x{5}|\*\*\*|\.\.\.|…|example(?!\.)|(?<![a-z])your[_-]", re.IGNORECASE)
@@ -143,9 +144,7 @@ def find_secrets(text: str, file_name: str = "") -> list[Span]:
 
 
 def texts_in(data: bytes, file_name: str) -> Iterator[str]:
-    """A document's text, and the readable parts of a binary file or of an archive's files."""
-    for document in read_documents({file_name: data}, max_images=0).values():
-        yield document.text
+    """The readable parts of a binary file, and of what it holds if it is an archive."""
     try:
         parts = [
             part.data or b"" for part in expand_archives([ScanInput(file_name, data)], depth=2)
@@ -154,6 +153,12 @@ def texts_in(data: bytes, file_name: str) -> Iterator[str]:
         parts = [data]
     for part in parts:
         yield b"\n".join(re.findall(rb"[\t\n\r -~]{8,}", part)).decode()
+
+
+def text_of_document(data: bytes) -> str:
+    """Of a Word, Excel or PDF file, with tabs between a table's cells. Empty for any other."""
+    document = read_documents({"": data}, max_images=0).get("")
+    return _CELL_ADDRESS.sub("", document.text) if document else ""
 
 
 def secrets_in_command(command: str) -> Iterator[str]:
@@ -258,7 +263,8 @@ def _by_column(text: str, file_name: str) -> Iterator[Span]:
     """The cells under a heading such as Password, in a CSV file or a Markdown table."""
     is_csv = file_name.endswith((".csv", ".tsv"))
     for found in re.finditer("(?s).+" if is_csv else _MARKDOWN_TABLE, text):
-        separator = max(",;\t", key=found[0][:2000].count) if is_csv else "|"
+        candidates = "\t" if file_name.endswith(".tsv") else ",;\t" if is_csv else "|"
+        separator = max(candidates, key=found[0][:2000].count)
         cell = re.compile(rf'(?:^|(?<=[{separator}])) *("(?:[^"]|"")*"|[^{separator}\r]*)')
         columns: dict[int, bool] = {}  # Whether each holds keys, and not passwords.
         for line in re.finditer(".+", found[0]):

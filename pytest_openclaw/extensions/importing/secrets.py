@@ -24,6 +24,7 @@ from pytest_openclaw.extensions.importing.scanner import (
     find_secrets,
     is_placeholder,
     secrets_in_command,
+    text_of_document,
     texts_in,
 )
 
@@ -129,6 +130,8 @@ class SecretFinder:
 
     def is_in_binary(self, data: bytes, file_name: str) -> bool:
         """A compiled program is full of labels such as "password:", so only known values count."""
+        if self.masked(document := text_of_document(data), "document.tsv") != document:
+            return True
         texts = () if data.startswith(_EXECUTABLE) else texts_in(data, file_name)
         return self.holds_one(data) or any(self.masked(text) != text for text in texts)
 
