@@ -1,4 +1,4 @@
-"""One imported agent: gathered in memory, then written whole or not at all."""
+"""Importing one agent of an installation: its workspace, its skills and its agent.yaml."""
 
 import os
 import re
@@ -33,6 +33,7 @@ from pytest_openclaw.extensions.importing.secrets import SecretFinder
 from pytest_openclaw.extensions.importing.settings import SettingsFilter
 from pytest_openclaw.sandbox.packages import skill_files
 
+_MAX_SKILL_DEPTH = 6
 # Notes can have any name, so it lists what may be committed.
 _GITIGNORE = """\
 # Memory and notes stay out of git. Add a line such as !/workspace/TOOLS.md to commit a file.
@@ -50,11 +51,14 @@ _GITIGNORE = """\
 
 @dataclass(frozen=True)
 class ImportedAgent:
+    """An agent's copy in memory, with the lines that say what was left out."""
+
     agent_yaml: str
     workspace: Tree
     report: list[str]
 
     def write(self, folder: Path) -> None:
+        """Whole or not at all."""
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".importing-") as temporary:
             draft = Path(temporary, folder.name)
@@ -66,18 +70,18 @@ class ImportedAgent:
 
 
 def gather(installation: Installation, agent: str, version: str) -> ImportedAgent:
-    """`version` is that of the OpenClaw which is to run it."""
+    """Copies the agent, less its secrets, for the given version of OpenClaw to run."""
     report, finder = ImportReport(), SecretFinder(installation)
     workspace = _workspace(installation, agent, finder, report)
-    sieve = SettingsFilter(installation, agent, version, finder, report)
-    config = sieve.fragment()
-    _account_for_state(installation, report)
-    note_needs(workspace, report)
+    settings = SettingsFilter(installation, agent, version, finder, report)
+    config = settings.config()
+    _report_state_left_out(installation, report)
+    _note_requirements(workspace, report)
     if below(workspace, "memory", "MEMORY.md", "USER.md"):
         report.notes.append("What it remembers of you is copied, and goes to every model you test.")
-    if sieve.variables:
+    if settings.variables:
         report.notes.append(
-            f"Its trials are skipped until you export {', '.join(sieve.variables)}."
+            f"Its trials are skipped until you export {', '.join(settings.variables)}."
         )
     if naming := _files_that_name(installation.home, workspace):
         report.notes.append(
@@ -93,7 +97,7 @@ def gather(installation: Installation, agent: str, version: str) -> ImportedAgen
     description = str(installation.agents[agent].get("description") or f"Imported from {agent}.")
     fields = {
         "description": finder.masked(description),
-        "env": list(sieve.variables),
+        "env": list(settings.variables),
         "config": config,
     }
     lines = [finder.masked(line) for line in report.lines()]
@@ -110,29 +114,29 @@ def _workspace(
         raise InputError(located(folder, None, f"the workspace of the agent {agent} is not there."))
     if folder != (named := installation.named_workspace(agent)):
         report.notes.append(f"{named} is not there, so the workspace is taken from {folder}.")
-    skills = list(skills_to_add(installation, agent, report))
+    skills = list(_outside_skills(installation, agent, report))
     skipped: dict[Path, str | None] = {
         **{installation.workspace(other).resolve(): OTHER_AGENTS for other in installation.agents},
         # A workspace may hold the state folder, or be it.
         **{path: why for path in state.iterdir() if (why := reason_for(path.name, STATE))},
         **dict.fromkeys(installation.config_files, SECRETS),
         state: HISTORY,
-        **{skill.folder: None for skill in skills if skill.folder.is_symlink()},
+        **{skill: None for skill in skills if skill.is_symlink()},
     }
-    gatherer = FileCollector(skipped, finder, report)
-    gatherer.add(folder)
+    collector = FileCollector(skipped, finder, report)
+    collector.add(folder)
     for skill in skills:
-        first = f"skills/{skill.folder.name}"
+        first = f"skills/{skill.name}"
         names = (first if number == 1 else f"{first}-{number}" for number in count(1))
-        gatherer.add(skill.folder, next(name for name in names if not gatherer.has(name)))
-    return gatherer.read()
+        collector.add(skill, next(name for name in names if not collector.has(name)))
+    return collector.read()
 
 
 def _files_that_name(folder: Path, workspace: Tree) -> list[str]:
     return [name for name, entry in workspace.items() if f"{folder}/" in (entry.text or "")]
 
 
-def _account_for_state(installation: Installation, report: ImportReport) -> None:
+def _report_state_left_out(installation: Installation, report: ImportReport) -> None:
     for name in installation.dotenv:
         report.leave_out(f"{name}, from .env", SECRETS)
     used = {installation.workspace(agent).resolve() for agent in installation.agents}
@@ -144,6 +148,8 @@ def _account_for_state(installation: Installation, report: ImportReport) -> None
 
 
 class _AgentDumper(yaml.SafeDumper):
+    """Writes YAML that reads back as an agent.yaml with the same values."""
+
     def represent_text(self, text: str) -> yaml.ScalarNode:
         """Unquoted text is read back as JSON would read it, which takes 1e3 for a number."""
         style = '"' if re.search("[\x85\u2028\u2029]", text) else None
@@ -163,21 +169,11 @@ def to_yaml(fields: dict[str, Any]) -> str:
     return yaml.dump(fields, Dumper=_AgentDumper, sort_keys=False, allow_unicode=True, width=100)
 
 
-# The skills that an agent has from outside its workspace.
+def _outside_skills(installation: Installation, agent: str, report: ImportReport) -> Iterator[Path]:
+    """The folders of the agent's skills that are not in its workspace.
 
-_MAX_DEPTH = 6
-
-
-@dataclass(frozen=True)
-class InstalledSkill:
-    name: str
-    folder: Path
-
-
-def skills_to_add(
-    installation: Installation, agent: str, report: ImportReport
-) -> Iterator[InstalledSkill]:
-    """In OpenClaw's order of precedence, less those that an earlier one of that name hides."""
+    They come in OpenClaw's order of precedence, less those that an earlier one of that name hides.
+    """
     state, config = installation.state, installation.config
     workspace = installation.workspace(agent).resolve()
     extra = [installation.locate(text) for text in texts(config, "skills", "load", "extraDirs")]
@@ -186,24 +182,24 @@ def skills_to_add(
     own = [workspace / "skills", workspace / ".agents/skills"]
     personal = [installation.home / ".agents/skills"] if state.name == ".openclaw" else []
     shared = [*personal, state / "skills"]
-    learnt = state / "agents" / agent / "agent/workshop-skills"
+    workshop = state / "agents" / agent / "agent/workshop-skills"
     seen: dict[str, Path] = {}
-    for root in (*own, *shared, learnt, *extra):
+    for root in (*own, *shared, workshop, *extra):
         if root in extra and not root.is_dir():
             report.leave_out(str(root), "folders of skills that are not there")
-        for folder in _skill_folders(root, _MAX_DEPTH):
-            real, name = folder.resolve(), _name(folder)
+        for folder in _skill_folders(root, _MAX_SKILL_DEPTH):
+            real, name = folder.resolve(), _skill_name(folder)
             if root not in shared and not any(map(real.is_relative_to, (root.resolve(), *trusted))):
                 report.leave_out(str(folder), "linked skills that OpenClaw does not load")
             elif name not in seen:
                 seen[name] = real
                 if root not in own or real != folder:
-                    yield InstalledSkill(name, folder)
+                    yield folder
             elif root not in own and seen[name] != real:
                 report.leave_out(str(folder), "skills hidden by another of the same name")
 
 
-def note_needs(workspace: Tree, report: ImportReport) -> None:
+def _note_requirements(workspace: Tree, report: ImportReport) -> None:
     for name in skill_files(workspace):
         metadata = front_matter(workspace[name].text or "", "metadata")
         needs = block(metadata, "openclaw", "requires") or block(metadata, "clawdbot", "requires")
@@ -223,7 +219,7 @@ def _skill_folders(folder: Path, depth: int) -> Iterator[Path]:
                 yield from _skill_folders(path, depth - 1)
 
 
-def _name(folder: Path) -> str:
+def _skill_name(folder: Path) -> str:
     try:
         name = front_matter(decode(read_bytes(folder / "SKILL.md")), "name")
     except InputError:

@@ -33,34 +33,37 @@ _UNREADABLE = "cannot be read"
 
 
 class FileCollector:
+    """Copies folders into one workspace in memory, with secrets masked or left out."""
+
     def __init__(
         self, skipped: Mapping[Path, str | None], finder: SecretFinder, report: ImportReport
     ) -> None:
         """`skipped` has real paths, each with the reason to give, if any."""
         self._skipped, self._finder, self._report = skipped, finder, report
-        self._sources: dict[str, Path] = {}
-        self._made: dict[str, Entry] = {}
+        self._files: dict[str, Path] = {}
+        self._folders_and_links: dict[str, Entry] = {}
 
     def has(self, name: str) -> bool:
-        return name in self._made or name in self._sources
+        return name in self._folders_and_links or name in self._files
 
     def add(self, folder: Path, under: str = "") -> None:
         """Links are never followed: one that stays inside `folder` is kept as a link."""
         root = folder.resolve()
-        self._made |= {under: FOLDER} if under else {}
-        ahead = [root]
-        while ahead:
-            here = ahead.pop()
+        self._folders_and_links |= {under: FOLDER} if under else {}
+        pending = [root]
+        while pending:
+            here = pending.pop()
             try:
                 paths = sorted(here.iterdir())
-                ahead += [path for path in paths if self._take(path, root, under)]
+                pending += [path for path in paths if self._visit(path, root, under)]
             except OSError:
                 self._report.leave_out(str(here), _UNREADABLE)
 
     def read(self) -> Tree:
+        """Call it after the last `add`: a secret file in any folder tells what to mask in all."""
         self._trim()
-        tree = dict(self._made)
-        for name, path in self._sources.items():
+        tree = dict(self._folders_and_links)
+        for name, path in self._files.items():
             try:
                 entry = Entry("file", path.read_bytes(), bool(path.stat().st_mode & 0o100))
             except OSError:
@@ -73,8 +76,8 @@ class FileCollector:
             if entry.kind != "link" or self._leads_somewhere(tree, name)
         }
 
-    def _take(self, path: Path, root: Path, under: str) -> bool:
-        """Whether it is a folder to go into."""
+    def _visit(self, path: Path, root: Path, under: str) -> bool:
+        """Notes one path as copied or left out. Returns whether it is a folder to go into."""
         name = (under / path.relative_to(root)).as_posix()
         why = reason_for(name, WORKSPACE) or reason_for(path.name, ANYWHERE)
         if path in self._skipped:
@@ -87,18 +90,20 @@ class FileCollector:
         if not why and path.is_symlink():
             target = Path(os.path.realpath(path))
             if target.is_relative_to(root):
-                self._made[name] = Entry("link", note=os.path.relpath(target, path.parent))
+                self._folders_and_links[name] = Entry(
+                    "link", note=os.path.relpath(target, path.parent)
+                )
             else:
                 why = _LINKS_OUT
         elif not why and path.is_dir():
-            self._made[name] = FOLDER
+            self._folders_and_links[name] = FOLDER
             return True
         elif not why and not path.is_file():
             why = "not a file"
         elif not why and path.stat().st_size > MAX_FILE_BYTES:
             why = _TOO_LARGE
         elif not why:
-            self._sources[name] = path
+            self._files[name] = path
         if why:
             self._report.leave_out(f"workspace/{name}", why)
         return False
@@ -107,18 +112,18 @@ class FileCollector:
         """Leave out the largest folders until the rest fits, with a tenth to spare for a case."""
         while True:
             sizes, counts = Counter[str](), Counter[str]()
-            for name in (*self._made, *self._sources):
+            for name in (*self._folders_and_links, *self._files):
                 part = "/".join(name.split("/")[: 2 if name.startswith("skills/") else 1])
                 counts[part] += 1
-                sizes[part] += self._sources[name].stat().st_size if name in self._sources else 0
-            is_heavy = sizes.total() > MAX_TOTAL_BYTES * 0.9
-            if not is_heavy and counts.total() <= MAX_ENTRIES * 0.9:
+                sizes[part] += self._files[name].stat().st_size if name in self._files else 0
+            is_too_large = sizes.total() > MAX_TOTAL_BYTES * 0.9
+            if not is_too_large and counts.total() <= MAX_ENTRIES * 0.9:
                 return
-            [(largest, amount)] = (sizes if is_heavy else counts).most_common(1)
+            [(largest, amount)] = (sizes if is_too_large else counts).most_common(1)
             if amount == 1:
                 raise InputError(f"A workspace may hold {MAX_ENTRIES:,} entries at most.")
             self._report.leave_out(f"workspace/{largest}", _TOO_LARGE)
-            for held in (self._made, self._sources):
+            for held in (self._folders_and_links, self._files):
                 for name in [name for name in held if f"{name}/".startswith(f"{largest}/")]:
                     del held[name]
 
@@ -134,9 +139,9 @@ class FileCollector:
         text = entry.data.decode(*codec)
         if (masked := self._finder.masked(text, name)) == text:
             return {name: entry}
-        as_they_were = set(text.split("\n"))
+        original = set(text.split("\n"))
         numbered = enumerate(masked.split("\n"), start=1)
-        lines = ",".join(str(number) for number, line in numbered if line not in as_they_were)
+        lines = ",".join(str(number) for number, line in numbered if line not in original)
         self._report.leave_out(f"in workspace/{name}:{lines}, what now reads {MASK}", SECRETS)
         return {name: Entry("file", masked.encode(*codec), entry.executable)}
 

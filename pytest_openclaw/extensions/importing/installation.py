@@ -1,4 +1,4 @@
-"""Where an installation keeps its agents, workspaces and skills."""
+"""Reading an OpenClaw installation: its config, its agents and where their workspaces are."""
 
 import io
 import logging
@@ -18,20 +18,28 @@ from pytest_openclaw.core.text import MAX_JSON_DEPTH, decode, parse_json5, quote
 from pytest_openclaw.extensions.importing.report import KEPT_SECTIONS
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
-_STATE = re.compile(r"\.(openclaw(-.+)?|clawdbot)")
+_STATE_FOLDER = re.compile(r"\.(openclaw(-.+)?|clawdbot)")
 _MAX_SETTINGS = 10_000
-_PERSONA = ("SOUL.md", "AGENTS.md", "IDENTITY.md")
+_PERSONA_FILES = ("SOUL.md", "AGENTS.md", "IDENTITY.md")
 _CONFIG_NAMES = ("openclaw.json", "clawdbot.json")
+_INCLUDE = "$include"
+_MAX_INCLUDE_DEPTH = 10
+_MAX_FILES = 1000
 
 
 @dataclass(frozen=True)
 class Installation:
+    """An OpenClaw state folder and its config, which are only ever read."""
+
     state: Path
     config: dict[str, Any]
     config_files: frozenset[Path]
 
     def __post_init__(self) -> None:
-        if _count([self.config.get(name) for name in KEPT_SECTIONS.split()]) > _MAX_SETTINGS:
+        if (
+            _count_settings([self.config.get(name) for name in KEPT_SECTIONS.split()])
+            > _MAX_SETTINGS
+        ):
             raise InputError(
                 f"The config has more than {_MAX_SETTINGS:,} settings for its agents, tools, "
                 "skills and plugins, the most that is imported."
@@ -39,21 +47,21 @@ class Installation:
 
     @property
     def home(self) -> Path:
-        """Its owner's, who may not be the one who imports it."""
-        return self.state.parent if _STATE.fullmatch(self.state.name) else Path.home()
+        """The home folder of its owner, who may not be the one who imports it."""
+        return self.state.parent if _STATE_FOLDER.fullmatch(self.state.name) else Path.home()
 
     @cached_property
     def agents(self) -> dict[str, dict[str, Any]]:
-        """Each one's own settings, by id."""
-        roster = block(self.config, "agents")
-        listed = roster.get("list") if isinstance(roster.get("list"), list) else []
+        """Each agent's own settings, by its id."""
+        section = block(self.config, "agents")
+        listed = section.get("list") if isinstance(section.get("list"), list) else []
         older = {agent_id(str(one["id"])): one for one in listed or [] if "id" in block(one)}
-        entries = {agent_id(name): block(one) for name, one in block(roster, "entries").items()}
+        entries = {agent_id(name): block(one) for name, one in block(section, "entries").items()}
         return entries or older or {"main": {}}
 
     @cached_property
     def variables(self) -> dict[str, str]:
-        """Those that the config sets. Older versions took them directly under env."""
+        """The variables that the config sets. Older versions took them directly under env."""
         inline = block(self.config, "env") | block(self.config, "env", "vars")
         return {name: value for name, value in inline.items() if isinstance(value, str)}
 
@@ -69,45 +77,52 @@ class Installation:
         # A repository holds the persona beside the config, and names the server's folder.
         roots = [self.state] if self.home == Path.home() else [self.state, self.home]
         places = [root / named.name for root in roots]
-        if agent == self._heir:
+        if agent == self._default_agent:
             places += [*(root / "workspace" for root in roots[1:]), *roots]
-        personas = (one / name for one in places if one not in self._named for name in _PERSONA)
+        personas = (
+            one / name
+            for one in places
+            if one not in self._named_workspaces
+            for name in _PERSONA_FILES
+        )
         return next((file.parent for file in personas if os.path.isfile(file)), named)  # noqa: PTH113
 
     def named_workspace(self, agent: str) -> Path:
+        """The folder that OpenClaw would use, whether or not it is there."""
         if isinstance(own := self.agents[agent].get("workspace"), str):
             return self.locate(own)
         shared = block(self.config, "agents", "defaults").get("workspace")
         root = self.locate(shared) if isinstance(shared, str) else self.state / "workspace"
-        if agent == self._heir:
+        if agent == self._default_agent:
             return root
         nested, beside = root / agent, self.state / f"workspace-{agent}"
         # Older versions put it beside the others, whatever the shared root.
         return nested if shared and (nested.is_dir() or not beside.is_dir()) else beside
 
     def expand(self, text: str) -> str:
-        """With every variable filled in that has a value here."""
+        """The text with every variable filled in that has a value here."""
         known = ChainMap(self.dotenv, self.variables, os.environ)
         return VARIABLE.sub(lambda found: known.get(found[1], found[0]), text)
 
     def locate(self, text: str) -> Path:
+        """Where a path from the config is on this machine."""
         text = self.expand(text.strip())
         if "\0" in text:
             raise InputError(f"The config names {quoted(text)}, which is not a path.")
         path = self.home / text[2:] if text[:2] in ("~", "~/") else self.state / text
         # A backup, or a container's volume, still names the place where it was made.
-        marks = [number for number, part in enumerate(path.parts) if _STATE.fullmatch(part)]
+        marks = [number for number, part in enumerate(path.parts) if _STATE_FOLDER.fullmatch(part)]
         if marks and not path.is_relative_to(self.state):
             moved = self.state.joinpath(*path.parts[marks[0] + 1 :])
             return moved if os.path.exists(moved) else path  # noqa: PTH110 - it never raises
         return path
 
     @cached_property
-    def _named(self) -> set[Path]:
+    def _named_workspaces(self) -> set[Path]:
         return set(map(self.named_workspace, self.agents))
 
     @cached_property
-    def _heir(self) -> str | None:
+    def _default_agent(self) -> str | None:
         """The agent that has the default workspace."""
         marked = [name for name, own in self.agents.items() if own.get("default")]
         is_older = "entries" not in block(self.config, "agents")
@@ -134,9 +149,9 @@ def find_installation(path: Path) -> Installation:
     raise InputError(located(path, None, f"{problem}. Name OpenClaw's own, such as ~/.openclaw."))
 
 
-def _count(data: Any) -> int:
+def _count_settings(data: Any) -> int:
     items = list(data.values()) if isinstance(data, dict) else data
-    return sum(1 + _count(item) for item in items) if isinstance(items, list) else 0
+    return sum(1 + _count_settings(item) for item in items) if isinstance(items, list) else 0
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
@@ -147,16 +162,9 @@ def read_dotenv(path: Path) -> dict[str, str]:
     return {name: value for name, value in values.items() if value}
 
 
-# Reading an openclaw.json: JSON5, with `$include`.
-
-_INCLUDE = "$include"
-_MAX_INCLUDE_DEPTH = 10
-_MAX_FILES = 1000
-
-
 def read_config(path: Path, opened: set[Path]) -> dict[str, Any]:
-    """Every file that is read is added to `opened`."""
-    config = _Reader(path, opened).read(path)
+    """Reads JSON5 and follows `$include`. Every file that is read is added to `opened`."""
+    config = _ConfigReader(path, opened).read(path)
     if not isinstance(config, dict):
         raise InputError(located(path, None, "this should hold keys and values."))
     return config
@@ -178,11 +186,12 @@ def block(data: Any, *keys: str) -> dict[str, Any]:
 
 
 def texts(data: Any, *keys: str) -> list[str]:
+    """The strings in the list at that place, or none."""
     found = block(data, *keys[:-1]).get(keys[-1])
     return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
 
 
-class _Reader:
+class _ConfigReader:
     """Reads one config. A file counts against the limits each time that it is included."""
 
     def __init__(self, root: Path, opened: set[Path]) -> None:

@@ -1,4 +1,4 @@
-"""What an import leaves out or changes, and why."""
+"""The settings and files that an import leaves out by name, and its report of all it left out."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 
 from pytest_openclaw.core.text import printable
 
-# What an import has to tell: all that it left out or changed.
-
+# Reasons, as the report gives them.
 SECRETS = "secrets"
 CHANNELS = "channels"
 JOBS = "jobs"
@@ -20,31 +19,9 @@ PLUGINS = "installed plugins and hooks"
 APPROVALS = "approvals, which nobody gives in a trial; its commands run unasked"
 OTHER_AGENTS = "other agents"
 
-
-class ImportReport:
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-        self._left_out: dict[str, list[str]] = defaultdict(list)
-
-    def leave_out(self, what: str, why: str) -> None:
-        self._left_out[why].append(what)
-
-    def lines(self) -> Iterator[str]:
-        first = [why for why in (SECRETS, CHANNELS, JOBS) if why in self._left_out]
-        for why in dict.fromkeys([*first, *self._left_out]):
-            yield f"Left out ({why}):"
-            yield from (f"  {_flat(what)}" for what in dict.fromkeys(self._left_out[why]))
-        yield from (f"Note: {_flat(note)}" for note in dict.fromkeys(self.notes))
-
-
-def _flat(text: str) -> str:
-    return printable(text).replace("\n", "\\n")
-
-
-# Why each setting, and each entry of the state folder, is left out. `*` stands for any text.
-
 KEPT_SECTIONS = "agents tools skills mcp plugins hooks memory browser env tts"
 
+# Each table has, by reason, the names that are left out. `*` stands for any text.
 SETTINGS = {
     SECRETS: "auth secrets tools.github env.shellEnv",
     CHANNELS: """channels bindings broadcast messages commands session accessGroups approvals talk
@@ -103,7 +80,30 @@ AGENT_SECTIONS = {
 }
 
 
+class ImportReport:
+    """What an import left out, grouped by reason, and its notes for the owner."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self._left_out: dict[str, list[str]] = defaultdict(list)
+
+    def leave_out(self, what: str, why: str) -> None:
+        self._left_out[why].append(what)
+
+    def lines(self) -> Iterator[str]:
+        first = [why for why in (SECRETS, CHANNELS, JOBS) if why in self._left_out]
+        for why in dict.fromkeys([*first, *self._left_out]):
+            yield f"Left out ({why}):"
+            yield from (f"  {_flat(what)}" for what in dict.fromkeys(self._left_out[why]))
+        yield from (f"Note: {_flat(note)}" for note in dict.fromkeys(self.notes))
+
+
+def _flat(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
 def reason_for(name: str, rules: Mapping[str, str]) -> str | None:
+    """Why one of the tables above leaves out that name, if it does."""
     for why, patterns in rules.items():
         if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
             return why

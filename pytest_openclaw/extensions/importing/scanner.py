@@ -162,7 +162,7 @@ def text_of_document(data: bytes) -> str:
 
 
 def secrets_in_command(command: str) -> Iterator[str]:
-    """On the command line of a program that is not known, whatever may be one."""
+    """Whatever may be a secret on the command line of a program that is not known."""
     return (found[found.lastindex or 0] for found in _IN_ANY_COMMAND.finditer(command))
 
 

@@ -43,13 +43,13 @@ _NAMED_FOR_A_SECRET = re.compile(
     r"(\.(txt|md|json|ya?ml|toml|ini|[ct]sv|xml|html|rtf|xlsx?|ods|docx?|pdf|zip))?(\.bak)?"
 )
 _EXECUTABLE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-_IN_STATE = (
+_CREDENTIAL_FILES = (
     "credentials/*",
     "secrets/*",
     "agents/*/agent/auth*.json",
     "agents/*/agent/models.json",
 )
-_MOST_FILES_READ = 200
+_MAX_FILES_READ = 200
 
 _RANDOM = re.compile(
     r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}|\b[0-9a-f-]{36}\b"
@@ -94,7 +94,7 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def secrets_in_arguments(server: Any) -> list[str]:
-    """Those on an MCP server's command line."""
+    """The secrets on an MCP server's command line."""
     words = [str(block(server).get("command", "")), *texts(server, "args")]
     return list(secrets_in_command(_COUNT_OF_TOKENS.sub("count", " ".join(words))))
 
@@ -115,17 +115,17 @@ class SecretFinder:
         for path in state.iterdir():
             if is_secret_file(path.name) and not path.name.startswith("openclaw.json"):
                 self._learn_from_file(path)
-        for pattern in _IN_STATE:
-            for path in islice(state.glob(pattern), _MOST_FILES_READ):
+        for pattern in _CREDENTIAL_FILES:
+            for path in islice(state.glob(pattern), _MAX_FILES_READ):
                 self._learn_from_file(path)
 
     def learn_from(self, path: Path) -> None:
-        """A file or a folder that is left out as a secret."""
-        for one in (path, *islice(path.rglob("*"), _MOST_FILES_READ)):
+        """Learns the values in a file or a folder that is left out as a secret."""
+        for one in (path, *islice(path.rglob("*"), _MAX_FILES_READ)):
             if not one.is_symlink():
                 self._learn_from_file(one)
 
-    def holds_one(self, data: bytes) -> bool:
+    def has_known_secret(self, data: bytes) -> bool:
         return self._known.scrub_bytes(data) != data
 
     def is_in_binary(self, data: bytes, file_name: str) -> bool:
@@ -133,7 +133,7 @@ class SecretFinder:
         if self.masked(document := text_of_document(data), "document.tsv") != document:
             return True
         texts = () if data.startswith(_EXECUTABLE) else texts_in(data, file_name)
-        return self.holds_one(data) or any(self.masked(text) != text for text in texts)
+        return self.has_known_secret(data) or any(self.masked(text) != text for text in texts)
 
     def masked(self, text: str, file_name: str = "") -> str:
         text, parts, done = self._known.scrub(text), [], 0

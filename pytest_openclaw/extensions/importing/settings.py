@@ -1,4 +1,4 @@
-"""From a whole openclaw.json to the fragment that shapes one agent."""
+"""Choosing the settings of an openclaw.json that one imported agent keeps."""
 
 import ipaddress
 import os
@@ -42,9 +42,9 @@ from pytest_openclaw.extensions.importing.secrets import (
 )
 from pytest_openclaw.openclaw.versions import retired_settings
 
-Place = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
-_GONE: Any = object()
+_LEFT_OUT: Any = object()
 _PATH = re.compile(
     r"""(?:^|(?<=[\s=:,;"'(<>|@\[])|(?<=^-\w))"""
     r"""(?:(?P<root>/(?!/)[^\s/:,;"']*)(?P<more>/)?|~\w*(?:/|$)|[A-Za-z]:\\)"""
@@ -61,6 +61,8 @@ _PLUGIN_FOLDERS = ("extensions/*", "npm/node_modules/*", "npm/projects/*/node_mo
 
 
 class SettingsFilter:
+    """Makes one agent's config, without secrets or settings that lead out of a trial."""
+
     def __init__(
         self,
         installation: Installation,
@@ -70,7 +72,7 @@ class SettingsFilter:
         report: ImportReport,
     ) -> None:
         self.variables: dict[str, None] = {}
-        """Those that the fragment reads, and does not set."""
+        """The environment variables that the config reads, and does not set."""
         self._installation, self._agent = installation, agent
         self._finder, self._report = finder, report
         self._workspace = _spellings_of_workspace(installation, agent)
@@ -79,31 +81,33 @@ class SettingsFilter:
         self._plugins = dict.fromkeys(_installed_plugins(installation), PLUGINS)
         self._plugins |= dict.fromkeys(channels, CHANNELS)
 
-    def fragment(self) -> dict[str, Any]:
-        kept = self._sift(self._as_only_agent(), ())
-        return {} if kept is _GONE else dict(kept)
+    def config(self) -> dict[str, Any]:
+        kept = self._filter(self._as_only_agent(), ())
+        return {} if kept is _LEFT_OUT else dict(kept)
 
     def _as_only_agent(self) -> dict[str, Any]:
         """The config with this agent's own settings made the defaults."""
         shared = self._installation.config
-        roster = {k: v for k, v in block(shared, "agents").items() if k not in ("entries", "list")}
-        config = shared | {"agents": roster}
+        defaults = {
+            k: v for k, v in block(shared, "agents").items() if k not in ("entries", "list")
+        }
+        config = shared | {"agents": defaults}
         loose = {k: v for k, v in block(shared, "env").items() if not isinstance(v, str)}
         config["env"] = loose | {"vars": self._installation.variables}
         for key, value in self._installation.agents[self._agent].items():
             is_default = key in AGENT_DEFAULTS.split()
-            place = ("agents", "defaults", key) if is_default else AGENT_SECTIONS.get(key)
-            if place:
-                for outer in reversed(place):
+            keys = ("agents", "defaults", key) if is_default else AGENT_SECTIONS.get(key)
+            if keys:
+                for outer in reversed(keys):
                     value = {outer: value}
                 config = merged(config, value, joins_lists=False)
             elif key not in ("id", "default", "workspace", "description"):
                 why = reason_for(f"agents.defaults.{key}", SETTINGS) or NO_PART
                 self._report.leave_out(f"{key} of the agent {self._agent}", why)
-        config["tools"] = self._one_policy(block(config, "tools"))
+        config["tools"] = self._combined_tool_policy(block(config, "tools"))
         return config
 
-    def _one_policy(self, tools: dict[str, Any]) -> dict[str, Any]:
+    def _combined_tool_policy(self, tools: dict[str, Any]) -> dict[str, Any]:
         """OpenClaw applies the shared policy for tools and then the agent's."""
         shared, own = self._installation.config, self._installation.agents[self._agent]
         tools = dict(tools)
@@ -118,26 +122,26 @@ class SettingsFilter:
             self._report.leave_out(f"tools.alsoAllow ({', '.join(more)})", "tools.allow is set")
         return tools
 
-    def _sift(self, value: Any, place: Place) -> Any:
-        name = ".".join(place)
-        if place and (why := self._why_not(value, place)):
+    def _filter(self, value: Any, keys: KeyPath) -> Any:
+        name = ".".join(keys)
+        if keys and (why := self._why_left_out(value, keys)):
             self._report.leave_out(name, why)
-            return _GONE
+            return _LEFT_OUT
         if isinstance(value, dict):
-            if not value and len(place) > 2:  # Such as an entry that is switched on by being there.
+            if not value and len(keys) > 2:  # Such as an entry that is switched on by being there.
                 return value
-            kept = {key: self._sift(item, (*place, key)) for key, item in value.items()}
-            return {key: item for key, item in kept.items() if item is not _GONE} or _GONE
-        if place == ("plugins", "allow") and isinstance(value, list):
+            kept = {key: self._filter(item, (*keys, key)) for key, item in value.items()}
+            return {key: item for key, item in kept.items() if item is not _LEFT_OUT} or _LEFT_OUT
+        if keys == ("plugins", "allow") and isinstance(value, list):
             # An empty list would allow every plugin.
             value = [item for item in value if str(item) not in self._plugins] or value
-        return self._portable(value, place[-1])
+        return self._portable(value, keys[-1])
 
-    def _why_not(self, value: Any, place: Place) -> str | None:
-        name = ".".join(place)
+    def _why_left_out(self, value: Any, keys: KeyPath) -> str | None:
+        name = ".".join(keys)
         if why := reason_for(name, SETTINGS) or self._retired.get(name):
             return why
-        match place:
+        match keys:
             case [section] if section not in KEPT_SECTIONS.split():
                 return NO_PART
             case ["hooks", key] if key != "internal":
@@ -149,7 +153,7 @@ class SettingsFilter:
             case ["plugins", "slots", _] if str(value) in self._plugins:
                 return PLUGINS
             case ["mcp", "servers", _]:
-                return self._why_not_server(block(value))
+                return self._why_server_left_out(block(value))
             case ["tools", "exec", "ask" | "security" | "mode"] if value in _NEED_APPROVALS:
                 return APPROVALS
             case ["hooks", "internal", "enabled"] if value and self._loses_every_hook():
@@ -157,13 +161,13 @@ class SettingsFilter:
             case [*_, "headers", _]:
                 return SECRETS
         if isinstance(value, dict):
-            return SECRETS if _is_reference(value) else None
-        is_number = type(value) is int and SHORT_SECRET.search(place[-1])
-        if is_number or self._holds_secret(value, place[-1]):
+            return SECRETS if _is_secret_reference(value) else None
+        is_number = type(value) is int and SHORT_SECRET.search(keys[-1])
+        if is_number or self._holds_secret(value, keys[-1]):
             return SECRETS
-        return LIVE if self._is_live(value, place[-1]) else None
+        return LIVE if self._is_live(value, keys[-1]) else None
 
-    def _why_not_server(self, server: dict[str, Any]) -> str | None:
+    def _why_server_left_out(self, server: dict[str, Any]) -> str | None:
         # Without one of these it could not start at all.
         needed = {key: server.get(key) for key in ("command", "args", "url")}
         if secrets_in_arguments(server) or self._holds_secret(needed, ""):
@@ -192,14 +196,14 @@ class SettingsFilter:
         entries = block(self._installation.config, "hooks", "internal", "entries")
         named = [name for name in entries if block(entries, name).get("enabled") is not False]
         places = [f"hooks.internal.entries.{name}" for name in named]
-        return bool(named) and all(reason_for(place, SETTINGS) for place in places)
+        return bool(named) and all(reason_for(keys, SETTINGS) for keys in places)
 
     def _holds_secret(self, value: Any, key: str) -> bool:
         for name, written in leaves(value, key):
             text = self._workspace.sub("", self._filled_in(written))
             if any(map(names_a_secret, VARIABLE.findall(written))):
                 return True
-            if is_secret(name, text) or self._finder.holds_one(text.encode()):
+            if is_secret(name, text) or self._finder.has_known_secret(text.encode()):
                 return True
         return False
 
@@ -234,7 +238,7 @@ def _spellings_of_workspace(installation: Installation, agent: str) -> re.Patter
 
 
 def _names_a_path(text: str) -> bool:
-    """One outside the sandbox. In a sentence, a word such as /new is a command."""
+    """Whether it names one outside the sandbox. In a sentence, a word such as /new is a command."""
     return any(
         not found["root"]
         or found["more"]
@@ -256,13 +260,13 @@ def _names_a_private_host(text: str) -> bool:
     return False
 
 
-def _is_reference(value: dict[str, Any]) -> bool:
-    """To a secret that is kept elsewhere."""
+def _is_secret_reference(value: dict[str, Any]) -> bool:
+    """Whether it refers to a secret that is kept elsewhere."""
     return "id" in value and value.get("source") in ("env", "file", "exec", "store")
 
 
 def _installed_plugins(installation: Installation) -> Collection[str]:
-    """The ids of those that do not come with OpenClaw."""
+    """The ids of the plugins that do not come with OpenClaw."""
     state, config = installation.state, installation.config
     folders = [
         path for one in _PLUGIN_FOLDERS for end in ("", "/*") for path in state.glob(one + end)
