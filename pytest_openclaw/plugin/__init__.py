@@ -6,7 +6,7 @@ import pytest
 
 from pytest_openclaw.plugin import hooks
 
-_ALWAYS_LOADED = ("options", "collection", "formats", "variants", "skills", "fixtures", "session")
+_ALWAYS_LOADED = ("options", "collection", "formats", "skills", "fixtures", "session")
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:

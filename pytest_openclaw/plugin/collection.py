@@ -1,4 +1,8 @@
-"""Case files become items, and every test that uses an agent becomes one item per trial."""
+"""The collection hooks: case files become tests, and a test that uses an agent becomes trials.
+
+Every project loads this module. The work is in `case_file.py`, `items.py` and `selection.py`,
+which are loaded when there is a case.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ _CASE_FILES = ("case.yaml", "case.yml")
 _CASE_DATA = ("workspace", "checks", "site")
 _TRIAL_FIXTURE = "_openclaw_trial"
 _YAML_ENDINGS = (".yaml", ".yml", ".yaml.txt", ".yml.txt")
-_STRAYS: pytest.StashKey[list[Path]] = pytest.StashKey()
+_UNCOLLECTED: pytest.StashKey[list[Path]] = pytest.StashKey()
 _HOLDS_CASES: pytest.StashKey[dict[Path, bool]] = pytest.StashKey()
 _WRONG_OPTION: pytest.StashKey[str] = pytest.StashKey()
 _HAS_PAUSED_GC: pytest.StashKey[bool] = pytest.StashKey()
@@ -41,7 +45,7 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
     if name == "trials" and (parent / "run.json").exists() and parent.parent.name == "runs":
         return True
     if name in config.getini("norecursedirs") and "cases" in parent.parts[-2:]:
-        _note_stray(config, collection_path)
+        _note_uncollected(config, collection_path)
     if name not in _CASE_DATA:
         return None
     from pytest_openclaw.cases.recognise import files_named, looks_like_agent
@@ -54,15 +58,16 @@ def pytest_collect_directory(path: Path, parent: pytest.Collector) -> None:
     """pytest passes over a link to nothing without calling any hook for it."""
     for name in _CASE_FILES if "cases" in path.parts[-3:] else ():
         if (path / name).is_symlink() and not (path / name).exists():
-            _note_stray(parent.config, path / name)
+            _note_uncollected(parent.config, path / name)
 
 
-def _note_stray(config: pytest.Config, path: Path) -> None:
-    config.stash.setdefault(_STRAYS, []).append(path)
+def _note_uncollected(config: pytest.Config, path: Path) -> None:
+    """Remember a path that may hold a case and is not collected, to warn about it later."""
+    config.stash.setdefault(_UNCOLLECTED, []).append(path)
 
 
 def _is_case(config: pytest.Config, path: Path) -> bool:
-    """Among our cases every case.yaml is ours, however broken. Elsewhere it must look it."""
+    """Whether a case.yaml is ours: it looks like a case, or another in its cases/ folder does."""
     from pytest_openclaw.cases.recognise import cases_folder, holds_cases, looks_like_case
 
     known = config.stash.setdefault(_HOLDS_CASES, {})
@@ -97,7 +102,7 @@ def pytest_collect_file(
     if cases is None:
         is_among_cases = name.endswith(_YAML_ENDINGS) and "cases" in file_path.parts[-4:]
         if not others and (name in _CASE_FILES or is_among_cases or name.endswith("evals.json")):
-            _note_stray(config, file_path)
+            _note_uncollected(config, file_path)
         return others
     from pytest_openclaw.plugin.case_file import CaseCollector
 
@@ -185,13 +190,13 @@ def pytest_collection_modifyitems(
         raise pytest.UsageError(config.stash[_WRONG_OPTION])
     has_trials = any(PLANNED in item.stash for item in items)
     # A project that only runs its own tests hears nothing from us.
-    if _STRAYS in config.stash and (has_trials or not items or given_options(config)):
+    if _UNCOLLECTED in config.stash and (has_trials or not items or given_options(config)):
         from pytest_openclaw.plugin.case_file import warn_about
 
-        warn_about(config, config.stash[_STRAYS])
+        warn_about(config, config.stash[_UNCOLLECTED])
     yield
     if has_trials or (items and "shard" in given_options(config)):
-        from pytest_openclaw.plugin.items import arrange
+        from pytest_openclaw.plugin.selection import arrange
 
         arrange(config, items)
     if has_trials and config.option.collectonly:
@@ -200,3 +205,21 @@ def pytest_collection_modifyitems(
         warn_with_notes(
             config, [item.stash[PLANNED].case for item in items if PLANNED in item.stash]
         )
+
+
+# Outermost, so that no case's code is run for a trial that something else leaves out.
+@pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_collection_modifyitems")
+def pytest_collection_modifyitems_with_variants(
+    session: pytest.Session, items: list[pytest.Item]
+) -> Generator[None]:
+    if not any(PLANNED in item.stash for item in items):
+        return (yield)
+    from pytest_openclaw.plugin.items import give_variants, mark_private_cases
+    from pytest_openclaw.plugin.selection import refuse_unknown_profile
+
+    refuse_unknown_profile(session.config, items)
+    mark_private_cases(session.config, items)
+    yield
+    if not session.config.option.collectonly:
+        give_variants(session, items)
+    return None
