@@ -6,56 +6,9 @@ import pytest
 
 from pytest_openclaw import Evidence, Subject, Trajectory
 from support.collecting import Collecting
+from support.manual import examples
 
-FORMAT = '''
-import json
-
-from pytest_openclaw import Case, CheckResult, Finding, Grade, ScoringRule, Suite
-
-
-class ShareOfNames(ScoringRule):
-    """Scores the share of the names that are in the reply. Half is a pass."""
-
-    names: list[str]
-
-    @property
-    def earns(self):
-        return True
-
-    def examine(self, subject):
-        reply = subject.evidence.trajectory.turns[-1].reply
-        return [
-            CheckResult(
-                name=name, findings=[Finding(holds=name in reply, expected=name, found=reply)]
-            )
-            for name in self.names
-        ]
-
-    def score(self, checks, verdict, evidence):
-        share = sum(check.passed for check in checks) / len(checks)
-        return Grade(score=share, passed=share >= 0.5, checks=checks)
-
-
-def pytest_openclaw_load_cases(path):
-    if not path.name.endswith(".names.json"):
-        return None
-    return [
-        Case(
-            id=f"names/{row['id']}",
-            turns=[row["question"]],
-            reference=[{"reply": ", ".join(row["names"])}],
-            rule=ShareOfNames(names=row["names"]),
-            suite=Suite(
-                name="Names",
-                trials=2,
-                weight=len(row["names"]),
-                folder=path.parent,
-                patterns=["*.names.json"],
-            ),
-        )
-        for row in json.loads(path.read_text())
-    ]
-'''
+[FORMAT] = examples("../CONTRIBUTING.md#add-a-scoring-rule", "python")
 SETTINGS = """
 from pytest_openclaw import Agent
 

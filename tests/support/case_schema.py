@@ -65,7 +65,7 @@ class _Maker:
             return either(*map(self.model, BUILT_IN.values()), PLACEHOLDER)
         if "_read_move" in readers:
             return either(_MOVE, PLACEHOLDER)
-        if "Expected.read" in readers:
+        if "ExpectedValue.read" in readers:
             return {}
         schema = self._plain(kind, metadata)
         for reader in readers:
