@@ -1,6 +1,7 @@
 """The manual's examples, an agent with an MCP server, and pytest's everyday flags."""
 
 import re
+import sys
 
 import pytest
 
@@ -62,12 +63,18 @@ def test_the_examples_pass_and_a_failure_can_be_stopped_at_and_run_again(project
     project.write("cases/b-jars/conftest.py", WITH_MCP)
     project.write("cases/b-jars/workspace/pantry.cjs", MCP_SERVER)
     project.case("b-jars", MCP_CASE)
+    [extension] = examples("../CONTRIBUTING.md#add-an-extension", "python")
+    project.write("cases/b-late/conftest.py", extension)
+    project.case("b-late", *examples("../CONTRIBUTING.md#add-an-extension", "yaml"))
     project.case("c-wrong", SIMPLE_CASE.replace("contains: ripe", "contains: rotten"))
     project.case("d-later")
 
     run = project.pytest("test_example.py", "cases", "-x")
-    assert list(run.junit_outcomes.values()) == ["passed", "passed", "passed", "failure"]
-    assert (run.rows["reference"]["scored"], run.rows["reference"]["planned"]) == (4, 5)
+    assert list(run.junit_outcomes.values()) == [*["passed"] * 4, "failure"]
+    assert (run.rows["reference"]["scored"], run.rows["reference"]["planned"]) == (5, 6)
+    [reader] = examples("reference/results.md", "python")
+    printed = project.wait(project.start("-c", reader, program=[sys.executable])).output
+    assert "c-wrong reference failed 0.0" in printed
     first_run = run.folder.name
 
     project.case("c-wrong")
