@@ -1,21 +1,35 @@
 """The text and images in the Word, Excel, PDF and image files that an agent left."""
 
 import hashlib
+import io
 import os
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
 
+from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import parse_json
-from pytest_openclaw.core.workspace import Tree, changed_paths
+from pytest_openclaw.core.workspace import (
+    FOLDER,
+    MAX_FILE_BYTES,
+    UNREADABLE,
+    Entry,
+    Tree,
+    changed_paths,
+)
 from pytest_openclaw.grading import document_reader
 
+_HELD_A_SECRET = f"{UNREADABLE}, since it held a secret and was not stored"
 _MAX_FILES = 50
 _MAX_KILLED_READERS = 2
 _MAX_WAIT_SECONDS = document_reader.MAX_CPU_SECONDS * 10
@@ -106,6 +120,38 @@ def masked_documents(seed: Tree, workspace: Tree, secrets: Secrets) -> dict[str,
         for path, document in read_documents(files, max_images=0).items()
         if (masked := _mask(document.text, secrets)) != document.text
     }
+
+
+def without_secret_files(evidence: Evidence, secrets: Secrets) -> Evidence:
+    """Masked evidence as it is stored: less the files in which a secret could not be masked."""
+    workspace = dict(evidence.workspace)
+    for path in changed_paths(evidence.seed, workspace):
+        data = workspace.get(path, FOLDER).data
+        is_masked_document = kind_of(data) and _probe_name(data) in evidence.probes
+        if is_masked_document or any(secrets.scrub_bytes(one) != one for one in _unpacked(data)):
+            workspace[path] = Entry("omitted", note=f"{_HELD_A_SECRET} ({_probe_name(data)})")
+    return replace(evidence, workspace=workspace)
+
+
+def text_in_place_of(entry: Entry, probes: Mapping[str, Any]) -> str | None:
+    """The masked text of a document that was not stored, since it held a secret."""
+    return probes.get(entry.note.removeprefix(f"{_HELD_A_SECRET} (").removesuffix(")"))
+
+
+def _unpacked(data: bytes) -> Iterator[bytes]:
+    """What a gzip or zip file holds, up to a limit. Office files are zip files."""
+    room = MAX_FILE_BYTES
+    # The libraries raise many kinds of error for a file that is damaged or locked.
+    with suppress(Exception):
+        if data.startswith(b"\x1f\x8b"):
+            yield zlib.decompressobj(wbits=31).decompress(data, room)
+        elif data.startswith(b"PK"):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            for member in sorted(archive.infolist(), key=lambda one: one.file_size):
+                # The other methods cannot be stopped at a size.
+                if room and member.compress_type == zipfile.ZIP_DEFLATED:
+                    yield (content := archive.open(member).read(room))
+                    room -= len(content)
 
 
 def without_secrets(

@@ -14,7 +14,13 @@ from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import counted, decode, first_few, printable, shorten
 from pytest_openclaw.core.workspace import FOLDER, UNREADABLE, Entry, changed_paths, describe, find
 from pytest_openclaw.grading.document_reader import MAX_IMAGES
-from pytest_openclaw.grading.documents import Document, is_cache, read_documents, without_secrets
+from pytest_openclaw.grading.documents import (
+    Document,
+    is_cache,
+    read_documents,
+    text_in_place_of,
+    without_secrets,
+)
 from pytest_openclaw.grading.normalise import normalise
 
 MAX_CHARACTERS = 200_000
@@ -229,6 +235,9 @@ class JudgeEvidence:
             document = without_secrets(document, entry.data, self._evidence.probes, self._secrets)
             if not document.problem:
                 return self._document(file, document)
+        if entry.is_lost and (text := text_in_place_of(entry, self._evidence.probes)):
+            self._note(file, "all but its text", is_cut=False, is_routine=True)
+            return text
         if entry.kind == "omitted" and not entry.is_lost:
             return f"[{describe(entry)}]"
         if entry.kind == "file" and not (document and document.kind != "image"):

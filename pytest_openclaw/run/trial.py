@@ -15,6 +15,7 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import map_strings, printable
+from pytest_openclaw.grading.documents import without_secret_files
 from pytest_openclaw.results.store import attempt_folder, load_attempts, save_evidence, write_whole
 from pytest_openclaw.run.execution import Execution, TrialRunner
 from pytest_openclaw.run.grading import TrialGrader, guard_broken_before_a_fault
@@ -152,12 +153,11 @@ class Trial:
         assert self.runner
         if execution := self.runner.finish(self.record, is_whole=is_whole):
             self.execution = execution
+            given_up = [attempt_folder(self.folder, n) for n in range(1, len(execution.attempts))]
             with self._writing():
-                for number, evidence in enumerate(execution.attempts[:-1], start=1):
-                    save_evidence(
-                        attempt_folder(self.folder, number), evidence, self.case.key_paths
-                    )
-                save_evidence(self.folder, execution.evidence, self.case.key_paths)
+                for folder, left in zip([*given_up, self.folder], execution.attempts, strict=True):
+                    stored = without_secret_files(left, self.secrets)
+                    save_evidence(folder, stored, self.case.key_paths)
             self.record.has_evidence = not execution.error
         return execution
 

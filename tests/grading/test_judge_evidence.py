@@ -1,8 +1,11 @@
 """What the judge is shown and what is scored, seen through `pytest-openclaw regrade`."""
 
 import base64
+import gzip
+import io
 import json
 import re
+import zipfile
 from dataclasses import replace
 
 import pytest
@@ -12,6 +15,7 @@ from pytest_openclaw.core.record import Fingerprints
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.workspace import Gaps
 from pytest_openclaw.grading.checks import BUILT_IN
+from pytest_openclaw.grading.documents import without_secret_files
 from pytest_openclaw.results.store import save_evidence, write_model
 from pytest_openclaw.run.execution import masked
 from pytest_openclaw.run.identity import task_fingerprint
@@ -299,6 +303,28 @@ def test_a_secret_in_a_document_reaches_nobody(keyed_project, provider):
     for text in (user_text(request), prompt_of(result, "leak")):
         assert text.count("[secret]") == 4
         assert not any(part in text for part in (SECRET[:9], SECRET[12:], KEY))
+
+
+def test_a_file_whose_secret_cannot_be_masked_is_not_stored(keyed_project, provider):
+    provider.add(JUDGE, judge)
+    with zipfile.ZipFile(slides := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("slide1.xml", SECRET * 3)
+    leaks = {
+        "a.docx": word("token ", SECRET[:9], SECRET[9:]),
+        "a.xlsx": excel(A1=SECRET),
+        "a.pdf": pdf(f"token {SECRET}"),
+        "a.pptx": slides.getvalue(),
+        "a.gz": gzip.compress(SECRET.encode() * 3),
+    }
+    clean, secrets = {"b.docx": word("ripe"), "b.gz": gzip.compress(b"ripe")}, Secrets([SECRET])
+    left = without_secret_files(masked(evidence(leaks | clean), secrets), secrets)
+    assert {path: entry.data for path, entry in left.workspace.items() if entry.data} == clean
+
+    # A regrade still knows that they were written, and what the documents said.
+    exists = "checks: [{file: a.pdf}]"
+    result = regrade(keyed_project, provider, {"leak": trial("Says token", left, 1, exists)})
+    check(result, "leak", 1)
+    assert prompt_of(result, "leak").count("[secret]") == 3
 
 
 def test_a_verdict_is_reused_only_for_the_same_request(keyed_project, provider):
