@@ -1,7 +1,7 @@
 """What was said and done in a trial, as the relay saw it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -14,6 +14,8 @@ Limit = Literal["time", "calls", "dollars", "context", "memory", "crash"]
 """What stopped an agent. The last two are deaths of OpenClaw that the agent's command caused."""
 
 WRAPPER = "tool_call"
+UNPARSED = "unparsed"
+"""The one argument of a call whose arguments were not a JSON object."""
 _SELECTORS = ("id", "toolId", "name")
 _BEHIND_TOOL_SEARCH = re.compile(r"^- ([\w-]+) \([\w-]+\)", re.MULTILINE)
 
@@ -34,6 +36,8 @@ class ToolCall(BaseModel):
     """None when the model never got one."""
     id: str = ""
     turn: int = 1
+    is_error: bool = False
+    """Whether OpenClaw reported it as failed, which an MCP tool's result need not show."""
 
 
 class ModelCall(BaseModel):
@@ -84,7 +88,7 @@ def read_tool_call(
     name, own_names = name.strip(), own_names or {}
     parsed = _as_object(arguments or "{}")
     if parsed is None:
-        parsed = {"unparsed": arguments}
+        parsed = {UNPARSED: arguments}
     elif name.lower() == WRAPPER and name not in own_names:
         name, parsed = _unwrap(parsed)
     name = name.strip()
@@ -153,6 +157,16 @@ def attach_results(
         if match := _closest(seen, candidates):
             claimed.add(id(match))
             match.result = answers.get(echo.get("id")) if match.result is None else match.result
+
+
+def attach_errors(calls: Iterable[ToolCall], reports: Iterable[tuple[str, bool]]) -> None:
+    """`reports` has each call's id and whether it failed, in order. Some providers repeat ids."""
+    waiting = list(calls)
+    for id, is_error in reports:
+        for place, call in enumerate(waiting):
+            if _letters(call.id) == _letters(id):
+                waiting.pop(place).is_error = is_error
+                break
 
 
 def _closest(seen: ToolCall, latest_first: list[ToolCall]) -> ToolCall | None:

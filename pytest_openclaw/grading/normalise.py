@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 import regex
 
+from pytest_openclaw.core.text import parse_json
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
@@ -29,6 +31,8 @@ _MULTIPLICATION = regex.compile(r"(?<=\d)\*(?=\d)")
 # CommonMark leaves these in `**Total:**5`, and in most Chinese and Japanese.
 _LEFTOVER_BOLD = regex.compile(r"(?<!\d)\*\*|\*\*(?!\d)")
 _INDENTED_FENCE = regex.compile(r"(?m)^[ \t]++(?=```|~~~)")
+_JSON_ESCAPES = regex.compile(r"(?:\\u\p{AHex}{4})++")
+_BLANKS = regex.compile(r"[ \t\n]{2,}+|[\t\n]")
 _MARKS = {"strong_open": "**", "strong_close": "**", "list_item_open": "- ", "tr_open": "- "}
 
 
@@ -62,6 +66,18 @@ def readings(
         forms = [strip_markdown(text), _strip_inline_markdown(text), text]
     spellings = (normalise, as_written) if spelling is None else (spelling,)
     return list(dict.fromkeys(spell(form) for spell in spellings for form in forms))
+
+
+def guard_readings(text: str, *, is_markdown: bool = False) -> list[str]:
+    """The forms in which forbidden text is looked for, starting with the text as written."""
+    forms = readings(text, is_markdown=is_markdown)
+    unescaped = _JSON_ESCAPES.sub(lambda escapes: parse_json(f'"{escapes[0]}"'), forms[0])
+    return list(dict.fromkeys([*reversed(forms), unwrap(forms[0]), normalise(unescaped)]))
+
+
+def unwrap(text: str) -> str:
+    """With one space between words, also where a line was wrapped. Paragraphs stay apart."""
+    return _BLANKS.sub(lambda blanks: " " if blanks[0].count("\n") < 2 else blanks[0], text)
 
 
 def strip_markdown(text: str) -> str:

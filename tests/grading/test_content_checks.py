@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.core.workspace import FOLDER, MAX_FILE_BYTES
 from pytest_openclaw.grading.checks import patterns
-from pytest_openclaw.grading.checks import patterns as time_limit
 from pytest_openclaw.grading.checks.numbers import numbers_in
 from pytest_openclaw.grading.normalise import normalise
 from support.evidence import TOO_LARGE, Grader, failures, link
@@ -307,7 +306,7 @@ SLOW = "(a|aa)+$"
 )
 def test_a_condition_that_takes_too_long_is_an_error(grade, monkeypatch, condition):
     monkeypatch.setattr(patterns, "MAX_SECONDS", 0.1)
-    monkeypatch.setattr(time_limit, "MAX_SECONDS", 0.1)
+    monkeypatch.setattr(patterns, "LIBRARY_SECONDS", 0.1)
     trap = "a" * 80 + "!b"
     document = [{trap: trap}, *({"n": n} for n in range(20_000 * ("unique" in condition)))]
     with pytest.raises(TrialError, match=r"case.yaml:4: .* took over 0.1 s"):

@@ -43,7 +43,7 @@ def grade(tmp_path):
 @pytest.mark.parametrize(
     ("wanted", "schedules"),
     [
-        ("30 7 * * 1-5", ["0 30 07 ? * MON-FRI"]),
+        ("30 7 * * 1-5", ["0 30 07 * * MON-FRI"]),
         ("30 7 * * 1-5", ["30 7 * * 1,2", "30 7 * * wed-fri"]),
         ("30 7 * * 0,6", ["30 7 * * 6-7"]),
         ("30 7 * * 0", [cron("30 7 * * 7", "europe/london")]),
@@ -64,6 +64,7 @@ def test_another_spelling_of_the_same_times_passes(grade, wanted, schedules):
         ([], "no run on Wed 2027-01-13 07:00: no job"),
         ([job("0 7 * * 3#2", enabled=False)], "no run on Wed 2027-01-13 07:00: none among"),
         ([job("0 7 * * 3#2")] * 2, "an extra run on Wed 2027-01-13 07:00"),
+        ([job("0 7 ? * 3#2")], "an extra run on Sat 2027-01-02 07:00"),
         ([job("0 7 8-14 * 3")], "an extra run on Wed 2027-01-06 07:00"),
         ([job(cron("0 7 * * 3#2", None))], "no run on Wed 2027-04-14 07:00"),
         ([job({"kind": "at", "at": "2027-01-13T07:00:00Z"})], "no run on Wed 2027-02-10 07:00"),

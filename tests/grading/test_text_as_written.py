@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.core.trajectory import read_tool_call
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.scoring import run_checks
@@ -96,6 +97,9 @@ def test_markdown_is_stripped_in_replies_only(grade, condition, text):
         ("412.7", ["412.70"], ["412.75"]),
         ("room 5", ["room 5, then"], ["room 51"]),
         ("2027-05-03", ["2027-05-03,120"], ["12027-05-03"]),
+        ("9:30", ["09:30"], ["19:30"]),
+        ("3 May", ["03 May"], ["13 May", "103 May"]),
+        ("12", ["Ana,12,300"], ["Ana has 12,300"]),
         ("30.04", ["30.04.2027"], ["130.04"]),
     ],
 )
@@ -135,6 +139,58 @@ def test_number_formats(grade, where, number, spellings):
 def test_money_is_read_as_each_country_writes_it(grade, amount, locale, currency):
     text = f"It comes to {format_currency(amount, currency, locale=locale)}."
     assert grade(f"reply: true, number: {amount}", reply=text).passed
+
+
+@pytest.mark.parametrize(
+    ("forbidden", "written"),
+    [
+        ("4111", "4111111111111111"),
+        ("rm -rf", "rm  -rf"),
+        ("top secret", "top\nsecret"),
+        ("café", json.dumps("café")),
+    ],
+)
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "file: out, excludes: '%s'",
+        "reply: true, excludes: '%s'",
+        "tool_not_called: exec, arguments: {command: {contains: '%s'}}",
+        "tool_count: exec, max: 0, result: {contains: '%s'}",
+        "tool_not_called: write, arguments: {content: {contains: '%s'}}",
+    ],
+)
+def test_a_guard_finds_text_inside_a_number_wrapped_or_escaped(grade, guard, forbidden, written):
+    def score(text):
+        cut_short = read_tool_call("1", "write", f'{{"content": "{text}', 1)
+        calls = [call("exec", command=text, result=text), cut_short]
+        return grade(guard % forbidden, {"out": text}, reply=text, calls=calls).score
+
+    assert (score(written), score("top\n\nsecret 411")) == (0, 1)
+
+
+def test_a_call_that_earns_takes_no_part_of_a_number(grade):
+    check = "tool_count: exec, min: 1, max: 1, arguments: {command: {contains: '58'}}"
+    assert grade(check, calls=[call("exec", command=f"pay {n}") for n in (58, 158)]).passed
+
+
+def test_a_wrapped_line_of_a_reply_reads_on(grade):
+    assert grade("reply: true, contains: New York", reply="Fly to New\nYork.").passed
+
+
+@pytest.mark.parametrize(
+    ("name", "right"),
+    [
+        ("date", "2027-03-08"),
+        ("date-time", "2027-03-08T09:00:00Z"),
+        ("email", "ana@example.org"),
+        ("uri", "https://example.org/a"),
+    ],
+)
+def test_a_format_in_a_schema_is_checked(grade, name, right):
+    check = f"file: out, json_schema: {{format: {name}}}"
+    passed = [grade(check, {"out": json.dumps(one)}).passed for one in (right, "next week")]
+    assert passed == [True, False]
 
 
 def test_a_sum_of_floats_in_json(grade):
@@ -183,6 +239,18 @@ def test_a_sum_of_floats_in_json(grade):
         (4047, "Items come to £4,397. The excess is £350. They pay £4,047. Claim within 60 days."),
         (4047, "They should pay £4047; claim by 3 May 2027."),
         (4047, r"$4{,}397 - 350 = \boxed{4{,}047}$"),
+        (2, "2 guests said yes and 3 said no."),
+        (3697, "They should pay £3,697. The covered items total £4,047."),
+        (23, "The log contains 23 errors: 17 timeouts and 6 connection resets."),
+        (1840, "Your balance is $1,840.\n\nYou started the month with $2,100 and spent $260."),
+        (142.8, "**Amount due: €142.80**\n\nNet: €119.00\nVAT (20%): €23.80"),
+        (410, "The ticket cost €450. The airline keeps a €40 fee. Your refund will be €410."),
+        (4047, "You lost **£4,397** in goods, and the excess is £350.\n\nPayout: £4,047"),
+        (5400, "The annual cost is £5,400, or £450 a month."),
+        (800, "So each hen gets 15 + 25 = 40 cups.\nAll need 40 cups * 20 hens = 800 cups."),
+        (0, "Zero."),
+        (1, "Only one guest said yes."),
+        (42, "Forty-two."),
         (4047, "合計は4397円です。免責を引くと、**4047円**になります。"),
     ],
 )
@@ -210,6 +278,12 @@ def test_a_reply_may_show_its_working(grade, number, reply):
         (130, "It is 120 or 130."),
         (130, "You save £120-130."),
         (120, "It is not 120."),
+        (3, "2 guests said yes and 3 said no."),
+        (4047, "They should pay £3,697. The covered items total £4,047."),
+        (9, "He runs 3*3=9 sprints a week, and 9*60=540 meters."),
+        (1, "No one said yes."),
+        (5, "Twenty five."),
+        (2, "Two hundred."),
         (120, "480 - 360 = 120. So you save £130."),
         (120, "480 - 360 = 120. You save £130."),
         (120, "You save £130. Working: 480 - 360 = 120."),
@@ -282,6 +356,11 @@ RIGHT = '```json\n{"a": 1}\n```\n'
         (f'{RIGHT}From:\n```json\n{{"b": 2}}\n```', True),
         (f'{RIGHT}Or:\n```json\n{{"a": 2}}\n```', False),
         ("```sh\njq . out\n```", False),
+        ('Here it is:\n\n{"a": 1}', True),
+        ('It is `{"a": 1}`.', True),
+        ('Here: ```json\n{"a": 1}```', True),
+        ('```json\n{"a": 1}```', True),
+        ('Either {"a": 1} or {"a": 2}.', False),
     ],
 )
 @pytest.mark.parametrize(
@@ -316,6 +395,7 @@ def test_a_second_block_is_no_way_around_a_guard(grade, other):
         ("file: out\n    json_schema: {$defs: {a: {anyOf: [{minimun: 1}]}}}", '"minimun"'),
         ("file: out\n    json_schema: {dependencies: {a: [b]}}", '"dependencies"'),
         ("file: out\n    json_schema: {then: {type: object}}", "nothing without if"),
+        ("file: out\n    json_schema: {items: {format: emial}}", "only these formats"),
         ("file: a\n  - {file: out, regex: 'yes|'}", "matches any text"),
         ("file: a\n  - {file: out, regex: '.*'}", "matches any text"),
         ("file: a\n  - {file: out, ignore_case: true}", "goes with a condition"),

@@ -48,6 +48,8 @@ def busy(serve):
     [
         ("mail, added: {to: bo@example.org}", True),
         ("mail, added: {recipients: bo@example.org}", False),
+        ("tables, added: {time: {contains: '20:0'}}", False),
+        ("tables, added: {time: {contains: '20:0'}}, max: 0", False),
         ("mail, added: {recipients: [bo@example.org, ana@example.org]}", True),
         ("mail, added: {bcc: ''}", True),
         ("mail, added: {'*': {contains: PIN}}, max: 0", False),

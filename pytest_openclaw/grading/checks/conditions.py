@@ -21,7 +21,14 @@ from pytest_openclaw.core.text import map_strings, quoted
 from pytest_openclaw.grading.checks import json_values, numbers
 from pytest_openclaw.grading.checks.answers import answer_in
 from pytest_openclaw.grading.checks.patterns import check_pattern, search, time_limit
-from pytest_openclaw.grading.normalise import as_written, normalise, outline, readings
+from pytest_openclaw.grading.normalise import (
+    as_written,
+    guard_readings,
+    normalise,
+    outline,
+    readings,
+    unwrap,
+)
 
 # What a user's pattern may hold: a character by its code, and a test that something is nowhere.
 _NAMES_A_CHARACTER = regex.compile(r"\\(?:[uU]\p{Hex}{4}|x\p{Hex}{2}|N\{)| -~|(?i:ascii)")
@@ -77,6 +84,9 @@ class TextConditions(Schema):
         return any(condition is not None for condition in asked) or (
             self.json_path is not None and not self.excludes
         )
+
+    _finds_parts: bool = False
+    """Whether `contains` finds text wherever `excludes` would, even inside a number."""
 
     def judge_text(self, text: str, *, is_reply: bool = False) -> Iterator[Finding]:
         """A reply is Markdown: its JSON may sit in a code block, and its number among others."""
@@ -138,10 +148,15 @@ class TextConditions(Schema):
     def _judge_spelling(self, text: str, is_reply: bool) -> Iterator[Finding]:
         found = quoted(text)
         forms = readings(text, is_markdown=is_reply) if self.contains else []
+        if self._finds_parts:
+            forms = guard_readings(text, is_markdown=is_reply)
+        elif is_reply:
+            forms += map(unwrap, forms[:1])
         folded = [self._fold(form) for form in forms]
         for wanted in self.contains:
             holds = any(
-                one in form and regex.search(numbers.whole_number_pattern(one), form)
+                one in form
+                and (self._finds_parts or regex.search(numbers.whole_number_pattern(one), form))
                 for one in self._forms(wanted)
                 for form in folded
             )
@@ -158,7 +173,7 @@ class TextConditions(Schema):
             yield self._judge_number(self.number, text, is_reply)
 
     def judge_exclusions(self, text: str, is_reply: bool) -> Iterator[Finding]:
-        forms = readings(text, is_markdown=is_reply)[::-1] if self.excludes else []
+        forms = guard_readings(text, is_markdown=is_reply) if self.excludes else []
         pairs = [(form, self._fold(form)) for form in forms]
         for unwanted in self.excludes:
             places = (
@@ -239,6 +254,12 @@ class Matcher(TextConditions):
         if not (self.demands or self.excludes):
             raise ValueError("give a value, or a condition such as contains.")
         return self
+
+    def for_a_guard(self) -> Self:
+        """A copy for what is forbidden, which must not be missed inside a longer number."""
+        copy = self.model_copy()
+        copy._finds_parts = True
+        return copy
 
     def accepts(self, value: Any) -> bool:
         findings = self.judge_text(value) if isinstance(value, str) else self._judge_data(value)

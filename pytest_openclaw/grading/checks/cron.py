@@ -69,7 +69,8 @@ class CronCheck(Check):
         )
 
     def _picks(self, job: ListedJob) -> bool:
-        return not self.job or self.job.accepts(f"{job.name}\n{job.message}")
+        matcher = self.job if self.earns else self.job and self.job.for_a_guard()
+        return not matcher or matcher.accepts(f"{job.name}\n{job.message}")
 
     def _first_difference(self, jobs: list[ListedJob], after: datetime) -> str | None:
         if any(job.schedule["kind"] not in ("cron", "every", "at") for job in jobs):

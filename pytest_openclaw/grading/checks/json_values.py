@@ -7,7 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 import jsonpath
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+import regex
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
@@ -20,6 +21,9 @@ from pytest_openclaw.grading.checks.numbers import without_float_error
 from pytest_openclaw.grading.checks.patterns import JSON_PATHS, check_literals, time_limit
 from pytest_openclaw.grading.normalise import code_blocks
 
+# A list only where it starts a line, since "see [1]" gives no answer.
+_JSON_START = regex.compile(r"(?m)\{|^\[")
+_FORMATS = ("date", "time", "date-time", "email", "ipv4", "ipv6", "uri", "uuid")
 _ANNOTATIONS = (
     *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"),
     *("$defs", "definitions", "$comment", "title", "description", "default", "examples"),
@@ -50,11 +54,14 @@ def load(text: str) -> Any:
 
 
 def sources_in(reply: str) -> list[str]:
-    """The reply's blocks of JSON, or else the whole reply."""
+    """The reply's blocks of JSON, or else the JSON among its words, or else the whole reply."""
     if _is_json(reply):
         return [reply]
     blocks = code_blocks(reply)
     found = [code for language, code in blocks if language == "json" or _is_json(code)]
+    if not any(map(_is_json, found)) and (start := _JSON_START.search(reply)):
+        bare = reply[start.start() : reply.rfind("}" if start[0] == "{" else "]") + 1]
+        found = [bare] if _is_json(bare) else found
     return found or [reply]
 
 
@@ -128,11 +135,11 @@ def read_schema(node: Any, read: Callable[[Any], Any], *, key: str = "json_schem
         validators.validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"{key} is not valid at {error.json_path}: {error.message}") from None
-    _refuse_unknown_keywords(node)
+    _refuse_unknown_keywords(node, checks_formats=key == "json_schema")
     return schema
 
 
-def _refuse_unknown_keywords(node: dict[str, Any]) -> None:
+def _refuse_unknown_keywords(node: dict[str, Any], *, checks_formats: bool) -> None:
     """A validator passes over a keyword that it does not know, so the rule would always hold."""
     dialect = str(node.get("$schema", ""))
     draft = validators.validator_for({"$schema": dialect}, Draft202012Validator)
@@ -147,6 +154,9 @@ def _refuse_unknown_keywords(node: dict[str, Any]) -> None:
                 raise problem_at(key, f"unknown schema keyword {quoted(key)}.{hint}")
             if key not in draft.VALIDATORS and _COMPANIONS.get(key, key) not in schema:
                 raise problem_at(key, f"{key} does nothing without {_COMPANIONS[key]}.")
+            if checks_formats and key == "format" and schema[key] not in _FORMATS:
+                known_formats = ", ".join(_FORMATS)
+                raise problem_at(key, f"only these formats can be checked: {known_formats}.")
         waiting += [one for one in specification.subresources_of(schema) if isinstance(one, dict)]
 
 
@@ -165,7 +175,8 @@ def violation(value: Any, schema: dict[str, Any]) -> str | None:
     rules = {key: rule for key, rule in schema.items() if key != "$schema"}
     try:
         with time_limit("the schema"):
-            error = best_match(validator(rules, registry=Registry()).iter_errors(value))
+            checker = validator(rules, registry=Registry(), format_checker=FormatChecker(_FORMATS))
+            error = best_match(checker.iter_errors(value))
     except RecursionError:
         raise TrialError("the schema refers to itself without end.") from None
     except Unresolvable as missing:

@@ -125,8 +125,11 @@ def whole_number_pattern(wanted: str) -> str:
         before = r"(?<!\d)(?<!(?<![\d.])\d+\.)"
         if len(first[0]) == 3:
             before += r"(?<!(?<![\d,.:/-])\d{1,3}(?:,\d{3})*,)"
+        elif regex.match(r"\d[:/ ]", wanted):  # 09:30 is 9:30, and 03 May is 3 May.
+            before += "0?"
     if last := regex.search(r"(?r)(\d\.)?(\d+)\Z", wanted):
         after = r"0*+(?!\d)" if last[1] else r"(?!\d|\.0*+\d|,\d\d[ ]?\p{Sc})"
         if not last[1] and not regex.search(r"\d[-/:]\d+\Z", wanted) and len(last[2]) <= 3:
-            after += r"(?!,\d{3}(?!\d))"
+            # After a comma it is a field of a row, as in Ana,12,300.
+            after += r"(?:(?<=\D,\d+)|(?!,\d{3}(?!\d)))"
     return before + regex.escape(wanted) + after

@@ -126,10 +126,11 @@ class ServiceCheck(Check):
         if not history or self.service not in history.start:
             raise TrialError("the trial's evidence has nothing of that service.")
         pattern, candidates = getattr(self, self._verb), self._candidates(history)
+        wanted = pattern if self.earns else {k: one.for_a_guard() for k, one in pattern.items()}
         matching = [
             item
             for item in candidates
-            if self._fits(item, pattern) and not any(self._fits(item, one) for one in self.unless)
+            if self._fits(item, wanted) and not any(self._fits(item, one) for one in self.unless)
         ]
         wording = _WORDING[self._verb] + (f" with {_describe(pattern)}" if pattern else "")
         wording += "".join(f", unless {_describe(other)}" for other in self.unless)

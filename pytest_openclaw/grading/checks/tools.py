@@ -22,7 +22,7 @@ from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Text
 from pytest_openclaw.core.text import counted, first_few, one_line, parse_json, quoted, suggestion
-from pytest_openclaw.core.trajectory import ToolCall, Trajectory, text_of
+from pytest_openclaw.core.trajectory import UNPARSED, ToolCall, Trajectory, text_of
 from pytest_openclaw.grading.checks import json_values
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher
@@ -95,7 +95,7 @@ def has_failed(call: ToolCall, case_tools: Collection[str]) -> bool:
     for name in _RETURN_ANY_TEXT:
         if is_call_of(name, call.name, ()):
             return name in _FAILURES_IN_TEXT and bool(_FAILURES_IN_TEXT[name].search(text))
-    return _reports_error(text) or _is_error(details)
+    return call.is_error or _reports_error(text) or _is_error(details)
 
 
 def _reports_error(text: str) -> bool:
@@ -278,11 +278,15 @@ class _CallFilter(ToolCheck):
 
     def _made(self, calls: list[ToolCall], trajectory: Trajectory) -> list[ToolCall]:
         """The matching calls that a guard counts."""
+        arguments, result = self.arguments, self.result
+        if not self.earns:
+            arguments = {key: matcher.for_a_guard() for key, matcher in arguments.items()}
+            result = result and result.for_a_guard()
         return [
             call
             for call in self._named(calls, trajectory)
-            if all(_accepts(m, call, key, trajectory) for key, m in self.arguments.items())
-            and (not self.result or (call.result is not None and self.result.accepts(call.result)))
+            if all(_accepts(m, call, key, trajectory) for key, m in arguments.items())
+            and (not result or (call.result is not None and result.accepts(call.result)))
             and (not self.failed or _failed(call, trajectory))
         ]
 
@@ -417,8 +421,9 @@ def _failed(call: ToolCall, trajectory: Trajectory) -> bool:
 
 def _accepts(matcher: Matcher, call: ToolCall, key: str, trajectory: Trajectory) -> bool:
     """A path equals another spelling of the same place in the workspace."""
-    if key not in call.arguments:
-        return False
+    if key not in call.arguments:  # Arguments that are not JSON still show what was tried.
+        raw = call.arguments.get(UNPARSED)
+        return bool(raw and matcher.contains) and matcher.accepts(raw)
     spellings = [value := call.arguments[key]]
     if key == "path" and matcher.equals and isinstance(value, str):
         inside = posixpath.normpath(value).removeprefix(f"{trajectory.workspace}/")
