@@ -16,7 +16,6 @@ from pytest_openclaw.reporting.site import (
     MARKER,
     PAGES,
     HtmlReport,
-    Links,
     add_to_step_summary,
     write_data,
 )
@@ -42,9 +41,9 @@ def main(argv: Sequence[str]) -> int:
     except OSError as error:
         raise InputError(f"Cannot write the report to {shown(out)}: {error.strerror}.") from None
     lines = [f"OpenClaw {title(board)}", *as_lines(board)]
-    if private := sum(one.is_private for own in standings.trials for one in own):
-        fate = "IS IN this report" if given.private else "is left out; --private puts it in"
-        lines.append(f"The evidence of {counted(private, 'private trial')} {fate}.")
+    if private := sum(one.is_private for one in standings.all_trials()):
+        said = "IS IN this report" if given.private else "is left out; --private puts it in"
+        lines.append(f"The evidence of {counted(private, 'private trial')} {said}.")
     lines.append(f"Report: {shown(out / _FRONT_PAGE)}")
     lines += add_to_step_summary(as_markdown(board))
     gate = None if given.min_score is None else Gate(given.min_score).decide(standings)
@@ -64,13 +63,12 @@ def _write(standings: Standings, out: Path, *, shows_private: bool, wants_atif: 
     write_whole(out / "leaderboard.csv", board_csv(standings))
     write_whole(out / "trials.csv", trials_csv(standings))
     shutil.rmtree(out / "atif", ignore_errors=True)
-    links = Links(standings)
-    for trial in (one for own in standings.trials for one in own if wants_atif):
+    for trial in standings.all_trials() if wants_atif else ():
         trajectory = load_trajectory(standings.pool.folder_of(trial))
         may_show = shows_private or not trial.is_private
         if may_show and trajectory and trajectory.turns and (record := standings.record(trial)):
             content = json.dumps(as_atif(record, trajectory), indent=2)
-            write_whole(out / "atif" / f"{links.trial(trial)}.json", f"{content}\n")
+            write_whole(out / "atif" / f"{site.links.trial(trial)}.json", f"{content}\n")
 
 
 def _parser() -> argparse.ArgumentParser:

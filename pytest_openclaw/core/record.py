@@ -9,63 +9,12 @@ from pytest_openclaw.core.grade import Grade
 from pytest_openclaw.core.trajectory import Limit, Limits
 from pytest_openclaw.core.usage import Usage
 
-# What run.json holds of an A/B experiment. With the records, enough to give its verdict.
-
-
-class Assertion(BaseModel, frozen=True):
-    text: str
-    expected: bool = True
-    """False when it must not hold."""
-
-
-class EvalInfo(BaseModel):
-    id: int | str
-    name: str
-    """Unique in the experiment, and safe as a folder's name."""
-    prompt: str
-    assertions: list[Assertion] = []
-    should_trigger: bool | None = None
-
-
-class ArmInfo(BaseModel):
-    name: str
-    """Safe as a folder's name."""
-    contestant: str
-    """The label that its slots and records have."""
-    about: str
-
-
-class ArmPair(BaseModel, frozen=True):
-    """Arms, by name. The verdict says how the candidate does."""
-
-    candidate: str
-    control: str
-    must_pass: bool = False
-    """Whether an eval that the candidate never passes is an error, whatever the control does."""
-
-
-class ExperimentInfo(BaseModel):
-    mode: str
-    against: str | None = None
-    """The option, as it was typed."""
-    skill_name: str
-    skill_folder: str
-    """From where pytest was started."""
-    arms: list[ArmInfo]
-    comparisons: list[ArmPair]
-    """None in a mode that only measures one arm."""
-    evals: dict[str, EvalInfo]
-    """By the id of the case. A shard has those of the whole run."""
-    is_deterministic: bool = False
-    """No model takes part, so one trial tells all."""
-    is_smoke: bool = False
-    notes: list[str] = []
-
-
 Outcome = Literal["passed", "failed", "error", "skipped"]
 
 
 class CaseInfo(BaseModel):
+    """What reports need to know of a case."""
+
     id: str
     title: str = ""
     domain: str | None = None
@@ -84,6 +33,8 @@ class CaseInfo(BaseModel):
 
 
 class SuiteInfo(BaseModel):
+    """How an imported suite is scored, and how a run departs from its defaults."""
+
     domain_weights: dict[str, float] = {}
     has_final_score: bool = False
     departures: list[str] = []
@@ -93,6 +44,8 @@ class SuiteInfo(BaseModel):
 
 
 class ContestantInfo(BaseModel):
+    """A contestant as it is stored: a model with its agent and settings, and no key."""
+
     label: str
     model: str
     is_live: bool
@@ -106,8 +59,14 @@ class ContestantInfo(BaseModel):
     params: dict[str, Any] = {}
     routing: dict[str, Any] = {}
 
+    @property
+    def kind(self) -> Literal["live", "replayed", "scripted"]:
+        return "live" if self.is_live else "replayed" if self.is_replayed else "scripted"
+
 
 class Environment(BaseModel):
+    """The sandbox, the OpenClaw and the limits that a trial ran in."""
+
     sandbox: str
     confined: bool
     """False when the agent's commands could read the host: the checks and the key, too."""
@@ -127,11 +86,15 @@ class Environment(BaseModel):
 
 
 class ServedBy(BaseModel, frozen=True):
+    """The model and provider that answered a call, as the reply names them."""
+
     model: str | None
     provider: str | None
 
 
 class AttemptInfo(BaseModel):
+    """The time and usage of one attempt at a trial."""
+
     started_at: datetime | None = None
     start_up_seconds: float = 0
     agent_seconds: float = 0
@@ -145,6 +108,8 @@ class AttemptInfo(BaseModel):
 
 
 class JudgeInfo(BaseModel):
+    """Which model judged a trial, and what that used."""
+
     model: str | None = None
     left_out: bool = False
     usage: Usage = Usage()
@@ -173,6 +138,8 @@ class IdentityParts(BaseModel):
 
 
 class Fingerprints(BaseModel):
+    """Digests of what a trial ran under and was graded by. They decide what can be reused."""
+
     agent: str
     """All that the agent could see and do."""
     task: str
@@ -188,7 +155,7 @@ class Fingerprints(BaseModel):
 
 
 class Slot(BaseModel, frozen=True):
-    """Which trial: the same in every run that plans it."""
+    """A trial's case, contestant and number, which are the same in every run that plans it."""
 
     case: str
     contestant: str
@@ -196,6 +163,8 @@ class Slot(BaseModel, frozen=True):
 
 
 class Record(BaseModel):
+    """The result of one trial: its trial.json."""
+
     format_version: Literal[1] = 1
     id: str
     """The same in every run that reuses the trial."""
@@ -233,7 +202,67 @@ class Record(BaseModel):
         return Usage.total(part for a in self.attempts for part in (a.usage, a.fault_usage))
 
 
+class Assertion(BaseModel, frozen=True):
+    """A statement about a trial of an eval, which the judge holds to be true or false."""
+
+    text: str
+    expected: bool = True
+    """False when it must not hold."""
+
+
+class EvalInfo(BaseModel):
+    """One of a skill's evals, as a run stores it."""
+
+    id: int | str
+    name: str
+    """Unique in the experiment, and safe as a folder's name."""
+    prompt: str
+    assertions: list[Assertion] = []
+    should_trigger: bool | None = None
+
+
+class ArmInfo(BaseModel):
+    """One arm of an A/B experiment, as a run stores it."""
+
+    name: str
+    """Safe as a folder's name."""
+    contestant: str
+    """The label that its slots and records have."""
+    about: str
+
+
+class ArmPair(BaseModel, frozen=True):
+    """Two arms to compare, by name. The verdict says how the candidate does."""
+
+    candidate: str
+    control: str
+    must_pass: bool = False
+    """Whether an eval that the candidate never passes is an error, whatever the control does."""
+
+
+class ExperimentInfo(BaseModel):
+    """An A/B experiment, as a run stores it. With the records, enough to give its verdict."""
+
+    mode: str
+    against: str | None = None
+    """The option, as it was typed."""
+    skill_name: str
+    skill_folder: str
+    """From where pytest was started."""
+    arms: list[ArmInfo]
+    comparisons: list[ArmPair]
+    """Empty in a mode that only measures one arm."""
+    evals: dict[str, EvalInfo]
+    """By the id of the case. A shard has those of the whole run."""
+    is_deterministic: bool = False
+    """No model takes part, so one trial tells all."""
+    is_smoke: bool = False
+    notes: list[str] = []
+
+
 class Shard(BaseModel):
+    """One of the equal parts that a run is split into, such as 2/4."""
+
     number: int
     count: int
 
@@ -242,8 +271,10 @@ class Shard(BaseModel):
 
 
 class ShardInfo(Shard):
+    """A shard, with what a merge must know of the whole run."""
+
     trials: int
-    """How many were dealt to it."""
+    """How many it was given."""
     budget: float | None
     """Of all the shards together."""
     signature: dict[str, str]
@@ -251,7 +282,7 @@ class ShardInfo(Shard):
 
 
 class Pins(BaseModel, extra="forbid"):
-    """A standing board's file."""
+    """The cases and settings that a standing board's file holds fixed."""
 
     format_version: Literal[1] = 1
     options: dict[str, str]
@@ -274,6 +305,8 @@ class Selection(BaseModel):
 
 
 class Manifest(BaseModel):
+    """What a run planned, and under which options: its run.json."""
+
     format_version: Literal[1] = 1
     id: str
     started_at: datetime
@@ -311,6 +344,10 @@ class Manifest(BaseModel):
     contestants: dict[str, ContestantInfo] = {}
     planned: dict[str, Slot] = {}
     """By pytest's node id."""
+
+    @property
+    def is_live(self) -> bool:
+        return any(who.is_live for who in self.contestants.values())
 
     @property
     def is_replay(self) -> bool:

@@ -18,6 +18,8 @@ _MOST_TICKS = 6
 
 @dataclass
 class ChartPoint:
+    """A score at its place in a chart."""
+
     row: BoardRow
     x: float
     y: float
@@ -33,8 +35,10 @@ class ChartPoint:
 
 @dataclass(frozen=True)
 class Chart:
+    """Lines of points, with the ticks of the horizontal axis."""
+
     lines: list[list[ChartPoint]]
-    """Each is labelled at its last mark."""
+    """Each is labelled at its last point."""
     ticks: list[tuple[float, str]]
     is_logarithmic: bool = False
 
@@ -44,7 +48,9 @@ class Chart:
 
     @property
     def frontier(self) -> list[ChartPoint]:
-        return sorted((m for [m, *_] in self.lines if m.is_on_frontier), key=lambda m: m.x)
+        return sorted(
+            (one for [one, *_] in self.lines if one.is_on_frontier), key=lambda one: one.x
+        )
 
 
 def height_of(score: float) -> float:
@@ -66,12 +72,12 @@ def score_against_cost(rows: Sequence[BoardRow]) -> Chart | None:
     place, ticks = (_logarithmic if is_logarithmic else _linear)(min(costs), max(costs))
     lines = []
     for row, score, cost in priced:
-        mark = ChartPoint(row, _across(place(cost)), height_of(score))
-        mark.is_on_frontier = not any(
+        point = ChartPoint(row, _across(place(cost)), height_of(score))
+        point.is_on_frontier = not any(
             other >= score and price <= cost and (other, price) != (score, cost)
             for _, other, price in priced
         )
-        lines.append([mark])
+        lines.append([point])
     labels = [(_across(place(tick)), f"${tick:.10f}".rstrip("0").rstrip(".")) for tick in ticks]
     return Chart(_labelled(lines), labels, is_logarithmic)
 
@@ -90,7 +96,7 @@ def trend(rows: Sequence[BoardRow]) -> Chart | None:
 
 
 def _day(point: TrendPoint) -> str:
-    return f"{point.started_at:%Y-%m-%d}" if point.started_at else shorten(point.run, 20)[:8]
+    return f"{point.started_at:%Y-%one-%d}" if point.started_at else shorten(point.run, 20)[:8]
 
 
 def _across(share: float) -> float:
@@ -111,11 +117,11 @@ def _logarithmic(least: float, most: float) -> tuple[Callable[[float], float], l
 
 
 def _labelled(lines: list[list[ChartPoint]]) -> list[list[ChartPoint]]:
-    """The names stand to the right, each as near to its mark's height as the others allow."""
-    marks = sorted((line[-1] for line in lines), key=lambda mark: mark.y)
+    """The names stand to the right, each as near to its point's height as the others allow."""
+    points = sorted((line[-1] for line in lines), key=lambda point: point.y)
     free: float = TOP
-    for index, mark in enumerate(marks):
-        room_for_the_rest = BOTTOM - _LINE * (len(marks) - index - 1)
-        mark.label_y = max(min(mark.y, room_for_the_rest), free)
-        free = mark.label_y + _LINE
+    for index, point in enumerate(points):
+        room_for_the_rest = BOTTOM - _LINE * (len(points) - index - 1)
+        point.label_y = max(min(point.y, room_for_the_rest), free)
+        free = point.label_y + _LINE
     return lines

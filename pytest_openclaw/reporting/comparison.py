@@ -10,9 +10,9 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.text import counted, first_few, one_line, suggestion
 from pytest_openclaw.reporting.tables import name_of, two_places
 from pytest_openclaw.results.board import Standings
-from pytest_openclaw.results.identity import Changes, changes
 from pytest_openclaw.results.reruns import SECOND_TRY
-from pytest_openclaw.results.rows import BoardRow, CaseScores, Trials
+from pytest_openclaw.results.rows import BoardRow, CaseScores
+from pytest_openclaw.results.setups import SetupChanges, changes
 from pytest_openclaw.results.significance import (
     Difference,
     Scores,
@@ -22,12 +22,15 @@ from pytest_openclaw.results.significance import (
     fewest_trials,
     trials_disagree,
 )
+from pytest_openclaw.results.summary import Trials
 
 _MOST_MOVED = 20
 
 
 @dataclass(frozen=True)
 class Side:
+    """One side of a comparison: a row of a board, with its scored trials by case."""
+
     row: BoardRow
     cases: dict[str, Trials]
     left_out: int
@@ -36,6 +39,10 @@ class Side:
     """Each case's public name. A private test's is a number, and another in another run."""
     others: tuple["Side", ...] = ()
     """The same contestant in other set-ups."""
+
+    @property
+    def kind(self) -> str:
+        return self.row.contestant.kind
 
 
 def sides_of(standings: Standings) -> dict[str, Side]:
@@ -53,7 +60,7 @@ def sides_of(standings: Standings) -> dict[str, Side]:
         # Pooling numbers the label of a contestant whose settings differ between runs.
         own, label = other.row.contestant.label, side.row.contestant.label
         is_same = own == label or (own not in given and own.rpartition(" (")[0] == label)
-        is_fair = kind_of(other) == kind_of(side) and other.row.apart != SECOND_TRY
+        is_fair = other.kind == side.kind and other.row.apart != SECOND_TRY
         return other is not side and is_same and is_fair
 
     found: dict[str, Side] = {}
@@ -64,10 +71,6 @@ def sides_of(standings: Standings) -> dict[str, Side]:
     return found
 
 
-def kind_of(side: Side) -> tuple[bool, bool]:
-    return side.row.contestant.is_live, side.row.contestant.is_replayed
-
-
 def side_named(label: str, sides: dict[str, Side], where: str) -> Side:
     if label not in sides:
         hint = suggestion(label, sides) or f" It has: {first_few(list(sides))}."
@@ -76,7 +79,7 @@ def side_named(label: str, sides: dict[str, Side], where: str) -> Side:
 
 
 def match(before: dict[str, Side], after: dict[str, Side]) -> list["Comparison"]:
-    """Like labels with like, unless each has only one."""
+    """Pair the sides that have the same label. If each has only one, pair those."""
     if len(before) == len(after) == 1:
         return [_best_pair(*before.values(), *after.values())]
     return [_best_pair(before[label], side) for label, side in after.items() if label in before]
@@ -110,6 +113,8 @@ def _other_editions(before: Side, after: Side) -> str:
 
 
 class Comparison:
+    """Two sides on the cases that both scored, and the words for how they differ."""
+
     def __init__(self, before: Side, after: Side) -> None:
         self.before, self.after = before, after
         self.scores = {
@@ -119,9 +124,8 @@ class Comparison:
         }
 
     @cached_property
-    def changes(self) -> Changes:
-        sides = self.before, self.after
-        return changes(*([one for own in s.cases.values() for one in own] for s in sides))
+    def changes(self) -> SetupChanges:
+        return changes(self.before.cases, self.after.cases)
 
     def _name(self, case: str) -> str:
         names = (side.names.get(case, case) for side in (self.after, self.before))
@@ -132,8 +136,8 @@ class Comparison:
         """Whether a model had a say in the scores, or one side's trials of a case disagree."""
         sides = self.before, self.after
         trials = (one for side in sides for case in self.scores for one in side.cases[case])
-        met_a_model = any(any(kind_of(side)) for side in sides) or any(t.judge for t in trials)
-        return met_a_model or trials_disagree(list(self.scores.values()))
+        has_model = any(side.kind != "scripted" for side in sides) or any(t.judge for t in trials)
+        return has_model or trials_disagree(list(self.scores.values()))
 
     def can_decide(self, comparisons: int, *, one_sided: bool) -> bool:
         sizes = [(len(new), len(old)) for new, old in self.scores.values()]
@@ -217,5 +221,5 @@ def verdicts(pairs: Sequence[Comparison], *, one_sided: bool = False) -> list[Di
 
 def _is_edited(before: Trials, after: Trials) -> bool:
     """Trials of one number are compared, since a case's variant goes by that."""
-    old, new = ({t.trial: t.identity and t.identity.task for t in side} for side in (before, after))
+    old, new = ({t.trial: t.identity.task for t in side} for side in (before, after))
     return any(old[n] != new[n] and None not in (old[n], new[n]) for n in old.keys() & new.keys())

@@ -15,9 +15,8 @@ from pytest_openclaw.results.estimators import FINAL_TRIALS
 from pytest_openclaw.results.rows import BoardRow
 from pytest_openclaw.results.summary import RecordSummary
 
-# The board and its trials as CSV, in which text stays text.
-
 _Value = str | float | None
+Json = dict[str, Any]
 
 # A spreadsheet that parts cells at semicolons begins a new one there.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
@@ -40,8 +39,7 @@ def trials_csv(standings: Standings) -> str:
 
 
 def _kind(row: BoardRow) -> str:
-    who = row.contestant
-    return "model" if who.is_live else "replayed" if who.is_replayed else "scripted"
+    return "model" if row.contestant.is_live else row.contestant.kind
 
 
 def _of_row(row: BoardRow) -> dict[str, _Value]:
@@ -105,12 +103,8 @@ def as_text(text: str) -> str:
     return f"'{text}" if _CONVERTED.fullmatch(text) else text
 
 
-# A trial in Harbor's Agent Trajectory Interchange Format.
-
-Json = dict[str, Any]
-
-
 def as_atif(record: Record, trajectory: Trajectory) -> Json:
+    """A trial in Harbor's Agent Trajectory Interchange Format."""
     steps = [{"step_id": n, **step} for n, step in enumerate(_steps(trajectory), start=1)]
     used = Usage.total(call.usage for call in trajectory.calls if not call.fault)
     who, where = record.contestant, record.environment

@@ -10,14 +10,7 @@ from pytest_openclaw.core.editions import describe_edition, how_to_choose
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import counted, first_few, markdown_text, one_line
-from pytest_openclaw.reporting.comparison import (
-    Comparison,
-    Side,
-    kind_of,
-    match,
-    sides_of,
-    verdicts,
-)
+from pytest_openclaw.reporting.comparison import Comparison, Side, match, sides_of, verdicts
 from pytest_openclaw.reporting.tables import name_of
 from pytest_openclaw.results.board import Standings, standings_of
 from pytest_openclaw.results.pooling import StoredRun, find_runs
@@ -140,7 +133,7 @@ def _check_score(side: Side, planned: int, minimum: float | None) -> Iterator[st
 def _check_replay(side: Side, standings: Standings) -> Iterator[str]:
     """A replay leaves nothing to chance, so one trial that departs is no noise."""
     label = side.row.contestant.label
-    trials = (one for own in standings.trials for one in own if one.contestant.label == label)
+    trials = (one for one in standings.all_trials() if one.contestant.label == label)
     records = (standings.record(one) for one in trials if one.outcome in ("failed", "error"))
     if cases := [standings.public_name(r.case.id) for r in records if r and departure(r)]:
         which = one_line(first_few(sorted(set(cases))))
@@ -150,9 +143,9 @@ def _check_replay(side: Side, standings: Standings) -> Iterator[str]:
 
 def _check_baseline(sides: dict[str, Side], baseline: dict[str, Side]) -> Iterator[str]:
     # Else a run that lacks --model would pass, as would any model against a stored `noop`.
-    kinds = set(map(kind_of, sides.values()))
+    kinds = {side.kind for side in sides.values()}
     try:
-        pairs = match({n: side for n, side in baseline.items() if kind_of(side) in kinds}, sides)
+        pairs = match({n: side for n, side in baseline.items() if side.kind in kinds}, sides)
     except InputError as error:
         yield f"{_FAILS}{error}"
         return

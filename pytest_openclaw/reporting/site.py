@@ -19,8 +19,7 @@ from pytest_openclaw.results.rows import BoardRow
 from pytest_openclaw.results.store import write_whole
 from pytest_openclaw.results.summary import RecordSummary
 
-# The HTML report: a front page, a page for each row, and one for each trial.
-
+FRONT_PAGE = "leaderboard.html"
 PAGES = "pages"
 MARKER = "pair.html"
 """A folder of pages that holds this file is ours to replace."""
@@ -28,13 +27,15 @@ _MOST_PEERS = 40
 
 
 class HtmlReport:
+    """The pages of a board: a front page, one for each row, and one for each trial."""
+
     def __init__(self, standings: Standings, front: str, *, shows_private: bool = False) -> None:
         self._standings, self._shows_private = standings, shows_private
-        self._links = Links(standings)
+        self.links = Links(standings)
         script = render("report.js")
         self._shared: dict[str, Any] = {
             **board_values(standings.board),
-            "links": self._links,
+            "links": self.links,
             "name_of": name_of,
             "front": f"../{front}",
             "script": script,
@@ -61,10 +62,10 @@ class HtmlReport:
         yield "style.css", render("style.css")
         yield MARKER, self._page("pair.html")
         for row, trials in self._standings.rows():
-            by_case = self._links.by_case[row_page(row)]
+            by_case = self.links.by_case[row_page(row)]
             yield row_page(row), self._page("row.html", row=row, by_case=by_case)
             for trial in trials:
-                yield f"{self._links.trial(trial)}.html", self._trial_page(trial, row=row)
+                yield f"{self.links.trial(trial)}.html", self._trial_page(trial, row=row)
 
     def _trial_page(self, trial: RecordSummary, **values: Any) -> str:
         standings = self._standings
@@ -85,7 +86,7 @@ class HtmlReport:
     def _peers(self, trial: RecordSummary, case: str) -> list[RecordSummary]:
         """The row's own other trials of the case, and each other row's nearest."""
         peers: list[RecordSummary] = []
-        for by_case in self._links.by_case.values():
+        for by_case in self.links.by_case.values():
             others = by_case.get(case, [])
             if others and others[0].contestant.label == trial.contestant.label:
                 peers += [one for one in others[:10] if one is not trial]
@@ -95,9 +96,6 @@ class HtmlReport:
 
     def _page(self, template: str, base: str = "", **values: Any) -> str:
         return render(template, **self._shared, **values, base=base)
-
-
-# Where each number of a report leads. Names are digests, so a link outlives a rebuild.
 
 
 def group(kind: str, name: str = "") -> str:
@@ -110,6 +108,8 @@ def row_page(row: BoardRow) -> str:
 
 
 class Links:
+    """Where each number of a report leads. Names are digests, so a link outlives a rebuild."""
+
     def __init__(self, standings: Standings) -> None:
         self._standings = standings
         self.by_case: dict[str, dict[str, list[RecordSummary]]] = {}
@@ -142,11 +142,6 @@ class Links:
         yield from ("unscored",) if not all(one.is_scored for one in trials) else ()
         yield from ("stopped",) if any(one.stopped for one in trials) else ()
         yield from ("flaky",) if case in row.flaky else ()
-
-
-# Writing a board's files.
-
-FRONT_PAGE = "leaderboard.html"
 
 
 def publish_run(standings: Standings, run: Path, top: Path) -> None:

@@ -1,9 +1,10 @@
-"""The board as text, Markdown and HTML tables."""
+"""The board as text, Markdown and HTML tables, which all show the same cells."""
 
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pytest_openclaw.core.record import ContestantInfo
 from pytest_openclaw.core.text import markdown_text, one_line, printable, shorten
 from pytest_openclaw.core.trajectory import describe_stop
 from pytest_openclaw.core.usage import Usage, dollars
@@ -14,22 +15,26 @@ if TYPE_CHECKING:
     import jinja2
 
 
-# A row's figures in words, the same wherever they are shown.
-
 FINAL_SCORE = "FinalScore"
+_NAME_COLUMN = 1
 
 
 class Cell(NamedTuple):
+    """One figure of a row, in words."""
+
     text: str = "-"
     value: float | None = None
     """To sort by."""
 
 
+def label_of(who: ContestantInfo) -> str:
+    """It says so when the contestant is no live model."""
+    return one_line(who.label) + ("" if who.is_live else f" ({who.kind})")
+
+
 def name_of(row: BoardRow) -> str:
-    who = row.contestant
-    kind = " (replayed)" if who.is_replayed else "" if who.is_live else " (scripted)"
-    is_unlike = row.scored and row.apart != never_ranked(who)
-    return one_line(who.label) + kind + (" (apart)" if is_unlike else "")
+    is_apart = row.scored and row.apart != never_ranked(row.contestant)
+    return label_of(row.contestant) + (" (apart)" if is_apart else "")
 
 
 def cells(row: BoardRow) -> dict[str, Cell]:
@@ -97,11 +102,6 @@ def _percent(share: float | None) -> Cell:
     return Cell(
         "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}", share
     )
-
-
-# The board as text, Markdown and HTML. Each shows the same cells.
-
-_NAME_COLUMN = 1
 
 
 def title(board: Board) -> str:

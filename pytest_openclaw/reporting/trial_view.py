@@ -10,13 +10,12 @@ from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import counted, one_line, printable, quoted, shorten
 from pytest_openclaw.core.trajectory import Trajectory, describe_stop
-from pytest_openclaw.reporting.tables import render, two_places
+from pytest_openclaw.reporting.tables import label_of, render, two_places
 from pytest_openclaw.results.store import load_diff, load_services, load_trajectory
-
-# One trial for people: why it failed, and its part of the HTML report.
 
 
 def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
+    """Why a scored trial failed, for pytest's report."""
     assert record.grade
     grade = record.grade
     lines = [
@@ -123,11 +122,11 @@ def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | 
     )
 
 
-# One trial for a terminal. What the agent wrote is set in, so that it cannot pass for ours.
-
-
 def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
-    """Each text is cut to `limit` characters."""
+    """The trial for a terminal, with each text cut to `limit` characters.
+
+    What the agent wrote is indented, so that it cannot pass for ours.
+    """
 
     def block(heading: str, text: str) -> Iterator[str]:
         yield heading
@@ -151,9 +150,8 @@ def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
 
 
 def _summary(record: Record) -> Iterator[str]:
-    who = record.contestant
-    kind = "" if who.is_live else " (replayed)" if who.is_replayed else " (scripted)"
-    yield one_line(f"{record.case.id}: {who.label}{kind}, trial {record.trial}, run {record.run}")
+    who = label_of(record.contestant)
+    yield one_line(f"{record.case.id}: {who}, trial {record.trial}, run {record.run}")
     parts: list[str] = [record.outcome]
     parts += [f"score {two_places(record.grade.score)}"] if record.grade else []
     parts += [describe_stop(record.stopped)] if record.stopped else []

@@ -1,1 +1,1 @@
-"""Records, their store and the board computed from them."""
+"""The store of records, and the boards and comparisons that are computed from them."""

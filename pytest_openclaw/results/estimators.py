@@ -11,6 +11,7 @@ FINAL_TRIALS = 3
 _TAIL = 0.025
 _POWERS = (0.40, 0.45, 0.15)
 _MOST_FLIPPED = 20
+_TINY = 1e-300
 
 
 def interval_of_mean(mean: float, weights: Sequence[float]) -> Interval:
@@ -66,12 +67,8 @@ def paired_p_value(differences: Sequence[float]) -> float:
     return math.erfc(total / math.sqrt(2 * math.fsum(one**2 for one in moved)))
 
 
-# The beta distribution's quantiles. SciPy is too large to install for one function.
-
-_TINY = 1e-300
-
-
 def quantile(chance: float, a: float, b: float) -> float:
+    """Of the beta distribution. SciPy is too large to install for one function."""
     low, high = 0.0, 1.0
     for _ in range(40):
         middle = (low + high) / 2

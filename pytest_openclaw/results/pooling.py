@@ -11,16 +11,19 @@ from pytest_openclaw.core.record import ContestantInfo, Manifest, Record, Slot
 from pytest_openclaw.core.text import counted, first_few
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.ledger import LedgerLine, by_payer
-from pytest_openclaw.results.identity import identity_of
-from pytest_openclaw.results.reruns import find_reruns, is_another_version
+from pytest_openclaw.results.identity import identity_of, is_case_edited
+from pytest_openclaw.results.reruns import find_reruns
 from pytest_openclaw.results.store import RECORD_FILE, RunFolder
 from pytest_openclaw.results.summary import RecordSummary
 
 _PLACES = ("run.json", "*/run.json", "runs/*/run.json", "*/runs/*/run.json", "*/*/runs/*/run.json")
+"""Where runs are looked for. The deeper ones are as CI leaves downloaded artifacts."""
 
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A run's folder, with its manifest read."""
+
     folder: RunFolder
     manifest: Manifest
 
@@ -29,14 +32,20 @@ def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
     """The latest first. A path is a run's folder, a results folder or a folder of those."""
     runs: dict[str, StoredRun] = {}
     for path in paths:
-        if not (files := [file for place in _PLACES for file in sorted(path.glob(place))]):
+        if not (found := list(runs_in(path))):
             problem = "holds no results" if path.is_dir() else "is not a folder"
             raise InputError(f"{shown(path)} {problem}. Name one such as openclaw-results.")
-        for file in files:
-            if not ((manifest := RunFolder(file.parent).manifest()) and _is_whole(manifest)):
-                raise InputError(f"{shown(file)} is damaged, or is of a later release.")
-            runs.setdefault(manifest.id, StoredRun(RunFolder(file.parent), manifest))
+        for run in found:
+            runs.setdefault(run.manifest.id, run)
     return without_merged_shards([runs[name] for name in sorted(runs, reverse=True)])
+
+
+def runs_in(path: Path) -> Iterator[StoredRun]:
+    for file in (file for place in _PLACES for file in sorted(path.glob(place))):
+        folder = RunFolder(file.parent)
+        if not ((manifest := folder.manifest()) and _is_whole(manifest)):
+            raise InputError(f"{shown(file)} is damaged, or is of a later release.")
+        yield StoredRun(folder, manifest)
 
 
 def _is_whole(manifest: Manifest) -> bool:
@@ -52,12 +61,16 @@ def without_merged_shards(runs: list[StoredRun]) -> list[StoredRun]:
 
 
 class PooledRuns:
-    """`manifest` is whole only once `records` has been read to its end."""
+    """Several runs, the latest first, read as if they were one.
+
+    `manifest` is whole only once `records` has been read to its end.
+    """
 
     def __init__(self, runs: list[StoredRun]) -> None:
         self.runs = runs
         self._by_id = {run.manifest.id: run for run in runs}
         self._labels: dict[str, str] = {}
+        """By a contestant's settings."""
         self._own_labels: dict[str, str] = {}
         """What its run called a contestant that is renamed here."""
         self.manifest = runs[0].manifest.model_copy(update={"planned": {}, "contestants": {}})
@@ -78,8 +91,8 @@ class PooledRuns:
         self.lone_reruns = sorted(chosen - {run for run, _ in found})
         """Runs of only what had failed in a run that is not here."""
         if self.lone_reruns:
-            note = f"Only what had failed in an earlier run was run: {first_few(self.lone_reruns)}."
-            self.manifest.notes = [*self.manifest.notes, note]
+            lone = first_few(self.lone_reruns)
+            self._note(f"Only what had failed in an earlier run was run: {lone}.")
 
     def spent(self) -> dict[str, Usage]:
         return by_payer(line for index in range(len(self.runs)) for line in self._charges(index))
@@ -103,31 +116,34 @@ class PooledRuns:
         return self._by_id[trial.run].folder.trial(slot)
 
     def records(self) -> Iterator[Record]:
+        """Each trial once, from the latest run that has it. It also fills in `manifest`."""
         seen: set[str] = set()
-        taken_up: dict[str, set[Slot]] = defaultdict(set)
+        planned_again: dict[str, set[Slot]] = defaultdict(set)
         damaged = 0
         for run in self.runs:
             plan = run.manifest
             labels = {label: self._label(who) for label, who in plan.contestants.items()}
             for test, slot in plan.planned.items():
-                record = run.folder.record(slot)
+                record, label = run.folder.record(slot), labels[slot.contestant]
                 damaged += not record and (run.folder.trial(slot) / RECORD_FILE).exists()
-                label = labels[slot.contestant]
-                first = self._first_grade(record) if (plan.id, label) in self.reruns else None
-                if record and first:
+                if (
+                    record
+                    and (plan.id, label) in self.reruns
+                    and (first := self._first_grade(record))
+                ):
                     if not record.grade or identity_of(record) == identity_of(first):
                         continue
                     record.id += plan.id  # A second try by another judge, beside the first.
-                if (record and record.id in seen) or (
-                    not (record and record.grade)
-                    and (slot in taken_up[plan.id] or self._stood(plan, slot, record))
+                if record and record.id in seen:
+                    continue
+                is_gap = not (record and record.grade)
+                if is_gap and (
+                    slot in planned_again[plan.id] or self._was_kept(plan, slot, record)
                 ):
                     continue
-                self.manifest.planned[f"{plan.id}/{test}"] = (
-                    slot
-                    if label == slot.contestant
-                    else slot.model_copy(update={"contestant": label})
-                )
+                if label != slot.contestant:
+                    slot = slot.model_copy(update={"contestant": label})
+                self.manifest.planned[f"{plan.id}/{test}"] = slot
                 if record:
                     seen.add(record.id)
                     record.run, record.contestant.label = plan.id, label
@@ -136,25 +152,30 @@ class PooledRuns:
                     yield record
             reruns = (self.reruns.get((plan.id, label)) for label in labels.values())
             for earlier in set(plan.continues).union(*(one.repeats for one in reruns if one)):
-                taken_up[earlier].update(plan.planned.values())
+                planned_again[earlier].update(plan.planned.values())
         used = {slot.contestant for slot in self.manifest.planned.values()}
         self.manifest.contestants = {
             n: c for n, c in self.manifest.contestants.items() if n in used
         }
         if damaged:
-            note = f"{counted(damaged, 'record')} left out, being damaged or of a later release."
-            self.manifest.notes = [*self.manifest.notes, note]
+            self._note(
+                f"{counted(damaged, 'record')} left out, being damaged or of a later release."
+            )
 
-    def _first_grade(self, record: Record | None) -> Record | None:
+    def _note(self, note: str) -> None:
+        # The list may still be that of the run's own manifest.
+        self.manifest.notes = [*self.manifest.notes, note]
+
+    def _first_grade(self, record: Record) -> Record | None:
         """A reused trial as it was first graded, unless its case has been changed since."""
-        if not (record and (origin := self._by_id.get(record.reused_from or ""))):
+        if not (origin := self._by_id.get(record.reused_from or "")):
             return None
         first = origin.folder.record(record.slot)
         if not (first and first.id == record.id and first.grade):
             return None
-        return None if is_another_version(identity_of(record), identity_of(first)) else first
+        return None if is_case_edited(identity_of(record), identity_of(first)) else first
 
-    def _stood(self, plan: Manifest, slot: Slot, record: Record | None) -> bool:
+    def _was_kept(self, plan: Manifest, slot: Slot, record: Record | None) -> bool:
         """Whether a resume never came to a trial that has a score in a run that it continues."""
         if record and record.attempts:
             return False
@@ -164,7 +185,7 @@ class PooledRuns:
         return any((stored := run.folder.record(slot)) and stored.grade for run in alike)
 
     def _label(self, who: ContestantInfo) -> str:
-        """One label with other settings is another contestant."""
+        """Its label in the pool. One label with other settings is another contestant: "a (2)"."""
         # A path would differ between checkouts, and is not for publishing.
         who = who.model_copy(update={"agent": agent_folder(who.agent).name or who.agent})
         if (settings := who.model_dump_json()) not in self._labels:
@@ -175,9 +196,8 @@ class PooledRuns:
             self.manifest.contestants[label] = who.model_copy(update={"label": label})
             if number > 1:
                 first = self.manifest.contestants[who.label]
-                other = [n for n, value in who if value != getattr(first, n)]
-                note = f"{label} is not pooled with {who.label}: they differ in {', '.join(other)}."
-                self.manifest.notes = [*self.manifest.notes, note]
+                other = ", ".join(n for n, value in who if value != getattr(first, n))
+                self._note(f"{label} is not pooled with {who.label}: they differ in {other}.")
         return self._labels[settings]
 
 

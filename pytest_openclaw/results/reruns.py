@@ -1,45 +1,52 @@
 """Reruns of a part of a run, and which of their trials count.
 
-The part may have been chosen by its results, and nothing stored can show that it was not. So a
-rerun of a part only fills gaps, and its other trials are second tries, which are listed apart.
+Running again only the cases that failed would raise any model's score, and nothing stored can show
+why a part was chosen. So a run that repeats some of an earlier run and leaves out the rest may only
+fill gaps. Say that a run passes case A, fails B and has an error in C, and `--lf` then runs B and
+C. The new trial of C counts, since C had no score. That of B is a second try, and is listed apart.
+
+`find_reruns` tells such runs from their manifests, and `second_tries` then picks out the trials.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import PurePosixPath
 
 from pytest_openclaw.core.record import Manifest, Selection
-from pytest_openclaw.results.identity import Identity, differences
-from pytest_openclaw.results.summary import RecordSummary
+from pytest_openclaw.results.identity import differences, is_case_edited
+from pytest_openclaw.results.summary import RecordSummary, Trials, grouped
 
 SECOND_TRY = "a rerun of only some cases or trials, which may have been chosen by their results"
 
 
 @dataclass
 class _PlannedCase:
-    """One contestant's trials of one case, in one run or in the shards of one."""
+    """One contestant's planned trials of one case, in one run or in the shards of one."""
 
-    file: str
+    file: PurePosixPath
     runs: set[str] = field(default_factory=set)
     numbers: set[int] = field(default_factory=set)
 
 
 _Plan = dict[str, _PlannedCase]
+"""One contestant's, by case."""
 
 
 @dataclass(frozen=True)
 class Rerun:
-    """One contestant's share of a run that repeats a part of earlier ones."""
+    """What one contestant repeats of earlier runs, in a run that may only fill gaps."""
 
     earlier: _Plan
     """How each case that it repeats was last planned."""
     is_whole: bool
-    """Whether it leaves nothing out, though pytest chose by results: everything had failed."""
+    """Whether it leaves nothing out, as when `--lf` finds that every case had failed."""
 
     @property
     def repeats(self) -> set[str]:
-        return {run for case in self.earlier.values() for run in case.runs}
+        """The ids of the earlier runs."""
+        return _runs_of(self.earlier)
 
 
 Reruns = Mapping[tuple[str, str], Rerun]
@@ -49,92 +56,119 @@ Reruns = Mapping[tuple[str, str], Rerun]
 def find_reruns(manifests: Iterable[Manifest]) -> Reruns:
     """`manifests` has the earliest first."""
     found: dict[tuple[str, str], Rerun] = {}
-    last: dict[object, _Plan] = defaultdict(dict)
-    for plans, selection, kind in _plans(manifests):
-        for label, plan in plans.items():
-            known = last[label, kind]
+    # How each case was last planned. Another edition, or a replay, repeats nothing.
+    latest: dict[tuple[str, str | None, bool], _Plan] = defaultdict(dict)
+    for shards in _with_shards_together(manifests):
+        first = shards[0]
+        for label, plan in _plans(shards).items():
+            known = latest[label, first.edition, first.is_replay]
             earlier = {case: known[case] for case in plan if case in known}
-            rerun = Rerun(earlier, is_whole=not _leaves_out(plan, selection, earlier, known))
-            if earlier and (selection.is_by_result or not rerun.is_whole):
-                found |= {(run, label): rerun for case in plan.values() for run in case.runs}
-            known |= plan if rerun.is_whole else plan | earlier
+            is_whole = not _leaves_out(plan, first.selection, known, _runs_of(earlier))
+            if earlier and (first.selection.is_by_result or not is_whole):
+                found |= {(run, label): Rerun(earlier, is_whole) for run in _runs_of(plan)}
+            # A part adds its new cases, but the next rerun is still measured against the whole.
+            known.update(plan if is_whole else plan | earlier)
     return found
 
 
-def _plans(manifests: Iterable[Manifest]) -> Iterator[tuple[dict[str, _Plan], Selection, object]]:
-    """Each run's, by contestant. The shards of one run are taken together."""
-    plans: dict[str, _Plan] = {}
-    shards: set[int] = set()
-    waiting = signature = None
+def _with_shards_together(manifests: Iterable[Manifest]) -> Iterator[list[Manifest]]:
+    """Each run alone, except that successive shards of one run come as one."""
+
+    def are_of_one_run(one: Manifest, other: Manifest) -> bool:
+        if not (one.shard and other.shard):
+            return False
+        return (
+            one.shard.signature == other.shard.signature and one.shard.number != other.shard.number
+        )
+
+    group: list[Manifest] = []
     for manifest in manifests:
-        shard = manifest.shard
-        if not (shard and shard.signature == signature and shard.number not in shards):
-            yield from filter(None, [waiting])
-            plans, shards = defaultdict(dict), set()
-            waiting = plans, manifest.selection, (manifest.edition, manifest.is_replay)
-        signature = shard.signature if shard else None
-        shards |= {shard.number} if shard else set()
+        if not all(are_of_one_run(manifest, other) for other in group):
+            yield group
+            group = []
+        group.append(manifest)
+    if group:
+        yield group
+
+
+def _plans(shards: Iterable[Manifest]) -> dict[str, _Plan]:
+    """By contestant."""
+    plans: dict[str, _Plan] = defaultdict(dict)
+    for manifest in shards:
         for test, slot in manifest.planned.items():
-            if not (case := plans[slot.contestant].get(slot.case)):
-                case = plans[slot.contestant][slot.case] = _PlannedCase(test.partition("::")[0])
-            case.runs.add(manifest.id)
-            case.numbers.add(slot.trial)
-    yield from filter(None, [waiting])
+            plan = plans[slot.contestant]
+            if slot.case not in plan:
+                plan[slot.case] = _PlannedCase(PurePosixPath(test.partition("::")[0]))
+            plan[slot.case].runs.add(manifest.id)
+            plan[slot.case].numbers.add(slot.trial)
+    return plans
 
 
-def _leaves_out(plan: _Plan, selection: Selection, earlier: _Plan, known: _Plan) -> bool:
-    """Fewer trials of every case leave out nothing, and nor does a case that no longer exists."""
-    repeated = {run for case in earlier.values() for run in case.runs}
+def _runs_of(plan: _Plan) -> set[str]:
+    return {run for case in plan.values() for run in case.runs}
+
+
+def _leaves_out(plan: _Plan, selection: Selection, known: _Plan, repeated: set[str]) -> bool:
+    """Whether `plan` lacks a trial of the `repeated` runs that it could have had.
+
+    Fewer trials of every case leave out nothing, and nor does a case that no longer exists.
+    """
     most = max(max(case.numbers) for case in plan.values())
     paths, deselected = set(map(PurePosixPath, selection.paths)), set(selection.deselected)
-
-    def was_open_to_it(name: str, case: _PlannedCase) -> bool:
-        file = PurePosixPath(case.file)
-        return name not in deselected and not paths.isdisjoint([file, *file.parents])
-
-    return any(
-        not was_open_to_it(name, case)
-        for name, case in known.items()
-        if not repeated.isdisjoint(case.runs)
-        and any(n <= most for n in case.numbers - (plan[name].numbers if name in plan else set()))
-    )
+    for name, case in known.items():
+        missing = case.numbers - plan[name].numbers if name in plan else case.numbers
+        if case.runs & repeated and any(number <= most for number in missing):
+            was_collected = not paths.isdisjoint([case.file, *case.file.parents])
+            # Otherwise pytest looked for it and chose all that it found, so it is gone.
+            if name in deselected or not was_collected:
+                return True
+    return False
 
 
-def second_tries(trials: Sequence[RecordSummary], reruns: Reruns) -> Iterator[RecordSummary]:
-    """A trial is none if its case is new or was changed, or if it takes the place of an error."""
-    by_case: dict[tuple[str, str], dict[str, list[RecordSummary]]] = defaultdict(dict)
-    for one in sorted(trials, key=lambda one: one.run) if reruns else ():
-        by_case[one.contestant.label, one.case.id].setdefault(one.run, []).append(one)
-    for (label, case), by_run in by_case.items():
+def second_tries(trials: Trials, reruns: Reruns) -> Iterator[RecordSummary]:
+    """The trials of reruns that do not count.
+
+    One does count if its case is new or was edited, or if it takes the place of an error or a skip.
+    """
+    if not reruns:
+        return
+    in_order = sorted(trials, key=attrgetter("run"))
+    for (label, case), every in grouped(
+        in_order, attrgetter("contestant.label", "case.id")
+    ).items():
         scored: list[RecordSummary] = []
-        for run, own in by_run.items():
-            if (rerun := reruns.get((run, label))) and (planned := rerun.earlier.get(case)):
-                alike = _alike(own, scored, is_whole=rerun.is_whole)
+        for run, own in grouped(every, attrgetter("run")).items():
+            rerun = reruns.get((run, label))
+            if rerun and (planned := rerun.earlier.get(case)):
+                first_tries = _first_tries(own, scored, rerun)
                 since = min(planned.runs)
-                gaps = planned.numbers - {one.trial for one in alike if one.run >= since}
-                yield from (one for one in own if alike and one.trial not in gaps)
+                gaps = planned.numbers - {one.trial for one in first_tries if one.run >= since}
+                if first_tries:
+                    yield from (one for one in own if one.trial not in gaps)
             scored += [one for one in own if one.is_scored]
 
 
-def _alike(
-    own: Sequence[RecordSummary], earlier: Sequence[RecordSummary], *, is_whole: bool
-) -> list[RecordSummary]:
-    """The earlier trials of the same version of the case; for a whole rerun, of the same set-up."""
+def _first_tries(own: Trials, earlier: Trials, rerun: Rerun) -> Trials:
+    """The earlier scored trials of a case that a rerun's `own` try again.
 
-    def differs(one: RecordSummary, other: RecordSummary) -> bool:
-        # A case's variant goes by the trial's number.
-        if not (one.identity and other.identity) or (one.case.variant and one.trial != other.trial):
+    An edit to the case makes a fresh start. So does any change to the set-up if the rerun is whole.
+    """
+
+    def starts_afresh(one: RecordSummary, other: RecordSummary) -> bool:
+        if not (one.has_identity and other.has_identity) or one.is_other_variant(other):
             return False
-        if is_whole:
-            is_changed = one.trial == other.trial and one.agent != other.agent
-            return is_changed or bool(differences(one.identity, other.identity))
-        return is_another_version(one.identity, other.identity)
+        if not rerun.is_whole:
+            return is_case_edited(one.identity, other.identity)
+        is_changed = one.trial == other.trial and one.fingerprint != other.fingerprint
+        return is_changed or bool(differences(one.identity, other.identity))
 
-    changed = {other.run for other in earlier if any(differs(one, other) for one in own)}
-    return [one for one in earlier if one.run not in changed]
+    outdated = {other.run for other in earlier if any(starts_afresh(one, other) for one in own)}
+    return [one for one in earlier if one.run not in outdated]
 
 
-def is_another_version(one: Identity | None, other: Identity | None) -> bool:
-    """Whether the case's prompt, files, checks or criteria were changed between two trials."""
-    parts = zip(one.case_parts, other.case_parts, strict=True) if one and other else ()
-    return any(own != earlier and None not in (own, earlier) for own, earlier in parts)
+def tied_to(runs: Collection[str], ties: Sequence[set[str]]) -> set[str]:
+    """Those runs and all that a chain of `ties` leads to. A tie is runs that belong together."""
+    family = set(runs)
+    while joining := [tie for tie in ties if tie & family and not tie <= family]:
+        family.update(*joining)
+    return family

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 from itertools import combinations
+from operator import attrgetter
 from statistics import fmean
 from typing import Literal
 
@@ -24,22 +25,32 @@ from pytest_openclaw.results.estimators import (
     paired_p_value,
     percentile,
 )
-from pytest_openclaw.results.identity import unlike
 from pytest_openclaw.results.reruns import SECOND_TRY, Reruns, second_tries
+from pytest_openclaw.results.setups import find_outliers
 from pytest_openclaw.results.significance import ALPHA, holm
-from pytest_openclaw.results.summary import RecordSummary
+from pytest_openclaw.results.summary import RecordSummary, Trials, grouped
 
-# Sorting trials into those that can be ranked together, and those that are listed apart.
+Order = Literal["score", "final-score"]
+
+_MOST_K = 10
+"""The largest k that pass@k and pass^k are given for."""
+_TIE = 1e-7
+"""Stored scores are rounded, so equal means can differ in their last digit."""
+_STEP = 1e-4
+
+_Shares = list[list[float]]
+"""For each mean that the order rests on, every case's share of it."""
 
 
 @dataclass
 class ContestantTrials:
-    """What becomes a row."""
+    """One row's trials: those of a contestant that are ranked, or are apart for one reason."""
 
     contestant: ContestantInfo
     trials: list[RecordSummary]
     planned: int
     apart: str | None = None
+    """Why they are not ranked."""
 
     @cached_property
     def scored(self) -> list[RecordSummary]:
@@ -50,39 +61,33 @@ class ContestantTrials:
         return {one.case.id for one in self.scored}
 
 
-def entrants(
-    manifest: Manifest, trials: Sequence[RecordSummary], reruns: Reruns
-) -> list[ContestantTrials]:
+def split_into_rows(manifest: Manifest, trials: Trials, reruns: Reruns) -> list[ContestantTrials]:
+    """For each contestant, the trials that can be ranked, and then those that are listed apart."""
     reasons = {id(one): SECOND_TRY for one in second_tries(trials, reruns)}
-    by_label, by_field = defaultdict(list), defaultdict(list)
-    for trial in trials:
-        who = trial.contestant
-        by_label[who.label].append(trial)
-        if trial.identity and id(trial) not in reasons:
-            # One that is never ranked has only its own runs to agree with.
-            by_field[never_ranked(who) and who.label].append(trial)
-    reasons |= {id(one): why for own in by_field.values() for one, why in unlike(own)}
+    first_tries = (one for one in trials if id(one) not in reasons)
+    # A contestant that is never ranked has only its own runs to agree with.
+    groups = grouped(first_tries, lambda one: never_ranked(one.contestant) and one.contestant.label)
+    reasons |= {id(one): why for own in groups.values() for one, why in find_outliers(own)}
+    by_label = grouped(trials, attrgetter("contestant.label"))
     planned = Counter(slot.contestant for slot in manifest.planned.values())
-    found = [
-        entrant
+    return [
+        part
         for label, who in manifest.contestants.items()
-        for entrant in _split(who, by_label[label], planned[label], reasons)
+        for part in _split(who, by_label.get(label, []), planned[label], reasons)
     ]
-    for one in found:
-        if not one.apart and not one.cases:
-            one.apart = "none of its trials was scored"
-    return found
 
 
 def never_ranked(who: ContestantInfo) -> str | None:
+    """Why this contestant has no rank whatever its trials are, or None if it can have one."""
     if not who.is_live:
-        return "replayed" if who.is_replayed else "scripted"
+        return who.kind
     return "an arm of an A/B test" if who.arm else None
 
 
 def _split(
     who: ContestantInfo, trials: list[RecordSummary], planned: int, reasons: dict[int, str]
 ) -> Iterator[ContestantTrials]:
+    """By the reason for being apart. `reasons` is by the `id()` of a trial."""
     of_run = defaultdict(set)
     for one in (one for one in trials if one.is_scored):
         of_run[one.run].add(reasons.get(id(one)))
@@ -95,13 +100,10 @@ def _split(
     unrecorded = planned - len(trials)
     for reason in sorted(by_reason, key=lambda why: (why == SECOND_TRY, bool(why))) or [None]:
         own = by_reason[reason]
-        yield ContestantTrials(who, own, len(own) + unrecorded, reason or never_ranked(who))
+        unscored = None if any(one.is_scored for one in own) else "none of its trials was scored"
+        apart = reason or never_ranked(who) or unscored
+        yield ContestantTrials(who, own, len(own) + unrecorded, apart)
         unrecorded = 0
-
-
-# A contestant's scored trials by case, and means in which each case has its weight.
-
-Trials = Sequence[RecordSummary]
 
 
 def mean_score(trials: Trials) -> float:
@@ -116,19 +118,19 @@ def any_pass(trials: Trials, k: int = FINAL_TRIALS) -> float:
     return 1 - chance_of_only(sum(one.outcome == "failed" for one in trials), len(trials), k)
 
 
-FINAL_PARTS: tuple[Callable[[Trials], float], ...] = (mean_score, all_pass, any_pass)
+_FINAL_PARTS: tuple[Callable[[Trials], float], ...] = (mean_score, all_pass, any_pass)
 
 
 class CaseScores:
-    """Cases weigh alike, however many of their trials were scored, or as their suite says."""
+    """Scored trials by case, and means over the cases.
+
+    Cases weigh alike, however many of their trials were scored, or as their suite says.
+    """
 
     def __init__(self, scored: Iterable[RecordSummary], suite: SuiteInfo | None = None) -> None:
-        found = defaultdict(list)
-        for one in scored:
-            found[one.case.id].append(one)
         self.suite = suite
-        self.cases: dict[str, Trials] = dict(sorted(found.items()))
-        shares = _shares(suite, [own[0].case for own in self.cases.values()])
+        self.cases: dict[str, Trials] = dict(sorted(grouped(scored, attrgetter("case.id")).items()))
+        shares = _weights(suite, [own[0].case for own in self.cases.values()])
         self.covered = math.fsum(shares)
         """Of a suite's domains: the weight of those that have a case here."""
         self.weights = [share / self.covered if self.covered else 0 for share in shares]
@@ -155,11 +157,15 @@ class CaseScores:
         """Every case weighs alike in this one, as it does in what a run costs."""
         return round(fmean(self.values(lambda own: fmean(map(value, own)))), 9)
 
-    def interval(self, mean: float) -> Interval:
-        return interval_of_mean(mean, self.weights) if self.covered else (0, 1)
+    @cached_property
+    def score(self) -> float:
+        return round(self.mean(mean_score), 9)
+
+    def interval(self) -> Interval:
+        return interval_of_mean(self.score, self.weights) if self.covered else (0, 1)
 
 
-def _shares(suite: SuiteInfo | None, cases: Sequence[CaseInfo]) -> list[float]:
+def _weights(suite: SuiteInfo | None, cases: Sequence[CaseInfo]) -> list[float]:
     if not (suite and suite.domain_weights):
         return [case.weight if suite else 1 for case in cases]
     totals: dict[str | None, float] = defaultdict(float)
@@ -172,10 +178,9 @@ def _shares(suite: SuiteInfo | None, cases: Sequence[CaseInfo]) -> list[float]:
     ]
 
 
-# A contestant's figures on an imported suite, weighted as that suite weighs its cases.
-
-
 class SuiteScore(BaseModel):
+    """A contestant's figures on an imported suite, weighted as that suite weighs its cases."""
+
     score: float
     """Over the domains that were covered."""
     overall: float | None = None
@@ -186,21 +191,16 @@ class SuiteScore(BaseModel):
 
 def suite_score(suite: SuiteInfo, scored: Sequence[RecordSummary], planned: int) -> SuiteScore:
     """`planned` counts cases. Upstream's own figures are given only when none is missing."""
-    tally = CaseScores(scored, suite)
-    score = tally.mean(mean_score)
+    scores = CaseScores(scored, suite)
+    score = scores.mean(mean_score)
     figures = SuiteScore(score=round(score, 9))
-    if len(tally.cases) < max(planned, suite.cases):
+    if len(scores.cases) < max(planned, suite.cases):
         return figures
     if suite.domain_weights:
-        figures.overall = round(score * tally.covered, 9)
-    if suite.has_final_score and tally.fewest_trials >= FINAL_TRIALS:
-        figures.final_score = round(final_score(*map(tally.mean, FINAL_PARTS)), 9)
+        figures.overall = round(score * scores.covered, 9)
+    if suite.has_final_score and scores.fewest_trials >= FINAL_TRIALS:
+        figures.final_score = round(final_score(*map(scores.mean, _FINAL_PARTS)), 9)
     return figures
-
-
-# One contestant's figures.
-
-_MOST_K = 10
 
 
 class GroupScore(BaseModel):
@@ -212,14 +212,17 @@ class GroupScore(BaseModel):
 
 
 class TrendPoint(GroupScore):
+    """The score in one run."""
+
     run: str
     started_at: datetime | None
 
 
 class BoardRow(BaseModel):
-    """Means weigh every case alike, however many of its trials were scored.
+    """A contestant's figures on a board.
 
-    When all its cases are of one imported suite, the score has that suite's weights.
+    Means weigh every case alike, however many of its trials were scored. When all its cases are of
+    one imported suite, the score has that suite's weights.
     """
 
     contestant: ContestantInfo
@@ -252,7 +255,7 @@ class BoardRow(BaseModel):
     usage: Usage
     """Of all its trials and attempts, scored or not."""
     stopped: dict[str, int] = {}
-    """Scored trials, by the limit that stopped them."""
+    """Scored trials, by what stopped them early."""
     flaky: list[str] = []
     case_scores: dict[str, float]
     domains: dict[str, GroupScore] = {}
@@ -268,44 +271,43 @@ def suite_of(trials: Iterable[RecordSummary], manifest: Manifest) -> SuiteInfo |
     return manifest.suites.get(suites.pop() or "") if len(suites) == 1 else None
 
 
-def make_row(entrant: ContestantTrials, tally: CaseScores, manifest: Manifest) -> BoardRow:
-    """`tally` holds the cases on which it is compared."""
-    scored = CaseScores(entrant.scored).cases
+def make_row(who: ContestantTrials, scores: CaseScores, manifest: Manifest) -> BoardRow:
+    """`scores` holds the cases on which it is compared."""
+    scored = CaseScores(who.scored).cases
     row = BoardRow(
-        contestant=next((one.contestant for one in entrant.scored), entrant.contestant),
-        apart=entrant.apart,
-        cases=len(tally.cases),
-        scored=len(entrant.scored),
-        errors=sum(one.outcome == "error" for one in entrant.trials),
-        planned=entrant.planned,
-        usage=Usage.total(one.usage for one in entrant.trials),
-        stopped=dict(sorted(Counter(str(t.stopped) for t in entrant.scored if t.stopped).items())),
+        contestant=next((one.contestant for one in who.scored), who.contestant),
+        apart=who.apart,
+        cases=len(scores.cases),
+        scored=len(who.scored),
+        errors=sum(one.outcome == "error" for one in who.trials),
+        planned=who.planned,
+        usage=Usage.total(one.usage for one in who.trials),
+        stopped=dict(sorted(Counter(str(t.stopped) for t in who.scored if t.stopped).items())),
         flaky=[case for case, own in scored.items() if len({one.outcome for one in own}) > 1],
         case_scores={case: mean_score(own) for case, own in scored.items()},
     )
-    if compared := [one for own in tally.cases.values() for one in own]:
-        _add_scores(row, tally)
-        _add_costs(row, tally, compared)
-        _add_parts(row, compared, tally.suite, manifest)
+    if compared := [one for own in scores.cases.values() for one in own]:
+        _add_scores(row, scores)
+        _add_costs(row, scores, compared)
+        _add_groups(row, compared, scores.suite, manifest)
     return row
 
 
-def _add_scores(row: BoardRow, tally: CaseScores) -> None:
-    row.score = round(tally.mean(mean_score), 9)
-    row.interval = tally.interval(row.score)
-    row.pass_rate = tally.mean_of_trials(lambda one: one.outcome == "passed")
-    for k in range(1, min(tally.fewest_trials, _MOST_K) + 1):
-        row.pass_any[k] = round(tally.mean(partial(any_pass, k=k)), 9)
-        row.pass_all[k] = round(tally.mean(partial(all_pass, k=k)), 9)
-    if tally.fewest_trials >= FINAL_TRIALS and tally.covered:
-        means = list(map(tally.mean, FINAL_PARTS))
+def _add_scores(row: BoardRow, scores: CaseScores) -> None:
+    row.score, row.interval = scores.score, scores.interval()
+    row.pass_rate = scores.mean_of_trials(lambda one: one.outcome == "passed")
+    for k in range(1, min(scores.fewest_trials, _MOST_K) + 1):
+        row.pass_any[k] = round(scores.mean(partial(any_pass, k=k)), 9)
+        row.pass_all[k] = round(scores.mean(partial(all_pass, k=k)), 9)
+    if scores.fewest_trials >= FINAL_TRIALS and scores.covered:
+        means = list(map(scores.mean, _FINAL_PARTS))
         row.final_score = round(final_score(*means), 9)
-        row.final_interval = interval_of_final_score(means, tally.weights)
+        row.final_interval = interval_of_final_score(means, scores.weights)
 
 
-def _add_costs(row: BoardRow, tally: CaseScores, compared: list[RecordSummary]) -> None:
+def _add_costs(row: BoardRow, scores: CaseScores, compared: list[RecordSummary]) -> None:
     """Faults and the judge are left out: they are not what using the model costs."""
-    mean, seconds = tally.mean_of_trials, [one.seconds for one in compared]
+    mean, seconds = scores.mean_of_trials, [one.seconds for one in compared]
     row.seconds_per_trial = mean(lambda one: one.seconds)
     row.median_seconds, row.p95_seconds = (round(percentile(seconds, at), 3) for at in (0.5, 0.95))
     row.tokens_per_trial = mean(lambda t: t.last_usage.input_tokens + t.last_usage.output_tokens)
@@ -318,13 +320,12 @@ def _add_costs(row: BoardRow, tally: CaseScores, compared: list[RecordSummary]) 
     row.cache_hit_rate = used.cached_tokens / used.input_tokens if used.input_tokens else None
 
 
-def _add_parts(
+def _add_groups(
     row: BoardRow, compared: list[RecordSummary], weights: SuiteInfo | None, manifest: Manifest
 ) -> None:
     def part(trials: list[RecordSummary]) -> GroupScore:
-        tally = CaseScores(trials, weights)
-        score = round(tally.mean(mean_score), 9)
-        return GroupScore(score=score, interval=tally.interval(score), cases=len(tally.cases))
+        scores = CaseScores(trials, weights)
+        return GroupScore(score=scores.score, interval=scores.interval(), cases=len(scores.cases))
 
     def by(
         names: Callable[[RecordSummary], Iterable[str | None]],
@@ -347,26 +348,17 @@ def _add_parts(
             row.suites[name] = suite_score(suite, own, sizes[name])
 
 
-# Ranks, and the range of ranks that the cases cannot tell apart.
+def rank(rows: Sequence[BoardRow], all_scores: Sequence[CaseScores], order: Order) -> None:
+    """Set each row's rank, and the range of ranks that the cases cannot tell apart.
 
-Order = Literal["score", "final-score"]
-
-_TIE = 1e-7
-"""Stored scores are rounded, so equal means can differ in their last digit."""
-_STEP = 1e-4
-
-_Parts = list[list[float]]
-"""For each mean that the order rests on, every case's share of it."""
-
-
-def rank(rows: Sequence[BoardRow], tallies: Sequence[CaseScores], order: Order) -> None:
-    """A lead is tested on the cases that both have, so a missing case separates nobody."""
+    A lead is tested on the cases that both have, so a missing case separates nobody.
+    """
     figures = [(row.score if order == "score" else row.final_score) or 0 for row in rows]
-    whole = [_parts(tally, order) for tally in tallies]
+    whole = [_case_shares(scores, order) for scores in all_scores]
 
-    def parts(own: int, other: int) -> _Parts:
-        shared = tallies[own].shared_with(tallies[other])
-        return whole[own] if shared is tallies[own] else _parts(shared, order)
+    def parts(own: int, other: int) -> _Shares:
+        shared = all_scores[own].shared_with(all_scores[other])
+        return whole[own] if shared is all_scores[own] else _case_shares(shared, order)
 
     pairs = [
         (one, other) if figures[one] >= figures[other] else (other, one)
@@ -384,14 +376,14 @@ def rank(rows: Sequence[BoardRow], tallies: Sequence[CaseScores], order: Order) 
         row.rank_range = 1 + above, len(rows) - below
 
 
-def _parts(tally: CaseScores, order: Order) -> _Parts:
+def _case_shares(scores: CaseScores, order: Order) -> _Shares:
     return [
-        [weight * value for weight, value in zip(tally.weights, tally.values(part), strict=True)]
-        for part in ([mean_score] if order == "score" else FINAL_PARTS)
+        [weight * value for weight, value in zip(scores.weights, scores.values(part), strict=True)]
+        for part in ([mean_score] if order == "score" else _FINAL_PARTS)
     ]
 
 
-def _p_of_lead(ahead: _Parts, behind: _Parts) -> float:
+def _p_of_lead(ahead: _Shares, behind: _Shares) -> float:
     slopes = _slopes(ahead, behind) if len(ahead) > 1 else [1]
     by_part = [
         [slope * (one - other) for one, other in zip(ours, theirs, strict=True)]
@@ -401,7 +393,7 @@ def _p_of_lead(ahead: _Parts, behind: _Parts) -> float:
     return paired_p_value(differences) if math.fsum(differences) > 0 else 1
 
 
-def _slopes(ahead: _Parts, behind: _Parts) -> list[float]:
+def _slopes(ahead: _Shares, behind: _Shares) -> list[float]:
     """FinalScore's, midway between the two: swapping a case's trials does not move that point."""
     edge = 0.5 / (len(ahead[0]) + 1)  # At 0 and 1 the roots have no slope.
     middle = [

@@ -1,4 +1,15 @@
-"""The results folder: runs, records and each trial's evidence."""
+"""The results folder: runs, records and each trial's evidence.
+
+leaderboard.json, .md, .html        of the latest run
+runs/<run>/
+    run.json                        what was planned
+    spend.jsonl                     every charge, as it was made
+    leaderboard.json, .md, .html
+    trials/<case>/<contestant>/<trial>/
+        trial.json                  the record, written last
+        ...                         its evidence, as `save_evidence` writes it
+        attempts/<n>/               the evidence of each attempt that was given up
+"""
 
 import json
 import os
@@ -31,21 +42,14 @@ from pytest_openclaw.core.workspace import (
 )
 from pytest_openclaw.network.ledger import Ledger, by_payer
 
-# The results folder.
-#
-# leaderboard.json, .md, .html        of the latest run
-# runs/<run>/
-#     run.json                        what was planned
-#     spend.jsonl                     every charge, as it was made
-#     leaderboard.json, .md, .html
-#     trials/<case>/<contestant>/<trial>/
-#         trial.json                  the record, written last
-#         ...                         its evidence (see evidence_files.py)
-#         attempts/<n>/               the evidence of each attempt that was given up
-
 Model = TypeVar("Model", bound=BaseModel)
 
 RECORD_FILE = "trial.json"
+_MAX_UNNAMED_OUTPUTS = 20
+_SERVICES_FILE = "services.json"
+_GAPS_FILE = "gaps.json"
+_COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml", "skill.md")
+"""Names that pytest or OpenClaw would pick up and run."""
 
 
 def case_folder(slot: Slot) -> Path:
@@ -80,6 +84,8 @@ def read_model(path: Path, model: type[Model]) -> Model | None:
 
 @dataclass(frozen=True)
 class RunFolder:
+    """One run's folder, and the places of its files."""
+
     path: Path
 
     @property
@@ -118,6 +124,8 @@ class RunFolder:
 
 @dataclass(frozen=True)
 class Store:
+    """A results folder, such as openclaw-results."""
+
     path: Path
 
     def run(self, run_id: str) -> RunFolder:
@@ -129,20 +137,16 @@ class Store:
         return [RunFolder(manifest.parent) for manifest in manifests]
 
 
-# A trial's evidence as files beside its record.
-
-_MAX_UNNAMED_OUTPUTS = 20
-_SERVICES_FILE = "services.json"
-_GAPS_FILE = "gaps.json"
-_COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml", "skill.md")
-
-
 class _Probes(BaseModel):
+    """What a suite looked up in the sandbox after the agent ended: probes.json."""
+
     format_version: Literal[1] = 1
     found: dict[str, Any] = {}
 
 
 class _Services(BaseModel):
+    """What the agent did to the mock services: services.json."""
+
     format_version: Literal[1] = 1
     history: ServiceHistory
     end: dict[str, Any]
@@ -216,8 +220,16 @@ def load_services(folder: Path) -> ServiceHistory | None:
     return stored.history if stored else None
 
 
+def trial_files(folder: Path) -> list[str]:
+    """The names of its plain files, with the record last. No link is followed."""
+    paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    plain = [path for path in paths if path.is_file() and not path.is_symlink()]
+    names = sorted(path.relative_to(folder).as_posix() for path in plain)
+    return sorted(names, key=lambda name: name == RECORD_FILE)
+
+
 def inert_name(path: str) -> str:
-    """No pytest, with or without this plugin, must ever run what an agent wrote, nor OpenClaw."""
+    """A name under which no pytest, with or without this plugin, nor OpenClaw runs the file."""
     path = "/".join(f"_{part}" if part.lower() == ".git" else part for part in path.split("/"))
     name = path.rpartition("/")[2].lower()
     return f"{path}.saved" if any(fnmatch(name, pattern) for pattern in _COLLECTED) else path

@@ -1,6 +1,7 @@
-"""What a board needs of a record, kept small so that 100,000 fit in memory."""
+"""What reports read from a record: a small summary of it, and what held in it."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -22,18 +23,25 @@ from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.results.identity import Identity, identity_of
 
 Model = TypeVar("Model", bound=BaseModel)
+Key = TypeVar("Key", bound=Hashable)
+
+_DIVERGED = "differs from the recording"
+"""How the name ends of the check that a replay adds."""
 
 
 @dataclass(frozen=True, slots=True)
 class RecordSummary:
+    """What a board needs of a record, kept small so that 100,000 fit in memory."""
+
     run: str
+    """The run whose folder holds it."""
     ran_in: str
     """The run in which the agent ran."""
     trial: int
     started_at: datetime | None
-    identity: Identity | None
-    agent: str | None
-    """Its fingerprint."""
+    identity: Identity
+    fingerprint: str | None
+    """Of all that the agent could see and do."""
     failure: str | None
     """Which checks failed, and what stopped it."""
     case: CaseInfo
@@ -48,6 +56,7 @@ class RecordSummary:
     usage: Usage
     """Of every attempt."""
     last_usage: Usage
+    """Of the last attempt, without its faults."""
     seconds: float
     served: tuple[ServedBy, ...]
     judge: str | None
@@ -60,8 +69,30 @@ class RecordSummary:
     def is_private(self) -> bool:
         return self.case.is_private or bool(self.case.edition)
 
+    @property
+    def has_identity(self) -> bool:
+        return self.is_scored and self.environment is not None
+
+    def is_other_variant(self, other: "RecordSummary") -> bool:
+        """For two trials of one case. If it has variants, each trial number gets its own."""
+        return bool(self.case.variant and other.case.variant) and self.trial != other.trial
+
+
+Trials = Sequence[RecordSummary]
+
+
+def grouped(
+    trials: Iterable[RecordSummary], key: Callable[[RecordSummary], Key]
+) -> dict[Key, list[RecordSummary]]:
+    """The groups, and the trials in each, keep their order."""
+    groups = defaultdict(list)
+    for one in trials:
+        groups[key(one)].append(one)
+    return dict(groups)
+
 
 def summarise(records: Iterable[Record]) -> Iterator[RecordSummary]:
+    """Summaries share the values that are equal."""
     known: dict[str, Any] = {}
 
     def shared(part: Model) -> Model:
@@ -82,7 +113,7 @@ def summarise(records: Iterable[Record]) -> Iterator[RecordSummary]:
             trial=record.trial,
             started_at=last.started_at,
             identity=interned(identity_of(record)),
-            agent=record.fingerprints.agent if record.fingerprints else None,
+            fingerprint=record.fingerprints.agent if record.fingerprints else None,
             failure=interned(_failure(record)),
             case=shared(record.case),
             contestant=shared(record.contestant),
@@ -117,13 +148,9 @@ def _failure(record: Record) -> str | None:
     )
 
 
-# A record's checks and criteria as one list of what held and what did not.
-
-_DIVERGED = "differs from the recording"
-"""How the name ends of the check that a replay adds."""
-
-
 class Expectation(BaseModel):
+    """One of a record's checks or criteria, and whether it held."""
+
     text: str
     """That of an `expected: false` assertion says so, so `passed` is always the good outcome."""
     passed: bool
@@ -136,7 +163,9 @@ def expectations(record: Record) -> list[Expectation]:
     if not (grade := record.grade):
         return []
     judged = [
-        Expectation(text=one.text, passed=one.score >= verdict.threshold, evidence=_grounds(one))
+        Expectation(
+            text=one.text, passed=one.score >= verdict.threshold, evidence=_justification(one)
+        )
         for verdict in grade.verdicts
         for one in verdict.criteria
     ]
@@ -144,12 +173,12 @@ def expectations(record: Record) -> list[Expectation]:
 
 
 def _of_check(check: CheckResult) -> Expectation:
-    telling = [finding for finding in check.findings if finding.holds == check.passed]
-    evidence = " ".join(f"Expected {one.expected}; found {one.found}." for one in telling)
+    decisive = [finding for finding in check.findings if finding.holds == check.passed]
+    evidence = " ".join(f"Expected {one.expected}; found {one.found}." for one in decisive)
     return Expectation(text=check.name, passed=check.passed, evidence=evidence)
 
 
-def _grounds(criterion: CriterionScore) -> str:
+def _justification(criterion: CriterionScore) -> str:
     quote = f'"{criterion.quote}" ' if criterion.quote.strip() else ""
     return f"{quote}{criterion.reason}".strip()
 

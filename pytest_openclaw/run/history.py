@@ -1,4 +1,4 @@
-"""What a run takes over from earlier ones: where to look for trials, and what is already spent."""
+"""What a run takes over from earlier ones: trials to reuse, and what is already spent."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.record import Manifest, Record, Shard, Slot
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.ledger import DEFAULT_BUDGET
-from pytest_openclaw.results.reruns import find_reruns
+from pytest_openclaw.results.reruns import find_reruns, tied_to
 from pytest_openclaw.results.store import RunFolder, Store
 
 
@@ -30,6 +30,8 @@ class HistoryQuery(BaseModel):
 
 
 class RunHistory(BaseModel):
+    """The answer to a `HistoryQuery`: the earlier runs that matter, and the budget that is left."""
+
     runs: list[str] = []
     """In the order in which they are searched for a trial to reuse."""
     continues: list[str] = []
@@ -45,22 +47,38 @@ class RunHistory(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Earlier:
+class StoredTrial:
+    """A trial of an earlier run, and where its files are."""
+
+    record: Record
+    run: RunFolder
+    slot: Slot
+
+    @property
+    def folder(self) -> Path:
+        return self.run.fetch(self.slot)
+
+
+@dataclass(frozen=True)
+class _EarlierRun:
+    """What is kept of an earlier run while the results folder is searched."""
+
     folder: RunFolder
     manifest: Manifest
     """Without its plan, which can be large."""
     shared: frozenset[Slot]
+    """The trials that both it and this run plan."""
     files: frozenset[str]
 
 
 def look_back(store: Store, wanted: HistoryQuery) -> RunHistory:
     """Each run.json is read once."""
-    earlier = _by_likeness(store, wanted) if wanted.may_reuse else []
+    earlier = _in_search_order(store, wanted) if wanted.may_reuse else []
     earlier = _of_the_edition(earlier, wanted)
     family = _continued(earlier, wanted.paid) if wanted.resumes else []
-    given = [wanted.budget] if wanted.budget or wanted.is_uncapped else []
-    given += [(r.manifest.shard or r.manifest).budget for r in family if _chose_budget(r.manifest)]
-    budget = given[0] if given else DEFAULT_BUDGET
+    chosen = [wanted.budget] if wanted.budget or wanted.is_uncapped else []
+    chosen += [(r.manifest.shard or r.manifest).budget for r in family if _chose_budget(r.manifest)]
+    budget = chosen[0] if chosen else DEFAULT_BUDGET
     spent, common = _spending(family), {}
     if wanted.shard:
         common = _spending([run for run in family if not run.manifest.shard])
@@ -72,7 +90,7 @@ def look_back(store: Store, wanted: HistoryQuery) -> RunHistory:
         runs=[run.folder.path.name for run in earlier],
         continues=[run.manifest.id for run in family],
         budget=budget,
-        has_default_budget=not given,
+        has_default_budget=not chosen,
         files=sorted({file for run in earlier for file in run.files}),
         spent=spent,
         spent_by_all_shards=Usage.total(common.values()).cost or 0,
@@ -85,7 +103,7 @@ def _chose_budget(manifest: Manifest) -> bool:
     return source == "given" if source else manifest.budget is not None
 
 
-def _by_likeness(store: Store, wanted: HistoryQuery) -> list[_Earlier]:
+def _in_search_order(store: Store, wanted: HistoryQuery) -> list[_EarlierRun]:
     """Those that planned most of the same trials first, then the latest.
 
     Reruns of a part come last, and the earliest of those first, so that no trial is replaced by a
@@ -99,8 +117,8 @@ def _by_likeness(store: Store, wanted: HistoryQuery) -> list[_Earlier]:
             if (manifest := folder.manifest()) and not manifest.is_replay:
                 shared = slots.intersection(manifest.planned.values())
                 files = frozenset(test.partition("::")[0] for test in manifest.planned)
-                brief = manifest.model_copy(update={"planned": {}, "cases": {}})
-                found.append(_Earlier(folder, brief, shared, files))
+                slim = manifest.model_copy(update={"planned": {}, "cases": {}})
+                found.append(_EarlierRun(folder, slim, shared, files))
                 yield manifest
 
     reruns = {run for run, _ in find_reruns(manifests())}
@@ -110,7 +128,7 @@ def _by_likeness(store: Store, wanted: HistoryQuery) -> list[_Earlier]:
     return sorted([*whole, *parts], key=lambda run: run.manifest.id != wanted.regrades)
 
 
-def _of_the_edition(earlier: Sequence[_Earlier], wanted: HistoryQuery) -> list[_Earlier]:
+def _of_the_edition(earlier: Sequence[_EarlierRun], wanted: HistoryQuery) -> list[_EarlierRun]:
     """A resume whose seed was forgotten would pay for every trial again, with no cap."""
     own = [run for run in earlier if run.manifest.edition == wanted.edition]
     other = next((run.manifest for run in earlier if run.shared), None)
@@ -123,7 +141,7 @@ def _of_the_edition(earlier: Sequence[_Earlier], wanted: HistoryQuery) -> list[_
     return own
 
 
-def _continued(earlier: Sequence[_Earlier], slots: Collection[Slot]) -> list[_Earlier]:
+def _continued(earlier: Sequence[_EarlierRun], slots: Collection[Slot]) -> list[_EarlierRun]:
     """The first to plan each slot, and all that are tied to those by a resume or a merge."""
     unplaced, family = set(slots), set[str]()
     for run in earlier:
@@ -136,23 +154,26 @@ def _continued(earlier: Sequence[_Earlier], slots: Collection[Slot]) -> list[_Ea
     family |= {run.manifest.id for run in later if not run.shared.isdisjoint(slots)}
     manifests = [run.manifest for run in earlier]
     ties = [{manifest.id, *manifest.continues, *manifest.merges} for manifest in manifests]
-    while joining := [tie for tie in ties if tie & family and not tie <= family]:
-        family.update(*joining)
+    family = tied_to(family, ties)
     members = [run for run in earlier if run.manifest.id in family]
     return sorted(members, key=lambda run: run.manifest.id, reverse=True)
 
 
-def _spending(runs: Sequence[_Earlier]) -> dict[str, Usage]:
+def _spending(runs: Sequence[_EarlierRun]) -> dict[str, Usage]:
     """By run, so that nothing counts twice: a merged run's charges are copies of its shards'."""
-    told = {name: used for run in runs for name, used in run.manifest.spent_by_run.items()}
-    return told | {run.manifest.id: run.folder.spent() for run in runs if not run.manifest.merges}
+    recorded = {name: used for run in runs for name, used in run.manifest.spent_by_run.items()}
+    return recorded | {
+        run.manifest.id: run.folder.spent() for run in runs if not run.manifest.merges
+    }
 
 
-def _is_run_of(run: _Earlier, shard: Shard) -> bool:
+def _is_run_of(run: _EarlierRun, shard: Shard) -> bool:
     return str(run.manifest.shard) == str(shard)
 
 
-def _refuse_another_split(family: Sequence[_Earlier], shard: Shard, known: Collection[str]) -> None:
+def _refuse_another_split(
+    family: Sequence[_EarlierRun], shard: Shard, known: Collection[str]
+) -> None:
     for run in family:
         other = run.manifest.shard
         if other and other.count != shard.count and run.manifest.id not in known:
@@ -160,20 +181,6 @@ def _refuse_another_split(family: Sequence[_Earlier], shard: Shard, known: Colle
                 f"Shard {shard} would resume shard {other} (run {run.manifest.id}), and cannot "
                 "tell what the rest of those spent. Join them with `pytest-openclaw merge` first."
             )
-
-
-# Finding stored trials that need not be run again.
-
-
-@dataclass(frozen=True)
-class StoredTrial:
-    record: Record
-    run: RunFolder
-    slot: Slot
-
-    @property
-    def folder(self) -> Path:
-        return self.run.fetch(self.slot)
 
 
 def stored_trials(runs: list[RunFolder], slot: Slot) -> Iterator[StoredTrial]:
@@ -184,6 +191,7 @@ def stored_trials(runs: list[RunFolder], slot: Slot) -> Iterator[StoredTrial]:
 
 
 def matching(runs: list[RunFolder], slot: Slot, fingerprint: str) -> Iterator[StoredTrial]:
+    """The stored trials in which the agent met exactly what it would meet now."""
     for stored in stored_trials(runs, slot):
         if stored.record.fingerprints and stored.record.fingerprints.agent == fingerprint:
             yield stored

@@ -11,25 +11,24 @@ from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.record import Manifest, ShardInfo
 from pytest_openclaw.core.text import counted
 from pytest_openclaw.core.usage import Usage
-from pytest_openclaw.results.store import RunFolder, write_model, write_whole
+from pytest_openclaw.results.pooling import StoredRun, runs_in
+from pytest_openclaw.results.store import RunFolder, trial_files, write_model, write_whole
 from pytest_openclaw.run.pins import differences
-from pytest_openclaw.run.remote import copy_trial
 
-# A run's folder, a results folder, and a folder of those, as CI leaves downloaded artifacts.
-_PLACES = ("run.json", "runs/*/run.json", "*/runs/*/run.json", "*/*/runs/*/run.json")
-_ONE_SITTING = timedelta(hours=6)
+_FAR_APART = timedelta(hours=6)
+"""Shards that start further apart than this get a note on the board."""
 
 
 @dataclass(frozen=True)
-class ShardRun:
-    folder: RunFolder
-    manifest: Manifest
+class ShardRun(StoredRun):
+    """A stored run that is one shard of a larger one."""
+
     shard: ShardInfo
 
     def __str__(self) -> str:
         return f"shard {self.shard} ({shown(self.folder.path)})"
 
-    def unlike(self, other: "ShardRun") -> str:
+    def mismatch(self, other: "ShardRun") -> str:
         if self.shard.count != other.shard.count:
             return "the number of shards"
         return differences(self.shard.signature, other.shard.signature)
@@ -44,15 +43,15 @@ def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
     latest = ordered[0]
     tries = defaultdict(list)
     for part in ordered:
-        if not part.unlike(latest):
+        if not part.mismatch(latest):
             tries[part.shard.number].append(part)
-    misfits = [own[0] for own in found.values() if all(part.unlike(latest) for part in own)]
+    mismatched = [own[0] for own in found.values() if all(part.mismatch(latest) for part in own)]
     missing = [n for n in range(1, latest.shard.count + 1) if n not in tries]
-    misfits += [part for part in ordered if part.shard.number in missing]
-    if misfits:
+    mismatched += [part for part in ordered if part.shard.number in missing]
+    if mismatched:
         raise InputError(
-            f"These are not parts of one run: {misfits[0]} and {latest} differ in "
-            f"{misfits[0].unlike(latest)}. Give all shards the same project and options."
+            f"These are not parts of one run: {mismatched[0]} and {latest} differ in "
+            f"{mismatched[0].mismatch(latest)}. Give all shards the same project and options."
         )
     if missing:
         names = ", ".join(f"{number}/{latest.shard.count}" for number in missing)
@@ -69,13 +68,11 @@ def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
 def _parts_in(path: Path) -> list[ShardRun]:
     if not path.is_dir():
         raise InputError(f"{shown(path)} is not a folder.")
-    parts = []
-    for file in next(filter(None, (sorted(path.glob(place)) for place in _PLACES)), []):
-        folder = RunFolder(file.parent)
-        if not (manifest := folder.manifest()):
-            raise InputError(f"{shown(file)} is damaged, or from a later version.")
-        if manifest.shard:
-            parts.append(ShardRun(folder, manifest, manifest.shard))
+    parts = [
+        ShardRun(run.folder, run.manifest, run.manifest.shard)
+        for run in runs_in(path)
+        if run.manifest.shard
+    ]
     if not parts:
         raise InputError(f"{shown(path)} holds no run that was made with --openclaw-shard.")
     return sorted(parts, key=lambda part: part.manifest.id, reverse=True)
@@ -86,7 +83,9 @@ def merge(tries: Sequence[Sequence[ShardRun]], target: RunFolder) -> Manifest:
     parts = [own[0] for own in tries]
     for part in parts:
         for slot in part.manifest.planned.values():
-            copy_trial(part.folder.trial(slot), target.trial(slot))
+            source = part.folder.trial(slot)
+            for name in trial_files(source):
+                write_whole(target.trial(slot) / name, (source / name).read_bytes())
     charges = [line for part in parts for line in part.folder.ledger().lines() if not line.stop]
     write_whole(target.ledger_file, "".join(f"{line.model_dump_json()}\n" for line in charges))
     manifest = _joined(tries, target.path.name)
@@ -125,7 +124,7 @@ def _far_apart(tries: Sequence[Sequence[ShardRun]]) -> str | None:
     """A job that died early can leave an old run of its shard in a cached folder."""
     parts = sorted((own[0] for own in tries), key=lambda part: part.manifest.started_at)
     first, last = parts[0], parts[-1]
-    if last.manifest.started_at - first.manifest.started_at < _ONE_SITTING:
+    if last.manifest.started_at - first.manifest.started_at < _FAR_APART:
         return None
     return (
         f"Shard {first.shard} was run on {first.manifest.started_at:%Y-%m-%d at %H:%M} UTC, and "
@@ -137,7 +136,7 @@ def _repeated(tries: Sequence[ShardRun]) -> str | None:
     """Running a shard until its scores please would bias the board, so the board says it."""
     last, *earlier = tries
     dropped = [part for part in earlier if part.manifest.id not in last.manifest.continues]
-    if not (dropped and any(who.is_live for who in last.manifest.contestants.values())):
+    if not (dropped and last.manifest.is_live):
         return None
     return (
         f"Shard {last.shard} was started afresh: its last run is shown, and not the "

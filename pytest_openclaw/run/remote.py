@@ -1,4 +1,9 @@
-"""Workers on other machines, and the controller's answers to them."""
+"""Runs with xdist workers on other machines, which do not share the controller's disk.
+
+A worker sends requests over the connection that xdist already has, and `WorkerRequestHandler`
+answers them. In the worker, `RemoteRun` and its store and ledger stand in for the local ones. Files
+pass through a scratch folder, which holds one trial at a time.
+"""
 
 import errno
 import itertools
@@ -19,23 +24,19 @@ from pytest_openclaw.core.workspace import is_inner_path
 from pytest_openclaw.network.catalog import CatalogEntry
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.ledger import Ledger, LedgerLine
-from pytest_openclaw.results.store import RECORD_FILE, RunFolder, Store, write_whole
+from pytest_openclaw.results.store import RECORD_FILE, RunFolder, Store, trial_files, write_whole
 from pytest_openclaw.run.history import HistoryQuery, RunHistory, look_back
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.pins import differences
 from pytest_openclaw.run.recording import recording_file
 from pytest_openclaw.run.run import Run
 
-# Requests from a worker to the controller, over the connection that xdist already has.
-#
-# Light to import: the controller opens a link to every remote worker, before anyone knows whether
-# the run has cases.
-
-PATIENCE_SECONDS = 600
+TIMEOUT_SECONDS = 600
+_POLL_SECONDS = 1
 
 
 class ControllerLink:
-    """The worker's end. Every failure is an OSError, as it would be with a shared disk."""
+    """A worker's connection to the controller. Every failure is an OSError, as with a disk."""
 
     def __init__(self, channel: Any) -> None:
         _send_whole_messages(channel)
@@ -61,7 +62,7 @@ class ControllerLink:
             if not self._is_lost:
                 self._channel.send((number, request, arguments))
             while not self._is_lost:
-                answered, problem, answer = self._channel.receive(PATIENCE_SECONDS)
+                answered, problem, answer = self._channel.receive(TIMEOUT_SECONDS)
                 if answered == number:  # Not the late answer to a request that Ctrl-C cut short.
                     return problem, answer
         self._is_lost = True
@@ -103,12 +104,12 @@ def _send_whole_messages(channel: Any) -> None:
     stream.write = write_alone
 
 
-# The controller's answers to workers that do not share its disk.
-#
-# A worker names a trial or a run, never a path, and only one that the controller already knows.
-
-
 class WorkerRequestHandler:
+    """The controller's answers to remote workers. The request NAME goes to `_on_NAME`.
+
+    A worker names a trial or a run, never a path, and only one that the controller already knows.
+    """
+
     def __init__(self, run: Run) -> None:
         self.manifest: Manifest | None = None
         """As the first worker planned it. Not stored until all are ready."""
@@ -120,7 +121,7 @@ class WorkerRequestHandler:
         self._history: RunHistory | None = None
         self._first: tuple[str, dict[str, str]] | None = None
         self._slots: frozenset[Slot] = frozenset()
-        self._listings: dict[str, str] = {}
+        self._catalog_entries: dict[str, str] = {}
 
     def answer(self, worker: str, request: str, arguments: Sequence[Any]) -> Any:
         handler: Callable[..., Any] = getattr(self, f"_on_{request}")
@@ -144,8 +145,8 @@ class WorkerRequestHandler:
                 self._slots = frozenset(wanted.slots)
             return self._history.model_dump_json()
 
-    def _on_listing(self, worker: str, key: str, listing: str) -> str:
-        return self._listings.setdefault(key, listing)
+    def _on_catalog_entry(self, worker: str, key: str, entry: str) -> str:
+        return self._catalog_entries.setdefault(key, entry)
 
     def _on_plan(self, worker: str, planned: str, signature: dict[str, str]) -> bool:
         """Whether this worker is the first, and so announces the run."""
@@ -155,10 +156,10 @@ class WorkerRequestHandler:
                 manifest = Manifest.model_validate_json(planned)
                 self.manifest = manifest.model_copy(update={"id": self._run.id})
                 self._first = worker, signature
-            elif unlike := differences(self._first[1], signature):
+            elif parts := differences(self._first[1], signature):
                 self.refuse(
                     worker,
-                    f"It differs from {self._first[0]} in {unlike}. "
+                    f"It differs from {self._first[0]} in {parts}. "
                     "Every machine needs the same copy of the project.",
                 )
             return self._first[0] == worker
@@ -181,7 +182,7 @@ class WorkerRequestHandler:
 
     def _on_file(self, worker: str, slot: str, name: bytes, content: bytes) -> None:
         planned = self._slot(slot)
-        path = inside(self._run.folder.trial(planned), name)
+        path = _inside(self._run.folder.trial(planned), name)
         if os.fsdecode(name) == RECORD_FILE and Record.model_validate_json(content).slot != planned:
             raise ValueError("that is another trial's record")
         self._write(path, content)
@@ -210,7 +211,7 @@ class WorkerRequestHandler:
 
     def _on_stored_files(self, worker: str, run: str, slot: str) -> dict[bytes, bytes]:
         folder = self._earlier(run).trial(self._slot(slot))
-        return {os.fsencode(name): (folder / name).read_bytes() for name in names_in(folder)}
+        return {os.fsencode(name): (folder / name).read_bytes() for name in trial_files(folder)}
 
     def _earlier(self, name: str) -> RunFolder:
         if not (self._history and name in self._history.runs):
@@ -223,10 +224,9 @@ class WorkerRequestHandler:
         return slot
 
 
-# A run, in a worker that does not share the controller's disk.
-
-
 class RemoteRun(Run):
+    """A run, in a worker that does not share the controller's disk."""
+
     def __init__(self, run_id: str, options: Options, link: ControllerLink, scratch: Path) -> None:
         moved = {"out": scratch, "record": options.run.record and scratch / "recordings"}
         options = replace(options, run=options.run.model_copy(update=moved))
@@ -257,20 +257,13 @@ class RemoteRun(Run):
         own = super()._ask(endpoint).model_dump_json()
         key = digest(endpoint.base_url, endpoint.model, endpoint.catalog)
         try:
-            return CatalogEntry.model_validate_json(self.link.ask("listing", key, own))
+            return CatalogEntry.model_validate_json(self.link.ask("catalog_entry", key, own))
         except OSError as error:
             raise TrialError(f"Cannot look {endpoint.model} up: {error.strerror}.") from None
 
 
-# The controller's results folder, as a worker on another machine sees it.
-#
-# Files pass through a scratch folder, which holds one trial at a time.
-
-_POLL_SECONDS = 1
-
-
 class RemoteLedger(Ledger):
-    """There is one count, the controller's. A worker that cannot reach it spends nothing."""
+    """The controller's ledger, seen from a worker. One that cannot reach it spends nothing."""
 
     def __init__(
         self, path: Path, cap: float | None, spent_before: float, link: ControllerLink
@@ -307,7 +300,7 @@ class RemoteLedger(Ledger):
 
 @dataclass(frozen=True)
 class OwnFolder(RunFolder):
-    """This run's. Saving a record sends it, after its evidence."""
+    """This run's folder, in a remote worker. Saving a record sends it, after its evidence."""
 
     link: ControllerLink
     _sent: dict[Path, tuple[int, int, int]] = field(default_factory=dict, compare=False)
@@ -322,7 +315,7 @@ class OwnFolder(RunFolder):
     def send(self, slot: Slot) -> None:
         """What is new or changed in the trial's folder."""
         folder = self.trial(slot)
-        for name in names_in(folder):
+        for name in trial_files(folder):
             path = folder / name
             status = path.stat()
             if self._sent.get(path) != (
@@ -338,8 +331,8 @@ class OwnFolder(RunFolder):
         self._sent.clear()
 
 
-class _Records:
-    """One request brings a trial's records from all earlier runs."""
+class _EarlierRecords:
+    """A trial's records in all earlier runs, which one request brings."""
 
     def __init__(self, link: ControllerLink) -> None:
         self._link = link
@@ -356,8 +349,10 @@ class _Records:
 
 @dataclass(frozen=True)
 class EarlierFolder(RunFolder):
+    """An earlier run's folder at the controller, from which files are fetched as needed."""
+
     link: ControllerLink
-    _records: _Records
+    _records: _EarlierRecords
 
     def manifest(self) -> Manifest | None:
         return Manifest.model_validate_json(self.link.ask("stored_manifest", self.path.name))
@@ -371,18 +366,20 @@ class EarlierFolder(RunFolder):
             with suppress(OSError):  # To the caller, it is then evidence that is missing.
                 files = self.link.ask("stored_files", self.path.name, slot.model_dump_json())
                 for name, content in files.items():
-                    write_whole(inside(folder, name), content)
+                    write_whole(_inside(folder, name), content)
         return folder
 
 
 @dataclass(frozen=True)
 class RemoteStore(Store):
+    """The controller's results folder, as a remote worker sees it."""
+
     own: OwnFolder
-    _records: _Records
+    _records: _EarlierRecords
 
     @classmethod
     def at(cls, scratch: Path, run_id: str, link: ControllerLink) -> "RemoteStore":
-        return cls(scratch, OwnFolder(Store(scratch).run(run_id).path, link), _Records(link))
+        return cls(scratch, OwnFolder(Store(scratch).run(run_id).path, link), _EarlierRecords(link))
 
     def run(self, run_id: str) -> RunFolder:
         path = super().run(run_id).path
@@ -390,24 +387,8 @@ class RemoteStore(Store):
         return self.own if is_own else EarlierFolder(path, self.own.link, self._records)
 
 
-# Moving a trial's files from one machine's results to another's.
-
-
-def names_in(folder: Path) -> list[str]:
-    """Of its plain files, with the record last. No link is followed."""
-    paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
-    plain = [path for path in paths if path.is_file() and not path.is_symlink()]
-    names = sorted(path.relative_to(folder).as_posix() for path in plain)
-    return sorted(names, key=lambda name: name == RECORD_FILE)
-
-
-def inside(folder: Path, name: str | bytes) -> Path:
+def _inside(folder: Path, name: str | bytes) -> Path:
     """Where a name from another machine leads, if that is within `folder`."""
     if not is_inner_path(text := os.fsdecode(name)):
         raise ValueError(f"{quoted(text)} is not a name inside a trial's folder")
     return folder / text
-
-
-def copy_trial(source: Path, target: Path) -> None:
-    for name in names_in(source):
-        write_whole(target / name, (source / name).read_bytes())
