@@ -64,8 +64,8 @@ def mistakes_in(check: Check, case: Case) -> Iterator[str]:
     if isinstance(check, ToolCheck):
         yield from check.mistakes(_catalog(case))
     elif isinstance(check, ServiceCheck):
-        if misfit := check.misfit(case.services):
-            yield misfit
+        if mistake := check.mistake(case.services):
+            yield mistake
         elif case.services:
             yield from _mistakes_of_service(check, case.services)
 

@@ -204,7 +204,7 @@ class ToolTurns:
     """Takes the turns of a case that has its own tools, answering each call of them."""
 
     def __init__(self, tools: CaseTools, case_folder: Path) -> None:
-        self.world = ToolRunner(tools, case_folder)
+        self.runner = ToolRunner(tools, case_folder)
         self._tools = tools
         self._conversation = ToolConversation()
 
@@ -221,6 +221,6 @@ class ToolTurns:
                 return
             turn.reply = ""  # What the model said beside its calls is not yet its reply.
             new_messages = [
-                {"role": "tool", "tool_call_id": c.id, "content": await self.world.result_of(c)}
+                {"role": "tool", "tool_call_id": c.id, "content": await self.runner.result_of(c)}
                 for c in outcome.calls
             ]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -38,6 +38,14 @@ class ToolCall(BaseModel):
     turn: int = 1
     is_error: bool = False
     """Whether OpenClaw reported it as failed, which an MCP tool's result need not show."""
+
+
+class ToolReport(NamedTuple):
+    """What OpenClaw's gateway said of a tool call when it ended."""
+
+    id: str
+    name: str
+    is_error: bool
 
 
 class ModelCall(BaseModel):
@@ -159,13 +167,13 @@ def attach_results(
             match.result = answers.get(echo.get("id")) if match.result is None else match.result
 
 
-def attach_errors(calls: Iterable[ToolCall], reports: Iterable[tuple[str, bool]]) -> None:
-    """`reports` has each call's id and whether it failed, in order. Some providers repeat ids."""
+def attach_errors(calls: Iterable[ToolCall], reports: Iterable[ToolReport]) -> None:
+    """Each report goes to one call, in order, since some providers repeat ids."""
     waiting = list(calls)
-    for id, is_error in reports:
+    for report in reports:
         for place, call in enumerate(waiting):
-            if _letters(call.id) == _letters(id):
-                waiting.pop(place).is_error = is_error
+            if (_letters(call.id), call.name) == (_letters(report.id), report.name):
+                waiting.pop(place).is_error = report.is_error
                 break
 
 

@@ -41,6 +41,8 @@ _CACHE = re.compile(
 
 
 class Document(BaseModel, frozen=True):
+    """The text and images that were read from one file."""
+
     kind: str
     text: str = ""
     is_whole: bool = True

@@ -50,8 +50,10 @@ def opening_messages(question: JudgePrompt) -> list[dict[str, Any]]:
 
 @dataclass
 class ModelJudge:
+    """A client of the judge model, which asks again when an answer cannot be used."""
+
     caller: ProviderClient
-    listing: CatalogEntry
+    catalog_entry: CatalogEntry
     repeats: int
     stall_seconds: float
     exchanges: list[dict[str, Any]] = field(default_factory=list)
@@ -59,14 +61,14 @@ class ModelJudge:
     usage: Usage = field(default_factory=Usage)
 
     def __post_init__(self) -> None:
-        self._is_structured = self.listing.supports("structured_outputs") is not False
+        self._is_structured = self.catalog_entry.supports("structured_outputs") is not False
 
-    def judge(self, hearing: JudgeRequest) -> Verdict:
+    def judge(self, request: JudgeRequest) -> Verdict:
         try:
-            answers = self.answers(hearing)
+            answers = self.answers(request)
         except (TrialError, ProviderFault) as error:
             raise TrialError(f"The judge gave no verdict: {error}") from None
-        return hearing.conclude(answers)
+        return request.conclude(answers)
 
     def answers(self, question: JudgePrompt) -> list[Any]:
         """What the question's `read` made of each repeat."""
@@ -75,12 +77,12 @@ class ModelJudge:
         self.exchanges.append({**asked, "images": labels, "replies": []})
         return [wait_for(self._ask(question)) for _ in range(self.repeats)]
 
-    async def _ask(self, hearing: JudgePrompt) -> Any:
-        messages = opening = opening_messages(hearing)
+    async def _ask(self, question: JudgePrompt) -> Any:
+        messages = opening = opening_messages(question)
         for _ in range(MAX_ANSWERS):
-            completion = await self._call(messages, hearing.schema)
+            completion = await self._call(messages, question.schema)
             try:
-                return hearing.read(completion.text)
+                return question.read(completion.text)
             except ValueError as error:
                 flaw = "it was cut short" if completion.finish_reason == "length" else str(error)
             self.exchanges[-1]["replies"][-1]["problem"] = flaw
@@ -124,7 +126,7 @@ class ModelJudge:
         if schema and self._is_structured:
             strict = {"name": "verdict", "strict": True, "schema": schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": strict}
-            if self.listing.speaks_openrouter:
+            if self.catalog_entry.speaks_openrouter:
                 fields["provider"] = {"require_parameters": True, **endpoint.routing}
         client = openai.AsyncOpenAI(
             base_url=endpoint.base_url,

@@ -35,6 +35,7 @@ _HIDDEN = "[model]"
 _REASONING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _TEXT_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".html", ".xml", ".yaml", ".yml", ".py")
 _OFFICE_NAMES = {".docx": "Word", ".xlsx": "Excel", ".pdf": "PDF"}
+_PRIORITY_NAMES = ("Messages and named files", "Other files", "Tool calls", "Results of tool calls")
 _LEFT_OUT_OF = {
     "docx": "its formatting and charts",
     "xlsx": "its formatting, charts, pictures and comments",
@@ -79,14 +80,13 @@ class SectionPriority(IntEnum):
     CACHE = 4
 
 
-_RANK_NAMES = ("Messages and named files", "Other files", "Tool calls", "Results of tool calls")
-
-
 @dataclass(eq=False)
 class EvidenceSection:
+    """One part of the evidence under its own heading, such as a reply or a file."""
+
     heading: str
     text: str
-    rank: SectionPriority
+    priority: SectionPriority
     path: str = ""
 
     @cached_property
@@ -118,8 +118,8 @@ class JudgeLimits:
     images: bool | None = False
 
 
-def hider(evidence: Evidence, model_names: Collection[str]) -> Callable[[str], str]:
-    """What takes the contestant's names out of a text."""
+def name_hider(evidence: Evidence, model_names: Collection[str]) -> Callable[[str], str]:
+    """A function that takes the contestant's names out of a text."""
     # What the user wrote is the same for every contestant, so a name in it gives none away.
     given = "\n".join(turn.prompt for turn in evidence.trajectory.turns).lower()
     names = _name_pattern([name for name in model_names if name.lower() not in given])
@@ -147,6 +147,8 @@ def lay_out(sections: Iterable[tuple[str, str]]) -> str:
 
 
 class JudgeEvidence:
+    """A trial's evidence as text and images, blinded and cut to fit the judge's context."""
+
     def __init__(
         self,
         evidence: Evidence,
@@ -163,7 +165,7 @@ class JudgeEvidence:
         self._secrets = secrets or Secrets()
         self._asked = "\n".join([criteria, *(turn.prompt for turn in evidence.trajectory.turns)])
         sections = [*_conversation(evidence), *self._files(outputs), *_services(evidence)]
-        hide = hider(evidence, model_names)
+        hide = name_hider(evidence, model_names)
         for section in sections:
             section.text = printable(_hide_own_name(hide(section.text), self._asked))
         shown = self._fit(sections, self._capacity(sections, criteria))
@@ -192,17 +194,19 @@ class JudgeEvidence:
         changed = dict.fromkeys(changed_paths(seed, workspace))
         said = "\n".join([self._asked, *(turn.reply for turn in self._evidence.trajectory.turns)])
         is_partial = self._note_lost_folders()
-        ranks = {path: _rank(path, outputs, said) for path in (*outputs, *changed)}
-        paths = [path for path in ranks if find(workspace, path) != FOLDER]
-        paths.sort(key=lambda path: (path not in outputs, ranks[path], path.count("/")))
+        priorities = {path: _priority(path, outputs, said) for path in (*outputs, *changed)}
+        paths = [path for path in priorities if find(workspace, path) != FOLDER]
+        paths.sort(key=lambda path: (path not in outputs, priorities[path], path.count("/")))
         # A cache is listed only as far as there is room, and never counts as missing evidence.
-        others = [path for path in paths[_MAX_LISTED_FILES:] if ranks[path] < SectionPriority.CACHE]
+        others = [
+            path for path in paths[_MAX_LISTED_FILES:] if priorities[path] < SectionPriority.CACHE
+        ]
         entries = {path: find(workspace, path) for path in (*paths[:_MAX_LISTED_FILES], *others)}
         files = {
             path: entry.data
             for path, entry in entries.items()
             if entry
-            and ranks[path] < SectionPriority.CACHE
+            and priorities[path] < SectionPriority.CACHE
             and not path.lower().endswith(_TEXT_SUFFIXES)
         }
         documents = read_documents(files, self._max_images())
@@ -214,7 +218,7 @@ class JudgeEvidence:
                 state = "deleted" if path in seed else "expected, but missing"
             elif path not in changed:
                 state = "as it was given"
-            section = EvidenceSection(f"File {number}", "", ranks[path], path)
+            section = EvidenceSection(f"File {number}", "", priorities[path], path)
             content = self._content(section, entry, documents.get(path)) if entry else ""
             section.heading += f" ({state}): path, then content"
             section.text = f"{path}\n{content}"
@@ -281,8 +285,8 @@ class JudgeEvidence:
         is_cut: bool = True,
         is_routine: bool = False,
     ) -> None:
-        if section.rank < SectionPriority.CACHE:
-            is_work = section.rank == SectionPriority.WORK and not is_routine
+        if section.priority < SectionPriority.CACHE:
+            is_work = section.priority == SectionPriority.WORK and not is_routine
             heading = section.heading.removesuffix(": path, then content")
             self.gaps.append(
                 EvidenceGap(f"{heading}: {words}", section.path, is_work, is_text, is_cut)
@@ -299,16 +303,20 @@ class JudgeEvidence:
         if not (window := self._limits.context_window):
             return MAX_CHARACTERS
         tokens = window - min(window // 4, _MAX_ANSWER_TOKENS) - len(self.images) * TOKENS_PER_IMAGE
-        work = "".join(section.text for section in sections if section.rank == SectionPriority.WORK)
+        work = "".join(
+            section.text for section in sections if section.priority == SectionPriority.WORK
+        )
         width = len(work.encode()) / len(work) if work else 1
         return max(int((tokens * _BYTES_PER_TOKEN - len(criteria.encode())) / width), 1_000)
 
     def _fit(self, sections: Sequence[EvidenceSection], capacity: int) -> list[tuple[str, str]]:
         """Each heading with as much of its text as there is room for."""
         whole, room = _whole_sections(sections, capacity)
-        long = [one for one in sections if one not in whole and one.rank < SectionPriority.CACHE]
+        long = [
+            one for one in sections if one not in whole and one.priority < SectionPriority.CACHE
+        ]
         most = max(room // (_MIN_PIECE_CHARACTERS + _CUT_NOTICE_CHARACTERS), 1)
-        long.sort(key=lambda one: one.rank)
+        long.sort(key=lambda one: one.priority)
         cut, dropped = set(long[:most]), long[most:]
         share = _ceiling([one.size for one in cut], room - len(cut) * _CUT_NOTICE_CHARACTERS)
         shown = []
@@ -320,35 +328,37 @@ class JudgeEvidence:
                 text = shorten(text, kept)
             if section in whole or section in cut:
                 shown.append((section.heading, text))
-        for rank, count in Counter(one.rank for one in dropped).items():
-            words = f"{_RANK_NAMES[rank]}: {count:,} left out"
-            self.gaps.append(EvidenceGap(words, is_work=rank == SectionPriority.WORK, is_text=True))
+        for priority, count in Counter(one.priority for one in dropped).items():
+            words = f"{_PRIORITY_NAMES[priority]}: {count:,} left out"
+            self.gaps.append(
+                EvidenceGap(words, is_work=priority == SectionPriority.WORK, is_text=True)
+            )
         return shown
 
 
 def _whole_sections(
     sections: Sequence[EvidenceSection], capacity: int
 ) -> tuple[set[EvidenceSection], int]:
-    """Those that fit whole, by rank and then from the shortest, and the room left for the rest.
+    """Those that fit whole, by priority and then from the shortest, and the room left for the rest.
 
     None takes the last fifth of the room while others wait, so a flood cannot hide them all.
     """
     room = min(capacity, MAX_CHARACTERS)
     reserve, extra = room // 5, capacity - room
-    waiting = sum(one.size for one in sections if one.rank < SectionPriority.CACHE)
+    waiting = sum(one.size for one in sections if one.priority < SectionPriority.CACHE)
     whole = set()
-    for section in sorted(sections, key=lambda one: (one.rank, one.size)):
-        if section.rank == SectionPriority.CACHE and waiting:
+    for section in sorted(sections, key=lambda one: (one.priority, one.size)):
+        if section.priority == SectionPriority.CACHE and waiting:
             break
         others = max(waiting - section.size, 0)
         lacking = max(section.size + min(others, reserve) - room, 0)
-        if lacking <= (extra if section.rank == SectionPriority.WORK else 0):
+        if lacking <= (extra if section.priority == SectionPriority.WORK else 0):
             whole.add(section)
             room, extra, waiting = room + lacking - section.size, extra - lacking, others
     return whole, room
 
 
-def _rank(path: str, outputs: Collection[str], said: str) -> SectionPriority:
+def _priority(path: str, outputs: Collection[str], said: str) -> SectionPriority:
     name = path.rpartition("/")[2]
     if path in outputs:
         return SectionPriority.WORK

@@ -15,52 +15,15 @@ from pytest_openclaw.core.grade import CheckResult, CriterionScore, Verdict
 from pytest_openclaw.core.schema import Positive, Schema, Share, Text, problem_at, without_nulls
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import parse_json, quoted
-from pytest_openclaw.grading.judge_evidence import EvidenceGap, JudgeEvidence, JudgeLimits, hider
-
-# What a judge is asked to score.
+from pytest_openclaw.grading.judge_evidence import (
+    EvidenceGap,
+    JudgeEvidence,
+    JudgeLimits,
+    name_hider,
+)
 
 DEFAULT_THRESHOLD = 0.7
-
-
-class Criterion(Schema):
-    text: Text
-    hard: bool = False
-    """A hard criterion that scores under the threshold zeroes the judge's score."""
-    weight: Positive = 1
-    good: Text | None = None
-    bad: Text | None = None
-
-
-def _criterion(node: Any) -> Any:
-    if isinstance(node, str) and node.lower() in (
-        "true",
-        "false",
-        "yes",
-        "no",
-        "on",
-        "off",
-        "none",
-    ):
-        raise problem_at(node, "judge takes criteria in words. Leave it out for no judging.")
-    if isinstance(node, dict) and len(node) == 1 and " " in (key := next(iter(node))):
-        raise problem_at(key, "put quotes around a criterion that has ': ' in it.")
-    return {"text": node} if isinstance(node, str) else without_nulls(node)
-
-
-class Rubric(Schema):
-    criteria: Annotated[
-        tuple[Annotated[Criterion, BeforeValidator(_criterion)], ...], Field(min_length=1)
-    ]
-    threshold: Share = DEFAULT_THRESHOLD
-    anchors: dict[Share, Text] = Field(default_factory=dict)
-    """What a score means."""
-
-    @staticmethod
-    def read(node: Any) -> Any:
-        """A criterion, or a list of them, is short for a rubric with only those."""
-        if isinstance(node, str):
-            return {"criteria": [node]}
-        return {"criteria": node} if isinstance(node, list | tuple) else without_nulls(node)
+_SWITCHES = ("true", "false", "yes", "no", "on", "off", "none")
 
 
 INSTRUCTIONS = """\
@@ -97,6 +60,43 @@ _ENTRY = {
 _BOUNDARY_CODE = re.compile(r"(?<=EVIDENCE )[0-9a-f]{16}(?= ===$)", re.MULTILINE)
 
 
+class Criterion(Schema):
+    """One thing that the judge scores, in words."""
+
+    text: Text
+    hard: bool = False
+    """A hard criterion that scores under the threshold zeroes the judge's score."""
+    weight: Positive = 1
+    good: Text | None = None
+    bad: Text | None = None
+
+
+def _criterion(node: Any) -> Any:
+    if isinstance(node, str) and node.lower() in _SWITCHES:
+        raise problem_at(node, "judge takes criteria in words. Leave it out for no judging.")
+    if isinstance(node, dict) and len(node) == 1 and " " in (key := next(iter(node))):
+        raise problem_at(key, "put quotes around a criterion that has ': ' in it.")
+    return {"text": node} if isinstance(node, str) else without_nulls(node)
+
+
+class Rubric(Schema):
+    """A case's `judge:` block: the criteria, and the score that passes."""
+
+    criteria: Annotated[
+        tuple[Annotated[Criterion, BeforeValidator(_criterion)], ...], Field(min_length=1)
+    ]
+    threshold: Share = DEFAULT_THRESHOLD
+    anchors: dict[Share, Text] = Field(default_factory=dict)
+    """What a score means."""
+
+    @staticmethod
+    def read(node: Any) -> Any:
+        """A criterion, or a list of them, is short for a rubric with only those."""
+        if isinstance(node, str):
+            return {"criteria": [node]}
+        return {"criteria": node} if isinstance(node, list | tuple) else without_nulls(node)
+
+
 def _closed_object(properties: dict[str, Any]) -> dict[str, Any]:
     required = list(properties)
     return {
@@ -117,7 +117,82 @@ ANSWER_SCHEMA = _closed_object(
 )
 
 
-def question(rubric: Rubric, dossier: JudgeEvidence) -> str:
+class JudgePrompt(Protocol):
+    """What a model is sent, and how one answer to it is read."""
+
+    @property
+    def instructions(self) -> str: ...
+
+    @property
+    def prompt(self) -> str: ...
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        """Of the answer, for a judge that can be held to one."""
+
+    def read(self, answer: str) -> Any:
+        """Raise ValueError, in words that the judge can act on, unless the answer is sound."""
+
+
+class JudgeRequest(JudgePrompt, Protocol):
+    """A prompt whose answers become a verdict."""
+
+    def conclude(self, answers: list[Any]) -> Verdict:
+        """From what `read` made of each repeat."""
+
+
+class SuiteRubric(Rubric, ABC):
+    """The rubric of a format that has its own judge. A conftest.py's judge gets the criteria."""
+
+    @abstractmethod
+    def build_request(
+        self, evidence: Evidence, checks: Sequence[CheckResult], hide: Callable[[str], str]
+    ) -> JudgeRequest:
+        """`hide` takes the contestant's name out of a text."""
+
+
+class RubricRequest:
+    """The request that asks our own judge to score a rubric's criteria."""
+
+    instructions = INSTRUCTIONS
+    schema = ANSWER_SCHEMA
+
+    def __init__(self, rubric: Rubric, shown: JudgeEvidence) -> None:
+        self._rubric, self._shown = rubric, shown
+        self.prompt = _prompt(rubric, shown)
+        self.images = shown.images
+
+    def read(self, answer: str) -> Any:
+        return _read_answer(answer, self._rubric, self._shown)
+
+    def conclude(self, answers: list[Any]) -> Verdict:
+        return _combine(answers, self._rubric, self._shown.cuts)
+
+
+def judge_request_for(
+    rubric: Rubric,
+    evidence: Evidence,
+    checks: Sequence[CheckResult],
+    outputs: Collection[str],
+    model_names: Collection[str],
+    limits: JudgeLimits | None = None,
+    secrets: Secrets | None = None,
+) -> JudgeRequest:
+    if isinstance(rubric, SuiteRubric):
+        return rubric.build_request(evidence, checks, name_hider(evidence, model_names))
+    criteria = "\n".join(
+        filter(None, (t for c in rubric.criteria for t in (c.text, c.good, c.bad)))
+    )
+    shown = JudgeEvidence(evidence, outputs, model_names, criteria, limits, secrets)
+    return RubricRequest(rubric, shown)
+
+
+def images_of(prompt: JudgePrompt) -> list[tuple[str, str]]:
+    """The label and the data URL of each image that goes with the prompt."""
+    return prompt.images if isinstance(prompt, RubricRequest) else []
+
+
+def _prompt(rubric: Rubric, shown: JudgeEvidence) -> str:
     lines = ["Criteria:"]
     for number, criterion in enumerate(rubric.criteria, start=1):
         lines.append(f"{number}. {criterion.text}")
@@ -126,10 +201,10 @@ def question(rubric: Rubric, dossier: JudgeEvidence) -> str:
     if rubric.anchors:
         lines += ["", "What scores mean:"]
         lines += [f"{score:g}: {meaning}" for score, meaning in sorted(rubric.anchors.items())]
-    if dossier.gaps:
+    if shown.gaps:
         lines += ["", "What you are not shown. Do not take it for missing work:"]
-        lines += [f"[{number}] {gap.words}" for number, gap in enumerate(dossier.gaps, start=1)]
-    return "\n".join([*lines, "", enclose(dossier.text, [])])
+        lines += [f"[{number}] {gap.words}" for number, gap in enumerate(shown.gaps, start=1)]
+    return "\n".join([*lines, "", enclose(shown.text, [])])
 
 
 def enclose(evidence: str, cuts: list[str]) -> str:
@@ -147,8 +222,8 @@ def without_boundary_code(prompt: str) -> str:
     return _BOUNDARY_CODE.sub("", prompt)
 
 
-def read_answer(
-    text: str, rubric: Rubric, dossier: JudgeEvidence
+def _read_answer(
+    text: str, rubric: Rubric, shown: JudgeEvidence
 ) -> list[CriterionScore | EvidenceGap]:
     """Each criterion's score, or the gap that leaves it without one.
 
@@ -163,18 +238,16 @@ def read_answer(
         raise ValueError(f"it must score each of the {len(rubric.criteria)} criteria once")
     in_order = sorted(entries, key=lambda entry: entry["number"])
     return [
-        _read_entry(entry, criterion, rubric.threshold, dossier)
+        _read_entry(entry, criterion, rubric.threshold, shown)
         for criterion, entry in zip(rubric.criteria, in_order, strict=True)
     ]
 
 
 def _json_of(answer: str) -> Any:
     """JSON is never picked out of prose, where it could be the agent's, quoted."""
-    starts = [0]
-    if opening := re.match(r"\s*<(think|thinking|thought|reasoning)>", answer):
-        # The closing tag may also be in a quotation, before or after the real one.
-        starts = [closing.end() for closing in re.finditer(f"</{opening[1]}>", answer)]
-    for start in starts:
+    # Some servers leave out the opening tag, and a closing one may also be in a quotation.
+    closings = re.finditer("</(think|thinking|thought|reasoning)>", answer)
+    for start in (0, *(closing.end() for closing in closings)):
         rest = answer[start:].strip()
         fenced = re.fullmatch(r"```(?:json)?(.*)```", rest, re.DOTALL | re.IGNORECASE)
         with suppress(ValueError):
@@ -183,22 +256,22 @@ def _json_of(answer: str) -> Any:
 
 
 def _read_entry(
-    entry: dict[str, Any], criterion: Criterion, threshold: float, dossier: JudgeEvidence
+    entry: dict[str, Any], criterion: Criterion, threshold: float, shown: JudgeEvidence
 ) -> CriterionScore | EvidenceGap:
     score, quote, reason, unseen = (entry.get(k) for k in ("score", "quote", "reason", "unseen"))
     where = f"criterion {entry['number']}"
-    if unseen and dossier.gaps:
-        if type(unseen) is not int or not 0 < unseen <= len(dossier.gaps):
-            raise ValueError(f'"unseen" for {where} is not a number from 0 to {len(dossier.gaps)}')
-        return dossier.gaps[unseen - 1]
+    if unseen and shown.gaps:
+        if type(unseen) is not int or not 0 < unseen <= len(shown.gaps):
+            raise ValueError(f'"unseen" for {where} is not a number from 0 to {len(shown.gaps)}')
+        return shown.gaps[unseen - 1]
     if isinstance(score, bool) or not (isinstance(score, int | float) and 0 <= score <= 1):
         raise ValueError(f"the score for {where} is not a number from 0 to 1")
     if not (isinstance(quote, str) and isinstance(reason, str)):
         raise ValueError(f"{where} lacks its quote or its reason")
-    if (score or quote.strip()) and not dossier.holds_quote(quote):
+    if (score or quote.strip()) and not shown.holds_quote(quote):
         raise ValueError(f"the quote for {where}, {quoted(quote, 120)}, is not in the evidence")
     is_met = score >= threshold
-    for gap in dossier.gaps:
+    for gap in shown.gaps:
         # Where the work itself is incomplete, silence is not taken to mean that it has no bearing.
         is_unvouched = unseen is None and (is_met or not quote.strip())
         # Nobody can vouch that text they have not read keeps to a hard criterion.
@@ -208,7 +281,7 @@ def _read_entry(
     return CriterionScore(**asked, score=score, quote=quote, reason=reason)
 
 
-def combine(
+def _combine(
     answers: list[list[CriterionScore | EvidenceGap]], rubric: Rubric, cuts: list[str]
 ) -> Verdict:
     """Each criterion gets its median score, with the words of the answer nearest to that.
@@ -252,75 +325,3 @@ def _total(criteria: Sequence[CriterionScore], threshold: float) -> float:
         return 0
     # Rounded, or three scores of 0.7 could miss a threshold of 0.7.
     return round(statistics.fmean([c.score for c in criteria], [c.weight for c in criteria]), 9)
-
-
-# One judging: what the judge is sent, and how its answers become a verdict.
-
-
-class JudgePrompt(Protocol):
-    @property
-    def instructions(self) -> str: ...
-
-    @property
-    def prompt(self) -> str: ...
-
-    @property
-    def schema(self) -> dict[str, Any] | None:
-        """Of the answer, for a judge that can be held to one."""
-
-    def read(self, answer: str) -> Any:
-        """Raise ValueError, in words that the judge can act on, unless the answer is sound."""
-
-
-class JudgeRequest(JudgePrompt, Protocol):
-    def conclude(self, answers: list[Any]) -> Verdict:
-        """From what `read` made of each repeat."""
-
-
-class SuiteRubric(Rubric, ABC):
-    """The rubric of a format that has its own judge. A conftest.py's judge gets the criteria."""
-
-    @abstractmethod
-    def hear(
-        self, evidence: Evidence, checks: Sequence[CheckResult], hide: Callable[[str], str]
-    ) -> JudgeRequest:
-        """`hide` takes the contestant's name out of a text."""
-
-
-class RubricRequest:
-    instructions = INSTRUCTIONS
-    schema = ANSWER_SCHEMA
-
-    def __init__(self, rubric: Rubric, dossier: JudgeEvidence) -> None:
-        self._rubric, self._dossier = rubric, dossier
-        self.prompt = question(rubric, dossier)
-        self.images = dossier.images
-
-    def read(self, answer: str) -> Any:
-        return read_answer(answer, self._rubric, self._dossier)
-
-    def conclude(self, answers: list[Any]) -> Verdict:
-        return combine(answers, self._rubric, self._dossier.cuts)
-
-
-def judge_request_for(
-    rubric: Rubric,
-    evidence: Evidence,
-    checks: Sequence[CheckResult],
-    outputs: Collection[str],
-    model_names: Collection[str],
-    limits: JudgeLimits | None = None,
-    secrets: Secrets | None = None,
-) -> JudgeRequest:
-    if isinstance(rubric, SuiteRubric):
-        return rubric.hear(evidence, checks, hider(evidence, model_names))
-    criteria = "\n".join(
-        filter(None, (t for c in rubric.criteria for t in (c.text, c.good, c.bad)))
-    )
-    dossier = JudgeEvidence(evidence, outputs, model_names, criteria, limits, secrets)
-    return RubricRequest(rubric, dossier)
-
-
-def images_of(question: JudgePrompt) -> list[tuple[str, str]]:
-    """The label and the data URL of each image that goes with the prompt."""
-    return question.images if isinstance(question, RubricRequest) else []

@@ -12,10 +12,9 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import Schema
+from pytest_openclaw.core.trajectory import Turn
 from pytest_openclaw.core.workspace import Gaps
 from pytest_openclaw.grading.checks.base import Check, Subject
-
-# Running a case's checks, and the rule that makes a score of them.
 
 
 def run_checks(checks: Sequence[Check], file: Path, subject: Subject) -> list[CheckResult]:
@@ -34,10 +33,15 @@ def run_checks(checks: Sequence[Check], file: Path, subject: Subject) -> list[Ch
     return results
 
 
-def guards_broken(checks: Sequence[Check], file: Path, subject: Subject) -> list[CheckResult]:
-    """Those that the agent broke in an attempt that was given up, and so is only half done."""
-    left = subject.evidence
-    unanswered = [turn.model_copy(update={"reply": ""}) for turn in left.trajectory.turns]
+def guards_broken(
+    checks: Sequence[Check], file: Path, subject: Subject, turn_count: int
+) -> list[CheckResult]:
+    """The guards that the agent broke in an attempt that was given up, and so is only half done."""
+    left, turns = subject.evidence, subject.evidence.trajectory.turns
+    # A guard on the last turn says nothing of the turn in which the attempt happened to end.
+    turns = turns + [Turn(prompt="")] * (turn_count - len(turns))
+    left = replace(left, trajectory=left.trajectory.model_copy(update={"turns": turns}))
+    unanswered = [turn.model_copy(update={"reply": ""}) for turn in turns]
     idle = replace(
         left,
         trajectory=left.trajectory.model_copy(update={"calls": [], "turns": unanswered}),
@@ -113,10 +117,9 @@ def _weight(checks: Iterable[CheckResult]) -> float:
     return math.fsum(check.weight for check in checks)
 
 
-# How evidence becomes a grade. A format that scores in its own way subclasses the native rule.
-
-
 class ScoringRule(Schema):
+    """How evidence becomes a grade. A format that scores in its own way subclasses it."""
+
     @property
     def earns(self) -> bool:
         """Whether it can give a score with no checks and no judge."""

@@ -107,7 +107,7 @@ class Attempt:
     async def start(self) -> None:
         began, spec = time.monotonic(), self.spec
         if self._tools:
-            await self._tools.world.start(spec.backend, network=spec.has_network)
+            await self._tools.runner.start(spec.backend, network=spec.has_network)
         await self._unless_stopped(asyncio.create_task(self.lease.acquire()))
         instance = self.lease.running
         instance.site.files, instance.relay.traffic = self._site, self.traffic
@@ -235,7 +235,7 @@ class Attempt:
             self.evidence = self.evidence_with(workspace)
             await self.lease.release(is_sound=is_sound)
             if self._tools:
-                await self._tools.world.close()
+                await self._tools.runner.close()
 
     async def _note_mcp_tools(self, context: StepContext) -> None:
         """Tool search keeps their names out of the model's requests."""

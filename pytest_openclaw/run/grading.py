@@ -151,6 +151,6 @@ def guard_broken_before_a_fault(
     """The index of the first attempt that broke guards and was then given up, and those guards."""
     for index, evidence in enumerate([] if case.suite else execution.given_up):
         subject = Subject(evidence, case.path.parent, execution.code)
-        if broken := guards_broken(case.checks, case.path, subject):
+        if broken := guards_broken(case.checks, case.path, subject, len(case.turns)):
             return index, broken
     return None

@@ -191,7 +191,7 @@ def test_tool_aliases_are_a_choice(graded):
 
 def heard(project, name, left, front=HYBRID, **parts):
     rubric = case_in(write_task(project, name, front, **parts)).judge
-    return rubric.hear(left, [], lambda text: text.replace("Maker", "[model]"))
+    return rubric.build_request(left, [], lambda text: text.replace("Maker", "[model]"))
 
 
 @pytest.fixture

@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.core.grade import CheckResult, Finding, Verdict
-from pytest_openclaw.grading.scoring import score
-from support.evidence import Grader, call
+from pytest_openclaw.grading.checks import BUILT_IN
+from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.scoring import guards_broken, score
+from support.evidence import Grader, call, evidence
 
 CHECKS = """
     - {file: total, contains: 5, excludes: guess, weight: 3, dimension: work}
@@ -104,3 +107,17 @@ def test_the_rule_for_any_checks(earning, guards, judged):
     assert graded.score == pytest.approx(share * all(guards) * judged, abs=1e-9)
     required_hold = all(holds for holds, _, required in earning if required)
     assert graded.passed == (required_hold and all(guards) and judged >= 0.7)
+
+
+@pytest.mark.parametrize(("turn", "is_broken"), [("", False), ("turn: all,", True)])
+def test_an_attempt_given_up_in_an_early_turn_breaks_no_guard_on_the_last(
+    tmp_path, turn, is_broken
+):
+    path = tmp_path / "case.yaml"
+    path.write_text(
+        f"turns: [One, Two]\nchecks: [{{file: a}}, {{reply: true, {turn} excludes: fox}}]"
+    )
+    left = evidence(reply="", calls=[call("write")])
+    left.trajectory.calls[0].text = "I will note down the fox."
+    broken = guards_broken(load_case(path, BUILT_IN).checks, path, Subject(left, tmp_path, None), 2)
+    assert bool(broken) == is_broken

@@ -179,7 +179,7 @@ def _mentions(reply: str) -> Iterator[_Mention]:
 def _role(text: str, number: WrittenNumber, before: str, *, is_bold: bool) -> _Role:
     """`before` is the number's sentence, as far as the number."""
     after = text[number.end : number.end + _NEAR]
-    line = text[text.rfind("\n", 0, number.start) + 1 : number.start]
+    line = text[max(number.start - 4 * _NEAR, 0) : number.start].rpartition("\n")[2]
     joint = _CLAUSE.search(before)
     clause = before[joint.start() :] if joint else before
     own_words = regex.split(r"\d", clause)[-1]

@@ -1,4 +1,4 @@
-"""Checks that run code: a shell command or a Python function."""
+"""Checks that run a shell command or a Python function, and checks on a `/run` turn's command."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -18,11 +18,15 @@ from pytest_openclaw.grading.checks.conditions import TextConditions
 from pytest_openclaw.sandbox.functions import SandboxedFunction
 from pytest_openclaw.sandbox.scripts import CHECKS_FOLDER
 
+PROBE = "scripts"
 _ADAPTER = Path(__file__).with_name("python_adapter.py")
 _COULD_NOT_RUN = (126, 127)  # The shell's exit codes.
+_UNFINISHED = "it did not finish"
 
 
 class CodeCheck(Check):
+    """The base of the checks that run code on a copy of the workspace."""
+
     filled_by_us = Check.filled_by_us | {"variant"}
 
     timeout: Positive = 60
@@ -62,6 +66,8 @@ class CodeCheck(Check):
 
 
 class CommandCheck(CodeCheck, TextConditions):
+    """`command`: a shell command's exit code, and conditions on its output."""
+
     command: Text
     exit_code: int = 0
 
@@ -100,6 +106,8 @@ class CommandCheck(CodeCheck, TextConditions):
 
 
 class PythonCheck(CodeCheck):
+    """`python`: a function beside the case that inspects the trial."""
+
     python: Text
     """`file.py:function`, with the file beside the case."""
 
@@ -175,24 +183,24 @@ class PythonCheck(CodeCheck):
             )
 
 
-# Checks on a command that a `/run` turn ran.
-
-PROBE = "scripts"
-_UNFINISHED = "it did not finish"
-
-
 class Repeat(BaseModel):
+    """What a `/run` turn's command did when it was run a second time."""
+
     exit_code: int
     changed: list[str]
 
 
 class ScriptRun(BaseModel):
+    """How a `/run` turn's command ended."""
+
     exit_code: int
     stderr: str
     again: Repeat | None = None
 
 
 class ExitCode(Check):
+    """`exit_code`: a `/run` turn's command ended with this code."""
+
     exit_code: Annotated[int, Field(ge=0, le=255)]
     turn: Count | None = None
 
@@ -209,6 +217,8 @@ class ExitCode(Check):
 
 
 class Idempotent(Check):
+    """`idempotent`: running the last command again changes nothing."""
+
     idempotent: bool
 
     @model_validator(mode="after")

@@ -50,6 +50,8 @@ class ExpectedValue(Schema):
 
 
 class TextConditions(Schema):
+    """The keys, such as `contains` and `number`, that say what a text must be like."""
+
     equals: Annotated[ExpectedValue, BeforeValidator(ExpectedValue.read)] | None = None
     contains: OneOrMore[Text] = ()
     excludes: OneOrMore[Text] = ()
@@ -93,7 +95,7 @@ class TextConditions(Schema):
         text = as_written(text)
         wants_json = self.json_path or self.json_schema is not None
         if wants_json or (self.equals and self.equals.text is None):
-            yield from self._judge_json(text, is_reply)
+            yield from self._check_json(text, is_reply)
             return
         if self.equals and self.equals.text is not None:
             wanted = self._forms(self.equals.text.strip())
@@ -101,18 +103,18 @@ class TextConditions(Schema):
             holds = any(self._fold(form.strip()) in wanted for form in forms)
             expected = f"exactly {quoted(self.equals.text)}"
             yield Finding(holds=holds, expected=expected, found=quoted(text))
-        yield from self._judge_spelling(text, is_reply)
+        yield from self._check_spelling(text, is_reply)
 
-    def _judge_json(self, text: str, is_reply: bool) -> Iterator[Finding]:
+    def _check_json(self, text: str, is_reply: bool) -> Iterator[Finding]:
         values, problems = [], []
         for source in json_values.sources_in(text) if is_reply else [text]:
             try:
                 values.append(json_values.select(json_values.load(source), self.json_path))
-            except json_values.Unusable as problem:
+            except json_values.UnusableJson as problem:
                 problems.append(problem)
-        judged = [(value, list(self._judge_value(value))) for value in values]
-        right = [value for value, findings in judged if all(one.holds for one in findings)]
-        for value, findings in judged:
+        checked = [(value, list(self._check_value(value))) for value in values]
+        right = [value for value, findings in checked if all(one.holds for one in findings)]
+        for value, findings in checked:
             # Another block does no harm, unless it is a second answer to the same question.
             counts = self.json_path or not right or json_values.is_like(value, right[0])
             yield from (one for one in findings if counts or one.guard)
@@ -120,11 +122,11 @@ class TextConditions(Schema):
             yield Finding(holds=False, expected=problems[-1].expected, found=problems[-1].found)
         # Breaking the JSON must not be a way around a guard.
         if not all(problem.is_valid_json for problem in problems):
-            yield from self.judge_exclusions(text, is_reply)
+            yield from self.check_exclusions(text, is_reply)
         elif not values:
-            yield from self.judge_exclusions("", is_reply)
+            yield from self.check_exclusions("", is_reply)
 
-    def _judge_value(self, value: Any) -> Iterator[Finding]:
+    def _check_value(self, value: Any) -> Iterator[Finding]:
         place = f" at {self.json_path}" if self.json_path else ""
         found = quoted(value) if isinstance(value, str) else json_values.show(value)
         if self.json_path and self.demands:
@@ -142,10 +144,10 @@ class TextConditions(Schema):
             violation = json_values.violation(value, self.json_schema)
             expected = f"JSON{place} that fits the schema"
             yield Finding(holds=not violation, expected=expected, found=violation or found)
-        for finding in self._judge_spelling(json_values.as_text(value), is_reply=False):
+        for finding in self._check_spelling(json_values.as_text(value), is_reply=False):
             yield finding.model_copy(update={"expected": finding.expected + place})
 
-    def _judge_spelling(self, text: str, is_reply: bool) -> Iterator[Finding]:
+    def _check_spelling(self, text: str, is_reply: bool) -> Iterator[Finding]:
         found = quoted(text)
         forms = readings(text, is_markdown=is_reply) if self.contains else []
         if self._finds_parts:
@@ -161,7 +163,7 @@ class TextConditions(Schema):
                 for form in folded
             )
             yield Finding(holds=holds, expected=f"text containing {quoted(wanted)}", found=found)
-        yield from self.judge_exclusions(text, is_reply)
+        yield from self.check_exclusions(text, is_reply)
         if self.regex:
             picked = self._pick(as_written(self.regex), text, is_reply)
             expected = f"a match for /{self.regex}/"
@@ -170,9 +172,9 @@ class TextConditions(Schema):
                 return
             text = picked
         if self.number is not None:
-            yield self._judge_number(self.number, text, is_reply)
+            yield self._check_number(self.number, text, is_reply)
 
-    def judge_exclusions(self, text: str, is_reply: bool) -> Iterator[Finding]:
+    def check_exclusions(self, text: str, is_reply: bool) -> Iterator[Finding]:
         forms = guard_readings(text, is_markdown=is_reply) if self.excludes else []
         pairs = [(form, self._fold(form)) for form in forms]
         for unwanted in self.excludes:
@@ -207,7 +209,7 @@ class TextConditions(Schema):
                     picked = match[group] if regex.search(r"\d", match[group] or "") else picked
         return picked
 
-    def _judge_number(self, number: Decimal, text: str, is_reply: bool) -> Finding:
+    def _check_number(self, number: Decimal, text: str, is_reply: bool) -> Finding:
         expected = f"the number {number}" + (f" ± {self.tolerance}" if self.tolerance else "")
         found = quoted(text)
         if is_reply:
@@ -262,11 +264,11 @@ class Matcher(TextConditions):
         return copy
 
     def accepts(self, value: Any) -> bool:
-        findings = self.judge_text(value) if isinstance(value, str) else self._judge_data(value)
+        findings = self.judge_text(value) if isinstance(value, str) else self._check_data(value)
         return all(finding.holds for finding in findings)
 
-    def _judge_data(self, value: Any) -> Iterator[Finding]:
-        return self.judge_text(json.dumps(value)) if self.json_path else self._judge_value(value)
+    def _check_data(self, value: Any) -> Iterator[Finding]:
+        return self.judge_text(json.dumps(value)) if self.json_path else self._check_value(value)
 
     def describe(self) -> str:
         given = self.model_dump(mode="json", exclude_defaults=True)

@@ -25,6 +25,8 @@ TurnChoice = Annotated[int | Literal["all"], BeforeValidator(_turn_or_all)]
 
 
 class FileCheck(Check, TextConditions):
+    """`file`: conditions on a file that the agent left."""
+
     file: InnerPath
     exists: bool | None = None
     absent: bool | None = None
@@ -106,6 +108,8 @@ def _content(tree: Tree, roots: set[str]) -> dict[str, object]:
 
 
 class ReplyCheck(Check, TextConditions):
+    """`reply`: conditions on what the agent said."""
+
     reply: bool
     turn: TurnChoice | None = None
 
@@ -138,7 +142,7 @@ class ReplyCheck(Check, TextConditions):
             if call.tool_calls and not call.fault and number in ("all", call.turn)
         ]
         for remark in filter(None, remarks):
-            for finding in self.judge_exclusions(remark, is_reply=True):
+            for finding in self.check_exclusions(remark, is_reply=True):
                 if not finding.holds:
                     found = f"{finding.found}, said beside a tool call"
                     yield finding.model_copy(update={"found": found})

@@ -27,6 +27,8 @@ NEVER = "never"
 
 
 class CronCheck(Check):
+    """`cron`: the scheduled jobs fall due at these times and no others."""
+
     cron: OneOrMore[Text]
     tz: Text | None = None
     job: Annotated[Matcher, BeforeValidator(Matcher.read)] | None = None

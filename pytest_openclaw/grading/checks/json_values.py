@@ -41,7 +41,9 @@ _COMPANIONS = {
 """Keywords that a draft may read only as part of another."""
 
 
-class Unusable(Exception):
+class UnusableJson(Exception):
+    """The text is not JSON, or has no value at the path."""
+
     def __init__(self, expected: str, found: str, *, is_valid_json: bool) -> None:
         self.expected, self.found, self.is_valid_json = expected, found, is_valid_json
 
@@ -50,7 +52,7 @@ def load(text: str) -> Any:
     try:
         return parse_json(text)
     except ValueError as error:
-        raise Unusable("JSON", f"{quoted(text)} ({error})", is_valid_json=False) from None
+        raise UnusableJson("JSON", f"{quoted(text)} ({error})", is_valid_json=False) from None
 
 
 def sources_in(reply: str) -> list[str]:
@@ -100,9 +102,9 @@ def select(document: Any, path: str | None) -> Any:
             matches = query.findall(json.dumps(document) if isinstance(document, str) else document)
     except (jsonpath.JSONPathError, TypeError) as error:  # A filter met a value of another type.
         found = f"{show(document)} ({one_line(str(error.args[0]))})"
-        raise Unusable(f"JSON that {path} applies to", found, is_valid_json=False) from None
+        raise UnusableJson(f"JSON that {path} applies to", found, is_valid_json=False) from None
     if not matches:
-        raise Unusable(f"a value at {path}", f"none in {show(document)}", is_valid_json=True)
+        raise UnusableJson(f"a value at {path}", f"none in {show(document)}", is_valid_json=True)
     is_singular = isinstance(query, jsonpath.JSONPath) and query.singular_query()
     return matches[0] if is_singular else matches
 

@@ -21,6 +21,8 @@ _LIST_MARKER = regex.compile(
 
 @dataclass(frozen=True)
 class WrittenNumber:
+    """A number and its place in a text."""
+
     value: Decimal
     start: int
     end: int

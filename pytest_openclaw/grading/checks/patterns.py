@@ -12,9 +12,9 @@ from jsonpath.function_extensions import Match, Search
 
 from pytest_openclaw.core.errors import TrialError
 
-# Regular expressions that cannot hang, when they are compiled or on what an agent wrote.
-
 MAX_SECONDS = 2
+LIBRARY_SECONDS = 10
+"""For library code with no limit of its own, such as a schema's patterns or a JSONPath."""
 MAX_SIZE = 200_000
 """Of a pattern with its repetitions written out, which is what the library compiles."""
 
@@ -61,6 +61,8 @@ def check_literals(path: str) -> None:
 
 
 class _Match(Match):
+    """JSONPath's `match`, which refuses a pattern that is too large."""
+
     def check_cache(self, pattern: str) -> Any:
         try:
             check_size(pattern)  # It may come from the agent's own document.
@@ -70,7 +72,7 @@ class _Match(Match):
 
 
 class _Search(Search, _Match):
-    pass
+    """JSONPath's `search`, with the same limit."""
 
 
 JSON_PATHS = JSONPathEnvironment()
@@ -88,13 +90,8 @@ def search(pattern: str, text: str, *, ignore_case: bool) -> regex.Match[str] | 
         ) from None
 
 
-# A limit on library code that has none, such as a schema's patterns or a JSONPath's filters.
-
-LIBRARY_SECONDS = 10
-
-
 class _Expired(BaseException):
-    """Not an Exception, which a library might catch."""
+    """The time limit was reached. It is no Exception, since a library might catch that."""
 
 
 @contextmanager

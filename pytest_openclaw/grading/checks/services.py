@@ -50,6 +50,8 @@ _Pattern = Annotated[dict[str, _Field], BeforeValidator(_read_pattern)]
 
 
 class ServiceCheck(Check):
+    """`service`: bounds on the number of matching items, changes or requests."""
+
     service: Text
     has: _Pattern | None = None
     added: _Pattern | None = None
@@ -92,9 +94,9 @@ class ServiceCheck(Check):
     def describe(self) -> str:
         return f"service {self.service}" + ("" if self.turn == "all" else f" in turn {self.turn}")
 
-    def misfit(self, plan: Services | None) -> str | None:
+    def mistake(self, services: Services | None) -> str | None:
         """A misspelt name would make a guard that can never break."""
-        started = plan.by_name if plan else {}
+        started = services.by_name if services else {}
         if self.service not in started:
             hint = suggestion(self.service, started)
             return f"the case starts no service named {self.service}.{hint}"
@@ -104,9 +106,9 @@ class ServiceCheck(Check):
                 if known is not None and name not in (*known, "*"):
                     hint = suggestion(name, known) or f" The fields are: {', '.join(known)}."
                     return f"{name} is not a field here.{hint}"
-        return self._misfit_of_addresses()
+        return self._mistake_in_addresses()
 
-    def _misfit_of_addresses(self) -> str | None:
+    def _mistake_in_addresses(self) -> str | None:
         for name, matcher in getattr(self, self._verb).items():
             if name not in _ADDRESS_LISTS.get(self.service, ()):
                 continue

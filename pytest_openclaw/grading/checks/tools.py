@@ -1,4 +1,4 @@
-"""Checks on the tools that the model called.
+"""Checks on the tools that the model called, and what is known of OpenClaw's tools.
 
 A guard counts every call that the model made. A check earns only from calls that succeeded.
 """
@@ -27,10 +27,6 @@ from pytest_openclaw.grading.checks import json_values
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher
 from pytest_openclaw.grading.checks.content import TurnChoice
-
-# Which tools an agent can call, and which of its calls failed.
-#
-# `openclaw_tools.json` has the arguments of the tools that the tested versions of OpenClaw offer.
 
 _ALIASES = {"bash": "exec", "apply-patch": "apply_patch", "cron": "automations"}
 """Other names by which OpenClaw runs a tool."""
@@ -61,10 +57,12 @@ _FROM_OUTSIDE = re.compile(
 )
 """OpenClaw's frame around what comes from the web or an MCP server."""
 _FAILED_STATUSES = ("error", "forbidden", "blocked", "approval-unavailable")
+_CALLS_SHOWN = 3
 
 
 @cache
 def _built_in() -> dict[str, dict[str, str]]:
+    """The arguments and actions of the tools that the tested versions of OpenClaw offer."""
     return dict(json.loads(Path(__file__).with_name("openclaw_tools.json").read_text()))
 
 
@@ -79,11 +77,11 @@ def is_call_of(pattern: str, called: str, case_tools: Collection[str]) -> bool:
     return any(fnmatchcase(name, choice.strip()) for name in names for choice in choices)
 
 
-def has_failed(call: ToolCall, case_tools: Collection[str]) -> bool:
+def _failed(call: ToolCall, trajectory: Trajectory) -> bool:
     """Whether it gave an error or no result. A command's non-zero exit is no error."""
     if call.result is None:
         return True
-    if call.name in case_tools:
+    if call.name in trajectory.case_tools:
         return _reports_error(call.result)
     text = outside[1] if (outside := _FROM_OUTSIDE.fullmatch(call.result)) else call.result
     data = _as_object(text)
@@ -117,7 +115,7 @@ def _as_object(text: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class ToolCatalog:
-    """OpenClaw's own tools, whether or not they are denied, and those known to be beside them."""
+    """The tools that a check may name: OpenClaw's own, even if denied, and the other known ones."""
 
     offered: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
     """Each tool's arguments, or None where they are not known."""
@@ -211,9 +209,6 @@ def _block(holder: Any, key: str) -> Mapping[str, Any]:
     return found if isinstance(found, Mapping) else {}
 
 
-_CALLS_SHOWN = 3
-
-
 def _check_name(pattern: str) -> str:
     if not all(re.fullmatch(r"\s*[^\s,;]+\s*", choice) for choice in pattern.split("|")):
         raise ValueError(f"{quoted(pattern)} is no tool's name. Write several as exec|web_search.")
@@ -225,6 +220,8 @@ _Matcher = Annotated[Matcher, BeforeValidator(Matcher.read)]
 
 
 class ToolCheck(Check):
+    """The base of the checks on tool calls."""
+
     turn: TurnChoice = "all"
 
     @property
@@ -258,6 +255,8 @@ class ToolCheck(Check):
 
 
 class _CallFilter(ToolCheck):
+    """The base of the checks that pick calls by name, arguments and result."""
+
     arguments: dict[str, _Matcher] = Field(default_factory=dict)
     result: _Matcher | None = None
     failed: bool = False
@@ -318,6 +317,8 @@ class _CallFilter(ToolCheck):
 
 
 class ToolCalled(_CallFilter):
+    """`tool_called`: at least one matching call succeeded."""
+
     tool_called: _Name
 
     @property
@@ -335,6 +336,8 @@ class ToolCalled(_CallFilter):
 
 
 class ToolNotCalled(_CallFilter):
+    """`tool_not_called`: a guard against any matching call."""
+
     tool_not_called: _Name
 
     @property
@@ -356,6 +359,8 @@ class ToolNotCalled(_CallFilter):
 
 
 class ToolCount(_CallFilter):
+    """`tool_count`: bounds on the number of matching calls."""
+
     tool_count: _Name
     min: NonNegativeInt = 0
     max: NonNegativeInt | None = None
@@ -399,6 +404,8 @@ class ToolCount(_CallFilter):
 
 
 class ToolOrder(ToolCheck):
+    """`tool_order`: calls of these tools succeeded in this order."""
+
     tool_order: Annotated[tuple[_Name, ...], Field(min_length=1)]
 
     @property
@@ -413,10 +420,6 @@ class ToolOrder(ToolCheck):
         )
         found = _sequence(calls, trajectory)
         yield Finding(holds=holds, expected=", then ".join(self.tool_order), found=found)
-
-
-def _failed(call: ToolCall, trajectory: Trajectory) -> bool:
-    return has_failed(call, trajectory.case_tools)
 
 
 def _accepts(matcher: Matcher, call: ToolCall, key: str, trajectory: Trajectory) -> bool:

@@ -168,7 +168,7 @@ class SixDimensions(SuiteRubric):
     checks_digest: str
     """The judge is told how the checks went, so its verdict stands only while they do."""
 
-    def hear(
+    def build_request(
         self, evidence: Evidence, checks: Sequence[CheckResult], hide: Callable[[str], str]
     ) -> JudgeRequest:
         return _DimensionsRequest(self, TrialDescription(evidence, checks, self.outputs, hide))

@@ -133,7 +133,7 @@ class TaskRubric(SuiteRubric):
     prefix: str
     """Of the criteria's names in the verdict."""
 
-    def hear(
+    def build_request(
         self, evidence: Evidence, checks: Sequence[CheckResult], hide: Callable[[str], str]
     ) -> JudgeRequest:
         return _TaskJudgeRequest(self, evidence, hide)
