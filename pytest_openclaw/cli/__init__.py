@@ -15,7 +15,7 @@ import pytest
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.options import repeated_option
 
-_PLAIN = {
+_COMMANDS = {
     "report": "build one board and its pages from stored runs",
     "compare": "say whether one run or model is better or worse than another",
     "show": "print one trial",
@@ -50,23 +50,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     validate.add_argument(
         "--play-cheats", action="store_true", help="run the cheats on real OpenClaw too"
     )
-    for name, text in _PLAIN.items():
+    for name, text in _COMMANDS.items():
         commands.add_parser(name, help=text, add_help=False)
     argv = sys.argv[1:] if argv is None else argv
     known, rest = parser.parse_known_args(argv)
     # pytest's own arguments are checked by the plugin.
     flags = ["--model", "--trial", "--id", "--name", "--case", "--order", "--min-score"]
-    if problem := repeated_option(argv, flags if known.command in _PLAIN else ["--run"]):
+    if problem := repeated_option(argv, flags if known.command in _COMMANDS else ["--run"]):
         print(f"ERROR: {problem}", file=sys.stderr)
         return int(pytest.ExitCode.USAGE_ERROR)
-    if known.command in _PLAIN:
-        return _run_plain(known.command, rest)
+    if known.command in _COMMANDS:
+        return _run_command(known.command, rest)
     own = [f"--openclaw-regrade={known.run}"] if known.command == "regrade" else []
     own += ["--play-cheats"] if known.command == "validate" and known.play_cheats else []
     return int(pytest.main(["-p", f"pytest_openclaw.plugin.{known.command}", *own, *rest]))
 
 
-def _run_plain(command: str, argv: Sequence[str]) -> int:
+def _run_command(command: str, argv: Sequence[str]) -> int:
     from pytest_openclaw.core.text import printable
 
     try:

@@ -1,4 +1,4 @@
-"""`pytest-openclaw agent import PATH`."""
+"""`pytest-openclaw agent import`: copy the agents of an OpenClaw installation into a project."""
 
 import argparse
 import os
@@ -35,13 +35,13 @@ def main(argv: Sequence[str]) -> int:
         metavar="VERSION",
         help=f"keep the settings that this version of OpenClaw has ({PINNED_VERSION})",
     )
-    given = parser.parse_args(argv)
-    if not re.fullmatch(r"\d{4}\.\d+\.\d+(-[\w.]+)?", given.openclaw_version):
+    args = parser.parse_args(argv)
+    if not re.fullmatch(r"\d{4}\.\d+\.\d+(-[\w.]+)?", args.openclaw_version):
         raise InputError(f"--openclaw-version takes an exact version, such as {PINNED_VERSION}.")
     try:
-        installation = find_installation(given.path)
-        folders = _folders(installation, given.id, given.name)
-        _import(installation, folders, given.openclaw_version)
+        installation = find_installation(args.path)
+        folders = _folders(installation, args.id, args.name)
+        _import(installation, folders, args.openclaw_version)
     except OSError as error:
         raise InputError(f"Cannot import it: {error.filename}: {error.strerror}.") from None
     return 0

@@ -15,15 +15,15 @@ _SIDE = "a folder of results, a run's id, a contestant's label, or FOLDER::LABEL
 
 
 def main(argv: Sequence[str]) -> int:
-    given = _parser().parse_args(argv)
-    before, after = (_sides(name, given.results.expanduser()) for name in (given.a, given.b))
+    args = _parser().parse_args(argv)
+    before, after = (_sides(name, args.results.expanduser()) for name in (args.a, args.b))
     if not (pairs := match(before, after)):
         raise InputError(
             f"They share no contestant: A has {first_few(list(before))}, and B has "
             f"{first_few(list(after))}. Choose with FOLDER::LABEL."
         )
     found = verdicts(pairs)
-    lines = [f"A: {given.a}", f"B: {given.b}"]
+    lines = [f"A: {args.a}", f"B: {args.b}"]
     for pair, difference in zip(pairs, found, strict=True):
         lines += ["", *pair.lines(difference, len(pairs))]
     if len(before) + len(after) > 2 and (lone := sorted(before.keys() ^ after.keys())):

@@ -1,4 +1,4 @@
-"""`pytest-openclaw evals generate SKILL` and `evals approve SKILL`."""
+"""`pytest-openclaw evals`: have a model draft a skill's evals, and approve the drafts."""
 
 import argparse
 import shlex
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_openclaw.core.errors import InputError, TrialError
-from pytest_openclaw.core.parsing import located, read_text, shown
+from pytest_openclaw.core.parsing import front_matter, located, read_text, shown
 from pytest_openclaw.core.text import counted, printable
 from pytest_openclaw.extensions.experiments.drafting import (
     DRAFT_FILE,
@@ -23,17 +23,16 @@ from pytest_openclaw.extensions.experiments.drafting import (
 )
 from pytest_openclaw.plugin.state import options_of
 from pytest_openclaw.run.options import Options
-from pytest_openclaw.sandbox.packages import front_matter
 
 
 def main(argv: Sequence[str]) -> int:
     parser = _parser()
-    given, rest = parser.parse_known_args(argv)
-    skill = given.skill.expanduser().absolute()
+    args, rest = parser.parse_known_args(argv)
+    skill = args.skill.expanduser().absolute()
     skill = skill.parent if skill.name == "SKILL.md" else skill
     try:
-        if given.command == "generate":
-            return _generate(skill, given, rest)
+        if args.command == "generate":
+            return _generate(skill, args, rest)
         parser.parse_args(argv)
         if not (skill / DRAFT_FILE).exists():
             raise InputError(located(skill, None, f"it has no {DRAFT_FILE} to approve."))
@@ -47,7 +46,7 @@ def main(argv: Sequence[str]) -> int:
 
 
 class _OptionsOnly:
-    """Has pytest read the options and the ini file, as it does for a run of this skill."""
+    """A plugin that has pytest read the options and the ini file, and then stop."""
 
     options: Options | None = None
 
@@ -57,7 +56,7 @@ class _OptionsOnly:
         return 0
 
 
-def _generate(skill: Path, given: argparse.Namespace, rest: list[str]) -> int:
+def _generate(skill: Path, args: argparse.Namespace, rest: list[str]) -> int:
     source, waiting = skill / "SKILL.md", skill / DRAFT_FILE
     if not (text := read_text(source)).strip():
         raise InputError(located(source, None, "it is empty."))
@@ -67,17 +66,17 @@ def _generate(skill: Path, given: argparse.Namespace, rest: list[str]) -> int:
     if (skill / EVALS_FILE).exists():
         read_entries(skill / EVALS_FILE)  # Before anything is spent.
     reader = _OptionsOnly()
-    model = [f"--openclaw-model={given.model}"] if given.model is not None else []
+    model = [f"--openclaw-model={args.model}"] if args.model is not None else []
     code = pytest.main([str(skill), *model, *rest], plugins=[reader])
     if not reader.options:
         return int(code)
-    made = draft(DraftRequest(text, given.triggers), reader.options, _warn)
+    made = draft(DraftRequest(text, args.triggers), reader.options, _warn)
     name = front_matter(text, "name")
     name = name if name and isinstance(name, str) else skill.resolve().name
     save_draft(skill, name, made.evals, made.model)
     print(*as_lines(made.evals), sep="\n")
     print(f"\nWritten by the model {printable(made.model)}. Cost: {made.usage.cost_label}.")
-    if given.approve or _is_agreed(f"Add them to {shown(skill / EVALS_FILE)}? [y/N] "):
+    if args.approve or _is_agreed(f"Add them to {shown(skill / EVALS_FILE)}? [y/N] "):
         _approve(skill)
     else:
         print(f"They are in {shown(waiting)}, and do not run. Edit them, then: {_approval(skill)}")

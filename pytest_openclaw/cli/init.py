@@ -13,11 +13,11 @@ from pytest_openclaw.extensions.authoring import parts
 
 
 def main(argv: Sequence[str]) -> int:
-    given = _parser().parse_args(argv)
-    folder: Path = given.folder.expanduser()
+    args = _parser().parse_args(argv)
+    folder: Path = args.folder.expanduser()
     made, kept, name = [], [], ""
     try:
-        for name, content in parts(folder, with_suite=given.suite):
+        for name, content in parts(folder, with_suite=args.suite):
             if (path := folder / name).exists() or path.is_symlink():
                 kept.append(name)
                 continue

@@ -18,9 +18,9 @@ from pytest_openclaw.run.merge import choose_parts, merge
 
 
 def main(argv: Sequence[str]) -> int:
-    given = _parser().parse_args(argv)
-    tries = choose_parts([path.expanduser().absolute() for path in given.folders])
-    store = Store(given.out.expanduser().absolute())
+    args = _parser().parse_args(argv)
+    tries = choose_parts([path.expanduser().absolute() for path in args.folders])
+    store = Store(args.out.expanduser().absolute())
     for part in (part for own in tries for part in own):
         if store.path.resolve().is_relative_to(part.folder.path.resolve()):
             raise InputError(f"{shown(store.path)} is inside {part}. Choose another folder.")

@@ -8,22 +8,20 @@ from pathlib import Path
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, located, read_document, read_text, shown
 from pytest_openclaw.core.record import Record
-from pytest_openclaw.core.text import counted, printable
+from pytest_openclaw.core.text import counted, encoding_of, printable
 from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.extensions.authoring import moves_of, with_reference
 from pytest_openclaw.results.store import RECORD_FILE, read_model, write_whole
 
-_ENCODINGS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
-
 
 def main(argv: Sequence[str]) -> int:
-    given = _parser().parse_args(argv)
-    folder = given.trial.expanduser().absolute()
+    args = _parser().parse_args(argv)
+    folder = args.trial.expanduser().absolute()
     folder = folder.parent if folder.is_file() else folder
     record, trajectory = _passed_trial(folder)
-    file = _case_file(given.case, folder, record)
+    file = _case_file(args.case, folder, record)
     document, text = read_document(file), read_text(file)
-    if isinstance(document, Fields) and "reference" in document and not given.replace:
+    if isinstance(document, Fields) and "reference" in document and not args.replace:
         raise InputError(
             located(file, None, "it has a reference. --replace puts this in its place.")
         )
@@ -75,10 +73,10 @@ def _save(file: Path, text: str) -> None:
     """In the encoding, line ends and mode that it had."""
     try:
         old, mode = file.read_bytes(), file.stat().st_mode
-        mark = next((mark for mark in _ENCODINGS if old.startswith(mark)), b"")
-        encoding = _ENCODINGS.get(mark, "utf-8")
+        encoding = encoding_of(old)
+        mark = "\ufeff" if old.startswith("\ufeff".encode(encoding)) else ""
         text = text.replace("\n", "\r\n") if "\r\n".encode(encoding) in old else text
-        write_whole(file.resolve(), mark + text.encode(encoding))
+        write_whole(file.resolve(), (mark + text).encode(encoding))
         file.chmod(mode)
     except OSError as error:
         raise InputError(located(file, None, f"cannot be written: {error.strerror}.")) from None

@@ -29,24 +29,24 @@ _FRONT_PAGE = "index.html"
 
 
 def main(argv: Sequence[str]) -> int:
-    given = _parser().parse_args(argv)
-    out = given.out.expanduser()
-    if given.min_score is not None and not 0 <= given.min_score <= 1:
-        raise InputError(f"--min-score goes from 0 to 1, and is not {given.min_score:g}.")
-    standings = standings_of(find_runs(path.expanduser() for path in given.folders), given.order)
+    args = _parser().parse_args(argv)
+    out = args.out.expanduser()
+    if args.min_score is not None and not 0 <= args.min_score <= 1:
+        raise InputError(f"--min-score goes from 0 to 1, and is not {args.min_score:g}.")
+    standings = standings_of(find_runs(path.expanduser() for path in args.folders), args.order)
     if not (board := standings.board).rows:
         raise InputError("Those runs have no trials.")
     try:
-        _write(standings, out, shows_private=given.private, wants_atif=given.atif)
+        _write(standings, out, shows_private=args.private, wants_atif=args.atif)
     except OSError as error:
         raise InputError(f"Cannot write the report to {shown(out)}: {error.strerror}.") from None
     lines = [f"OpenClaw {title(board)}", *as_lines(board)]
     if private := sum(one.is_private for one in standings.all_trials()):
-        said = "IS IN this report" if given.private else "is left out; --private puts it in"
+        said = "IS IN this report" if args.private else "is left out; --private puts it in"
         lines.append(f"The evidence of {counted(private, 'private trial')} {said}.")
     lines.append(f"Report: {shown(out / _FRONT_PAGE)}")
     lines += add_to_step_summary(as_markdown(board))
-    gate = None if given.min_score is None else Gate(given.min_score).decide(standings)
+    gate = None if args.min_score is None else Gate(args.min_score).decide(standings)
     lines += ["", gate.title, *gate.lines] if gate else []
     print(printable("\n".join(lines)))
     return 1 if gate and gate.fails else 0

@@ -17,14 +17,14 @@ _LIMIT = 2000
 
 
 def main(argv: Sequence[str]) -> int:
-    given = _parser().parse_args(argv)
-    path = Path(given.trial).expanduser()
+    args = _parser().parse_args(argv)
+    path = Path(args.trial).expanduser()
     folder = path.parent if path.name == RECORD_FILE else path
     if not (folder / RECORD_FILE).exists():
-        folder = _find(given.trial, given.model, given.number, given.results.expanduser())
+        folder = _find(args.trial, args.model, args.number, args.results.expanduser())
     if not (record := read_model(folder / RECORD_FILE, Record)):
         raise InputError(f"{shown(folder / RECORD_FILE)} is damaged, or is of a later release.")
-    print("\n".join(trial_lines(record, folder, sys.maxsize if given.whole else _LIMIT)))
+    print("\n".join(trial_lines(record, folder, sys.maxsize if args.whole else _LIMIT)))
     return 0
 
 

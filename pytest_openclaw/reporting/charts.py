@@ -96,7 +96,7 @@ def trend(rows: Sequence[BoardRow]) -> Chart | None:
 
 
 def _day(point: TrendPoint) -> str:
-    return f"{point.started_at:%Y-%one-%d}" if point.started_at else shorten(point.run, 20)[:8]
+    return f"{point.started_at:%Y-%m-%d}" if point.started_at else shorten(point.run, 20)[:8]
 
 
 def _across(share: float) -> float:

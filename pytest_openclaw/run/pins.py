@@ -1,4 +1,8 @@
-"""What runs must agree on: the shards of one run, and the runs of a standing board."""
+"""What runs must agree on: the shards of one run, and the runs of a standing board.
+
+Shards and remote workers compare a `signature`. A standing board has a file of `Pins`, which fixes
+its cases and settings, and every run adds the trials that the board lacks.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -22,8 +26,6 @@ from pytest_openclaw.run.options import PLAIN_SETTINGS
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import PlannedTrial, case_info
 from pytest_openclaw.sandbox.kinds import DEFAULT
-
-# What two machines must agree on for their trials to belong on one board.
 
 # These may differ between machines. An agent can be named by a path, so its content is compared.
 _OWN_TO_AN_ENDPOINT = {"api_key_env", "prices", "catalog", "agent"}
@@ -93,9 +95,6 @@ def _unless_broken(describe: Callable[..., str], *arguments: Any) -> str:
         return describe(*arguments)
     except (OpenClawError, OSError):
         return "broken"
-
-
-# A standing board: a file pins its cases and settings, and every run adds what it lacks.
 
 
 def pins_for(run: Run, plan: Sequence[PlannedTrial]) -> Pins | None:

@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import re
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -128,3 +130,13 @@ def test_a_case_that_was_made_private_hides_its_earlier_trials(command, results,
     store_run(results, 1, [later])
     assert "2 private trials is left out" in command("report", "--atif").output
     assert SECRET not in everything_in(tmp_path / "openclaw-report")
+
+
+def test_the_trend_chart_names_each_run_by_its_day(command, results, tmp_path):
+    for day in (0, 1):
+        one = record("a", "x", day)
+        one.attempts[0].started_at = datetime(2026, 12, 1 + day, tzinfo=UTC)
+        store_run(results, day, [one])
+    command("report")
+    page = (tmp_path / "openclaw-report/index.html").read_text()
+    assert re.findall(r">(2026-.*)</text>", page) == ["2026-12-01", "2026-12-02"]
