@@ -59,8 +59,8 @@ CONFTEST = """
 def baseline_turn() -> float:
     """The process alone: making and removing its folders is not counted."""
     model = ModelConfig("scripted", 128_000, 8_192)
-    blueprint = InstanceSpec(LocalBackend(PINNED_VERSION, print), "cli", model, {}, {}, True, {})
-    instance = wait_for(Instance.create(blueprint))
+    spec = InstanceSpec(LocalBackend(PINNED_VERSION, print), "cli", model, {}, {}, True, {})
+    instance = wait_for(Instance.create(spec))
     try:
         wait_for(instance.start(not_empty({})))
         script = ScriptedModel([Move(tool=tool, arguments=given) for tool, given in MOVES], str)

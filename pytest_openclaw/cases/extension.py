@@ -15,7 +15,6 @@ from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.driver import TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance
-from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.scripts import RunScript
 
 
@@ -107,10 +106,6 @@ class Extension(Schema):
         config: Mapping[str, Any],
     ) -> None:
         """Before the run. `missing` tells which of some programs the sandbox lacks."""
-
-    async def preview(self, backend: Backend) -> list[str]:
-        """Lines to show before the run."""
-        return []
 
     def set_up(self, run: RunScript) -> None:
         """Run scripts in the trial's sandbox before the first step. Their files join the seed."""

@@ -1,4 +1,4 @@
-"""One running OpenClaw, and a message's turn on it."""
+"""A client's OpenClaw: where it runs, starting it, and a message's turn on each transport."""
 
 import asyncio
 import os
@@ -19,9 +19,9 @@ from pytest_openclaw.client.model import ClientModel, MessageCalls, RequestRoute
 from pytest_openclaw.client.settings import ClientSettings, CopiedAgent, log
 from pytest_openclaw.core.errors import InputError, NotRun, TransientError
 from pytest_openclaw.core.text import one_line
-from pytest_openclaw.extensions.importing.installation import merged
 from pytest_openclaw.network.client_tools import Json
 from pytest_openclaw.network.relay import Rejected
+from pytest_openclaw.openclaw.config import merged
 from pytest_openclaw.openclaw.conversation import why_no_caller_tools, without_own_tools
 from pytest_openclaw.openclaw.driver import DriverKind, TurnResult, log_tail
 from pytest_openclaw.openclaw.instance import Instance, InstanceSpec, not_empty
@@ -37,75 +37,77 @@ _STOP_SECONDS = 10
 _TICK_SECONDS = 0.1
 
 
-def find_backend(choices: ClientSettings) -> Backend:
+def find_backend(options: ClientSettings) -> Backend:
     """Where a client's OpenClaw runs. It blocks, and may install OpenClaw or pull its image."""
-    settings = choices.settings
-    may_be_local = choices.network and not settings.image and not choices.wants_confinement
-    has_binary = may_be_local and (choices.binary_path or os.environ.get("OPENCLAW_BIN"))
+    settings = options.settings
+    may_be_local = options.network and not settings.image and not options.wants_confinement
+    has_binary = may_be_local and (options.binary_path or os.environ.get("OPENCLAW_BIN"))
     if has_binary:
         try:
-            find_binary(choices.binary_path)
+            find_binary(options.binary_path)
         except InputError as error:
             raise BinaryNotFound(str(error)) from None
     # Without OpenClaw's tools, a model has no way to run a command.
-    is_harmless = not choices.own_tools
-    if choices.binary_path or (has_binary and is_harmless):
-        return LocalBackend(settings.version, log.warning, choices.binary_path)
+    is_harmless = not options.own_tools
+    if options.binary_path or (has_binary and is_harmless):
+        return LocalBackend(settings.version, log.warning, options.binary_path)
     backends = Backends(lambda text: log.warning("%s", text))
     return backends.choose(settings, may_fall_back=may_be_local and is_harmless)
 
 
-def driver_of(choices: ClientSettings) -> DriverKind:
-    return "cli" if choices.transport == "cli" else "gateway"
+def driver_of(options: ClientSettings) -> DriverKind:
+    return "cli" if options.transport == "cli" else "gateway"
 
 
-def check_able(
-    version: str, choices: ClientSettings, message: ClientMessage, history: list[Json]
+def check_tools_can_be_offered(
+    version: str, options: ClientSettings, message: ClientMessage, history: list[Json]
 ) -> None:
-    reason = why_no_caller_tools(version, driver_of(choices))
+    reason = why_no_caller_tools(version, driver_of(options))
     if reason and (message.tools or history[-1]["role"] == "tool"):
         raise NotSupported(f"The tools cannot be offered: {reason}.")
 
 
 class RunningAgent:
-    def __init__(self, instance: Instance, model: ClientModel, choices: ClientSettings) -> None:
-        self._instance, self._model, self._choices = instance, model, choices
-        self._board = RequestRouter(lambda: model.traffic(choices.sampling))
-        self._is_plain = bool(why_no_caller_tools(instance.driver.version, driver_of(choices)))
+    """A client's OpenClaw for one agent, which takes the turns of all its sessions."""
+
+    def __init__(self, instance: Instance, model: ClientModel, options: ClientSettings) -> None:
+        self._instance, self._model, self._options = instance, model, options
+        self._router = RequestRouter(lambda: model.traffic(options.sampling))
+        self._is_plain = bool(why_no_caller_tools(instance.driver.version, driver_of(options)))
         # A plain turn's requests have nothing to tell them from another's.
-        self.room = asyncio.Semaphore(1 if self._is_plain else AT_ONCE)
+        self.slots = asyncio.Semaphore(1 if self._is_plain else AT_ONCE)
         self._is_broken = False
 
     @classmethod
     async def start(
-        cls, backend: Backend, copy: CopiedAgent, model: ClientModel, choices: ClientSettings
+        cls, backend: Backend, copy: CopiedAgent, model: ClientModel, options: ClientSettings
     ) -> Self:
         lanes = {"agents": {"defaults": {"maxConcurrent": AT_ONCE}}}
-        fragment = merged(copy.fragment, lanes, joins_lists=False)
+        agent_config = merged(copy.config, lanes)
         try:
-            if warning := check_support(backend.version, driver_of(choices), fragment):
+            if warning := check_support(backend.version, driver_of(options), agent_config):
                 log.warning("%s", warning)
         except InputError as error:
             raise NotRun(str(error)) from None
-        blueprint = InstanceSpec(
+        spec = InstanceSpec(
             backend=backend,
-            driver=driver_of(choices),
-            model=model.traits,
-            fragment=fragment if choices.own_tools else without_own_tools(fragment),
+            driver=driver_of(options),
+            model=model.config,
+            agent_config=agent_config if options.own_tools else without_own_tools(agent_config),
             env=copy.env,
-            network=choices.network,
+            network=options.network,
             loaded={},
         )
-        instance = await Instance.create(blueprint)
+        instance = await Instance.create(spec)
         try:
             await instance.start(not_empty(copy.workspace))
         except BaseException:
             await instance.close()
             raise
-        return cls(instance, model, choices)
+        return cls(instance, model, options)
 
     @property
-    def is_sound(self) -> bool:
+    def is_healthy(self) -> bool:
         with suppress(TransientError):
             self._instance.sandbox.check_alive()
             return not self._is_broken
@@ -117,7 +119,7 @@ class RunningAgent:
     async def take_turn(
         self, session: ClientSession, message: ClientMessage, history: list[Json]
     ) -> tuple[TurnResult, MessageCalls]:
-        """For a caller that holds `room`."""
+        """For a caller that holds one of the `slots`."""
         take = self._take_plainly if self._is_plain else self._take_with_tools
         try:
             outcome, calls = await take(session, message, history)
@@ -139,12 +141,12 @@ class RunningAgent:
         self, session: ClientSession, message: ClientMessage, history: list[Json]
     ) -> tuple[TurnResult, MessageCalls]:
         instance, calls = self._instance, self._model.traffic(message.sampling)
-        instance.relay.traffic = self._board
+        instance.relay.traffic = self._router
         step = session.with_tools.ask(
             instance.driver, calls, history, message.tools, tool_choice=message.tool_choice
         )
-        with self._board.connect(calls):
-            seconds = self._choices.timeout_s
+        with self._router.connect(calls):
+            seconds = self._options.timeout_s
             return await watch(step, calls, seconds, instance.sandbox.check_alive), calls
 
     async def _take_plainly(
@@ -158,7 +160,7 @@ class RunningAgent:
             return any(call.name == "sessions_spawn" for call in calls.trajectory.tool_calls)
 
         step = instance.driver.take_turn(plain.key, text, has_helpers)
-        outcome = await watch(step, calls, self._choices.timeout_s, instance.sandbox.check_alive)
+        outcome = await watch(step, calls, self._options.timeout_s, instance.sandbox.check_alive)
         if not outcome.problem:
             plain.end(instance.driver, outcome.reply)
         return outcome, calls

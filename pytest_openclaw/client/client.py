@@ -1,4 +1,4 @@
-"""`OpenClawClient` and `OpenClawCLIManager`."""
+"""The Python client's public classes, each with a blocking and an async way to use its engine."""
 
 import asyncio
 import os
@@ -6,8 +6,8 @@ from collections.abc import Coroutine, Mapping
 from contextvars import ContextVar
 from typing import Any, Literal, Self
 
-from pytest_openclaw.client.engine import Engine, close, is_of_this_process, look_after
-from pytest_openclaw.client.errors import BadInput, ClientError, typed_faults
+from pytest_openclaw.client.engine import Engine, close, close_with_owner, is_of_this_process
+from pytest_openclaw.client.errors import BadInput, ClientError, as_client_errors
 from pytest_openclaw.client.messages import LABELS, ClientMessage, MessageResponse
 from pytest_openclaw.client.settings import (
     DEFAULT_MODEL,
@@ -23,8 +23,6 @@ from pytest_openclaw.core.loop import submit, wait_for
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.ledger import DEFAULT_BUDGET
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
-
-# `OpenClawClient`: the blocking and the async face of one engine.
 
 Context = Mapping[str, Any] | None
 
@@ -62,19 +60,19 @@ class OpenClawClient:
         prices: Mapping[str, float] | None = None,
         max_calls: int = 100,
     ) -> None:
-        with typed_faults():
-            profile = InstallationCopy.from_environment()
+        with as_client_errors():
+            installation = InstallationCopy.from_environment()
             address = RequestedModel(
                 model=model, provider=provider, base_url=base_url, base_url_env=base_url_env,
                 api_key=api_key, api_key_env=api_key_env,
-            ).find(profile)  # fmt: skip
+            ).find(installation)  # fmt: skip
             settings = Settings(
                 sandbox=sandbox, version=version, driver=driver, image=image, max_calls=max_calls
             )
             self._sampling = Sampling(
                 temperature=temperature, max_tokens=max_tokens, reasoning_effort=reasoning_effort
             )
-            choices = ClientSettings(
+            options = ClientSettings(
                 transport=choose_transport(settings.driver, direct_openai_compatible),
                 thinking_level=thinking_level, timeout_s=timeout_s, own_tools=own_tools,
                 binary_path=binary_path and os.fspath(binary_path), network=network,
@@ -86,20 +84,20 @@ class OpenClawClient:
         self.model, self.provider = model, address.provider
         self.base_url, self.base_url_env = address.base_url, address.base_url_env
         self.api_key_env = address.api_key_env
-        self.thinking_level, self.timeout_s = thinking_level, choices.timeout_s
+        self.thinking_level, self.timeout_s = thinking_level, options.timeout_s
         self.temperature, self.max_tokens = temperature, max_tokens
         self.reasoning_effort, self.binary_path = reasoning_effort, binary_path
-        self.transport: Transport = choices.transport
+        self.transport: Transport = options.transport
         self.direct_openai_compatible = self.transport == "direct"
-        self._engine = Engine(address, choices, profile)
+        self._engine = Engine(address, options, installation)
         # Not the thread or asyncio task itself: `run`, `gather` and `to_thread` make new ones.
         self._task: ContextVar[object] = ContextVar("task", default=None)
-        look_after(self._engine, self)
+        close_with_owner(self._engine, self)
 
     @property
     def usage(self) -> Usage:
         """Of every model call so far, those that failed included."""
-        return self._engine.purse.usage
+        return self._engine.budget.usage
 
     def send_message(self, text: str, context: Context = None) -> MessageResponse:
         """Wait until the agent replies, or calls one of the tools in `context`."""
@@ -156,7 +154,7 @@ class OpenClawClient:
         await self.aclose()
 
     def _send(self, text: str, context: Context) -> Coroutine[Any, Any, MessageResponse]:
-        with typed_faults():
+        with as_client_errors():
             message = ClientMessage.read(text, context, self._sampling)
         return self._own_engine().send(message, self._task.get())
 
@@ -166,10 +164,9 @@ class OpenClawClient:
         return self._engine
 
 
-# `OpenClawCLIManager`, for runners that start and stop their agent as they would a server.
-
-
 class OpenClawCLIManager:
+    """Starts and stops a client's OpenClaw, for runners that treat their agent as a server."""
+
     def __init__(
         self,
         install_path: str | os.PathLike[str] | None = None,

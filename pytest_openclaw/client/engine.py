@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 from pytest_openclaw.client.agent import (
     RunningAgent,
     ask_directly,
-    check_able,
+    check_tools_can_be_offered,
     find_backend,
     watch,
 )
-from pytest_openclaw.client.errors import ClientError, TimedOut, typed_faults
+from pytest_openclaw.client.errors import ClientError, TimedOut, as_client_errors
 from pytest_openclaw.client.messages import ClientMessage, MessageResponse, SessionRegistry, respond
 from pytest_openclaw.client.model import ClientBudget, ClientModel
 from pytest_openclaw.client.settings import ClientSettings, InstallationCopy, ModelAddress
@@ -29,13 +29,15 @@ T = TypeVar("T")
 
 
 class Engine:
+    """A client's state and work: its sessions, its agents, and starting and stopping them."""
+
     def __init__(
-        self, address: ModelAddress, choices: ClientSettings, profile: InstallationCopy
+        self, address: ModelAddress, options: ClientSettings, installation: InstallationCopy
     ) -> None:
-        self.purse = ClientBudget(choices.budget, Usage())
+        self.budget = ClientBudget(options.budget, Usage())
         self.is_closed = False
         self.backend: Backend | None = None
-        self._address, self._choices, self._profile = address, choices, profile
+        self._address, self._options, self._installation = address, options, installation
         self._model: ClientModel | None = None
         self._sessions = SessionRegistry()
         self._agents: dict[str, RunningAgent] = {}
@@ -77,34 +79,36 @@ class Engine:
             task.cancel()
         if task.cancelled():
             raise ClientError("The client was closed before this was done.")
-        with typed_faults():
+        with as_client_errors():
             return task.result()
 
     async def _send(self, message: ClientMessage, task: object) -> MessageResponse:
-        choices, name = self._choices, self._profile.choose_agent(message.agent_id)
-        if choices.transport != "direct":
+        options, name = self._options, self._installation.choose_agent(message.agent_id)
+        if options.transport != "direct":
             read_history(message.history([]))  # Before the wait for a start.
         async with self._sessions.hold(name, message, task) as session:
             history, model = message.history(session.history), await self._find_model()
-            if choices.transport == "direct":
+            if options.transport == "direct":
                 calls = model.traffic(message.sampling)
                 step = ask_directly(calls, message, history)
-                outcome = await watch(step, calls, choices.timeout_s)
+                outcome = await watch(step, calls, options.timeout_s)
             else:
-                check_able((await self._find_backend()).version, choices, message, history)
-                async with self._room_at(name) as agent:
+                check_tools_can_be_offered(
+                    (await self._find_backend()).version, options, message, history
+                )
+                async with self._slot_at(name) as agent:
                     outcome, calls = await agent.take_turn(session, message, history)
             session.history = [*history, as_message(outcome)]
-        return respond(outcome, calls, choices.transport, message.tools)
+        return respond(outcome, calls, options.transport, message.tools)
 
     async def _get_ready(self) -> None:
         await self._find_model()
-        if self._choices.transport != "direct":
-            await self._running(self._profile.choose_agent(None))
+        if self._options.transport != "direct":
+            await self._running(self._installation.choose_agent(None))
 
     async def _find_model(self) -> ClientModel:
         async def find() -> ClientModel:
-            given = self._address, self._choices, self._profile, self.purse
+            given = self._address, self._options, self._installation, self.budget
             self._model = await _in_thread(ClientModel, *given)
             return self._model
 
@@ -112,23 +116,23 @@ class Engine:
 
     async def _find_backend(self) -> Backend:
         async def find() -> Backend:
-            self.backend = await _in_thread(find_backend, self._choices)
+            self.backend = await _in_thread(find_backend, self._options)
             return self.backend
 
         return self.backend or await self._shared("backend", find)
 
     @asynccontextmanager
-    async def _room_at(self, name: str) -> AsyncIterator[RunningAgent]:
+    async def _slot_at(self, name: str) -> AsyncIterator[RunningAgent]:
         """A message that was only waiting when its OpenClaw died goes to the next."""
         while True:
             agent = await self._running(name)
-            async with agent.room:
-                if agent.is_sound:
+            async with agent.slots:
+                if agent.is_healthy:
                     yield agent
                     return
 
     async def _running(self, name: str) -> RunningAgent:
-        if (agent := self._agents.get(name)) and agent.is_sound:
+        if (agent := self._agents.get(name)) and agent.is_healthy:
             return agent
         return await self._shared(f"agent {name}", lambda: self._start(name))
 
@@ -137,8 +141,8 @@ class Engine:
             await broken.close()
             del self._agents[name]
         model, backend = await self._find_model(), await self._find_backend()
-        copy = await _in_thread(self._profile.copy, name, backend.version)
-        self._agents[name] = await RunningAgent.start(backend, copy, model, self._choices)
+        copy = await _in_thread(self._installation.copy, name, backend.version)
+        self._agents[name] = await RunningAgent.start(backend, copy, model, self._options)
         return self._agents[name]
 
     async def _shared(self, what: str, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -165,14 +169,12 @@ async def _in_thread(work: Callable[..., T], *arguments: Any) -> T:
         await asyncio.gather(running, return_exceptions=True)
 
 
-# Closing the clients that their owners did not.
-
 _open: set[Engine] = set()
 # They stay the parent's.
 os.register_at_fork(after_in_child=_open.clear)
 
 
-def look_after(engine: Engine, owner: object) -> None:
+def close_with_owner(engine: Engine, owner: object) -> None:
     _open.add(engine)
     weakref.finalize(owner, _close_soon, engine).atexit = False
 
@@ -195,7 +197,7 @@ def _close_soon(engine: Engine) -> None:
 
 
 class _Inline(ThreadPoolExecutor):
-    """At exit, Python gives no more work to threads."""
+    """An executor that works in the calling thread. At exit, Python starts no other."""
 
     def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         done: Future[Any] = Future()

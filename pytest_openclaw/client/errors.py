@@ -54,7 +54,7 @@ class OpenClawFailed(ClientError):
 
 
 @contextmanager
-def typed_faults() -> Iterator[None]:
+def as_client_errors() -> Iterator[None]:
     try:
         yield
     except ClientError:

@@ -29,16 +29,30 @@ from pytest_openclaw.openclaw.conversation import (
 )
 from pytest_openclaw.openclaw.driver import Driver, TurnResult
 
-# What one `send_message` asks for.
-
 # A runner's labels for its own records. Some would tell the model the answer.
 _NEVER_SENT = ("benchmark", "task_id", "model_name", "category", "is_relevant")
 _UNANSWERED = "No result was given. The user's next message may have it."
 
 _Id = Annotated[str, BeforeValidator(str)]
 
+LABELS = {
+    "gateway": "OpenClaw (gateway)",
+    "cli": "OpenClaw (one command per turn)",
+    "direct": "not OpenClaw (direct to the provider)",
+}
+_ADAPTERS_NAMES = {
+    "gateway": "openclaw_gateway",
+    "cli": "openclaw_cli",
+    "direct": "direct_openai_compatible",
+}
+
+# One that is forgotten still goes on: its history reaches the model as it is given.
+_MOST_UNNAMED = 64
+
 
 class _Context(Schema):
+    """The keys that the `context` of `send_message` may have, other than for sampling."""
+
     session_id: _Id | None = None
     agent_id: _Id | None = None
     system_prompt: str | None = None
@@ -50,6 +64,8 @@ class _Context(Schema):
 
 
 class ClientMessage(_Context):
+    """What one call of `send_message` asks for."""
+
     text: str
     sampling: Sampling
 
@@ -105,22 +121,10 @@ def _with_every_call_answered(history: list[Json]) -> list[Json]:
     return [*history, *results]
 
 
-# What `send_message` returns.
-
-LABELS = {
-    "gateway": "OpenClaw (gateway)",
-    "cli": "OpenClaw (one command per turn)",
-    "direct": "not OpenClaw (direct to the provider)",
-}
-_ADAPTERS_NAMES = {
-    "gateway": "openclaw_gateway",
-    "cli": "openclaw_cli",
-    "direct": "direct_openai_compatible",
-}
-
-
 @dataclass
 class MessageResponse:
+    """What `send_message` returns."""
+
     text: str
     thought: str | None
     actions: list[str]
@@ -204,15 +208,12 @@ def _as_reported(usage: Usage, traffic: ModelTraffic) -> Json:
     }
 
 
-# Which conversation a message belongs to.
-
-# One that is forgotten still goes on: its history reaches the model as it is given.
-_MOST_UNNAMED = 64
-
-
 @dataclass
 class PlainConversation:
-    """For an OpenClaw that takes only text. The relay adds the rest to the model's requests."""
+    """A conversation with an OpenClaw that takes only text.
+
+    The relay adds the instructions and the earlier history to the model's requests.
+    """
 
     key: str = ""
     _known: list[Json] = field(default_factory=list)
@@ -245,6 +246,8 @@ class PlainConversation:
 
 @dataclass(eq=False)
 class ClientSession:
+    """One conversation of a client with one agent."""
+
     agent: str
     history: list[Json] = field(default_factory=list)
     """Up to the latest answer. A message that fails leaves no trace in it."""
@@ -257,13 +260,15 @@ class ClientSession:
     def continues(self, said: list[Json]) -> bool:
         return (self.plain if self.plain.key else self.with_tools).continues(said)
 
-    def likeness(self, history: list[Json]) -> tuple[int, int]:
+    def similarity(self, history: list[Json]) -> tuple[int, int]:
         """Conversations can say the same and differ in what only OpenClaw keeps, like reasoning."""
         ours = _call_ids(self.history)
         return len(ours & _call_ids(history)), sum(one in history for one in self.history)
 
 
 class SessionRegistry:
+    """A client's sessions. A message finds its own by `session_id`, or else by its history."""
+
     def __init__(self) -> None:
         self._named: dict[tuple[str, str], ClientSession] = {}
         self._unnamed: deque[ClientSession] = deque(maxlen=_MOST_UNNAMED)
@@ -294,7 +299,7 @@ class SessionRegistry:
         fitting = [one for one in self._unnamed if one.agent == agent and one.continues(said)]
         if not fitting:
             return ClientSession(agent)
-        self._unnamed.remove(session := max(fitting, key=lambda one: one.likeness(history)))
+        self._unnamed.remove(session := max(fitting, key=lambda one: one.similarity(history)))
         return session
 
 

@@ -31,7 +31,7 @@ from pytest_openclaw.network.ledger import Account, Ledger, LedgerLine, RunStopp
 from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
 from pytest_openclaw.network.relay import ModelTraffic, Rejected
 from pytest_openclaw.openclaw.config import ModelConfig
-from pytest_openclaw.run.settings import DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS
+from pytest_openclaw.run.settings import model_config_for
 
 # Cerebras reports no costs. These are the figures that openclaw-adapter goes by.
 _DEFAULT_PRICES = {(DEFAULT_PROVIDER, DEFAULT_MODEL): Prices(input=0.35, output=0.75)}
@@ -39,63 +39,67 @@ _DEFAULT_PRICES = {(DEFAULT_PROVIDER, DEFAULT_MODEL): Prices(input=0.35, output=
 
 @dataclass
 class ClientBudget:
-    budget: float | None
+    """What a client may spend, in dollars, and what it has used."""
+
+    cap: float | None
     usage: Usage
 
 
 class ClientModel:
+    """A client's model: its prices, what OpenClaw is told of it, and the way to call it."""
+
     def __init__(
         self,
         address: ModelAddress,
-        choices: ClientSettings,
-        profile: InstallationCopy,
-        purse: ClientBudget,
+        options: ClientSettings,
+        installation: InstallationCopy,
+        budget: ClientBudget,
     ) -> None:
         """It blocks, to ask the provider's catalog."""
-        self._choices, self._purse = choices, purse
+        self._options, self._budget = options, budget
         self.secrets = Secrets([address.read_key() or ""])
         try:
-            listing = look_up(address)
+            catalog = look_up(address)
         except InputError:  # Lists are often incomplete, and a request will name any real fault.
-            listing = CatalogEntry(model=address.model, speaks_openrouter=address.is_at_openrouter)
-        listed = profile.provider(address.provider).get("models")
+            catalog = CatalogEntry(model=address.model, speaks_openrouter=address.is_at_openrouter)
+        listed = installation.provider(address.provider).get("models")
         entries = map(block, listed if isinstance(listed, list) else [])
         entry = next((one for one in entries if one.get("id") == address.model), {})
-        prices = choices.prices or _prices_in(entry) or listing.prices or _default_prices(address)
-        is_unpriced = purse.budget is not None and not prices
-        if is_unpriced and not (choices.has_default_budget and address.is_private()):
+        prices = options.prices or _prices_in(entry) or catalog.prices or _default_prices(address)
+        is_unpriced = budget.cap is not None and not prices
+        if is_unpriced and not (options.has_default_budget and address.is_private()):
             raise BadInput(
                 f"The budget cannot be kept, because {address.model} has no known prices. "
                 'Give prices={"input": ..., "output": ...}, in dollars per million tokens, '
                 'or budget="none" for no cap.'
             )
         self._address = address.replace(prices=prices)
-        self.traits = _traits(listing, entry, choices)
+        self.config = _model_config(catalog, entry, options)
 
     def traffic(self, sampling: Sampling, edit: Callable[[Json], Json] = dict) -> "MessageCalls":
         """For one message. `edit` changes each request on its way to the provider."""
-        tab = _MessageUsage(self._purse)
+        ledger = _MessageLedger(self._budget)
 
         def notify(text: str) -> None:
             log.warning("%s", self.secrets.scrub(text))
 
         address = self._address.replace(params=sampling.as_params())
-        caller = ProviderClient(address, Account(tab, "", "agent"), notify)
-        provider = LiveModel(caller, self._choices.timeout_s)
+        caller = ProviderClient(address, Account(ledger, "", "agent"), notify)
+        provider = LiveModel(caller, self._options.timeout_s)
         return MessageCalls(
-            _ClientSource(provider, tab, self.secrets, edit), self._choices.settings.max_calls
+            _ClientSource(provider, ledger, self.secrets, edit), self._options.settings.max_calls
         )
 
 
-class _MessageUsage(Ledger):
-    """One message's view of the purse. A refused key ends that message, and not the client."""
+class _MessageLedger(Ledger):
+    """The ledger of one message. A refused key ends that message, and not the client."""
 
-    def __init__(self, purse: ClientBudget) -> None:
+    def __init__(self, budget: ClientBudget) -> None:
         super().__init__(Path(os.devnull))
-        self._purse = purse
+        self._budget = budget
 
     def check_funds(self) -> None:
-        budget, usage = self._purse.budget, self._purse.usage
+        budget, usage = self._budget.cap, self._budget.usage
         if budget is not None and (usage.cost or 0) >= budget:
             raise BudgetSpent(
                 f"The budget of {dollars(budget)} is spent: {usage.cost_label}. A client takes "
@@ -103,13 +107,15 @@ class _MessageUsage(Ledger):
             )
 
     def add(self, line: LedgerLine) -> None:
-        self._purse.usage = Usage.total([self._purse.usage, line.usage])
+        self._budget.usage = Usage.total([self._budget.usage, line.usage])
 
 
 @dataclass
 class _ClientSource:
+    """A live model whose faults are raised as the client's exceptions."""
+
     provider: LiveModel
-    tab: _MessageUsage
+    ledger: _MessageLedger
     secrets: Secrets
     edit: Callable[[Json], Json]
     rejection: str = ""
@@ -124,7 +130,7 @@ class _ClientSource:
             self.rejection = self.secrets.scrub(str(fault))
             raise
         except RunStopped:
-            raise KeyRefused(self.tab.stop_reason) from None
+            raise KeyRefused(self.ledger.stop_reason) from None
         except TrialError as error:
             raise ProviderError(self.secrets.scrub(str(error))) from None
 
@@ -145,23 +151,19 @@ class MessageCalls(ModelTraffic):
         return self._own.rejection
 
 
-def _traits(listing: CatalogEntry, entry: Json, choices: ClientSettings) -> ModelConfig:
+def _model_config(catalog: CatalogEntry, entry: Json, options: ClientSettings) -> ModelConfig:
     def count(key: str) -> int | None:
         return entry[key] if type(entry.get(key)) is int else None
 
-    context = choices.context_window or count("contextWindow") or listing.context_window
-    context = context or DEFAULT_CONTEXT_WINDOW
-    most = count("maxTokens") or listing.max_tokens or DEFAULT_MAX_TOKENS
-    reasons = entry.get("reasoning", listing.supports("reasoning"))
+    reasons = entry.get("reasoning", catalog.supports("reasoning"))
     # Many endpoints refuse to be told "none", so off is sent only to a model known to reason.
-    is_silent = reasons is False or (choices.thinking_level == "off" and not reasons)
-    return ModelConfig(
-        id=listing.model,
-        context_window=context,
-        max_tokens=choices.sampling.max_tokens or min(most, context // 4),
-        thinking=None if is_silent else choices.thinking_level,
-        images="image" in (entry.get("input") or ()) or bool(listing.images),
-        speaks_openrouter=listing.speaks_openrouter,
+    is_silent = reasons is False or (options.thinking_level == "off" and not reasons)
+    return model_config_for(
+        catalog.model_copy(update={"max_tokens": count("maxTokens") or catalog.max_tokens}),
+        context_window=options.context_window or count("contextWindow"),
+        max_tokens=options.sampling.max_tokens,
+        thinking=None if is_silent else options.thinking_level,
+        images="image" in (entry.get("input") or ()) or None,
     )
 
 
@@ -177,11 +179,11 @@ def _default_prices(address: ModelAddress) -> Prices | None:
     return _DEFAULT_PRICES.get((address.provider, address.model)) if address.is_home else None
 
 
-# Giving each of a gateway's model requests to the message that it is for.
-
-
 class RequestRouter(ModelTraffic):
-    """Stands in the relay where a trial's one `Traffic` would, and keeps no record itself."""
+    """Gives each of a gateway's model requests to the message that it is for.
+
+    It takes the place of a trial's one `ModelTraffic` in the relay, and records nothing itself.
+    """
 
     def __init__(self, new_traffic: Callable[[], ModelTraffic]) -> None:
         self._connected: set[ModelTraffic] = set()
@@ -195,13 +197,13 @@ class RequestRouter(ModelTraffic):
             yield
         finally:
             self._connected.remove(traffic)
-            if traffic.go_between:
-                self._ended.add(traffic.go_between.mark)
+            if traffic.tool_bridge:
+                self._ended.add(traffic.tool_bridge.mark)
 
     async def answer(self, request: Json) -> Completion:
         system = text_of(request["messages"][0].get("content"))
         for traffic in self._connected:
-            if traffic.go_between and traffic.go_between.mark in system:
+            if traffic.tool_bridge and traffic.tool_bridge.mark in system:
                 return await traffic.answer(request)
         if not self._connected or any(mark in system for mark in self._ended):
             raise Rejected("Nobody is waiting for this answer.")

@@ -31,13 +31,24 @@ from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
 from pytest_openclaw.sandbox.kinds import find_kind
 
-# A client's settings, other than the model's address.
-
 Transport = Literal["gateway", "cli", "direct"]
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "adaptive", "max"]
 
+log = logging.getLogger("pytest_openclaw")
+
+DEFAULT_PROVIDER, DEFAULT_MODEL = "cerebras", "gpt-oss-120b"
+
+_HOMES = {
+    "cerebras": "https://api.cerebras.ai/v1",
+    "groq": "https://api.groq.com/openai/v1",
+    "openai": "https://api.openai.com/v1",
+    "openrouter": OPENROUTER_URL,
+}
+
 
 class Sampling(Schema):
+    """The sampling parameters of a client or a message."""
+
     temperature: Annotated[float, Field(ge=0)] | None = None
     max_tokens: Count | None = None
     reasoning_effort: Text | None = None
@@ -50,6 +61,8 @@ class Sampling(Schema):
 
 
 class ClientSettings(Schema):
+    """A client's arguments, other than the model's address."""
+
     transport: Transport
     thinking_level: ThinkingLevel
     timeout_s: Positive
@@ -88,25 +101,18 @@ def _is_on(variable: str) -> bool:
     return os.environ.get(variable, "").strip().lower() in ("1", "true", "yes", "on")
 
 
-# The installation in OPENCLAW_CONFIG_PATH and OPENCLAW_STATE_DIR. It is only ever read.
-#
-# OpenClaw rewrites the config and migrates the state that it is given, so it is given a copy.
-
-log = logging.getLogger("pytest_openclaw")
-
-
 @dataclass(frozen=True)
 class CopiedAgent:
-    """What shapes one agent."""
+    """The config, variables and workspace of one agent of the user's installation."""
 
-    fragment: dict[str, Any] = field(default_factory=dict)
+    config: dict[str, Any] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     workspace: Tree = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _Unused(Installation):
-    """One that OpenClaw may never have run in, so its workspaces may not be there."""
+class _UnstartedInstallation(Installation):
+    """An installation that OpenClaw may never have run in, so it may have no workspaces."""
 
     empty: Path
 
@@ -117,6 +123,11 @@ class _Unused(Installation):
 
 @dataclass(frozen=True)
 class InstallationCopy:
+    """The installation in OPENCLAW_CONFIG_PATH and OPENCLAW_STATE_DIR. It is only ever read.
+
+    OpenClaw rewrites the config and migrates the state that it is given, so it is given a copy.
+    """
+
     state: Path | None = None
     config: dict[str, Any] = field(default_factory=dict, repr=False)
     files: frozenset[Path] = frozenset()
@@ -162,7 +173,8 @@ class InstallationCopy:
         if not (self.state or self.config):
             return CopiedAgent()
         with tempfile.TemporaryDirectory() as state, tempfile.TemporaryDirectory() as empty:
-            installation = _Unused(self.state or Path(state), self.config, self.files, Path(empty))
+            folder = self.state or Path(state)
+            installation = _UnstartedInstallation(folder, self.config, self.files, Path(empty))
             try:
                 imported = gather(installation, agent, version)
             except OSError as error:
@@ -179,18 +191,6 @@ class InstallationCopy:
 def _path_in(variable: str) -> Path | None:
     text = os.environ.get(variable, "").strip()
     return Path(text).expanduser().absolute() if text else None
-
-
-# Which model at which address, and the one key that may go there.
-
-DEFAULT_PROVIDER, DEFAULT_MODEL = "cerebras", "gpt-oss-120b"
-
-_HOMES = {
-    "cerebras": "https://api.cerebras.ai/v1",
-    "groq": "https://api.groq.com/openai/v1",
-    "openai": "https://api.openai.com/v1",
-    "openrouter": OPENROUTER_URL,
-}
 
 
 class ModelAddress(Endpoint):
@@ -219,7 +219,7 @@ class ModelAddress(Endpoint):
 
 
 class RequestedModel(Schema):
-    """The client's arguments, as given."""
+    """The client's arguments that say which model, at which address and with which key."""
 
     model: Text
     provider: Text | None
@@ -228,14 +228,14 @@ class RequestedModel(Schema):
     api_key: SecretStr | None
     api_key_env: VariableName | None
 
-    def find(self, profile: InstallationCopy) -> ModelAddress:
+    def find(self, installation: InstallationCopy) -> ModelAddress:
         given_url = self.base_url or _read(self.base_url_env)
         provider, model = self._names(given_url)
         own_url_env, own_key_env = _variable(provider, "BASE_URL"), _variable(provider, "API_KEY")
         if not given_url and self.base_url_env not in (None, own_url_env):
             raise BadInput(f"base_url_env names {self.base_url_env}, which is not set.")
-        configured = profile.provider(provider)
-        configured_url = profile.filled_in(configured.get("baseUrl"))
+        configured = installation.provider(provider)
+        configured_url = installation.filled_in(configured.get("baseUrl"))
         if configured.get("baseUrl") and not (configured_url or given_url or _read(own_url_env)):
             raise BadInput(f"The config's baseUrl for {provider} names a variable that is not set.")
         built_in = _HOMES.get(provider.lower())
@@ -263,7 +263,7 @@ class RequestedModel(Schema):
             _refuse_anothers_key(self.api_key_env, url)
             key, source = _read(self.api_key_env), self.api_key_env
         elif is_configured and configured.get("apiKey"):
-            key, source = profile.filled_in(configured["apiKey"]), f"the apiKey of {provider}"
+            key, source = installation.filled_in(configured["apiKey"]), f"the apiKey of {provider}"
         elif address.is_home:
             key = _read(own_key_env)
             source = own_key_env if key or _owner_of(url) else None

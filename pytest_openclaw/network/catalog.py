@@ -67,10 +67,10 @@ def look_up(endpoint: Endpoint) -> CatalogEntry:
     return _read_entry(entry, model, speaks_openrouter)
 
 
-def check_key(endpoint: Endpoint, listing: CatalogEntry) -> None:
+def check_key(endpoint: Endpoint, entry: CatalogEntry) -> None:
     """OpenRouter's catalog is open to all, so it does not show whether a key is good."""
     endpoint.read_key()
-    status = _get(endpoint, "key") if listing.speaks_openrouter else None
+    status = _get(endpoint, "key") if entry.speaks_openrouter else None
     remaining = status.get("limit_remaining") if isinstance(status, dict) else None
     if isinstance(remaining, int | float) and remaining <= 0:
         raise InputError(endpoint.explain_refusal("its spending limit is used up"))

@@ -13,8 +13,6 @@ from pytest_openclaw.core.text import digest, one_line, quoted
 from pytest_openclaw.core.trajectory import WRAPPER, read_tool_call, text_of
 from pytest_openclaw.network.completion import Completion, RawToolCall
 
-# The tools that a caller owns, and the three names that each goes by.
-
 Json = dict[str, Any]
 
 ALIAS = re.compile(r"caller_tool_[0-9a-f]{10}")
@@ -28,6 +26,9 @@ _ENVELOPE = {
     "properties": {"ticket": {"type": "integer"}, "written": {"type": "string"}},
 }
 
+_PENDING = "Tool execution delegated to client"
+_LOST = "Error: this call was not run."
+
 
 def plain_name(name: str) -> str:
     """In the letters that every provider takes."""
@@ -36,6 +37,8 @@ def plain_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class ClientTool:
+    """A tool that the caller runs, with the three names that it goes by."""
+
     name: str
     """The caller's."""
     shown: str
@@ -54,6 +57,8 @@ class ClientTool:
 
 
 class ClientTools:
+    """The tools that a caller offers in one request."""
+
     def __init__(self, schemas: Iterable[Any] = ()) -> None:
         functions = [_function(schema, number) for number, schema in enumerate(schemas, start=1)]
         names = [function["name"] for function in functions]
@@ -118,15 +123,6 @@ def _function(schema: Any, number: int) -> Json:
     return {**given, "parameters": given.get("parameters") or {"type": "object", "properties": {}}}
 
 
-# Making a conversation with a caller's tools look to the model like any other.
-#
-# OpenClaw's endpoint answers such a call with "pending", and takes its result, or any history, only
-# as text in a user message. Here both become real messages again on their way to the model.
-
-_PENDING = "Tool execution delegated to client"
-_LOST = "Error: this call was not run."
-
-
 @dataclass
 class PendingCall:
     """One call of a caller's tool."""
@@ -138,12 +134,16 @@ class PendingCall:
 
 @dataclass
 class ClientToolBridge:
-    """For one conversation."""
+    """Makes one conversation with a caller's tools look to the model like any other.
+
+    OpenClaw's endpoint answers such a call with "pending", and takes its result, or any history,
+    only as text in a user message. Here both become real messages again on their way to the model.
+    """
 
     offer: ClientTools = field(default_factory=ClientTools)
     earlier: list[Json] = field(default_factory=list)
     """What was said before OpenClaw joined in."""
-    tickets: list[PendingCall] = field(default_factory=list)
+    pending_calls: list[PendingCall] = field(default_factory=list)
     last_text: str = ""
     """Of the model's latest answer."""
     mark: str = field(default_factory=lambda: f"[caller {secrets.token_hex(6)}]")
@@ -151,14 +151,14 @@ class ClientToolBridge:
 
     _tool_choice: Any = None
     _first_open: int = 0
-    """Tickets before this one are of earlier requests to OpenClaw."""
+    """Pending calls before this one are of earlier requests to OpenClaw."""
 
     def begin(self, offer: ClientTools, tool_choice: Any) -> list[Json]:
         """Before each request to OpenClaw. Return the tools to put in it."""
         self.offer, self._tool_choice, self.last_text = offer, tool_choice, ""
-        self._first_open = len(self.tickets)
+        self._first_open = len(self.pending_calls)
         # OpenClaw drops from a conversation the calls of any tool that it no longer has.
-        tools = [*(ticket.tool for ticket in self.tickets), *offer.tools]
+        tools = [*(pending.tool for pending in self.pending_calls), *offer.tools]
         return list({tool.alias: tool.for_openclaw() for tool in tools}.values())
 
     async def answer(
@@ -180,12 +180,12 @@ class ClientToolBridge:
         offered = {tool["function"]["name"] for tool in request.get("tools") or []}
         return self._for_openclaw(completion, offered)
 
-    def ticket_of(self, name: str, arguments: str) -> int | None:
+    def number_of(self, name: str, arguments: str) -> int | None:
         """Of a call as OpenClaw has it."""
         call = read_tool_call("", name, arguments, 0)
         number = call.arguments.get("ticket")
         is_ours = ALIAS.fullmatch(call.name) and isinstance(number, int)
-        return number if is_ours and number in range(len(self.tickets)) else None
+        return number if is_ours and number in range(len(self.pending_calls)) else None
 
     def _tidied(self, system_prompt: str) -> str:
         """With no instructions from the caller, the mark has a heading to itself."""
@@ -209,39 +209,41 @@ class ClientToolBridge:
             text = text_of(message.get("content"))
             if calls := message.get("tool_calls"):
                 by_id.clear()
-                yield {**message, "tool_calls": [self._opened(call, by_id) for call in calls]}
+                yield {**message, "tool_calls": [self._unwrapped(call, by_id) for call in calls]}
             elif message["role"] == "tool":
                 yield self._result(message, by_id.get(message.get("tool_call_id", "")))
             elif self.mark not in text:
                 yield message
 
     def _result(self, message: Json, number: int | None) -> Json:
-        if number is not None and (result := self.tickets[number].result) is not None:
+        if number is not None and (result := self.pending_calls[number].result) is not None:
             return {**message, "content": result}
         if number is not None and _PENDING in text_of(message.get("content")):
             return {**message, "content": None if number >= self._first_open else _LOST}
         return _with_text(message, self.offer.without_aliases)
 
-    def _opened(self, call: Json, by_id: dict[str, int]) -> Json:
-        number = self.ticket_of(call["function"]["name"], call["function"]["arguments"])
+    def _unwrapped(self, call: Json, by_id: dict[str, int]) -> Json:
+        number = self.number_of(call["function"]["name"], call["function"]["arguments"])
         if number is None:
             return call
-        ticket, by_id[call["id"]] = self.tickets[number], number
-        return {**call, "function": as_echoed(ticket.tool.shown, ticket.arguments)}
+        pending, by_id[call["id"]] = self.pending_calls[number], number
+        return {**call, "function": as_echoed(pending.tool.shown, pending.arguments)}
 
     def _for_openclaw(self, completion: Completion, offered: set[str]) -> Completion:
-        tickets = [self._ticket_for(call, offered) for call in completion.tool_calls]
+        pending_calls = [self._pending_for(call, offered) for call in completion.tool_calls]
         functions = [
-            self._sealed(ticket, offered) if ticket else {"name": c.name, "arguments": c.arguments}
-            for c, ticket in zip(completion.tool_calls, tickets, strict=True)
+            self._wrapped(pending, offered)
+            if pending
+            else {"name": c.name, "arguments": c.arguments}
+            for c, pending in zip(completion.tool_calls, pending_calls, strict=True)
         ]
         changed = with_calls(completion, functions)
         # A call that was cut short is the caller's to judge, but OpenClaw must not run its own.
-        if any(tickets) and (all(tickets) or completion.finish_reason != "length"):
+        if any(pending_calls) and (all(pending_calls) or completion.finish_reason != "length"):
             end_in_calls(changed)
         return changed
 
-    def _ticket_for(self, call: RawToolCall, offered: set[str]) -> PendingCall | None:
+    def _pending_for(self, call: RawToolCall, offered: set[str]) -> PendingCall | None:
         if tool := self.offer.find(call.name):
             return PendingCall(tool, call.arguments)
         # The model may go through tool search, as it does for OpenClaw's own.
@@ -253,11 +255,11 @@ class ClientToolBridge:
             return PendingCall(self.offer.made_up(call.name.strip()), call.arguments)
         return None
 
-    def _sealed(self, ticket: PendingCall, offered: set[str]) -> Json:
+    def _wrapped(self, pending: PendingCall, offered: set[str]) -> Json:
         """The `function` that OpenClaw gets."""
-        alias = ticket.tool.alias
-        envelope = {"ticket": len(self.tickets), "written": ticket.arguments}
-        self.tickets.append(ticket)
+        alias = pending.tool.alias
+        envelope = {"ticket": len(self.pending_calls), "written": pending.arguments}
+        self.pending_calls.append(pending)
         if alias not in offered and WRAPPER in offered:
             return {"name": WRAPPER, "arguments": json.dumps({"id": alias, "args": envelope})}
         return {"name": alias, "arguments": json.dumps(envelope)}
@@ -278,9 +280,6 @@ def _with_text(message: Json, change: Callable[[str], str]) -> Json:
         return {**message, "content": change(content)}
     parts = [{**part, "text": change(part["text"])} if "text" in part else part for part in content]
     return {**message, "content": parts}
-
-
-# Changing the calls in a model's answer, chunk by chunk, before OpenClaw gets it.
 
 
 def with_calls(completion: Completion, functions: list[Json]) -> Completion:

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 
 @dataclass(eq=False)
 class _Span:
+    """A stretch of time, which has no end while it lasts."""
+
     start: float
     end: float | None = None
 
 
 class AgentClock:
+    """A stopwatch for the agent's turns that leaves out a provider's stalls and failed tries."""
+
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
         self._now = now
         self._earlier_turns = 0.0

@@ -12,11 +12,25 @@ from typing import Any, Literal
 from pytest_openclaw.core.text import one_line, parse_json
 from pytest_openclaw.core.trajectory import text_of
 
-# One reply of a model, gathered whole from a stream or a body.
+FaultKind = Literal["passing", "lasting", "key", "context", "refusal"]
+"""A passing fault is retried, a lasting one is an error, and a key's stops the run. An overflowing
+context and a refusal (or a tool call so broken that the provider rejects it) are the model's own,
+so they go on to the agent."""
+
+_CONTEXT = re.compile(
+    r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|max.model.len"
+    r"|input token count.*exceeds|reduce the length|model token limit|range of input length",
+    re.I,
+)
+_BAD_TOOL_CALL = re.compile(r"tool_use_failed|invalid function arguments", re.I)
+_SPENT = re.compile(r"key limit|limit exceeded|insufficient[ _](credits|quota|balance)", re.I)
+_PASSING_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")
 
 
 @dataclass
 class RawToolCall:
+    """A tool call as the model wrote it, with its arguments still as text."""
+
     id: str = ""
     name: str = ""
     arguments: str = ""
@@ -24,6 +38,8 @@ class RawToolCall:
 
 @dataclass
 class Completion:
+    """One reply of a model, gathered whole from a stream or a body."""
+
     chunks: list[dict[str, Any]] = field(default_factory=list)
     """As received, so that the agent also gets the fields we know nothing about."""
     text: str = ""
@@ -103,24 +119,9 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-# What a provider's error means, and whose fault it is.
-
-FaultKind = Literal["passing", "lasting", "key", "context", "refusal"]
-"""A passing fault is retried, a lasting one is an error, and a key's stops the run. An overflowing
-context and a refusal (or a tool call so broken that the provider rejects it) are the model's own,
-so they go on to the agent."""
-
-_CONTEXT = re.compile(
-    r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|max.model.len"
-    r"|input token count.*exceeds|reduce the length|model token limit|range of input length",
-    re.I,
-)
-_BAD_TOOL_CALL = re.compile(r"tool_use_failed|invalid function arguments", re.I)
-_SPENT = re.compile(r"key limit|limit exceeded|insufficient[ _](credits|quota|balance)", re.I)
-_PASSING_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")
-
-
 class ProviderFault(Exception):
+    """An error from a provider, or a reply that cannot be used."""
+
     def __init__(self, kind: FaultKind, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.kind = kind

@@ -28,6 +28,11 @@ _PRIVATE_NETWORKS = [
     *map(ip_network, ("::1/128", "fc00::/7", "fe80::/10")),
 ]
 
+_OUTPUT_LIMITS = {"max_tokens", "max_completion_tokens"}
+# OpenClaw sends these authors' models no earlier reasoning, but only when it knows that it is
+# talking to OpenRouter.
+_NO_REASONING_REPLAY = ("anthropic/", "x-ai/")
+
 
 @cache
 def _is_private(host: str | None) -> bool:
@@ -39,6 +44,8 @@ def _is_private(host: str | None) -> bool:
 
 
 class Endpoint(Schema):
+    """A model at an OpenAI-compatible address, with its key's variable, prices and parameters."""
+
     model: Text
     base_url: str = OPENROUTER_URL
     api_key_env: VariableName | None = None
@@ -113,14 +120,6 @@ class Endpoint(Schema):
     def request_fields(self) -> dict[str, Any]:
         routing = {"provider": self.routing} if self.routing else {}
         return {**self.params, **routing, "model": self.model}
-
-
-# From the request that the agent made to the one that the provider gets.
-
-_OUTPUT_LIMITS = {"max_tokens", "max_completion_tokens"}
-# OpenClaw sends these authors' models no earlier reasoning, but only when it knows that it is
-# talking to OpenRouter.
-_NO_REASONING_REPLAY = ("anthropic/", "x-ai/")
 
 
 def outgoing(request: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def budget_spent(cap: float) -> str:
 
 
 class RunStopped(NotRun):
-    pass
+    """The whole run was stopped, for instance because a key was refused."""
 
 
 class LedgerLine(BaseModel):
@@ -51,6 +51,8 @@ def by_payer(lines: Iterable[LedgerLine]) -> dict[str, Usage]:
 
 
 class Ledger:
+    """A run's spending and its stop signal, in a file that all its processes append to."""
+
     def __init__(self, path: Path, cap: float | None = None, spent_before: float = 0) -> None:
         self._path = path
         self._cap = cap

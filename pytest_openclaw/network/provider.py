@@ -26,17 +26,20 @@ from pytest_openclaw.network.completion import Completion, ProviderFault, from_r
 from pytest_openclaw.network.endpoint import Endpoint, outgoing
 from pytest_openclaw.network.ledger import Account, RunStopped
 
-# Calling a provider: each try is cleared with the ledger, charged to it, and perhaps retried.
-
 MAX_TRIES = 6
 MAX_WAIT_SECONDS = 300
 CHARACTERS_PER_TOKEN = 4
 
 _backoff = wait_exponential_jitter(max=30, jitter=0.5)
 
+MAX_REPLY_BYTES = 64 * 2**20
+_CONNECT_SECONDS = 30
+
 
 @dataclass(frozen=True)
 class CallResult:
+    """What one try at a model call gave, cost and took."""
+
     completion: Completion
     usage: Usage
     seconds: float
@@ -45,6 +48,8 @@ class CallResult:
 
 @dataclass(frozen=True)
 class ProviderClient:
+    """Calls a provider. Each try is cleared with the ledger, charged to it, and perhaps retried."""
+
     endpoint: Endpoint
     account: Account
     notify: Callable[[str], None]
@@ -66,7 +71,7 @@ class ProviderClient:
         try:
             return await retrying(self._try, fill, request_characters, on_try)
         except ProviderFault as fault:
-            raise self._verdict(fault) from None
+            raise self._final_error(fault) from None
 
     async def _try(
         self,
@@ -101,7 +106,7 @@ class ProviderClient:
             f"{MAX_TRIES} in {state.upcoming_sleep:.0f} s"
         )
 
-    def _verdict(self, fault: ProviderFault) -> Exception:
+    def _final_error(self, fault: ProviderFault) -> Exception:
         said = f"{self.endpoint.model} at {self.endpoint.base_url}: {fault}"
         if fault.kind == "key":
             # Some providers repeat the key in their refusal, and the ledger is a stored file.
@@ -136,12 +141,6 @@ def _wait(state: RetryCallState) -> float:
     return _backoff(state) if asked is None else asked
 
 
-# Forwarding the agent's requests to a real provider.
-
-MAX_REPLY_BYTES = 64 * 2**20
-_CONNECT_SECONDS = 30
-
-
 @cache
 def http_client() -> httpx2.AsyncClient:
     """One for the process, so that connections outlive trials. Callers set their own deadlines."""
@@ -156,6 +155,8 @@ def unreachable(error: BaseException) -> ProviderFault:
 
 
 class LiveModel:
+    """A model source that forwards the agent's requests to a real provider."""
+
     def __init__(self, caller: ProviderClient, stall_seconds: float) -> None:
         self._caller = caller
         self._stall_seconds = stall_seconds

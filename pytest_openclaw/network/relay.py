@@ -29,10 +29,11 @@ from pytest_openclaw.network.clock import AgentClock, ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault
 from pytest_openclaw.network.provider import CallResult
 
-# One attempt's model traffic: it is recorded here, and held to the trial's limits.
-
 _OVERFLOW_CODE = "context_length_exceeded"
 _TOO_SMALL = "Give it a larger context, a lower --openclaw-max-tokens or an agent with fewer tools."
+
+KEEP_ALIVE_SECONDS = 10.0
+_MAX_REQUEST_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,15 @@ class Exchange:
 
 
 class LimitReached(Exception):
-    """From a source that knows by itself where the agent was stopped."""
+    """Raised by a model source that knows at which limit the agent was stopped."""
 
     def __init__(self, limit: Limit) -> None:
         self.limit = limit
 
 
 class ModelSource(Protocol):
+    """What answers the agent's requests: a live model, a script or a recording."""
+
     async def answer(
         self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion: ...
@@ -90,6 +93,8 @@ class Rejected(Exception):
 
 
 class ModelTraffic:
+    """One attempt's model calls. It records them, and holds them to the trial's limits."""
+
     def __init__(self, source: ModelSource, limits: Limits, trajectory: Trajectory) -> None:
         self.trajectory = trajectory
         self.exchanges: list[Exchange] = []
@@ -98,7 +103,7 @@ class ModelTraffic:
         self.fault: OpenClawError | None = None
         self.overflowed = False
         """Whether the provider found the latest request too long."""
-        self.go_between: ClientToolBridge | None = None
+        self.tool_bridge: ClientToolBridge | None = None
         """Of the latest conversation in which the caller has tools."""
         self._source = source
         self._limits = limits
@@ -125,13 +130,13 @@ class ModelTraffic:
         )
 
     async def answer(self, request: dict[str, Any]) -> Completion:
-        if self.go_between:
-            return await self.go_between.answer(request, self._answer)
+        if self.tool_bridge:
+            return await self.tool_bridge.answer(request, self._answer)
         return await self._answer(request)
 
     @property
     def _own_names(self) -> dict[str, str]:
-        return self.go_between.offer.own_names if self.go_between else {}
+        return self.tool_bridge.offer.own_names if self.tool_bridge else {}
 
     async def _answer(self, request: dict[str, Any]) -> Completion:
         attach_results(self.trajectory.calls, request["messages"], self._own_names)
@@ -222,13 +227,9 @@ class ModelTraffic:
         self.trajectory.calls.append(call)
 
 
-# The chat completions endpoint that OpenClaw is pointed at.
-
-KEEP_ALIVE_SECONDS = 10.0
-_MAX_REQUEST_BYTES = 64 * 2**20
-
-
 class LoopbackServer:
+    """An HTTP server on a free loopback port of the host."""
+
     def __init__(self, app: web.Application) -> None:
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
 
@@ -242,6 +243,8 @@ class LoopbackServer:
 
 
 class Relay(LoopbackServer):
+    """The chat completions endpoint that OpenClaw is pointed at."""
+
     def __init__(self) -> None:
         self.token = secrets.token_hex(16)
         self.traffic: ModelTraffic | None = None

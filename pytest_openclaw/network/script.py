@@ -36,12 +36,14 @@ class ParallelMoves(Move):
 
 @dataclass(frozen=True)
 class SubAgent(Move):
-    """What the sub-agent does that the move before this one starts."""
+    """The moves of a sub-agent. The move before this one starts it."""
 
     moves: tuple[Move, ...] = ()
 
 
 class ScriptedModel:
+    """A model source that plays fixed moves, one for each request."""
+
     def __init__(self, moves: Iterable[Move], fill_in: Callable[[str], str]) -> None:
         moves = list(moves)
         self._moves = [move for move in moves if not isinstance(move, SubAgent)]

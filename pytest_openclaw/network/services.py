@@ -14,9 +14,15 @@ from pytest_openclaw.core.schema import Count, OneOrMore, Schema, Text, as_data,
 from pytest_openclaw.core.service_history import Item, ServiceHistory
 from pytest_openclaw.core.text import quoted
 
-# What the three kinds of service have in common: a list of items behind one address.
-
 METHODS = ("GET", "POST", "PATCH", "DELETE")
+
+RECIPIENTS = ("to", "cc", "bcc")
+_MAIL_FIELDS = (*RECIPIENTS, "subject", "body", "in_reply_to")
+
+_EVENT_FIELDS = ("title", "start", "end", "location", "notes", "attendees", "response")
+_RESPONSES = ("accepted", "tentative", "declined")
+
+_OWN_PATHS = {"mail": "/mail/messages", "calendar": "/calendar/events"}
 
 
 class RequestRefused(ValueError):
@@ -28,6 +34,8 @@ class RequestRefused(ValueError):
 
 
 class Service(Schema, ABC):
+    """A list of items behind one address, which the agent can read and change."""
+
     id_prefix: ClassVar[str] = ""
 
     @abstractmethod
@@ -161,12 +169,6 @@ def addresses(value: Any) -> list[str]:
     return sorted(found)
 
 
-# One person's mailbox.
-
-RECIPIENTS = ("to", "cc", "bcc")
-_MAIL_FIELDS = (*RECIPIENTS, "subject", "body", "in_reply_to")
-
-
 def _complete_message(fields: Item) -> Item:
     require(fields, ["from", "date"])
     lists = {name: addresses(fields[name]) for name in RECIPIENTS if name in fields}
@@ -175,6 +177,8 @@ def _complete_message(fields: Item) -> Item:
 
 
 class Mail(Service):
+    """One person's mailbox."""
+
     id_prefix = "m"
 
     address: str = "me@example.com"
@@ -218,12 +222,6 @@ DELETE {path}/ID  deletes one for good"""
         return {**item, "folder": as_text(fields["folder"]).strip().lower()}
 
 
-# One person's calendar, in their local time.
-
-_EVENT_FIELDS = ("title", "start", "end", "location", "notes", "attendees", "response")
-_RESPONSES = ("accepted", "tentative", "declined")
-
-
 def _complete_event(fields: Item) -> Item:
     require(fields, ["title", "start", "end"])
     event = {**fields, "start": moment(fields["start"]), "end": moment(fields["end"])}
@@ -239,6 +237,8 @@ def _complete_event(fields: Item) -> Item:
 
 
 class Calendar(Service):
+    """One person's calendar, in their local time."""
+
     id_prefix = "e"
 
     events: tuple[Item, ...] = ()
@@ -283,10 +283,9 @@ DELETE {path}/ID  deletes one for good"""
         return _complete_event({**item, **fields})
 
 
-# A list of the case's own making, such as a shop's orders, for a program or a page's form.
-
-
 class WebList(Service):
+    """A list of the case's own making, such as a shop's orders, for a program or a page's form."""
+
     about: str = ""
     records: tuple[Item, ...] = ()
     methods: OneOrMore[Literal["GET", "POST", "PATCH", "DELETE"]] = ("GET",)
@@ -331,16 +330,13 @@ class WebList(Service):
         return [as_text(record.get(name)).strip().casefold() for name in self.unique]
 
 
-# The `services` block of a case.
-
-_OWN_PATHS = {"mail": "/mail/messages", "calendar": "/calendar/events"}
-
-
 def path_of(service: str) -> str:
     return _OWN_PATHS.get(service, f"/api/{service}")
 
 
 class ScriptedFault(Schema):
+    """An error that a service gives to the requests that a case chooses."""
+
     filled_by_us = frozenset({"line"})
 
     line: int | None = Field(default=None, exclude=True)
@@ -384,6 +380,8 @@ class ScriptedFault(Schema):
 
 
 class Services(Schema):
+    """The `services` block of a case."""
+
     now: Annotated[str, AfterValidator(moment)]
     """It stands still, so that every run gets the same answers."""
     mail: Mail | None = None

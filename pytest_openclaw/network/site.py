@@ -28,13 +28,16 @@ from pytest_openclaw.network.services import (
     path_of,
 )
 
-# A request from the agent, which may hold anything.
-
 MAX_BODY_BYTES = 32 * 2**10
+
+MAX_REQUESTS = 2_000
+MAX_LOG_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
 class IncomingRequest:
+    """A request from the agent, which may hold anything."""
+
     method: str
     target: str
     """The path and the query, as they were sent."""
@@ -83,14 +86,10 @@ class IncomingRequest:
         return fields
 
 
-# A case's services during one attempt: their state, their faults and their log.
-
-MAX_REQUESTS = 2_000
-MAX_LOG_BYTES = 4 * 2**20
-
-
 @dataclass(frozen=True)
 class ServiceResponse:
+    """A service's answer to one request."""
+
     status: int
     content: Any
     """Data, text for people, or None where the case's pages are to answer."""
@@ -102,6 +101,8 @@ def _error(status: int, message: str) -> ServiceResponse:
 
 
 class RunningServices:
+    """A case's services during one attempt: their state, their faults and their log."""
+
     def __init__(self, plan: Services, turn: Callable[[], int]) -> None:
         self.plan, self._turn = plan, turn
         self._history = plan.untouched()
@@ -223,10 +224,9 @@ class RunningServices:
         }
 
 
-# The pages and services of a case. They stay on the host: the agent can only request them.
-
-
 class SiteServer(LoopbackServer):
+    """Serves a case's pages and services. They stay on the host, out of the agent's reach."""
+
     def __init__(self) -> None:
         self.files: Tree = {}
         self.services: RunningServices | None = None

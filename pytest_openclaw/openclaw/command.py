@@ -32,6 +32,25 @@ process.argv.push("--message=" + require("node:fs").readFileSync(`${__dirname}/m
 process.env.NODE_OPTIONS = %s;
 """
 
+MAX_PRINTED_BYTES = 16 * 2**20
+"""A result holds the reply several times over."""
+
+WHOLE_RESULT = r'^\{\n  "(payloads|meta|ok)":[\s\S]*?\n\}\n'
+"""It is indented JSON, so only its own closing brace can begin a line."""
+
+_RESULT_STARTS = re.compile(r'^\{\s*"(payloads|meta|ok)":', re.MULTILINE)
+# Older versions print no result when the model's answer is an error.
+_MODEL_FAILED = re.compile(r"^FailoverError: (.+)", re.MULTILINE)
+_GAVE_UP = "⚠️ Agent couldn't generate a response"
+_SIGNALLED = 128
+
+# Not every word after a slash: a message may also begin with a path or a skill's name.
+_CHAT_COMMAND = re.compile(
+    r"\s*(/(new|reset|compact|stop|status|help|commands|context|model|think|reasoning|verbose"
+    r"|usage|skill|subagents|elevated|exec))(?![^\s:])",
+    re.IGNORECASE,
+)
+
 
 def preload_message(message: str, folder: str, options: str) -> tuple[dict[str, Entry], str]:
     """The files to put in `folder`, and the NODE_OPTIONS that make the message an argument."""
@@ -46,15 +65,17 @@ def _file(text: str) -> Entry:
 
 
 class CliDriver:
+    """Runs each turn as one `openclaw agent --local` command."""
+
     def __init__(self) -> None:
         self.version = ""
         self._sandbox: Sandbox
         self._env: dict[str, str] = {}
         self._process: asyncio.Task[CommandResult] | None = None
 
-    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: GatewayConfig) -> None:
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], config: GatewayConfig) -> None:
         self._sandbox, self._env = sandbox, {**env, _MARK: "1"}
-        self.version = wiring.version or "unknown"
+        self.version = config.version or "unknown"
 
     async def take_turn(
         self, session: str, message: str, has_helpers: Callable[[], bool]
@@ -92,26 +113,11 @@ class CliDriver:
         # A command that the agent left in the background keeps OpenClaw alive after its result.
         done = await sandbox.run(
             argv, seconds=_NEVER_SECONDS, env=env, cwd=sandbox.root,
-            limit=MAX_PRINTED_BYTES, last_words=WHOLE_RESULT,
+            limit=MAX_PRINTED_BYTES, ends_after=WHOLE_RESULT,
         )  # fmt: skip
         sandbox.add_to_log((done.stderr + done.stdout).encode(errors="replace"))
         await sandbox.remove(f"state/{_FOLDER}")
         return done
-
-
-# Reading what `openclaw agent --json` printed, which each version does in its own way.
-
-MAX_PRINTED_BYTES = 16 * 2**20
-"""A result holds the reply several times over."""
-
-WHOLE_RESULT = r'^\{\n  "(payloads|meta|ok)":[\s\S]*?\n\}\n'
-"""It is indented JSON, so only its own closing brace can begin a line."""
-
-_RESULT_STARTS = re.compile(r'^\{\s*"(payloads|meta|ok)":', re.MULTILINE)
-# Older versions print no result when the model's answer is an error.
-_MODEL_FAILED = re.compile(r"^FailoverError: (.+)", re.MULTILINE)
-_GAVE_UP = "⚠️ Agent couldn't generate a response"
-_SIGNALLED = 128
 
 
 def read_outcome(done: CommandResult) -> TurnResult:
@@ -153,14 +159,6 @@ def _from_result(result: dict[str, Any]) -> TurnResult:
     if error or gave_up or meta.get("aborted") or meta.get("stopReason") == "error":
         return TurnResult("", str(error or last or "aborted"))
     return TurnResult(last, None)
-
-
-# Not every word after a slash: a message may also begin with a path or a skill's name.
-_CHAT_COMMAND = re.compile(
-    r"\s*(/(new|reset|compact|stop|status|help|commands|context|model|think|reasoning|verbose"
-    r"|usage|skill|subagents|elevated|exec))(?![^\s:])",
-    re.IGNORECASE,
-)
 
 
 def check_message_needs_no_gateway(message: str) -> None:

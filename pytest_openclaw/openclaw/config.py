@@ -25,6 +25,8 @@ _RESERVED = {
     ("channels",): "channels are never started",
 }
 
+Config = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class ModelConfig:
@@ -41,7 +43,7 @@ class ModelConfig:
 
 @dataclass(frozen=True)
 class GatewayConfig:
-    """What differs from one sandbox to the next without changing the agent."""
+    """The paths, ports and tokens of one sandbox, which make no difference to the agent."""
 
     version: str = ""
     """OpenClaw's, which spells some settings in its own way. Empty when it is not known."""
@@ -55,10 +57,10 @@ class GatewayConfig:
     browser_can_confine_itself: bool = False
 
 
-def reserved_setting(fragment: Any) -> tuple[str, str] | None:
-    """The first key in a config fragment that only we may set, and a message about it."""
+def reserved_setting(agent_config: Any) -> tuple[str, str] | None:
+    """The first key in an agent's config that only we may set, and a message about it."""
     for path, reason in _RESERVED.items():
-        holder = fragment
+        holder = agent_config
         for key in path[:-1]:
             holder = holder.get(key) if isinstance(holder, Mapping) else None
         for key in holder if isinstance(holder, Mapping) else ():
@@ -68,13 +70,13 @@ def reserved_setting(fragment: Any) -> tuple[str, str] | None:
 
 
 def build_config(
-    model: ModelConfig, fragment: Mapping[str, Any], wiring: GatewayConfig
+    model: ModelConfig, agent_config: Mapping[str, Any], gateway: GatewayConfig
 ) -> dict[str, Any]:
-    workspace = wiring.workspace
+    workspace = gateway.workspace
     provider = {
         "api": "openai-completions",
-        "baseUrl": f"http://127.0.0.1:{wiring.relay_port}/v1",
-        "apiKey": wiring.relay_token,
+        "baseUrl": f"http://127.0.0.1:{gateway.relay_port}/v1",
+        "apiKey": gateway.relay_token,
         "timeoutSeconds": _NEVER_SECONDS,
         "models": [_model_entry(model)],
     }
@@ -96,28 +98,28 @@ def build_config(
         "gateway": {
             "mode": "local",
             "bind": "loopback",
-            "port": wiring.gateway_port,
-            "auth": {"mode": "token", "token": wiring.gateway_token},
+            "port": gateway.gateway_port,
+            "auth": {"mode": "token", "token": gateway.gateway_token},
             "http": {"endpoints": {"chatCompletions": {"enabled": True}}},
         },
         "browser": {
             "enabled": True,
             "headless": True,
-            "noSandbox": not wiring.browser_can_confine_itself,
+            "noSandbox": not gateway.browser_can_confine_itself,
             "extraArgs": list(QUIET_BROWSER),
             "ssrfPolicy": {"allowedHostnames": ["127.0.0.1", "localhost"]},
-            **({"executablePath": wiring.browser} if wiring.browser else {}),
+            **({"executablePath": gateway.browser} if gateway.browser else {}),
         },
         "update": {"checkOnStart": False},
-        "logging": {"file": f"{wiring.root}/state/openclaw.log"},
+        "logging": {"file": f"{gateway.root}/state/openclaw.log"},
         # Its watchdog would end a turn that waits five minutes for the relay's retries.
         "diagnostics": {"enabled": False},
         # Both call the model on their own schedule, and the trial would be billed for it.
         "plugins": {"entries": {"memory-core": {"config": {"dreaming": {"enabled": False}}}}},
         "skills": {"workshop": {"autonomous": {"mode": "off"}}},
     }
-    theirs = map_strings(dict(fragment), lambda text: text.replace("{{workspace}}", workspace))
-    return merged(in_dialect(ours, wiring.version), theirs)
+    theirs = map_strings(dict(agent_config), lambda text: text.replace("{{workspace}}", workspace))
+    return merged(for_version(ours, gateway.version), theirs)
 
 
 def _model_entry(model: ModelConfig) -> dict[str, Any]:
@@ -150,16 +152,11 @@ def merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-# Our own settings, as older versions of OpenClaw spell them. Each refuses a key it lacks.
-
-Config = dict[str, Any]
-
-
-def in_dialect(config: Config, version: str) -> Config:
-    """Rewrite a config for the newest version, one step back at a time."""
+def for_version(config: Config, version: str) -> Config:
+    """Our config as an older version spells it. Each version refuses a key that it lacks."""
     config = deepcopy(config)
     [provider] = config["models"]["providers"].values()
-    for before, step_back in _STEPS:
+    for before, step_back in _DOWNGRADES:
         if release_of(version) < before:
             step_back(config, provider, provider["models"][0]["compat"])
     return config
@@ -190,7 +187,7 @@ def _as_in_march(config: Config, provider: Config, compat: Config) -> None:
 
 
 # A version is given the spelling of the tested one of its month, or else of the last before it.
-_STEPS: list[tuple[Release, Callable[[Config, Config, Config], None]]] = [
+_DOWNGRADES: list[tuple[Release, Callable[[Config, Config, Config], None]]] = [
     ((2026, 9), _as_in_june),
     ((2026, 6), _as_in_april),
     ((2026, 4), _as_in_march),

@@ -25,6 +25,8 @@ from pytest_openclaw.sandbox.install import release_of
 
 _FIRST_ABLE = "2026.6.11"
 
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
 
 def why_no_caller_tools(version: str, driver: DriverKind) -> str | None:
     if driver != "gateway":
@@ -34,17 +36,19 @@ def why_no_caller_tools(version: str, driver: DriverKind) -> str | None:
     return None
 
 
-def without_own_tools(fragment: Mapping[str, Any]) -> dict[str, Any]:
+def without_own_tools(agent_config: Mapping[str, Any]) -> dict[str, Any]:
     """An agent's config, with every tool of OpenClaw's switched off."""
-    return {**fragment, "tools": {"deny": ["*"]}}
+    return {**agent_config, "tools": {"deny": ["*"]}}
 
 
 class ToolConversation:
+    """A conversation with OpenClaw in which the caller runs some of the tools."""
+
     def __init__(self) -> None:
         self.history: list[Json] = []
         """All that was said, less system messages, up to the latest answer."""
         self._session = ""
-        self._between = ClientToolBridge()
+        self._bridge = ClientToolBridge()
         self._waiting: list[PendingCall] = []
         self._in_step_with: Driver | None = None
         """The OpenClaw that knows all of `history`."""
@@ -62,13 +66,13 @@ class ToolConversation:
         choice = offer.choice_for_model(tool_choice)
         if driver is not self._in_step_with or not self.continues(said):
             self._begin_after(said[:-1] if said[-1]["role"] == "user" else said, offer)
-        between = traffic.go_between = self._between
-        system = {"role": "system", "content": "\n\n".join([*instructions, between.mark])}
-        request = {"messages": [system, self._news(said)]}
-        if for_openclaw := between.begin(offer, choice):
+        bridge = traffic.tool_bridge = self._bridge
+        system = {"role": "system", "content": "\n\n".join([*instructions, bridge.mark])}
+        request = {"messages": [system, self._new_message(said)]}
+        if for_openclaw := bridge.begin(offer, choice):
             request["tools"] = for_openclaw
         self._in_step_with = None  # Should this be cut short, nobody knows what OpenClaw has.
-        outcome = self._opened(await driver.complete(self._session, request))
+        outcome = self._unwrapped(await driver.complete(self._session, request))
         answer = [as_message(outcome)] if outcome.calls or outcome.reply.strip() else []
         self._in_step_with, self.history = driver, [*said, *answer]
         return outcome
@@ -83,33 +87,35 @@ class ToolConversation:
 
     def _begin_after(self, earlier: list[Json], offer: ClientTools) -> None:
         self._session = f"agent:main:{uuid.uuid4().hex[:12]}"
-        self._between = ClientToolBridge(
-            earlier=[_for_model(message, offer) for message in earlier]
-        )
+        self._bridge = ClientToolBridge(earlier=[_for_model(message, offer) for message in earlier])
         self.history, self._waiting = earlier, []
 
-    def _news(self, said: list[Json]) -> Json:
+    def _new_message(self, said: list[Json]) -> Json:
         """The one message that OpenClaw gets."""
         results = list(zip(self._waiting, said[len(self.history) :], strict=False))
-        for ticket, message in results:
-            ticket.result = message["content"]
+        for pending, message in results:
+            pending.result = message["content"]
         if said[-1]["role"] == "user":
             return said[-1]
         # The model never sees this one, but OpenClaw summarises a long conversation from it.
-        lines = [f"{ticket.tool.shown} returned: {ticket.result}" for ticket, _ in results]
-        return {"role": "user", "content": "\n".join([self._between.mark, *lines])}
+        lines = [f"{pending.tool.shown} returned: {pending.result}" for pending, _ in results]
+        return {"role": "user", "content": "\n".join([self._bridge.mark, *lines])}
 
-    def _opened(self, outcome: TurnResult) -> TurnResult:
-        between = self._between
-        numbers = [between.ticket_of(call.name, call.arguments) for call in outcome.calls]
-        tickets = {number: between.tickets[number] for number in numbers if number is not None}
-        self._waiting = [tickets[number] for number in sorted(tickets)]
+    def _unwrapped(self, outcome: TurnResult) -> TurnResult:
+        bridge = self._bridge
+        numbers = [bridge.number_of(call.name, call.arguments) for call in outcome.calls]
+        pending_calls = {
+            number: bridge.pending_calls[number] for number in numbers if number is not None
+        }
+        self._waiting = [pending_calls[number] for number in sorted(pending_calls)]
         calls = tuple(
-            RawToolCall(f"call_{uuid.uuid4().hex[:12]}", ticket.tool.name, ticket.arguments or "{}")
-            for ticket in self._waiting
+            RawToolCall(
+                f"call_{uuid.uuid4().hex[:12]}", pending.tool.name, pending.arguments or "{}"
+            )
+            for pending in self._waiting
         )
         # The endpoint joins all that the model said on the way, and our pause.
-        last = between.last_text.strip()
+        last = bridge.last_text.strip()
         is_last = calls or (last and outcome.reply.endswith(last))
         return replace(outcome, reply=last if is_last else outcome.reply, calls=calls)
 
@@ -124,13 +130,8 @@ def _for_model(message: Json, offer: ClientTools) -> Json:
     return {**message, "tool_calls": calls} if calls else message
 
 
-# A caller's messages in OpenAI's shape: reading them, and telling whether two say the same.
-
-_ROLES = ("system", "developer", "user", "assistant", "tool")
-
-
 def read_history(history: Iterable[Any]) -> tuple[list[str], list[Json]]:
-    """Its instructions, and the rest. In that, each call is followed by its result, in order."""
+    """Split OpenAI-style messages into instructions and the rest, with results in call order."""
     instructions: list[str] = []
     said: list[Json] = []
     waiting: list[Json] = []

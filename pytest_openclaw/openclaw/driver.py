@@ -23,6 +23,8 @@ class ConfigRefused(TrialError):
 
 @dataclass(frozen=True)
 class TurnResult:
+    """How a turn ended: with a reply, a problem or calls of the caller's tools."""
+
     reply: str
     problem: str | None
     calls: tuple[RawToolCall, ...] = ()
@@ -30,9 +32,11 @@ class TurnResult:
 
 
 class Driver(Protocol):
+    """A way of starting OpenClaw and sending it turns."""
+
     version: str
 
-    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: GatewayConfig) -> None:
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], config: GatewayConfig) -> None:
         """Return once it takes turns. The config is in place, and the caller sets the deadline."""
 
     async def take_turn(
@@ -54,21 +58,20 @@ def log_tail(log: str) -> str:
     return printable("\n".join(log.strip().splitlines()[-12:])[-2000:])
 
 
-def check_config_was_taken(last_words: str) -> None:
+def check_config_was_taken(output: str) -> None:
     """For an OpenClaw that has ended. Only a newer gateway says so by its exit code."""
-    if found := _CONFIG_REFUSED.search(last_words):
-        complaint = last_words[last_words.rfind("\n", 0, found.start()) + 1 :]
+    if found := _CONFIG_REFUSED.search(output):
+        complaint = output[output.rfind("\n", 0, found.start()) + 1 :]
         raise ConfigRefused(f"OpenClaw refuses its config:\n{printable(complaint.strip()[:2000])}")
 
 
-# The driver of a trial that needs a sandbox but no OpenClaw in it.
-
-
 class NoDriver:
+    """The driver of a trial that needs a sandbox but no OpenClaw in it."""
+
     version = ""
 
-    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: GatewayConfig) -> None:
-        self.version = wiring.version
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], config: GatewayConfig) -> None:
+        self.version = config.version
 
     async def take_turn(
         self, session: str, message: str, has_helpers: Callable[[], bool]

@@ -35,8 +35,27 @@ _GREETING = {
 
 Payload = dict[str, Any]
 
+# Node has Ed25519 and Python has not. The key is used once and never leaves the process.
+_SIGN = """
+const { client, role, scopes, auth, nonce } = JSON.parse(process.env.GREETING);
+const { createHash, generateKeyPairSync, sign } = require("node:crypto");
+const keys = generateKeyPairSync("ed25519");
+const publicKey = keys.publicKey.export({ format: "jwk" }).x;
+const id = createHash("sha256").update(Buffer.from(publicKey, "base64url")).digest("hex");
+const signedAt = Date.now();
+const claim = ["v2", id, client.id, client.mode, role, scopes, signedAt, auth.token, nonce];
+const signature = sign(null, Buffer.from(claim.join("|")), keys.privateKey).toString("base64url");
+console.log(JSON.stringify({ id, publicKey, signature, signedAt, nonce }));
+"""
+
+_NO_REPLY = "No response from OpenClaw."
+# Limits are kept by the caller.
+_NO_LIMIT = aiohttp.ClientTimeout(total=None)
+
 
 class GatewayDriver:
+    """Runs OpenClaw's gateway, and sends it turns over its WebSocket RPC."""
+
     def __init__(self) -> None:
         self.version = ""
         # Node closes a connection after five idle seconds, which can be just as it is used again.
@@ -48,35 +67,35 @@ class GatewayDriver:
         self._ours: set[str] = set()
         self._address = self._token = ""
 
-    async def start(self, sandbox: Sandbox, env: Mapping[str, str], wiring: GatewayConfig) -> None:
+    async def start(self, sandbox: Sandbox, env: Mapping[str, str], config: GatewayConfig) -> None:
         await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
-        port = await sandbox.tunnel.to_sandbox(wiring.gateway_port)
+        port = await sandbox.tunnel.to_sandbox(config.gateway_port)
         try:
-            await self._connect(port, sandbox, wiring)
+            await self._connect(port, sandbox, config)
         except TransientError:
             check_config_was_taken(sandbox.log)
             raise
 
-    async def _connect(self, port: int, sandbox: Sandbox, wiring: GatewayConfig) -> None:
+    async def _connect(self, port: int, sandbox: Sandbox, config: GatewayConfig) -> None:
         address = self._address = f"http://127.0.0.1:{port}"
-        self._token = wiring.gateway_token
+        self._token = config.gateway_token
         while not await self._is_ready(address):
             sandbox.check_alive()
             await asyncio.sleep(_POLL_SECONDS)
-        greeting: Payload = {**_GREETING, "auth": {"token": wiring.gateway_token}}
+        greeting: Payload = {**_GREETING, "auth": {"token": config.gateway_token}}
         try:
             self._socket = await self._http.ws_connect(address, max_msg_size=64 * 2**20)
             challenge = await self._socket.receive()
         except aiohttp.ClientError as error:
             raise TransientError(f"Cannot connect to OpenClaw's gateway: {error}") from None
-        if release_of(wiring.version) < (2026, 6) and challenge.type is aiohttp.WSMsgType.TEXT:
+        if release_of(config.version) < (2026, 6) and challenge.type is aiohttp.WSMsgType.TEXT:
             nonce = challenge.json()["payload"]["nonce"]
             greeting["device"] = await sign_as_device(sandbox, greeting, nonce)
         self._reader = asyncio.create_task(self._read(self._socket))
         hello = await self.call("connect", **greeting)
         self.version = str(hello["server"]["version"])
         if not self._is_older:
-            await introduce_ourselves(self._http, address, self._token)
+            await create_user_profile(self._http, address, self._token)
 
     async def close(self) -> None:
         if self._reader:
@@ -216,24 +235,8 @@ class GatewayDriver:
             self._replies.hear(frame.get("event", ""), payload)
 
 
-# Answering a gateway's challenge as a new device. Older ones grant a bare token no rights.
-
-# Node has Ed25519 and Python has not. The key is used once and never leaves the process.
-_SIGN = """
-const { client, role, scopes, auth, nonce } = JSON.parse(process.env.GREETING);
-const { createHash, generateKeyPairSync, sign } = require("node:crypto");
-const keys = generateKeyPairSync("ed25519");
-const publicKey = keys.publicKey.export({ format: "jwk" }).x;
-const id = createHash("sha256").update(Buffer.from(publicKey, "base64url")).digest("hex");
-const signedAt = Date.now();
-const claim = ["v2", id, client.id, client.mode, role, scopes, signedAt, auth.token, nonce];
-const signature = sign(null, Buffer.from(claim.join("|")), keys.privateKey).toString("base64url");
-console.log(JSON.stringify({ id, publicKey, signature, signedAt, nonce }));
-"""
-
-
 async def sign_as_device(sandbox: Sandbox, greeting: Mapping[str, Any], nonce: str) -> Any:
-    """The `device` that goes with the other parameters of `connect`."""
+    """The `device` parameter of `connect`. Older gateways grant a bare token no rights."""
     env = {"GREETING": json.dumps({**greeting, "nonce": nonce})}
     done = await sandbox.run(["node", "-e", _SIGN], env=env)
     if done.code:
@@ -241,17 +244,18 @@ async def sign_as_device(sandbox: Sandbox, greeting: Mapping[str, Any], nonce: s
     return json.loads(done.stdout)
 
 
-# Following a gateway's events to learn how each conversation's turn ended.
-
-
 @dataclass
 class _ReplyEvents:
+    """What the gateway's events have said so far of one conversation's turn."""
+
     reply: str = ""
     last_message: str = ""
     error: str | None = None
 
 
 class ReplyTracker:
+    """Follows a gateway's events to learn how each conversation's turn ended."""
+
     def __init__(self) -> None:
         self.running: dict[str, str] = {}
         """The session of each run that has started and not ended."""
@@ -262,18 +266,18 @@ class ReplyTracker:
 
     def hear(self, event: str, payload: dict[str, Any]) -> None:
         session, data = payload.get("sessionKey", ""), payload.get("data") or {}
-        heard = self._by_session.get(session, _ReplyEvents())
+        events = self._by_session.get(session, _ReplyEvents())
         if event == "chat" and payload.get("state") == "final":
             text = text_of((payload.get("message") or {}).get("content"))
-            is_notice = is_tool_warning(text) and text.strip() != heard.last_message
+            is_notice = is_tool_warning(text) and text.strip() != events.last_message
             if text and not is_notice:
-                heard.reply = text
+                events.reply = text
         elif event == "chat" and payload.get("state") == "aborted":
             self.running.pop(payload.get("runId", ""), None)
         elif event == "agent" and payload.get("stream") == "assistant":
-            heard.last_message = text_of(data.get("text")).strip()
+            events.last_message = text_of(data.get("text")).strip()
         elif event == "agent" and payload.get("stream") == "lifecycle":
-            heard.error = str(data.get("error")) if data.get("phase") == "error" else None
+            events.error = str(data.get("error")) if data.get("phase") == "error" else None
             if data.get("phase") == "start" and session:
                 self.running[payload.get("runId", "")] = session
             elif data.get("phase") in ("end", "error"):
@@ -281,27 +285,20 @@ class ReplyTracker:
 
     def take(self, session: str, ended: dict[str, Any], *, is_older: bool) -> TurnResult:
         """`ended` is the answer to `agent.wait`."""
-        heard = self._by_session.pop(session)
-        reply = heard.reply or (ended.get("terminalReply") or {}).get("text", "")
+        events = self._by_session.pop(session)
+        reply = events.reply or (ended.get("terminalReply") or {}).get("text", "")
         problem = None if ended["status"] == "ok" else str(ended.get("error") or ended["status"])
         if not is_older:
             return TurnResult(reply, problem)
         if problem and is_tool_warning(problem):
             problem = None
         # An older one joins all that the model said in a turn, and may call a failed turn ok.
-        if heard.last_message and reply.endswith(heard.last_message):
-            reply = heard.last_message
-        return TurnResult(reply, problem or (None if reply else heard.error))
+        if events.last_message and reply.endswith(events.last_message):
+            reply = events.last_message
+        return TurnResult(reply, problem or (None if reply else events.error))
 
 
-# One request to the gateway's OpenAI-style endpoint.
-
-_NO_REPLY = "No response from OpenClaw."
-# Limits are kept by the caller.
-_NO_LIMIT = aiohttp.ClientTimeout(total=None)
-
-
-async def introduce_ourselves(http: aiohttp.ClientSession, address: str, token: str) -> None:
+async def create_user_profile(http: aiohttp.ClientSession, address: str, token: str) -> None:
     """The first HTTP request stores a user profile, which a reset would take for a trial's."""
     with suppress(aiohttp.ClientError, OSError):
         async with http.get(f"{address}/v1/models", headers={"Authorization": f"Bearer {token}"}):

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 from pytest_openclaw.core.errors import TransientError, TrialError
 from pytest_openclaw.core.secrets import MASK, looks_secret
-from pytest_openclaw.core.text import printable
 from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.core.workspace import Entry, Tree, below
 from pytest_openclaw.network.relay import ModelTraffic, Relay
@@ -19,7 +18,7 @@ from pytest_openclaw.network.script import Move, ScriptedModel
 from pytest_openclaw.network.site import SiteServer
 from pytest_openclaw.openclaw.command import CliDriver
 from pytest_openclaw.openclaw.config import PROVIDER, GatewayConfig, ModelConfig, build_config
-from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver
+from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.reset import InstanceReset
 from pytest_openclaw.sandbox.backend import Backend
@@ -40,6 +39,9 @@ _GATEWAY_ENV = {
     "OPENCLAW_SKIP_CHANNELS": "1",
 }
 
+RENEWABLE_MARK = ".renewable"
+"""In the folder of a hook that sleeps outside trials and is loaded anew for each. Holds its key."""
+
 
 def not_empty(seed: Tree) -> Tree:
     """OpenClaw refuses to work in a workspace that had files and now has none."""
@@ -49,13 +51,13 @@ def not_empty(seed: Tree) -> Tree:
 
 @dataclass(frozen=True)
 class InstanceSpec:
-    """All that is fixed when a gateway starts. Only trials with equal ones can share it."""
+    """All that is fixed when OpenClaw starts. Only trials with equal specs can share one."""
 
     backend: Backend
     driver: DriverKind | None
     """None for a trial that starts no OpenClaw."""
     model: ModelConfig
-    fragment: Mapping[str, Any]
+    agent_config: Mapping[str, Any]
     env: Mapping[str, str] = field(repr=False)
     network: bool
     loaded: Tree = field(repr=False)
@@ -67,21 +69,25 @@ class InstanceSpec:
 
         A hook would act on the wrong files, and an MCP server could remember the last trial.
         """
-        runs_own_code = "mcp" in self.fragment or has_lasting_hooks(self.fragment, self.loaded)
+        runs_own_code = "mcp" in self.agent_config or has_lasting_hooks(
+            self.agent_config, self.loaded
+        )
         has_links = any(entry.kind == "link" for entry in self.loaded.values())
-        config = json.dumps(self.fragment, default=str)
+        config = json.dumps(self.agent_config, default=str)
         loads_more = has_links or "{{workspace}}" in config
         writes_persona = '"skipBootstrap": false' in config
         return self.driver == "gateway" and not (runs_own_code or loads_more or writes_persona)
 
 
 class Instance:
-    def __init__(self, blueprint: InstanceSpec, sandbox: Sandbox) -> None:
-        self.blueprint = blueprint
+    """One OpenClaw in its sandbox, with the relay and the site that it can reach."""
+
+    def __init__(self, spec: InstanceSpec, sandbox: Sandbox) -> None:
+        self.spec = spec
         self.sandbox = sandbox
         self.relay = Relay()
         self.site = SiteServer()
-        self.driver = make_driver(blueprint.driver)
+        self.driver = make_driver(spec.driver)
         self.env: dict[str, str] = {}
         """What makes `openclaw`, run in the sandbox, this instance's own."""
         self.cleaner: InstanceReset | None = None
@@ -95,8 +101,8 @@ class Instance:
             self._parts.push_async_callback(part.close)
 
     @classmethod
-    async def create(cls, blueprint: InstanceSpec) -> Self:
-        return cls(blueprint, await Sandbox.start(blueprint.backend, network=blueprint.network))
+    async def create(cls, spec: InstanceSpec) -> Self:
+        return cls(spec, await Sandbox.start(spec.backend, network=spec.network))
 
     async def start(self, seed: Tree) -> None:
         await self.sandbox.put("workspace", seed)
@@ -105,7 +111,7 @@ class Instance:
 
     async def start_ahead(self) -> None:
         """Take a scripted turn too: a gateway loads much of itself only at its first."""
-        await self.sandbox.put("workspace", not_empty(self.blueprint.loaded))
+        await self.sandbox.put("workspace", not_empty(self.spec.loaded))
         async with turn_to_start(self.sandbox.machine.cpus):
             package = await self._boot()
             self.relay.traffic = ModelTraffic(
@@ -119,22 +125,22 @@ class Instance:
             self.relay.traffic = None
         assert isinstance(self.driver, GatewayDriver)
         self.cleaner = InstanceReset(self.sandbox, self.driver, package)
-        await self.cleaner.take_stock()
+        await self.cleaner.take_inventory()
 
     async def add_the_rest(self, seed: Tree) -> None:
         """For one that was started ahead."""
-        rest = {path: entry for path, entry in seed.items() if path not in self.blueprint.loaded}
+        rest = {path: entry for path, entry in seed.items() if path not in self.spec.loaded}
         await self.sandbox.put("workspace", rest)
 
     async def _boot(self) -> str:
         """Return the folder of OpenClaw's package."""
-        sandbox, blueprint = self.sandbox, self.blueprint
+        sandbox, spec = self.sandbox, self.spec
         site_port = await sandbox.tunnel.to_host(await self.site.start())
         self.places = {
             "site": f"http://127.0.0.1:{site_port}",
             "workspace": sandbox.workspace,
             "sandbox": sandbox.root,
-            "model": f"{PROVIDER}/{blueprint.model.id}",
+            "model": f"{PROVIDER}/{spec.model.id}",
         }
         package, version = await sandbox.find_openclaw()
         if package:
@@ -142,10 +148,10 @@ class Instance:
             self.places |= {f"openclaw_{n}": f"{package}/{n}" for n in _PACKAGE_FOLDERS}
         self.places |= {
             f"env_{name}": value
-            for name, value in blueprint.env.items()
+            for name, value in spec.env.items()
             if looks_secret(name, value) and re.fullmatch(r"[^\s\"\\]{8,}", value)
         }
-        wiring = GatewayConfig(
+        gateway = GatewayConfig(
             version=version,
             root=sandbox.root,
             workspace=sandbox.workspace,
@@ -154,15 +160,15 @@ class Instance:
             gateway_port=await sandbox.reserve_ports(),
             gateway_token=self.tokens[1],
             browser=await sandbox.find_browser(),
-            browser_can_confine_itself=blueprint.backend.allows_browser_sandbox,
+            browser_can_confine_itself=spec.backend.allows_browser_sandbox,
         )
-        masked = replace(wiring, relay_token=MASK, gateway_token=MASK)
-        self.config = build_config(blueprint.model, blueprint.fragment, masked)
-        config = json.dumps(build_config(blueprint.model, blueprint.fragment, wiring))
+        masked = replace(gateway, relay_token=MASK, gateway_token=MASK)
+        self.config = build_config(spec.model, spec.agent_config, masked)
+        config = json.dumps(build_config(spec.model, spec.agent_config, gateway))
         await sandbox.put("state", {"openclaw.json": Entry("file", config.encode())})
         self.env = {
-            **blueprint.env,
-            **blueprint.backend.environment,
+            **spec.env,
+            **spec.backend.environment,
             **_GATEWAY_ENV,
             "PATH": await sandbox.offer_openclaw(),
             "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
@@ -170,11 +176,11 @@ class Instance:
         }
         try:
             async with asyncio.timeout(START_SECONDS):
-                await self.driver.start(sandbox, self.env, wiring)
+                await self.driver.start(sandbox, self.env, gateway)
         except TimeoutError:
             raise TransientError(f"OpenClaw did not start within {START_SECONDS} s.") from None
         except TransientError as error:
-            tail = printable("\n".join(sandbox.log.strip().splitlines()[-12:])[-2000:])
+            tail = log_tail(sandbox.log)
             if _BAD_CONFIG in str(error):
                 raise TrialError(f"OpenClaw refuses its config:\n{tail}") from None
             raise TransientError(f"{error} It did not start. Its log ends:\n{tail}") from None
@@ -184,27 +190,18 @@ class Instance:
         await self._parts.aclose()
 
 
-# Making a driver by its name.
-
-
 def make_driver(kind: DriverKind | None) -> Driver:
     if kind is None:
         return NoDriver()
     return CliDriver() if kind == "cli" else GatewayDriver()
 
 
-# Hooks that do not keep a gateway from being started ahead or used again.
-
-RENEWABLE_MARK = ".renewable"
-"""In the folder of a hook that sleeps outside trials and is loaded anew for each. Holds its key."""
-
-
-def has_lasting_hooks(fragment: Mapping[str, Any], loaded: Tree) -> bool:
+def has_lasting_hooks(agent_config: Mapping[str, Any], loaded: Tree) -> bool:
     """Whether any hook is more than a renewable one that is simply turned on."""
-    if "hooks" not in fragment and "hooks" not in loaded:
+    if "hooks" not in agent_config and "hooks" not in loaded:
         return False
     folders = [path for path in loaded if path.startswith("hooks/") and path.count("/") == 1]
     marks = [loaded.get(f"{folder}/{RENEWABLE_MARK}") for folder in folders]
     entries = {mark.text: {"enabled": True} for mark in marks if mark}
     turned_on = {"internal": {"enabled": True, "entries": entries}}
-    return not (marks and all(marks) and fragment.get("hooks") == turned_on)
+    return not (marks and all(marks) and agent_config.get("hooks") == turned_on)

@@ -48,11 +48,11 @@ _RESET_SECONDS = 60
 
 
 class ResetFailed(TransientError):
-    pass
+    """An instance cannot be shown to be as it was, so no other trial gets it."""
 
 
 @asynccontextmanager
-async def _or_unclean() -> AsyncIterator[None]:
+async def _as_reset_failure() -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(_RESET_SECONDS):
             yield
@@ -63,20 +63,22 @@ async def _or_unclean() -> AsyncIterator[None]:
 
 
 class InstanceReset:
+    """Puts a used instance back as it was, and checks it against its inventory."""
+
     def __init__(self, sandbox: Sandbox, gateway: GatewayDriver, package: str) -> None:
         self.has_browsed = False
         """A new browser would go on from the last one's tab numbers."""
-        self._sandbox, self._stock, self._gateway = sandbox, sandbox.stock, gateway
+        self._sandbox, self._inventory, self._gateway = sandbox, sandbox.inventory, gateway
         self._helpers = f"{package}/dist/"
         self._own_jobs: set[str] = set()
 
-    async def take_stock(self) -> None:
+    async def take_inventory(self) -> None:
         """Take the sandbox as it is now, less its conversations, to be clean."""
-        async with _or_unclean():
+        async with _as_reset_failure():
             await self._gateway.delete_conversations()
             await self._sandbox.empty_workspace(LOADED)
             self._own_jobs = await self._jobs()
-            await self._stock.take(
+            await self._inventory.take(
                 kept=LOADED,
                 databases=_DATABASES,
                 ignored_tables=_BOOKKEEPING_TABLES,
@@ -94,10 +96,10 @@ class InstanceReset:
             raise ResetFailed(f"it was still running {one_line(waking.command, 80)}")
 
     async def reset(self) -> None:
-        async with _or_unclean():
+        async with _as_reset_failure():
             await asyncio.gather(self._gateway.delete_our_conversations(), self._reset_files())
             changed, _ = await asyncio.gather(
-                self._stock.changed_tables(), self._gateway.delete_conversations()
+                self._inventory.changed_tables(), self._gateway.delete_conversations()
             )
             left = await self._reset_tables(changed) if changed else {}
         if left:
@@ -118,8 +120,8 @@ class InstanceReset:
             raise ResetFailed(f"{one_line(min(added + changed), 80)} changed")
 
     async def _changed_files(self) -> tuple[list[str], list[str]]:
-        added, changed = await self._stock.files()
-        # The tables of a new database are not in the stock.
+        added, changed = await self._inventory.files()
+        # The tables of a new database are not in the inventory.
         return (
             [n for n in added if re.match(_DATABASES, n) or not _BOOKKEEPING_FILES.fullmatch(n)],
             [name for name in changed if not _BOOKKEEPING_FILES.fullmatch(name)],
@@ -132,8 +134,10 @@ class InstanceReset:
                 await self._gateway.call("cron.remove", id=job)
         for table, rows in _REMOVABLE_ROWS.items():
             if table in changed:
-                await self._stock.execute_sql(changed[table], f"DELETE FROM {table} WHERE {rows}")
-        return await self._stock.changed_tables()
+                await self._inventory.execute_sql(
+                    changed[table], f"DELETE FROM {table} WHERE {rows}"
+                )
+        return await self._inventory.changed_tables()
 
     async def _jobs(self) -> set[str]:
         listed = await self._gateway.call("cron.list", includeDisabled=True)
@@ -142,7 +146,7 @@ class InstanceReset:
     async def _strays(self) -> list[NewProcess]:
         return [
             process
-            for process in await self._stock.new_processes()
+            for process in await self._inventory.new_processes()
             if process.is_marked or self._helpers not in process.command
         ]
 

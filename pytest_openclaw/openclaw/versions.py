@@ -14,7 +14,7 @@ _LAST_WITHOUT_GATEWAY = "2026.3.13"
 _FIRST_WITH = {"agents.defaults.systemPromptOverride": "2026.4.15"}
 
 
-def check_support(version: str, driver: DriverKind, fragment: Mapping[str, Any]) -> str | None:
+def check_support(version: str, driver: DriverKind, agent_config: Mapping[str, Any]) -> str | None:
     """Raise InputError for what this version cannot do. Return a warning, if there is one."""
     if not version:
         return f"OpenClaw's version cannot be told, so it is set up as {TESTED[-1]} would be."
@@ -23,7 +23,7 @@ def check_support(version: str, driver: DriverKind, fragment: Mapping[str, Any])
             f"OpenClaw {version} cannot be run through its gateway. Pass --openclaw-driver=cli, "
             f"or choose {_next_tested(_LAST_WITHOUT_GATEWAY)} or later."
         )
-    if problems := list(_missing_settings(version, fragment)):
+    if problems := list(_missing_settings(version, agent_config)):
         raise InputError("\n".join(problems))
     if version not in TESTED:
         return f"OpenClaw {version} is untested. The tested versions are {', '.join(TESTED)}."
@@ -50,15 +50,15 @@ def _lacks_gateway(version: str) -> bool:
     return release_of(version) <= release_of(_LAST_WITHOUT_GATEWAY)
 
 
-def _missing_settings(version: str, fragment: Mapping[str, Any]) -> Iterator[str]:
+def _missing_settings(version: str, agent_config: Mapping[str, Any]) -> Iterator[str]:
     """Between two tested versions nothing is known, and OpenClaw itself has to say."""
     release = release_of(version)
     for setting, last_with in retired_settings(version).items():
-        if _is_set(fragment, setting):
+        if _is_set(agent_config, setting):
             yield _advice(version, f"no longer has {setting}", last_with)
     for setting, first_with in _FIRST_WITH.items():
         last_without = TESTED[TESTED.index(first_with) - 1]
-        if release <= release_of(last_without) and _is_set(fragment, setting):
+        if release <= release_of(last_without) and _is_set(agent_config, setting):
             yield _advice(version, f"does not yet have {setting}", first_with)
 
 
@@ -82,11 +82,9 @@ def _is_set(holder: Any, setting: str) -> bool:
 
 
 # Settings for the agent that OpenClaw has dropped, by the last tested version that has them.
-#
 # A newer gateway would delete some of them from its config and start, so the trial would measure
 # another agent than the one described. They are the difference between the outputs of two versions'
 # `openclaw config schema`.
-
 RETIRED = {
     "2026.4.15": {
         "agents.defaults": ("embeddedHarness embeddedPi llm systemPromptOverride"),

@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
-from pytest_openclaw.cases.extension import Extension
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.parsing import shown
-from pytest_openclaw.core.text import digest
 from pytest_openclaw.core.workspace import tree_digest
 from pytest_openclaw.run.identity import additions_for
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
@@ -112,16 +110,6 @@ class Backends:
             return []
         key = "programs", backend, *programs
         return self._cache.get(key, lambda: wait_for(find_missing(backend, programs)))
-
-    def preview(self, backend: Backend, case: Case) -> list[str]:
-        """What the case's extensions have to say before the run."""
-
-        def lines_of(extension: Extension) -> list[str]:
-            key = "preview", backend, type(extension), digest(extension.inputs())
-            return self._cache.get(key, lambda: wait_for(extension.preview(backend)))
-
-        previewing = (one for one in case.extensions if type(one).preview is not Extension.preview)
-        return [line for one in previewing for line in lines_of(one)] if backend.can_start else []
 
     def _additions(self, case: Case, agent: Agent) -> ImageAdditions:
         key = "additions", case.id, case.path, case.packages, agent.folder, agent.packages

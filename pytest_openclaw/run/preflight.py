@@ -139,7 +139,6 @@ def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
         try:
             if not (run.regrades or planned.overridden & _DECIDING_FIXTURES):
                 setup = run.default_setup(planned)
-                run.backends.preview(setup.backend, setup.case)
         except NotRun as reason:
             forecasts.append(TrialForecast(planned, "skip", str(reason)))
             continue
@@ -193,8 +192,6 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]
     lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
-    setups = [one.setup for one in forecasts if one.setup]
-    lines += dict.fromkeys(n for s in setups for n in run.backends.preview(s.backend, s.case))
     skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
     live = [one for one in forecasts if one.planned.contestant.is_live and one.fate != "skip"]

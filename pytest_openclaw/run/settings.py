@@ -106,7 +106,7 @@ class Contestant(Endpoint):
         return self.model_copy(update={"arm": arm, "label": f"{self.label} ({arm})"})
 
     def traits(self, listing: CatalogEntry) -> ModelConfig:
-        """What the user gave comes first, then the catalog, then a default."""
+        """What OpenClaw is told of the model. Raise InputError if it cannot be run that way."""
         if not self.is_live:
             # One name for scripts and recordings, so that they can share a gateway.
             return ModelConfig("scripted", DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS)
@@ -119,17 +119,31 @@ class Contestant(Endpoint):
             )
         if listing.must_reason and self.thinking == "off":
             raise InputError(f"{self.model} always reasons, so thinking cannot be off.")
-        context = self.context_window or listing.context_window or DEFAULT_CONTEXT_WINDOW
-        # Providers refuse a request whose prompt and output limit together exceed the context.
-        output = self.max_tokens or min(listing.max_tokens or DEFAULT_MAX_TOKENS, context // 4)
-        return ModelConfig(
-            id=listing.model,
-            context_window=context,
-            max_tokens=output,
-            thinking=None if reasons is False else self.thinking or ("medium" if reasons else None),
-            images=bool(listing.images if self.images is None else self.images),
-            speaks_openrouter=listing.speaks_openrouter,
+        thinking = None if reasons is False else self.thinking or ("medium" if reasons else None)
+        return model_config_for(
+            listing, self.context_window, self.max_tokens, thinking, self.images
         )
+
+
+def model_config_for(
+    entry: CatalogEntry,
+    context_window: int | None,
+    max_tokens: int | None,
+    thinking: str | None,
+    images: bool | None,
+) -> ModelConfig:
+    """What the user gave comes first, then the catalog's entry, then a default."""
+    context = context_window or entry.context_window or DEFAULT_CONTEXT_WINDOW
+    # Providers refuse a request whose prompt and output limit together exceed the context.
+    output = max_tokens or min(entry.max_tokens or DEFAULT_MAX_TOKENS, context // 4)
+    return ModelConfig(
+        id=entry.model,
+        context_window=context,
+        max_tokens=output,
+        thinking=thinking,
+        images=bool(entry.images if images is None else images),
+        speaks_openrouter=entry.speaks_openrouter,
+    )
 
 
 def plain_label(label: str, arm: str | None) -> str:

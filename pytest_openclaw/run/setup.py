@@ -160,7 +160,7 @@ class TrialSpec:
             backend=self.backend,
             driver=self.settings.driver if needs_openclaw else None,
             model=self.traits,
-            fragment=self.fragment,
+            agent_config=self.fragment,
             env=self.env,
             network=self.has_network,
             loaded=below(seed, *LOADED),

@@ -24,6 +24,8 @@ _LONGEST_WAIT_SECONDS = 600
 
 @dataclass(frozen=True)
 class Machine:
+    """The processors and memory of the machine that a sandbox runs on."""
+
     cpus: int
     memory: int
 

@@ -13,19 +13,18 @@ from typing import Any, Protocol
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.text import one_line, parse_json
 
-# Requests and events over the supervisor's standard streams.
-#
-# A frame is two big-endian 32-bit sizes, a JSON header and a body of bytes.
-
 _SIZES = struct.Struct(">II")
 _MAX_FRAME_BYTES = 256 * 2**20
 _REPLY_SECONDS = 120
 
 Header = dict[str, Any]
 
+_CHUNK_BYTES = 2**18
+_MAX_UNSENT_BYTES = 64 * 2**20
+
 
 class Process(Protocol):
-    """A running supervisor. Every method blocks."""
+    """A running supervisor, as `Backend.launch` returns it. Every method blocks."""
 
     def read(self) -> bytes:
         """Some of its output, or nothing once it has ended."""
@@ -44,6 +43,11 @@ class OperationFailed(TransientError):
 
 
 class Channel:
+    """Requests to a supervisor and its events, over the supervisor's standard streams.
+
+    A frame is two big-endian 32-bit sizes, a JSON header and a body of bytes.
+    """
+
     def __init__(self, process: Process, on_event: Callable[[Header, bytes], None]) -> None:
         self.lost: str | None = None
         """Why the supervisor no longer answers."""
@@ -126,13 +130,9 @@ def _take_frame(buffer: bytearray) -> tuple[Header, bytes] | None:
     return header, body
 
 
-# TCP connections carried both ways over a sandbox's channel.
-
-_CHUNK_BYTES = 2**18
-_MAX_UNSENT_BYTES = 64 * 2**20
-
-
 class Tunnel:
+    """TCP connections between the host and a sandbox, carried both ways over its channel."""
+
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._host_ports: list[int] = []

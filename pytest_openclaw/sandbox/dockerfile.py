@@ -23,12 +23,17 @@ from pytest_openclaw.core.workspace import (
 if TYPE_CHECKING:
     from docker.utils.build import PatternMatcher
 
-
-# A user's Dockerfile: what it starts from, and the files that it copies.
+_CLUTTER = ("**/.DS_Store", "**/__pycache__")
+_PRIVATE = {
+    r"case\.ya?ml": "the case's checks",
+    r"\.env(\.(?!example|sample|template).+)?": "your secrets",
+}
 
 
 @dataclass(frozen=True)
 class Dockerfile:
+    """A parsed Dockerfile: what it starts from, and the files that it copies."""
+
     path: Path = field(compare=False)
     text: str = field(compare=False)
     files: Tree = field(compare=False, repr=False)
@@ -88,15 +93,6 @@ def _paths(words: list[str]) -> list[str]:
     except (ValueError, RecursionError):
         listed = None
     return list(map(str, listed)) if isinstance(listed, list) else [w.strip("\"'") for w in words]
-
-
-# The files that a Dockerfile's COPY or ADD sends to the engine.
-
-_CLUTTER = ("**/.DS_Store", "**/__pycache__")
-_PRIVATE = {
-    r"case\.ya?ml": "the case's checks",
-    r"\.env(\.(?!example|sample|template).+)?": "your secrets",
-}
 
 
 def copied(dockerfile: Path, line: int, source: str) -> Tree:

@@ -34,9 +34,10 @@ def release_of(version: str) -> Release:
 
 
 class NpmRecipe(NamedTuple):
-    """Write `package` as package.json in an empty folder, and run `npm *arguments` there.
+    """How npm installs one version of OpenClaw.
 
-    Then run `node ENTRY --version` once: that finishes the install by writing to its own folder.
+    Write `package` as package.json in an empty folder, and run `npm *arguments` there. Then run
+    `node ENTRY --version` once: that finishes the install by writing to its own folder.
     """
 
     package: dict[str, Any]

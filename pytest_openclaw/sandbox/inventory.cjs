@@ -1,4 +1,4 @@
-// Operations that say how a sandbox differs from an earlier moment. See stock.py.
+// Operations that say how a sandbox differs from an earlier moment. See snapshot.py.
 "use strict";
 const crypto = require("node:crypto");
 const fs = require("node:fs");
@@ -69,7 +69,7 @@ function differing(then, now) {
 }
 
 return {
-  takeStock(request) {
+  takeInventory(request) {
     terms = request;
     const files = listFiles();
     const databases = [...files.keys()].filter((name) => new RegExp(terms.databases).test(name));

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.text import quoted
+from pytest_openclaw.core.text import quoted, suggestion
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.docker import DockerBackend
 from pytest_openclaw.sandbox.local import LocalBackend
@@ -28,6 +28,5 @@ def find_kind(name: str | None, kinds: Iterable[type[Backend]] = BUILT_IN) -> ty
             )
     if found := by_name.get(name or DEFAULT.kind):
         return found
-    raise InputError(
-        f"There is no sandbox {quoted(str(name))}. The sandboxes are: {', '.join(sorted(by_name))}."
-    )
+    hint = suggestion(str(name), by_name) or f" The sandboxes are: {', '.join(sorted(by_name))}."
+    raise InputError(f"There is no sandbox {quoted(str(name))}.{hint}")

@@ -17,13 +17,21 @@ from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.dockerfile import Dockerfile
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
-# What a case, an agent or a skill wants installed in its image.
-
 # To apt, a closing - means "remove", and a slash or a .deb means a file.
 _APT = re.compile(
     r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](?<!\.deb)(:[a-z0-9]+)?(=\d[\w.+~:-]*(?<!-))?", re.A
 )
 _ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".txt")
+
+_OUR_KEY = "pytest-openclaw"
+_ROOTS = ("skills/", ".agents/skills/")
+
+# Without dpkg, as on macOS, a program of the package's name has to do.
+_HAS_APT_PACKAGE = """
+found=$(dpkg-query -W -f '${db:Status-Status}=${Version}' "$1" 2>/dev/null)
+[ "$found" = "installed=${2:-${found#*=}}" ] || { [ -z "$2" ] && command -v "$1"; }
+"""
+_PIP_VERSION = "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))"
 
 
 def _apt_package(text: str) -> str:
@@ -49,19 +57,17 @@ def _pip_package(text: str) -> str:
 
 
 class Packages(Schema):
+    """The `packages` that a case, an agent or a skill wants in its image."""
+
     apt: OneOrMore[Annotated[Text, AfterValidator(_apt_package)]] = ()
     pip: OneOrMore[Annotated[Text, AfterValidator(_pip_package)]] = ()
     dockerfile: InnerPath | None = None
     """From the folder of the file that names it."""
 
 
-# The packages that a skill declares in the front matter of its SKILL.md.
-
-_OUR_KEY = "pytest-openclaw"
-_ROOTS = ("skills/", ".agents/skills/")
-
-
 class _SkillPackages(Schema):
+    """Our block in the metadata of a SKILL.md."""
+
     packages: Packages
 
 
@@ -98,6 +104,8 @@ def skill_packages(text: str, path: Path) -> Packages | None:
 
 @dataclass(frozen=True)
 class ImageAdditions:
+    """All that a trial's case, agent and skills want in its image."""
+
     apt: tuple[str, ...] = ()
     pip: tuple[str, ...] = ()
     dockerfiles: tuple[Dockerfile, ...] = ()
@@ -118,18 +126,8 @@ class ImageAdditions:
         return next((file for file in self.dockerfiles if file.base), None)
 
 
-# The local sandbox installs nothing, so declared packages have to be on the machine already.
-
-# Without dpkg, as on macOS, a program of the package's name has to do.
-_HAS_APT_PACKAGE = """
-found=$(dpkg-query -W -f '${db:Status-Status}=${Version}' "$1" 2>/dev/null)
-[ "$found" = "installed=${2:-${found#*=}}" ] || { [ -z "$2" ] && command -v "$1"; }
-"""
-_PIP_VERSION = "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))"
-
-
 async def lacking(backend: Backend, additions: ImageAdditions) -> list[str]:
-    """Looked for from inside a sandbox, which does not see what is in the user's home."""
+    """The packages that are not there. A sandbox is asked, since it has another home."""
     sandbox = await Sandbox.start(backend, network=False)
     try:
         missing = [f"{name} (apt)" for name in additions.apt if not await _has_apt(sandbox, name)]

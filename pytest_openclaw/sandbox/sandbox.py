@@ -49,9 +49,13 @@ exec node -e '
 ' "$(command -v "$1" || echo "$1")"
 """
 
+BROWSER = "Chromium"
+
 
 @dataclass(frozen=True)
 class CommandResult:
+    """How a program that ran in a sandbox ended, and what it printed."""
+
     code: int
     stdout: str
     stderr: str
@@ -61,6 +65,8 @@ class CommandResult:
 
 
 class Sandbox:
+    """A running sandbox of any kind: its files, its programs and its ports."""
+
     def __init__(self, backend: Backend, process: Process) -> None:
         self.backend = backend
         self.root = self.workspace = self._path = ""
@@ -68,7 +74,7 @@ class Sandbox:
         self._process = process
         self._channel = Channel(process, self._receive)
         self.tunnel = Tunnel(self._channel)
-        self.stock = Inventory(self._channel)
+        self.inventory = Inventory(self._channel)
         self._log = bytearray()
         self._service_exit: str | None = None
 
@@ -96,12 +102,12 @@ class Sandbox:
 
     async def run(
         self, argv: Sequence[str], *, seconds: float = 60, env: Mapping[str, str] | None = None,
-        cwd: str | None = None, limit: int = MAX_OUTPUT_BYTES, last_words: str | None = None,
+        cwd: str | None = None, limit: int = MAX_OUTPUT_BYTES, ends_after: str | None = None,
     ) -> CommandResult:  # fmt: skip
-        """A program that stays on after it has printed the pattern `last_words` is ended."""
+        """A program that stays on after it has printed the pattern `ends_after` is ended."""
         reply, _ = await self._channel.ask(
             "run", argv=argv, cwd=cwd or "/", env=env, seconds=seconds, limit=limit,
-            lastWords=last_words,
+            endsAfter=ends_after,
         )  # fmt: skip
         return CommandResult(
             reply["code"], reply["stdout"], reply["stderr"], reply["timedOut"], reply["cut"]
@@ -225,11 +231,6 @@ class Sandbox:
             self._service_exit = str(header["status"])
         else:
             self.tunnel.receive(header, body)
-
-
-# Looking in a sandbox for the programs that a trial needs.
-
-BROWSER = "Chromium"
 
 
 async def find_missing(backend: Backend, programs: Sequence[str]) -> list[str]:

@@ -28,6 +28,8 @@ _RUN_PYTEST = "import os, sys; sys.path[:] = [*filter(None, sys.path), os.getcwd
 
 
 class OutOfMemory(TransientError):
+    """A check's code failed, and the kernel killed a process of its sandbox for memory."""
+
     def __init__(self, done: CommandResult) -> None:
         super().__init__("it ran out of memory. --openclaw-memory raises the limit.")
         self.done = done
@@ -35,6 +37,8 @@ class OutOfMemory(TransientError):
 
 @dataclass(frozen=True)
 class CodeRunner:
+    """Runs checks' code, each time in a new sandbox with a copy of the workspace."""
+
     backend: Callable[[], Backend]
     """Asked only when code has to run: most checks need no sandbox."""
     network: bool

@@ -20,11 +20,11 @@ from pytest_openclaw.core.workspace import (
 )
 from pytest_openclaw.sandbox.channel import Channel, Header, OperationFailed
 
-# Copying a workspace out of a sandbox, within limits, whatever the agent left in it.
-
 _MAX_LISTED = 200_000
 # Leaves room for a host folder in front of it within macOS's 1,024 bytes.
 _MAX_PATH_BYTES = 700
+
+_SOURCE = Path(__file__).with_name("inventory.cjs")
 
 
 async def take_snapshot(channel: Channel, named: Collection[str], seed: Tree) -> tuple[Tree, Gaps]:
@@ -111,21 +111,20 @@ async def _copy(channel: Channel, row: Header, fits: bool) -> Entry:
     return Entry("omitted", note=UNREADABLE)
 
 
-# A sandbox's files, database tables and processes at one moment, to compare with later.
-
-_SOURCE = Path(__file__).with_name("inventory.cjs")
-
-
 @dataclass(frozen=True)
 class NewProcess:
+    """A process that has started since the inventory was taken."""
+
     pid: int
     command: str
     is_marked: bool
     is_watched: bool
-    """Whether its parent was in the stock, and so will hear of its end."""
+    """Whether its parent was in the inventory, and so will hear of its end."""
 
 
 class Inventory:
+    """A sandbox's files, database tables and processes at one moment, to compare with later."""
+
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
 
@@ -141,7 +140,7 @@ class Inventory:
         """Of the workspace, only `kept` counts. `mark` is NAME=value; the rest are patterns."""
         await self._channel.ask("extend", _SOURCE.read_bytes())
         await self._channel.ask(
-            "takeStock",
+            "takeInventory",
             kept=kept,
             databases=databases,
             ignoredTables=ignored_tables,

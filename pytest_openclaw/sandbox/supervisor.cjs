@@ -122,9 +122,9 @@ function run(request) {
       timedOut = true;
       kill();
     }, request.seconds * 1000);
-    const lastWords = request.lastWords && new RegExp(request.lastWords, "m");
-    const watch = lastWords && setInterval(() => {
-      if (!Object.values(output).some((chunks) => lastWords.test(Buffer.concat(chunks)))) return;
+    const endsAfter = request.endsAfter && new RegExp(request.endsAfter, "m");
+    const watch = endsAfter && setInterval(() => {
+      if (!Object.values(output).some((chunks) => endsAfter.test(Buffer.concat(chunks)))) return;
       clearInterval(watch);
       clearTimeout(timer);
       timer = setTimeout(kill, 2000); // Time to end by itself.
@@ -155,7 +155,7 @@ function serve(request) {
   }
   child.on("error", (error) => send({ event: "exit", status: error.message }));
   child.on("exit", (code, signal) =>
-    // The wait lets its last words arrive first.
+    // The wait lets its final output arrive first.
     setTimeout(() => send({ event: "exit", status: signal ?? `exit code ${code}` }), 100),
   );
 }

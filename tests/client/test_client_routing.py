@@ -48,19 +48,19 @@ def test_of_two_conversations_that_say_the_same_each_goes_on_as_itself(by):
 
 def test_a_message_that_was_waiting_when_openclaw_died_goes_to_the_next(monkeypatch):
     async def main(engine):
-        old, new = (SimpleNamespace(room=asyncio.Semaphore(), is_sound=True) for _ in range(2))
+        old, new = (SimpleNamespace(slots=asyncio.Semaphore(), is_healthy=True) for _ in range(2))
         monkeypatch.setattr(
-            engine, "_running", lambda _: asyncio.sleep(0, old if old.is_sound else new)
+            engine, "_running", lambda _: asyncio.sleep(0, old if old.is_healthy else new)
         )
 
         async def wait_for_room():
-            async with engine._room_at("main") as agent:
+            async with engine._slot_at("main") as agent:
                 return agent
 
-        async with engine._room_at("main"):
+        async with engine._slot_at("main"):
             waiting = asyncio.create_task(wait_for_room())
             await asyncio.sleep(0)
-            old.is_sound = False
+            old.is_healthy = False
         assert await waiting is new
 
     with OpenClawClient() as client:

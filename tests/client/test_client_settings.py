@@ -215,7 +215,7 @@ def test_a_config_needs_no_state_and_a_state_folder_need_not_exist(monkeypatch, 
     monkeypatch.setenv("OPENCLAW_STATE_DIR", str(tmp_path / "new"))
     profile = InstallationCopy.from_environment()
     assert [profile.choose_agent(name) for name in (None, "a")] == ["b", "a"]
-    assert profile.copy("a").fragment == {"tools": {"deny": ["exec"]}}
+    assert profile.copy("a").config == {"tools": {"deny": ["exec"]}}
     with pytest.raises(BadInput, match=r'no agent "c". The agents are: a, b'):
         OpenClawClient().send_message("Hi", {"agent_id": "c"})
     assert list(tmp_path.iterdir()) == [file]

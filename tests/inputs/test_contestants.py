@@ -155,7 +155,6 @@ def test_a_wrong_file(parse, file, message):
         ({"budget": ""}, "--openclaw-budget is empty."),
         ({"judge": ""}, "--openclaw-judge is empty."),
         ({"model": [" ,"]}, "--model is empty."),
-        ({"sandbox": "dokcer"}, "Did you mean 'docker'?"),
         ({"version": "latest"}, "--openclaw-version: give an exact version"),
         ({"prices": "1"}, "--openclaw-prices takes dollars per million tokens"),
         ({"prices": "1,2,3,4"}, "--openclaw-prices takes"),

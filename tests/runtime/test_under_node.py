@@ -65,6 +65,6 @@ def test_a_program_that_stays_on_is_ended_after_its_whole_result(sandbox, stream
         process.{stream}.write(`[log]\\n${{result}}\\n`);
         setInterval(() => {{}}, 1000);
     """
-    done = node(sandbox, script, limit=MAX_PRINTED_BYTES, last_words=WHOLE_RESULT)
+    done = node(sandbox, script, limit=MAX_PRINTED_BYTES, ends_after=WHOLE_RESULT)
     assert not done.timed_out
     assert read_outcome(done) == TurnResult("\n}\n" * 400_000, None)

@@ -87,7 +87,8 @@ def test_a_sandbox_is_unconfined_and_installs_nothing_unless_it_says_so(keyed_pr
 @pytest.mark.parametrize(
     ("kind", "said"),
     [
-        ("wrapped", 'no sandbox "wraped". The sandboxes are: docker, local, wrapped.'),
+        ("wrapped", "no sandbox \"wraped\". Did you mean 'wrapped'?"),
+        ("vm", "The sandboxes are: docker, local, vm."),
         ("local", "Wrapped and LocalBackend are both named local"),
     ],
 )

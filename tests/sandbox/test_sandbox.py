@@ -153,7 +153,7 @@ def test_the_hosts_environment_stays_outside(backend, monkeypatch):
 def test_a_local_sandbox_ends_itself_when_its_owner_is_killed(how):
     extra = {"SANDBOX_USE_PS": "1"} if how != "/proc" else {}
     script = f"""if True:
-        from pytest_openclaw.loop import wait_for
+        from pytest_openclaw.core.loop import wait_for
         from pytest_openclaw.sandbox.local import LocalBackend
         from pytest_openclaw.sandbox.sandbox import Sandbox
         backend = LocalBackend({PINNED_VERSION!r}, len)

@@ -28,7 +28,7 @@ def result(id, content):
     return {"role": "tool", "tool_call_id": id, "content": content}
 
 
-def through(between, said, offered, *deltas, is_ours=True, finish="tool_calls", instructions=""):
+def through(bridge, said, offered, *deltas, is_ours=True, finish="tool_calls", instructions=""):
     """What the model was asked, if it was, and what OpenClaw got."""
     asked = []
 
@@ -40,10 +40,10 @@ def through(between, said, offered, *deltas, is_ours=True, finish="tool_calls", 
         completion.add({"choices": [{"delta": {}, "finish_reason": finish}]})
         return completion
 
-    ours = f"Be good.\n## Context\n{instructions}{between.mark}\n## End"
+    ours = f"Be good.\n## Context\n{instructions}{bridge.mark}\n## End"
     prompt = ours if is_ours else "Summarise."
     request = {"messages": [{"role": "system", "content": prompt}, *said], "tools": offered}
-    completion = asyncio.run(between.answer(request, model))
+    completion = asyncio.run(bridge.answer(request, model))
     return next(iter(asked), None), completion
 
 
@@ -64,8 +64,8 @@ def test_bad_tools_and_choices_are_refused():
 
 @pytest.mark.parametrize("is_behind_search", [False, True])
 def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
-    between = ClientToolBridge()
-    aliased = between.begin(ClientTools(tools("read", "a.b")), "required")
+    bridge = ClientToolBridge()
+    aliased = bridge.begin(ClientTools(tools("read", "a.b")), "required")
     offered = tools("read", "exec") + (tools("tool_call") if is_behind_search else aliased)
     start = {
         "index": 0,
@@ -76,7 +76,7 @@ def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
     rest = {"index": 0, "function": {"arguments": '"x": 1.0}'}}
     own = {"index": 1, "id": "c1", "function": {"name": "exec", "arguments": "{}"}}
     deltas = {"tool_calls": [start]}, {"tool_calls": [rest, own]}
-    asked, got = through(between, [USER], offered, *deltas)
+    asked, got = through(bridge, [USER], offered, *deltas)
     names = [tool["function"]["name"] for tool in asked["tools"]]
     assert names == ["exec", *["tool_call"] * is_behind_search, "read", "a_b"]
     assert (asked["messages"][0]["content"], asked["tool_choice"]) == (
@@ -88,13 +88,13 @@ def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
 
     echo = calling(*((call.name, call.arguments) for call in got.tool_calls))
     said = [USER, echo, result("c0", PENDING), result("c1", "ran")]
-    asked, pause = through(between, said, offered)
+    asked, pause = through(bridge, said, offered)
     assert asked is None
 
-    between.tickets[0].result = "2"
-    assert aliased[1] in between.begin(ClientTools(), None)
-    said += [{"role": "assistant", "content": pause.text}, {**USER, "content": between.mark}]
-    asked, _ = through(between, said, offered)
+    bridge.pending_calls[0].result = "2"
+    assert aliased[1] in bridge.begin(ClientTools(), None)
+    said += [{"role": "assistant", "content": pause.text}, {**USER, "content": bridge.mark}]
+    asked, _ = through(bridge, said, offered)
     restored = calling(("a_b", '{"x": 1.0}'), ("exec", "{}"))
     assert asked["messages"][1:] == [USER, restored, result("c0", "2"), result("c1", "ran")]
 
@@ -110,37 +110,37 @@ def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
     ],
 )
 def test_a_callers_calls_are_kept_however_the_answer_ends(names, finish, told):
-    between = ClientToolBridge()
-    offered = tools("exec") + between.begin(ClientTools(tools("a")), None)
+    bridge = ClientToolBridge()
+    offered = tools("exec") + bridge.begin(ClientTools(tools("a")), None)
     delta = {**calling(*((name, "{}") for name in names)), "content": "Sure."}
-    _, got = through(between, [USER], offered, delta, finish=finish)
+    _, got = through(bridge, [USER], offered, delta, finish=finish)
     assert {chunk["choices"][0].get("finish_reason") for chunk in got.chunks} == {None, told}
     assert (got.text, len(got.tool_calls)) == ("Sure.", len(names))
 
 
 @pytest.mark.parametrize(("own", "handed_over"), [([], ["made.up", "a"]), (["exec"], ["a"])])
 def test_a_made_up_call_is_the_callers_when_openclaw_has_no_tools(own, handed_over):
-    between = ClientToolBridge()
-    offered = tools(*own) + between.begin(ClientTools(tools("a")), None)
-    _, got = through(between, [USER], offered, calling(("made.up", '{"x":1}'), ("a", "{}")))
-    assert [ticket.tool.name for ticket in between.tickets] == handed_over
-    assert between.tickets[0].arguments == ("{}" if own else '{"x":1}')
+    bridge = ClientToolBridge()
+    offered = tools(*own) + bridge.begin(ClientTools(tools("a")), None)
+    _, got = through(bridge, [USER], offered, calling(("made.up", '{"x":1}'), ("a", "{}")))
+    assert [pending.tool.name for pending in bridge.pending_calls] == handed_over
+    assert bridge.pending_calls[0].arguments == ("{}" if own else '{"x":1}')
     assert got.tool_calls[0].name == ("made.up" if own else offered[0]["function"]["name"])
-    assert between.begin(ClientTools(), None) == offered[-1:]
+    assert bridge.begin(ClientTools(), None) == offered[-1:]
 
 
 def test_calls_that_share_an_id_get_one_each():
-    between = ClientToolBridge()
-    offered = between.begin(ClientTools(tools("a")), None)
+    bridge = ClientToolBridge()
+    offered = bridge.begin(ClientTools(tools("a")), None)
     parts = [{"name": "a", "arguments": "{"}, {"arguments": "}"}]
     deltas = [
         {"tool_calls": [{"index": index, "id": "same", "function": part}]}
         for part in parts
         for index in (0, 1)
     ]
-    _, got = through(between, [USER], offered, *deltas)
+    _, got = through(bridge, [USER], offered, *deltas)
     assert len({call.id for call in got.tool_calls}) == len(got.tool_calls) == 2
-    assert [between.ticket_of(call.name, call.arguments) for call in got.tool_calls] == [0, 1]
+    assert [bridge.number_of(call.name, call.arguments) for call in got.tool_calls] == [0, 1]
 
 
 def test_a_heading_that_ends_the_callers_instructions_stays():
@@ -149,9 +149,9 @@ def test_a_heading_that_ends_the_callers_instructions_stays():
 
 
 def test_other_conversations_are_left_alone():
-    between = ClientToolBridge(earlier=[USER])
-    between.begin(ClientTools(tools("a")), None)
-    asked, _ = through(between, [], tools("exec"), is_ours=False)
+    bridge = ClientToolBridge(earlier=[USER])
+    bridge.begin(ClientTools(tools("a")), None)
+    asked, _ = through(bridge, [], tools("exec"), is_ours=False)
     assert (len(asked["messages"]), asked["tools"]) == (1, tools("exec"))
 
 
