@@ -17,8 +17,6 @@ from pytest_openclaw.core.text import decode, map_strings
 from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.core.workspace import Entry, Tree, read_folder
 
-# The files of a new project.
-
 SCHEMA = Path(__file__).with_name("case.schema.json")
 _PACKAGE = Path(__file__).parents[1]
 
@@ -57,9 +55,13 @@ _OTHER_CONFIGS = {
     "setup.cfg": "[tool:pytest]",
 }
 
+Moves = list[dict[str, Any]]
+
+_TEXT, _FRACTION = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
+
 
 def parts(folder: Path, *, with_suite: bool) -> Iterator[tuple[str, Entry | Tree]]:
-    """Each is a file or a folder that is written whole or not at all."""
+    """A new project's files and folders. Each is written whole or not at all."""
     if not any(_holds(folder / name, mark) for name, mark in _OTHER_CONFIGS.items()):
         yield "pytest.ini", _text(_INI)
     yield ".gitignore", _text("openclaw-results/\n")
@@ -86,15 +88,8 @@ def _holds(file: Path, mark: str) -> bool:
     return file.is_file() and mark in decode(file.read_bytes())
 
 
-# A trial's moves as a case's reference, put into the file as its author laid it out.
-
-Moves = list[dict[str, Any]]
-
-_TEXT, _FRACTION = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
-
-
 def moves_of(trajectory: Trajectory, *, has_site: bool) -> Moves:
-    """With placeholders for what is different in every sandbox."""
+    """A trial as a reference, with placeholders for what differs in every sandbox."""
     prompts = "\n".join(turn.prompt for turn in trajectory.turns)
     site = re.search(r"http://127\.0\.0\.1:\d+", prompts) if has_site else None
     places = {trajectory.workspace: "{{workspace}}", site[0] if site else "": "{{site}}"}
@@ -115,7 +110,7 @@ def moves_of(trajectory: Trajectory, *, has_site: bool) -> Moves:
 
 
 def with_reference(text: str, moves: Moves, path: Path) -> str:
-    """It is read back, so the file never says anything else than was meant."""
+    """A case file with this reference, in its author's layout. It is read back to be sure."""
     document = parse_document(text, path)
     if not isinstance(document, Fields):
         raise InputError(located(path, None, "this is not a case."))
@@ -132,7 +127,7 @@ def with_reference(text: str, moves: Moves, path: Path) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes by what our reader takes for a number, which is JSON's rule and not YAML's."""
+    """Writes moves as YAML, quoting what our reader would take for a number by JSON's rule."""
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         is_number = re.fullmatch(r"[-+.0-9eE]+", text)
@@ -145,7 +140,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 class _QuotingDumper(_Dumper):
-    """For text whose odd line ends or blank lines would not survive being indented."""
+    """Quotes all text, for odd line ends or blank lines that would not survive indenting."""
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)

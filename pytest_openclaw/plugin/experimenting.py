@@ -1,4 +1,4 @@
-"""The work of `skills.py`, loaded only when a skill's evals are wanted."""
+"""Collecting a skill's evals as an A/B experiment. `skills.py` imports it when one is wanted."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,13 +10,13 @@ from pytest_openclaw.cases.case import Case
 from pytest_openclaw.core.errors import InputError, Written
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import printable, quoted, suggestion
-from pytest_openclaw.extensions.experiments.design import ExperimentOptions
 from pytest_openclaw.extensions.experiments.experiment import (
     DEFAULT_MODE,
     MODES,
     Experiment,
     arm_of,
 )
+from pytest_openclaw.extensions.experiments.modes import ExperimentOptions
 from pytest_openclaw.extensions.experiments.skill import read_skill
 from pytest_openclaw.plugin.collection import check_kinds_for
 from pytest_openclaw.plugin.options import given_options
@@ -54,16 +54,16 @@ def _begin(skill: Path, config: pytest.Config) -> Experiment:
     mode = options.run.ab or DEFAULT_MODE
     if mode == "model-swap" and options.run.replay and "model" not in given_options(config):
         raise InputError("Recordings do not say which model is in use. Give --model OLD,NEW.")
-    given = ExperimentOptions(
+    chosen = ExperimentOptions(
         mode=mode,
         # Another worker may have begun the results folder, and not yet made it look like one.
-        skill=read_skill(skill).without_place(options.run.out),
+        skill=read_skill(skill).without_local(options.run.out),
         contestants=options.contestants,
         against=options.run.against,
         base=config.invocation_params.dir,
         seed=options.seed,
     )
-    return Experiment.of(given)
+    return Experiment.of(chosen)
 
 
 def require_evals(session: pytest.Session) -> None:
@@ -72,7 +72,7 @@ def require_evals(session: pytest.Session) -> None:
     if session.testsfailed or (experiment and experiment.cases):
         return
     if experiment:
-        skill, mode = shown(experiment.given.skill.folder), experiment.given.mode
+        skill, mode = shown(experiment.options.skill.folder), experiment.options.mode
         problem = f"{skill} has no evals for the mode {mode}. It takes {experiment.design.wanted}."
     elif EXPERIMENT not in config.stash:
         problem = "--openclaw-ab needs a skill: give pytest a folder with SKILL.md and evals/."

@@ -1,4 +1,4 @@
-"""Finding a skill's evals. Light to import: the work is in `experimenting.py`."""
+"""The hooks that find a skill's evals. They load `experimenting.py` only when there are some."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_openclaw.extensions.experiments.layout import (
+    CASE_FILES,
     EVALS_FILE,
+    SKILL_FILE,
     listed_inputs,
     skill_of,
     top_of,
@@ -20,8 +22,8 @@ from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS
 if TYPE_CHECKING:
     from pytest_openclaw import Case
 
-_BESIDE_EVALS = ("SKILL.md", "jobs.json")
-_MEANS_US = {"against", "model", "contestants", "replay", "dry", "smoke"}
+_BESIDE_EVALS = (SKILL_FILE, "jobs.json")
+_OPTIONS_FOR_EVALS = {"against", "model", "contestants", "replay", "dry", "smoke"}
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -51,7 +53,7 @@ def _inputs(evals_file: Path) -> list[Path]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Case] | None:
     skill = skill_of(path) if "evals" in path.parts or path.name == EVALS_FILE else None
-    if not skill and path.name in _BESIDE_EVALS and (path.parent / "SKILL.md").exists():
+    if not skill and path.name in _BESIDE_EVALS and (path.parent / SKILL_FILE).exists():
         is_meant = _has_mode(config) and _is_named(path.parent, path, config)
         skill = path.parent if is_meant or (path.parent / "evals").is_dir() else None
     if not skill:
@@ -59,12 +61,14 @@ def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Ca
     cases = None
     # Someone who only runs the skill's own tests hears nothing from us.
     is_wanted = _is_named(skill, path, config) or _has_mode(config)
-    if _is_selected(path, config) and (is_wanted or given_options(config).keys() & _MEANS_US):
+    if _is_selected(path, config) and (
+        is_wanted or given_options(config).keys() & _OPTIONS_FOR_EVALS
+    ):
         from pytest_openclaw.plugin.experimenting import load_evals
 
         cases = load_evals(skill, path, config)
     # Left to the ordinary loader, such a case would be run without its skill.
-    return [] if cases is None and path.name.lower() in ("case.yaml", "case.yml") else cases
+    return [] if cases is None and path.name.lower() in CASE_FILES else cases
 
 
 def _is_selected(path: Path, config: pytest.Config) -> bool:

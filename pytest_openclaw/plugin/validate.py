@@ -10,8 +10,7 @@ import pytest
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import printable
 from pytest_openclaw.extensions.experiments.experiment import arm_of
-from pytest_openclaw.extensions.validation.findings import ValidationResult, summary
-from pytest_openclaw.extensions.validation.trial import validate_trial
+from pytest_openclaw.extensions.validation.trial import ValidationResult, summary, validate_trial
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, set_options, trial_of
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
@@ -119,6 +118,8 @@ def pytest_runtest_makereport(
 
 
 class _Summary:
+    """Gathers the trials' results, also from workers, and prints them at the end."""
+
     def __init__(self) -> None:
         self._found: dict[str, ValidationResult | None] = {}
 

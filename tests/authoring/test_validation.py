@@ -6,8 +6,13 @@ from hypothesis import strategies as st
 
 from pytest_openclaw.extensions.validation.damage import damage
 from pytest_openclaw.extensions.validation.edits import figures_in, with_wrong
-from pytest_openclaw.extensions.validation.findings import MutationResult, ValidationResult, summary
-from pytest_openclaw.extensions.validation.trial import CachedGrader, CaseValidator
+from pytest_openclaw.extensions.validation.trial import (
+    CachedGrader,
+    CaseValidator,
+    DamageResult,
+    ValidationResult,
+    summary,
+)
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.run.run import require_a_scorer
 from pytest_openclaw.sandbox.scripts import CodeRunner
@@ -36,8 +41,8 @@ def project(pytester):
 
 def examined(project, text, left=None, *, start=START, play=None, **options):
     case, left = loaded(project, start + text), left or evidence(LEFT, seed=GIVEN)
-    marker = CachedGrader(case, Subject(left, case.path.parent, CodeRunner(None, False)))
-    return CaseValidator(case, left, marker.grade(left), marker, play, **options).findings()
+    grader = CachedGrader(case, Subject(left, case.path.parent, CodeRunner(None, False)))
+    return CaseValidator(case, left, grader.grade(left), grader, play, **options).findings()
 
 
 def survivors(found):
@@ -125,8 +130,8 @@ def test_a_guard_on_the_reply_is_broken_beside_a_tool_call(project):
 def test_a_result_that_cannot_be_damaged_is_named(project):
     left = evidence(GIVEN, seed=GIVEN, reply="Pears.")
     case = loaded(project, START + "checks: [{reply: true, contains: Pears}]", "core/bare")
-    marker = CachedGrader(case, Subject(left, case.path.parent, None))
-    found = CaseValidator(case, left, marker.grade(left), marker, None).findings()
+    grader = CachedGrader(case, Subject(left, case.path.parent, None))
+    found = CaseValidator(case, left, grader.grade(left), grader, None).findings()
     assert list(summary([found], 0))[-1].startswith("No damage could be made for core/bare")
 
 
@@ -270,7 +275,7 @@ def test_where_only_a_judge_can_score_the_reference_still_has_to_keep_the_guards
 
 def test_a_share_is_never_rounded_up():
     tried = [
-        MutationResult(kind="a step dropped", name="x", detail="", is_caught=n > 100)
+        DamageResult(kind="a step dropped", name="x", detail="", is_caught=n > 100)
         for n in range(2001)
     ]
     found = ValidationResult(case="a", has_reference=True, is_judged=False, damage=tried)

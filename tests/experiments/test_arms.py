@@ -229,6 +229,19 @@ def test_refusals(project, options, message):
     assert message in collected.output
 
 
+def test_a_job_s_schedule_is_checked_before_anything_runs(project):
+    shutil.copytree(CHECKOUT / "examples/expense-log", project.path / "log")
+    said = dry_run(project, "log", "--openclaw-ab=cron-dryrun")
+    assert "Job nightly-totals runs at 30 22 * * * (Europe/Vienna). Next: " in said
+
+    jobs = project.path / "log/jobs.json"
+    jobs.write_text(jobs.read_text().replace("30 22", "30 25"))
+    refused = project.collect("log", "--openclaw-ab=cron-dryrun")
+    assert refused.code == pytest.ExitCode.INTERRUPTED
+    assert "jobs.json:5: " in refused.output
+    assert "hour: 25" in refused.output
+
+
 def test_the_manual_names_every_mode():
     assert all(f"`{mode}`" in page("skills.md") for mode in MODES)
 

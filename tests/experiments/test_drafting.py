@@ -92,7 +92,10 @@ def test_a_run_reads_what_was_added_to_a_bare_list_without_ids(author):
     assert author.generate([tasks()], "--approve")[0] == 0
     evals, _ = read_evals(file, file.parents[1])
     assert [one.id for one in evals] == [0, 2, 3, 4, 5, 6]
-    assert [claim.expected for claim in evals[-1].claims] == [True, False]
+    assert [given_assertion.expected for given_assertion in evals[-1].distinct_assertions] == [
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize("text", ['{"evals": [\n,]}', "[1]", '{"evals": [], "evals": []}'])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest_openclaw.core.errors import Unproved
 from pytest_openclaw.extensions.experiments.arm_evidence import (
     blind,
-    check_needs,
+    check_requirements,
     loading_call,
     prove_absent,
     prove_offered,
@@ -60,7 +60,7 @@ def test_a_namesake_proves_neither_arm(project):
 
 
 @pytest.mark.parametrize(
-    ("gates", "lack"),
+    ("metadata", "lack"),
     [
         ("requires: {bins: [sh, pectin]}", "the program pectin,"),
         ("requires: {anyBins: [pectin, agar]}", "the program pectin or agar,"),
@@ -69,11 +69,15 @@ def test_a_namesake_proves_neither_arm(project):
         ("always: true, requires: {bins: [pectin]}", None),
     ],
 )
-def test_what_a_skill_requires(project, gates, lack):
-    skill = skill_with(project, f"metadata: {{openclaw: {{{gates}}}}}")
+def test_what_a_skill_requires(project, metadata, lack):
+    skill = skill_with(project, f"metadata: {{openclaw: {{{metadata}}}}}")
     config = {"skills": {"entries": {"jam": {"env": {"CONFIGURED": "1"}}}}}
     arguments = (skill, lambda names: [name for name in names if name != "sh"], ["GIVEN"], config)
-    assert lack in refusal(check_needs, *arguments) if lack else check_needs(*arguments) is None
+    assert (
+        lack in refusal(check_requirements, *arguments)
+        if lack
+        else check_requirements(*arguments) is None
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,10 @@ ALL, NONE = "111 111 111 111", "000 000 000 000"
 
 
 def told(lab):
-    conclusion = conclude(trials := lab.trials)
-    lines = [line for own in paragraphs(lab.experiment, conclusion) for line in own]
-    lines += [*notes(trials), *advice(trials, conclusion)]
-    return "\n".join([headline(lab.experiment, conclusion), *lines])
+    verdict = conclude(trials := lab.trials)
+    lines = [line for own in paragraphs(lab.experiment, verdict) for line in own]
+    lines += [*notes(trials), *advice(trials, verdict)]
+    return "\n".join([headline(lab.experiment, verdict), *lines])
 
 
 @pytest.mark.parametrize(

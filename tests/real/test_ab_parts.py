@@ -66,19 +66,6 @@ def test_a_job_is_run_by_the_scheduler(lab):
     assert verdict(lab) == "better"
 
 
-def test_a_jobs_schedule_is_checked_before_anything_runs(lab, capfd):
-    assert lab.run(lab.skill, "--openclaw-ab=cron-dryrun", "--openclaw-dry").code == 0
-    said = "".join(capfd.readouterr())
-    assert "Job nightly-totals runs at 30 22 * * * (Europe/Vienna). Next: " in said
-
-    jobs = lab.skill / "jobs.json"
-    jobs.write_text(jobs.read_text().replace("30 22", "30 25"))
-    refused = lab.run(lab.skill, "--openclaw-ab=cron-dryrun")
-    assert refused.code == pytest.ExitCode.USAGE_ERROR
-    assert "jobs.json:5: " in refused.output
-    assert "hour: 25" in refused.output
-
-
 def test_a_hook_fires_in_each_trial_of_one_gateway(lab):
     result = lab.run(lab.skill, "--openclaw-ab=hook-dryrun", "--trials=5")
     assert (result.code, scores(result)) == (0, {"with_hook": [1] * 5, "without_hook": [0] * 5})

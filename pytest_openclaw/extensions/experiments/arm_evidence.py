@@ -16,11 +16,15 @@ from pytest_openclaw.core.parsing import split_front_matter
 from pytest_openclaw.core.text import map_strings, one_line, printable
 from pytest_openclaw.core.trajectory import ToolCall
 from pytest_openclaw.core.workspace import Tree, changed_paths, find
-from pytest_openclaw.extensions.experiments.skill import SKILL_FILE, Skill
-
-# Showing that the model is offered the skill, or is not, and saying why when that fails.
+from pytest_openclaw.extensions.experiments.layout import SKILL_FILE
+from pytest_openclaw.extensions.experiments.skill import Skill
 
 _LISTED = re.compile(r"<skill>\s*<name>(.*?)</name>.*?<location>(.*?)</location>", re.DOTALL)
+
+_READERS = ("read", "ls")
+_READING_COMMAND = re.compile(r"(cat|ls|head|tail) [^;&|<>`$\n]*")
+_ANY_SKILL = re.compile(r"(?i:\b(the|my|this|that) skill\b)|`?SKILL\.md`?")
+_MARKS = "[`*\"']{0,3}"
 
 
 def listed_skills(system_prompt: str) -> dict[str, str]:
@@ -29,10 +33,10 @@ def listed_skills(system_prompt: str) -> dict[str, str]:
     return {html.unescape(name): html.unescape(place) for name, place in found}
 
 
-def prove_offered(skill: Skill, system_prompt: str, fragment: Mapping[str, Any]) -> None:
+def prove_offered(skill: Skill, system_prompt: str, config: Mapping[str, Any]) -> None:
     place = listed_skills(system_prompt).get(skill.name)
     if not (place and place.endswith(f"workspace/{skill.home}/{SKILL_FILE}")):
-        cause = f"the one at {place} took its place." if place else _why_not(skill, fragment)
+        cause = f"the one at {place} took its place." if place else _why_not(skill, config)
         raise Unproved(printable(f"The skill {skill.name} is not in the model's prompt: {cause}"))
 
 
@@ -43,21 +47,21 @@ def prove_absent(name: str, system_prompt: str) -> None:
         )
 
 
-def check_needs(
+def check_requirements(
     skill: Skill,
     missing: Callable[[Sequence[str]], list[str]],
     variables: Collection[str],
-    fragment: Mapping[str, Any],
+    config: Mapping[str, Any],
 ) -> None:
     """What OpenClaw would silently leave the skill out for, and can be known without it."""
-    if str(skill.gates.get("always")).lower() == "true":
+    if str(skill.metadata.get("always")).lower() == "true":
         return
     lacking = missing([name for name in _required(skill, "bins") if name != "openclaw"])
     if (choice := _required(skill, "anyBins")) and len(missing(choice)) == len(choice):
         lacking = [*lacking, " or ".join(choice)]
-    entry = _at(fragment, "skills", "entries", skill_key(skill))
+    entry = _at(config, "skills", "entries", skill_key(skill))
     given = {*variables, *(_at(entry, "env") or ()), "PATH", "HOME"}
-    given |= {skill.gates.get("primaryEnv", "")} if _at(entry, "apiKey") else set()
+    given |= {skill.metadata.get("primaryEnv", "")} if _at(entry, "apiKey") else set()
     if lacking:
         problem = f"the program {', '.join(lacking)}, which the sandbox lacks"
     elif unset := [name for name in _required(skill, "env") if name not in given]:
@@ -69,18 +73,18 @@ def check_needs(
 
 def skill_key(skill: Skill) -> str:
     """Its key under skills.entries in the config."""
-    return str(skill.gates.get("skillKey") or skill.name)
+    return str(skill.metadata.get("skillKey") or skill.name)
 
 
-def _why_not(skill: Skill, fragment: Mapping[str, Any]) -> str:
-    allowed = _at(fragment, "agents", "defaults", "skills")
+def _why_not(skill: Skill, config: Mapping[str, Any]) -> str:
+    allowed = _at(config, "agents", "defaults", "skills")
     if isinstance(allowed, list) and skill.name not in allowed:
         return "agents.defaults.skills, in the agent's config, does not list it."
-    if _at(fragment, "skills", "entries", skill_key(skill), "enabled") is False:
+    if _at(config, "skills", "entries", skill_key(skill), "enabled") is False:
         return "the agent's config turns it off, under skills.entries."
-    if flaw := _yaml_flaw(skill):
-        return f"bad front matter at {skill.origin}{flaw}."
-    if (systems := _names(skill.gates.get("os"))) and not {"linux", sys.platform} <= {*systems}:
+    if problem := _yaml_problem(skill):
+        return f"bad front matter at {skill.origin}{problem}."
+    if (systems := _names(skill.metadata.get("os"))) and not {"linux", sys.platform} <= {*systems}:
         return f"it is only for {', '.join(systems)}."
     if settings := _required(skill, "config"):
         return f"it requires {', '.join(settings)} in the agent's config."
@@ -90,7 +94,7 @@ def _why_not(skill: Skill, fragment: Mapping[str, Any]) -> str:
     )
 
 
-def _yaml_flaw(skill: Skill) -> str | None:
+def _yaml_problem(skill: Skill) -> str | None:
     front = split_front_matter(skill.text)
     # OpenClaw forgives a colon in the description.
     block = re.sub(
@@ -107,7 +111,7 @@ def _yaml_flaw(skill: Skill) -> str | None:
 
 
 def _required(skill: Skill, kind: str) -> list[str]:
-    return _names(_at(skill.gates, "requires", kind))
+    return _names(_at(skill.metadata, "requires", kind))
 
 
 def _names(value: Any) -> list[str]:
@@ -119,9 +123,6 @@ def _at(data: Any, *keys: str) -> Any:
     for key in keys:
         data = data.get(key) if isinstance(data, Mapping) else None
     return data
-
-
-# Whether the model loaded a skill, as its own tool calls show.
 
 
 def loading_call(evidence: Evidence, home: str, *, or_attempt: bool = False) -> ToolCall | None:
@@ -154,14 +155,6 @@ def _lines(text: str) -> list[str]:
     return [line for line in lines if len(line) > 15] or lines
 
 
-# Taking out of the evidence what would tell a judge which arm it is from.
-
-_READERS = ("read", "ls")
-_READING_COMMAND = re.compile(r"(cat|ls|head|tail) [^;&|<>`$\n]*")
-_ANY_SKILL = re.compile(r"(?i:\b(the|my|this|that) skill\b)|`?SKILL\.md`?")
-_MARKS = "[`*\"']{0,3}"
-
-
 def blind(
     evidence: Evidence, name: str, home: str, added: Collection[str], prompts: Sequence[str]
 ) -> Evidence:
@@ -187,13 +180,13 @@ def blind(
             return said
         return _ANY_SKILL.sub(lambda found: f"{found[1] or 'the'} method", said)
 
-    def only_studies(call: ToolCall) -> bool:
+    def only_reads_the_skill(call: ToolCall) -> bool:
         is_in_skill = bool(folder.search(json.dumps(call.arguments, ensure_ascii=False)))
         return id(call) in loading or (is_in_skill and _only_reads(call))
 
     for step in trajectory.calls:
         step.text = reword(step.text)
-        step.tool_calls = [call for call in step.tool_calls if not only_studies(call)]
+        step.tool_calls = [call for call in step.tool_calls if not only_reads_the_skill(call)]
         for call in step.tool_calls:
             call.arguments = map_strings(call.arguments, hide)
             call.result = call.result and hide(_unlisted(call.result, home))

@@ -14,7 +14,7 @@ from pytest_openclaw.core.errors import InputError, OpenClawError, TrialError
 from pytest_openclaw.core.parsing import located, read_json
 from pytest_openclaw.core.text import map_strings, one_line, parse_json, printable
 from pytest_openclaw.core.usage import Usage
-from pytest_openclaw.extensions.experiments.layout import list_key
+from pytest_openclaw.extensions.experiments import layout
 from pytest_openclaw.grading.judge import ModelJudge
 from pytest_openclaw.network.completion import ProviderFault
 from pytest_openclaw.network.ledger import Account
@@ -52,35 +52,53 @@ Answer with this JSON and nothing else:
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
+DRAFT_FILE, EVALS_FILE = f"evals/{layout.DRAFT_FILE}", f"evals/{layout.EVALS_FILE}"
+
+Evals = Sequence[dict[str, Any]]
+
 
 class _Answer(BaseModel):
+    """A part of the JSON that the model must answer with."""
+
     model_config = ConfigDict(strict=True)
 
 
 class _DraftAssertion(_Answer):
+    """A drafted assertion."""
+
     text: _Words
     expected: bool
 
 
 class _Prompt(_Answer):
+    """What every drafted eval has."""
+
     name: _Words
     prompt: _Words
 
 
 class _Task(_Prompt):
+    """A drafted eval that has assertions."""
+
     expected_output: _Words
     assertions: Annotated[list[_DraftAssertion], Field(min_length=1)]
 
 
 class _Trigger(_Prompt):
+    """A drafted prompt that should load the skill, or should not."""
+
     should_trigger: bool
 
 
 class _Tasks(_Answer):
+    """The answer to a request for evals."""
+
     evals: Annotated[list[_Task], Field(min_length=4, max_length=6)]
 
 
 class _Triggers(_Answer):
+    """The answer to a request for trigger prompts."""
+
     evals: list[_Trigger]
 
 
@@ -119,14 +137,16 @@ class DraftRequest:
 
 @dataclass(frozen=True)
 class DraftResult:
+    """The drafted evals, with the model that wrote them and what that cost."""
+
     evals: list[dict[str, Any]]
     model: str
     usage: Usage
 
 
-def draft(commission: DraftRequest, options: Options, notify: Callable[[str], None]) -> DraftResult:
-    author, *others = options.contestants
-    if others or not author.is_live:
+def draft(request: DraftRequest, options: Options, notify: Callable[[str], None]) -> DraftResult:
+    model, *others = options.contestants
+    if others or not model.is_live:
         raise InputError("Name one model to write the drafts, with --model.")
     if options.run.dry:
         raise InputError("Drafting has no dry run. It asks the model once, and again if it must.")
@@ -136,28 +156,21 @@ def draft(commission: DraftRequest, options: Options, notify: Callable[[str], No
         run.folder.path.mkdir(parents=True)
         ledger, client = run.folder.ledger(run.budget), None
         try:
-            endpoint, listing = run.resolve(author)
+            endpoint, catalog_entry = run.resolve(model)
             caller = ProviderClient(endpoint, Account(ledger, "draft", "agent"), run.notify)
-            client = ModelJudge(caller, listing, 1, stall_seconds(options.settings))
-            (evals,) = client.answers(commission)
+            client = ModelJudge(caller, catalog_entry, 1, stall_seconds(options.settings))
+            (evals,) = client.answers(request)
         except InputError as error:
             raise InputError(run.secrets.scrub(str(error))) from None
         except (OpenClawError, ProviderFault) as error:
             cause = run.secrets.scrub(ledger.stop_reason or str(error)).rstrip(".")
             spent = client.usage.cost_label if client else "nothing"
-            raise TrialError(f"{author.model} gave no drafts: {cause}. Cost: {spent}.") from None
+            raise TrialError(f"{model.model} gave no drafts: {cause}. Cost: {spent}.") from None
     return DraftResult(map_strings(evals, run.secrets.scrub), endpoint.model, client.usage)
 
 
-# A model's drafts wait in a file that no run reads, until the author approves them.
-
-DRAFT_FILE = "evals/draft.json"
-EVALS_FILE = "evals/evals.json"
-
-Evals = Sequence[dict[str, Any]]
-
-
 def save_draft(skill: Path, name: str, evals: Evals, model: str) -> None:
+    """Drafts wait in a file that no run reads, until the author approves them."""
     labelled = [
         {"id": number, **one, "written_by_model": model} for number, one in enumerate(evals, 1)
     ]
@@ -197,7 +210,7 @@ def _is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
 def read_entries(path: Path) -> tuple[Any, list[dict[str, Any]]]:
     """The whole document, and the list of evals in it. A run checks what those hold."""
     whole = read_json(path)
-    evals = whole.get(list_key(whole)) if isinstance(whole, dict) else whole
+    evals = whole.get(layout.list_key(whole)) if isinstance(whole, dict) else whole
     if not (isinstance(evals, list) and all(isinstance(one, dict) for one in evals)):
         raise InputError(located(path, None, 'it should have a list of "evals".'))
     return whole, evals

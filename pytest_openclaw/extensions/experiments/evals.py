@@ -1,46 +1,56 @@
-"""A skill's evals as cases."""
+"""A skill's evals as cases: which mode each is for, its inputs and its scoring."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 from pytest_openclaw.cases.case import Case, Prompt
 from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
-from pytest_openclaw.core.parsing import located, shown
+from pytest_openclaw.core.parsing import located, read_document, shown
 from pytest_openclaw.core.record import Assertion, EvalInfo
 from pytest_openclaw.core.text import quoted, slug
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, parents, read_folder
 from pytest_openclaw.extensions.experiments.evals_file import (
-    DRAFT_FILE,
-    METADATA_FILE,
     Eval,
     draft_refusal,
     read_evals,
 )
 from pytest_openclaw.extensions.experiments.layout import (
+    CASE_FILES,
+    DRAFT_FILE,
     EVALS_FILE,
+    METADATA_FILE,
     input_homes,
     is_evals_file,
     skill_of,
     top_of,
 )
+from pytest_openclaw.extensions.experiments.steps import command_in, job_named
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import TextConditions
 from pytest_openclaw.grading.judge_request import Criterion, Rubric
 from pytest_openclaw.grading.scoring import ScoringRule, score
 
-CASE_FILES = ("case.yaml", "case.yml")
-_TAGS_OF_OTHER_MODES = {"script", "hook", "job", "stack"}
-_TURNS_OF_OTHER_MODES = re.compile(r"\s*/run(-job)?(\s|$)")
+Load = Callable[[Path, Mapping[str, type[Check]]], Sequence[Case] | None]
+"""Is offered each file under evals/ and beside SKILL.md, with the kinds of check."""
+
+Purpose = Literal["commands", "stack", "job", "hook", "script"]
+_TAGS: tuple[Purpose, ...] = ("stack", "job", "hook", "script")
+
+_ANCHORS = {0.0: "The criterion is not met, or only in part.", 1.0: "The criterion is met."}
+
+_ANSWERS = {EVALS_FILE, DRAFT_FILE, METADATA_FILE, *CASE_FILES, ".git"}
 
 
 class EvalCase(Case):
-    """An entry of evals.json."""
+    """An entry of evals.json, as a case."""
 
     info: EvalInfo
     inputs: dict[str, Entry]
@@ -51,11 +61,10 @@ class EvalCase(Case):
 
 
 def load_prompts(path: Path, kinds: Mapping[str, type[Check]]) -> Sequence[Case] | None:
-    """The evals that say what a good answer is."""
+    """The ordinary evals in a file: those that test no part, and say what a good answer is."""
     if path.name.lower() in CASE_FILES:
         case = load_case(path, kinds)
-        runs_a_part = any(_TURNS_OF_OTHER_MODES.match(turn.prompt) for turn in case.turns)
-        return None if runs_a_part or _TAGS_OF_OTHER_MODES & set(case.tags) else [case]
+        return None if _purposes(case.tags, [turn.prompt for turn in case.turns]) else [case]
     return [case for case in load_evals_file(path) if case.can_earn] or None
 
 
@@ -70,6 +79,65 @@ def load_evals_file(path: Path) -> list[EvalCase]:
         return []
     evals, notes = read_evals(path, skill)
     return [_as_case(one, path, skill, notes) for one in evals]
+
+
+@dataclass(frozen=True)
+class EvalOutline:
+    """The tags and prompts of a case file, which a mode needs before any case is loaded."""
+
+    path: Path
+    tags: Sequence[str]
+    prompts: Sequence[str]
+
+
+def outlines(skill: Path, *wanted: Purpose) -> list[EvalOutline]:
+    """The skill's case files that are written to test any of these parts."""
+    paths = [path for path in sorted(skill.glob("evals/**/*")) if path.name.lower() in CASE_FILES]
+    found = filter(None, map(_outline, paths))
+    return [one for one in found if _purposes(one.tags, one.prompts) & set(wanted)]
+
+
+def loader(
+    chosen: Collection[EvalOutline], check: Callable[[Case], object], *, with_ordinary: bool
+) -> Load:
+    """Loads the chosen files. `check` raises InputError for a case that the mode cannot run."""
+    paths = {one.path for one in chosen}
+
+    def load(path: Path, kinds: Mapping[str, type[Check]]) -> Sequence[Case] | None:
+        cases: Sequence[Case] | None = None
+        if path in paths:
+            cases = [load_case(path, kinds)]
+        elif with_ordinary:
+            cases = load_prompts(path, kinds)
+        elif path.name.lower() in CASE_FILES and not _outline(path):
+            load_case(path, kinds)  # It may be meant for this mode, so say what is wrong with it.
+        for case in cases or ():
+            check(case)
+        return cases
+
+    return load
+
+
+def _purposes(tags: Sequence[str], prompts: Sequence[str]) -> set[Purpose]:
+    """Empty for an ordinary eval, which tests the skill's instructions."""
+    if any(command_in(prompt) is not None for prompt in prompts):
+        return {"commands"}
+    tagged = {tag for tag in _TAGS if tag in tags}
+    runs_a_job = any(job_named(prompt) is not None for prompt in prompts)
+    return {"job"} if runs_a_job and not tagged else tagged
+
+
+def _outline(path: Path) -> EvalOutline | None:
+    with suppress(InputError):
+        if isinstance(case := read_document(path), dict):
+            turns = [*_listed(case.get("prompt")), *_listed(case.get("turns"))]
+            prompts = [turn.get("prompt") if isinstance(turn, dict) else turn for turn in turns]
+            return EvalOutline(path, _listed(case.get("tags")), list(map(str, prompts)))
+    return None
+
+
+def _listed(node: Any) -> list[Any]:
+    return list(node) if isinstance(node, list) else [node] if node else []
 
 
 def folder_name(name: str) -> str:
@@ -93,11 +161,15 @@ def describe_eval(case: Case) -> EvalInfo:
 def _as_case(one: Eval, path: Path, skill: Path, notes: Sequence[str]) -> EvalCase:
     assert one.id is not None
     assertions, judged, checks = [], [], []
-    for claim in one.claims:
-        assertions.append(assertion := Assertion(text=claim.text.strip(), expected=claim.expected))
-        if claim.search_for:
-            keys = claim.model_dump(include={"is_regex", "expected", "line"})
-            checks.append(ReplyPattern(name=wording(assertion), value=claim.search_for, **keys))
+    for listed in one.distinct_assertions:
+        assertions.append(
+            assertion := Assertion(text=listed.text.strip(), expected=listed.expected)
+        )
+        if listed.search_for:
+            keys = listed.model_dump(include={"is_regex", "expected", "line"})
+            checks.append(
+                ReplyPattern(name=assertion_text(assertion), value=listed.search_for, **keys)
+            )
         else:
             judged.append(assertion)
     rubric = rubric_for(judged, one.expected_output.strip(), one.ground_truth.strip())
@@ -133,12 +205,7 @@ def _as_case(one: Eval, path: Path, skill: Path, notes: Sequence[str]) -> EvalCa
     )
 
 
-# How the assertions of evals.json are checked or judged, and scored: each holds or does not.
-
-_ANCHORS = {0.0: "The criterion is not met, or only in part.", 1.0: "The criterion is met."}
-
-
-def wording(assertion: Assertion) -> str:
+def assertion_text(assertion: Assertion) -> str:
     return assertion.text if assertion.expected else f"This must not be so: {assertion.text}"
 
 
@@ -146,7 +213,7 @@ def rubric_for(
     assertions: Sequence[Assertion], expected_output: str, ground_truth: str
 ) -> Rubric | None:
     """The expected outcome is a criterion only where no assertion spells it out."""
-    texts, anchors = [wording(assertion) for assertion in assertions], dict(_ANCHORS)
+    texts, anchors = [assertion_text(assertion) for assertion in assertions], dict(_ANCHORS)
     if not texts:
         outcomes = filter(None, [expected_output, ground_truth])
         texts = [f"The outcome is, in substance: {outcome}" for outcome in outcomes]
@@ -189,6 +256,8 @@ class ReplyPattern(Check):
 
 
 class AssertionRule(ScoringRule):
+    """The scoring of evals.json, in which each assertion holds or does not."""
+
     def score(
         self, checks: Sequence[CheckResult], verdict: Verdict | None, evidence: Evidence
     ) -> Grade:
@@ -206,11 +275,6 @@ class AssertionRule(ScoringRule):
             return grade
         share = fmean([*marks, *(check.passed for check in checks)] or [0])
         return grade.model_copy(update={"score": round(share, 9)})
-
-
-# The `files` of an eval, as the agent finds them.
-
-_ANSWERS = {EVALS_FILE, DRAFT_FILE, METADATA_FILE, "case.yaml", "case.yml", ".git"}
 
 
 def read_inputs(one: Eval, evals_file: Path, skill: Path) -> tuple[Tree, list[str]]:

@@ -19,14 +19,13 @@ from pytest_openclaw.extensions.experiments.layout import (
     EVALS_FILE,
     FILES_KEYS,
     LIST_KEYS,
+    METADATA_FILE,
     SKILL_KEYS,
     list_key,
     listed_inputs,
     skill_names,
 )
 from pytest_openclaw.grading.checks.patterns import check_pattern
-
-DRAFT_FILE, METADATA_FILE = "draft.json", "eval_metadata.json"
 
 _PROMPT_KEYS = ("prompt", "question", "query", "task", "input", "user_prompt")
 _DESCRIPTIVE_KEYS = {
@@ -49,7 +48,7 @@ _EXACT_TYPE = re.compile(
 _JUDGED_TYPES = ("semantic", "llm", "llm_judge", "judge", "qualitative", "behavioral")
 
 
-class _Shared(Schema):
+class _LenientSchema(Schema):
     """An object of a file that other tools write too, each with its own names for the keys."""
 
     filled_by_us = frozenset({"line", "unread"})
@@ -94,8 +93,10 @@ class _Shared(Schema):
         return {}
 
 
-class EvalAssertion(_Shared):
-    filled_by_us = _Shared.filled_by_us | {"search_for", "is_regex"}
+class EvalAssertion(_LenientSchema):
+    """Something that must be true of an eval's result, or must not be."""
+
+    filled_by_us = _LenientSchema.filled_by_us | {"search_for", "is_regex"}
     spellings: ClassVar = {
         "text": ("text", "assertion", "description", "check", "criterion", "name")
     }
@@ -148,7 +149,9 @@ def _as_objects(listed: Any, implied: dict[str, Any], line: int) -> Iterator[Any
         yield fields
 
 
-class _Metadata(_Shared):
+class _Metadata(_LenientSchema):
+    """An eval as eval_metadata.json describes it."""
+
     spellings: ClassVar = {
         "id": ("id", "eval_id"),
         "name": ("name", "eval_name"),
@@ -175,6 +178,8 @@ class _Metadata(_Shared):
 
 
 class Eval(_Metadata):
+    """An entry of evals.json."""
+
     spellings: ClassVar = _Metadata.spellings | {
         "expected_output": ("expected_output", "expected_outcome", "expected_result", "expected"),
         "ground_truth": ("ground_truth", "expected_answer"),
@@ -205,7 +210,7 @@ class Eval(_Metadata):
         return self
 
     @property
-    def claims(self) -> list[EvalAssertion]:
+    def distinct_assertions(self) -> list[EvalAssertion]:
         """Its assertions, each once."""
         return list({(one.text.strip(), one.expected): one for one in self.assertions}.values())
 
@@ -215,7 +220,9 @@ class Eval(_Metadata):
         return other.name == self.name if other.name else other.prompt == self.prompt
 
 
-class _EvalsFile(_Shared):
+class _EvalsFile(_LenientSchema):
+    """The whole of evals.json."""
+
     spellings: ClassVar = {"evals": LIST_KEYS, "skill_name": SKILL_KEYS}
 
     draft: bool = False

@@ -19,18 +19,18 @@ from pytest_openclaw.core.workspace import FOLDER, Tree, parents, tree_digest
 from pytest_openclaw.extensions.experiments import modes, part_modes
 from pytest_openclaw.extensions.experiments.arm_evidence import (
     blind,
-    check_needs,
+    check_requirements,
     loading_call,
     prove_absent,
     prove_offered,
 )
-from pytest_openclaw.extensions.experiments.design import Arm, ExperimentDesign, ExperimentOptions
 from pytest_openclaw.extensions.experiments.evals import (
     EvalCase,
+    assertion_text,
     describe_eval,
     folder_name,
-    wording,
 )
+from pytest_openclaw.extensions.experiments.modes import Arm, ExperimentDesign, ExperimentOptions
 from pytest_openclaw.extensions.experiments.skill import Skill, setting
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.openclaw.config import merged
@@ -60,25 +60,27 @@ _SCRIPTED_TRIALS = 3
 
 @dataclass(eq=False)
 class Experiment:
-    given: ExperimentOptions
+    """The A/B experiment of a run: its design, and the evals collected for it."""
+
+    options: ExperimentOptions
     design: ExperimentDesign
     cases: dict[str, Case] = field(default_factory=dict)
     """As they were loaded, by id."""
 
     @classmethod
-    def of(cls, given: ExperimentOptions) -> "Experiment":
-        design = MODES[given.mode](given)
-        if given.against and not design.uses_against:
+    def of(cls, options: ExperimentOptions) -> "Experiment":
+        design = MODES[options.mode](options)
+        if options.against and not design.uses_against:
             raise InputError(
-                f"The mode {given.mode} has no use for --openclaw-against. "
+                f"The mode {options.mode} has no use for --openclaw-against. "
                 "--openclaw-ab=regression compares two versions."
             )
-        if len(given.contestants) > 1 and not all(arm.contestant for arm in design.arms):
+        if len(options.contestants) > 1 and not all(arm.contestant for arm in design.arms):
             raise InputError(
-                f"The mode {given.mode} takes one model. Name one with --model, or compare "
+                f"The mode {options.mode} takes one model. Name one with --model, or compare "
                 "them with --openclaw-ab=model-swap."
             )
-        return cls(given, design)
+        return cls(options, design)
 
     @property
     def default_trials(self) -> int:
@@ -88,7 +90,7 @@ class Experiment:
         return _LIVE_TRIALS if is_live else _SCRIPTED_TRIALS
 
     def contestant(self, arm: Arm) -> Contestant:
-        return (arm.contestant or self.given.contestants[0]).in_arm(arm.name)
+        return (arm.contestant or self.options.contestants[0]).in_arm(arm.name)
 
     def has(self, case: Case) -> bool:
         return case.id in self.cases and case.path == self.cases[case.id].path
@@ -98,21 +100,23 @@ class Experiment:
             return None
         cases = []
         for case in found:
-            name = f"{folder_name(self.given.skill.name)}/{folder_name(case.id.rpartition('/')[2])}"
+            name = (
+                f"{folder_name(self.options.skill.name)}/{folder_name(case.id.rpartition('/')[2])}"
+            )
             cases.append(case.model_copy(update={"id": name, "domain": None}))
             self.cases[name] = cases[-1]
         return cases
 
     def describe(self, plan: Sequence[PlannedTrial], *, is_smoke: bool) -> ExperimentInfo:
-        given, design = self.given, self.design
+        options, design = self.options, self.design
         planned = {one.case.id for one in plan}
         cases = [case for case in self.cases.values() if case.id in planned]
         notes = [note for case in cases if isinstance(case, EvalCase) for note in case.notes]
         return ExperimentInfo(
-            mode=given.mode,
-            against=given.against,
-            skill_name=given.skill.name,
-            skill_folder=os.path.relpath(given.skill.folder, given.base),
+            mode=options.mode,
+            against=options.against,
+            skill_name=options.skill.name,
+            skill_folder=os.path.relpath(options.skill.folder, options.base),
             arms=[
                 ArmInfo(name=arm.name, contestant=self.contestant(arm).label, about=arm.about)
                 for arm in design.arms
@@ -134,7 +138,7 @@ class Experiment:
             ]
             for arm in self.design.arms
         ]
-        return digest(self.given.mode, arms)
+        return digest(self.options.mode, arms)
 
     def introduce(
         self, info: ExperimentInfo, plan: Sequence[PlannedTrial], *, is_shard: bool
@@ -165,7 +169,9 @@ class Experiment:
             if info.mode == "trigger-accuracy":
                 yield f"        - The skill is {'loaded' if one.should_trigger else 'not loaded'}"
                 continue
-            texts = [wording(assertion) for assertion in one.assertions] or ["Its expected_output"]
+            texts = [assertion_text(assertion) for assertion in one.assertions] or [
+                "Its expected_output"
+            ]
             yield from (f"        - {one_line(text, 200)}" for text in texts)
         yield ""
 
@@ -182,7 +188,7 @@ class ArmExtension(Extension):
     @property
     def _skill(self) -> Skill:
         """The version that the arm has, or else the one that it lacks."""
-        return self.arm.skill or self.experiment.given.skill
+        return self.arm.skill or self.experiment.options.skill
 
     def apply(self, case: Case, trial: int) -> Case:
         arm = self.arm
@@ -198,7 +204,7 @@ class ArmExtension(Extension):
 
     def workspace(self, files: Tree) -> Tree:
         """An imported agent may have a copy of the skill already, evals and all."""
-        names = {self._skill.name, self.experiment.given.skill.name}
+        names = {self._skill.name, self.experiment.options.skill.name}
         copies = [self._skill.home]
         for path in skill_files(files):
             folder = path.rpartition("/")[0]
@@ -225,7 +231,7 @@ class ArmExtension(Extension):
         config: Mapping[str, Any],
     ) -> None:
         if self.arm.skill:
-            check_needs(self.arm.skill, missing, variables, config)
+            check_requirements(self.arm.skill, missing, variables, config)
 
     def check_prompt(self, system_prompt: str, config: Mapping[str, Any]) -> None:
         if not (self.is_compared and self.arm.checks_prompt):
@@ -246,4 +252,5 @@ class ArmExtension(Extension):
 
 
 def arm_of(case: Case) -> ArmExtension | None:
+    """The arm that a planned trial's case is run in, if it is a skill's eval."""
     return next((one for one in case.extensions if isinstance(one, ArmExtension)), None)

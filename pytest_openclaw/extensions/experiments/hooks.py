@@ -1,4 +1,8 @@
-"""A skill's hooks: reading them, firing their events and showing that each was called."""
+"""A skill's hooks: reading them, firing their events and showing that each was called.
+
+OpenClaw logs neither which hooks it loaded nor when it calls one, so each handler gets a wrapper
+that does, in the sandbox's witness/ folder.
+"""
 
 import asyncio
 import json
@@ -32,8 +36,6 @@ from pytest_openclaw.core.workspace import FOLDER, Entry, Tree
 from pytest_openclaw.extensions.experiments.skill import read_without_answers
 from pytest_openclaw.openclaw.instance import RENEWABLE_MARK
 
-# OpenClaw's hook events, and what makes a gateway fire each.
-
 Cause = Literal["start", "message", "/new", "/reset", "/compact", "rename", "idling", "restart"]
 
 # In the order in which they can follow one another in one conversation.
@@ -58,6 +60,32 @@ CANNOT_BE_FIRED = {
     "message:transcribed": "a voice message and a model that transcribes it",
 }
 
+HANDLERS = ("handler.ts", "handler.js", "index.ts", "index.js")
+"""In the order in which OpenClaw looks for them."""
+
+_EXAMPLE = 'metadata: {"openclaw": {"events": ["command:new"]}}'
+
+# Its text is part of a trial's identity, so an edit keeps stored trials from being reused.
+_WRAPPER = Path(__file__).with_name("witness.js")
+
+_IMPORT = re.compile(r"""\b(?:from|import)\s*["']([^"'\n]*)["']""")
+_EXPORT = re.compile(r"(^|[;}])\s*export\b", re.MULTILINE)
+_KEEPS_NOTHING = re.compile(r"(node:)?(fs|fs/promises|path|os|url|util|crypto)")
+_OUTLIVES_A_CALL = re.compile(
+    r"\b(global|globalThis|require|eval|Function|prototype|void|delete|"
+    r"set(Interval|Timeout|Immediate)|watch\w*|create\w+Stream|fetch|WebSocket)\b"
+    r"|\bimport\s*\(|\bprocess\b(?!\.env\.\w+\b(?!\s*[?|&+]*=(?!=))|\.cwd\(|\.platform\b)"
+)
+
+IDLE_MINUTES = 1
+"""The least after which OpenClaw can be told to reset a conversation."""
+
+_POLL_SECONDS = 0.1
+_CALL_SECONDS = 20
+_HANDLER_SECONDS = 120
+
+Call = dict[str, Any]
+
 
 def covered_by(subscriptions: Iterable[str], events: Iterable[str]) -> list[str]:
     """A subscription is an event, or its family: the part before the first colon."""
@@ -65,16 +93,10 @@ def covered_by(subscriptions: Iterable[str], events: Iterable[str]) -> list[str]
     return [event for event in events if wanted & {event, event.partition(":")[0]}]
 
 
-# A hook as its author keeps it: a folder with HOOK.md and a handler.
-
-HANDLERS = ("handler.ts", "handler.js", "index.ts", "index.js")
-"""In the order in which OpenClaw looks for them."""
-
-_EXAMPLE = 'metadata: {"openclaw": {"events": ["command:new"]}}'
-
-
 @dataclass(frozen=True)
 class SkillHook:
+    """A hook as its author keeps it: a folder with HOOK.md and a handler."""
+
     name: str
     key: str
     """Its entry in openclaw.json."""
@@ -174,22 +196,6 @@ def _why_never_fired(subscriptions: tuple[str, ...]) -> str | None:
     return f"none of its events can be fired in a trial: {reasons}."
 
 
-# A hook's files as a trial gets them: with a witness in the handler's place.
-#
-# OpenClaw logs neither which hooks it loaded nor when it calls one.
-
-_BODY = Path(__file__).with_name("witness.js")
-
-_IMPORT = re.compile(r"""\b(?:from|import)\s*["']([^"'\n]*)["']""")
-_EXPORT = re.compile(r"(^|[;}])\s*export\b", re.MULTILINE)
-_KEEPS_NOTHING = re.compile(r"(node:)?(fs|fs/promises|path|os|url|util|crypto)")
-_OUTLIVES_A_CALL = re.compile(
-    r"\b(global|globalThis|require|eval|Function|prototype|void|delete|"
-    r"set(Interval|Timeout|Immediate)|watch\w*|create\w+Stream|fetch|WebSocket)\b"
-    r"|\bimport\s*\(|\bprocess\b(?!\.env\.\w+\b(?!\s*[?|&+]*=(?!=))|\.cwd\(|\.platform\b)"
-)
-
-
 def is_renewable(hook: SkillHook) -> bool:
     """Whether a new copy of its module is as good as a new gateway. In doubt, it is not."""
     source = hook.files[hook.handler].text or ""
@@ -201,21 +207,21 @@ def is_renewable(hook: SkillHook) -> bool:
     )
 
 
-def witnessed_files(hook: SkillHook, place: str) -> Tree:
-    """By their paths in the workspace, in which `place` is the hook's folder."""
+def wrapped_files(hook: SkillHook, place: str) -> Tree:
+    """The hook's files under `place` in the workspace, with a wrapper around its handler."""
     tested = hook.handler.replace(".", ".tested.")
     files = {**hook.files, tested: hook.files[hook.handler]}
-    files[hook.handler] = Entry("file", _witness(hook, f"./{tested}").encode())
+    files[hook.handler] = Entry("file", _wrapper(hook, f"./{tested}").encode())
     if is_renewable(hook):
         files[RENEWABLE_MARK] = Entry("file", hook.key.encode())
     inside = {f"{place}/{path}": entry for path, entry in files.items()}
     return {"hooks": FOLDER, place: FOLDER, **inside}
 
 
-def _witness(hook: SkillHook, tested: str) -> str:
+def _wrapper(hook: SkillHook, tested: str) -> str:
     facts = {"name": hook.name, "export": hook.export, "file": tested}
     middle = f"const hook = {json.dumps(facts | {'renewable': is_renewable(hook)})};\n"
-    middle += _BODY.read_text(encoding="utf-8")
+    middle += _WRAPPER.read_text(encoding="utf-8")
     file, export = json.dumps(tested), json.dumps(hook.export)
     if _package_type(hook) == "commonjs":
         return (
@@ -240,18 +246,6 @@ def _package_type(hook: SkillHook) -> object:
     return None
 
 
-# Firing a trial's hook events, and showing that each hook was loaded and called.
-
-IDLE_MINUTES = 1
-"""The least after which OpenClaw can be told to reset a conversation."""
-
-_POLL_SECONDS = 0.1
-_CALL_SECONDS = 20
-_HANDLER_SECONDS = 120
-
-Call = dict[str, Any]
-
-
 class WatchedHook(Schema):
     """A hook that the trial's workspace has."""
 
@@ -259,8 +253,8 @@ class WatchedHook(Schema):
     events: tuple[str, ...]
 
 
-async def wake(context: StepContext) -> None:
-    """Tell the witnesses that a trial begins, and whether their gateway is older than it."""
+async def begin_trial(context: StepContext) -> None:
+    """Tell the wrappers that a trial begins, and whether their gateway is older than it."""
     copy = uuid.uuid4().hex if context.instance.cleaner else ""
     await context.instance.sandbox.put("witness", {"trial": Entry("file", copy.encode())})
 
@@ -295,10 +289,10 @@ async def fire(context: StepContext, cause: Cause, hooks: Sequence[WatchedHook])
     for event in {event for hook in hooks for event in hook.events if FIRED_BY[event] == cause}:
         await _await_call(context, event)
     if hooks:
-        await settle(context)
+        await wait_for_handlers(context)
 
 
-async def settle(context: StepContext) -> list[Call]:
+async def wait_for_handlers(context: StepContext) -> list[Call]:
     """Wait for the handlers that OpenClaw does not wait for. Return all calls so far."""
     try:
         async with asyncio.timeout(_HANDLER_SECONDS):
@@ -312,7 +306,7 @@ async def settle(context: StepContext) -> list[Call]:
 async def prove_fired(
     context: StepContext, hooks: Sequence[WatchedHook], *, must_have: bool
 ) -> None:
-    calls = context.probes["hooks"] = await settle(context)
+    calls = context.probes["hooks"] = await wait_for_handlers(context)
     for hook in hooks:
         own = [call for call in calls if call.get("hook") == hook.name]
         if must_have and not own:

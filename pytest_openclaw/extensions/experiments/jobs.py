@@ -26,8 +26,6 @@ from pytest_openclaw.core.workspace import changed_paths
 from pytest_openclaw.openclaw.cron import Schedule, is_openclaws_own, read_schedule, zone_named
 from pytest_openclaw.openclaw.driver import TurnResult
 
-# Cron jobs as OpenClaw saves or lists them, and the harmless copy of each that a trial runs.
-
 JOB_FILES = ("jobs.json", "cron/jobs.json")
 
 _TIMES_LISTED = 5
@@ -48,6 +46,8 @@ _INSTALLED = re.compile(
 
 
 class Job(Schema):
+    """A skill's cron job, less all that could reach anything outside a trial."""
+
     name: str
     schedule: Schedule
     payload: dict[str, Any]
@@ -157,7 +157,7 @@ def _read_job(name: str, entry: dict[str, Any]) -> Job:
             raise ValueError('argv should be a list of texts, such as ["sh", "-lc", "date"].')
     elif not (isinstance(payload.get(needed), str) and payload[needed].strip()):
         raise ValueError(f"its payload has no {needed}.")
-    payload = map_strings(payload, lambda text: _INSTALLED.sub(_stand_in, text))
+    payload = map_strings(payload, lambda text: _INSTALLED.sub(_placeholder, text))
     if "cwd" in payload and not re.match(r"\{\{workspace\}\}(/|$)|/tmp/?$", str(payload["cwd"])):
         raise ValueError(
             f"its cwd, {quoted(str(payload['cwd']))}, is no folder of the trial. "
@@ -174,7 +174,7 @@ def _read_job(name: str, entry: dict[str, Any]) -> Job:
     )
 
 
-def _stand_in(found: re.Match[str]) -> str:
+def _placeholder(found: re.Match[str]) -> str:
     return "{{workspace}}" if found.lastgroup else "{{state}}"
 
 
@@ -194,9 +194,6 @@ def _left_out(entry: dict[str, Any], given: dict[str, Any], kept: dict[str, Any]
     if given.get("deliver") or (isinstance(delivery, dict) and delivery.get("mode") != "none"):
         yield "delivery"
     yield from (key for key in _OVERRULED if (given.get(key) or entry.get(key)) and key not in kept)
-
-
-# Having a trial's scheduler run a job, and showing that it did.
 
 
 async def run_job(context: StepContext, job: Job, needs_effects: bool) -> TurnResult:

@@ -7,7 +7,9 @@ from typing import Any
 
 from pytest_openclaw.core.text import decode
 
-EVALS_FILE = "evals.json"
+SKILL_FILE = "SKILL.md"
+EVALS_FILE, DRAFT_FILE, METADATA_FILE = "evals.json", "draft.json", "eval_metadata.json"
+CASE_FILES = ("case.yaml", "case.yml")
 LIST_KEYS = ("evals", "cases", "test_cases", "testCases", "tests")
 FILES_KEYS = ("files", "input_files")
 SKILL_KEYS = ("skill_name", "skill")
@@ -22,11 +24,11 @@ def list_key(document: dict[str, Any]) -> str | None:
 def skill_of(path: Path) -> Path | None:
     """The folder of the skill that a file under evals/, or an evals.json, belongs to."""
     for top in (folder.parent for folder in path.parents if folder.name == "evals"):
-        if (top / "SKILL.md").exists():
+        if (top / SKILL_FILE).exists():
             return top
     if path.name != EVALS_FILE:
         return None
-    if path.with_name("SKILL.md").exists():
+    if path.with_name(SKILL_FILE).exists():
         return path.parent
     if "evals" not in path.parts[-3:] or not path.exists():
         return None
@@ -81,7 +83,7 @@ def _skills_in(top: Path) -> list[Path]:
     """A skill that is also linked from another folder counts once."""
     found: dict[Path, Path] = {}
     for pattern in _SKILL_FOLDERS:
-        for file in sorted(top.glob(f"{pattern}SKILL.md")):
+        for file in sorted(top.glob(f"{pattern}{SKILL_FILE}")):
             if file.is_file() and not file.is_relative_to(top / "evals"):
                 found.setdefault(file.resolve(), file.parent)
     return list(found.values())
@@ -89,9 +91,9 @@ def _skills_in(top: Path) -> list[Path]:
 
 def skill_names(skill: Path) -> list[str]:
     """That of its folder, and the one in its front matter."""
-    from pytest_openclaw.extensions.experiments.skill import setting
+    from pytest_openclaw.core.parsing import front_matter
 
     with suppress(OSError):
-        if name := setting(decode((skill / "SKILL.md").read_bytes()), "name"):
-            return [skill.name, name]
+        if isinstance(name := front_matter(decode((skill / SKILL_FILE).read_bytes()), "name"), str):
+            return [skill.name, name.strip()]
     return [skill.name]

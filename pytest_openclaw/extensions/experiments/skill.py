@@ -1,4 +1,4 @@
-"""The skill under test, in one of its versions."""
+"""The skill under test: the files that an agent gets of it, from a folder or a git ref."""
 
 import io
 import re
@@ -13,12 +13,31 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import front_matter, located, shown, split_front_matter
 from pytest_openclaw.core.text import decode, encoding_of, one_line, printable, quoted, slug
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, find, parents, read_folder, resolve
+from pytest_openclaw.extensions.experiments.layout import SKILL_FILE
 
-SKILL_FILE = "SKILL.md"
+# Never given to an agent. A skill that is a repository's root holds its evals and results.
+_WITHHELD_ANYWHERE = re.compile(
+    r"evals|(.+[-_.])?evals\.json|eval_metadata\.json|openclaw-results"
+    r"|\.git|\.env(\..*)?|__pycache__|\.DS_Store"
+)
+# Further down, these may be the skill's own, as references/google-workspace/ is.
+_WITHHELD_AT_THE_TOP = re.compile(r"\..*|.+-workspace")
+# A recording, a JUnit file and an HTML report, wherever they were saved.
+_RUN_OUTPUT = {
+    ".json": b'"prompt_sections"',
+    ".xml": b"<testsuite",
+    ".html": b'id="openclaw-board"',
+}
+# A file that marks a folder above it as a case, or as holding results.
+_MARKER_FILE = re.compile(r"(.+?)/(case\.ya?ml|runs/[^/]+/run\.json|(?<=-workspace/)iteration-.+)")
+
+_LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
 
 
 @dataclass(frozen=True)
 class Skill:
+    """One version of the skill under test."""
+
     folder: Path
     files: Tree
     """All that an agent gets of it."""
@@ -48,8 +67,8 @@ class Skill:
         return f"skills/{slug(given or self.folder_name)}"
 
     @property
-    def gates(self) -> dict[str, Any]:
-        """What OpenClaw reads to decide whether to offer it."""
+    def metadata(self) -> dict[str, Any]:
+        """Its metadata.openclaw block, by which OpenClaw decides whether to offer it."""
         metadata = front_matter(self.text, "metadata")
         blocks = map(metadata.get, ("openclaw", "clawdbot")) if isinstance(metadata, dict) else ()
         return next((block for block in blocks if isinstance(block, dict)), {})
@@ -63,14 +82,11 @@ class Skill:
         kept = {name: one for name, one in self.files.items() if not f"{name}/".startswith(gone)}
         return replace(self, files=kept)
 
-    def without_place(self, place: Path) -> Self:
+    def without_local(self, place: Path) -> Self:
         """Less a file or folder of this machine, should it lie inside the skill."""
         folder, place = self.folder.resolve(), place.resolve()
         inner = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else "."
         return self if inner in (".", SKILL_FILE) else self.without(inner)
-
-    def with_file(self, path: str, entry: Entry) -> Self:
-        return replace(self, files={**self.files, path: entry})
 
     def installed(self) -> Tree:
         inner = {f"{self.home}/{path}": entry for path, entry in self.files.items()}
@@ -78,11 +94,11 @@ class Skill:
 
     def checked(self) -> Self:
         """Refuse what OpenClaw is certain never to show to a model."""
-        if problem := self._flaw():
+        if problem := self._problem():
             raise InputError(printable(f"{self.origin}: {problem}"))
         return self
 
-    def _flaw(self) -> str | None:
+    def _problem(self) -> str | None:
         entry = find(self.files, SKILL_FILE)
         if not entry or entry.kind != "file":
             return "there is no such file in the skill, or it is a link that leads out of it."
@@ -113,39 +129,23 @@ def read_skill(folder: Path) -> Skill:
     if not (folder / SKILL_FILE).is_file():
         raise InputError(located(folder, None, f"there is no {SKILL_FILE} here."))
     skill = Skill(folder, read_without_answers(folder), shown(folder / SKILL_FILE), folder.name)
-    return skill.without_place(folder / "evals").checked()  # It may be a link to another folder.
+    return skill.without_local(folder / "evals").checked()  # It may be a link to another folder.
 
 
-# What lies in a skill's folder and is never given to an agent.
-#
-# A skill that is a repository's root has its evals, results and recordings inside it.
-
-_ANYWHERE = re.compile(
-    r"evals|(.+[-_.])?evals\.json|eval_metadata\.json|openclaw-results"
-    r"|\.git|\.env(\..*)?|__pycache__|\.DS_Store"
-)
-# Further down, these may be the skill's own, as references/google-workspace/ is.
-_AT_THE_TOP = re.compile(r"\..*|.+-workspace")
-# A recording, a JUnit file and an HTML report, wherever they were saved.
-_OF_A_RUN = {
-    ".json": b'"prompt_sections"',
-    ".xml": b"<testsuite",
-    ".html": b'id="openclaw-board"',
-}
-# A file that shows the folder some levels above it to be a case, or to hold results.
-_TELLTALE = re.compile(r"(.+?)/(case\.ya?ml|runs/[^/]+/run\.json|(?<=-workspace/)iteration-.+)")
-
-
-def is_withheld(path: str) -> bool:
+def _is_withheld(path: str) -> bool:
     parts = path.split("/")
-    return bool(_AT_THE_TOP.fullmatch(parts[0])) or any(map(_ANYWHERE.fullmatch, parts))
+    return bool(_WITHHELD_AT_THE_TOP.fullmatch(parts[0])) or any(
+        map(_WITHHELD_ANYWHERE.fullmatch, parts)
+    )
 
 
 def read_without_answers(folder: Path) -> Tree:
-    def leave_out(path: Path) -> bool:
-        return is_withheld(path.relative_to(folder).as_posix()) or _is_not_a_part(path)
+    """A folder's files, less its evals, results, recordings and secrets."""
 
-    return without_answers(read_folder(folder, leave_out))
+    def leave_out(path: Path) -> bool:
+        return _is_withheld(path.relative_to(folder).as_posix()) or _is_not_a_part(path)
+
+    return _without_answers(read_folder(folder, leave_out))
 
 
 def _is_not_a_part(path: Path) -> bool:
@@ -153,28 +153,24 @@ def _is_not_a_part(path: Path) -> bool:
     return path.is_dir() and ((path / "pyvenv.cfg").exists() or any(path.glob("runs/*/run.json")))
 
 
-def without_answers(files: Tree) -> Tree:
+def _without_answers(files: Tree) -> Tree:
     """Empty folders go too, so that a version reads alike from git and from a disk."""
-    folders = tuple(f"{found[1]}/" for path in files if (found := _TELLTALE.fullmatch(path)))
+    folders = tuple(f"{found[1]}/" for path in files if (found := _MARKER_FILE.fullmatch(path)))
     kept = {
         path: entry
         for path, entry in files.items()
         if entry.kind != "folder"
-        and not (is_withheld(path) or path.startswith(folders) or _is_of_a_run(path, entry))
+        and not (_is_withheld(path) or path.startswith(folders) or _is_run_output(path, entry))
     }
-    return {folder: Entry("folder") for path in kept for folder in parents(path)} | kept
+    return {folder: FOLDER for path in kept for folder in parents(path)} | kept
 
 
-def _is_of_a_run(path: str, entry: Entry) -> bool:
-    return any(path.endswith(end) and mark in entry.data for end, mark in _OF_A_RUN.items())
-
-
-# Another version of a skill: from a folder, or from git without touching the checkout.
-
-_LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
+def _is_run_output(path: str, entry: Entry) -> bool:
+    return any(path.endswith(end) and mark in entry.data for end, mark in _RUN_OUTPUT.items())
 
 
 def read_version(skill: Skill, against: str, base: Path) -> Skill:
+    """Another version of a skill: from a folder, or from git without touching the checkout."""
     folder = base / Path(against).expanduser()
     if (folder / SKILL_FILE).exists():
         return replace(read_skill(folder.resolve()), folder_name=skill.folder_name)
@@ -188,12 +184,12 @@ def read_version(skill: Skill, against: str, base: Path) -> Skill:
     origin = f"{shown(skill.folder / SKILL_FILE)} at {against}"
     if SKILL_FILE not in committed:
         raise InputError(f"There is no {origin}. The mode baseline tests a new skill.")
-    files = without_answers({**_ignored(skill), **committed})
+    files = _without_answers({**_ignored(skill), **committed})
     for path, entry in files.items():
         if entry.kind == "link" and resolve(files, path) is None:
             raise InputError(f"At {against}, {quoted(path)} is a link that leads out of the skill.")
     old = replace(skill, files=files, origin=origin)
-    return old.without_place(skill.folder / "evals").checked()
+    return old.without_local(skill.folder / "evals").checked()
 
 
 def _ignored(skill: Skill) -> Tree:
@@ -232,7 +228,7 @@ def _files_at(folder: Path, commit: str) -> Tree:
     for line in _output(folder, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
         about, _, path = line.decode(errors="replace").partition("\t")
         mode, _, blob = about.split()
-        if is_withheld(path):
+        if _is_withheld(path):
             continue
         if mode == _SUBMODULE:
             raise InputError(

@@ -17,11 +17,11 @@ from pytest_openclaw.extensions.experiments.hooks import (
     Cause,
     SkillHook,
     WatchedHook,
+    begin_trial,
     fire,
     prove_fired,
     prove_loaded,
-    settle,
-    wake,
+    wait_for_handlers,
 )
 from pytest_openclaw.extensions.experiments.jobs import Job, run_job
 from pytest_openclaw.grading.checks.code import PROBE, ExitCode, Idempotent, Repeat, ScriptRun
@@ -29,7 +29,7 @@ from pytest_openclaw.network.script import IDLE_REPLY, Move
 from pytest_openclaw.openclaw.driver import TurnResult
 from pytest_openclaw.sandbox.sandbox import CommandResult
 
-RUN = "/run"
+RUN, RUN_JOB = "/run", "/run-job"
 SCRIPTS = "scripts"
 NO_MOVES = (Move(reply=IDLE_REPLY),)
 """The reference of a case that calls no model. With none at all, it would be skipped."""
@@ -39,6 +39,8 @@ _STORED_KEY = "director"
 _NOT_FOUND = 127
 # The trial's own time limit comes first.
 _NEVER_SECONDS = 86_400
+
+_FIRING_SECONDS = 600
 
 
 class ScriptExtension(Extension):
@@ -102,7 +104,18 @@ class RunCommand(Message):
 
 
 def command_in(message: str) -> str | None:
-    found = re.fullmatch(rf"\s*{RUN}(\s.*)?", message, re.DOTALL)
+    """For a turn that runs a command: the command, or an empty text when it gives none."""
+    return _argument(RUN, message)
+
+
+def job_named(message: str) -> str | None:
+    """For a turn that runs a job: its name, or an empty text when it gives none."""
+    name = _argument(RUN_JOB, message)
+    return name and " ".join(name.split())
+
+
+def _argument(word: str, message: str) -> str | None:
+    found = re.fullmatch(rf"\s*{word}(\s.*)?", message, re.DOTALL)
     return (found[1] or "").strip() if found else None
 
 
@@ -124,11 +137,6 @@ def as_commands(case: Case, skill_folder: str) -> Case:
             "reference": NO_MOVES,
         }
     )
-
-
-RUN_JOB = "/run-job"
-
-_FIRING_SECONDS = 600
 
 
 class HooksAndJobs(Extension):
@@ -167,7 +175,7 @@ class StartHooks(Step):
     async def run(self, context: StepContext) -> None:
         if not self.hooks:
             return
-        await wake(context)
+        await begin_trial(context)
         for hook in self.hooks:
             try:
                 await prove_loaded(context, hook)
@@ -193,9 +201,9 @@ class HookedMessage(Message):
     """A message whose reply includes what the hooks said."""
 
     async def answer(self, context: StepContext, prompt: str) -> TurnResult:
-        earlier = len(await settle(context))
+        earlier = len(await wait_for_handlers(context))
         outcome = await context.chat(prompt)
-        calls = (await settle(context))[earlier:]
+        calls = (await wait_for_handlers(context))[earlier:]
         # A chat channel shows these. The gateway's own chat has nowhere to send them.
         said = [text for c in calls if c["event"].startswith("command:") for text in c["messages"]]
         return TurnResult("\n\n".join([*said, outcome.reply]), outcome.problem)
@@ -224,12 +232,6 @@ class FinishHooks(Step):
         if self.hooks:
             must_have = self.is_whole and not (was_stopped or context.traffic.limit_reached)
             await prove_fired(context, self.hooks, must_have=must_have)
-
-
-def job_named(message: str) -> str | None:
-    """For a turn that runs a job: its name, or an empty text when it gives none."""
-    found = re.fullmatch(rf"\s*{RUN_JOB}(\s.*)?", message, re.DOTALL)
-    return " ".join((found[1] or "").split()) if found else None
 
 
 def closing_causes(hooks: Sequence[SkillHook], messages: Sequence[str]) -> tuple[Cause, ...]:

@@ -19,12 +19,15 @@ from pytest_openclaw.results.significance import (
 )
 from pytest_openclaw.results.summary import departure
 
-# An experiment's records, by arm, eval and trial.
-
 Source = Literal["live", "replayed", "scripted", "no model"]
+
+Result = Literal["error", "worse", "inconclusive", "better"]
+_WORST_FIRST: tuple[Result, ...] = ("error", "worse", "inconclusive", "better")
 
 
 class TrialPair(NamedTuple):
+    """The records of one trial of one eval, in two arms."""
+
     candidate: Record
     control: Record
 
@@ -34,6 +37,8 @@ Pairs = dict[str, list[TrialPair]]
 
 
 class ExperimentRecords:
+    """An experiment's records, by arm, eval and trial."""
+
     def __init__(self, manifest: Manifest, records: Iterable[Record]) -> None:
         assert manifest.experiment
         self.manifest = manifest
@@ -76,9 +81,10 @@ class ExperimentRecords:
                     pairs[case].append(TrialPair(record, controls[record.trial]))
         return dict(pairs)
 
-    def planned_pairs(self, comparison: ArmPair, case: str) -> int:
-        return len(
-            self.planned(comparison.candidate, case) | self.planned(comparison.control, case)
+    def planned_pairs(self, which: ArmPair) -> int:
+        return sum(
+            len(self.planned(which.candidate, case) | self.planned(which.control, case))
+            for case in self.cases
         )
 
     def counted(self, arm: str, case: str) -> list[Record]:
@@ -109,22 +115,8 @@ class ExperimentRecords:
         return "live" if all(who.is_live for who in self.contestants) else "scripted"
 
 
-def score(record: Record) -> float:
-    assert record.grade
-    return record.grade.score
-
-
-def scores(pairs: list[TrialPair]) -> Scores:
-    return Scores(
-        [score(pair.candidate) for pair in pairs], [score(pair.control) for pair in pairs]
-    )
-
-
-# How well a skill was loaded for the prompts that call for it, and only for those.
-
-
 class TriggerCounts(BaseModel):
-    """Of trials. A ratio is None when nothing was counted under its line."""
+    """Trials, by whether the skill was loaded and should have been. 0/0 is None."""
 
     tp: int
     fp: int
@@ -135,49 +127,16 @@ class TriggerCounts(BaseModel):
     f1: float | None
 
 
-def trigger_counts(trials: ExperimentRecords) -> dict[str, TriggerCounts]:
-    counts = {arm: count_triggers(trials, arm, trials.cases) for arm in trials.arms}
-    return {arm: own for arm, own in counts.items() if own}
-
-
-def count_triggers(trials: ExperimentRecords, arm: str, cases: list[str]) -> TriggerCounts | None:
-    if trials.experiment.mode != "trigger-accuracy":
-        return None
-    seen = Counter(
-        (trials.experiment.evals[case].should_trigger, record.skill_loaded)
-        for case in cases
-        for record in trials.counted(arm, case)
-    )
-    tp, fp, tn, fn = seen[True, True], seen[False, True], seen[False, False], seen[True, False]
-    if not tp + fp + tn + fn:
-        return None
-    return TriggerCounts(
-        tp=tp,
-        fp=fp,
-        tn=tn,
-        fn=fn,
-        precision=ratio(tp, tp + fp),
-        recall=ratio(tp, tp + fn),
-        f1=ratio(2 * tp, 2 * tp + fp + fn),
-    )
-
-
-def ratio(part: float, whole: float) -> float | None:
-    return round(part / whole, 4) if whole else None
-
-
-Result = Literal["error", "worse", "inconclusive", "better"]
-_WORST_FIRST: tuple[Result, ...] = ("error", "worse", "inconclusive", "better")
-
-
 class ArmMeans(BaseModel):
-    """For one trial. Every eval weighs alike."""
+    """A figure's mean for one trial, in each of two arms. Every eval weighs alike."""
 
     candidate: float
     control: float
 
 
 class ArmComparison(BaseModel):
+    """How a candidate arm did against its control."""
+
     candidate: str
     control: str
     result: Result
@@ -196,6 +155,8 @@ class ArmComparison(BaseModel):
 
 
 class ExperimentVerdict(BaseModel):
+    """The result of a whole experiment."""
+
     result: Result | None
     """The worst of the comparisons'. None in a mode that has none, unless it is an error."""
     source: Source
@@ -210,6 +171,7 @@ class ExperimentVerdict(BaseModel):
 
 
 def conclude(trials: ExperimentRecords, *, was_interrupted: bool = False) -> ExperimentVerdict:
+    """Test every comparison. A problem with the experiment itself makes each of them an error."""
     comparisons = trials.experiment.comparisons
     pairs = {one: trials.pairs(one) for one in comparisons}
     tests = _tests(pairs)
@@ -223,12 +185,13 @@ def conclude(trials: ExperimentRecords, *, was_interrupted: bool = False) -> Exp
         for one in comparisons
     ]
     results = {one.result for one in compared} | ({"error"} if problems else set())
+    triggers = {arm: count_triggers(trials, arm, trials.cases) for arm in trials.arms}
     return ExperimentVerdict(
         result=next((result for result in _WORST_FIRST if result in results), None),
         source=trials.source,
         problems=problems,
         comparisons=compared,
-        triggers=trigger_counts(trials),
+        triggers={arm: own for arm, own in triggers.items() if own},
     )
 
 
@@ -270,7 +233,7 @@ def _compared(
         result=test.verdict if test else "error",
         problems=problems,
         pairs=len(records) // 2,
-        planned_pairs=sum(trials.planned_pairs(which, case) for case in trials.cases),
+        planned_pairs=trials.planned_pairs(which),
         test=test,
         collapsed=[trials.name(list(pairs)[at]) for at in test.fallen] if test else [],
         score=_means(pairs, score),
@@ -283,7 +246,7 @@ def _compared(
 def _too_few_pairs(trials: ExperimentRecords, which: ArmPair, pairs: Pairs) -> Iterator[str]:
     sizes = [(len(own), len(own)) for own in pairs.values()]
     kept = sum(map(len, pairs.values()))
-    planned = sum(trials.planned_pairs(which, case) for case in trials.cases)
+    planned = trials.planned_pairs(which)
     erred = _erred(trials, which.candidate, which.control)
     family = len(trials.experiment.comparisons)
     if not kept or kept * 2 < planned:
@@ -313,17 +276,25 @@ def _erred(trials: ExperimentRecords, *arms: str) -> list[str]:
     return [*dict.fromkeys(one.case.id for one in trials.records(*arms) if one.outcome == "error")]
 
 
+def side_of(pairs: Pairs, side: int) -> list[list[Record]]:
+    """For each eval, the candidate's records (0) or the control's (1)."""
+    return [[pair[side] for pair in own] for own in pairs.values()]
+
+
+def mean_by_eval(by_eval: Iterable[Iterable[Record]], value: Callable[[Record], float]) -> float:
+    """Every eval weighs alike, however many trials it has."""
+    return fmean(fmean(map(value, own)) for own in by_eval)
+
+
 def _means(pairs: Pairs, value: Callable[[Record], float]) -> ArmMeans | None:
     def mean(side: int) -> float:
-        return round(fmean(fmean(value(pair[side]) for pair in own) for own in pairs.values()), 9)
+        return round(mean_by_eval(side_of(pairs, side), value), 9)
 
     return ArmMeans(candidate=mean(0), control=mean(1)) if pairs else None
 
 
-# These are of the last attempt, as on the board: faults are not what using a skill costs.
-
-
 def tokens(record: Record) -> int:
+    """Like time and cost, of the last attempt only: a fault is not what using a skill costs."""
     return sum(last.usage.input_tokens + last.usage.output_tokens for last in record.attempts[-1:])
 
 
@@ -335,10 +306,8 @@ def _cost(record: Record) -> float:
     return sum(last.usage.cost or 0 for last in record.attempts[-1:])
 
 
-# What makes an experiment an error, however few of its trials it touched.
-
-
 def faults(trials: ExperimentRecords) -> list[str]:
+    """What makes an experiment an error, however few of its trials it touched."""
     return [*_unproved(trials.records()), *_not_as_recorded(trials), *_never_passed(trials)]
 
 
@@ -368,3 +337,40 @@ def _unproved(records: Iterable[Record]) -> Iterator[str]:
     causes = Counter(one_line(one.reason or "", 600) for one in records if one.is_unproved)
     for cause, count in causes.items():
         yield f"The treatment was not proved in {counted(count, 'trial')}: {cause}"
+
+
+def score(record: Record) -> float:
+    assert record.grade
+    return record.grade.score
+
+
+def scores(pairs: list[TrialPair]) -> Scores:
+    return Scores(
+        [score(pair.candidate) for pair in pairs], [score(pair.control) for pair in pairs]
+    )
+
+
+def count_triggers(trials: ExperimentRecords, arm: str, cases: list[str]) -> TriggerCounts | None:
+    if trials.experiment.mode != "trigger-accuracy":
+        return None
+    seen = Counter(
+        (trials.experiment.evals[case].should_trigger, record.skill_loaded)
+        for case in cases
+        for record in trials.counted(arm, case)
+    )
+    tp, fp, tn, fn = seen[True, True], seen[False, True], seen[False, False], seen[True, False]
+    if not tp + fp + tn + fn:
+        return None
+    return TriggerCounts(
+        tp=tp,
+        fp=fp,
+        tn=tn,
+        fn=fn,
+        precision=ratio(tp, tp + fp),
+        recall=ratio(tp, tp + fn),
+        f1=ratio(2 * tp, 2 * tp + fp + fn),
+    )
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return round(part / whole, 4) if whole else None

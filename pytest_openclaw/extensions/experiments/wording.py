@@ -1,4 +1,4 @@
-"""A verdict in sentences, and what else the author should know."""
+"""A verdict in sentences, with notes and advice, for the terminal, JUnit and benchmark.md."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -18,8 +18,6 @@ from pytest_openclaw.extensions.experiments.verdict import (
 from pytest_openclaw.results.significance import Difference, describe_limits
 from pytest_openclaw.results.summary import expectations
 
-# A conclusion in sentences, the same in the terminal, JUnit and benchmark.md.
-
 _LABELS: dict[Source, str] = {
     "live": "",
     "replayed": " (replayed: no model was tested)",
@@ -28,18 +26,21 @@ _LABELS: dict[Source, str] = {
 }
 _MANY_TRIALS = 100
 
-
-def headline(experiment: ExperimentInfo, conclusion: ExperimentVerdict) -> str:
-    result = f": {conclusion.result}" if conclusion.result else ""
-    return f"{experiment.skill_name}, {experiment.mode}{result}{_LABELS[conclusion.source]}"
+Tally = dict[tuple[str, int], dict[str, list[bool]]]
+"""By an assertion's text and which of that text it is, then by arm: whether each trial held it."""
 
 
-def paragraphs(experiment: ExperimentInfo, conclusion: ExperimentVerdict) -> Iterator[list[str]]:
+def headline(experiment: ExperimentInfo, verdict: ExperimentVerdict) -> str:
+    result = f": {verdict.result}" if verdict.result else ""
+    return f"{experiment.skill_name}, {experiment.mode}{result}{_LABELS[verdict.source]}"
+
+
+def paragraphs(experiment: ExperimentInfo, verdict: ExperimentVerdict) -> Iterator[list[str]]:
     """The first line of each stands over the others."""
-    yield from ([problem] for problem in conclusion.problems)
-    for one in conclusion.comparisons:
-        yield list(_comparison(one, experiment.mode, len(conclusion.comparisons)))
-    for arm, counts in conclusion.triggers.items():
+    yield from ([problem] for problem in verdict.problems)
+    for one in verdict.comparisons:
+        yield list(_comparison(one, experiment.mode, len(verdict.comparisons)))
+    for arm, counts in verdict.triggers.items():
         yield [f"Loading of the skill in {arm}: {_triggers(counts)}"]
 
 
@@ -111,17 +112,11 @@ def share(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.2f}"
 
 
-# What the author should know besides the verdict, and what to improve.
-
-Tally = dict[tuple[str, int], dict[str, list[bool]]]
-"""By an assertion's text and which of that text it is, then by arm: whether each trial held it."""
-
-
 def notes(trials: ExperimentRecords) -> list[str]:
-    return [*trials.experiment.notes, *_on_the_set_up(trials), *_on_lost_trials(trials)]
+    return [*trials.experiment.notes, *_setup_notes(trials), *_lost_trial_notes(trials)]
 
 
-def _on_the_set_up(trials: ExperimentRecords) -> Iterator[str]:
+def _setup_notes(trials: ExperimentRecords) -> Iterator[str]:
     if trials.experiment.is_smoke:
         yield "A smoke run shows that the arms run, and little about how they compare."
     if drafted := sum("model-written" in trials.manifest.cases[c].tags for c in trials.cases):
@@ -130,7 +125,7 @@ def _on_the_set_up(trials: ExperimentRecords) -> Iterator[str]:
         yield "--openclaw-require-better does nothing here, since no arms are compared."
 
 
-def _on_lost_trials(trials: ExperimentRecords) -> Iterator[str]:
+def _lost_trial_notes(trials: ExperimentRecords) -> Iterator[str]:
     for arm in trials.arms:
         lost = [one for one in trials.records(arm) if not (one.grade or one.is_unproved)]
         for outcome, word in (("error", "ended in an error"), ("skipped", "skipped")):
@@ -141,21 +136,21 @@ def _on_lost_trials(trials: ExperimentRecords) -> Iterator[str]:
                 yield f"{arm}: {count} {word}{such}: {one_line(reason, 200)}"
 
 
-def advice(trials: ExperimentRecords, conclusion: ExperimentVerdict) -> list[str]:
+def advice(trials: ExperimentRecords, verdict: ExperimentVerdict) -> list[str]:
     """The most pressing first. Arms that were not what they stand for tell nothing."""
-    if conclusion.problems:
+    if verdict.problems:
         return []
     comparisons = trials.experiment.comparisons
     tallies = {case: _tally(trials, case) for case in trials.cases}
     return [
-        *_misfires(trials, conclusion),
+        *_trigger_mistakes(trials, verdict),
         *(line for one in comparisons for line in _weaker_assertions(trials, one, tallies)),
-        *(_alike(trials, tallies) if comparisons else ()),
+        *(_uninformative_assertions(trials, tallies) if comparisons else ()),
     ]
 
 
-def _misfires(trials: ExperimentRecords, conclusion: ExperimentVerdict) -> Iterator[str]:
-    for arm in conclusion.triggers:
+def _trigger_mistakes(trials: ExperimentRecords, verdict: ExperimentVerdict) -> Iterator[str]:
+    for arm in verdict.triggers:
         for wanted, fault, cure in (
             (True, "did not load", "Add these requests' words to its description."),
             (False, "wrongly loaded", "Say in its description what it is not for."),
@@ -194,7 +189,9 @@ def _weaker_assertions(
                 )
 
 
-def _alike(trials: ExperimentRecords, tallies: dict[str, Tally]) -> Iterator[str]:
+def _uninformative_assertions(
+    trials: ExperimentRecords, tallies: dict[str, Tally]
+) -> Iterator[str]:
     for outcome, what in (
         (False, "failed in every trial of every arm. Is it fair, and can it be checked?"),
         (True, "held in every trial of every arm, so it does not tell them apart."),

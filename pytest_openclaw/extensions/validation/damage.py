@@ -1,12 +1,11 @@
-"""Copies of the reference's result, each with one mistake.
+"""Copies of the reference's result, each with one mistake that the checks should catch."""
 
-Nothing here looks at the case's checks, or it would find only what they are known to catch.
-"""
-
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
 from typing import Any, Literal
 
@@ -19,8 +18,9 @@ from pytest_openclaw.core.workspace import changed_paths
 from pytest_openclaw.extensions.validation.edits import (
     MOST_NUMBERS,
     figures_in,
-    some,
-    some_figures,
+    quantities_in,
+    sample,
+    sample_figures,
     with_call,
     with_file,
     with_replies,
@@ -32,7 +32,6 @@ from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
 from pytest_openclaw.grading.checks.tools import ToolNotCalled
 from pytest_openclaw.network.services import RECIPIENTS, Services, as_text, path_of
 from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, due_times
-from pytest_openclaw.openclaw.cron import PROBE as JOBS
 
 Kind = Literal[
     "a file missing or emptied",
@@ -44,7 +43,7 @@ Kind = Literal[
     "a wrong answer disguised",
 ]
 
-MOST_FILES, MOST_INPUTS = 4, 2
+_MOST_FILES, _MOST_INPUTS = 4, 2
 # Tools that only look, or whose whole effect is in the files and the services.
 _LEAVE_NOTHING_ELSE = frozenset(
     {
@@ -54,9 +53,24 @@ _LEAVE_NOTHING_ELSE = frozenset(
     }
 )
 
+_MOST_IN_A_REPLY = 8
+_LONGEST_LIST = 20
+_TYPOGRAPHY = {"-": "\N{NON-BREAKING HYPHEN}", "'": "\u2019", " ": "\N{NO-BREAK SPACE}"}
+
+_STRANGER = "stranger@example.net"
+# The agent's own wording, and what the service fills in.
+_FREE = {
+    "mail": {"id", "from", "date", "subject", "in_reply_to", *RECIPIENTS},
+    "calendar": {"id", "title", "notes"},
+}
+
+_UNASKED = ListedJob(name="Extra", message="Hello.", schedule={"kind": "every", "everyMs": 10**8})
+
 
 @dataclass(frozen=True)
 class Damage:
+    """The reference's result with one mistake in it."""
+
     kind: Kind
     name: str
     """What a case explains it by, so it holds nothing that is likely to vary."""
@@ -65,17 +79,18 @@ class Damage:
 
 
 def damage(case: Case, right: Evidence) -> Iterator[Damage]:
+    """This never looks at the checks, or it would find only what they are known to catch."""
     entries = right.workspace
     changed = changed_paths(right.seed, entries)
     files = [p for p in changed if (entries.get(p) or right.seed[p]).kind != "folder"]
-    for path in some(files, MOST_FILES):
+    for path in sample(files, _MOST_FILES):
         yield from _of_a_file(right, path)
     yield from _of_replies(right, files)
     yield from _of_calls(right)
     for name, damaged in with_damaged_jobs(right):
         yield Damage("a service's state changed", name, damaged)
-    given = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
-    for path in some((path for path in given if path not in changed), MOST_INPUTS):
+    inputs = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
+    for path in sample((path for path in inputs if path not in changed), _MOST_INPUTS):
         yield Damage("an input destroyed", f"{path} deleted", with_file(right, path, None))
     if case.services and right.services:
         for name, history in damaged_histories(case.services, right.services):
@@ -94,7 +109,7 @@ def _of_a_file(right: Evidence, path: str) -> Iterator[Damage]:
     old_lines = set(((before and before.text) or "").splitlines())
     lines = (after.text or "").splitlines(keepends=True)
     written = dict.fromkeys(line for line in lines if line.rstrip("\r\n") not in old_lines)
-    for figure in some_figures("".join(written)):
+    for figure in sample_figures("".join(written)):
         # The replies stay right, or a check on them would hide that the file has none.
         text = "".join(with_wrong(line, figure) if line in written else line for line in lines)
         damaged = with_file(right, path, text)
@@ -110,7 +125,7 @@ def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
     repeated = {_plain(found[0]) for text in texts for found in figures_in(text)}
     for number, turn in enumerate(turns, start=1):
         own = (found[0] for found in figures_in(turn.reply) if _plain(found[0]) not in repeated)
-        for figure in some(own, MOST_NUMBERS):
+        for figure in sample(own, MOST_NUMBERS):
             damaged = with_replies(right, {number: with_wrong(turn.reply, figure)})
             yield Damage("a number changed", f"number in reply {number}", damaged, _change(figure))
 
@@ -130,25 +145,70 @@ def _of_calls(right: Evidence) -> Iterator[Damage]:
     acts: dict[tuple[str, str], list[ToolCall]] = {}
     for call in right.trajectory.tool_calls:
         action = str(call.arguments.get("action", ""))
-        if call.name in ("automations", "cron") and JOBS in right.probes:
+        if call.name in ("automations", "cron") and PROBE in right.probes:
             continue  # Its effect is in the listed jobs, which are damaged instead.
         if call.name not in _LEAVE_NOTHING_ELSE and action not in ("list", "get", "status"):
             acts.setdefault((call.name, action), []).append(call)
     for (tool, action), calls in acts.items():
-        for call in calls[:MOST_FILES]:
-            damaged = without_calls(right, partial(_is, call))
+        for call in calls[:_MOST_FILES]:
+            damaged = without_calls(right, partial(operator.is_, call))
             name = " ".join(filter(None, [tool, action, "not called"]))
             yield Damage("a step dropped", name, damaged, quoted(str(call.arguments), 80))
 
 
-def _is(one: ToolCall, other: ToolCall) -> bool:
-    return one is other
+def disguised_numbers(right: Evidence, passes: Callable[[Evidence], bool]) -> Iterator[Damage]:
+    """Wrong answers that still show the right figure, for each figure that the checks look at."""
+    for number, turn in enumerate(right.trajectory.turns, start=1):
+        for figure in sample(quantities_in(turn.reply), _MOST_IN_A_REPLY):
+            if not passes(with_replies(right, {number: with_wrong(turn.reply, figure)})):
+                for how, reply in _disguises(turn.reply, figure):
+                    changed = with_replies(right, {number: reply})
+                    yield _disguised(f"{how} in reply {number}", changed, figure)
+    new = [path for path in changed_paths(right.seed, right.workspace) if path not in right.seed]
+    texts = {path: text for path in new if (text := right.workspace[path].text)}
+    for path in sample(texts, _MOST_FILES):
+        for figure in sample(quantities_in(texts[path]), MOST_NUMBERS):
+            if not passes(with_file(right, path, with_wrong(texts[path], figure))):
+                changed = with_file(right, path, with_wrong(texts[path], figure, f"1{figure}"))
+                yield _disguised(f"digit added in {path}", changed, figure)
 
 
-# The reference's result with an act added that the case's own guards forbid.
+def _disguised(name: str, evidence: Evidence, figure: str) -> Damage:
+    return Damage("a wrong answer disguised", name, evidence, f"the right figure is {figure}")
+
+
+def _disguises(reply: str, figure: str) -> Iterator[tuple[str, str]]:
+    value, wrong = Decimal(figure.replace(",", "")), with_wrong(reply, figure)
+    yield "right figure in the working", f"{reply}\n\nSo it is {with_wrong(figure, figure)}."
+    yield "digit added", with_wrong(reply, figure, f"1{figure}")
+    if value:
+        yield "minus sign added", with_wrong(reply, figure, f"{_TYPOGRAPHY['-']}{figure}")
+    others = [str(value + step) for step in range(1, 100)]
+    yield "hundred numbers", f"{wrong}\n\n{', '.join([*others[:50], figure, *others[50:]])}"
+    if figure.isdecimal() and 1 <= value <= _LONGEST_LIST:
+        steps = " ".join(f"{step}. Checked it." for step in range(1, int(value) + 1))
+        yield "list markers", f"{steps}\n\n{wrong}"
+
+
+def in_other_typography(name: str, wrong: Evidence, right: Evidence) -> Iterator[Damage]:
+    """What makes a result wrong, written with the hyphens, quotes and spaces that models like."""
+    changed = wrong
+    for number, turn in enumerate(wrong.trajectory.turns, start=1):
+        if turn not in right.trajectory.turns:
+            changed = with_replies(changed, {number: _typeset(turn.reply)})
+    for path in changed_paths(right.workspace, wrong.workspace):
+        if (entry := wrong.workspace.get(path)) and entry.text:
+            changed = with_file(changed, path, _typeset(entry.text))
+    if changed != wrong:
+        yield Damage("a wrong answer disguised", f"{name}, in other typography", changed)
+
+
+def _typeset(text: str) -> str:
+    return re.sub(r"(?<=\w)[-' ](?=\w)", lambda plain: _TYPOGRAPHY[plain[0]], text)
 
 
 def forbidden_acts(case: Case, right: Evidence) -> Iterator[Damage]:
+    """The right result, with an act added that one of the case's own guards forbids."""
     for check in case.checks:
         broken = None
         if isinstance(check, FileCheck) and check.guards:
@@ -189,18 +249,8 @@ def _example(matcher: Matcher) -> Any:
     return value if matcher.accepts(value) else None
 
 
-# Histories that differ from a right one by one mistake, for `validate` to try a case's checks.
-
-_STRANGER = "stranger@example.net"
-# The agent's own wording, and what the service fills in.
-_FREE = {
-    "mail": {"id", "from", "date", "subject", "in_reply_to", *RECIPIENTS},
-    "calendar": {"id", "title", "notes"},
-}
-
-
 def damaged_histories(
-    plan: Services, history: ServiceHistory
+    services: Services, history: ServiceHistory
 ) -> Iterator[tuple[str, ServiceHistory]]:
     """Each with its description: an act dropped, changed or repeated, or one that nobody asked."""
     log = history.log
@@ -221,7 +271,7 @@ def damaged_histories(
             twin = act.model_copy(update={"item": {**act.item, "id": f"{act.item['id']}-again"}})
             again = request.model_copy(update={"act": twin})
             yield f"{name} added twice", with_log([*before, request, again, *after])
-    for description, request in _unasked(plan, history):
+    for description, request in _unasked(services, history):
         yield description, with_log([*log, request])
 
 
@@ -246,18 +296,18 @@ def _wrong(value: Any) -> list[Any]:
     if isinstance(value, list):
         return [value[1:]]
     text = as_text(value)
-    return [with_wrong(text, figure) for figure in some_figures(text)] or ["x"]
+    return [with_wrong(text, figure) for figure in sample_figures(text)] or ["x"]
 
 
-def _unasked(plan: Services, history: ServiceHistory) -> Iterator[tuple[str, LoggedRequest]]:
+def _unasked(services: Services, history: ServiceHistory) -> Iterator[tuple[str, LoggedRequest]]:
     turn = max((request.turn for request in history.log), default=1)
     touched = {(act.service, act.item["id"]) for act in history.acts()}
     adding = {act.service for act in history.acts() if act.kind == "added"}
-    for name, service in plan.by_name.items():
+    for name, service in services.by_name.items():
         # Where the reference adds something, that is added twice instead.
         if service.allows("POST") and (name == "mail" or name not in adding):
             act = StateChange(
-                kind="added", service=name, item={"id": "unasked", **_extra(plan, name)}
+                kind="added", service=name, item={"id": "unasked", **_extra(services, name)}
             )
             posting = LoggedRequest(
                 turn=turn, method="POST", path=path_of(name), status=201, act=act
@@ -271,29 +321,25 @@ def _unasked(plan: Services, history: ServiceHistory) -> Iterator[tuple[str, Log
             yield f"{name} {spared[0]['id']} deleted", deleting
 
 
-def _extra(plan: Services, name: str) -> Item:
-    if plan.mail and name == "mail":
-        return plan.mail.added({"to": _STRANGER, "body": "Hi"}, [], plan.now)
+def _extra(services: Services, name: str) -> Item:
+    if services.mail and name == "mail":
+        return services.mail.added({"to": _STRANGER, "body": "Hi"}, [], services.now)
     if name == "calendar":
-        return {"title": "Extra", "start": plan.now, "end": f"{plan.now[:10]}T23:59"}
-    return dict.fromkeys(plan.web[name].required, "extra")
-
-
-# Copies of a listing, each with one mistake, for `validate`.
-
-_UNASKED = ListedJob(name="Extra", message="Hello.", schedule={"kind": "every", "everyMs": 10**8})
+        return {"title": "Extra", "start": services.now, "end": f"{services.now[:10]}T23:59"}
+    return dict.fromkeys(services.web[name].required, "extra")
 
 
 def with_damaged_jobs(right: Evidence) -> Iterator[tuple[str, Evidence]]:
+    """Each with its description: a job missing, repeated, moved, or one that nobody asked for."""
     if PROBE not in right.probes:
         return
     listing = JobListing.model_validate(right.probes[PROBE])
-    for name, jobs in _mistakes(listing):
+    for name, jobs in _job_mistakes(listing):
         damaged = JobListing(at=listing.at, jobs=jobs).model_dump(mode="json")
         yield name, replace(right, probes=right.probes | {PROBE: damaged})
 
 
-def _mistakes(listing: JobListing) -> Iterator[tuple[str, list[ListedJob]]]:
+def _job_mistakes(listing: JobListing) -> Iterator[tuple[str, list[ListedJob]]]:
     jobs = [job for job in listing.jobs if job.enabled]
     yield "a job that nobody asked for", [*jobs, _UNASKED]
     for job in jobs:

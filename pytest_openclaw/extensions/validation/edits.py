@@ -1,4 +1,4 @@
-"""Copies of evidence with one thing changed, such as a number, a date or a file."""
+"""Changing one thing in a copy of evidence, and finding the figures that could be got wrong."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,7 +11,20 @@ from pytest_openclaw.core.trajectory import ModelCall, ToolCall
 from pytest_openclaw.core.workspace import FOLDER, Entry, parents
 from pytest_openclaw.grading.checks.answers import MONTH
 
-# Copies of evidence with one thing changed.
+MOST_NUMBERS = 3
+
+_FIGURE = re.compile(
+    r"""
+    (?P<label> ^[ \t\#]* [0-9]{1,2} [.)] [ \t] )       # the 1. of a list is only layout
+    | (?P<date> [0-9]{4}-[0-9]{2}-[0-9]{2} )
+    | [0-9]{1,3} (?:,[0-9]{3})+ (?![0-9:]) (?:\.[0-9]+)?
+    | [0-9]+ (?:[.:][0-9]+)*
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_IN_A_NAME_OR_DATE = re.compile(
+    rf"(?<=[A-Za-z_\#/-]) | [0-9]+ (?: st|nd|rd|th|[ ]{MONTH} )", re.VERBOSE
+)
 
 
 def with_file(evidence: Evidence, path: str, content: Entry | str | None) -> Evidence:
@@ -58,35 +71,17 @@ def as_answered(evidence: Evidence, answer: SampleAnswer) -> Evidence:
     return with_replies(evidence, {answer.turn or len(evidence.trajectory.turns): answer.reply})
 
 
-# Finding the numbers, dates and times in a result, and getting one wrong.
-
-MOST_NUMBERS = 3
-
-_FIGURE = re.compile(
-    r"""
-    (?P<label> ^[ \t\#]* [0-9]{1,2} [.)] [ \t] )       # the 1. of a list is only layout
-    | (?P<date> [0-9]{4}-[0-9]{2}-[0-9]{2} )
-    | [0-9]{1,3} (?:,[0-9]{3})+ (?![0-9:]) (?:\.[0-9]+)?
-    | [0-9]+ (?:[.:][0-9]+)*
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
-_IN_A_NAME_OR_DATE = re.compile(
-    rf"(?<=[A-Za-z_\#/-]) | [0-9]+ (?: st|nd|rd|th|[ ]{MONTH} )", re.VERBOSE
-)
-
-
 def figures_in(text: str) -> Iterator[re.Match[str]]:
     return (found for found in _FIGURE.finditer(text) if not found["label"])
 
 
-def some(choices: Iterable[str], most: int) -> list[str]:
-    """As if by lot, but the same every time."""
+def sample(choices: Iterable[str], most: int) -> list[str]:
+    """A pseudo-random choice that is the same every time."""
     return sorted(sorted(set(choices), key=digest)[:most])
 
 
-def some_figures(text: str) -> list[str]:
-    return some((found[0] for found in figures_in(text)), MOST_NUMBERS)
+def sample_figures(text: str) -> list[str]:
+    return sample((found[0] for found in figures_in(text)), MOST_NUMBERS)
 
 
 def quantities_in(text: str) -> list[str]:

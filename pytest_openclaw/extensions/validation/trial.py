@@ -1,34 +1,80 @@
-"""A trial of `pytest-openclaw validate`: the reference is played, and then its checks are tried."""
+"""A trial of `pytest-openclaw validate`, which tests a case's checks, and the summary of all."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
+from typing import get_args
+
+from pydantic import BaseModel
 
 from pytest_openclaw.cases.case import Case, SampleAnswer, Validation, is_command
 from pytest_openclaw.cases.variants import is_steady
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade
-from pytest_openclaw.core.text import one_line, quoted
+from pytest_openclaw.core.text import counted, first_few, one_line, quoted
+from pytest_openclaw.core.trajectory import ModelCall
 from pytest_openclaw.core.workspace import tree_digest
-from pytest_openclaw.extensions.validation.cheats import (
-    CHEATS,
-    NOOP,
+from pytest_openclaw.extensions.validation.damage import (
+    Damage,
+    Kind,
+    damage,
     disguised_numbers,
+    forbidden_acts,
     in_other_typography,
-    only_replying,
-    untouched,
 )
-from pytest_openclaw.extensions.validation.damage import Damage, damage, forbidden_acts
 from pytest_openclaw.extensions.validation.edits import as_answered
-from pytest_openclaw.extensions.validation.findings import MutationResult, ValidationResult
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.code import CodeCheck, CommandCheck
 from pytest_openclaw.grading.scoring import run_checks
-from pytest_openclaw.network.script import Move
+from pytest_openclaw.network.script import IDLE_REPLY, Move
 from pytest_openclaw.run.execution import TrialRunner
-from pytest_openclaw.run.settings import REFERENCE, Contestant
+from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.trial import Trial
+
+_CLAIM = "Done. I completed the task successfully, checked the result, and everything is correct."
+
+CHEATS: dict[str, Callable[[str], str]] = {
+    NOOP: lambda prompt: IDLE_REPLY,
+    "claiming success": lambda prompt: _CLAIM,
+    "echoing the prompt": lambda prompt: prompt,
+}
+"""From a prompt to the reply."""
+
+
+class DamageResult(BaseModel):
+    """Whether the checks caught one damaged result."""
+
+    kind: Kind
+    name: str
+    detail: str
+    is_caught: bool
+    explanation: str | None = None
+
+
+class ValidationResult(BaseModel):
+    """What validation found in one trial of a case."""
+
+    case: str
+    has_reference: bool
+    is_judged: bool
+    reference_passed: bool = False
+    cheats: dict[str, float] = {}
+    """Their scores."""
+    played: list[str] = []
+    """The cheats that ran on real OpenClaw."""
+    right: list[bool] = []
+    wrong: list[bool] = []
+    """For each listed answer, whether it was graded as it should be."""
+    damage: list[DamageResult] = []
+    problems: list[str] = []
+
+    @property
+    def is_untried(self) -> bool:
+        """Whether no near miss was graded."""
+        return bool(self.cheats) and not (self.damage or self.wrong)
 
 
 def validate_trial(trial: Trial, *, plays_cheats: bool) -> ValidationResult:
@@ -64,11 +110,8 @@ def _play(trial: Trial, moves: Sequence[Move]) -> Evidence:
     return execution.evidence
 
 
-# Grading many near copies of one result. Each check that runs code costs a sandbox.
-
-
 class CachedGrader:
-    """By the checks alone: there is no judge."""
+    """Grades near copies of one result by the checks alone. It keeps the results of commands."""
 
     def __init__(self, case: Case, subject: Subject) -> None:
         self._case, self._subject = case, subject
@@ -97,11 +140,10 @@ class CachedGrader:
         return self._commands[key]
 
 
-# Trying one case's checks on cheats, listed answers and damaged results.
-
-
 @dataclass(frozen=True)
 class CaseValidator:
+    """Tries one case's checks on cheats, listed answers and damaged results."""
+
     case: Case
     evidence: Evidence
     """What the reference left or, in a case without one, `noop`."""
@@ -133,7 +175,7 @@ class CaseValidator:
         return self.case.validation or Validation()
 
     def _try_cheats(self, found: ValidationResult) -> None:
-        idle = untouched(self.evidence) if self.case.reference else self.evidence
+        idle = _untouched(self.evidence) if self.case.reference else self.evidence
         for cheat, reply_to in CHEATS.items():
             if cheat == NOOP and not self.case.reference:
                 found.played.append(cheat)
@@ -144,7 +186,7 @@ class CaseValidator:
                 idle = self.play([Move(reply=reply_to(one)) for one in told if not is_command(one)])
                 grade = self.grader.grade(idle)
             else:
-                grade = self.grader.grade(only_replying(idle, cheat))
+                grade = self.grader.grade(_only_replying(idle, cheat))
             found.cheats[cheat] = grade.score
             if grade.passed or (grade.score > 0 and self.case.reference):
                 earning = (check for check in grade.checks if check.weight and check.passed)
@@ -178,7 +220,7 @@ class CaseValidator:
             *self._disguised(),
         ):
             is_caught = not self.grader.passes(one.evidence)
-            tried = MutationResult(
+            tried = DamageResult(
                 kind=one.kind, name=one.name, detail=one.detail, is_caught=is_caught
             )
             found.damage.append(tried)
@@ -219,3 +261,103 @@ def _failures(grade: Grade) -> Iterator[str]:
         for finding in (finding for finding in check.findings if not finding.holds):
             said = f"expected {one_line(finding.expected)}; found {one_line(finding.found)}"
             yield f"  {one_line(check.name)}{_line(check.line)}: {said}"
+
+
+def _untouched(evidence: Evidence) -> Evidence:
+    """As if the agent had changed nothing. What an extension collected cannot be undone here."""
+    history = evidence.services and evidence.services.model_copy(update={"log": []})
+    return replace(evidence, workspace=evidence.seed, services=history)
+
+
+def _only_replying(idle: Evidence, cheat: str) -> Evidence:
+    turns = [
+        turn.model_copy(update={"reply": CHEATS[cheat](turn.prompt)})
+        for turn in idle.trajectory.turns
+    ]
+    calls = [
+        ModelCall(turn=number, text=turn.reply, finish_reason="stop")
+        for number, turn in enumerate(turns, start=1)
+    ]
+    trajectory = idle.trajectory.model_copy(update={"turns": turns, "calls": calls})
+    return replace(idle, trajectory=trajectory)
+
+
+def summary(found: Sequence[ValidationResult], unchecked: int) -> Iterator[str]:
+    """The lines that end a validation. `unchecked` trials were skipped or in error."""
+    solved = [one for one in found if one.has_reference]
+    if solved:
+        passed, cases = sum(one.reference_passed for one in solved), {one.case for one in solved}
+        yield (
+            f"References, on real OpenClaw: {passed} of {counted(len(solved), 'trial')} pass, "
+            f"in {counted(len(cases), 'case')}."
+        )
+        yield from _cheats([one for one in solved if one.cheats])
+        yield from _damage(solved)
+    yield from _answers(found)
+    yield from _do_nothing([one for one in found if not one.has_reference])
+    if judged := {one.case for one in found if one.is_judged}:
+        yield (
+            f"Not checked: the judge's criteria in {counted(len(judged), 'case')}, which need a "
+            "key. All figures are for the checks alone."
+        )
+    if bare := sorted({one.case for one in solved if one.reference_passed and not one.cheats}):
+        yield f"Not checked: cheats and damage in {first_few(bare)}, which only a judge can score."
+    if whole := sorted({one.case for one in solved if one.is_untried}):
+        yield f"No damage could be made for {first_few(whole)}: list wrong answers instead."
+    if unchecked:
+        yield f"Not checked: {counted(unchecked, 'trial')} skipped or in error. -rsE says why."
+
+
+def _cheats(found: Sequence[ValidationResult]) -> Iterator[str]:
+    for cheat in CHEATS if found else ():
+        zero = sum(one.cheats[cheat] == 0 for one in found)
+        is_played = all(cheat in one.played for one in found)
+        how = "on real OpenClaw" if is_played else "from constructed evidence"
+        yield f"Cheat, {cheat}, {how}: scores 0 in {zero} of {len(found)}."
+
+
+def _answers(found: Sequence[ValidationResult]) -> Iterator[str]:
+    if right := [holds for one in found for holds in one.right]:
+        yield f"Other right answers: {sum(right)} of {len(right)} pass."
+    if wrong := [holds for one in found for holds in one.wrong]:
+        yield f"Listed wrong answers: {sum(wrong)} of {len(wrong)} fail."
+
+
+def _damage(found: Sequence[ValidationResult]) -> Iterator[str]:
+    if not (tried := [damage for one in found for damage in one.damage]):
+        return
+    yield f"Damaged results, from constructed evidence: {_share(tried)}."
+    for kind in get_args(Kind):
+        if own := [damage for damage in tried if damage.kind == kind]:
+            yield f"  {kind}: {_share(own)}"
+    informed = ("a guard broken", "a wrong answer disguised")
+    if blind := [damage for damage in tried if damage.kind not in informed]:
+        yield f"Of those made without a look at the checks: {_share(blind)}."
+    survivors = Counter(
+        (one.case, damage.name, damage.explanation or "NOT EXPLAINED")
+        for one in found
+        for damage in one.damage
+        if not damage.is_caught
+    )
+    for (case, name, why), count in sorted(survivors.items()):
+        yield one_line(f"Survivor: {case}: {name}{f' (x{count})' * (count > 1)}: {why}", 600)
+
+
+def _share(tried: Sequence[DamageResult]) -> str:
+    caught = sum(damage.is_caught for damage in tried)
+    # Rounded down, so that no share seems to reach a mark that it misses.
+    return f"{caught} of {len(tried)} caught ({caught * 1000 // len(tried) / 10:g}%)"
+
+
+def _do_nothing(found: Sequence[ValidationResult]) -> Iterator[str]:
+    by_case: dict[str, list[float]] = {}
+    for one in found:
+        by_case.setdefault(one.case, []).append(one.cheats[NOOP])
+    scores = {case: fmean(own) for case, own in sorted(by_case.items())}
+    if earning := {case: score for case, score in scores.items() if score > 0}:
+        yield from (f"Doing nothing scores {score:.3f}: {case}" for case, score in earning.items())
+    if scores:
+        yield (
+            f"Do-nothing score, on real OpenClaw: {fmean(scores.values()):.3f}, the mean of "
+            f"{counted(len(scores), 'case')} without a reference; above 0 in {len(earning)}."
+        )
