@@ -31,9 +31,9 @@ from pytest_openclaw.grading.checks.tools import (
 )
 from pytest_openclaw.network.services import Services, path_of
 from pytest_openclaw.openclaw.command import (
-    _CHAT_COMMAND,
-    _needs_gateway,
+    CHAT_COMMAND,
     check_message_needs_no_gateway,
+    needs_gateway,
 )
 from pytest_openclaw.openclaw.conversation import why_no_caller_tools
 from pytest_openclaw.openclaw.driver import DriverKind
@@ -140,16 +140,16 @@ def _mistakes_of_service(check: ServiceCheck, services: Services) -> Iterator[st
 
 def check_case_needs_no_gateway(case: Case, config: Mapping[str, Any]) -> None:
     if case.browser:
-        raise _needs_gateway("the browser")
+        raise needs_gateway("the browser")
     for choices in _wanted_tools(case):
         if {name.strip().lower() for name in choices.split("|")} <= _GATEWAY_TOOLS:
-            raise _needs_gateway(f"the tool {choices}")
+            raise needs_gateway(f"the tool {choices}")
     for turn in case.turns:
         check_message_needs_no_gateway(turn.prompt)
     if any(type(step) is not Message and step.needs_openclaw for step in case.steps()):
-        raise _needs_gateway("its hooks and jobs")
+        raise needs_gateway("its hooks and jobs")
     if _has_hooks(config):
-        raise _needs_gateway("the agent's hooks")
+        raise needs_gateway("the agent's hooks")
 
 
 def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> None:
@@ -158,7 +158,7 @@ def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> N
     if any(type(step) is not Message for step in case.steps()):
         reason = "they cannot be combined with hooks, jobs or scripts under test"
     for turn in case.turns:
-        if command := _CHAT_COMMAND.match(turn.prompt):
+        if command := CHAT_COMMAND.match(turn.prompt):
             reason = f"the chat command {command[1]} cannot be used with them"
     if reason:
         raise NotRun(f"it has tools of its own: {reason}")

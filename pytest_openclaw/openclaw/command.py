@@ -45,7 +45,7 @@ _GAVE_UP = "⚠️ Agent couldn't generate a response"
 _SIGNALLED = 128
 
 # Not every word after a slash: a message may also begin with a path or a skill's name.
-_CHAT_COMMAND = re.compile(
+CHAT_COMMAND = re.compile(
     r"\s*(/(new|reset|compact|stop|status|help|commands|context|model|think|reasoning|verbose"
     r"|usage|skill|subagents|elevated|exec))(?![^\s:])",
     re.IGNORECASE,
@@ -162,9 +162,9 @@ def _from_result(result: dict[str, Any]) -> TurnResult:
 
 
 def check_message_needs_no_gateway(message: str) -> None:
-    if command := _CHAT_COMMAND.match(message):
-        raise _needs_gateway(f"the chat command {command[1]}")
+    if command := CHAT_COMMAND.match(message):
+        raise needs_gateway(f"the chat command {command[1]}")
 
 
-def _needs_gateway(what: str) -> NotRun:
+def needs_gateway(what: str) -> NotRun:
     return NotRun(f"it needs {what}, which --openclaw-driver=cli cannot give without a gateway")

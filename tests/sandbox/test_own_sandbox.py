@@ -2,40 +2,9 @@
 
 import pytest
 
+from support.manual import examples
 from support.project import SIMPLE_CASE
 
-EXAMPLE = """
-import subprocess
-
-from pytest_openclaw import Backend, SandboxUnavailable
-
-
-class CommandLineContainer(Backend):
-    kind = "container"
-    is_confined = True
-    can_cut_network = True
-    command_variables = ("PATH", "HOME", "DOCKER_HOST")
-
-    @classmethod
-    def prepare(cls, request):
-        image = request.image or f"ghcr.io/openclaw/openclaw:{request.version}"
-        inspect = ["docker", "image", "inspect", "--format={{.Id}}", image]
-        found = subprocess.run(inspect, capture_output=True, text=True)
-        if found.returncode:
-            raise SandboxUnavailable(f"Docker has no image {image}.", "Pull it")
-        backend = cls()
-        backend.image, backend.identity = image, found.stdout.strip()
-        return backend
-
-    def command(self, *, network):
-        flags = ["--rm", "--interactive", "--init", "--cap-drop=ALL", "--log-driver=none"]
-        flags += [] if network else ["--network=none"]
-        return ["docker", "run", *flags, "--entrypoint=node", self.identity]
-
-
-def pytest_openclaw_sandboxes():
-    return [CommandLineContainer]
-"""
 WRAPPED = """
 from pytest_openclaw import LocalBackend
 
@@ -53,7 +22,7 @@ def pytest_openclaw_sandboxes():
 @pytest.mark.real
 def test_the_manuals_sandbox_runs_a_trial_and_regrades_it(project, engine):
     project.env["DOCKER_HOST"] = engine
-    project.write("conftest.py", EXAMPLE)
+    project.write("conftest.py", examples("../CONTRIBUTING.md#add-a-sandbox", "python")[0])
     offline = "network: false\n    checks:\n      - command: test ! -e /sys/class/net/eth0"
     project.case("core/fruit", SIMPLE_CASE.replace("checks:", offline))
     run = project.pytest("cases", "--openclaw-sandbox=container", "--openclaw-driver=cli")
