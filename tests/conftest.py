@@ -4,11 +4,21 @@ import pytest
 from hypothesis import settings
 
 from pytest_openclaw.sandbox.install import cache_folder
-from support.project import new_project
+from support.project import Project, new_project
 from support.provider import KEY, Provider
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("quick")
+
+
+def pytest_itemcollected(item):
+    if "engine" in item.fixturenames:  # Its images hold OpenClaw.
+        item.add_marker("real")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    Project.forks = not item.get_closest_marker("real")
 
 
 @pytest.fixture(scope="session", autouse=True)

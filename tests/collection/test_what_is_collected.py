@@ -127,7 +127,7 @@ def test_an_unrelated_project_collects_the_same_and_imports_nothing_heavy(tmp_pa
         """,
     )
     args = ["-v", "--disable-plugin-autoload", "--assert=plain"]
-    ours, plain = project.pytest(*args, "-p", "openclaw"), project.pytest(*args)
+    ours, plain = project.wait(project.start(*args, "-p", "openclaw")), project.pytest(*args)
     assert "plugins: openclaw" in ours.output
     assert "imported: []" in ours.output
     assert "warning" not in ours.output

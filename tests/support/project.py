@@ -10,11 +10,16 @@ import tempfile
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 from xml.etree import ElementTree
+
+from support.forking import run_forked
 
 CHECKOUT = Path(__file__).parents[2]
 PYTEST = (sys.executable, "-m", "pytest", "--junitxml=junit.xml")
+COMMAND = (sys.executable, "-m", "pytest_openclaw.cli")
 _OF_THIS_RUN = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")
+_TIMEOUT = 1500
 
 SIMPLE_CASE = """
     prompt: Write the word ripe to fruit.txt.
@@ -81,6 +86,8 @@ class Result:
 class Project:
     path: Path
     env: dict
+    forks: ClassVar[bool] = False
+    """Whether `pytest` and `command` save time by forking. `start` always starts a new Python."""
 
     @property
     def temporary(self):
@@ -105,7 +112,7 @@ class Project:
         return subprocess.Popen(
             [*program, *map(str, args)],
             cwd=self.path,
-            env={name: value for name, value in self.env.items() if value is not None},
+            env=self._environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -113,22 +120,32 @@ class Project:
             **options,
         )
 
-    def wait(self, process, timeout=1500):
+    def wait(self, process, timeout=_TIMEOUT):
         try:
             output, _ = process.communicate(timeout=timeout)
         finally:
             process.kill()
-        print(output)  # Shown when the test fails.
-        return Result(
-            process.returncode, output, self.path / "openclaw-results", self.path / "junit.xml"
-        )
+        return self._result(process.returncode, output)
 
     def pytest(self, *args):
-        return self.wait(self.start(*args))
+        return self._run(PYTEST, args)
 
     def command(self, *args):
         """Runs `pytest-openclaw`."""
-        return self.wait(self.start(*args, program=(sys.executable, "-m", "pytest_openclaw.cli")))
+        return self._run(COMMAND, args)
+
+    def _run(self, program, args):
+        if not self.forks:
+            return self.wait(self.start(*args, program=program))
+        module, *args = map(str, [*program[2:], *args])
+        return self._result(*run_forked(module, args, self.path, self._environment(), _TIMEOUT))
+
+    def _environment(self):
+        return {name: value for name, value in self.env.items() if value is not None}
+
+    def _result(self, code, output):
+        print(output)  # Shown when the test fails.
+        return Result(code, output, self.path / "openclaw-results", self.path / "junit.xml")
 
 
 def new_project(path, **env):
