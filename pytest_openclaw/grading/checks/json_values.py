@@ -1,4 +1,7 @@
-"""Reading, selecting from and validating the JSON that an agent wrote."""
+"""Reading, selecting from and validating the JSON that an agent wrote.
+
+The libraries for paths and schemas are slow to import, so each function imports what it needs.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -6,19 +9,13 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-import jsonpath
 import regex
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
-from jsonschema.exceptions import best_match
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012, specification_with
 
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.schema import problem_at
 from pytest_openclaw.core.text import one_line, parse_json, quoted, suggestion
 from pytest_openclaw.grading.checks.numbers import without_float_error
-from pytest_openclaw.grading.checks.patterns import JSON_PATHS, check_literals, time_limit
+from pytest_openclaw.grading.checks.patterns import check_literals, json_paths, time_limit
 from pytest_openclaw.grading.normalise import code_blocks
 
 # A list only where it starts a line, since "see [1]" gives no answer.
@@ -83,8 +80,10 @@ def is_like(left: Any, right: Any) -> bool:
 
 
 def check_path(path: str) -> str:
+    import jsonpath
+
     try:
-        JSON_PATHS.compile(path)
+        json_paths().compile(path)
         check_literals(path)
     except jsonpath.JSONPathError as error:
         raise ValueError(f"not a JSONPath: {error.args[0]}.") from None
@@ -95,7 +94,9 @@ def select(document: Any, path: str | None) -> Any:
     """The value at `path`; a list when the path can match several."""
     if path is None:
         return document
-    query = JSON_PATHS.compile(path)
+    import jsonpath
+
+    query = json_paths().compile(path)
     try:
         with time_limit(f"the path {path}"):
             # The library would parse a string again, as if it were a document.
@@ -130,6 +131,8 @@ def show(value: Any) -> str:
 
 def read_schema(node: Any, read: Callable[[Any], Any], *, key: str = "json_schema") -> Any:
     """Wraps the reading of a schema, since only the keys of `node` know their lines."""
+    from jsonschema import Draft202012Validator, SchemaError, validators
+
     schema = read(node)
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError(f"{key} is not valid: $schema should be a draft's address.")
@@ -143,6 +146,9 @@ def read_schema(node: Any, read: Callable[[Any], Any], *, key: str = "json_schem
 
 def _refuse_unknown_keywords(node: dict[str, Any], *, checks_formats: bool) -> None:
     """A validator passes over a keyword that it does not know, so the rule would always hold."""
+    from jsonschema import Draft202012Validator, validators
+    from referencing.jsonschema import DRAFT202012, specification_with
+
     dialect = str(node.get("$schema", ""))
     draft = validators.validator_for({"$schema": dialect}, Draft202012Validator)
     known = {*draft.VALIDATORS, *_ANNOTATIONS, *_COMPANIONS}
@@ -162,8 +168,10 @@ def _refuse_unknown_keywords(node: dict[str, Any], *, checks_formats: bool) -> N
         waiting += [one for one in specification.subresources_of(schema) if isinstance(one, dict)]
 
 
-def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[ValidationError]:
+def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[Exception]:
     """In decimal: the library divides floats, and finds that 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
     if validator.is_type(value, "number") and (
         Fraction(without_float_error(Decimal(str(value)))) % Fraction(str(step))
     ):
@@ -171,6 +179,11 @@ def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[Va
 
 
 def violation(value: Any, schema: dict[str, Any]) -> str | None:
+    from jsonschema import Draft202012Validator, FormatChecker, validators
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
     draft = validators.validator_for(schema, Draft202012Validator)
     validator = validators.extend(draft, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
     # Without $schema the library keeps our validator; with an empty registry it fetches nothing.

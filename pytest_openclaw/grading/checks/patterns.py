@@ -4,13 +4,15 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import regex
-from jsonpath import JSONPathEnvironment
-from jsonpath.function_extensions import Match, Search
 
 from pytest_openclaw.core.errors import TrialError
+
+if TYPE_CHECKING:
+    from jsonpath import JSONPathEnvironment
 
 MAX_SECONDS = 2
 LIBRARY_SECONDS = 10
@@ -60,23 +62,28 @@ def check_literals(path: str) -> None:
         check_size(literal[2].replace("\\\\", "\\"))
 
 
-class _Match(Match):
-    """JSONPath's `match`, which refuses a pattern that is too large."""
+@cache
+def json_paths() -> "JSONPathEnvironment":
+    """The compiler of JSONPaths. The library is slow to import, and few cases need it."""
+    from jsonpath import JSONPathEnvironment
+    from jsonpath.function_extensions import Match, Search
 
-    def check_cache(self, pattern: str) -> Any:
-        try:
-            check_size(pattern)  # It may come from the agent's own document.
-        except ValueError as error:
-            raise TrialError(f"a pattern in the JSONPath cannot be used: {error}") from None
-        return super().check_cache(pattern)
+    class LimitedMatch(Match):
+        """JSONPath's `match`, which refuses a pattern that is too large."""
 
+        def check_cache(self, pattern: str) -> Any:
+            try:
+                check_size(pattern)  # It may come from the agent's own document.
+            except ValueError as error:
+                raise TrialError(f"a pattern in the JSONPath cannot be used: {error}") from None
+            return super().check_cache(pattern)
 
-class _Search(Search, _Match):
-    """JSONPath's `search`, with the same limit."""
+    class LimitedSearch(Search, LimitedMatch):
+        """JSONPath's `search`, with the same limit."""
 
-
-JSON_PATHS = JSONPathEnvironment()
-JSON_PATHS.function_extensions.update(match=_Match(), search=_Search())
+    environment = JSONPathEnvironment()
+    environment.function_extensions.update(match=LimitedMatch(), search=LimitedSearch())
+    return environment
 
 
 def search(pattern: str, text: str, *, ignore_case: bool) -> regex.Match[str] | None:
