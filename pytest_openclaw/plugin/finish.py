@@ -1,12 +1,7 @@
 """The end of a run: nothing is left running, and the board is written and shown."""
 
-import os
-import shutil
-import threading
-import time
 import uuid
 from collections import Counter
-from collections.abc import Generator
 from contextlib import suppress
 from functools import cached_property
 
@@ -14,11 +9,12 @@ import pytest
 
 from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.parsing import shown
-from pytest_openclaw.core.record import AttemptInfo, JudgeInfo, Manifest, Record
+from pytest_openclaw.core.record import AttemptInfo, JudgeInfo, Record
 from pytest_openclaw.core.text import counted
 from pytest_openclaw.core.usage import dollars
-from pytest_openclaw.network.ledger import Ledger, budget_spent, by_payer
-from pytest_openclaw.plugin.gate import VerdictPlugin, gatekeeper
+from pytest_openclaw.network.ledger import budget_spent, by_payer
+from pytest_openclaw.plugin.gate import VerdictPlugin, gate_plugin
+from pytest_openclaw.plugin.progress import ProgressPlugin
 from pytest_openclaw.plugin.state import TRIAL
 from pytest_openclaw.reporting.site import add_to_step_summary, publish_run
 from pytest_openclaw.reporting.tables import as_html, as_lines, as_markdown, title
@@ -28,7 +24,7 @@ from pytest_openclaw.run.trial import end_trial
 
 
 class CleanupPlugin:
-    """Registered in every process that runs trials."""
+    """The plugin that stores interrupted trials and closes the run, wherever trials are run."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -44,7 +40,7 @@ class CleanupPlugin:
 
 
 class BoardPlugin:
-    """Registered in the controller."""
+    """The controller's plugin that writes the leaderboard and shows it at the end of a run."""
 
     def __init__(self, config: pytest.Config, run: Run) -> None:
         self._config = config
@@ -57,8 +53,8 @@ class BoardPlugin:
         if manifest.experiment:
             config.pluginmanager.register(VerdictPlugin(config, run.folder, manifest))
         elif run.options.run.has_gate:
-            config.pluginmanager.register(gatekeeper(run, manifest, lambda: self._standings))
-        config.pluginmanager.register(Progress(config, run, manifest))
+            config.pluginmanager.register(gate_plugin(run, manifest, lambda: self._standings))
+        config.pluginmanager.register(ProgressPlugin(config, run, manifest))
 
     @cached_property
     def _standings(self) -> Standings:
@@ -70,6 +66,7 @@ class BoardPlugin:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        """Store an error, with what was spent, for the trial of a worker that died."""
         if not (slot := self._manifest.planned.get(crashitem)):
             return
         report.when = "setup"  # An error, not the agent's failure.
@@ -155,98 +152,3 @@ class BoardPlugin:
         )
         prefix[:] = [part for part in prefix if 'id="openclaw-board"' not in part]
         prefix.append(as_html(standings.board))
-
-
-# While a run goes on: trials done, spend against the cap, and time left.
-
-LINE_SECONDS = 30
-_REDRAW_SECONDS = 1
-_INSTANT_SECONDS = 0.1
-"""A trial that ends sooner was skipped or reused, and says nothing of the pace."""
-ERASE_BELOW = "\x1b[J"
-# Make room for a line below the cursor, write it there, and go back.
-_BELOW = "\x1bD\x1b[A\x1b7\x1b[B\r\x1b[K{}\x1b8"
-
-
-def status(done: int, ran: int, seconds: float, manifest: Manifest, ledger: Ledger) -> str:
-    parts = [f"{done}/{len(manifest.planned)} trials"]
-    is_live = any(who.is_live for who in manifest.contestants.values())
-    if (is_live and manifest.budget is not None) or ledger.spent or ledger.has_unknown_costs:
-        spent = dollars(ledger.spent) + (" + unknown" if ledger.has_unknown_costs else "")
-        cap = "(no cap)" if manifest.budget is None else f"of {dollars(manifest.budget)}"
-        parts.append(f"spent {spent} {cap}")
-    if ran and (left := len(manifest.planned) - done):
-        minutes = round(left * seconds / ran / 60)
-        hours = f"{minutes // 60} h " if minutes >= 60 else ""
-        parts.append(f"about {hours}{minutes % 60} min left" if minutes else "under a minute left")
-    return ", ".join(parts)
-
-
-class Progress:
-    """Registered in the controller. On a terminal it keeps one line below pytest's own."""
-
-    def __init__(self, config: pytest.Config, run: Run, manifest: Manifest) -> None:
-        self._run, self._manifest = run, manifest
-        self._ledger = run.folder.ledger(spent_before=manifest.spent_before.cost or 0)
-        self._began = time.monotonic()
-        self._seconds: dict[str, float] = {}
-        self._done = self._ran = 0
-        self._lock, self._is_over = threading.RLock(), threading.Event()
-        # Others write to the terminal unannounced when nothing is captured, and so does pdb.
-        is_shared = config.getoption("capture") == "no" or config.getoption("usepdb", False)
-        is_plain = os.environ.get("CI") or os.environ.get("TERM", "dumb") == "dumb" or is_shared
-        self._terminal = os.dup(1) if os.isatty(1) and not is_plain else None
-        self._ticker = threading.Thread(target=self._tick, daemon=True)
-        self._ticker.start()
-
-    def _status(self) -> str:
-        seconds = time.monotonic() - self._began
-        return status(self._done, self._ran, seconds, self._manifest, self._ledger)
-
-    def _tick(self) -> None:
-        while not self._is_over.wait(LINE_SECONDS if self._terminal is None else _REDRAW_SECONDS):
-            if self._terminal is None:
-                self._run.notify(self._status())
-            self._draw()
-
-    def _draw(self) -> None:
-        if self._terminal is not None:
-            width = shutil.get_terminal_size().columns - 1
-            self._write(_BELOW.format(f"openclaw: {self._status()}"[:width]))
-
-    def _write(self, text: str) -> None:
-        with self._lock, suppress(OSError):
-            if self._terminal is not None:
-                os.write(self._terminal, text.encode())
-
-    def _while_pytest_writes(self) -> Generator[None]:
-        with self._lock:
-            self._write(ERASE_BELOW)
-            yield
-            self._draw()
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_logstart(self) -> Generator[None]:
-        yield from self._while_pytest_writes()
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_logfinish(self) -> Generator[None]:
-        yield from self._while_pytest_writes()
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
-        if (test := report.nodeid) in self._manifest.planned:
-            self._seconds[test] = self._seconds.get(test, 0) + report.duration
-            if report.when == "teardown":
-                self._done += 1
-                self._ran += self._seconds.pop(test) > _INSTANT_SECONDS
-        yield from self._while_pytest_writes()
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self) -> None:
-        self._is_over.set()
-        self._ticker.join()
-        self._write(ERASE_BELOW)
-        if self._terminal is not None:
-            os.close(self._terminal)
-            self._terminal = None

@@ -18,7 +18,10 @@ from pytest_openclaw.run.run import Run
 
 
 class ExitCodePlugin:
-    """Registered in the controller. `decide` is told whether the run was interrupted."""
+    """The controller's plugin that sets the exit code by one decision about the whole run.
+
+    `decide` is told whether the run was interrupted.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,7 @@ class ExitCodePlugin:
         self._decision: Decision | None = None
 
     def excuses(self, report: pytest.TestReport) -> bool:
-        """Of a trial that failed or had an error."""
+        """Whether a trial's failure or error is left to the decision, and fails nothing itself."""
         return True
 
     # Before pytest counts it, so that the terminal, JUnit and --maxfail all see the same.
@@ -48,40 +51,40 @@ class ExitCodePlugin:
         status = session.exitstatus
         ended = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         was_interrupted = bool(session.shouldstop) or status not in ended
-        self._decision = made = self._decide(was_interrupted)
+        self._decision = decision = self._decide(was_interrupted)
         if self._is_whole:
-            self._add_to_junit(session.config, made)
-            made.lines += add_to_step_summary(made.as_markdown())
+            self._add_to_junit(session.config, decision)
+            decision.lines += add_to_step_summary(decision.as_markdown())
         # Other tests, collection and plugins such as pytest-cov all add to pytest's count.
         is_all_excused = 0 < session.testsfailed == self._excused
-        if made.fails:
+        if decision.fails:
             session.exitstatus = status or pytest.ExitCode.TESTS_FAILED
         elif is_all_excused and not (was_interrupted or session.shouldfail):
             session.exitstatus = pytest.ExitCode.OK
-            made.lines.append(
+            decision.lines.append(
                 f"Single trials that failed do not fail the run: the {self._name} decides."
             )
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if made := self._decision:
-            terminalreporter.section(made.title, red=made.fails, bold=True)
-            for line in made.lines:
+        if decision := self._decision:
+            terminalreporter.section(decision.title, red=decision.fails, bold=True)
+            for line in decision.lines:
                 terminalreporter.line(line)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
-        if made := self._decision:
-            title, lines = html.escape(made.title), html.escape("\n".join(made.lines))
+        if decision := self._decision:
+            title, lines = html.escape(decision.title), html.escape("\n".join(decision.lines))
             prefix.insert(0, f'<h2>{title}</h2><pre style="white-space: pre-wrap">{lines}</pre>')
 
-    def _add_to_junit(self, config: pytest.Config, made: Decision) -> None:
+    def _add_to_junit(self, config: pytest.Config, decision: Decision) -> None:
         """One more test case, so that the file has a failure whenever the run fails."""
-        text = "\n".join([made.title, *made.lines])
+        text = "\n".join([decision.title, *decision.lines])
         writers = [p for p in config.pluginmanager.get_plugins() if type(p).__name__ == "LogXML"]
         for writer in writers:
             for when in ("call", "teardown"):
-                fails = made.fails and when == "call"
+                fails = decision.fails and when == "call"
                 writer.pytest_runtest_logreport(
                     pytest.TestReport(
                         nodeid=f"openclaw::{self._name}",
@@ -90,12 +93,12 @@ class ExitCodePlugin:
                         outcome="failed" if fails else "passed",
                         longrepr=text if fails else None,
                         when=when,
-                        user_properties=[(f"openclaw_{self._name}", made.title)],
+                        user_properties=[(f"openclaw_{self._name}", decision.title)],
                     )
                 )
 
 
-def gatekeeper(run: Run, manifest: Manifest, board: Callable[[], Standings]) -> ExitCodePlugin:
+def gate_plugin(run: Run, manifest: Manifest, board: Callable[[], Standings]) -> ExitCodePlugin:
     """Lets a minimum score or a baseline set the exit code. `board` gives the run's standings."""
     options, own = run.options, StoredRun(run.folder, manifest)
     baseline = sides_of(standings_of(options.baseline)) if options.baseline else None
@@ -110,18 +113,17 @@ def gatekeeper(run: Run, manifest: Manifest, board: Callable[[], Standings]) -> 
     return ExitCodePlugin("gate", manifest.planned, decide, is_whole=True)
 
 
-# In an A/B experiment the verdict decides the exit code, and single trials do not.
-
-
 class VerdictPlugin(ExitCodePlugin):
+    """The plugin that lets an A/B experiment's verdict set the exit code."""
+
     def __init__(self, config: pytest.Config, run: RunFolder, manifest: Manifest) -> None:
         def decide(was_interrupted: bool) -> Decision:
             start = config.invocation_params.dir
-            made = report(run, manifest, start, was_interrupted=was_interrupted)
+            decision = report(run, manifest, start, was_interrupted=was_interrupted)
             if manifest.selection.is_by_result:
-                made.lines.append("The run fails, as only what had failed before was run.")
-                made.fails = True
-            return made
+                decision.lines.append("The run fails, as only what had failed before was run.")
+                decision.fails = True
+            return decision
 
         super().__init__("verdict", manifest.planned, decide, is_whole=not manifest.shard)
         plan = ExperimentRecords(manifest, ())

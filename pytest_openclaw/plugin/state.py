@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from pytest_openclaw.sandbox.backend import Backend
 
 REPORTER = "openclaw-reporter"
+"""The name under which the controller registers its `BoardPlugin`."""
 LINK = "openclaw_link"
-"""In the input of a worker that does not share the controller's disk."""
+"""The key of a remote worker's channel to the controller, in the worker's input."""
 RUN: pytest.StashKey[Run] = pytest.StashKey()
 PLANNED: pytest.StashKey[PlannedTrial] = pytest.StashKey()
 SPLIT: pytest.StashKey[ShardSplit] = pytest.StashKey()
@@ -38,37 +39,38 @@ EXPERIMENT: pytest.StashKey[Experiment | None] = pytest.StashKey()
 """None when a skill was found, and no experiment could be made of it."""
 LOADED: pytest.StashKey[dict[Path, Sequence[Case]]] = pytest.StashKey()
 """The cases in each file that has been loaded."""
-_RUN_ID: pytest.StashKey[str] = pytest.StashKey()
 OPTIONS: pytest.StashKey[Options] = pytest.StashKey()
+_RUN_ID: pytest.StashKey[str] = pytest.StashKey()
 
 
 def worker_input(config: pytest.Config) -> dict[str, Any] | None:
-    """None in the controller, and when xdist is not in use."""
+    """What xdist's controller sent to this worker. None in any other process."""
     return getattr(config, "workerinput", None)
 
 
 def run_id(config: pytest.Config) -> str:
-    if (given := worker_input(config)) is not None:
-        return str(given["openclaw_run"])
+    if (worker := worker_input(config)) is not None:
+        return str(worker["openclaw_run"])
     return config.stash.setdefault(_RUN_ID, new_run_id())
 
 
 def new_run_id() -> str:
-    """Sorts by time, down to runs that start within one second."""
+    """An id that sorts by time, to the millisecond."""
     now = time.time()
     moment = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1000):03}"
     return f"{moment}{os.urandom(2).hex()}"
 
 
 def run_wide_options(config: pytest.Config) -> dict[str, str]:
-    """Those that a remote worker must not lack, as it would when PYTEST_ADDOPTS set them."""
-    given = given_options(config)
-    values = {name: str(given.get(name, "")) for name in ("budget", "trial_budget", "shard")}
-    switches = {name: str(bool(given.get(name))) for name in ("resume", "record", "replay")}
+    """The options that remote workers must share. PYTEST_ADDOPTS would not reach them."""
+    options = given_options(config)
+    values = {name: str(options.get(name, "")) for name in ("budget", "trial_budget", "shard")}
+    switches = {name: str(bool(options.get(name))) for name in ("resume", "record", "replay")}
     return values | switches
 
 
 def options_of(config: pytest.Config) -> Options:
+    """The parsed options. A wrong one is a usage error."""
     if OPTIONS not in config.stash:
         refuse_repeated_options(config)
         set_options(config, given_options(config))
@@ -104,31 +106,35 @@ def sandbox_kinds(config: pytest.Config) -> list[type[Backend]]:
 
 
 def run_of(config: pytest.Config) -> Run:
-    """First called between tests, while output is not being captured."""
-    if RUN not in config.stash and LINK in (given := worker_input(config) or {}):
-        config.stash[RUN] = _remote_run(config, given[LINK])
+    """This process's run. The first call must come between tests, while nothing is captured."""
     if RUN not in config.stash:
-        from pytest_openclaw.run.run import Run
-
-        # The real stderr: it reaches the terminal from within a test, and from a worker.
-        terminal = os.dup(2)
-        config.add_cleanup(lambda: os.close(terminal))
-
-        count = itertools.count()
-
-        def notify(message: str) -> None:
-            # pytest leaves its line open while it collects and while a test runs.
-            is_mid_line = next(count) == 0 or "PYTEST_CURRENT_TEST" in os.environ
-            line = ("\n" if is_mid_line else "") + f"openclaw: {message}\n"
-            # The line of progress may lie below the cursor.
-            line = ("\x1b[J" if os.isatty(terminal) else "") + line
-            with suppress(OSError):
-                os.write(terminal, line.encode(errors="replace"))
-
-        options = options_of(config)
-        config.stash[RUN] = Run(run_id(config), options, notify, keeps_files=not options.run.dry)
+        worker = worker_input(config) or {}
+        run = _remote_run(config, worker[LINK]) if LINK in worker else _local_run(config)
+        config.stash[RUN] = run
+    # Each time, since collection may have found another conftest.py.
     config.stash[RUN].backends.kinds = sandbox_kinds(config)
     return config.stash[RUN]
+
+
+def _local_run(config: pytest.Config) -> Run:
+    from pytest_openclaw.run.run import Run
+
+    # The real stderr: it reaches the terminal from within a test, and from a worker.
+    terminal = os.dup(2)
+    config.add_cleanup(lambda: os.close(terminal))
+    count = itertools.count()
+
+    def notify(message: str) -> None:
+        # pytest leaves its line open while it collects and while a test runs.
+        is_mid_line = next(count) == 0 or "PYTEST_CURRENT_TEST" in os.environ
+        line = ("\n" if is_mid_line else "") + f"openclaw: {message}\n"
+        # The line of progress may lie below the cursor.
+        line = ("\x1b[J" if os.isatty(terminal) else "") + line
+        with suppress(OSError):
+            os.write(terminal, line.encode(errors="replace"))
+
+    options = options_of(config)
+    return Run(run_id(config), options, notify, keeps_files=not options.run.dry)
 
 
 def _remote_run(config: pytest.Config, channel: Any) -> Run:

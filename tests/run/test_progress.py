@@ -8,7 +8,7 @@ import pytest
 
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.ledger import Ledger, LedgerLine
-from pytest_openclaw.plugin.finish import status
+from pytest_openclaw.plugin.progress import status
 from support.project import PYTEST
 from support.records import billed, manifest, record
 
@@ -16,9 +16,9 @@ from support.records import billed, manifest, record
 CONFTEST = """
     import time
     import pytest
-    from pytest_openclaw.plugin import finish
+    from pytest_openclaw.plugin import progress
 
-    finish.LINE_SECONDS = 0.01
+    progress.LINE_SECONDS = 0.01
 
     @pytest.fixture
     def openclaw_settings():
