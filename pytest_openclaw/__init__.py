@@ -123,7 +123,8 @@ _HOMES = {
     "build_lifeops_bench_agent_fn": "client.factories",
     "suite_options": "plugin.state",
 }
-__all__ = list(_HOMES)
+# `import *` must work without pytest, as the client does.
+__all__ = [name for name, home in _HOMES.items() if not home.startswith("plugin.")]
 
 
 def __getattr__(name: str) -> Any:

@@ -241,8 +241,10 @@ def _from_toml(config: pytest.Config, key: str) -> Any:
     """In pytest's native table a key has one type, and ours take a number, a text or a list."""
     import tomllib
 
+    from pytest_openclaw.core.text import decode
+
     assert config.inipath
-    document = tomllib.loads(config.inipath.read_text(encoding="utf-8-sig"))
+    document = tomllib.loads(decode(config.inipath.read_bytes()))
     tables = document.get("pytest", {}), document.get("tool", {}).get("pytest", {})
     return next(table[key] for table in tables if key in table)
 
@@ -252,7 +254,9 @@ def _origin(config: pytest.Config, key: str) -> str:
     overrides = config.getoption("override_ini", None) or ()
     if not config.inipath or any(override.startswith(f"{key}=") for override in overrides):
         return f"-o {key}"
-    lines = config.inipath.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    from pytest_openclaw.core.text import decode
+
+    lines = decode(config.inipath.read_bytes()).split("\n")
     pattern = re.compile(rf"""\s*["']?{re.escape(key)}["']?\s*[=:]""")
     line = next((f":{number}" for number, text in enumerate(lines, 1) if pattern.match(text)), "")
     return f"{os.path.relpath(config.inipath, config.invocation_params.dir)}{line}: {key}"

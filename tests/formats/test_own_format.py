@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pytest_openclaw import Evidence, Subject, Trajectory
+from support import bfcl, clawprobench, pinchbench
 from support.collecting import Collecting
 from support.manual import examples
 
@@ -71,3 +72,14 @@ def test_a_built_in_format_is_a_plugin_that_can_be_turned_off(project):
     project.write("task_a.md", "---\nid: task_a\ngrading_type: none\n---\n## Prompt\nGo.")
     assert "ERROR task_a.md" in project.collect().output
     assert project.collect("-p", "no:openclaw-pinchbench").code == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_built_in_format_is_found_behind_a_byte_order_mark(project, encoding):
+    task = pinchbench.write_task(project, front="grading_type: automated", file="jam")
+    scenario = clawprobench.write_scenario(project).rename(project.path / "plums.yaml")
+    files = [bfcl.write_rows(project, bfcl.row("irrelevance_0")), task, scenario]
+    for file in files:
+        file.write_text(f"\ufeff{file.read_text()}", encoding, newline="\r\n")
+    found = project.collect(*files).cases
+    assert set(found) == {"bfcl/irrelevance_0", "pinchbench/task_jam", "clawprobench/plums"}
