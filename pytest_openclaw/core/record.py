@@ -80,6 +80,8 @@ class Environment(BaseModel):
     isolation: Literal["fresh", "reuse"]
     network: bool
     limits: Limits
+    memory: int | None = None
+    """A container's limit in MB. None for a local sandbox, and in the earliest records."""
     context_window: int
     max_tokens: int
     harness_version: str

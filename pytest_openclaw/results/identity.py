@@ -35,6 +35,7 @@ class Identity(NamedTuple):
     seconds: float | None = None
     calls: int | None = None
     dollars: float | None = None
+    memory: int | None = None
     # The case, as the agent met it.
     edition: str | None = None
     task: str | None = None
@@ -115,6 +116,7 @@ def identity_from(where: Environment, prints: Fingerprints | None) -> Identity:
         seconds=where.limits.seconds,
         calls=where.limits.calls,
         dollars=where.limits.dollars,
+        memory=where.memory,
         packages=json.dumps(where.packages),
         build=where.built_image or NOT_APPLICABLE,
         task=prints.task if prints else None,
@@ -171,7 +173,7 @@ def _other_judging(own: str, usual: str) -> str:
 
 _WORDINGS = {
     "model": _both("model"),
-    "canonical_model": _both("canonical model"),
+    "canonical_model": _both("canonical model", causes=["model"]),
     "agent": _both("agent"),
     "source": _both("moves"),
     "thinking": _both("thinking", causes=["source"]),
@@ -190,6 +192,7 @@ _WORDINGS = {
     "seconds": _words("a limit of {:g} s, not {:g} s"),
     "calls": _words("a limit of {} calls, not {} calls"),
     "dollars": _words("a limit of ${:g}, not ${:g}"),
+    "memory": _words("a limit of {} MB, not {} MB"),
     "task": _words("another prompt or other files in the case", causes=["edition"]),
     "test": _words("other code in the test"),
     "fixture_files": _words("other files from a fixture or the test", causes=["test"]),

@@ -29,7 +29,7 @@ _VARIANT_PARTS = frozenset(
     {"task", "fixture_files", "case_packages", "criteria", "judging", "checks", "grading"}
 )
 """These differ between the variants of one case."""
-_OPTION_PARTS = frozenset({"seconds", "calls", "dollars", "judge"})
+_OPTION_PARTS = frozenset({"seconds", "calls", "dollars", "memory", "judge"})
 """A run's options set these, though a case may have its own."""
 _MAY_BE_UNRECORDED = {
     "has_parts": "the agent's files and config",
@@ -66,7 +66,10 @@ def changes(before: Mapping[str, Trials], after: Mapping[str, Trials]) -> SetupC
         has_fingerprints = then.trial == now.trial and then.fingerprint and now.fingerprint
         is_same = has_fingerprints and then.fingerprint == now.fingerprint
         if has_fingerprints and not is_same and not words:
-            words = [_unexplained(now.identity, then.identity)]
+            if (now.identity.canonical_model is None) != (then.identity.canonical_model is None):
+                unknown["the canonical model"] = None
+            else:
+                words = [_unexplained(now.identity, then.identity)]
         found |= dict.fromkeys(words)
         if not is_same:
             unknown |= dict.fromkeys(_unrecorded(now.identity, then.identity, _MAY_BE_UNRECORDED))
@@ -143,8 +146,12 @@ def find_outliers(trials: Iterable[RecordSummary]) -> Outliers:
         gone = {id(one) for one, _ in outliers}
         kept = [one for one in kept if id(one) not in gone]
     cases_by_run = Counter(run for run, _ in {(one.run, one.case.id) for one in kept})
+    by_label = grouped(kept, attrgetter("contestant.label"))
+    enough = _MOST_OF * max(map(_case_count, by_label.values()), default=0)
+    covered = {label for label, own in by_label.items() if _case_count(own) >= enough}
+    kept.sort(key=lambda one: one.contestant.label not in covered)
     for of_case in grouped(kept, attrgetter("case.id")).values():
-        yield from _outliers_in_case(of_case, cases_by_run)
+        yield from _outliers_in_case(of_case, cases_by_run, covered)
 
 
 def _contestant_count(trials: Trials) -> int:
@@ -218,8 +225,10 @@ def _must_agree(one: RecordSummary, other: RecordSummary) -> frozenset[str]:
     return names - _VARIANT_PARTS if one.is_other_variant(other) else names
 
 
-def _outliers_in_case(trials: Trials, cases_by_run: Mapping[str, int]) -> Outliers:
-    """The usual cluster is the one with most contestants.
+def _outliers_in_case(
+    trials: Trials, cases_by_run: Mapping[str, int], covered: Collection[Hashable]
+) -> Outliers:
+    """The usual cluster is the one with most of the `covered` contestants, who have most cases.
 
     Among equals it is one with the options of the latest whole run, so that a rerun of a few cases
     does not bring in other limits or another judge for just those.
@@ -241,7 +250,8 @@ def _outliers_in_case(trials: Trials, cases_by_run: Mapping[str, int]) -> Outlie
 
     def weight(cluster: _Cluster) -> tuple[int, bool]:
         options = differences(cluster.trials[0].identity, of_whole_run.identity, _OPTION_PARTS)
-        return _contestant_count(cluster.trials), not options
+        voters = [one for one in cluster.trials if one.contestant.label in covered]
+        return _contestant_count(voters), not options
 
     usual = max(clusters, key=weight)
     for batch, cluster in placed:

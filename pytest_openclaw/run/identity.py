@@ -16,7 +16,7 @@ from pytest_openclaw.core.text import digest
 from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, read_folder, tree_digest
 from pytest_openclaw.openclaw.config import GatewayConfig, build_config
 from pytest_openclaw.run.recording import prompt_files
-from pytest_openclaw.run.settings import REFERENCE
+from pytest_openclaw.run.settings import REFERENCE, Settings
 from pytest_openclaw.run.setup import HARNESS_VERSION, TrialSpec, lists_jobs
 from pytest_openclaw.sandbox.dockerfile import Dockerfile, read_dockerfile
 from pytest_openclaw.sandbox.packages import ImageAdditions, Packages, skill_files, skill_packages
@@ -49,6 +49,7 @@ def fingerprints_of(setup: TrialSpec, seed: Tree, test: str, root: Path) -> Fing
 def trial_fingerprint(setup: TrialSpec, seed: Tree) -> str:
     """All that the agent meets, in one digest. Prices and keys make no difference to it."""
     who, backend = setup.contestant, setup.backend
+    memory = setup.settings.memory
     moves = setup.case.reference if who.model == REFERENCE else ()
     return digest(
         task_fingerprint(setup.case),
@@ -62,6 +63,8 @@ def trial_fingerprint(setup: TrialSpec, seed: Tree) -> str:
         [asdict(move) for move in moves],
         setup.limits.model_dump(),
         setup.number,
+        # Stored digests have no such part, and are of the default.
+        *([memory] if backend.image and memory != Settings().memory else []),
     )
 
 

@@ -337,7 +337,7 @@ PLAIN_SETTINGS = {
 }
 _PINNABLE = PLAIN_SETTINGS | {
     *("sandbox", "isolation", "trials", "profile", "pass_mark"),
-    *("judge", "judge_base_url", "judge_api_key_env", "judge_repeats"),
+    *("judge", "judge_base_url", "judge_api_key_env", "judge_repeats", "memory"),
 }
 
 

@@ -168,3 +168,24 @@ def test_an_early_record_that_was_regraded_is_not_ranked_with_old_grades(results
     results.add(trials("a", is_early=True), trials("b", is_early=True, **regraded))
     why = "other checks, or another release of pytest-openclaw"
     assert results.rows() == {("a", 2, why), ("b", 2, None)}
+
+
+@pytest.mark.parametrize("change", [{"release": "2"}, {"checks": "d"}, {"task": "u"}])
+def test_a_model_with_few_cases_takes_none_from_another(results, change):
+    results.add(trials("a", "wxyz"), trials("b", "wx", **change))
+    assert ("a", 4, None) in results.rows()
+
+
+def test_another_memory_limit_is_another_set_up(results):
+    results.add(trials("a", memory=4096), trials("b", memory=512))
+    assert results.rows() == {("b", 2, None), ("a", 2, "a limit of 4096 MB, not 512 MB")}
+
+
+def test_a_canonical_model_that_one_side_lacks_is_no_difference(results):
+    listed = trials("a")
+    for one in listed:
+        one.contestant.canonical_model, one.fingerprints.agent = "a-2027", "another"
+    results.add(trials("a"), listed)
+    said = results.compare()
+    assert "Set-up: the same, as far as it was recorded." in said
+    assert "may differ: the canonical model." in said
