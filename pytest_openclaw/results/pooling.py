@@ -81,7 +81,8 @@ class PooledRuns:
         everyone = (who for run in runs for who in run.manifest.contestants.values())
         for who in sorted(everyone, key=lambda who: who.is_replayed):
             self._label(who)
-        found = find_reruns(sorted((run.manifest for run in runs), key=lambda plan: plan.id))
+        in_order = sorted((run.manifest for run in runs), key=lambda plan: plan.id)
+        found = find_reruns(in_order, are_pooled=True)
         self.reruns = {
             (run, self._label(self._by_id[run].manifest.contestants[label])): rerun
             for (run, label), rerun in found.items()

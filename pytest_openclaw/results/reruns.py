@@ -49,13 +49,29 @@ class Rerun:
         return _runs_of(self.earlier)
 
 
+@dataclass(frozen=True)
+class _Repeat:
+    """One contestant's run of all that an earlier run had."""
+
+    label: str
+    plan: _Plan
+    earlier: _Plan
+    rest: list[str]
+    """The cases that only the contestant's other runs have."""
+
+
 Reruns = Mapping[tuple[str, str], Rerun]
 """By run and contestant."""
 
 
-def find_reruns(manifests: Iterable[Manifest]) -> Reruns:
-    """`manifests` has the earliest first."""
+def find_reruns(manifests: Iterable[Manifest], *, are_pooled: bool = False) -> Reruns:
+    """`manifests` has the earliest first.
+
+    A suite may be run a folder at a time, and each folder's run then stands by itself. But if they
+    `are_pooled` into one score, a folder's repeat counts only once the others are repeated too.
+    """
     found: dict[tuple[str, str], Rerun] = {}
+    repeats: list[_Repeat] = []
     # How each case was last planned. Another edition, or a replay, repeats nothing.
     latest: dict[tuple[str, str | None, bool], _Plan] = defaultdict(dict)
     for shards in _with_shards_together(manifests):
@@ -66,9 +82,27 @@ def find_reruns(manifests: Iterable[Manifest]) -> Reruns:
             is_whole = not _leaves_out(plan, first.selection, known, _runs_of(earlier))
             if earlier and (first.selection.is_by_result or not is_whole):
                 found |= {(run, label): Rerun(earlier, is_whole) for run in _runs_of(plan)}
+            elif earlier and are_pooled:
+                # One shard alone has looked for all the cases, but left most to the others.
+                is_lone = first.shard and len(shards) < first.shard.count
+                selection = Selection() if is_lone else first.selection
+                rest = [c for c in known if c not in plan and _is_left_out(c, known[c], selection)]
+                repeats.append(_Repeat(label, plan, earlier, rest))
             # A part adds its new cases, but the next rerun is still measured against the whole.
             known.update(plan if is_whole else plan | earlier)
-    return found
+    return found | _uneven(repeats)
+
+
+def _uneven(repeats: Sequence[_Repeat]) -> dict[tuple[str, str], Rerun]:
+    """The repeats of a part since whose last run some other case has not been repeated."""
+    last = {(one.label, name): max(c.runs) for one in repeats for name, c in one.plan.items()}
+    return {
+        (run, one.label): Rerun(one.earlier, is_whole=True)
+        for one in repeats
+        for run in _runs_of(one.plan)
+        if one.rest
+        and min(last.get((one.label, case), "") for case in one.rest) < max(_runs_of(one.earlier))
+    }
 
 
 def _with_shards_together(manifests: Iterable[Manifest]) -> Iterator[list[Manifest]]:
@@ -114,15 +148,18 @@ def _leaves_out(plan: _Plan, selection: Selection, known: _Plan, repeated: set[s
     Fewer trials of every case leave out nothing, and nor does a case that no longer exists.
     """
     most = max(max(case.numbers) for case in plan.values())
-    paths, deselected = set(map(PurePosixPath, selection.paths)), set(selection.deselected)
     for name, case in known.items():
         missing = case.numbers - plan[name].numbers if name in plan else case.numbers
-        if case.runs & repeated and any(number <= most for number in missing):
-            was_collected = not paths.isdisjoint([case.file, *case.file.parents])
-            # Otherwise pytest looked for it and chose all that it found, so it is gone.
-            if name in deselected or not was_collected:
-                return True
+        is_lacking = case.runs & repeated and any(number <= most for number in missing)
+        if is_lacking and _is_left_out(name, case, selection):
+            return True
     return False
+
+
+def _is_left_out(name: str, case: _PlannedCase, selection: Selection) -> bool:
+    """Of a case that a run lacks. If pytest looked for it and chose all it found, it is gone."""
+    places = {str(path) for path in (case.file, *case.file.parents)}
+    return name in selection.deselected or places.isdisjoint(selection.paths)
 
 
 def second_tries(trials: Trials, reruns: Reruns) -> Iterator[RecordSummary]:

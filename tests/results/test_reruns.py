@@ -79,6 +79,15 @@ def test_no_series_of_reruns_of_parts_moves_a_score(tmp_path, report, seed):
     assert report()[1][0] == before
 
 
+def test_a_folder_run_by_itself_counts_again_only_once_the_others_have(tmp_path, report):
+    store_run(tmp_path, 1, trials({"x": [1]}))
+    store_run(tmp_path, 2, trials({"y": [0]}))
+    store_run(tmp_path, 3, trials({"y": [1]}))
+    assert scores(report()[1]) == [(1, 0.5), (None, 1)]
+    store_run(tmp_path, 4, trials({"x": [1]}))
+    assert scores(report()[1]) == [(1, 0.75)]
+
+
 def test_rerunning_errors_fills_their_gaps_once(tmp_path, report):
     store_run(tmp_path, 1, trials({"x": [1, "error"], "y": ["error"] * 2, "z": [1, 1]}))
     store_run(tmp_path, 2, trials({"x": [None, 0], "y": [1, 1]}), selection=LAST_FAILED)
