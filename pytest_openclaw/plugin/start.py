@@ -216,7 +216,7 @@ def _store(run: Run, manifest: Manifest) -> None:
         manifest = run.secrets.scrub_model(manifest)
         if (file := run.options.run.standing) and manifest.standing and not run.options.pins:
             _begin_standing(run, file, manifest.standing)
-        write_model(run.folder.manifest_file, manifest)
+        run.folder.save_manifest(manifest)
     except OSError as error:
         raise _unwritable(run, error) from None
 

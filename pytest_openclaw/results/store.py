@@ -45,6 +45,13 @@ from pytest_openclaw.network.ledger import Ledger, by_payer
 Model = TypeVar("Model", bound=BaseModel)
 
 RECORD_FILE = "trial.json"
+_GITIGNORE = """\
+# Evidence holds all that the agent saw, its memory included. A baseline needs only the records.
+/pages/
+/trials/**
+!/trials/**/
+!/trials/**/trial.json
+"""
 _MAX_UNNAMED_OUTPUTS = 20
 _SERVICES_FILE = "services.json"
 _GAPS_FILE = "gaps.json"
@@ -98,6 +105,11 @@ class RunFolder:
 
     def manifest(self) -> Manifest | None:
         return read_model(self.manifest_file, Manifest)
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        """This is what makes the folder a run."""
+        write_whole(self.path / ".gitignore", _GITIGNORE)
+        write_model(self.manifest_file, manifest)
 
     def ledger(self, cap: float | None = None, spent_before: float = 0) -> Ledger:
         return Ledger(self.ledger_file, cap, spent_before)

@@ -12,11 +12,12 @@ from pytest_openclaw.core.record import Manifest, ShardInfo
 from pytest_openclaw.core.text import counted
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.results.pooling import StoredRun, runs_in
-from pytest_openclaw.results.store import RunFolder, trial_files, write_model, write_whole
+from pytest_openclaw.results.store import RunFolder, trial_files, write_whole
 from pytest_openclaw.run.pins import differences
 
 _FAR_APART = timedelta(hours=6)
 """Shards that start further apart than this get a note on the board."""
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class ShardRun(StoredRun):
 
 
 def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
-    """For each shard of the set that ran last, all its runs, the latest first."""
+    """For each shard of the set that ran last, all its runs. The first is the one that counts."""
     found = {path: _parts_in(path) for path in inputs}
     # By id, since the same run may have been given twice, or copied with a CI cache.
     parts = {part.manifest.id: part for own in found.values() for part in own}
@@ -62,7 +63,28 @@ def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
                 f"The last run of {part} selected only some of its trials, as --lf does. "
                 "Run it again with --openclaw-resume."
             )
+    starts = {number: _recent_starts(own) for number, own in tries.items()}
+    rounds = max(1, min(map(len, starts.values())))
+    # Starting only some shards afresh, until their scores please, must not raise the board's.
+    for number, own in starts.items():
+        if first := next(filter(_has_a_models_scores, own[rounds - 1 :]), None):
+            tries[number].remove(first)
+            tries[number].insert(0, first)
     return [tries[number] for number in sorted(tries)]
+
+
+def _recent_starts(tries: Sequence[ShardRun]) -> list[ShardRun]:
+    """For each time that a shard was started afresh, its last resumption. The earliest first."""
+    resumed = {name for part in tries for name in part.manifest.continues}
+    since = tries[0].manifest.started_at - _FAR_APART
+    recent = (part for part in reversed(tries) if part.manifest.started_at > since)
+    return [part for part in recent if part.manifest.id not in resumed]
+
+
+def _has_a_models_scores(part: ShardRun) -> bool:
+    scored = sum(bool(one.grade) for one in part.folder.records(part.manifest))
+    is_whole = len(part.manifest.planned) == part.shard.trials
+    return part.manifest.is_live and is_whole and scored >= _NEARLY_ALL * part.shard.trials
 
 
 def _parts_in(path: Path) -> list[ShardRun]:
@@ -89,7 +111,7 @@ def merge(tries: Sequence[Sequence[ShardRun]], target: RunFolder) -> Manifest:
     charges = [line for part in parts for line in part.folder.ledger().lines() if not line.stop]
     write_whole(target.ledger_file, "".join(f"{line.model_dump_json()}\n" for line in charges))
     manifest = _joined(tries, target.path.name)
-    write_model(target.manifest_file, manifest)
+    target.save_manifest(manifest)
     return manifest
 
 
@@ -97,6 +119,7 @@ def _joined(tries: Sequence[Sequence[ShardRun]], run_id: str) -> Manifest:
     last = [own[0].manifest for own in tries]
     every = [part for own in tries for part in own]
     merged = [manifest.id for manifest in last]
+    passed_over = [part.manifest.id for own in tries for part in _second_tries(own)]
     spent = {name: used for part in every for name, used in part.manifest.spent_by_run.items()}
     spent |= {part.manifest.id: part.folder.spent() for part in every}
     earlier = {name for part in every for name in (part.manifest.id, *part.manifest.continues)}
@@ -106,11 +129,12 @@ def _joined(tries: Sequence[Sequence[ShardRun]], run_id: str) -> Manifest:
         "id": run_id,
         "started_at": min(manifest.started_at for manifest in last),
         "budget": None if None in caps else max(filter(None, caps)),
-        "continues": sorted(earlier - {*merged}, reverse=True),
+        "continues": sorted(earlier - {*merged, *passed_over}, reverse=True),
         "spent_before": Usage.total(used for name, used in spent.items() if name not in merged),
         "spent_by_run": spent,
         "shard": None,
-        "merges": merged,
+        # Second tries too, or a report on the folder that holds them would pool them.
+        "merges": [*merged, *passed_over],
         "notes": list(filter(None, [*map(_repeated, tries), _far_apart(tries)])),
         "suites": {name: suite for one in last for name, suite in one.suites.items()},
         "cases": {name: case for manifest in last for name, case in manifest.cases.items()},
@@ -132,9 +156,18 @@ def _far_apart(tries: Sequence[Sequence[ShardRun]]) -> str | None:
     )
 
 
+def _second_tries(tries: Sequence[ShardRun]) -> list[ShardRun]:
+    return [part for part in tries if part.manifest.id > tries[0].manifest.id]
+
+
 def _repeated(tries: Sequence[ShardRun]) -> str | None:
-    """Running a shard until its scores please would bias the board, so the board says it."""
+    """Says which run counts, of a shard that was started more than once."""
     last, *earlier = tries
+    if later := _second_tries(tries):
+        return (
+            f"Shard {last.shard} was started afresh, though it had its scores and other shards "
+            f"were not: they stand, and not those of the {counted(len(later), 'run')} after them."
+        )
     dropped = [part for part in earlier if part.manifest.id not in last.manifest.continues]
     if not (dropped and last.manifest.is_live):
         return None

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from datetime import UTC, datetime
 
 import pytest
@@ -110,6 +111,8 @@ def test_a_retried_shard_counts_once_and_is_paid_for_twice(
     tmp_path, shards, write_shard, merge, is_resumed
 ):
     links = {"continues": ["r2"], "spent_by_run": {"r2": billed(0.02)}} if is_resumed else {}
+    if not is_resumed:
+        shutil.rmtree(shards[1].path / "trials")  # Its job died.
     write_shard(2, "r9", folder="2-again", **links)
     board = merge("jobs")
     assert (board["spent"]["cost"], board["spent_before"]["cost"]) == (0.06, 0.02)
@@ -117,6 +120,27 @@ def test_a_retried_shard_counts_once_and_is_paid_for_twice(
     merged = Store(tmp_path / "openclaw-results").runs()[0].manifest()
     assert (merged.merges, merged.continues) == (["r1", "r9", "r3"], ["r2"])
     assert any("Shard 2/3 was started afresh" in note for note in merged.notes) != is_resumed
+
+
+@pytest.mark.parametrize(("again", "score"), [([2], 1.25 / 3), ([1, 2, 3], 2.25 / 3)])
+def test_starting_only_the_unlucky_shard_afresh_raises_no_score(
+    tmp_path, shards, write_shard, merge, monkeypatch, again, score
+):
+    monkeypatch.setitem(SCORES, "b", (1, 1))
+    for number in again:
+        write_shard(number, f"r{number + 5}")
+    rows = {row["contestant"]["label"]: row["score"] for row in merge("jobs")["rows"]}
+    assert rows["x"] == pytest.approx(score)
+
+
+def test_git_takes_a_runs_records_but_not_its_evidence(shards, merge):
+    merge("jobs")
+    subprocess.run(["git", "init", "-q"], check=True)
+    command = ["git", "ls-files", "-o", "--exclude-standard", "openclaw-results/runs"]
+    paths = subprocess.check_output(command, text=True).split()
+    offered = {path.rpartition("/")[2] for path in paths}
+    boards = {f"leaderboard.{kind}" for kind in ("json", "md", "html")}
+    assert offered == {".gitignore", "run.json", "spend.jsonl", "trial.json", *boards}
 
 
 def test_a_run_that_all_shards_resumed_is_counted_once(write_shard, merge):
