@@ -1,6 +1,7 @@
 """The example skill in each mode. The model is scripted, and goes by what OpenClaw sends it."""
 
 import json
+import shutil
 import tarfile
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.results.summary import expectations
 from support.experiments import EXAMPLE, MODEL, bookkeeper, warm_gateways
+from support.project import CHECKOUT
 from support.provider import JUDGE, Provider, answer, user_text
 from support.skills import commit
 
@@ -150,6 +152,15 @@ def test_adversarial_is_recorded_and_replayed_without_a_model(lab):
     stale = lab.run(SKILL, *mode, f"--openclaw-replay={SKILL}/recordings")
     assert stale.code == 1
     assert f"before a change to skills/{SKILL}/SKILL.md" in stale.output
+
+
+def test_a_recording_of_the_first_release_still_plays(lab):
+    stored = CHECKOUT / "tests" / "stored" / "format-1-ab"
+    shutil.copy(stored / SKILL / "SKILL.md", lab.skill)
+    shutil.copy(stored / SKILL / "evals" / "evals.json", lab.skill / "evals")
+    replay = lab.run(SKILL, "-k", "lunch", f"--openclaw-replay={stored / 'recordings'}")
+    assert scores(replay) == {"with_skill": {1}, "without_skill": {0.5}}
+    assert lab.provider.requests == []
 
 
 def verdict(lab):
