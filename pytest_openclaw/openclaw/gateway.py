@@ -12,7 +12,7 @@ import aiohttp
 
 from pytest_openclaw.core.errors import InputError, TransientError, TrialError
 from pytest_openclaw.core.text import one_line, parse_json
-from pytest_openclaw.core.trajectory import text_of
+from pytest_openclaw.core.trajectory import ToolReport, text_of
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.openclaw.config import GatewayConfig
 from pytest_openclaw.openclaw.driver import TurnResult, check_config_was_taken, is_tool_warning
@@ -64,6 +64,7 @@ class GatewayDriver:
         self._reader: asyncio.Task[None] | None = None
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies = ReplyTracker()
+        self.tool_reports = self._replies.tool_reports
         self._ours: set[str] = set()
         self._address = self._token = ""
 
@@ -259,6 +260,7 @@ class ReplyTracker:
     def __init__(self) -> None:
         self.running: dict[str, str] = {}
         """The session of each run that has started and not ended."""
+        self.tool_reports: list[ToolReport] = []
         self._by_session: dict[str, _ReplyEvents] = {}
 
     def expect(self, session: str) -> None:
@@ -274,6 +276,9 @@ class ReplyTracker:
                 events.reply = text
         elif event == "chat" and payload.get("state") == "aborted":
             self.running.pop(payload.get("runId", ""), None)
+        elif event == "agent" and (data.get("kind"), data.get("phase")) == ("tool", "end"):
+            call, name = str(data.get("toolCallId")), str(data.get("name"))
+            self.tool_reports.append(ToolReport(call, name, data.get("status") == "failed"))
         elif event == "agent" and payload.get("stream") == "assistant":
             events.last_message = text_of(data.get("text")).strip()
         elif event == "agent" and payload.get("stream") == "lifecycle":

@@ -16,7 +16,7 @@ from pytest_openclaw.core.errors import OpenClawError, TransientError, TrialErro
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.text import one_line
-from pytest_openclaw.core.trajectory import Turn
+from pytest_openclaw.core.trajectory import ToolReport, Turn, attach_errors
 from pytest_openclaw.core.workspace import Gaps, Tree
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
@@ -87,6 +87,7 @@ class Attempt:
         self._ledger, self._previous = run.ledger, previous
         self._seed = dict(seed)
         self._probes: dict[str, Any] = {}
+        self._tool_reports: list[ToolReport] = []
         case, turns = spec.case, self.trajectory.turns
         self._site = case.read_site()
         self._scripting = [extension for extension in case.extensions if extension.runs_scripts]
@@ -115,6 +116,9 @@ class Attempt:
         self.context.places.update(instance.places)
         self.trajectory.workspace = instance.sandbox.workspace
         self.version = instance.driver.version
+        if isinstance(instance.driver, GatewayDriver):
+            self._tool_reports = instance.driver.tool_reports
+            self._tool_reports.clear()  # Those of the instance's earlier trials.
         self.step_context = StepContext(instance, self.traffic, self._take_turn, self._probes)
         for extension in self._scripting:
             await asyncio.to_thread(extension.set_up, self.lease.run_script)
@@ -204,6 +208,7 @@ class Attempt:
         if instance := self.lease.instance:
             config, log = instance.config, instance.sandbox.log
         trajectory = self.trajectory
+        attach_errors(trajectory.tool_calls, self._tool_reports)
         services = self._services.history() if self._services else None
         return Evidence(
             trajectory, self._seed, workspace, config, log, self._probes, services, self.gaps

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.trajectory import read_tool_call
+from pytest_openclaw.core.trajectory import attach_errors, read_tool_call
+from pytest_openclaw.openclaw.gateway import ReplyTracker
 from support.evidence import Grader, call, failures
 
 CALLS = [
@@ -73,6 +74,21 @@ def test_a_call_through_tool_call_is_the_tool_that_it_names(grade):
     wrapped.result = "Found."
     assert grade("tool_called: web_search, arguments: {query: x}", calls=[wrapped]).passed
     assert grade("tool_not_called: web_search", calls=[wrapped]).score == 0
+
+
+def test_an_mcp_error_that_only_the_gateway_reports_earns_nothing(grade):
+    """The events are those of OpenClaw 2026.6.11, from a provider that repeats its ids."""
+    ended = [("pantry__count", "failed"), ("pantry__count", "completed"), ("exec", "failed")]
+    calls, tracker = [], ReplyTracker()
+    for name, status in ended:
+        calls.append(call(name, result="42 jars").model_copy(update={"id": "call_0"}))
+        for phase, now in (("start", "running"), ("end", status)):
+            data = {"kind": "tool", "phase": phase, "status": now, "name": name}
+            tracker.hear("agent", {"stream": "item", "data": {**data, "toolCallId": "call0"}})
+    attach_errors(calls, tracker.tool_reports)
+    assert failures(grade("tool_called: read", calls=calls)) == [
+        ("a call of read", "pantry__count (failed), pantry__count, exec")
+    ]
 
 
 def wrapped(name, text, **details):

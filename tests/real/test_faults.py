@@ -49,6 +49,7 @@ LITTER = """
 echo done > out.txt; ln -s /etc/passwd stolen; ln -s / root; mkfifo pipe
 python3 -c 'open("huge", "wb").truncate(5 * 2**30)'; printf 'a\\377\\033[2J' > bytes.txt
 echo 'raise SystemExit(3)' > conftest.py; echo "$SERVICE_TOKEN" > token.txt
+cat token.txt token.txt token.txt | gzip > token.gz
 python3 -c 'import os; os.mkdir("many"); [open(f"many/{n}", "w") for n in range(100_000)]'
 """
 CACHE = """
@@ -264,6 +265,7 @@ def test_litter_neither_hangs_the_run_nor_exposes_the_host(run):
     with tarfile.open(record["folder"] / "workspace.tar.gz") as archive:
         assert all(member.isfile() or member.isdir() for member in archive)
         assert archive.getmember("huge").size == archive.getmember("stolen").size == 0
+        assert archive.getmember("token.gz").size == 0
         assert archive.extractfile("token.txt").read() == b"[secret]\n"
     assert not list(run.results.rglob("*.py"))
 

@@ -51,7 +51,7 @@ _ASIDE_BEFORE = _words(
         (?: [ ](?:an?|the|your) (?:(?:[ ][a-z']++){{1,2}}[ ]of)? )? [ ]
       | [\d%][ ]of[ ] | [+*/\xd7\xf7][ ]? | \d[ ][-x][ ] | [a-z]- | \# | {MONTH}[ ](?:\d\d?,[ ])?
       | \b(?:ref|reference|code|id|no\.):?[ ]
-      | \( [^()]*
+      | \( [^()]* | \A\W* (?:after|at|with) (?:[ ][a-z]+ing)? [ ]
     ) \Z"""
 )
 _ASIDE_AFTER = _words(
@@ -65,19 +65,22 @@ _ANSWER = _words(
 _BACKGROUND = _words(
     r"""\b(?: old | previous(?:ly)? | original(?:ly)? | next | other | largest | biggest | smallest
     | left[ ]out | (?:ex|in)clude[sd] | ignored | working | breakdown | before | note
+    | would[ ]have | otherwise | the[ ]remaining
     | last[ ](?:week|month|year) | I(?:'ve)?[ ](?:read|opened|checked|searched|went) )\b"""
 )
 _BACKGROUND_AFTER = _words(r"[ ] (?:\p{L}++[ ]){0,2} before \b")
 _CONCLUSION = _words(
     r"""\b(?: so | therefore | thus | hence | final(?:ly)? | result | leav(?:es|ing) | savings?
     | (?<=\A\W*|\b(?:the|a|grand|in|your)[ ]) total | in[ ](?:all|the[ ]end) | altogether | overall
-    | (?:but|and)[ ](?:it|that) | (?:that|which)[ ](?:makes|gives|means) | giving | due )\b"""
+    | (?:but|and)[ ](?:it|that) | (?:that|which)[ ](?:makes|gives|means) | giving | making
+    | bring(?:s|ing) | combined | due )\b"""
 )
 _SUM = _words(
     r"[=\N{ALMOST EQUAL TO}][ ]?\Z | \b(?:totals? | (?:comes?|came|up)[ ]to | makes? | chose)\b"
+    r"| \bcheape(?:r|st)\b"
 )
 _TO_THE_USER = _words(r"\b(?: you | they[ ](?:pay|owe) | should )\b")
-_ENDS_THE_REPLY = _words(r"(?:[ ]?[\p{L}%]++){0,3} \W*+ \Z")
+_ENDS_THE_REPLY = _words(r"(?:[ ](?:an?|per)\b)? (?:[ ]?[\p{L}%]++)? \W*+ \Z")
 _UNIT = _words(
     r"""[ -]? (?! (?: an?|and|as|at|after|but|by|for|from|in|is|of|on|or|per|so|to|was|with|each
     | total|altogether|overall|pounds|dollars|euros )\b ) (%|\p{Latin}+)"""
