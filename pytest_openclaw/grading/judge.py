@@ -102,12 +102,12 @@ class ModelJudge:
             try:
                 await self._request(completion, messages, schema)
             except ProviderFault as fault:
-                if fault.kind != "lasting" or not (schema and self._is_structured):
-                    is_refused = fault.kind == "lasting"
+                if fault.kind != "permanent" or not (schema and self._is_structured):
+                    is_refused = fault.kind == "permanent"
                     raise
                 # Servers word their lack of structured output in too many ways to tell it apart.
                 self._is_structured = False
-                raise ProviderFault("passing", f"{fault}; asking for plain JSON", 0) from None
+                raise ProviderFault("transient", f"{fault}; asking for plain JSON", 0) from None
 
         size = len(text) + images * TOKENS_PER_IMAGE * CHARACTERS_PER_TOKEN
         try:
@@ -150,7 +150,7 @@ class ModelJudge:
                     extra_body={key: value for key, value in fields.items() if value is not None},
                 )
         except TimeoutError:
-            raise ProviderFault("passing", f"no answer in {self.stall_seconds:g} s") from None
+            raise ProviderFault("transient", f"no answer in {self.stall_seconds:g} s") from None
         except openai.APIStatusError as error:
             completion.may_be_billed = False
             refusal = error.response

@@ -87,7 +87,7 @@ def _entries(endpoint: Endpoint) -> dict[str, dict[str, Any]]:
 def _get(endpoint: Endpoint, path: str) -> Any:
     """The answer's `data`, or None when the endpoint has no such page."""
     retrying = Retrying(
-        retry=retry_if_exception(lambda error: getattr(error, "kind", None) == "passing"),
+        retry=retry_if_exception(lambda error: getattr(error, "kind", None) == "transient"),
         stop=stop_after_attempt(3),
         wait=wait_exponential(0.5),
         reraise=True,
@@ -98,7 +98,7 @@ def _get(endpoint: Endpoint, path: str) -> Any:
         if fault.kind == "key":
             endpoint.read_key()
             raise InputError(endpoint.explain_refusal(str(fault))) from None
-        if fault.kind == "passing":
+        if fault.kind == "transient":
             raise InputError(
                 f"{endpoint.base_url}/{path} does not answer: {fault}. Check the address, or set "
                 "`catalog: false` in a contestants file to go on without asking."

@@ -12,10 +12,10 @@ from typing import Any, Literal
 from pytest_openclaw.core.text import one_line, parse_json
 from pytest_openclaw.core.trajectory import text_of
 
-FaultKind = Literal["passing", "lasting", "key", "context", "refusal"]
-"""A passing fault is retried, a lasting one is an error, and a key's stops the run. An overflowing
-context and a refusal (or a tool call so broken that the provider rejects it) are the model's own,
-so they go on to the agent."""
+FaultKind = Literal["transient", "permanent", "key", "context", "refusal"]
+"""A transient fault is retried, a permanent one is an error, and a key's stops the run. An
+overflowing context and a refusal (or a tool call so broken that the provider rejects it) are the
+model's own, so they go on to the agent."""
 
 _CONTEXT = re.compile(
     r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|max.model.len"
@@ -24,7 +24,7 @@ _CONTEXT = re.compile(
 )
 _BAD_TOOL_CALL = re.compile(r"tool_use_failed|invalid function arguments", re.I)
 _SPENT = re.compile(r"key limit|limit exceeded|insufficient[ _](credits|quota|balance)", re.I)
-_PASSING_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")
+_TRANSIENT_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Completion:
             self.add(parse_json(source))
         except (ValueError, TypeError, AttributeError, LookupError):
             said = one_line(source.decode(errors="replace"), 120)
-            raise ProviderFault("passing", f"a reply that is not a completion: {said}") from None
+            raise ProviderFault("transient", f"a reply that is not a completion: {said}") from None
 
     def add(self, chunk: dict[str, Any]) -> None:
         self.usage = chunk.get("usage") or self.usage
@@ -156,11 +156,11 @@ def from_error(error: Any, status: int = 200) -> ProviderFault:
 def _classify(status: int, said: str, metadata: dict[str, Any]) -> FaultKind:
     error_type = metadata.get("error_type")
     if metadata.get("limit_source") == "openrouter_in_flight_budget":
-        return "passing"
+        return "transient"
     if status in (401, 402) or "insufficient_quota" in said:
         return "key"
-    if error_type in _PASSING_TYPES or "rate_limit" in said:
-        return "passing"
+    if error_type in _TRANSIENT_TYPES or "rate_limit" in said:
+        return "transient"
     # A server in trouble may mention its context too, so wording counts only in a client error.
     blames_the_request = status in (400, 413, 422)
     if error_type == "refusal" or (blames_the_request and _BAD_TOOL_CALL.search(said)):
@@ -170,7 +170,7 @@ def _classify(status: int, said: str, metadata: dict[str, Any]) -> FaultKind:
         return "context"
     if status == 403 and _SPENT.search(said):
         return "key"
-    return "passing" if status in (408, 409, 425, 429) or status >= 500 else "lasting"
+    return "transient" if status in (408, 409, 425, 429) or status >= 500 else "permanent"
 
 
 def _seconds_to_wait(header: str) -> float | None:

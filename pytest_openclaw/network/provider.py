@@ -117,15 +117,15 @@ class ProviderClient:
             error = TransientError(f"{said} (the last of {MAX_TRIES} tries)")
             error.retry_after = fault.retry_after or 0
             return error
-        if fault.kind == "passing":
+        if fault.kind == "transient":
             return TrialError(f"{said} (it asks for a wait of {fault.retry_after:,.0f} s)")
-        return TrialError(said) if fault.kind == "lasting" else fault
+        return TrialError(said) if fault.kind == "permanent" else fault
 
 
 def _is_worth_waiting_for(error: BaseException) -> bool:
     return (
         isinstance(error, ProviderFault)
-        and error.kind == "passing"
+        and error.kind == "transient"
         and (error.retry_after or 0) <= MAX_WAIT_SECONDS
     )
 
@@ -151,7 +151,7 @@ os.register_at_fork(after_in_child=http_client.cache_clear)
 
 
 def unreachable(error: BaseException) -> ProviderFault:
-    return ProviderFault("passing", f"the connection failed: {error or type(error).__name__}")
+    return ProviderFault("transient", f"the connection failed: {error or type(error).__name__}")
 
 
 class LiveModel:
@@ -199,17 +199,17 @@ class LiveModel:
                     if is_last:
                         break
         except TimeoutError:
-            raise ProviderFault("passing", f"no output for {self._stall_seconds:g} s") from None
+            raise ProviderFault("transient", f"no output for {self._stall_seconds:g} s") from None
         except httpx2.HTTPError as error:
             if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
                 completion.may_be_billed = False
             raise unreachable(error) from None
         if not (is_whole or completion.finish_reason):
-            raise ProviderFault("passing", "the stream was cut")
+            raise ProviderFault("transient", "the stream was cut")
         # A model that chooses to say nothing still spends a token on stopping.
         produced = Usage.of_call(completion.usage, None, (0, 0)).output_tokens
         if not (completion.output_characters or produced) and completion.finish_reason != "length":
-            raise ProviderFault("passing", "an empty reply")
+            raise ProviderFault("transient", "an empty reply")
 
 
 async def _payloads(chunks: AsyncIterator[bytes]) -> AsyncIterator[tuple[bytes, bool]]:
@@ -220,7 +220,7 @@ async def _payloads(chunks: AsyncIterator[bytes]) -> AsyncIterator[tuple[bytes, 
     size = 0
     async for chunk in chunks:
         if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-            raise ProviderFault("passing", f"a reply of over {MAX_REPLY_BYTES // 2**20} MB")
+            raise ProviderFault("transient", f"a reply of over {MAX_REPLY_BYTES // 2**20} MB")
         *lines, pending = (pending + chunk).split(b"\n")
         for line in lines:
             if line.startswith(b"data:"):

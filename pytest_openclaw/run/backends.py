@@ -19,8 +19,8 @@ from pytest_openclaw.sandbox.backend import (
 )
 from pytest_openclaw.sandbox.install import Progress
 from pytest_openclaw.sandbox.kinds import BUILT_IN, FALLBACK, find_kind
-from pytest_openclaw.sandbox.packages import ImageAdditions, lacking
-from pytest_openclaw.sandbox.sandbox import find_missing
+from pytest_openclaw.sandbox.missing import missing_packages, missing_programs
+from pytest_openclaw.sandbox.packages import ImageAdditions
 
 
 class Backends:
@@ -109,7 +109,7 @@ class Backends:
         if not (programs and backend.can_start):
             return []
         key = "programs", backend, *programs
-        return self._cache.get(key, lambda: wait_for(find_missing(backend, programs)))
+        return self._cache.get(key, lambda: wait_for(missing_programs(backend, programs)))
 
     def _additions(self, case: Case, agent: Agent) -> ImageAdditions:
         key = "additions", case.id, case.path, case.packages, agent.folder, agent.packages
@@ -122,9 +122,12 @@ class Backends:
             file = shown(additions.dockerfiles[0].path)
             raise NotRun(f"it needs Docker to build {file}; {cannot}")
         backend = self._cache.get((kind, request), lambda: kind.prepare(request))
+        if not hasattr(backend, "identity"):
+            raise InputError(f"{kind.__name__}.prepare should return a backend with an `identity`.")
         if additions.names and backend.can_start and not kind.installs_packages:
-            key = "lacking", backend, additions
-            if missing := self._cache.get(key, lambda: wait_for(lacking(backend, additions))):
+            key = "packages", backend, additions
+            missing = self._cache.get(key, lambda: wait_for(missing_packages(backend, additions)))
+            if missing:
                 where = f"the image {backend.image}" if backend.image else "this machine"
                 raise NotRun(
                     f"it needs {', '.join(missing)}, which {where} does not have; {cannot}"

@@ -11,15 +11,13 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pytest_openclaw.core.errors import InputError, TransientError
 from pytest_openclaw.sandbox.capacity import local_memory
 from pytest_openclaw.sandbox.channel import Process
 from pytest_openclaw.sandbox.install import Progress
-
-if TYPE_CHECKING:
-    from pytest_openclaw.sandbox.packages import ImageAdditions
+from pytest_openclaw.sandbox.packages import ImageAdditions
 
 SUPERVISOR = Path(__file__).with_name("supervisor.cjs")
 _END_SECONDS = 30
@@ -78,7 +76,7 @@ class SandboxRequest:
     memory: int
     """The limit, in megabytes."""
     browser: bool
-    additions: "ImageAdditions"
+    additions: ImageAdditions
     """The packages and Dockerfiles of the case, the agent and its skills."""
     requires_version: bool
     """Whether the user named the version, so that an image with another is a mistake."""
@@ -137,10 +135,10 @@ class Backend(ABC):
 
     def command(self, *, network: bool) -> Sequence[str]:
         """The command that runs `node` in a new sandbox. Node's arguments are added to it."""
-        raise NotImplementedError(f"The sandbox {self.kind} needs `command` or `launch`.")
+        raise NotImplementedError(f"The sandbox {self.kind} needs a `command`.")
 
     def launch(self, *, network: bool) -> Process:
-        """Start the supervisor in a new sandbox. Override this where no command can do that."""
+        """Start the supervisor in a new sandbox. The built-in kinds lay out its folders otherwise."""
         root = f"/tmp/openclaw-{secrets.token_hex(8)}"
         layout = layout_variable(root, f"{root}/workspace", is_container=False)
         source = (

@@ -13,9 +13,7 @@ from pytest_openclaw.core.parsing import front_matter, located, split_front_matt
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, explain, faults
 from pytest_openclaw.core.text import quoted
 from pytest_openclaw.core.workspace import Tree, parents
-from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.dockerfile import Dockerfile
-from pytest_openclaw.sandbox.sandbox import Sandbox
 
 # To apt, a closing - means "remove", and a slash or a .deb means a file.
 _APT = re.compile(
@@ -25,13 +23,6 @@ _ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".txt")
 
 _OUR_KEY = "pytest-openclaw"
 _ROOTS = ("skills/", ".agents/skills/")
-
-# Without dpkg, as on macOS, a program of the package's name has to do.
-_HAS_APT_PACKAGE = """
-found=$(dpkg-query -W -f '${db:Status-Status}=${Version}' "$1" 2>/dev/null)
-[ "$found" = "installed=${2:-${found#*=}}" ] || { [ -z "$2" ] && command -v "$1"; }
-"""
-_PIP_VERSION = "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))"
 
 
 def _apt_package(text: str) -> str:
@@ -124,31 +115,3 @@ class ImageAdditions:
     def starter(self) -> Dockerfile | None:
         """The Dockerfile that has a FROM."""
         return next((file for file in self.dockerfiles if file.base), None)
-
-
-async def lacking(backend: Backend, additions: ImageAdditions) -> list[str]:
-    """The packages that are not there. A sandbox is asked, since it has another home."""
-    sandbox = await Sandbox.start(backend, network=False)
-    try:
-        missing = [f"{name} (apt)" for name in additions.apt if not await _has_apt(sandbox, name)]
-        for name in additions.pip:
-            # The agent runs the python3 on PATH, and checks run the one that runs pytest.
-            for python in ("python3", backend.python):
-                if not await _has_pip(sandbox, python, Requirement(name)):
-                    missing.append(f"{name} (pip, for {python})")
-                    break
-        return missing
-    finally:
-        await sandbox.close()
-
-
-async def _has_apt(sandbox: Sandbox, package: str) -> bool:
-    name, _, version = package.partition("=")
-    return not (await sandbox.run(["sh", "-c", _HAS_APT_PACKAGE, "sh", name, version])).code
-
-
-async def _has_pip(sandbox: Sandbox, python: str, wanted: Requirement) -> bool:
-    if wanted.marker and not wanted.marker.evaluate():
-        return True
-    found = await sandbox.run(["env", python, "-c", _PIP_VERSION, wanted.name])
-    return not found.code and wanted.specifier.contains(found.stdout.strip(), prereleases=True)

@@ -231,16 +231,3 @@ class Sandbox:
             self._service_exit = str(header["status"])
         else:
             self.tunnel.receive(header, body)
-
-
-async def find_missing(backend: Backend, programs: Sequence[str]) -> list[str]:
-    sandbox = await Sandbox.start(backend, network=False)
-    try:
-        missing = await sandbox.missing_programs([name for name in programs if name != BROWSER])
-        if BROWSER in programs and not (browser := await sandbox.find_browser()):
-            missing.append(BROWSER)
-        elif BROWSER in programs and browser and (problem := await sandbox.try_browser(browser)):
-            missing.append(f"a {BROWSER} that starts ({problem})")
-        return missing
-    finally:
-        await sandbox.close()

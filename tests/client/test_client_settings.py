@@ -126,6 +126,7 @@ def test_choosing_the_transport(monkeypatch, given, direct, cli, transport):
     assert OpenClawClient(**given).transport == transport
 
 
+@pytest.mark.real
 def test_the_binary_is_the_argument_then_the_variable_and_on_path_only_on_request(
     monkeypatch, tmp_path
 ):

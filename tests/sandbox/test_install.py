@@ -41,6 +41,7 @@ def test_an_install_that_was_cut_off_is_done_again(empty_cache):
     assert [path.name for path in folder.iterdir()] == ["whole"]
 
 
+@pytest.mark.real
 def test_openclaw_bin_is_used_and_asked_for_its_version(monkeypatch):
     entry = str(install.install_openclaw(PINNED_VERSION, print))
     monkeypatch.setenv("OPENCLAW_BIN", entry)

@@ -67,3 +67,12 @@ def test_a_name_that_fits_no_sandbox_or_two_is_refused(project, kind, said):
     run = project.pytest("cases", "--openclaw-sandbox=wraped")
     assert run.code == pytest.ExitCode.USAGE_ERROR
     assert said in run.output
+
+
+def test_a_sandbox_that_does_not_say_what_it_runs_is_refused(project):
+    nameless = WRAPPED.replace("LocalBackend", "Backend").format(kind="wrapped", wrapper="nice")
+    project.write("conftest.py", nameless)
+    project.case("core/fruit")
+    run = project.pytest("cases", "--openclaw-sandbox=wrapped")
+    assert run.code
+    assert "Wrapped.prepare should return a backend with an `identity`." in run.output

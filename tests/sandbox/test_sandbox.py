@@ -24,7 +24,7 @@ from support.leftovers import wait_until
 DETACH = "sleep 901 >/dev/null 2>&1 &"
 
 
-@pytest.fixture(params=["local", "docker"])
+@pytest.fixture(params=["local", pytest.param("docker", marks=pytest.mark.real)])
 def backend(request):
     if request.param == "local":
         return LocalBackend(PINNED_VERSION, print)
