@@ -45,6 +45,7 @@ _HISTORY_FILE = ".history"
 
 
 def alone(session: pytest.Session, plan: Sequence[PlannedTrial]) -> None:
+    """Check and begin a run that has no workers."""
     config = session.config
     if session.testsfailed and not config.option.continue_on_collection_errors:
         return  # pytest is about to stop.
@@ -83,6 +84,7 @@ def in_worker(session: pytest.Session, plan: Sequence[PlannedTrial]) -> None:
 
 
 def in_controller(config: pytest.Config) -> None:
+    """Take up the run that a worker on this machine has begun, or say why it could not."""
     run = run_of(config)
     if not run.folder.manifest():
         raise pytest.UsageError(printable(run.ledger.stop_reason or "The run could not start."))
@@ -92,21 +94,21 @@ def in_controller(config: pytest.Config) -> None:
 def in_remote_worker(session: pytest.Session, plan: Sequence[PlannedTrial]) -> None:
     """Every worker does the checks: each machine has its own key, engine and copy of the cases."""
     config = session.config
-    run, given = run_of(config), worker_input(config)
-    assert given
+    run, worker = run_of(config), worker_input(config)
+    assert worker
     assert isinstance(run, RemoteRun)
-    run.pool = InstancePool(workers=given["openclaw_on_this_host"] or 1)
+    run.pool = InstancePool(workers=worker["openclaw_on_this_host"] or 1)
     _prepare_for_trials(config, run)
-    config.pluginmanager.register(ResultUploader(run, given["openclaw_out"]))
+    config.pluginmanager.register(ResultUploader(run, worker["openclaw_out"]))
     try:
         _refuse_collection_errors(session)
-        if unlike := differences(given["openclaw_options"], run_wide_options(config)):
+        if option := differences(worker["openclaw_options"], run_wide_options(config)):
             raise InputError(
-                f"It differs from the controller in the option {unlike.replace('_', '-')}. Give "
+                f"It differs from the controller in the option {option.replace('_', '-')}. Give "
                 "options on the command line: PYTEST_ADDOPTS does not reach other machines."
             )
-        told = run.link.ask("history", wanted_by(run, plan).model_dump_json())
-        manifest, forecasts = _check(config, run, plan, RunHistory.model_validate_json(told))
+        history = run.link.ask("history", wanted_by(run, plan).model_dump_json())
+        manifest, forecasts = _check(config, run, plan, RunHistory.model_validate_json(history))
         planned = run.secrets.scrub_model(manifest).model_dump_json()
         if run.link.ask("plan", planned, signature(run, plan)):
             _announce(run, manifest, forecasts)
@@ -117,21 +119,21 @@ def in_remote_worker(session: pytest.Session, plan: Sequence[PlannedTrial]) -> N
 
 
 def with_remote_workers(
-    config: pytest.Config, desk: WorkerRequestHandler, workers: Sequence[str]
+    config: pytest.Config, handler: WorkerRequestHandler, workers: Sequence[str]
 ) -> None:
     """The run is stored only now: a refused one must not be what a resume continues."""
     run = run_of(config)
-    heard = desk.ready.union(*desk.refusals.values())
+    answered = handler.ready.union(*handler.refusals.values())
     for worker in workers:
-        if worker not in heard:
-            desk.refuse(worker, "It found no cases. Check chdir=, and that it has this plugin.")
-    problems = [f"{', '.join(sorted(who))}: {said}" for said, who in desk.refusals.items()]
+        if worker not in answered:
+            handler.refuse(worker, "It found no cases. Check chdir=, and that it has this plugin.")
+    problems = [f"{', '.join(sorted(who))}: {problem}" for problem, who in handler.refusals.items()]
     if config.getoption("dist") == "each":
         problems.append("--dist=each would run every trial on every worker. Use --dist=load.")
-    if problems or not desk.manifest:
+    if problems or not handler.manifest:
         raise pytest.UsageError(printable(run.secrets.scrub("\n".join(problems))))
     try:
-        _store(run, desk.manifest)
+        _store(run, handler.manifest)
     except InputError as error:
         raise pytest.UsageError(printable(str(error))) from None
     config.pluginmanager.register(BoardPlugin(config, run), REPORTER)
@@ -181,6 +183,8 @@ def _check(
 def _selection(
     config: pytest.Config, run: Run, plan: Sequence[PlannedTrial], history: RunHistory
 ) -> Selection:
+    """How the user chose this run's cases, which decides whether it joins earlier runs."""
+
     def has(*options: str) -> bool:
         return any(config.getoption(name, None) for name in options)
 
@@ -236,10 +240,9 @@ def _unwritable(run: Run, error: OSError) -> InputError:
     )
 
 
-# Registered in a worker that does not share the controller's disk.
-
-
 class ResultUploader:
+    """The plugin of a remote worker that sends each finished trial's files to the controller."""
+
     def __init__(self, run: RemoteRun, results_at_controller: str) -> None:
         self._run = run
         self._here, self._there = shown(run.store.path), results_at_controller
