@@ -138,7 +138,7 @@ class Backend(ABC):
         raise NotImplementedError(f"The sandbox {self.kind} needs a `command`.")
 
     def launch(self, *, network: bool) -> Process:
-        """Start the supervisor in a new sandbox. The built-in kinds lay out its folders otherwise."""
+        """Start the supervisor in a new sandbox. The built-in kinds have their own ways."""
         root = f"/tmp/openclaw-{secrets.token_hex(8)}"
         layout = layout_variable(root, f"{root}/workspace", is_container=False)
         source = (

@@ -57,7 +57,8 @@ class DockerBackend(Backend):
     def prepare(cls, request: SandboxRequest) -> Self:
         from pytest_openclaw.sandbox.images import ImageBuilder
 
-        image = ImageBuilder(_client(request), request).build()
+        official = official_image(request.version, browser=request.browser)
+        image = ImageBuilder(_client(request), request).build(official)
         backend = cls._for_image(request, image.base, image.built)
         backend.version, backend.can_start = image.version, not image.unbuilt
         if image.unbuilt:

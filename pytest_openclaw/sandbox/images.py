@@ -26,7 +26,6 @@ from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import decode, digest, one_line
 from pytest_openclaw.core.workspace import Entry, Tree, pack, read_folder
 from pytest_openclaw.sandbox.backend import BuiltImage, SandboxRequest
-from pytest_openclaw.sandbox.docker import official_image
 from pytest_openclaw.sandbox.dockerfile import Dockerfile
 from pytest_openclaw.sandbox.engine import LABEL, USER, ensure_image
 from pytest_openclaw.sandbox.install import ENTRY, Progress, cache_folder, npm_recipe
@@ -227,9 +226,10 @@ class ImageBuilder:
     def __init__(self, client: docker.DockerClient, request: SandboxRequest) -> None:
         self._client, self._request = client, request
 
-    def build(self) -> ImageInfo:
+    def build(self, official: str) -> ImageInfo:
+        """`official` is the base, unless the options or a Dockerfile name another."""
         request, chosen = self._request, self._chosen_base()
-        base = chosen or official_image(request.version, browser=request.browser)
+        base = chosen or official
         base_id, base_digest = ensure_image(self._client, base, request.progress)
         try:
             image = self._add_all(ImageInfo(base_id, base, request.version), is_official=not chosen)
