@@ -1,4 +1,8 @@
-"""What is checked, and said, before anything is spent."""
+"""What is checked, and said, before anything is spent.
+
+`make_manifest` writes down the plan and `check_plan` forecasts each trial. `announce` gives the
+lines that every run starts with, and `dry_report` those of a dry run, with a range for the cost.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,17 +31,29 @@ from pytest_openclaw.run.pins import pins_for, signature
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.setup import PlannedTrial, TrialSpec, case_info, contestant_info
 
-Fate = Literal["run", "reuse", "regrade", "skip"]
+TrialAction = Literal["run", "reuse", "regrade", "skip"]
+Range = tuple[float, float]
+"""The least and the most that something may cost."""
 
 # When a conftest.py redefines one of these, only the trial itself can tell what it needs.
 _DECIDING_FIXTURES = frozenset({"openclaw_settings", "openclaw_contestant", "openclaw_agent"})
 
+# (calls, input tokens a call, output tokens a call) for a short turn and a long one. OpenClaw's
+# own prompt and tools make up about 10,000 tokens of every call.
+_AGENT_TURN = ((3, 11_000, 150), (15, 18_000, 800))
+# With its tools off, OpenClaw's prompt is about 9,000 characters.
+_ONE_CALL = ((1, 2_500, 150), (1, 5_000, 1_500))
+_JUDGING = ((1, 2_000, 300), (1, 20_000, 1_500))
+_ASSUMED = "list prices, uncached, for 3 to 15 calls a turn of 11,000 to 18,000 tokens"
+
 
 @dataclass(frozen=True)
 class TrialForecast:
+    """What is expected to happen to a planned trial."""
+
     planned: PlannedTrial
-    fate: Fate
-    """With --openclaw-resume."""
+    action: TrialAction
+    """What --openclaw-resume would do with it."""
     reason: str = ""
     setup: TrialSpec | None = None
     judge: Endpoint | None = None
@@ -45,7 +61,7 @@ class TrialForecast:
 
 @dataclass(frozen=True)
 class ShardSplit:
-    """A shard's place in its run."""
+    """The trials of one shard, and those of the whole run that it is a part of."""
 
     shard: Shard
     whole: Sequence[PlannedTrial]
@@ -57,8 +73,8 @@ class ShardSplit:
             return None
         own, whole = len(_paid(self.own)), len(_paid(self.whole))
         share = own / whole if whole else 1 / self.shard.count
-        gone = min(history.spent_by_all_shards, history.budget)
-        return gone + share * (history.budget - gone)
+        spent = min(history.spent_by_all_shards, history.budget)
+        return spent + share * (history.budget - spent)
 
     def describe(self, run: Run, history: RunHistory) -> ShardInfo:
         return ShardInfo(
@@ -74,6 +90,7 @@ def _paid(plan: Sequence[PlannedTrial]) -> list[Slot]:
 
 
 def wanted_by(run: Run, plan: Sequence[PlannedTrial]) -> HistoryQuery:
+    """What the run needs to know of earlier ones."""
     options = run.options
     return HistoryQuery(
         slots=[one.slot for one in plan],
@@ -131,7 +148,7 @@ def make_manifest(
 
 
 def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
-    """Raise one InputError that names every problem found."""
+    """Forecast each trial, or raise one InputError that names every problem found."""
     problems: dict[str, None] = {}
     forecasts = []
     for planned in plan:
@@ -150,7 +167,7 @@ def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
             if str(problem) not in problems:
                 problems[f"The judge: {problem} --openclaw-judge chooses another."] = None
         forecasts.append(
-            TrialForecast(planned, _fate(run, planned, setup), setup=setup, judge=judge)
+            TrialForecast(planned, _action_on_resume(run, planned, setup), setup=setup, judge=judge)
         )
     problems |= dict.fromkeys(_uneven_skips(forecasts))
     if run.options.run.has_gate and any(one.contestant.arm for one in plan):
@@ -167,7 +184,7 @@ def _uneven_skips(forecasts: Sequence[TrialForecast]) -> Iterator[str]:
         if one.planned.contestant.arm:
             by_case[one.planned.case.id].append(one)
     for own in by_case.values():
-        skipped = [one for one in own if one.fate == "skip"]
+        skipped = [one for one in own if one.action == "skip"]
         for one in skipped if len(skipped) < len(own) else ():
             yield f"The arm {one.planned.contestant.arm} cannot run: {one.reason}."
 
@@ -192,12 +209,12 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]
     lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
-    skipped = Counter(one.reason for one in forecasts if one.fate == "skip")
+    skipped = Counter(one.reason for one in forecasts if one.action == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
-    live = [one for one in forecasts if one.planned.contestant.is_live and one.fate != "skip"]
+    live = [one for one in forecasts if one.planned.contestant.is_live and one.action != "skip"]
     if run.regrades or not live:
         return lines
-    stored = sum(one.fate in ("reuse", "regrade") for one in live)
+    stored = sum(one.action in ("reuse", "regrade") for one in live)
     verb = "will be reused" if run.options.run.resume else "could be reused with --openclaw-resume"
     lines.append(f"{counted(len(live), 'live trial')} planned; {stored} stored {verb}.")
     if unknown := sum(bool(one.planned.overridden) for one in live):
@@ -221,7 +238,7 @@ def _judge(run: Run, planned: PlannedTrial) -> Endpoint | None:
     return run.resolve(judge)[0] if judge and planned.is_judged and is_ours else None
 
 
-def _fate(run: Run, planned: PlannedTrial, setup: TrialSpec | None) -> Fate:
+def _action_on_resume(run: Run, planned: PlannedTrial, setup: TrialSpec | None) -> TrialAction:
     case, slot = planned.case, planned.slot
     is_wanted = planned.contestant.is_live or run.options.run.resume
     if not (setup and is_wanted) or case.is_hand_written or planned.overridden:
@@ -241,19 +258,6 @@ def _fate(run: Run, planned: PlannedTrial, setup: TrialSpec | None) -> Fate:
     return "reuse" if is_graded else "regrade"
 
 
-# What a dry run says: each trial's fate, and a range for the cost.
-
-Range = tuple[float, float]
-
-# (calls, input tokens a call, output tokens a call) for a short turn and a long one. OpenClaw's
-# own prompt and tools make up about 10,000 tokens of every call.
-_AGENT_TURN = ((3, 11_000, 150), (15, 18_000, 800))
-# With its tools off, OpenClaw's prompt is about 9,000 characters.
-_ONE_CALL = ((1, 2_500, 150), (1, 5_000, 1_500))
-_JUDGING = ((1, 2_000, 300), (1, 20_000, 1_500))
-_ASSUMED = "list prices, uncached, for 3 to 15 calls a turn of 11,000 to 18,000 tokens"
-
-
 def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -> Iterator[str]:
     if run.experiment and manifest.experiment:
         yield from run.experiment.outline(manifest.experiment)
@@ -261,12 +265,12 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast])
     costs: list[Range | None] = []
     by_label: dict[str, list[Range | None]] = defaultdict(list)
     for one in forecasts:
-        fate = one.fate if run.options.run.resume or one.fate == "skip" else "run"
-        yield f"{fate:8}{one.planned.test}" + (f" ({one.reason})" if one.reason else "")
+        action = _action_in(run, one)
+        yield f"{action:8}{one.planned.test}" + (f" ({one.reason})" if one.reason else "")
         parts: dict[str, Range | None] = {}
-        if fate == "run" and one.planned.contestant.is_live:
+        if action == "run" and one.planned.contestant.is_live:
             parts[one.planned.contestant.label] = _agent_cost(one, history)
-        if fate in ("run", "regrade") and one.judge:
+        if action in ("run", "regrade") and one.judge:
             repeats = run.judge_repeats(run.options.settings, one.planned.case.suite)
             parts["the judge"] = _judge_cost(one, repeats)
         for label, cost in parts.items():
@@ -283,7 +287,7 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast])
         basis = basis if _sum(own) else "no prices are known; --openclaw-prices gives them"
         yield f"{label}: {counted(len(own), 'trial')}, {_show(_sum(own))} (basis: {basis})"
     if manifest.experiment:
-        yield _calls(run, forecasts)
+        yield _estimated_calls(run, forecasts)
     yield f"Estimated cost: {_show(_sum(costs))}. No model was called."
     known = [cost for cost in costs if cost]
     if manifest.budget is not None and len(known) == len(costs):
@@ -293,11 +297,15 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast])
         yield f"{fitting} of the {counted(len(known), 'paid trial')} fit the {dollars(left)} left."
 
 
-def _calls(run: Run, forecasts: Sequence[TrialForecast]) -> str:
-    resumes = run.options.run.resume
-    due = [one for one in forecasts if one.fate == "run" or not (resumes or one.fate == "skip")]
+def _action_in(run: Run, forecast: TrialForecast) -> TrialAction:
+    """Stored trials are used only by a resume."""
+    return forecast.action if run.options.run.resume or forecast.action == "skip" else "run"
+
+
+def _estimated_calls(run: Run, forecasts: Sequence[TrialForecast]) -> str:
+    due = [one for one in forecasts if _action_in(run, one) == "run"]
     turns = sum(len(one.planned.case.turns) or 1 for one in due if one.planned.contestant.is_live)
-    due += [one for one in forecasts if resumes and one.fate == "regrade"]
+    due += [one for one in forecasts if _action_in(run, one) == "regrade"]
     settings = run.options.settings
     judged = sum(run.judge_repeats(settings, one.planned.case.suite) for one in due if one.judge)
     fewest, most = (turns * calls for calls, _, _ in _AGENT_TURN)
@@ -348,15 +356,15 @@ def _show(cost: Range | None) -> str:
     return f"{dollars(cost[0])} to {dollars(cost[1])}" if cost else "unknown"
 
 
-# How a run departs from what its imported suites do by default.
-
-
 class SurveyedSuite(Suite):
+    """A suite, with all the cases that its profile chooses."""
+
     profile: frozenset[str]
-    """The ids of all the cases that the profile chooses, whether or not they were collected."""
+    """Their ids, whether or not they were collected."""
 
 
 def describe_suites(run: Run, plan: Sequence[PlannedTrial]) -> dict[str, SuiteInfo]:
+    """Each imported suite, with how the run departs from what it does by default."""
     suites = {one.case.suite.name: one.case.suite for one in plan if one.case.suite}
     described = {}
     for name, suite in suites.items():
