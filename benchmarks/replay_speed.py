@@ -31,7 +31,7 @@ TRIALS, BASELINE_TURNS = 60, 5
 MOVES = [("exec", {"command": "echo ripe"}), ("write", {"path": "fruit.txt", "content": "ripe"})]
 CONFTEST = """
     import json, time
-    from pytest_openclaw.network.relay import Relay
+    from pytest_openclaw.network.servers import Relay
     from pytest_openclaw.openclaw.gateway import GatewayDriver
 
     turns, relayed, ends = [], [], []

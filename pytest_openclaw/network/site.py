@@ -1,24 +1,16 @@
-"""The HTTP server for a case's pages and services. They stay on the host."""
+"""How a case's services answer requests, and the log that they keep."""
 
 import json
-import mimetypes
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import format_datetime
-from html import escape
 from http.client import responses
 from typing import Any
 from urllib.parse import parse_qs, parse_qsl, unquote, unquote_plus, urlencode
 
-from aiohttp import web
-
 from pytest_openclaw.core.service_history import Item, LoggedRequest, ServiceHistory, StateChange
 from pytest_openclaw.core.text import decode, parse_json
-from pytest_openclaw.core.workspace import Tree, find
-from pytest_openclaw.network.relay import LoopbackServer
 from pytest_openclaw.network.services import (
     RequestRefused,
     ScriptedFault,
@@ -222,62 +214,3 @@ class RunningServices:
             "next": following if number * size < len(items) else None,
             "items": items[(number - 1) * size : number * size],
         }
-
-
-class SiteServer(LoopbackServer):
-    """Serves a case's pages and services. They stay on the host, out of the agent's reach."""
-
-    def __init__(self) -> None:
-        self.files: Tree = {}
-        self.services: RunningServices | None = None
-        app = web.Application()
-        app.router.add_route("*", "/{path:.*}", self._serve)
-        super().__init__(app)
-
-    async def _serve(self, request: web.Request) -> web.Response:
-        # Taken before the body is awaited, so that a slow request cannot reach the next trial's.
-        services, response = self.services, self._page(request.match_info["path"])
-        method = "GET" if request.method == "HEAD" else request.method
-        if services:
-            target = request.raw_path.encode(errors="replace").decode()
-            incoming = IncomingRequest(method, target, await _body(request), request.content_type)
-            answer = services.answer(incoming, has_page=response is not None)
-            if response is None or answer.content is not None:
-                response = _render(answer, request)
-            now = datetime.fromisoformat(services.plan.now).replace(tzinfo=UTC)
-            response.headers.update({"Date": format_datetime(now, usegmt=True), "Server": "site"})
-        elif method != "GET":
-            raise web.HTTPMethodNotAllowed(method, ["GET", "HEAD"])
-        if response is None:
-            raise web.HTTPNotFound
-        response.headers["Cache-Control"] = "no-store"
-        return response
-
-    def _page(self, path: str) -> web.Response | None:
-        for name in (path, f"{path}/index.html"):
-            if (entry := find(self.files, name)) and entry.kind == "file":
-                kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-                charset = "utf-8" if kind.startswith("text/") else None
-                return web.Response(body=entry.data, content_type=kind, charset=charset)
-        return None
-
-
-async def _body(request: web.Request) -> bytes:
-    """Enough of it to tell that it is too long."""
-    body = b""
-    while len(body) <= MAX_BODY_BYTES and (chunk := await request.content.readany()):
-        body += chunk
-    return body
-
-
-def _render(answer: ServiceResponse, request: web.Request) -> web.Response:
-    if isinstance(answer.content, str):
-        return web.Response(status=answer.status, text=answer.content)
-    if request.method == "POST" and "text/html" in request.headers.get("Accept", ""):
-        # A browser has submitted a form.
-        title = "Received" if answer.status < 400 else f"Error {answer.status}"
-        rows = [f"<p>{escape(f'{k}: {as_text(v)}')}</p>" for k, v in answer.content.items()]
-        page = f"<!doctype html><title>{title}</title><h1>{title}</h1>{''.join(rows)}"
-        return web.Response(status=answer.status, text=page, content_type="text/html")
-    text = json.dumps(answer.content, ensure_ascii=False, indent=1) + "\n"
-    return web.Response(status=answer.status, text=text, content_type="application/json")

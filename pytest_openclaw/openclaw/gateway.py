@@ -6,9 +6,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
-
-import aiohttp
+from typing import TYPE_CHECKING, Any
 
 from pytest_openclaw.core.errors import InputError, TransientError, TrialError
 from pytest_openclaw.core.text import one_line, parse_json
@@ -18,6 +16,10 @@ from pytest_openclaw.openclaw.config import GatewayConfig
 from pytest_openclaw.openclaw.driver import TurnResult, check_config_was_taken, is_tool_warning
 from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
+
+# aiohttp is slow to import, and collecting a case loads this module.
+if TYPE_CHECKING:
+    from aiohttp import ClientSession, ClientWebSocketResponse
 
 _POLL_SECONDS = 0.1
 _WAIT_MS = 30_000
@@ -49,18 +51,18 @@ console.log(JSON.stringify({ id, publicKey, signature, signedAt, nonce }));
 """
 
 _NO_REPLY = "No response from OpenClaw."
-# Limits are kept by the caller.
-_NO_LIMIT = aiohttp.ClientTimeout(total=None)
 
 
 class GatewayDriver:
     """Runs OpenClaw's gateway, and sends it turns over its WebSocket RPC."""
 
     def __init__(self) -> None:
+        import aiohttp
+
         self.version = ""
         # Node closes a connection after five idle seconds, which can be just as it is used again.
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
-        self._socket: aiohttp.ClientWebSocketResponse | None = None
+        self._socket: ClientWebSocketResponse | None = None
         self._reader: asyncio.Task[None] | None = None
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies = ReplyTracker()
@@ -78,6 +80,8 @@ class GatewayDriver:
             raise
 
     async def _connect(self, port: int, sandbox: Sandbox, config: GatewayConfig) -> None:
+        import aiohttp
+
         address = self._address = f"http://127.0.0.1:{port}"
         self._token = config.gateway_token
         while not await self._is_ready(address):
@@ -202,19 +206,25 @@ class GatewayDriver:
         return [session["key"] for session in sessions if session.get("hasActiveRun")]
 
     async def _is_ready(self, address: str) -> bool:
+        import aiohttp
+
         with suppress(aiohttp.ClientError, OSError):
             async with self._http.get(f"{address}/readyz") as response:
                 return response.status == 200
         return False
 
     async def _send(self, request: str, method: str, params: Payload) -> None:
+        import aiohttp
+
         frame = {"type": "req", "id": request, "method": method, "params": params}
         if self._socket and self._reader and not self._reader.done():
             with suppress(aiohttp.ClientError, OSError):
                 return await self._socket.send_json(frame)
         raise TransientError("OpenClaw's gateway closed the connection.")
 
-    async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+    async def _read(self, socket: "ClientWebSocketResponse") -> None:
+        import aiohttp
+
         try:
             async for message in socket:
                 if message.type is aiohttp.WSMsgType.TEXT:
@@ -303,21 +313,26 @@ class ReplyTracker:
         return TurnResult(reply, problem or (None if reply else events.error))
 
 
-async def create_user_profile(http: aiohttp.ClientSession, address: str, token: str) -> None:
+async def create_user_profile(http: "ClientSession", address: str, token: str) -> None:
     """The first HTTP request stores a user profile, which a reset would take for a trial's."""
+    import aiohttp
+
     with suppress(aiohttp.ClientError, OSError):
         async with http.get(f"{address}/v1/models", headers={"Authorization": f"Bearer {token}"}):
             pass
 
 
 async def post_turn(
-    http: aiohttp.ClientSession, address: str, token: str, session: str, request: dict[str, Any]
+    http: "ClientSession", address: str, token: str, session: str, request: dict[str, Any]
 ) -> TurnResult:
+    import aiohttp
+
     headers = {"Authorization": f"Bearer {token}", "x-openclaw-session-key": session}
     body = {**request, "model": "openclaw/main", "stream": False}
     url = f"{address}/v1/chat/completions"
+    no_limit = aiohttp.ClientTimeout(total=None)  # The caller keeps the limits.
     try:
-        async with http.post(url, json=body, headers=headers, timeout=_NO_LIMIT) as response:
+        async with http.post(url, json=body, headers=headers, timeout=no_limit) as response:
             status, answer = response.status, await response.read()
     except (aiohttp.ClientError, OSError) as error:
         raise TransientError(f"OpenClaw's gateway gave no answer: {error!r}") from None

@@ -13,9 +13,8 @@ from pytest_openclaw.core.errors import TransientError, TrialError
 from pytest_openclaw.core.secrets import MASK, looks_secret
 from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.core.workspace import Entry, Tree, below
-from pytest_openclaw.network.relay import ModelTraffic, Relay
+from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.network.script import Move, ScriptedModel
-from pytest_openclaw.network.site import SiteServer
 from pytest_openclaw.openclaw.command import CliDriver
 from pytest_openclaw.openclaw.config import PROVIDER, GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver, log_tail
@@ -83,6 +82,8 @@ class Instance:
     """One OpenClaw in its sandbox, with the relay and the site that it can reach."""
 
     def __init__(self, spec: InstanceSpec, sandbox: Sandbox) -> None:
+        from pytest_openclaw.network.servers import Relay, SiteServer
+
         self.spec = spec
         self.sandbox = sandbox
         self.relay = Relay()

@@ -135,6 +135,24 @@ def test_an_unrelated_project_collects_the_same_and_imports_nothing_heavy(tmp_pa
     assert ours.output.count("PASSED") == plain.output.count("PASSED") == 3
 
 
+def test_collecting_a_case_imports_no_library_that_only_a_trial_or_a_report_needs(tmp_path):
+    project = new_project(tmp_path)
+    project.case("core/fruit")
+    project.write(
+        "conftest.py",
+        """
+        import sys
+
+        def pytest_unconfigure():
+            heavy = {"aiohttp", "babel", "docker", "jinja2", "jsonpath", "jsonschema", "openai"}
+            print("imported:", sorted(heavy & sys.modules.keys()))
+        """,
+    )
+    args = ["--collect-only", "--disable-plugin-autoload", "-p", "openclaw"]
+    result = project.wait(project.start(*args))
+    assert (result.code, "imported: []" in result.output) == (0, True)
+
+
 def test_another_plugins_case_yaml_stays_its_own_when_named(project):
     write_unrelated(project)
     project.write(

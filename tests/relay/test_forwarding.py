@@ -10,7 +10,7 @@ import pytest
 
 from pytest_openclaw.core.errors import NotRun, TransientError, TrialError
 from pytest_openclaw.network import provider as caller
-from pytest_openclaw.network import relay as server
+from pytest_openclaw.network import servers
 from pytest_openclaw.network.completion import from_response
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.ledger import Ledger
@@ -192,7 +192,7 @@ def test_a_model_that_says_nothing_is_not_asked_again(relay, provider, silence):
 
 
 def test_keep_alives_hold_the_agents_connection(relay, monkeypatch):
-    monkeypatch.setattr(server, "KEEP_ALIVE_SECONDS", 0.01)
+    monkeypatch.setattr(servers, "KEEP_ALIVE_SECONDS", 0.01)
     rig = relay(after(0.3, HI), after(0.3, HI), after(0.3, http_error(404)))
     assert rig.ask().text.startswith(": waiting\n\n")
     assert rig.ask(stream=False).json()["choices"][0]["message"]["content"] == "Hi there."

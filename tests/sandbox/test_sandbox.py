@@ -13,7 +13,7 @@ import pytest
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.workspace import FOLDER, Entry, Gaps
-from pytest_openclaw.network.site import SiteServer
+from pytest_openclaw.network.servers import SiteServer
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox import snapshot
 from pytest_openclaw.sandbox.docker import DockerBackend, official_image

@@ -10,7 +10,8 @@ from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.network.ledger import Account, Ledger
 from pytest_openclaw.network.provider import LiveModel, ProviderClient
-from pytest_openclaw.network.relay import ModelTraffic, Relay
+from pytest_openclaw.network.relay import ModelTraffic
+from pytest_openclaw.network.servers import Relay
 
 HELLO = [{"role": "user", "content": "Hello."}]
 

@@ -1,0 +1,167 @@
+"""The HTTP servers that a sandbox can reach: the relay, and a case's pages and services.
+
+They are apart from what they serve because aiohttp is slow to import, and only a trial needs it.
+"""
+
+import asyncio
+import json
+import mimetypes
+import secrets
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import format_datetime
+from html import escape
+from typing import Any
+
+from aiohttp import web
+
+from pytest_openclaw.core.workspace import Tree, find
+from pytest_openclaw.network.completion import Completion
+from pytest_openclaw.network.relay import ModelTraffic, Rejected
+from pytest_openclaw.network.services import as_text
+from pytest_openclaw.network.site import (
+    MAX_BODY_BYTES,
+    IncomingRequest,
+    RunningServices,
+    ServiceResponse,
+)
+
+KEEP_ALIVE_SECONDS = 10.0
+_MAX_REQUEST_BYTES = 64 * 2**20
+
+
+class LoopbackServer:
+    """An HTTP server on a free loopback port of the host."""
+
+    def __init__(self, app: web.Application) -> None:
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+
+    async def start(self) -> int:
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        return int(self._runner.addresses[0][1])
+
+    async def close(self) -> None:
+        await self._runner.cleanup()
+
+
+class Relay(LoopbackServer):
+    """The chat completions endpoint that OpenClaw is pointed at."""
+
+    def __init__(self) -> None:
+        self.token = secrets.token_hex(16)
+        self.traffic: ModelTraffic | None = None
+        self.was_called_idle = False
+        app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
+        app.router.add_post("/v1/chat/completions", self._complete)
+        super().__init__(app)
+
+    async def _complete(self, request: web.Request) -> web.StreamResponse:
+        given = request.headers.get("Authorization", "").encode(errors="replace")
+        if not secrets.compare_digest(given, f"Bearer {self.token}".encode()):
+            return _refuse(Rejected("Wrong token."), status=401)
+        try:
+            asked = await request.json()
+            if not all(isinstance(message, dict) for message in asked["messages"] or [None]):
+                raise ValueError
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return _refuse(Rejected("This is not a chat completion request."))
+        if not self.traffic:
+            self.was_called_idle = True
+            return _refuse(Rejected("No trial is running."))
+        answer = asyncio.create_task(self.traffic.answer(asked))
+        try:
+            return await _respond(request, answer, is_stream=bool(asked.get("stream")))
+        finally:
+            answer.cancel()
+
+
+async def _respond(
+    request: web.Request, answer: asyncio.Task[Completion], *, is_stream: bool
+) -> web.StreamResponse:
+    content_type = "text/event-stream" if is_stream else "application/json"
+    response = web.StreamResponse(headers={"Content-Type": content_type})
+    with suppress(ConnectionError):
+        # The status waits as long as it can, because an error under 200 is second best.
+        while not (await asyncio.wait([answer], timeout=KEEP_ALIVE_SECONDS))[0]:
+            await response.prepare(request)
+            await response.write(b": waiting\n\n" if is_stream else b" ")
+        try:
+            completion = answer.result()
+            body = completion.as_stream() if is_stream else completion.as_body()
+        except Rejected as rejection:
+            if not response.prepared:
+                return _refuse(rejection)
+            body = json.dumps(_error(rejection)).encode()
+            body = b"data: " + body + b"\n\n" if is_stream else body
+        await response.prepare(request)
+        await response.write_eof(body)
+    return response
+
+
+def _refuse(rejection: Rejected, status: int = 400) -> web.Response:
+    return web.json_response(_error(rejection), status=status)
+
+
+def _error(rejection: Rejected) -> dict[str, Any]:
+    kind = "invalid_request_error"
+    return {"error": {"message": str(rejection), "type": kind, "code": rejection.code}}
+
+
+class SiteServer(LoopbackServer):
+    """Serves a case's pages and services. They stay on the host, out of the agent's reach."""
+
+    def __init__(self) -> None:
+        self.files: Tree = {}
+        self.services: RunningServices | None = None
+        app = web.Application()
+        app.router.add_route("*", "/{path:.*}", self._serve)
+        super().__init__(app)
+
+    async def _serve(self, request: web.Request) -> web.Response:
+        # Taken before the body is awaited, so that a slow request cannot reach the next trial's.
+        services, response = self.services, self._page(request.match_info["path"])
+        method = "GET" if request.method == "HEAD" else request.method
+        if services:
+            target = request.raw_path.encode(errors="replace").decode()
+            incoming = IncomingRequest(method, target, await _body(request), request.content_type)
+            answer = services.answer(incoming, has_page=response is not None)
+            if response is None or answer.content is not None:
+                response = _render(answer, request)
+            now = datetime.fromisoformat(services.plan.now).replace(tzinfo=UTC)
+            response.headers.update({"Date": format_datetime(now, usegmt=True), "Server": "site"})
+        elif method != "GET":
+            raise web.HTTPMethodNotAllowed(method, ["GET", "HEAD"])
+        if response is None:
+            raise web.HTTPNotFound
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    def _page(self, path: str) -> web.Response | None:
+        for name in (path, f"{path}/index.html"):
+            if (entry := find(self.files, name)) and entry.kind == "file":
+                kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+                charset = "utf-8" if kind.startswith("text/") else None
+                return web.Response(body=entry.data, content_type=kind, charset=charset)
+        return None
+
+
+async def _body(request: web.Request) -> bytes:
+    """Enough of it to tell that it is too long."""
+    body = b""
+    while len(body) <= MAX_BODY_BYTES and (chunk := await request.content.readany()):
+        body += chunk
+    return body
+
+
+def _render(answer: ServiceResponse, request: web.Request) -> web.Response:
+    if isinstance(answer.content, str):
+        return web.Response(status=answer.status, text=answer.content)
+    if request.method == "POST" and "text/html" in request.headers.get("Accept", ""):
+        # A browser has submitted a form.
+        title = "Received" if answer.status < 400 else f"Error {answer.status}"
+        rows = [f"<p>{escape(f'{k}: {as_text(v)}')}</p>" for k, v in answer.content.items()]
+        page = f"<!doctype html><title>{title}</title><h1>{title}</h1>{''.join(rows)}"
+        return web.Response(status=answer.status, text=page, content_type="text/html")
+    text = json.dumps(answer.content, ensure_ascii=False, indent=1) + "\n"
+    return web.Response(status=answer.status, text=text, content_type="application/json")
