@@ -12,6 +12,7 @@ from pytest_openclaw.extensions.experiments.layout import (
     CASE_FILES,
     EVALS_FILE,
     SKILL_FILE,
+    evals_above,
     listed_inputs,
     skill_of,
     top_of,
@@ -31,6 +32,18 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         from pytest_openclaw.plugin.experimenting import check_mode
 
         check_mode(mode)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> None:
+    """To name a skill is to name its evals, also when they lie outside its folder."""
+    config = session.config
+    if config.args_source != config.ArgsSource.ARGS:
+        return
+    paths = [(config.invocation_params.dir / arg).resolve() for arg in config.args]
+    for file in filter(None, map(evals_above, paths)):
+        if not any(map(file.is_relative_to, paths)):
+            config.args.append(str(file))
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import pytest_openclaw.plugin.experimenting  # noqa: F401 (or pytester would import it for each run)
 from pytest_openclaw.core.grade import CriterionScore, Verdict
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.scoring import run_checks
@@ -142,6 +143,22 @@ def test_evals_outside_the_usual_folder_run_with_their_skill(project, skills, fi
     workspace = arms["with_skill"].extend_workspace(arms["with_skill"].read_seed())
     assert {"skills/jam/SKILL.md", "fruit/plums.txt"} <= workspace.keys()
     assert not [path for path in workspace if "evals" in path]
+
+
+@pytest.mark.parametrize("file", ["evals/evals.json", "evals/jam/evals.json"])
+def test_naming_a_skill_finds_its_evals_at_the_top_of_the_repository(project, file):
+    for name in ("pickle", "jam"):
+        project.write(f"skills/{name}/SKILL.md", SKILL_MD.replace("jam", name))
+    project.write(file, json.dumps({"skill_name": "jam", "evals": [EVAL]}))
+
+    def trials(*paths):
+        return len(project.collect(*paths, "--model=acme/cook", "--trials=1").plan)
+
+    assert [trials("skills/jam"), trials("skills/jam", "evals"), trials("skills/pickle")] == [
+        2,
+        2,
+        0,
+    ]
 
 
 def test_evals_that_are_not_collected_say_why(project):

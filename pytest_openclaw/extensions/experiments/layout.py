@@ -43,6 +43,17 @@ def skill_of(path: Path) -> Path | None:
     return found[0] if len(found := named or skills) == 1 else None
 
 
+def evals_above(skill: Path) -> Path | None:
+    """A skill's evals.json, if that is in the evals/ folder at the top of its repository."""
+    if not (skill / SKILL_FILE).exists() or (skill / "evals").is_dir():
+        return None
+    folders = (
+        top / "evals" / name for top in skill.parents[:4] for name in ("", *skill_names(skill))
+    )
+    files = (folder / EVALS_FILE for folder in folders)
+    return next((file for file in files if skill_of(file) == skill), None)
+
+
 def is_evals_file(path: Path, skill: Path) -> bool:
     """Whether it is read. One further down in the skill's evals/ may be an eval's input."""
     own = skill / "evals" / EVALS_FILE
