@@ -48,7 +48,7 @@ def make_variants(
                 yield _filled(case, own_seed, values, workspace_files, _read(file, Path(workspace)))
 
 
-def is_steady(case: Case, seed: str | None, trial: int) -> bool:
+def is_reproducible(case: Case, seed: str | None, trial: int) -> bool:
     """Whether its variant comes out the same again, with sets in another order."""
     try:
         [again] = make_variants(case, seed, [trial], hash_seed=trial)

@@ -16,7 +16,10 @@ from support.records import billed
 from support.verdicts import Lab
 
 DRIVER = CHECKOUT / "skills" / "pytest-openclaw"
-TEXTS = {"skill": (DRIVER / "SKILL.md").read_text(), "page": page("skills.md#read-the-verdict")}
+TEXTS = {
+    "skill": (DRIVER / "SKILL.md").read_text(),
+    "page": page("skills.md#draft-evals-with-a-model") + page("skills.md#read-the-verdict"),
+}
 
 
 def commands(text):

@@ -11,7 +11,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 from pytest_openclaw.cases.case import Case, SampleAnswer, Validation, is_command
-from pytest_openclaw.cases.variants import is_steady
+from pytest_openclaw.cases.variants import is_reproducible
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade
 from pytest_openclaw.core.text import counted, first_few, one_line, quoted
@@ -85,7 +85,7 @@ def validate_trial(trial: Trial, *, plays_cheats: bool) -> ValidationResult:
     grader = CachedGrader(case, Subject(execution.evidence, case.path.parent, execution.code))
     play = partial(_play, trial)
     found = CaseValidator(case, execution.evidence, grade, grader, play, plays_cheats).findings()
-    if case.variant and not is_steady(case, trial.run.options.seed, trial.planned.number):
+    if case.variant and not is_reproducible(case, trial.run.options.seed, trial.planned.number):
         found.problems.append(
             "variant.py gave two results for one seed. Does it use the clock, or a set's order?"
         )
