@@ -29,7 +29,7 @@ from pytest_openclaw.sandbox.kinds import DEFAULT
 
 # These may differ between machines. An agent can be named by a path, so its content is compared.
 _OWN_TO_AN_ENDPOINT = {"api_key_env", "prices", "catalog", "agent"}
-_OWN_SETTINGS = {"memory", "stall", "retries", "judge", "start_ahead"}
+_OWN_SETTINGS = {"stall", "retries", "judge", "start_ahead"}
 _CASE_SETTINGS = {"timeout", "max_calls", "needs", "packages", "judge"}
 
 
@@ -122,7 +122,7 @@ def _own_pins(run: Run, plan: Sequence[PlannedTrial]) -> Pins:
         **settings.model_dump(include=PLAIN_SETTINGS | {"isolation"}),
         "sandbox": settings.sandbox or DEFAULT.kind,
         "trials": max((options.trials_for(one.case.suite) for one in plan), default=1),
-        **settings.model_dump(include={"judge_repeats"}, exclude_unset=True),
+        **settings.model_dump(include={"judge_repeats", "memory"}, exclude_unset=True),
         **options.choices.model_dump(include={"profile", "pass_mark"}),
     }
     if settings.image and "version" not in settings.model_fields_set:

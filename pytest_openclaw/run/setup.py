@@ -149,6 +149,7 @@ class TrialSpec:
             isolation=self.isolation,
             network=self.has_network,
             limits=self.limits,
+            memory=self.settings.memory if self.backend.image else None,
             context_window=self.traits.context_window,
             max_tokens=self.traits.max_tokens,
             harness_version=HARNESS_VERSION,

@@ -47,6 +47,7 @@ def test_a_later_run_takes_its_settings_and_cases_from_the_file(project, file):
         ("--openclaw-version=2026.6.11", "pins --openclaw-version to 2026.9.6, not 2026.6.11"),
         ("--openclaw-timeout=600", "pins --openclaw-timeout to 90, not 600"),
         ("--openclaw-judge=kind/one", "pins --openclaw-judge to c/d, not kind/one"),
+        ("--openclaw-memory=512", "pins --openclaw-memory to the default, not 512"),
         ("--openclaw-image=mine", "pins --openclaw-image to the default, not mine"),
         ("--openclaw-sandbox=local", "to docker, not local"),
         ("--trials=5", "to 2, not 5"),

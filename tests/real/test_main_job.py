@@ -169,6 +169,7 @@ def test_the_record_says_how_confined_the_agent_was(any_job):
     in_docker = any_job.sandbox == "docker"
     assert (where["sandbox"], where["openclaw_version"]) == (any_job.sandbox, "2026.9.6")
     assert where["confined"] == in_docker
+    assert where["memory"] == (4096 if in_docker else None)
     assert str(where["image_digest"]).startswith("sha256:") == in_docker
     assert ("unconfined" in any_job.run.output) != in_docker
 

@@ -171,6 +171,7 @@ def test_recordings_are_small_and_hold_no_secret_or_real_path(recorded):
     for file in files:
         text = file.read_text()
         assert len(text) < 15_000
+        assert json.loads(text)["trials"] == 1
         for private in (
             KEY,
             TOKEN,
