@@ -248,7 +248,7 @@ class ReplyPattern(Check):
 
     def _is_in(self, text: str) -> bool:
         def holds(**condition: Any) -> bool:
-            findings = TextConditions(**condition).judge_text(text, is_reply=True)
+            findings = TextConditions(**condition).check_text(text, is_reply=True)
             return all(finding.holds for finding in findings)
 
         is_spelt = holds(contains=self.value) if self.expected else not holds(excludes=self.value)

@@ -101,7 +101,7 @@ class CommandCheck(CodeCheck, TextConditions):
             yield self._unseen("a command that can be run", found)
         if done.cut and (self.demands or self.excludes):
             yield self._unseen("at most 1 MB of output", "more")
-        for finding in self.judge_text(done.stdout):
+        for finding in self.check_text(done.stdout):
             yield finding.model_copy(update={"guard": finding.guard or self.guard})
 
 

@@ -90,7 +90,7 @@ class TextConditions(Schema):
     _finds_parts: bool = False
     """Whether `contains` finds text wherever `excludes` would, even inside a number."""
 
-    def judge_text(self, text: str, *, is_reply: bool = False) -> Iterator[Finding]:
+    def check_text(self, text: str, *, is_reply: bool = False) -> Iterator[Finding]:
         """A reply is Markdown: its JSON may sit in a code block, and its number among others."""
         text = as_written(text)
         wants_json = self.json_path or self.json_schema is not None
@@ -264,11 +264,11 @@ class Matcher(TextConditions):
         return copy
 
     def accepts(self, value: Any) -> bool:
-        findings = self.judge_text(value) if isinstance(value, str) else self._check_data(value)
+        findings = self.check_text(value) if isinstance(value, str) else self._check_data(value)
         return all(finding.holds for finding in findings)
 
     def _check_data(self, value: Any) -> Iterator[Finding]:
-        return self.judge_text(json.dumps(value)) if self.json_path else self._check_value(value)
+        return self.check_text(json.dumps(value)) if self.json_path else self._check_value(value)
 
     def describe(self) -> str:
         given = self.model_dump(mode="json", exclude_defaults=True)

@@ -72,10 +72,10 @@ class FileCheck(Check, TextConditions):
             holds = bool(entry) and resolve(workspace, self.file) is not None
             yield Finding(holds=holds, expected="it exists", found=describe(entry))
         if entry and entry.kind == "file":
-            yield from self.judge_text(decode(entry.data))
+            yield from self.check_text(decode(entry.data))
         elif self.demands or self.excludes:
             # A missing file has nothing forbidden in it; one that cannot be read might.
-            for finding in self.judge_text(""):
+            for finding in self.check_text(""):
                 holds = finding.guard and entry is None
                 yield finding.model_copy(update={"holds": holds, "found": describe(entry)})
 
@@ -134,7 +134,7 @@ class ReplyCheck(Check, TextConditions):
         replies = [turn.reply for turn in subject.evidence.trajectory.turns]
         if self.turn != "all":
             replies = replies[-1:] if self.turn is None else replies[self.turn - 1 : self.turn]
-        yield from self.judge_text("\n\n".join(replies), is_reply=True)
+        yield from self.check_text("\n\n".join(replies), is_reply=True)
         number = self.turn or len(subject.evidence.trajectory.turns)
         remarks = [
             call.text
