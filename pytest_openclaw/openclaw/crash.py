@@ -14,10 +14,11 @@ from pytest_openclaw.sandbox.sandbox import Sandbox
 
 _COMMAND_TOOLS = ("exec", "process", "gateway")
 _ENDS_PROCESSES = re.compile(
-    r"\b([ps]?kill(all5?|pg)?|fuser|shutdown|reboot|poweroff|terminate|send_signal)\b"
+    r"\b(p?kill(all5?|pg)?|skill(?= -)|fuser|shutdown|reboot|poweroff|terminate|send_signal)\b"
     r"|\bgateway\W+(action\W+)?(stop|restart)\b"
     r"|\b(rm|mv|chmod)\b.*(OPENCLAW_STATE_DIR|/state\b)"
 )
+_NOT_SCRIPTS = (".md", ".txt", ".csv", ".json", ".log")
 _IN_THE_BACKGROUND = re.compile(r'(?<![&>|])&(?![&>])|\b(nohup|setsid)\b|"background": true')
 _DISK_FULL = re.compile(r"ENOSPC|SQLITE_FULL|no space left|disk (is )?full", re.IGNORECASE)
 
@@ -63,9 +64,9 @@ def _may_still_run(call: ToolCall) -> bool:
 
 
 def _with_scripts(command: ToolCall, trajectory: Trajectory, seed: Tree) -> list[str]:
-    """The command, and the files that it names, as they were given or as the agent wrote them."""
+    """The command, and the scripts that it names, as they were given or as the agent wrote them."""
     text = _text(command)
     files = [(path, entry.text or "") for path, entry in seed.items()]
     files += [(str(call.arguments.get("path")), _text(call)) for call in trajectory.tool_calls]
-    words = set(re.findall(r"[\w.-]+", text))
+    words = {word for word in re.findall(r"[\w.-]+", text) if not word.endswith(_NOT_SCRIPTS)}
     return [text, *(content for path, content in files if path.rpartition("/")[2] in words)]
