@@ -68,7 +68,7 @@ class InstanceSpec:
 
         A hook would act on the wrong files, and an MCP server could remember the last trial.
         """
-        runs_own_code = "mcp" in self.agent_config or has_lasting_hooks(
+        runs_own_code = "mcp" in self.agent_config or has_persistent_hooks(
             self.agent_config, self.loaded
         )
         has_links = any(entry.kind == "link" for entry in self.loaded.values())
@@ -197,7 +197,7 @@ def make_driver(kind: DriverKind | None) -> Driver:
     return CliDriver() if kind == "cli" else GatewayDriver()
 
 
-def has_lasting_hooks(agent_config: Mapping[str, Any], loaded: Tree) -> bool:
+def has_persistent_hooks(agent_config: Mapping[str, Any], loaded: Tree) -> bool:
     """Whether any hook is more than a renewable one that is simply turned on."""
     if "hooks" not in agent_config and "hooks" not in loaded:
         return False

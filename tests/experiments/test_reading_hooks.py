@@ -4,7 +4,7 @@ from pytest_openclaw.core.workspace import FOLDER
 from pytest_openclaw.extensions.experiments.hooks import find_hooks, is_renewable
 from pytest_openclaw.extensions.experiments.part_modes import SkillParts
 from pytest_openclaw.extensions.experiments.steps import closing_causes
-from pytest_openclaw.openclaw.instance import has_lasting_hooks
+from pytest_openclaw.openclaw.instance import has_persistent_hooks
 from support.collecting import refusal
 from support.parts import PLAIN_HANDLER, write_hook
 
@@ -93,7 +93,7 @@ def test_only_a_hook_that_can_keep_nothing_shares_a_gateway(tmp_path, source, ma
     write_hook(tmp_path, "a", ["command:new"], source)
     parts = SkillParts(find_hooks(tmp_path))
     arm = parts.arm("arm", "", None, parts)
-    assert has_lasting_hooks(arm.config, arm.files) is not may_share
+    assert has_persistent_hooks(arm.config, arm.files) is not may_share
 
 
 def test_a_start_up_hook_or_the_agents_own_starts_cold(tmp_path):
@@ -102,5 +102,5 @@ def test_a_start_up_hook_or_the_agents_own_starts_cold(tmp_path):
     first, second = find_hooks(tmp_path)
     assert not is_renewable(second)
     arm = SkillParts([first]).arm("arm", "", None, SkillParts([first]))
-    assert has_lasting_hooks(arm.config, {**arm.files, "hooks/theirs": FOLDER})
-    assert has_lasting_hooks({"hooks": {"internal": {"enabled": True}}}, arm.files)
+    assert has_persistent_hooks(arm.config, {**arm.files, "hooks/theirs": FOLDER})
+    assert has_persistent_hooks({"hooks": {"internal": {"enabled": True}}}, arm.files)
