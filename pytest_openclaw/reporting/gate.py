@@ -89,6 +89,7 @@ class Gate:
                 planned[row.contestant.label] += row.planned
         for label, side in sides.items():
             yield from _check_score(side, planned[label], self.min_score)
+            yield from _check_errors(side, standings)
             if side.row.contestant.is_replayed:
                 yield from _check_replay(side, standings)
         if self.baseline is not None:
@@ -128,6 +129,16 @@ def _check_score(side: Side, planned: int, minimum: float | None) -> Iterator[st
         holds = row.score >= minimum - 1e-9
         score = f"{row.score:.3f}" if holds or round(row.score, 3) < minimum else f"{row.score:.9g}"
         yield f"{_OK if holds else _FAILS}{name} scores {score}, and the minimum is {minimum:g}."
+
+
+def _check_errors(side: Side, standings: Standings) -> Iterator[str]:
+    """One error may be an outage. A case that only ever has errors is broken, and has no score."""
+    label = side.row.contestant.label
+    trials = (one for one in standings.all_trials() if one.contestant.label == label)
+    errors = Counter(one.case.id for one in trials if one.outcome == "error")
+    if broken := [case for case, count in errors.items() if count > 1 and case not in side.cases]:
+        which = one_line(first_few(sorted(map(standings.public_name, broken))))
+        yield f"{_FAILS}{name_of(side.row)}: errors left no score for {which}."
 
 
 def _check_replay(side: Side, standings: Standings) -> Iterator[str]:

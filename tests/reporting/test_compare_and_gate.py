@@ -244,3 +244,16 @@ def test_a_gate_says_that_its_step_summary_could_not_be_written(project):
     board, _, gate = said.partition("OpenClaw gate: failed")
     assert "GITHUB_STEP_SUMMARY cannot be written" in board
     assert "GITHUB_STEP_SUMMARY cannot be written" in gate
+
+
+@pytest.mark.parametrize(("last", "fails"), [("error", True), (1, False)])
+def test_a_case_that_only_has_errors_fails_a_gate(results, last, fails):
+    before = sides_of(standings(store_run(results, 0, tried("a", *["111"] * 20))))
+    broken = [
+        record("a", "case19", one, trial=n) for n, one in enumerate(["error"] * 2 + [last], 1)
+    ]
+    after = standings(store_run(results, 1, [*tried("a", *["111"] * 19), *broken]))
+    for gate in (Gate(baseline=before), Gate(min_score=0.99)):
+        decision = gate.decide(after)
+        said = "FAILS: a: errors left no score for case19." in decision.lines
+        assert (decision.fails, said) == (fails, fails)
