@@ -30,7 +30,7 @@ class Evidence:
     config: dict[str, Any] = field(default_factory=dict)
     log: str = ""
     probes: dict[str, Any] = field(default_factory=dict)
-    """What the case's rigging found in the sandbox before it ended."""
+    """What the case's extensions found in the sandbox before it ended."""
     services: ServiceHistory | None = None
     gaps: Gaps = field(default_factory=Gaps)
 

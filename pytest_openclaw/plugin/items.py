@@ -23,7 +23,7 @@ from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.recording import recorded_trials
 from pytest_openclaw.run.settings import Contestant, plain_label
-from pytest_openclaw.run.setup import PlannedTrial
+from pytest_openclaw.run.spec import PlannedTrial
 
 _PUBLIC_FIXTURES = [name for name in vars(fixtures) if name.startswith("openclaw_")]
 _MARKERS: pytest.StashKey[dict[str, pytest.MarkDecorator | None]] = pytest.StashKey()

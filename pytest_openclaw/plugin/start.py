@@ -38,7 +38,7 @@ from pytest_openclaw.run.preflight import (
 )
 from pytest_openclaw.run.remote import RemoteRun, WorkerRequestHandler
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import PlannedTrial
+from pytest_openclaw.run.spec import PlannedTrial
 
 _HISTORY_FILE = ".history"
 """Left by the first worker, so that the others need not read every earlier run."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pytest_openclaw.run.options import Options, SuiteOptions
     from pytest_openclaw.run.preflight import ShardSplit
     from pytest_openclaw.run.run import Run
-    from pytest_openclaw.run.setup import PlannedTrial
+    from pytest_openclaw.run.spec import PlannedTrial
     from pytest_openclaw.run.trial import Trial
     from pytest_openclaw.sandbox.backend import Backend
 

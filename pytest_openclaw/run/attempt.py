@@ -27,7 +27,7 @@ from pytest_openclaw.openclaw.instance import START_SECONDS, Instance, InstanceS
 from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.openclaw.reset import AGENT_COMMANDS, ResetFailed
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import TrialSpec
+from pytest_openclaw.run.spec import TrialSpec
 from pytest_openclaw.sandbox.sandbox import CommandResult
 from pytest_openclaw.sandbox.scripts import run_script
 
@@ -410,7 +410,7 @@ class InstanceLease:
             return False
         try:
             # OpenClaw summarises after the turn, unseen. Those calls would land in the next trial.
-            if traffic.came_near(self._spec.traits.context_window):
+            if traffic.came_near(self._spec.model_settings.context_window):
                 raise ResetFailed("its conversation filled half the context")
             if not await self.stop_agent():
                 raise ResetFailed("its agent did not stop")

@@ -92,10 +92,13 @@ def _agent(run: Run, name: str) -> Iterator[Diagnosis]:
 
 
 def _model(run: Run, contestant: Contestant) -> Iterator[Diagnosis]:
-    contestant, listing = run.resolve(contestant)
-    traits = contestant.traits(listing)
-    assumed = "" if listing.context_window or contestant.context_window else " (assumed)"
-    yield "ok", f"{contestant.base_url}, context of {traits.context_window:,} tokens{assumed}"
+    contestant, catalog_entry = run.resolve(contestant)
+    model_settings = contestant.model_settings(catalog_entry)
+    assumed = "" if catalog_entry.context_window or contestant.context_window else " (assumed)"
+    yield (
+        "ok",
+        f"{contestant.base_url}, context of {model_settings.context_window:,} tokens{assumed}",
+    )
     if not contestant.prices:
         yield "note", "no prices are known, so no cap holds it; --openclaw-prices gives them"
 

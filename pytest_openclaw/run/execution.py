@@ -38,7 +38,7 @@ from pytest_openclaw.run.identity import fingerprints_of
 from pytest_openclaw.run.replay import Recorder, Replay
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import REFERENCE, stall_seconds
-from pytest_openclaw.run.setup import PlannedTrial, TrialSpec
+from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
 from pytest_openclaw.sandbox.scripts import CodeRunner
 
 
@@ -77,7 +77,7 @@ class TrialRunner:
             self.replay = Replay(planned, spec, folder, self.secrets)
         elif (folder := run.options.run.record) and spec.contestant.is_live:
             self.recorder = Recorder(run, planned, spec, folder, self.secrets)
-        self.spec = self.replay.setup if self.replay else spec
+        self.spec = self.replay.spec if self.replay else spec
         self.code = CodeRunner(lambda: spec.backend, spec.has_network)
         self.attempts: list[Attempt] = []
         self.error: OpenClawError | None = None
@@ -212,7 +212,7 @@ class TrialRunner:
         def check_prompt() -> None:
             try:
                 for extension in spec.case.extensions:
-                    extension.check_prompt(context.trajectory.system_prompt, spec.fragment)
+                    extension.check_prompt(context.trajectory.system_prompt, spec.config)
             except Unproved as error:
                 # Every later trial of this arm would go the same way, and the others be wasted.
                 run.ledger.stop(str(error))
@@ -307,29 +307,27 @@ def _describe(attempt: Attempt) -> AttemptInfo:
     )
 
 
-def _next_instance(run: Run, present: PlannedTrial, setup: TrialSpec) -> InstanceSpec | None:
+def _next_instance(run: Run, present: PlannedTrial, spec: TrialSpec) -> InstanceSpec | None:
     """A guess at the next trial's OpenClaw, to start while this trial waits for its model.
 
     A wrong guess costs only a start: a trial takes no instance that is not what it needs.
     """
-    if not (setup.settings.start_ahead and (planned := run.next_up) and planned.contestant.is_live):
+    if not (spec.settings.start_ahead and (planned := run.next_up) and planned.contestant.is_live):
         return None
     if run.options.run.resume and any(stored_trials(run.earlier_runs, planned.slot)):
         return None
     try:
         if not planned.overridden - {"openclaw_judge", "openclaw_workspace"}:
-            setup = run.default_setup(planned)
+            spec = run.default_spec(planned)
         elif (planned.contestant, planned.overridden) == (present.contestant, present.overridden):
             # Its fixtures have not run yet, but they are those that this trial had.
-            setup = run.setup(
-                planned, setup.contestant, setup.agent, setup.settings, setup.fragment
-            )
+            spec = run.trial_spec(planned, spec.contestant, spec.agent, spec.settings, spec.config)
         else:
             return None
-        instance = setup.instance_spec(planned.case.starting_workspace(setup.agent))
+        instance = spec.instance_spec(planned.case.starting_workspace(spec.agent))
     except OpenClawError:  # It is for that trial to report.
         return None
-    return instance if setup.isolation == "fresh" else None
+    return instance if spec.isolation == "fresh" else None
 
 
 @dataclass(frozen=True)

@@ -17,52 +17,52 @@ from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, read_fold
 from pytest_openclaw.openclaw.config import GatewayConfig, build_config
 from pytest_openclaw.run.recording import prompt_files
 from pytest_openclaw.run.settings import REFERENCE, Settings
-from pytest_openclaw.run.setup import HARNESS_VERSION, TrialSpec, lists_jobs
+from pytest_openclaw.run.spec import HARNESS_VERSION, TrialSpec, lists_jobs
 from pytest_openclaw.sandbox.dockerfile import Dockerfile, read_dockerfile
 from pytest_openclaw.sandbox.packages import ImageAdditions, Packages, skill_files, skill_packages
 
 
-def fingerprints_of(setup: TrialSpec, seed: Tree, test: str, root: Path) -> Fingerprints:
+def fingerprints_of(spec: TrialSpec, seed: Tree, test: str, root: Path) -> Fingerprints:
     """Less those of the checks and judge. `seed` is the workspace at `test`'s first message."""
-    case, agent = setup.case, setup.agent
+    case, agent = spec.case, spec.agent
     arm = [tree_digest(case.extend_workspace({})), case.extend_config({})]
     parts = IdentityParts(
         test=_short(code_of_test(case, test)) if case.is_hand_written else "",
         fixture_files=_short(_edits(case.starting_workspace(agent), seed)),
-        case_variables=_short(_variables(setup, setup.env.keys() - set(agent.env))),
-        case_packages=_short(additions_for(case, Agent()).names) if setup.backend.image else "",
+        case_variables=_short(_variables(spec, spec.env.keys() - set(agent.env))),
+        case_packages=_short(additions_for(case, Agent()).names) if spec.backend.image else "",
         agent_id=_short(agent.name_in(root)),
         agent_files=agent_files(agent),
         agent_config=agent_config(agent),
-        config=_short([setup.fragment, _variables(setup, agent.env)]),
-        arm=_short(arm) if setup.contestant.arm else "",
+        config=_short([spec.config, _variables(spec, agent.env)]),
+        arm=_short(arm) if spec.contestant.arm else "",
         has_own_base=bool(additions_for(case, agent).starter),
     )
     return Fingerprints(
-        agent=trial_fingerprint(setup, seed),
+        agent=trial_fingerprint(spec, seed),
         task=task_fingerprint(case),
         parts=parts,
         release=release(),
     )
 
 
-def trial_fingerprint(setup: TrialSpec, seed: Tree) -> str:
+def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
     """All that the agent meets, in one digest. Prices and keys make no difference to it."""
-    who, backend = setup.contestant, setup.backend
-    memory = setup.settings.memory
-    moves = setup.case.reference if who.model == REFERENCE else ()
+    who, backend = spec.contestant, spec.backend
+    memory = spec.settings.memory
+    moves = spec.case.reference if who.model == REFERENCE else ()
     return digest(
-        task_fingerprint(setup.case),
+        task_fingerprint(spec.case),
         tree_digest(seed),
-        build_config(setup.traits, setup.fragment, GatewayConfig()),
-        _variables(setup, setup.env),
-        [backend.kind, backend.identity, setup.settings.driver, setup.isolation],
+        build_config(spec.model_settings, spec.config, GatewayConfig()),
+        _variables(spec, spec.env),
+        [backend.kind, backend.identity, spec.settings.driver, spec.isolation],
         [who.model, who.base_url, who.params, who.routing] if who.is_live else who.model,
         who.is_replayed,
-        setup.listing.canonical,
+        spec.catalog_entry.canonical,
         [asdict(move) for move in moves],
-        setup.limits.model_dump(),
-        setup.number,
+        spec.limits.model_dump(),
+        spec.number,
         # Stored digests have no such part, and are of the default.
         *([memory] if backend.image and memory != Settings().memory else []),
     )
@@ -144,8 +144,8 @@ def release() -> str:
     return f"{HARNESS_VERSION}+{_short([file.read_text('utf-8') for file in files])}"
 
 
-def _variables(setup: TrialSpec, names: Iterable[str]) -> dict[str, object]:
-    return {name: looks_secret(name, setup.env[name]) or setup.env[name] for name in names}
+def _variables(spec: TrialSpec, names: Iterable[str]) -> dict[str, object]:
+    return {name: looks_secret(name, spec.env[name]) or spec.env[name] for name in names}
 
 
 def _edits(before: Tree, after: Tree) -> list[object]:

@@ -152,8 +152,8 @@ class TrialJudge:
         return verdict.model_copy(update={"request": request})
 
     def _limits(self, endpoint: Endpoint) -> JudgeLimits:
-        listing = self._run.resolve(endpoint)[1]
-        return JudgeLimits(listing.context_window, listing.images)
+        catalog_entry = self._run.resolve(endpoint)[1]
+        return JudgeLimits(catalog_entry.context_window, catalog_entry.images)
 
     def _request(
         self, rubric: Rubric, evidence: Evidence, checks: Sequence[CheckResult], limits: JudgeLimits
@@ -168,9 +168,9 @@ class TrialJudge:
 
     def _connect(self, endpoint: Endpoint) -> ModelJudge:
         run, settings = self._run, self._settings
-        endpoint, listing = run.resolve(endpoint)
+        endpoint, catalog_entry = run.resolve(endpoint)
         caller = ProviderClient(endpoint, Account(run.ledger, self._test, "judge"), run.notify)
-        return ModelJudge(caller, listing, self._repeats, stall_seconds(settings))
+        return ModelJudge(caller, catalog_entry, self._repeats, stall_seconds(settings))
 
     def _model_names(self, evidence: Evidence) -> set[str]:
         if not self._contestant.is_live:

@@ -57,7 +57,7 @@ DEFAULT_JUDGE = "openai/gpt-5.4-mini"
 
 _CLASHES = (
     ("record", "replay", ""),
-    *((tape, other, "") for tape in ("record", "replay") for other in ("resume", "standing")),
+    *((first, other, "") for first in ("record", "replay") for other in ("resume", "standing")),
     ("shard", "min_score", " Merge the shards, then use `pytest-openclaw report --min-score`."),
     ("shard", "not_worse_than", " Merge the shards, then use `pytest-openclaw compare`."),
 )

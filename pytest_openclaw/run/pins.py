@@ -24,7 +24,7 @@ from pytest_openclaw.run.identity import (
 )
 from pytest_openclaw.run.options import PLAIN_SETTINGS
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import PlannedTrial, case_info
+from pytest_openclaw.run.spec import PlannedTrial, case_info
 from pytest_openclaw.sandbox.kinds import DEFAULT
 
 # These may differ between machines. An agent can be named by a path, so its content is compared.

@@ -29,7 +29,7 @@ from pytest_openclaw.run.identity import grading_fingerprint, trial_fingerprint
 from pytest_openclaw.run.judging import judge_fingerprint
 from pytest_openclaw.run.pins import pins_for, signature
 from pytest_openclaw.run.run import Run
-from pytest_openclaw.run.setup import PlannedTrial, TrialSpec, case_info, contestant_info
+from pytest_openclaw.run.spec import PlannedTrial, TrialSpec, case_info, contestant_info
 
 TrialAction = Literal["run", "reuse", "regrade", "skip"]
 Range = tuple[float, float]
@@ -55,7 +55,7 @@ class TrialForecast:
     action: TrialAction
     """What --openclaw-resume would do with it."""
     reason: str = ""
-    setup: TrialSpec | None = None
+    spec: TrialSpec | None = None
     judge: Endpoint | None = None
 
 
@@ -152,10 +152,10 @@ def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
     problems: dict[str, None] = {}
     forecasts = []
     for planned in plan:
-        setup = judge = None
+        spec = judge = None
         try:
             if not (run.regrades or planned.overridden & _DECIDING_FIXTURES):
-                setup = run.default_setup(planned)
+                spec = run.default_spec(planned)
         except NotRun as reason:
             forecasts.append(TrialForecast(planned, "skip", str(reason)))
             continue
@@ -167,7 +167,7 @@ def check_plan(run: Run, plan: Sequence[PlannedTrial]) -> list[TrialForecast]:
             if str(problem) not in problems:
                 problems[f"The judge: {problem} --openclaw-judge chooses another."] = None
         forecasts.append(
-            TrialForecast(planned, _action_on_resume(run, planned, setup), setup=setup, judge=judge)
+            TrialForecast(planned, _action_on_resume(run, planned, spec), spec=spec, judge=judge)
         )
     problems |= dict.fromkeys(_uneven_skips(forecasts))
     if run.options.run.has_gate and any(one.contestant.arm for one in plan):
@@ -207,7 +207,7 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
         lines += [f"Pinned, but not in this run: {first_few(lacking)}."] if lacking else []
     if run.backends.fallback:
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
-    sources = [(one.planned.case.suite, one.setup.agent) for one in forecasts if one.setup]
+    sources = [(one.planned.case.suite, one.spec.agent) for one in forecasts if one.spec]
     lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
     skipped = Counter(one.reason for one in forecasts if one.action == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
@@ -226,7 +226,7 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
     elif manifest.continues:
         spent = manifest.spent_before.cost_label
         lines.append(f"Of the budget of {dollars(manifest.budget)}, already spent: {spent}.")
-    if any(one.setup and not one.setup.backend.is_confined for one in live):
+    if any(one.spec and not one.spec.backend.is_confined for one in live):
         lines.append("Warning: the agent's commands run on this machine, unconfined.")
     return lines
 
@@ -238,21 +238,21 @@ def _judge(run: Run, planned: PlannedTrial) -> Endpoint | None:
     return run.resolve(judge)[0] if judge and planned.is_judged and is_ours else None
 
 
-def _action_on_resume(run: Run, planned: PlannedTrial, setup: TrialSpec | None) -> TrialAction:
+def _action_on_resume(run: Run, planned: PlannedTrial, spec: TrialSpec | None) -> TrialAction:
     case, slot = planned.case, planned.slot
     is_wanted = planned.contestant.is_live or run.options.run.resume
-    if not (setup and is_wanted) or case.is_hand_written or planned.overridden:
+    if not (spec and is_wanted) or case.is_hand_written or planned.overridden:
         return "run"
     if not any(stored_trials(run.earlier_runs, slot)):
         return "run"
     try:
-        fingerprint = trial_fingerprint(setup, case.starting_workspace(setup.agent))
+        fingerprint = trial_fingerprint(spec, case.starting_workspace(spec.agent))
     except InputError:  # A missing file is an error of that case alone, once it runs.
         return "run"
     if not (stored := next(matching(run.earlier_runs, slot, fingerprint), None)):
         return "run"
-    judge = run.judge_for(setup.settings, case.suite, is_live=planned.contestant.is_live)
-    repeats = run.judge_repeats(setup.settings, case.suite)
+    judge = run.judge_for(spec.settings, case.suite, is_live=planned.contestant.is_live)
+    repeats = run.judge_repeats(spec.settings, case.suite)
     grading = grading_fingerprint(case, judge_fingerprint(case, judge, repeats))
     is_graded = graded_alike(run.earlier_runs, slot, stored.record.id, grading)
     return "reuse" if is_graded else "regrade"
@@ -316,7 +316,7 @@ def _stored_costs(run: Run, forecasts: Sequence[TrialForecast]) -> dict[str, lis
     costs = defaultdict(list)
     for one in forecasts:
         stored = next(stored_trials(run.earlier_runs, one.planned.slot), None)
-        if stored and one.setup and stored.record.contestant.model == one.setup.contestant.model:
+        if stored and one.spec and stored.record.contestant.model == one.spec.contestant.model:
             usage = stored.record.attempts[-1].usage
             if usage.cost is not None and usage.cost_basis in ("billed", "estimated"):
                 costs[one.planned.contestant.label].append(usage.cost)
@@ -326,7 +326,7 @@ def _stored_costs(run: Run, forecasts: Sequence[TrialForecast]) -> dict[str, lis
 def _agent_cost(one: TrialForecast, history: dict[str, list[float]]) -> Range | None:
     if known := history.get(one.planned.contestant.label):
         return min(known), max(known)
-    if not (one.setup and (prices := one.setup.contestant.prices)):
+    if not (one.spec and (prices := one.spec.contestant.prices)):
         return None
     turns = len(one.planned.case.turns) or 1
     shape = _ONE_CALL if _is_one_call(one.planned.case) else _AGENT_TURN

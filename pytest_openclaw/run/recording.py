@@ -21,7 +21,7 @@ from pytest_openclaw.grading.documents import read_documents, without_secrets
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.network.relay import AttemptContext, Exchange
 from pytest_openclaw.results.store import case_folder, read_model, write_whole
-from pytest_openclaw.run.volatile import Period, Value, hollow, mask
+from pytest_openclaw.run.volatile import Period, Value, mask, with_placeholders
 
 # The workspace files that OpenClaw puts in the model's prompt, where no tool result shows them.
 _IN_THE_PROMPT = re.compile(
@@ -30,7 +30,7 @@ _IN_THE_PROMPT = re.compile(
 _SUB_AGENT_TASK = re.compile(r"\[Subagent Task\](.*?)(?:\n\nRuntime: |\Z)", re.DOTALL)
 
 ENDED_AT = "ended_at"
-"""The probe in which a rigging may keep the time. A replay gets the recorded trial's."""
+"""The probe in which an extension may keep the time. A replay gets the recorded trial's."""
 
 
 class RecordedMessage(BaseModel):
@@ -124,14 +124,14 @@ def first_recordings(folder: Path) -> Iterator[Recording]:
         yield from islice(readable, 1)
 
 
-def messages_of(scene: AttemptContext, scrub: Callable[[str], str]) -> list[RecordedMessage]:
+def messages_of(context: AttemptContext, scrub: Callable[[str], str]) -> list[RecordedMessage]:
     return [
         RecordedMessage(
-            text=scrub(hollow(turn.prompt, scene.places)),
+            text=scrub(with_placeholders(turn.prompt, context.places)),
             new_conversation=turn.new_conversation,
-            inputs=prompt_files(scene.edits.get(number, {})),
+            inputs=prompt_files(context.edits.get(number, {})),
         )
-        for number, turn in enumerate(scene.trajectory.turns, start=1)
+        for number, turn in enumerate(context.trajectory.turns, start=1)
     ]
 
 
@@ -140,14 +140,14 @@ def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
         return "openclaw"  # Asking for a summary or a title.
     said = [text_of(m.get("content")) for m in request["messages"] if m.get("role") == "user"]
     if task := _SUB_AGENT_TASK.search("".join(said[:1])):
-        return f"sub-agent {_short(mask(hollow(task[1], places))[0])}"
+        return f"sub-agent {_short(mask(with_placeholders(task[1], places))[0])}"
     return "agent"
 
 
-def inputs_of(seed: Tree, fragment: Mapping[str, Any], case: Case | None = None) -> dict[str, str]:
+def inputs_of(seed: Tree, config: Mapping[str, Any], case: Case | None = None) -> dict[str, str]:
     offered = case and case.tools and [case.tools.schemas(), case.tools.opening]
     tools = {"the case's tools": _short(offered)} if offered else {}
-    return {"the agent's config": _short(fragment), **tools, **prompt_files(seed)}
+    return {"the agent's config": _short(config), **tools, **prompt_files(seed)}
 
 
 def prompt_files(tree: Tree) -> dict[str, str]:
@@ -168,7 +168,7 @@ def prompt_files(tree: Tree) -> dict[str, str]:
 
 def prompt_sections(prompt: str, places: Mapping[str, str]) -> dict[str, str]:
     """Less the last, which names the model and how hard it thinks."""
-    sections = re.split(r"(?m)^## ", mask(hollow(prompt, places))[0])
+    sections = re.split(r"(?m)^## ", mask(with_placeholders(prompt, places))[0])
     named = {section.partition("\n")[0][:60]: _short(section.strip()) for section in sections}
     return {name: value for name, value in named.items() if name != "Runtime"}
 
@@ -185,7 +185,7 @@ def verdict_key(
     values: list[Value] = []
 
     def steady(text: str) -> str:
-        masked, found = mask(hollow(text, places), case.masks)
+        masked, found = mask(with_placeholders(text, places), case.masks)
         values.extend(found)
         return masked
 
@@ -222,7 +222,7 @@ def step_of(
     exchange: Exchange, places: dict[str, str], scrub: Callable[[str], str]
 ) -> RecordedStep:
     def lines(result: str) -> list[str]:
-        return scrub(hollow(result, places)).split("\n")  # A secret can span lines.
+        return scrub(with_placeholders(result, places)).split("\n")  # A secret can span lines.
 
     speaker = speaker_of(exchange.opening, places)
     if isinstance(answer := exchange.answer, str):
@@ -231,7 +231,7 @@ def step_of(
     tool_calls = [
         RecordedCall(
             name=raw.name,
-            arguments=hollow(raw.arguments, places),
+            arguments=with_placeholders(raw.arguments, places),
             result=None if seen.result is None else lines(seen.result),
         )
         for raw, seen in zip(completion.tool_calls, call.tool_calls, strict=True)
@@ -239,7 +239,7 @@ def step_of(
     is_usual = completion.finish_reason in ("stop", "tool_calls")
     return RecordedStep(
         speaker=speaker,
-        text=hollow(completion.text, places),
+        text=with_placeholders(completion.text, places),
         tool_calls=tool_calls,
         tokens=exchange.tokens,
         finish_reason=None if is_usual else completion.finish_reason,

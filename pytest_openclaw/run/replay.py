@@ -49,16 +49,16 @@ from pytest_openclaw.run.recording import (
 )
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import plain_label
-from pytest_openclaw.run.setup import PlannedTrial, TrialSpec
+from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
 from pytest_openclaw.run.volatile import (
     Period,
     Value,
     fill,
     has_moved,
-    hollow,
     mask,
     rename,
     with_dates,
+    with_placeholders,
     zones_named,
 )
 
@@ -184,7 +184,7 @@ class RecordedModel:
             if call.result is None:
                 self._unchecked.append((number, recorded, call))
             elif recorded.result is not None:
-                now = self._scrub(hollow(call.result, places))
+                now = self._scrub(with_placeholders(call.result, places))
                 self._compare(_name(number, call), call.name, "\n".join(recorded.result), now)
 
     def _compare(self, name: str, tool: str, recorded: str, now: str) -> None:
@@ -261,12 +261,12 @@ class Recorder:
         self,
         run: Run,
         planned: PlannedTrial,
-        setup: TrialSpec,
+        spec: TrialSpec,
         folder: Path,
         secrets: Callable[[], Secrets],
     ) -> None:
         self._secrets = secrets
-        self._run, self._setup, self._trials = run, setup, planned.trials
+        self._run, self._setup, self._trials = run, spec, planned.trials
         self._file = recording_file(folder, planned.slot)
         self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
 
@@ -274,27 +274,27 @@ class Recorder:
         self._judged.append((rubric, evidence, verdict))
 
     def save(self, attempt: Attempt, grade: Grade, prints: Fingerprints) -> None:
-        setup, trajectory, places = self._setup, attempt.trajectory, attempt.context.places
-        agent, secrets = Path(setup.contestant.agent), self._secrets()
+        spec, trajectory, places = self._setup, attempt.trajectory, attempt.context.places
+        agent, secrets = Path(spec.contestant.agent), self._secrets()
         judged = [
-            (*verdict_key(setup.case, rubric, evidence, places, version=2), verdict)
+            (*verdict_key(spec.case, rubric, evidence, places, version=2), verdict)
             for rubric, evidence, verdict in self._judged
         ]
         recording = Recording(
             format_version=1,
-            label=plain_label(setup.contestant.label, setup.contestant.arm),
-            model=setup.contestant.model,
+            label=plain_label(spec.contestant.label, spec.contestant.arm),
+            model=spec.contestant.model,
             agent=os.path.relpath(agent, self._run.options.root)
             if agent.is_absolute()
             else str(agent),
-            context_window=setup.traits.context_window,
-            max_tokens=setup.traits.max_tokens,
-            images=setup.traits.images,
+            context_window=spec.model_settings.context_window,
+            max_tokens=spec.model_settings.max_tokens,
+            images=spec.model_settings.images,
             openclaw_version=attempt.version,
-            edition=setup.case.edition if setup.case.variant else None,
-            environment=setup.describe_environment(attempt.version),
-            fingerprints=as_graded(prints, setup.case, None),
-            inputs=inputs_of(attempt.seed, setup.fragment, setup.case),
+            edition=spec.case.edition if spec.case.variant else None,
+            environment=spec.describe_environment(attempt.version),
+            fingerprints=as_graded(prints, spec.case, None),
+            inputs=inputs_of(attempt.seed, spec.config, spec.case),
             prompt_sections=prompt_sections(trajectory.system_prompt, places),
             messages=messages_of(attempt.context, secrets.scrub),
             steps=[
@@ -304,7 +304,7 @@ class Recorder:
             recorded=Period(attempt.started_at, datetime.now(UTC)),
             trials=self._trials,
             ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
-            score=grade.score if setup.contestant.arm else None,
+            score=grade.score if spec.contestant.arm else None,
             verdicts={key: verdict for key, _, verdict in judged},
             verdict_key_version=2,
             judged_values={key: [one.text for one in values] for key, values, _ in judged},
@@ -319,7 +319,7 @@ class Replay:
     """One trial's replay: its recorded model and verdicts, and what has changed since."""
 
     def __init__(
-        self, planned: PlannedTrial, setup: TrialSpec, folder: Path, secrets: Callable[[], Secrets]
+        self, planned: PlannedTrial, spec: TrialSpec, folder: Path, secrets: Callable[[], Secrets]
     ) -> None:
         self._secrets = secrets
         self._planned, self._folder = planned, folder
@@ -328,15 +328,16 @@ class Replay:
             is_there = self._file.exists()
             state = "is damaged, or from a later version" if is_there else "does not exist"
             raise self._record_again(f"The recording {shown(self._file)} {state}.")
-        if setup.case.variant and (edition := recording.edition) != setup.case.edition:
+        if spec.case.variant and (edition := recording.edition) != spec.case.edition:
             problem = f"{shown(self._file)} was recorded on {describe_edition(edition)}."
             raise TrialError(f"{problem} {how_to_choose(edition)}")
         self._recording = recording
         # The context size decides where OpenClaw cuts long results and when it summarises.
-        traits = replace(
-            setup.traits, **recording.model_dump(include={"context_window", "max_tokens", "images"})
+        model_settings = replace(
+            spec.model_settings,
+            **recording.model_dump(include={"context_window", "max_tokens", "images"}),
         )
-        self.setup = replace(setup, traits=traits)
+        self.spec = replace(spec, model_settings=model_settings)
         self._playing: tuple[RecordedModel, AttemptContext] | None = None
         self._seed: Tree = {}
         self._reworded: list[str] = []
@@ -344,11 +345,9 @@ class Replay:
 
     def check_inputs(self, seed: Tree) -> None:
         """An A/B verdict credits an arm's words with the moves, so those must be as recorded."""
-        case, self._seed = self.setup.case, seed
-        self._reworded = _changed(
-            self._recording.inputs, inputs_of(seed, self.setup.fragment, case)
-        )
-        under_test = case.extend_workspace({}) if self.setup.contestant.arm else {}
+        case, self._seed = self.spec.case, seed
+        self._reworded = _changed(self._recording.inputs, inputs_of(seed, self.spec.config, case))
+        under_test = case.extend_workspace({}) if self.spec.contestant.arm else {}
         if changed := [name for name in self._reworded if name in under_test]:
             raise self._stale(one_line(", ".join(changed)))
 
@@ -356,7 +355,7 @@ class Replay:
         def scrub(text: str) -> str:
             return self._secrets().scrub(text)
 
-        masks = self.setup.case.masks
+        masks = self.spec.case.masks
         self._playing = (
             RecordedModel(self._recording, context, self._seed, masks, scrub, self._stale),
             context,
@@ -383,7 +382,7 @@ class Replay:
         assert self._playing
         player, context = self._playing
         version = self._recording.verdict_key_version
-        key, values = verdict_key(self.setup.case, rubric, evidence, context.places, version)
+        key, values = verdict_key(self.spec.case, rubric, evidence, context.places, version)
         verdict = player.verdict(key, values)
         if verdict is None:
             raise self._record_again(
@@ -397,7 +396,7 @@ class Replay:
         recording, where, prints = self._recording, record.environment, record.fingerprints
         assert where
         assert prints
-        now = identity_from(where, as_graded(prints, self.setup.case, None))
+        now = identity_from(where, as_graded(prints, self.spec.case, None))
         if recording.environment:
             then = identity_from(recording.environment, recording.fingerprints)
         else:

@@ -31,7 +31,7 @@ from pytest_openclaw.results.store import RunFolder, Store, read_model, write_mo
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.settings import DEFAULT_AGENT, REFERENCE, Contestant, Settings
-from pytest_openclaw.run.setup import PlannedTrial, TrialSpec, variable_names
+from pytest_openclaw.run.spec import PlannedTrial, TrialSpec, variable_names
 from pytest_openclaw.sandbox.sandbox import BROWSER
 
 SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
@@ -98,7 +98,7 @@ class Run:
         self._notify = notify
         self._keeps_files = keeps_files
         self._agents: dict[str, Agent] = {}
-        self._listings: dict[str, CatalogEntry | InputError] = {}
+        self._catalog_entries: dict[str, CatalogEntry | InputError] = {}
         self._warned: set[str] = set()
         self._keys: dict[str, str] = {}
         for endpoint in (*options.contestants, options.default_judge):
@@ -157,8 +157,8 @@ class Run:
     def resolve(self, endpoint: SomeEndpoint) -> tuple[SomeEndpoint, CatalogEntry]:
         """The endpoint with its catalog's id and prices, or an InputError that says why not."""
         self._know_key(endpoint.key_variable)
-        listing = self._listing(endpoint)
-        prices = endpoint.prices or listing.prices
+        catalog_entry = self._catalog_entry(endpoint)
+        prices = endpoint.prices or catalog_entry.prices
         is_unpriced = self.budget is not None and not prices
         if is_unpriced and not (self._has_default_budget and endpoint.is_private()):
             option = "prices" if isinstance(endpoint, Contestant) else "judge-prices"
@@ -168,15 +168,17 @@ class Run:
                 "free model), or as `prices` in a contestants file. --openclaw-budget=none runs "
                 "with no cap."
             )
-        return endpoint.model_copy(update={"model": listing.model, "prices": prices}), listing
+        return endpoint.model_copy(
+            update={"model": catalog_entry.model, "prices": prices}
+        ), catalog_entry
 
-    def setup(
+    def trial_spec(
         self,
         planned: PlannedTrial,
         contestant: Contestant,
         agent: Agent,
         settings: Settings,
-        fragment: Mapping[str, Any],
+        config: Mapping[str, Any],
     ) -> TrialSpec:
         """Raise NotRun when the trial lacks something that it needs."""
         case, is_live = planned.case, contestant.is_live
@@ -186,25 +188,25 @@ class Run:
             raise NotRun("it has no reference to play; choose a model with --model")
         has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
         require_a_scorer(case, has_judge=has_judge)
-        fragment = case.extend_config(fragment)
+        config = case.extend_config(config)
         if settings.driver == "cli":
-            check_case_needs_no_gateway(case, fragment)
-        if reserved := reserved_setting(fragment):
+            check_case_needs_no_gateway(case, config)
+        if reserved := reserved_setting(config):
             raise InputError(reserved[1])
-        fragment = fragment if case.openclaw_tools else without_own_tools(fragment)
-        listing = CatalogEntry(model=contestant.model)
+        config = config if case.openclaw_tools else without_own_tools(config)
+        catalog_entry = CatalogEntry(model=contestant.model)
         if is_live:
-            contestant, listing = self.resolve(contestant)
-        traits = contestant.traits(listing)
+            contestant, catalog_entry = self.resolve(contestant)
+        model_settings = contestant.model_settings(catalog_entry)
         self._check_variables(variable_names(case, agent))
         _check_for_secrets(case, self.secrets_for(variable_names(case, agent)))
         # A recording holds a model's commands, which nobody may want on this machine unasked.
         is_trusted = not (is_live or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
         version = backend.version
-        if warning := check_support(version, settings.driver, fragment):
+        if warning := check_support(version, settings.driver, config):
             self.warn_once(warning)
-        refuse_mistaken_checks(case, agent, fragment, version, planned.overridden)
+        refuse_mistaken_checks(case, agent, config, version, planned.overridden)
         if case.tools:
             check_case_can_have_tools(case, version, settings.driver)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]
@@ -213,15 +215,25 @@ class Run:
             raise NotRun(f"it needs {', '.join(missing)}, which {where} does not have")
         for extension in case.extensions:
             lacking = partial(self.backends.missing, backend)
-            extension.check_sandbox(lacking, variable_names(case, agent), fragment)
+            extension.check_sandbox(lacking, variable_names(case, agent), config)
         return TrialSpec(
-            case, contestant, listing, traits, agent, settings, fragment, backend, planned.number
+            case,
+            contestant,
+            catalog_entry,
+            model_settings,
+            agent,
+            settings,
+            config,
+            backend,
+            planned.number,
         )
 
-    def default_setup(self, planned: PlannedTrial) -> TrialSpec:
+    def default_spec(self, planned: PlannedTrial) -> TrialSpec:
         """What it gets when no fixture is redefined."""
         agent = self.agent_for(planned.case, planned.contestant)
-        return self.setup(planned, planned.contestant, agent, self.options.settings, agent.config)
+        return self.trial_spec(
+            planned, planned.contestant, agent, self.options.settings, agent.config
+        )
 
     def close(self) -> None:
         wait_for(self.pool.end_all())
@@ -247,19 +259,22 @@ class Run:
             if looks_secret(name, value):
                 self.secrets.add(value)
 
-    def _listing(self, endpoint: Endpoint) -> CatalogEntry:
+    def _catalog_entry(self, endpoint: Endpoint) -> CatalogEntry:
         key = digest(endpoint.base_url, endpoint.model, endpoint.key_variable, endpoint.catalog)
-        if key not in self._listings:
+        if key not in self._catalog_entries:
             # Kept with the run, so that all its workers go by the same answer.
             file = self.folder.path / "catalog" / f"{key[:16]}.json"
             try:
-                self._listings[key] = read_model(file, CatalogEntry) or self._ask(endpoint)
+                self._catalog_entries[key] = read_model(file, CatalogEntry) or self._ask(endpoint)
             except InputError as error:
-                self._listings[key] = error
-            if isinstance(listing := self._listings[key], CatalogEntry) and self._keeps_files:
+                self._catalog_entries[key] = error
+            if (
+                isinstance(catalog_entry := self._catalog_entries[key], CatalogEntry)
+                and self._keeps_files
+            ):
                 with suppress(OSError):
-                    write_model(file, listing)
-        if isinstance(found := self._listings[key], InputError):
+                    write_model(file, catalog_entry)
+        if isinstance(found := self._catalog_entries[key], InputError):
             raise found
         return found
 
@@ -269,7 +284,7 @@ class Run:
         needs_key = has_key or not self.options.run.dry
         if needs_key:
             endpoint.read_key()
-        listing = look_up(endpoint)
+        catalog_entry = look_up(endpoint)
         if needs_key:
-            check_key(endpoint, listing)
-        return listing
+            check_key(endpoint, catalog_entry)
+        return catalog_entry

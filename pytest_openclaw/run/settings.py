@@ -105,23 +105,23 @@ class Contestant(Endpoint):
         """Under a label of its own, since that tells apart trials, folders and recordings."""
         return self.model_copy(update={"arm": arm, "label": f"{self.label} ({arm})"})
 
-    def traits(self, listing: CatalogEntry) -> ModelConfig:
+    def model_settings(self, catalog_entry: CatalogEntry) -> ModelConfig:
         """What OpenClaw is told of the model. Raise InputError if it cannot be run that way."""
         if not self.is_live:
             # One name for scripts and recordings, so that they can share a gateway.
             return ModelConfig("scripted", DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS)
-        if listing.supports("tools") is False:
+        if catalog_entry.supports("tools") is False:
             raise InputError(f"{self.model} cannot call tools, so it cannot drive an agent.")
-        reasons = listing.supports("reasoning")
+        reasons = catalog_entry.supports("reasoning")
         if reasons is False and self.thinking not in (None, "off"):
             raise InputError(
                 f"{self.model} does not reason, so thinking cannot be {self.thinking}."
             )
-        if listing.must_reason and self.thinking == "off":
+        if catalog_entry.must_reason and self.thinking == "off":
             raise InputError(f"{self.model} always reasons, so thinking cannot be off.")
         thinking = None if reasons is False else self.thinking or ("medium" if reasons else None)
         return model_config_for(
-            listing, self.context_window, self.max_tokens, thinking, self.images
+            catalog_entry, self.context_window, self.max_tokens, thinking, self.images
         )
 
 

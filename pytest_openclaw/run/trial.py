@@ -25,7 +25,7 @@ from pytest_openclaw.run.replay import Diverged
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.session import Session
 from pytest_openclaw.run.settings import Contestant, Settings
-from pytest_openclaw.run.setup import PlannedTrial, case_info, contestant_info
+from pytest_openclaw.run.spec import PlannedTrial, case_info, contestant_info
 from pytest_openclaw.sandbox.scripts import CodeRunner
 
 _CUT_NOTE = "The judge did not see all of the evidence:"
@@ -108,7 +108,9 @@ class Trial:
         self.run.ledger.check_running()
         # The label says where the record belongs, so no fixture can change it.
         place = self.planned.contestant.model_dump(include={"label", "arm"})
-        spec = self.run.setup(self.planned, contestant.replace(**place), agent, settings, config)
+        spec = self.run.trial_spec(
+            self.planned, contestant.replace(**place), agent, settings, config
+        )
         self.runner = TrialRunner(self.run, self.planned, spec, workspace)
         self.record.contestant = spec.describe_contestant()
         return Session(self.runner)

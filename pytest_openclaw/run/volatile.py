@@ -57,7 +57,7 @@ _LISTING = re.compile(
 )
 
 
-def hollow(text: str, places: Mapping[str, str]) -> str:
+def with_placeholders(text: str, places: Mapping[str, str]) -> str:
     """The text with a sandbox's own paths and addresses replaced by their names."""
     for name, place in sorted(places.items(), key=lambda item: len(item[1]), reverse=True):
         text = re.sub(

@@ -17,7 +17,7 @@ from pytest_openclaw.cli import main
 from pytest_openclaw.core.editions import SEED_VARIABLE, edition_of
 from pytest_openclaw.core.parsing import Scalar
 from pytest_openclaw.core.schema import as_data
-from pytest_openclaw.run.setup import case_info
+from pytest_openclaw.run.spec import case_info
 from support.collecting import loaded, refusal
 from support.manual import examples
 from support.project import SIMPLE_CASE

@@ -170,7 +170,7 @@ def test_a_wrong_option(parse, given, message):
 
 def test_traits_come_from_the_user_then_the_catalog_then_defaults():
     def traits(listing, **given):
-        found = Contestant(model="m", **given).traits(CatalogEntry(model="m", **listing))
+        found = Contestant(model="m", **given).model_settings(CatalogEntry(model="m", **listing))
         return found.context_window, found.max_tokens, found.thinking, found.images
 
     full = {"context_window": 40_000, "max_tokens": 30_000, "images": True}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.run.volatile import Period, fill, has_moved, hollow, mask, rename
+from pytest_openclaw.run.volatile import Period, fill, has_moved, mask, rename, with_placeholders
 
 HERE = {"sandbox": "/tmp/openclaw-a1", "workspace": "/tmp/openclaw-a1/workspace"}
 THERE = {"sandbox": "/sandbox", "workspace": "/agent/workspace"}
@@ -128,7 +128,7 @@ def test_what_counts_as_moved(old, new, is_accepted, without_a_recorded_time):
 def test_paths_move_to_another_sandbox_and_lookalikes_do_not():
     text = "cat /agent/workspace/a /sandbox/state /sandboxes /my/sandbox {{workspace}}"
     moved = "cat /tmp/openclaw-a1/workspace/a /tmp/openclaw-a1/state /sandboxes /my/sandbox"
-    assert fill(hollow(text, THERE), HERE) == moved + " {{workspace}}"
+    assert fill(with_placeholders(text, THERE), HERE) == moved + " {{workspace}}"
 
 
 def test_ids_are_renamed_whole_and_only_once():
@@ -138,4 +138,4 @@ def test_ids_are_renamed_whole_and_only_once():
 
 @given(st.lists(st.sampled_from([*HERE.values(), " ", "/", "a", "\\n", '"', "{{", "}}"])))
 def test_hollowing_and_filling_in_one_sandbox_changes_nothing(parts):
-    assert fill(hollow("".join(parts), HERE), HERE) == "".join(parts)
+    assert fill(with_placeholders("".join(parts), HERE), HERE) == "".join(parts)

@@ -36,7 +36,7 @@ from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.openclaw.config import merged
 from pytest_openclaw.results.significance import fewest_trials
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
-from pytest_openclaw.run.setup import PlannedTrial
+from pytest_openclaw.run.spec import PlannedTrial
 from pytest_openclaw.sandbox.packages import skill_files
 
 DEFAULT_MODE = "baseline"

@@ -98,7 +98,7 @@ def _play(trial: Trial, moves: Sequence[Move]) -> Evidence:
     case = trial.case.model_copy(update={"reference": tuple(moves)})
     player, own = Contestant(model=REFERENCE, label=REFERENCE), trial.runner.spec
     planned = replace(trial.planned, case=case, contestant=player)
-    spec = trial.run.setup(planned, player, own.agent, own.settings, own.fragment)
+    spec = trial.run.trial_spec(planned, player, own.agent, own.settings, own.config)
     runner = TrialRunner(trial.run, planned, spec, trial.runner.workspace)
     try:
         runner.run_case()

@@ -82,11 +82,11 @@ class TrialSpec:
 
     case: Case
     contestant: Contestant
-    listing: CatalogEntry
-    traits: ModelConfig
+    catalog_entry: CatalogEntry
+    model_settings: ModelConfig
     agent: Agent
     settings: Settings
-    fragment: Mapping[str, Any]
+    config: Mapping[str, Any]
     backend: Backend
     number: int
 
@@ -130,8 +130,8 @@ class TrialSpec:
         return self.will_browse and may_name
 
     def describe_contestant(self) -> ContestantInfo:
-        resolved = {"agent": self.agent.name, "thinking": self.traits.thinking}
-        resolved["canonical_model"] = self.listing.canonical
+        resolved = {"agent": self.agent.name, "thinking": self.model_settings.thinking}
+        resolved["canonical_model"] = self.catalog_entry.canonical
         return contestant_info(self.contestant).model_copy(update=resolved)
 
     def describe_environment(self, openclaw_version: str | None) -> Environment:
@@ -150,8 +150,8 @@ class TrialSpec:
             network=self.has_network,
             limits=self.limits,
             memory=self.settings.memory if self.backend.image else None,
-            context_window=self.traits.context_window,
-            max_tokens=self.traits.max_tokens,
+            context_window=self.model_settings.context_window,
+            max_tokens=self.model_settings.max_tokens,
             harness_version=HARNESS_VERSION,
         )
 
@@ -160,8 +160,8 @@ class TrialSpec:
         return InstanceSpec(
             backend=self.backend,
             driver=self.settings.driver if needs_openclaw else None,
-            model=self.traits,
-            agent_config=self.fragment,
+            model=self.model_settings,
+            agent_config=self.config,
             env=self.env,
             network=self.has_network,
             loaded=below(seed, *LOADED),
