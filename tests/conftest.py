@@ -11,6 +11,9 @@ from support.provider import KEY, Provider
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("quick")
 
+LONGEST_FIRST = ["real", "sandbox", "run", "grading", "reporting", "results"]
+"""The folders with the longest files. Short files come last, and keep all workers busy."""
+
 
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and so would the runs that tests interrupt.
@@ -20,6 +23,11 @@ def pytest_configure():
 def pytest_itemcollected(item):
     if "engine" in item.fixturenames:  # Its images hold OpenClaw.
         item.add_marker("real")
+
+
+def pytest_collection_modifyitems(items):
+    places = {folder: place for place, folder in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
 
 
 @pytest.hookimpl(tryfirst=True)

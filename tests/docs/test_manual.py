@@ -12,8 +12,13 @@ from pytest_openclaw.core.workspace import MAX_ENTRIES, MAX_FILE_BYTES, MAX_TOTA
 from pytest_openclaw.plugin import hooks
 from pytest_openclaw.plugin.options import OPTIONS
 from pytest_openclaw.run.settings import read_contestants
-from support.collecting import loaded
+from support.collecting import Collecting, loaded
 from support.manual import examples, page
+
+
+@pytest.fixture
+def project(pytester):
+    return Collecting(pytester)
 
 
 def test_case_examples(project):

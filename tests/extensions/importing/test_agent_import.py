@@ -187,6 +187,7 @@ def test_what_is_left_out_is_listed(full):
     assert "plugins.entries.mine" in listed(output, "installed plugins")
 
 
+@pytest.mark.real
 def test_openclaw_accepts_the_config(full, tmp_path):
     full.run()
     wiring = GatewayConfig(PINNED_VERSION, str(tmp_path), str(tmp_path), 9, "relay", 9, "gateway")
