@@ -70,7 +70,7 @@ class Message(Step):
         await context.take_turn(self)
 
     async def answer(self, context: StepContext, prompt: str) -> TurnResult:
-        """`prompt` has its placeholders filled in. A subclass may answer without the agent."""
+        """`prompt` has its placeholders filled in. One that needs no OpenClaw answers itself."""
         return await context.chat(prompt)
 
 

@@ -2,8 +2,6 @@
 
 from typing import Self
 
-# Everything that can go wrong and is not the agent's doing.
-
 
 class OpenClawError(Exception):
     """A problem whose message is written for the user, so no traceback goes with it."""
@@ -31,10 +29,9 @@ class NotRun(OpenClawError):
     """The trial is skipped, for the reason given."""
 
 
-# An option's value that knows where it was written. Light to import.
-
-
 class Written(str):
+    """An option's value, with the place where the user wrote it."""
+
     origin: str
     """What to call it in an error, such as `pytest.ini:3: openclaw_trials`."""
 

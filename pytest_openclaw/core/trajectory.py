@@ -49,6 +49,8 @@ class ToolReport(NamedTuple):
 
 
 class ModelCall(BaseModel):
+    """One request to the model: its reply, or why it failed."""
+
     turn: int
     text: str = ""
     reasoning: str = ""
@@ -64,6 +66,8 @@ class ModelCall(BaseModel):
 
 
 class Turn(BaseModel):
+    """One message to the agent, and how the agent ended it."""
+
     prompt: str
     reply: str = ""
     new_conversation: bool = False
@@ -73,6 +77,8 @@ class Turn(BaseModel):
 
 
 class Trajectory(BaseModel):
+    """An attempt's turns and model calls, in order."""
+
     format_version: Literal[1] = 1
     workspace: str = ""
     """The path that the agent knew its workspace by."""
@@ -201,6 +207,8 @@ def text_of(content: Any) -> str:
 
 
 class Limits(BaseModel):
+    """The time, model calls and money after which an agent is stopped."""
+
     seconds: float
     calls: int
     dollars: float

@@ -1,1 +1,1 @@
-"""Features built on top of trials. None of them imports another."""
+"""Other suites, A/B experiments, validation, importing and authoring. None imports another."""

@@ -41,7 +41,10 @@ def _place(where: Environment) -> str:
     name = f"OpenClaw {where.openclaw_version or '(version unknown)'}"
     name += " by its command line" if where.driver == "cli" else ""
     if not where.image:
-        return f"{name} as a local process"
+        is_local = where.sandbox == "local"
+        return (
+            f"{name} as a local process" if is_local else f"{name} in the {where.sandbox} sandbox"
+        )
     digest = f" ({where.image_digest.rpartition('@')[2]:.19})" if where.image_digest else ""
     return f"{name} in {where.image}{digest}"
 

@@ -4,8 +4,8 @@ import asyncio
 import re
 import time
 import uuid
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -87,6 +87,8 @@ class Attempt:
         self._ledger, self._previous = run.ledger, previous
         self._seed = dict(seed)
         self._probes: dict[str, Any] = {}
+        self._expects_the_model = True
+        """Whether the present turn is an error if no model is called in it."""
         self._tool_reports: list[ToolReport] = []
         case, turns = spec.case, self.trajectory.turns
         self._site = case.read_site()
@@ -137,6 +139,7 @@ class Attempt:
         prompt, is_new = self.context.fill_in(message.prompt), message.new_conversation
         turn = Turn(prompt=prompt, new_conversation=is_new, stopped=self.traffic.limit_reached)
         self.trajectory.turns.append(turn)
+        self._expects_the_model = message.needs_openclaw and not prompt.lstrip().startswith("/")
         if turn.stopped:
             return
         if self._tools:
@@ -255,11 +258,12 @@ class Attempt:
 
     def _collect_and_tear_down(self, extension: Extension, workspace: Tree) -> None:
         run = self.lease.run_script
-        try:
-            if not self.error:
-                self._probes |= extension.collect(run, self.evidence_with(workspace))
-        finally:
-            extension.tear_down(run)
+        with _as_trial_error(extension):
+            try:
+                if not self.error:
+                    self._probes |= extension.collect(run, self.evidence_with(workspace))
+            finally:
+                extension.tear_down(run)
 
     async def _unless_stopped(self, work: asyncio.Task[None]) -> None:
         try:
@@ -303,7 +307,7 @@ class Attempt:
     async def _accept(self, turn: Turn, outcome: TurnResult, called_model: bool) -> None:
         if outcome.problem and _MACHINE_TROUBLE.search(outcome.problem):
             raise TransientError(f"OpenClaw failed: {one_line(outcome.problem)}")
-        if called_model or turn.prompt.lstrip().startswith("/"):
+        if called_model or not self._expects_the_model:
             turn.reply, turn.problem = outcome.reply, outcome.problem
             turn.stopped = "context" if self.traffic.overflowed else None
             return
@@ -324,6 +328,17 @@ class Attempt:
 
 
 _STOP_SECONDS = 10
+
+
+@contextmanager
+def _as_trial_error(extension: Extension) -> Iterator[None]:
+    """A bug in an extension must not keep a trial's record from being stored."""
+    try:
+        yield
+    except OpenClawError:
+        raise
+    except Exception as error:
+        raise TrialError(f"The extension {type(extension).__name__} failed: {error!r}") from error
 
 
 class InstanceLease:

@@ -110,7 +110,8 @@ class TrialRunner:
             raise self.error
         if self._is_finished:
             raise InputError("The trial has been recorded, so its agent is gone.")
-        if isinstance(step, Message) and (context := self.spec.case.context) and not self._steps:
+        is_first = not any(isinstance(earlier, Message) for earlier in self._steps)
+        if isinstance(step, Message) and is_first and (context := self.spec.case.context):
             step = replace(step, prompt=f"{context.strip()}\n\n{step.prompt}")
         self._steps.append(step)
         try:

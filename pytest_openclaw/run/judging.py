@@ -32,7 +32,7 @@ from pytest_openclaw.run.settings import Settings, stall_seconds
 
 
 class Judge:
-    """Scores the trial so far against criteria in words."""
+    """The value of `openclaw_judge`. It scores the trial so far against criteria in words."""
 
     def __init__(self, judge: "TrialJudge") -> None:
         self._judge = judge

@@ -45,7 +45,7 @@ class SuiteOptions(Schema):
 
 @dataclass(frozen=True)
 class FormatHooks:
-    """The hooks by which other formats supply options, contestants and agents. None passes."""
+    """How other formats supply options, contestants and agents. Each returns None to decline."""
 
     option_defaults: Callable[[SuiteOptions], Mapping[str, str] | None] = lambda options: None
     load_contestants: Callable[[Path], Sequence[Mapping[str, Any]] | None] = lambda path: None
@@ -66,6 +66,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class RunOptions(Schema):
+    """The options for the whole run, which no fixture can change."""
+
     out: Path
     trials: Annotated[Count, Field(le=10_000)] = 1
     budget: Positive | None = None
@@ -93,6 +95,8 @@ class RunOptions(Schema):
 
 @dataclass(frozen=True)
 class Options:
+    """All the parsed options: the run's, the trials' and the contestants."""
+
     run: RunOptions
     contestants: tuple[Contestant, ...]
     settings: Settings

@@ -71,6 +71,8 @@ class ExperimentPlan(Protocol):
 
 
 class Run:
+    """What one process's trials share: the options, results folder, ledger and instance pool."""
+
     def __init__(
         self, run_id: str, options: Options, notify: Callable[[str], None], *, keeps_files: bool
     ) -> None:

@@ -16,8 +16,6 @@ from pytest_openclaw.network.catalog import CatalogEntry
 from pytest_openclaw.network.endpoint import OPENROUTER_URL, Endpoint
 from pytest_openclaw.openclaw.config import ModelConfig
 
-# How trials are run. `openclaw_settings` is one of these.
-
 PINNED_VERSION = "2026.9.6"
 
 
@@ -28,6 +26,8 @@ def _exact_version(version: str) -> str:
 
 
 class Settings(Schema):
+    """The sandbox, limits and judge that a trial runs with: the value of `openclaw_settings`."""
+
     sandbox: Text | None = None
     """A kind's name. None is Docker, and for scripts local when no engine answers."""
     version: Annotated[str, AfterValidator(_exact_version)] = PINNED_VERSION
@@ -53,8 +53,6 @@ def stall_seconds(settings: Settings) -> float:
     return settings.stall * settings.timeout_multiplier
 
 
-# Who competes: from --model, and from a contestants file.
-
 REFERENCE, NOOP = "reference", "noop"
 DEFAULT_AGENT = "basic"
 DEFAULT_CONTEXT_WINDOW = 128_000
@@ -70,6 +68,8 @@ def _fits_a_row(label: str) -> str:
 
 
 class Contestant(Endpoint):
+    """A model with its settings and agent, which gets one row on a board."""
+
     filled_by_us = frozenset({"is_replayed", "arm"})
 
     is_replayed: bool = False
@@ -156,6 +156,8 @@ def _read_entry(node: Any) -> Any:
 
 
 class _ContestantsFile(Schema):
+    """The file that --openclaw-contestants names."""
+
     contestants: Annotated[
         tuple[Annotated[Contestant, BeforeValidator(_read_entry)], ...], Field(min_length=1)
     ]

@@ -67,7 +67,7 @@ def end_trial(trial: "Trial", error: OpenClawError | None, failure: str | None =
 
 
 class Trial:
-    """One contestant's one try at one case: what its fixtures have set up, and its record."""
+    """One scored run of a case by a contestant, which takes one or more attempts."""
 
     def __init__(self, run: Run, planned: PlannedTrial) -> None:
         self.run = run
