@@ -7,7 +7,7 @@ from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.service_history import ServiceHistory
 from pytest_openclaw.core.text import map_strings, one_line
-from pytest_openclaw.core.trajectory import Trajectory
+from pytest_openclaw.core.trajectory import CRASHES, Trajectory
 from pytest_openclaw.core.workspace import Gaps, Tree, parents, resolve, scrubbed
 
 
@@ -37,7 +37,7 @@ class Evidence:
     @property
     def crashed(self) -> bool:
         """Whether the agent's own command ended OpenClaw."""
-        return any(turn.stopped in ("memory", "crash") for turn in self.trajectory.turns)
+        return any(turn.stopped in CRASHES for turn in self.trajectory.turns)
 
     def lost(self, path: str = "") -> str | None:
         """In words, something at or below `path` that could not be kept."""

@@ -12,6 +12,7 @@ from pytest_openclaw.core.usage import Usage
 
 Limit = Literal["time", "calls", "dollars", "context", "memory", "crash"]
 """What stopped an agent. The last two are deaths of OpenClaw that the agent's command caused."""
+CRASHES: tuple[Limit, ...] = ("memory", "crash")
 
 WRAPPER = "tool_call"
 UNPARSED = "unparsed"

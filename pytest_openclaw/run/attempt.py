@@ -16,7 +16,7 @@ from pytest_openclaw.core.errors import OpenClawError, TransientError, TrialErro
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.text import one_line
-from pytest_openclaw.core.trajectory import ToolReport, Turn, attach_errors
+from pytest_openclaw.core.trajectory import CRASHES, ToolReport, Turn, attach_errors
 from pytest_openclaw.core.workspace import Gaps, Tree
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
@@ -105,7 +105,7 @@ class Attempt:
     @property
     def crashed(self) -> bool:
         """Whether the agent's own command ended OpenClaw."""
-        return self.traffic.limit_reached in ("memory", "crash")
+        return self.traffic.limit_reached in CRASHES
 
     async def start(self) -> None:
         began, spec = time.monotonic(), self.spec

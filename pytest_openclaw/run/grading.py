@@ -12,8 +12,9 @@ from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.grading.scoring import guards_broken, run_checks, score
 from pytest_openclaw.results.identity import FROM_A_FIXTURE
+from pytest_openclaw.results.store import RunFolder
 from pytest_openclaw.run.execution import Execution
-from pytest_openclaw.run.history import StoredTrial, stored_trials
+from pytest_openclaw.run.history import StoredTrial, graded_alike, gradings_of
 from pytest_openclaw.run.identity import as_graded
 from pytest_openclaw.run.judging import Judge, TrialJudge
 from pytest_openclaw.run.run import Run, require_a_scorer
@@ -112,32 +113,33 @@ class TrialGrader:
 
     def _stored_checks(self) -> list[CheckResult] | None:
         """Not in a regrade, nor for a plugin's checks or rule, whose code is in no fingerprint."""
-        assert self.record.fingerprints
+        record, prints = self.record, self.record.fingerprints
+        assert prints
+        assert prints.grading
         modules = (type(one).__module__ for one in (*self.case.checks, self.case.rule))
         if self.run.regrades or not all(name.startswith("pytest_openclaw.") for name in modules):
             return None
-        for stored in self._earlier_gradings():
-            grade, prints = stored.record.grade, stored.record.fingerprints
-            if grade and prints and prints.grading == self.record.fingerprints.grading:
-                pairs = zip(grade.checks, self.case.checks, strict=False)
-                moved = [result.model_copy(update={"line": check.line}) for result, check in pairs]
-                return [*moved, *grade.checks[len(moved) :]]
-        return None
+        same = graded_alike(self._earlier_runs, record.slot, record.id, prints.grading)
+        if not (same and (grade := same.record.grade)):
+            return None
+        pairs = zip(grade.checks, self.case.checks, strict=False)
+        moved = [result.model_copy(update={"line": check.line}) for result, check in pairs]
+        return [*moved, *grade.checks[len(moved) :]]
 
     def _verdict(self, fixture: Judge, rubric: Rubric, checks: list[CheckResult]) -> Verdict:
         if not (self.judge and type(fixture) is Judge):
             return fixture.assess(
                 *rubric.criteria, threshold=rubric.threshold, anchors=rubric.anchors
             )
-        if same := self.judge.judged_alike(rubric, checks, self._earlier_gradings()):
+        gradings = gradings_of(self._earlier_runs, self.record.slot, self.record.id)
+        if same := self.judge.judged_alike(rubric, checks, gradings):
             return self._reuse_verdicts(same)[0]
         return self.judge.assess(rubric, checks)
 
-    def _earlier_gradings(self) -> list[StoredTrial]:
-        """Of this very evidence."""
-        runs = self.run.earlier_runs if self.execution.stored else []
-        stored = stored_trials(runs, self.record.slot)
-        return [one for one in stored if one.record.id == self.record.id and one.record.grade]
+    @property
+    def _earlier_runs(self) -> list[RunFolder]:
+        """Those that may have graded this evidence, which none has if it is new."""
+        return self.run.earlier_runs if self.execution.stored else []
 
     def _reuse_verdicts(self, stored: StoredTrial) -> list[Verdict]:
         assert stored.record.grade

@@ -197,12 +197,17 @@ def matching(runs: list[RunFolder], slot: Slot, fingerprint: str) -> Iterator[St
             yield stored
 
 
+def gradings_of(runs: list[RunFolder], slot: Slot, trial_id: str) -> Iterator[StoredTrial]:
+    """The stored grades of that very evidence."""
+    stored = stored_trials(runs, slot)
+    return (one for one in stored if one.record.id == trial_id and one.record.grade)
+
+
 def graded_alike(
     runs: list[RunFolder], slot: Slot, trial_id: str, grading: str
 ) -> StoredTrial | None:
-    """A stored grade of that very evidence, made under that fingerprint of the grading."""
-    for stored in stored_trials(runs, slot):
-        record, prints = stored.record, stored.record.fingerprints
-        if record.id == trial_id and record.grade and prints and prints.grading == grading:
+    """The first of its stored grades that was made under that fingerprint of the grading."""
+    for stored in gradings_of(runs, slot, trial_id):
+        if (prints := stored.record.fingerprints) and prints.grading == grading:
             return stored
     return None
