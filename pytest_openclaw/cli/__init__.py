@@ -9,11 +9,13 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.plugin.options import repeated_option
+from pytest_openclaw.plugin.state import DEFAULT_RESULTS
 
 _COMMANDS = {
     "report": "build one board and its pages from stored runs",
@@ -64,6 +66,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     own = [f"--openclaw-regrade={known.run}"] if known.command == "regrade" else []
     own += ["--play-cheats"] if known.command == "validate" and known.play_cheats else []
     return int(pytest.main(["-p", f"pytest_openclaw.plugin.{known.command}", *own, *rest]))
+
+
+def command_parser(name: str, description: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        prog=f"pytest-openclaw {name}", description=description, allow_abbrev=False
+    )
+
+
+def user_path(text: str) -> Path:
+    """A shell leaves the ~ in --option=~/folder as it is."""
+    return Path(text).expanduser()
+
+
+def add_results_option(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--openclaw-out",
+        dest="results",
+        type=user_path,
+        default=DEFAULT_RESULTS,
+        metavar="DIR",
+        help=f"{purpose} (default {DEFAULT_RESULTS})",
+    )
 
 
 def _run_command(command: str, argv: Sequence[str]) -> int:

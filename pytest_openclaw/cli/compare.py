@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_openclaw.cli import add_results_option, command_parser
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import first_few, printable
@@ -16,7 +17,7 @@ _SIDE = "a folder of results, a run's id, a contestant's label, or FOLDER::LABEL
 
 def main(argv: Sequence[str]) -> int:
     args = _parser().parse_args(argv)
-    before, after = (_sides(name, args.results.expanduser()) for name in (args.a, args.b))
+    before, after = (_sides(name, args.results) for name in (args.a, args.b))
     if not (pairs := match(before, after)):
         raise InputError(
             f"They share no contestant: A has {first_few(list(before))}, and B has "
@@ -46,20 +47,12 @@ def _sides(name: str, results: Path) -> dict[str, Side]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pytest-openclaw compare",
-        description="Say whether B is better or worse than A, or whether that is not known. "
+    parser = command_parser(
+        "compare",
+        "Say whether B is better or worse than A, or whether that is not known. "
         "The exit code is 1 when it is worse, or when there is nothing to compare.",
-        allow_abbrev=False,
     )
     parser.add_argument("a", metavar="A", help=_SIDE)
     parser.add_argument("b", metavar="B", help="the same")
-    parser.add_argument(
-        "--openclaw-out",
-        dest="results",
-        type=Path,
-        default=Path("openclaw-results"),
-        metavar="DIR",
-        help="where ids and labels are looked up (default openclaw-results)",
-    )
+    add_results_option(parser, "where ids and labels are looked up")
     return parser

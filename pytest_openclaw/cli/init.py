@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_openclaw.cli import command_parser, user_path
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.text import counted, printable
 from pytest_openclaw.core.workspace import Entry, Tree, write_folder
@@ -14,7 +15,7 @@ from pytest_openclaw.extensions.authoring import parts
 
 def main(argv: Sequence[str]) -> int:
     args = _parser().parse_args(argv)
-    folder: Path = args.folder.expanduser()
+    folder: Path = args.folder
     made, kept, name = [], [], ""
     try:
         for name, content in parts(folder, with_suite=args.suite):
@@ -52,11 +53,11 @@ def _list(names: list[str]) -> str:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pytest-openclaw init",
-        description="Make a project with one case and one agent. Nothing is overwritten.",
-        allow_abbrev=False,
+    parser = command_parser(
+        "init", "Make a project with one case and one agent. Nothing is overwritten."
     )
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
+    parser.add_argument(
+        "folder", nargs="?", type=user_path, default=Path(), help="default: this one"
+    )
     parser.add_argument("--suite", action="store_true", help="copy in the shipped cases as well")
     return parser

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_openclaw.cli import add_results_option, command_parser, user_path
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import counted, printable
@@ -19,8 +20,8 @@ from pytest_openclaw.run.merge import choose_parts, merge
 
 def main(argv: Sequence[str]) -> int:
     args = _parser().parse_args(argv)
-    tries = choose_parts([path.expanduser().absolute() for path in args.folders])
-    store = Store(args.out.expanduser().absolute())
+    tries = choose_parts([path.absolute() for path in args.folders])
+    store = Store(args.results.absolute())
     for part in (part for own in tries for part in own):
         if store.path.resolve().is_relative_to(part.folder.path.resolve()):
             raise InputError(f"{shown(store.path)} is inside {part}. Choose another folder.")
@@ -50,24 +51,15 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pytest-openclaw merge",
-        description="Join the runs made with --openclaw-shard. They are only read.",
-        allow_abbrev=False,
+    parser = command_parser(
+        "merge", "Join the runs made with --openclaw-shard. They are only read."
     )
     parser.add_argument(
         "folders",
         nargs="+",
-        type=Path,
+        type=user_path,
         metavar="FOLDER",
         help="a shard's results folder, a run's folder, or a folder of results folders",
     )
-    parser.add_argument(
-        "--openclaw-out",
-        dest="out",
-        type=Path,
-        default=Path("openclaw-results"),
-        metavar="DIR",
-        help="the results folder that gets the merged run (default openclaw-results)",
-    )
+    add_results_option(parser, "the results folder that gets the merged run")
     return parser

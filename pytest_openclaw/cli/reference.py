@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_openclaw.cli import command_parser, user_path
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, located, read_document, read_text, shown
 from pytest_openclaw.core.record import Record
@@ -16,7 +17,7 @@ from pytest_openclaw.results.store import RECORD_FILE, read_model, write_whole
 
 def main(argv: Sequence[str]) -> int:
     args = _parser().parse_args(argv)
-    folder = args.trial.expanduser().absolute()
+    folder = args.trial.absolute()
     folder = folder.parent if folder.is_file() else folder
     record, trajectory = _passed_trial(folder)
     file = _case_file(args.case, folder, record)
@@ -83,12 +84,10 @@ def _save(file: Path, text: str) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pytest-openclaw reference",
-        description="Write the moves of a trial that passed into its case, as the reference.",
-        allow_abbrev=False,
+    parser = command_parser(
+        "reference", "Write the moves of a trial that passed into its case, as the reference."
     )
-    parser.add_argument("trial", type=Path, help="the folder that holds its trial.json")
-    parser.add_argument("--case", type=Path, help="the case's file (default: the trial's own)")
+    parser.add_argument("trial", type=user_path, help="the folder that holds its trial.json")
+    parser.add_argument("--case", type=user_path, help="the case's file (default: the trial's own)")
     parser.add_argument("--replace", action="store_true", help="replace a reference that is there")
     return parser

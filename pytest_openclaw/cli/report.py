@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
+from pytest_openclaw.cli import command_parser, user_path
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import counted, printable
+from pytest_openclaw.plugin.state import DEFAULT_RESULTS
 from pytest_openclaw.reporting.exports import as_atif, board_csv, trials_csv
 from pytest_openclaw.reporting.gate import Gate
 from pytest_openclaw.reporting.site import (
@@ -30,10 +32,10 @@ _FRONT_PAGE = "index.html"
 
 def main(argv: Sequence[str]) -> int:
     args = _parser().parse_args(argv)
-    out = args.out.expanduser()
+    out = args.out
     if args.min_score is not None and not 0 <= args.min_score <= 1:
         raise InputError(f"--min-score goes from 0 to 1, and is not {args.min_score:g}.")
-    standings = standings_of(find_runs(path.expanduser() for path in args.folders), args.order)
+    standings = standings_of(find_runs(args.folders), args.order)
     if not (board := standings.board).rows:
         raise InputError("Those runs have no trials.")
     try:
@@ -72,21 +74,19 @@ def _write(standings: Standings, out: Path, *, shows_private: bool, wants_atif: 
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pytest-openclaw report",
-        description="Pool stored runs into one board, as HTML, JSON, Markdown and CSV.",
-        allow_abbrev=False,
+    parser = command_parser(
+        "report", "Pool stored runs into one board, as HTML, JSON, Markdown and CSV."
     )
     add = parser.add_argument
     add(
         "folders",
         nargs="*",
-        type=Path,
-        default=[Path("openclaw-results")],
+        type=user_path,
+        default=[Path(DEFAULT_RESULTS)],
         metavar="DIR",
-        help="a results folder, a run's folder, or a folder of those (default openclaw-results)",
+        help=f"a results folder, a run's folder, or a folder of those (default {DEFAULT_RESULTS})",
     )
-    add("--out", type=Path, default=Path("openclaw-report"), help="default openclaw-report")
+    add("--out", type=user_path, default=Path("openclaw-report"), help="default openclaw-report")
     add("--order", choices=get_args(Order), help="what to rank by")
     add("--atif", action="store_true", help="also write each trajectory in Harbor's format")
     add("--private", action="store_true", help="put in the prompts and evidence of private trials")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_openclaw.cli import add_results_option, command_parser
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.record import Record, Slot
@@ -21,7 +22,7 @@ def main(argv: Sequence[str]) -> int:
     path = Path(args.trial).expanduser()
     folder = path.parent if path.name == RECORD_FILE else path
     if not (folder / RECORD_FILE).exists():
-        folder = _find(args.trial, args.model, args.number, args.results.expanduser())
+        folder = _find(args.trial, args.model, args.number, args.results)
     if not (record := read_model(folder / RECORD_FILE, Record)):
         raise InputError(f"{shown(folder / RECORD_FILE)} is damaged, or is of a later release.")
     print("\n".join(trial_lines(record, folder, sys.maxsize if args.whole else _LIMIT)))
@@ -59,22 +60,11 @@ def _find(case: str, label: str | None, number: int, results: Path) -> Path:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pytest-openclaw show",
-        description="Print a trial's conversation, changes, checks and verdict.",
-        allow_abbrev=False,
-    )
+    parser = command_parser("show", "Print a trial's conversation, changes, checks and verdict.")
     add = parser.add_argument
     add("trial", metavar="TRIAL", help="a trial's folder, or a case's id or name")
     add("--model", metavar="LABEL", help="with a case: whose trial")
     add("--trial", dest="number", type=int, default=1, metavar="N", help="and which (default 1)")
     add("--whole", action="store_true", help=f"do not cut texts to {_LIMIT:,} characters")
-    add(
-        "--openclaw-out",
-        dest="results",
-        type=Path,
-        default=Path("openclaw-results"),
-        metavar="DIR",
-        help="where a case is looked up (default openclaw-results)",
-    )
+    add_results_option(parser, "where a case is looked up")
     return parser

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable
-from copy import copy
+from functools import lru_cache
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -55,39 +55,42 @@ def is_plain_words(value: str) -> bool:
     return bool(_PLAIN_WORDS.fullmatch(value))
 
 
+@lru_cache(maxsize=64)
+def _encoded_forms(values: frozenset[str]) -> tuple[str, ...]:
+    """The longest first. Kept, because a trial masks with the same values many times."""
+    forms = set()
+    for value in values:
+        if len(value) >= MIN_SECRET_LENGTH:
+            raw = value.encode("utf-8", "replace")
+            forms |= {raw.decode(), json.dumps(value)[1:-1], quote(raw, safe="")}
+            # Whole base64 groups only, wherever they start: the rest depends on its neighbours.
+            for tail in (raw, raw[1:], raw[2:]):
+                forms.add(base64.b64encode(tail[: len(tail) // 3 * 3]).decode())
+    return tuple(sorted(forms, key=len, reverse=True))
+
+
 class Secrets:
     """Secret values, and the masking of them in their usual encodings."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
-        self._forms: list[str] = []
-        self.add(*values)
+        self._values = frozenset(values)
 
     def add(self, *values: str) -> None:
-        forms = set(self._forms)
-        for value in values:
-            if len(value) >= MIN_SECRET_LENGTH:
-                raw = value.encode("utf-8", "replace")
-                forms |= {raw.decode(), json.dumps(value)[1:-1], quote(raw, safe="")}
-                # Whole base64 groups only, wherever they start: the rest depends on its neighbours.
-                for tail in (raw, raw[1:], raw[2:]):
-                    forms.add(base64.b64encode(tail[: len(tail) // 3 * 3]).decode())
-        self._forms = sorted(forms, key=len, reverse=True)
+        self._values = self._values.union(values)
 
     def including(self, *values: str) -> "Secrets":
         """A copy that knows more, for values that matter to one trial only."""
-        more = copy(self)
-        more.add(*values)
-        return more
+        return Secrets(self._values.union(values))
 
     def scrub(self, text: str) -> str:
-        for form in self._forms:
+        for form in _encoded_forms(self._values):
             text = text.replace(form, MASK)
         return text
 
     def scrub_bytes(self, data: bytes) -> bytes:
         # A UTF-16 file is decoded for the diff and the judge, so it must be clean as well.
         encodings = ("utf-8", "utf-16be" if encoding_of(data) == "utf-16be" else "utf-16le")
-        for form in self._forms:
+        for form in _encoded_forms(self._values):
             for encoding in encodings:
                 data = data.replace(form.encode(encoding), MASK.encode(encoding))
         return data

@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -107,7 +107,7 @@ class Instance:
 
     async def start(self, seed: Tree) -> None:
         await self.sandbox.put("workspace", seed)
-        async with turn_to_start(self.sandbox.machine.cpus):
+        async with turn_to_start(self.sandbox.machine.cpus) if self.spec.driver else nullcontext():
             await self._boot()
 
     async def start_ahead(self) -> None:

@@ -16,7 +16,7 @@ from typing import Any
 import pytest
 
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import LINK, REPORTER, run_of, run_wide_options
+from pytest_openclaw.plugin.state import LINK, REPORTER, results_folder, run_of, run_wide_options
 from pytest_openclaw.run.remote import WorkerRequestHandler, serve
 
 _SHUTDOWN_SECONDS = 30
@@ -40,7 +40,7 @@ class RemoteWorkersPlugin:
     def pytest_configure_node(self, node: Any) -> None:
         channel, name = node.gateway.newchannel(), _name(node)
         self._workers[name] = node, serve(channel, partial(self._answer, name))
-        out = given_options(self._config).get("out", "openclaw-results")
+        out = results_folder(self._config)
         node.workerinput[LINK] = channel
         node.workerinput["openclaw_on_this_host"] = self._workers_by_host[_host(node.gateway.spec)]
         node.workerinput["openclaw_out"] = str(out).removeprefix(f"{Path.cwd()}/")

@@ -20,6 +20,7 @@ from pytest_openclaw.plugin.state import (
     RUN,
     SPLIT,
     options_of,
+    results_folder,
     run_id,
     sandbox_kinds,
     worker_input,
@@ -96,8 +97,7 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_node_collection_finished(node: Any) -> None:
     config = node.config
-    out = given_options(config).get("out", "openclaw-results")
-    has_trials = (config.invocation_params.dir / out / "runs" / run_id(config)).exists()
+    has_trials = (results_folder(config) / "runs" / run_id(config)).exists()
     if (
         has_trials
         and LINK not in node.workerinput

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pytest_openclaw.run.trial import Trial
     from pytest_openclaw.sandbox.backend import Backend
 
+DEFAULT_RESULTS = "openclaw-results"
 REPORTER = "openclaw-reporter"
 """The name under which the controller registers its `BoardPlugin`."""
 LINK = "openclaw_link"
@@ -46,6 +47,11 @@ _RUN_ID: pytest.StashKey[str] = pytest.StashKey()
 def worker_input(config: pytest.Config) -> dict[str, Any] | None:
     """What xdist's controller sent to this worker. None in any other process."""
     return getattr(config, "workerinput", None)
+
+
+def results_folder(config: pytest.Config) -> Path:
+    """Found without parsing the options, which would import much."""
+    return config.invocation_params.dir / str(given_options(config).get("out", DEFAULT_RESULTS))
 
 
 def run_id(config: pytest.Config) -> str:
@@ -92,7 +98,7 @@ def set_options(config: pytest.Config, given: Mapping[str, Any]) -> None:
         lambda path: hook.pytest_openclaw_load_contestants(path=path),
         lambda path: hook.pytest_openclaw_load_agent(path=path),
     )
-    default = {"out": config.invocation_params.dir / "openclaw-results"}
+    default = {"out": config.invocation_params.dir / DEFAULT_RESULTS}
     try:
         options = parse_options({**default, **given}, config.rootpath, formats)
         find_kind(options.settings.sandbox, sandbox_kinds(config))

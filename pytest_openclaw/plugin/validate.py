@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,7 +11,14 @@ from pytest_openclaw.core.text import printable
 from pytest_openclaw.extensions.experiments.experiment import arm_of
 from pytest_openclaw.extensions.validation.trial import ValidationResult, summary, validate_trial
 from pytest_openclaw.plugin.options import given_options
-from pytest_openclaw.plugin.state import EXPERIMENT, OPTIONS, PLANNED, set_options, trial_of
+from pytest_openclaw.plugin.state import (
+    EXPERIMENT,
+    OPTIONS,
+    PLANNED,
+    results_folder,
+    set_options,
+    trial_of,
+)
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 
 SEEDS = 3
@@ -34,8 +40,7 @@ def pytest_configure(config: pytest.Config) -> None:
     given = {name: value for name, value in given_options(config).items() if name in _OPTIONS_KEPT}
     if not config.getoption("openclaw_out"):
         # Apart, so that the latest leaderboard stays the latest real run's.
-        results = given.get("out", config.invocation_params.dir / "openclaw-results")
-        given["out"] = Path(results) / "validation"
+        given["out"] = results_folder(config) / "validation"
     if not config.getoption("openclaw_trials"):
         given["trials"] = SEEDS  # The ini file's number is what a model's run can afford.
     set_options(config, {**given, "model": [REFERENCE, NOOP]})

@@ -18,6 +18,7 @@ from pytest_openclaw.core.errors import (
     Unproved,
 )
 from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import CheckResult
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.record import AttemptInfo, Fingerprints, Record, ServedBy
 from pytest_openclaw.core.secrets import Secrets
@@ -53,6 +54,8 @@ class Execution:
     """Runs checks' code in a sandbox like the agent's."""
     stored: StoredTrial | None = None
     """Where it was read from, in a resume or a regrade."""
+    broken_guards: tuple[int, list[CheckResult]] | None = None
+    """What `guard_broken_before_a_fault` has found, since a guard may run code."""
 
     @property
     def evidence(self) -> Evidence:

@@ -151,8 +151,11 @@ def guard_broken_before_a_fault(
     case: Case, execution: Execution
 ) -> tuple[int, list[CheckResult]] | None:
     """The index of the first attempt that broke guards and was then given up, and those guards."""
+    if execution.broken_guards:
+        return execution.broken_guards
     for index, evidence in enumerate([] if case.suite else execution.given_up):
         subject = Subject(evidence, case.path.parent, execution.code)
         if broken := guards_broken(case.checks, case.path, subject, len(case.turns)):
-            return index, broken
-    return None
+            execution.broken_guards = index, broken
+            break
+    return execution.broken_guards

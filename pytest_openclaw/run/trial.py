@@ -147,7 +147,7 @@ class Trial:
             raise self.runner.error or TrialError("The case has no steps.")
         # Should this process be killed while it grades, the agent's work is not lost.
         ungraded = {"outcome": "error", "reason": "The run ended before it was graded."}
-        self._write_record(self.record.model_copy(update=ungraded))
+        self._write_record(self.secrets.scrub_model(self.record.model_copy(update=ungraded)))
         return execution
 
     def collect(self, *, is_whole: bool = True) -> Execution | None:
@@ -271,9 +271,9 @@ class Trial:
             elif reused and (reused.folder / _JUDGE_FILE).exists():
                 shutil.copy(reused.folder / _JUDGE_FILE, file)
 
-    def _write_record(self, record: Record) -> None:
+    def _write_record(self, masked: Record) -> None:
         with self._writing():
-            self.run.folder.save_record(self.planned.slot, self.secrets.scrub_model(record))
+            self.run.folder.save_record(self.planned.slot, masked)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
