@@ -81,7 +81,7 @@ class OpenClawClient:
                 prices=prices and dict(prices), context_window=context_window,
                 sampling=self._sampling, settings=settings,
             )  # fmt: skip
-        self.model, self.provider = model, address.provider
+        self.model, self.provider = model, address.provider_name
         self.base_url, self.base_url_env = address.base_url, address.base_url_env
         self.api_key_env = address.api_key_env
         self.thinking_level, self.timeout_s = thinking_level, options.timeout_s

@@ -62,7 +62,7 @@ class ClientModel:
             catalog = look_up(address)
         except InputError:  # Lists are often incomplete, and a request will name any real fault.
             catalog = CatalogEntry(model=address.model, speaks_openrouter=address.is_at_openrouter)
-        listed = installation.provider(address.provider).get("models")
+        listed = installation.provider(address.provider_name).get("models")
         entries = map(block, listed if isinstance(listed, list) else [])
         entry = next((one for one in entries if one.get("id") == address.model), {})
         prices = options.prices or _prices_in(entry) or catalog.prices or _default_prices(address)
@@ -176,7 +176,7 @@ def _prices_in(entry: Json) -> Prices | None:
 
 
 def _default_prices(address: ModelAddress) -> Prices | None:
-    return _DEFAULT_PRICES.get((address.provider, address.model)) if address.is_home else None
+    return _DEFAULT_PRICES.get((address.provider_name, address.model)) if address.is_home else None
 
 
 class RequestRouter(ModelTraffic):

@@ -196,7 +196,7 @@ def _path_in(variable: str) -> Path | None:
 class ModelAddress(Endpoint):
     """An endpoint whose key was read when the client was made."""
 
-    provider: str
+    provider_name: str
     base_url_env: str
     is_home: bool
     """Whether this is the provider's own address, and not just one that speaks its language."""
@@ -247,7 +247,7 @@ class RequestedModel(Schema):
             )
         address = ModelAddress(
             model=model,
-            provider=provider,
+            provider_name=provider,
             base_url=url,
             is_home=_origin(url) in map(_origin, homes) if homes else not _owner_of(url),
             base_url_env=self.base_url_env or own_url_env,

@@ -1,24 +1,75 @@
-"""A model at an OpenAI-compatible endpoint, as a contestant or the judge names it."""
+"""The providers, and a model at one of them, as a contestant or the judge names it."""
 
 import os
+import re
 import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from ipaddress import ip_address, ip_network
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.schema import Data, Schema, Text, VariableName, problem_at
 from pytest_openclaw.core.usage import Prices
 
+ProviderName = Literal["openrouter", "anthropic", "openai", "google", "ollama", "compatible"]
+ProtocolName = Literal["chat", "responses", "messages", "gemini", "ollama"]
+
 OPENROUTER_URL = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY_ENV = "OPENROUTER_API_KEY"
 
-# What the request is, and OpenRouter's ways to fall back to another model.
-FALLBACK_PARAMS = ("models", "route")
-_RESERVED_PARAMS = ("model", "messages", "tools", "stream", "stream_options", "n", *FALLBACK_PARAMS)
+
+@dataclass(frozen=True)
+class Provider:
+    """One of OpenClaw's own providers, or any endpoint that is compatible with OpenAI's."""
+
+    protocol: ProtocolName
+    url: str
+    """Its real address, in the form that its SDK takes."""
+    key_variables: tuple[str, ...] = ()
+    """The usual one first."""
+    key_header: str = "Authorization"
+    added_by_sdk: str = ""
+    """A path that people often leave on the address."""
+
+    @property
+    def host(self) -> str | None:
+        """What OpenClaw calls through the proxy. None if it is given the relay's own address."""
+        return urlsplit(self.url).hostname if self.url.startswith("https:") else None
+
+
+PROVIDERS: dict[ProviderName, Provider] = {
+    "openrouter": Provider("chat", OPENROUTER_URL, (OPENROUTER_KEY_ENV,)),
+    "anthropic": Provider(
+        "messages", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",), "x-api-key", "/v1"
+    ),
+    "openai": Provider("responses", "https://api.openai.com/v1", ("OPENAI_API_KEY",)),
+    "google": Provider(
+        "gemini",
+        "https://generativelanguage.googleapis.com",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        "x-goog-api-key",
+        "/v1beta",
+    ),
+    "ollama": Provider("ollama", "http://127.0.0.1:11434", ("OLLAMA_API_KEY",), added_by_sdk="/v1"),
+    "compatible": Provider("chat", ""),
+}
+KEY_HEADERS = frozenset({"authorization", "x-api-key", "x-goog-api-key", "api-key"})
+ROUTE = ("provider", "base_url", "api_key_env")
+"""The fields of an endpoint that say where its requests go, and with which key."""
+
+_AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
+
+# What the request is, and the ways to fall back to another model.
+FALLBACK_PARAMS = ("models", "route", "fallbacks")
+_RESERVED_PARAMS = (
+    *("model", "messages", "input", "contents", "tools", "stream", "stream_options", "n"),
+    *FALLBACK_PARAMS,
+)
 
 # Not `is_private`: that takes in 198.18.0.0/15, which some VPNs give to every public name, and
 # leaves out 100.64.0.0/10, where Tailscale puts one's own machines.
@@ -43,11 +94,20 @@ def _is_private(host: str | None) -> bool:
     return all(any(one in network for network in _PRIVATE_NETWORKS) for one in addresses)
 
 
+def _plain_address(url: str, provider: ProviderName) -> str:
+    address, mark, query = url.partition("?")
+    address = re.sub("/(chat/completions|responses)$", "", address.rstrip("/"))
+    return address.removesuffix(PROVIDERS[provider].added_by_sdk) + mark + query
+
+
 class Endpoint(Schema):
-    """A model at an OpenAI-compatible address, with its key's variable, prices and parameters."""
+    """A model at a provider, with its address, its key's variable, prices and parameters."""
 
     model: Text
-    base_url: str = OPENROUTER_URL
+    provider: ProviderName = "openrouter"
+    """With a `base_url`, the default is `compatible`."""
+    base_url: str = ""
+    """Where requests are forwarded to. The default is the provider's real address."""
     api_key_env: VariableName | None = None
     params: Data = Field(default_factory=dict)
     """Added to every request."""
@@ -63,9 +123,27 @@ class Endpoint(Schema):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("give an address such as http://localhost:8080/v1.")
-        if parts.username or parts.query:
-            raise ValueError("it is stored with the results, so it cannot hold a login or a query.")
-        return url.rstrip("/").removesuffix("/chat/completions")
+        if parts.username or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
+            raise ValueError(
+                "it is stored with the results, so it cannot hold a login, or any query but "
+                "Azure's api-version."
+            )
+        return url
+
+    @model_validator(mode="after")
+    def _fill_in_the_route(self) -> Self:
+        is_compatible = self.base_url and "provider" not in self.model_fields_set
+        provider = "compatible" if is_compatible else self.provider
+        if not (url := self.base_url or PROVIDERS[provider].url):
+            raise ValueError(
+                "the provider compatible needs an address. Give --openclaw-base-url, "
+                "--openclaw-judge-base-url for the judge, or base_url in a contestants file."
+            )
+        if self.routing and PROVIDERS[provider].protocol != "chat":
+            raise ValueError(f"routing is for OpenRouter, and the provider is {provider}.")
+        # Not by assignment, so that `model_fields_set` still tells what was given.
+        vars(self).update(provider=provider, base_url=_plain_address(url, provider))
+        return self
 
     @field_validator("params", mode="before")
     @classmethod
@@ -79,19 +157,36 @@ class Endpoint(Schema):
 
     def replace(self, **changes: Any) -> Self:
         """The key stays behind when the endpoint changes, unless it is named again."""
-        changed = super().replace(**changes)
-        if changed.base_url == self.base_url or "api_key_env" in changes:
-            return changed
-        return changed.model_copy(update={"api_key_env": None})
+        return self.model_validate(with_changes(dict(self), changes))
+
+    @property
+    def protocol(self) -> ProtocolName:
+        return PROVIDERS[self.provider].protocol
+
+    def url_for(self, path: str) -> str:
+        """Where to forward a request for a path, and perhaps a query, at the real address."""
+        root = urlsplit(PROVIDERS[self.provider].url or "/v1").path
+        address, _, version = self.base_url.partition("?")
+        url = address + path.removeprefix(root)
+        return f"{url}{'&' if '?' in url else '?'}{version}" if version else url
 
     @property
     def key_variable(self) -> str | None:
-        """OpenRouter's key goes to no other host unless the user names it."""
-        return self.api_key_env or (OPENROUTER_KEY_ENV if self.is_at_openrouter else None)
+        """A compatible endpoint gets no provider's key unless the user names it."""
+        usual = PROVIDERS["openrouter" if self.is_at_openrouter else self.provider].key_variables
+        are_set = [name for name in usual if os.environ.get(name, "").strip()]
+        needed = () if self.provider == "ollama" else usual
+        return self.api_key_env or next(iter(are_set or needed), None)
+
+    @property
+    def is_at_azure(self) -> bool:
+        parts = urlsplit(self.base_url)
+        return bool(parts.query) or (parts.hostname or "").endswith(_AZURE_HOSTS)
 
     @property
     def is_at_openrouter(self) -> bool:
-        return (urlsplit(self.base_url).hostname or "").split(".")[-2:] == ["openrouter", "ai"]
+        host = urlsplit(self.base_url).hostname or ""
+        return self.provider == "openrouter" or host.split(".")[-2:] == ["openrouter", "ai"]
 
     def is_private(self) -> bool:
         """Whether every address of its host is a loopback or private one. This can ask DNS."""
@@ -107,7 +202,12 @@ class Endpoint(Schema):
         return key
 
     def auth_headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"} if (key := self.read_key()) else {}
+        if not (key := self.read_key()):
+            return {}
+        header = PROVIDERS[self.provider].key_header
+        if header != "Authorization":
+            return {header: key}
+        return {"api-key": key} if self.is_at_azure else {header: f"Bearer {key}"}
 
     def explain_refusal(self, cause: str) -> str:
         if self.key_variable:
@@ -119,7 +219,21 @@ class Endpoint(Schema):
 
     def request_fields(self) -> dict[str, Any]:
         routing = {"provider": self.routing} if self.routing else {}
-        return {**self.params, **routing, "model": self.model}
+        named = {} if self.protocol == "gemini" else {"model": self.model}  # It is in the path.
+        return {**self.params, **routing, **named}
+
+
+def with_changes(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """An endpoint's fields, changed. No part of its route follows it to another address."""
+    route = {name: fields[name] for name in ("provider", "base_url") if name in fields}
+    home = Endpoint(model="any", **route)
+    if "base_url" in changes:
+        stays = _plain_address(str(changes["base_url"]), home.provider) == home.base_url
+    else:
+        stays = changes.get("provider", home.provider) == home.provider
+    return {name: value for name, value in fields.items() if stays or name not in ROUTE} | {
+        **changes
+    }
 
 
 def outgoing(request: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:
@@ -128,8 +242,12 @@ def outgoing(request: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:
     dropped = {*FALLBACK_PARAMS, "provider"}
     if _OUTPUT_LIMITS & ours.keys():
         dropped |= _OUTPUT_LIMITS
-    merged = {key: value for key, value in request.items() if key not in dropped} | ours
-    if endpoint.model.lstrip("~").startswith(_NO_REASONING_REPLAY):
+    merged = {key: value for key, value in request.items() if key not in dropped}
+    for key, value in ours.items():  # Gemini and Ollama keep sampling settings in a block.
+        is_block = key in ("generationConfig", "options") and isinstance(value, dict)
+        merged[key] = {**merged.get(key, {}), **value} if is_block else value
+    is_compatible = endpoint.provider == "compatible"
+    if is_compatible and endpoint.model.lstrip("~").startswith(_NO_REASONING_REPLAY):
         merged["messages"] = [
             {key: value for key, value in message.items() if not key.startswith("reasoning")}
             for message in merged["messages"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_openclaw.core.text import map_strings
+from pytest_openclaw.network.endpoint import ProviderName
 from pytest_openclaw.sandbox.install import Release, release_of
 from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
 
@@ -39,6 +40,7 @@ class ModelConfig:
     """None for a model that does not reason."""
     images: bool = False
     speaks_openrouter: bool = False
+    provider: ProviderName = "compatible"
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pytest_openclaw.core.parsing import Fields, Items, located, read_native_doc
 from pytest_openclaw.core.schema import Count, Positive, Schema, Text, validate, without_nulls
 from pytest_openclaw.core.text import printable, quoted
 from pytest_openclaw.network.catalog import CatalogEntry
-from pytest_openclaw.network.endpoint import OPENROUTER_URL, Endpoint
+from pytest_openclaw.network.endpoint import Endpoint, with_changes
 from pytest_openclaw.openclaw.config import ModelConfig
 
 PINNED_VERSION = "2026.9.6"
@@ -167,10 +167,7 @@ class _ContestantsFile(Schema):
 def with_defaults(entry: Endpoint, defaults: dict[str, Any]) -> dict[str, Any]:
     """An entry's fields over the options'. A key never follows an entry to its own endpoint."""
     given = {name: getattr(entry, name) for name in entry.model_fields_set}
-    home = Endpoint(model=entry.model, base_url=defaults.get("base_url", OPENROUTER_URL)).base_url
-    if given.get("base_url", home) != home:
-        defaults = {name: value for name, value in defaults.items() if name != "api_key_env"}
-    return {**defaults, **given}
+    return with_changes(defaults, given)
 
 
 def read_contestants(
