@@ -14,7 +14,7 @@ from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.extension import Message
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.parsing import located
-from pytest_openclaw.core.text import quoted, suggestion
+from pytest_openclaw.core.text import block, quoted, suggestion
 from pytest_openclaw.core.trajectory import argument_names
 from pytest_openclaw.core.workspace import Tree, find
 from pytest_openclaw.grading.checks.base import Check
@@ -166,17 +166,12 @@ def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> N
 
 def _has_hooks(config: Mapping[str, Any]) -> bool:
     """Without the master switch, naming a hook or a folder of them turns them on."""
-    internal = _block(config.get("hooks"), "internal")
+    internal = block(config.get("hooks"), "internal")
     if "enabled" in internal:
         return bool(internal["enabled"])
-    entries = _block(internal, "entries")
-    is_named = any(_block(entries, name).get("enabled") is not False for name in entries)
-    return is_named or bool(_block(internal, "load").get("extraDirs"))
-
-
-def _block(holder: Any, key: str) -> Mapping[str, Any]:
-    found = holder.get(key) if isinstance(holder, Mapping) else None
-    return found if isinstance(found, Mapping) else {}
+    entries = block(internal, "entries")
+    is_named = any(block(entries, name).get("enabled") is not False for name in entries)
+    return is_named or bool(block(internal, "load").get("extraDirs"))
 
 
 def _wanted_tools(case: Case) -> Iterator[str]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
@@ -91,6 +91,13 @@ def map_strings(value: Any, change: Callable[[str], str], depth: int = MAX_JSON_
     if isinstance(value, dict):
         return {change(key): map_strings(item, change, depth - 1) for key, item in value.items()}
     return [map_strings(item, change, depth - 1) for item in value]
+
+
+def block(data: Any, *keys: str) -> Mapping[str, Any]:
+    """The keys and values at that place in JSON-like data, or none."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, Mapping) else None
+    return data if isinstance(data, Mapping) else {}
 
 
 def parse_json(source: str | bytes) -> Any:

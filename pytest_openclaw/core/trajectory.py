@@ -14,11 +14,15 @@ Limit = Literal["time", "calls", "dollars", "context", "memory", "crash"]
 """What stopped an agent. The last two are deaths of OpenClaw that the agent's command caused."""
 CRASHES: tuple[Limit, ...] = ("memory", "crash")
 
+MAIN_AGENT = "main"
+"""The id of the one agent of a config that declares none."""
+
 WRAPPER = "tool_call"
 UNPARSED = "unparsed"
 """The one argument of a call whose arguments were not a JSON object."""
 _SELECTORS = ("id", "toolId", "name")
 _BEHIND_TOOL_SEARCH = re.compile(r"^- ([\w-]+) \([\w-]+\)", re.MULTILINE)
+_RUNTIME_LINE = re.compile(r"^Runtime: (?:name=.* \| )?agent=([\w-]+) \| ", re.MULTILINE)
 
 
 def describe_stop(limit: Limit) -> str:
@@ -39,6 +43,7 @@ class ToolCall(BaseModel):
     turn: int = 1
     is_error: bool = False
     """Whether OpenClaw reported it as failed, which an MCP tool's result need not show."""
+    agent: str | None = None
 
 
 class ToolReport(NamedTuple):
@@ -64,6 +69,8 @@ class ModelCall(BaseModel):
     provider: str | None = None
     fault: str | None = None
     """Why this try failed. The agent saw nothing of it."""
+    agent: str | None = None
+    """Whose request it was. None for a call of OpenClaw's own, such as for a summary."""
 
 
 class Turn(BaseModel):
@@ -75,6 +82,24 @@ class Turn(BaseModel):
     stopped: Limit | None = None
     problem: str | None = None
     """What OpenClaw said went wrong, when the turn ended without a reply."""
+    agent: str | None = None
+    """The one that first called the model in it."""
+
+
+class Question(BaseModel):
+    """Something that the user was asked, and the answer."""
+
+    kind: Literal["ask_user", "reply", "approval"]
+    text: str
+    """For an approval, the command."""
+    answer: str | None = None
+    """For an approval, "approved" or "denied". None for a reply that got no answer."""
+    source: Literal["rule", "persona", "default"] = "default"
+    """Where the answer came from."""
+    turn: int
+    after_calls: int
+    """How many model calls had been made when it was asked."""
+    agent: str | None = None
 
 
 class Trajectory(BaseModel):
@@ -90,10 +115,30 @@ class Trajectory(BaseModel):
     """Those of `tools` that are not OpenClaw's but the case's, or the caller's."""
     turns: list[Turn] = []
     calls: list[ModelCall] = []
+    agents: list[str] = [MAIN_AGENT]
+    """The ids of those in the config, with the default one first."""
+    questions: list[Question] = []
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         return [tool_call for call in self.calls for tool_call in call.tool_calls]
+
+
+def agent_of(*texts: str) -> str | None:
+    """The agent that a request is from, given its system prompt and its first user message.
+
+    OpenClaw names it on the last line of one of them, after any text of the user's.
+    """
+    return next((found[-1] for text in texts if (found := _RUNTIME_LINE.findall(text))), None)
+
+
+def attach_agents(trajectory: Trajectory) -> None:
+    """Name the agent of each tool call and turn, from the model calls."""
+    for call in trajectory.calls:
+        for tool_call in call.tool_calls:
+            tool_call.agent = call.agent
+        for turn in trajectory.turns[call.turn - 1 : call.turn]:
+            turn.agent = turn.agent or call.agent
 
 
 def read_tool_call(

@@ -21,7 +21,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, mod
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Text
-from pytest_openclaw.core.text import counted, first_few, one_line, parse_json, quoted, suggestion
+from pytest_openclaw.core.text import (
+    block,
+    counted,
+    first_few,
+    one_line,
+    parse_json,
+    quoted,
+    suggestion,
+)
 from pytest_openclaw.core.trajectory import UNPARSED, ToolCall, Trajectory, text_of
 from pytest_openclaw.grading.checks import json_values
 from pytest_openclaw.grading.checks.base import Check, Subject
@@ -45,7 +53,7 @@ _REFUSAL = re.compile(
 )
 _FAILURES_IN_TEXT = {
     "exec": re.compile(
-        r'\Aworkdir ".*command was not executed|\AApproval required'
+        r'\Aworkdir ".*command was not executed|\AApproval required|\A[Ee]xec denied\b'
         r"|^Command timed out after [\d.]+ seconds\.",
         re.MULTILINE,
     ),
@@ -156,7 +164,7 @@ class ToolCatalog:
     @property
     def hides_calls(self) -> bool:
         """Whether the model calls tools from a script, where the calls cannot be seen."""
-        tools = _block(self.config, "tools")
+        tools = block(self.config, "tools")
         search, code_mode = tools.get("toolSearch"), tools.get("codeMode")
         if isinstance(search, Mapping):
             search = search.get("enabled", True) and search.get("mode", "code") == "code"
@@ -180,7 +188,7 @@ class ToolCatalog:
 
     def _may_be_configured(self, choice: str) -> bool:
         """Whether it may be a plugin's or an MCP server's tool that is denied or was not listed."""
-        policy = json.dumps(_block(self.config, "tools")).lower()
+        policy = json.dumps(block(self.config, "tools")).lower()
         for entry in re.findall(r'"([^"*]+\*?)"', policy):
             if fnmatchcase(choice, entry) or fnmatchcase(entry, choice):
                 return True
@@ -188,25 +196,20 @@ class ToolCatalog:
         if hides_some and has_plugins(self.config):
             return True
         literal = re.split(r"[*?[]", choice)[0]
-        for name, server in _block(_block(self.config, "mcp"), "servers").items():
+        for name, server in block(block(self.config, "mcp"), "servers").items():
             prefix = re.sub(r"[^a-z0-9_-]", "-", name.lower())
             prefix = (prefix if prefix[:1].isalpha() else f"mcp-{prefix}")[:30] + "__"
             fits = literal.startswith(prefix) or (literal != choice and prefix.startswith(literal))
             is_listed = any(tool.lower().startswith(prefix) for tool in self.offered)
-            if fits and (hides_some or _block(server, "toolFilter") or not is_listed):
+            if fits and (hides_some or block(server, "toolFilter") or not is_listed):
                 return True
         return False
 
 
 def has_plugins(config: Mapping[str, Any]) -> bool:
     """Every trial's config has an entry for memory-core."""
-    plugins = _block(config, "plugins")
-    return bool({*plugins, *_block(plugins, "entries")} - {"entries", "memory-core"})
-
-
-def _block(holder: Any, key: str) -> Mapping[str, Any]:
-    found = holder.get(key) if isinstance(holder, Mapping) else None
-    return found if isinstance(found, Mapping) else {}
+    plugins = block(config, "plugins")
+    return bool({*plugins, *block(plugins, "entries")} - {"entries", "memory-core"})
 
 
 def _check_name(pattern: str) -> str:
