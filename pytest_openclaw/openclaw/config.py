@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_openclaw.core.text import map_strings
+from pytest_openclaw.core.trajectory import MAIN_AGENT
 from pytest_openclaw.network.endpoint import ProviderName
+from pytest_openclaw.openclaw.roster import Roster, roster_mistakes
 from pytest_openclaw.sandbox.install import Release, release_of
 from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
 
@@ -20,8 +22,6 @@ _RESERVED = {
     ("agents", "defaults", "model"): "the model comes from --model",
     ("agents", "defaults", "thinkingDefault"): "use --openclaw-thinking",
     ("agents", "defaults", "workspace"): "the workspace is the trial's own",
-    ("agents", "entries"): "a trial has one agent; put its settings under agents.defaults",
-    ("agents", "list"): "a trial has one agent; put its settings under agents.defaults",
     ("gateway",): "the gateway is the trial's own",
     ("channels",): "channels are never started",
 }
@@ -57,10 +57,11 @@ class GatewayConfig:
     gateway_token: str = ""
     browser: str | None = None
     browser_can_confine_itself: bool = False
+    default_agent: str = MAIN_AGENT
 
 
 def reserved_setting(agent_config: Any) -> tuple[str, str] | None:
-    """The first key in an agent's config that only we may set, and a message about it."""
+    """The first key in an agent's config that cannot be so in a trial, and a message about it."""
     for path, reason in _RESERVED.items():
         holder = agent_config
         for key in path[:-1]:
@@ -68,7 +69,7 @@ def reserved_setting(agent_config: Any) -> tuple[str, str] | None:
         for key in holder if isinstance(holder, Mapping) else ():
             if key == path[-1]:
                 return key, f"{'.'.join(path)} cannot be set in the config: {reason}."
-    return None
+    return next(roster_mistakes(agent_config), None)
 
 
 def build_config(
@@ -121,7 +122,9 @@ def build_config(
         "skills": {"workshop": {"autonomous": {"mode": "off"}}},
     }
     theirs = map_strings(dict(agent_config), lambda text: text.replace("{{workspace}}", workspace))
-    return merged(for_version(ours, gateway.version), theirs)
+    config = merged(for_version(ours, gateway.version), theirs)
+    Roster.of(agent_config).write_into(config, workspace, gateway.version)
+    return config
 
 
 def _model_entry(model: ModelConfig) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class ToolConversation:
         offer, (instructions, said) = ClientTools(tools), read_history(history)
         choice = offer.choice_for_model(tool_choice)
         if driver is not self._in_step_with or not self.continues(said):
-            self._begin_after(said[:-1] if said[-1]["role"] == "user" else said, offer)
+            self._begin_after(said[:-1] if said[-1]["role"] == "user" else said, offer, driver)
         bridge = traffic.tool_bridge = self._bridge
         system = {"role": "system", "content": "\n\n".join([*instructions, bridge.mark])}
         request = {"messages": [system, self._new_message(said)]}
@@ -85,8 +85,8 @@ class ToolConversation:
         new, results = [message["role"] for message in said[known:]], ["tool"] * len(self._waiting)
         return bool(new) and new in (results, [*results, "user"])
 
-    def _begin_after(self, earlier: list[Json], offer: ClientTools) -> None:
-        self._session = f"agent:main:{uuid.uuid4().hex[:12]}"
+    def _begin_after(self, earlier: list[Json], offer: ClientTools, driver: GatewayDriver) -> None:
+        self._session = f"agent:{driver.default_agent}:{uuid.uuid4().hex[:12]}"
         self._bridge = ClientToolBridge(earlier=[_for_model(message, offer) for message in earlier])
         self.history, self._waiting = earlier, []
 

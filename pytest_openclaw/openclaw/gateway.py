@@ -32,10 +32,18 @@ _GREETING = {
     "maxProtocol": 4,
     "client": {"id": "gateway-client", "version": "1", "platform": "python", "mode": "backend"},
     "role": "operator",
+    "caps": ["exec-approvals"],
     "scopes": ["operator.admin", "operator.read", "operator.write"],
 }
 
 Payload = dict[str, Any]
+
+QUESTION, APPROVAL = "question.requested", "exec.approval.requested"
+# The events on which a run waits for a person, each with the answer when nobody is there.
+_REFUSALS: dict[str, tuple[str, Payload]] = {
+    QUESTION: ("question.resolve", {"cancel": True}),
+    APPROVAL: ("exec.approval.resolve", {"decision": "deny"}),
+}
 
 # Node has Ed25519 and Python has not. The key is used once and never leaves the process.
 _SIGN = """
@@ -59,7 +67,9 @@ class GatewayDriver:
     def __init__(self) -> None:
         import aiohttp
 
-        self.version = ""
+        self.version = self.default_agent = ""
+        self.on_request: Callable[[str, Payload], None] | None = None
+        """Told of each of `_REFUSALS`' events, which it then has to answer."""
         # Node closes a connection after five idle seconds, which can be just as it is used again.
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
         self._socket: ClientWebSocketResponse | None = None
@@ -83,7 +93,7 @@ class GatewayDriver:
         import aiohttp
 
         address = self._address = f"http://127.0.0.1:{port}"
-        self._token = config.gateway_token
+        self._token, self.default_agent = config.gateway_token, config.default_agent
         while not await self._is_ready(address):
             sandbox.check_alive()
             await asyncio.sleep(_POLL_SECONDS)
@@ -239,11 +249,13 @@ class GatewayDriver:
         payload = frame.get("payload") or {}
         if (answer := self._waiting.get(frame.get("id", ""))) and not answer.done():
             answer.set_result(frame)
-        elif frame.get("event") == "question.requested":
-            # Nobody is there to fill in a form. The agent can still ask in its reply.
-            await self._send("dismiss", "question.resolve", {"id": payload["id"], "cancel": True})
+        elif (event := frame.get("event", "")) not in _REFUSALS:
+            self._replies.hear(event, payload)
+        elif self.on_request:
+            self.on_request(event, payload)
         else:
-            self._replies.hear(frame.get("event", ""), payload)
+            method, refusal = _REFUSALS[event]
+            await self._send("refusal", method, {"id": payload["id"], **refusal})
 
 
 async def sign_as_device(sandbox: Sandbox, greeting: Mapping[str, Any], nonce: str) -> Any:
@@ -328,7 +340,7 @@ async def post_turn(
     import aiohttp
 
     headers = {"Authorization": f"Bearer {token}", "x-openclaw-session-key": session}
-    body = {**request, "model": "openclaw/main", "stream": False}
+    body = {**request, "model": f"openclaw/{session.split(':')[1]}", "stream": False}
     url = f"{address}/v1/chat/completions"
     no_limit = aiohttp.ClientTimeout(total=None)  # The caller keeps the limits.
     try:

@@ -20,6 +20,7 @@ from pytest_openclaw.openclaw.config import PROVIDER, GatewayConfig, ModelConfig
 from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.reset import InstanceReset
+from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.capacity import turn_to_start
 from pytest_openclaw.sandbox.sandbox import Sandbox
@@ -67,13 +68,15 @@ class InstanceSpec:
         """Before the rest of the workspace is known.
 
         A hook would act on the wrong files, and an MCP server could remember the last trial.
+        Only the default agent's workspace is known to be loaded again after a reset.
         """
         runs_own_code = "mcp" in self.agent_config or has_persistent_hooks(
             self.agent_config, self.loaded
         )
         has_links = any(entry.kind == "link" for entry in self.loaded.values())
         config = json.dumps(self.agent_config, default=str)
-        loads_more = has_links or "{{workspace}}" in config
+        has_several = len(Roster.of(self.agent_config).ids) > 1
+        loads_more = has_links or has_several or "{{workspace}}" in config
         writes_persona = '"skipBootstrap": false' in config
         return self.driver == "gateway" and not (runs_own_code or loads_more or writes_persona)
 
@@ -86,6 +89,7 @@ class Instance:
 
         self.spec = spec
         self.sandbox = sandbox
+        self.roster = Roster.of(spec.agent_config)
         self.relay = Relay()
         self.site = SiteServer()
         self.driver = make_driver(spec.driver)
@@ -120,7 +124,8 @@ class Instance:
             )
             try:
                 async with asyncio.timeout(START_SECONDS):
-                    await self.driver.take_turn("agent:main:warm-up", "Hello.", lambda: False)
+                    session = f"agent:{self.roster.default}:warm-up"
+                    await self.driver.take_turn(session, "Hello.", lambda: False)
             except TimeoutError:
                 raise TransientError(f"OpenClaw took no turn within {START_SECONDS} s.") from None
             self.relay.traffic = None
@@ -162,6 +167,7 @@ class Instance:
             gateway_token=self.tokens[1],
             browser=await sandbox.find_browser(),
             browser_can_confine_itself=spec.backend.allows_browser_sandbox,
+            default_agent=self.roster.default,
         )
         masked = replace(gateway, relay_token=MASK, gateway_token=MASK)
         self.config = build_config(spec.model, spec.agent_config, masked)

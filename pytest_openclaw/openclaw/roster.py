@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from pytest_openclaw.core.text import block, suggestion
 from pytest_openclaw.core.trajectory import MAIN_AGENT
-from pytest_openclaw.core.workspace import Entry, Tree
 from pytest_openclaw.sandbox.install import release_of
 
 _WORKSPACE = "{{workspace}}"
@@ -56,23 +55,18 @@ class Roster:
         hint = suggestion(id, self.ids) or f" The config's agents are: {', '.join(self.ids)}."
         return f"there is no agent {id}.{hint}"
 
-    def with_workspaces(self, seed: Tree) -> Tree:
-        """OpenClaw would fill the folder of an agent that has none, as if the agent had."""
-        folders = [folder for folder in map(self.folder, self.ids) if folder]
-        return {**{folder: Entry("folder") for folder in folders}, **seed}
-
     def write_into(self, config: dict[str, Any], workspace: str, version: str) -> None:
         """Put them in a trial's openclaw.json, as this version of OpenClaw spells them."""
         if not self.entries:
             return
-        section = config["agents"]
-        for key in ("entries", "list", "ownership"):
-            section.pop(key, None)
         entries = {
             id: {key: value for key, value in entry.items() if key not in ("id", "default")}
             | {"workspace": f"{workspace}/{self.folder(id)}".rstrip("/")}
-            for id, entry in self.entries.items()
+            for id, entry in _declared(config)
         }
+        section = config["agents"]
+        for key in ("entries", "list", "ownership"):
+            section.pop(key, None)
         if release_of(version) < (2026, 9):
             section["defaults"].pop("systemAgent", None)
             section["list"] = [

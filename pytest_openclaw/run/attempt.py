@@ -16,7 +16,7 @@ from pytest_openclaw.core.errors import OpenClawError, TransientError, TrialErro
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.text import one_line
-from pytest_openclaw.core.trajectory import CRASHES, ToolReport, Turn, attach_errors
+from pytest_openclaw.core.trajectory import CRASHES, ToolReport, Turn, attach_agents, attach_errors
 from pytest_openclaw.core.workspace import Gaps, Tree
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
@@ -117,6 +117,7 @@ class Attempt:
         instance.site.services = self._services
         self.context.places.update(instance.places)
         self.trajectory.workspace = instance.sandbox.workspace
+        self.trajectory.agents = instance.roster.ids
         self.version = instance.driver.version
         if isinstance(instance.driver, GatewayDriver):
             self._tool_reports = instance.driver.tool_reports
@@ -146,7 +147,8 @@ class Attempt:
             await self._tools.take(turn, self.lease.running.driver, self.traffic, self._take)
             return
         if is_new or not self.step_context.session:
-            self.step_context.session = f"agent:main:{uuid.uuid4().hex[:12]}"
+            agent = self.lease.running.roster.default
+            self.step_context.session = f"agent:{agent}:{uuid.uuid4().hex[:12]}"
         await self._take(turn, partial(message.answer, self.step_context, prompt))
 
     async def _take(self, turn: Turn, answer: _Answer) -> TurnResult | None:
@@ -212,6 +214,7 @@ class Attempt:
             config, log = instance.config, instance.sandbox.log
         trajectory = self.trajectory
         attach_errors(trajectory.tool_calls, self._tool_reports)
+        attach_agents(trajectory)
         services = self._services.history() if self._services else None
         return Evidence(
             trajectory, self._seed, workspace, config, log, self._probes, services, self.gaps

@@ -30,7 +30,7 @@ _IDS = (
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     r"\b(?P<tab>[0-9A-F]{32})\b",  # Unless the browser gave it, it is a checksum.
     r'(?<=CONTENT id=\\*")[0-9a-f]{16}',
-    r"(?<=agent:main:)[0-9a-f]{12}\b",
+    r"(?<=agent:[\w-]+:)[0-9a-f]{12}\b",
     r"(?<=\(session )[a-z0-9-]+(?=, pid )",
     r'(?<=\bpid\\*"?:? )\d+',
     r"(?<=(?:127\.0\.0\.1|localhost):)(?:\d{5}|(?P<fixed>\d{4}))\b",  # Free ports are high.
