@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pytest_openclaw.cases.agent import Agent as Agent
     from pytest_openclaw.cases.case import Case as Case
-    from pytest_openclaw.cases.case import Prompt as Prompt
     from pytest_openclaw.cases.case import Suite as Suite
     from pytest_openclaw.cases.extension import Extension as Extension
     from pytest_openclaw.cases.extension import Message as Message
     from pytest_openclaw.cases.extension import Step as Step
     from pytest_openclaw.cases.extension import StepContext as StepContext
+    from pytest_openclaw.cases.steps import Prompt as Prompt
     from pytest_openclaw.client.client import OpenClawClient as OpenClawClient
     from pytest_openclaw.client.client import OpenClawCLIManager as OpenClawCLIManager
     from pytest_openclaw.client.errors import BadInput as BadInput
@@ -95,7 +95,7 @@ _HOMES = {
     "OpenClawCLIManager": "client.client",
     "OpenClawClient": "client.client",
     "OpenClawFailed": "client.errors",
-    "Prompt": "cases.case",
+    "Prompt": "cases.steps",
     "ProviderError": "client.errors",
     "Record": "core.record",
     "Reply": "run.session",

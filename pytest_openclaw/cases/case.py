@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,6 +20,8 @@ from pydantic import (
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.extension import Extension, Message, Step
+from pytest_openclaw.cases.reference import Moves, StepMoves
+from pytest_openclaw.cases.steps import CaseStep, Checks, Prompt, read_step
 from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.core.schema import (
     Count,
@@ -31,17 +32,14 @@ from pytest_openclaw.core.schema import (
     Schema,
     Text,
     VariableName,
-    as_data,
     problem_at,
 )
-from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.core.workspace import Tree, read_folder
-from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.patterns import check_pattern
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.grading.scoring import ScoringRule
-from pytest_openclaw.network.script import Move, SubAgent
+from pytest_openclaw.network.script import Move
 from pytest_openclaw.network.services import Services
 from pytest_openclaw.sandbox.packages import Packages
 
@@ -56,46 +54,6 @@ _RESERVED_TAGS = frozenset(
         *("judge", "openclaw", "and", "or", "not"),
     }
 )
-
-
-def is_command(prompt: str) -> bool:
-    """Whether a turn is a chat command, which takes none of a reference's moves."""
-    return prompt.split()[0] in ("/new", "/reset", "/run-job")
-
-
-def _read_move(node: Any) -> Any:
-    if isinstance(node, Move):
-        return node
-    if not isinstance(node, dict) or len(node) != 1:
-        raise problem_at(node, "a move is one `tool: {arguments}`, or `reply: text`.")
-    [(name, value)] = node.items()
-    if name == "reply":
-        if not isinstance(value, str) or not value.strip():
-            raise problem_at(name, "reply should be text. Put quotes around text with ': ' in it.")
-        return Move(reply=value)
-    if name == "sub_agent":
-        moves = tuple(map(_read_move, value)) if isinstance(value, list) else ()
-        if not moves or moves[-1].reply is None or any(isinstance(m, SubAgent) for m in moves):
-            problem = "sub_agent is a list of moves that ends with a reply, and has no sub_agent."
-            raise problem_at(name, problem)
-        return SubAgent(moves=moves)
-    if not isinstance(value, dict | None):
-        raise problem_at(name, f"{name} takes its arguments as keys and values.")
-    return Move(tool=name, arguments=as_data(value or {}, keep_spelling=True))
-
-
-def _sub_agents_are_started(moves: tuple[Move, ...]) -> tuple[Move, ...]:
-    spawns = [one for one, move in pairwise((Move(), *moves)) if isinstance(move, SubAgent)]
-    tasks = [one.tool == "sessions_spawn" and one.arguments.get("task") for one in spawns]
-    if not all(isinstance(task, str) for task in tasks) or len(set(tasks)) < len(tasks):
-        raise ValueError("each sub_agent must follow a sessions_spawn with a task of its own.")
-    return moves
-
-
-Moves = Annotated[
-    tuple[Annotated[Move, BeforeValidator(_read_move)], ...],
-    AfterValidator(_sub_agents_are_started),
-]
 
 
 class Suite(Schema):
@@ -213,41 +171,11 @@ class CaseSettings(Schema):
     reference: Moves = ()
 
 
-def _unless_blank(node: Any) -> Any:
-    if isinstance(node, str) and not node.strip():
-        raise problem_at(node, "the prompt is empty.")
-    return node
+STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt,)
 
 
-PromptText = Annotated[str, BeforeValidator(_unless_blank)]
-
-
-class Prompt(Schema):
-    """One of a case's turns: the message that the agent is sent."""
-
-    prompt: PromptText
-    new_conversation: bool = False
-
-
-def _read_turn(node: Any) -> Any:
-    return {"prompt": node} if isinstance(node, str) else node
-
-
-def _read_check(node: Any, info: ValidationInfo) -> Check:
-    if isinstance(node, Check):
-        return node
-    kinds: Mapping[str, type[Check]] = (info.context or {}).get("check_kinds", BUILT_IN)
-    keys = list(node) if isinstance(node, dict) else []
-    if not (named := [key for key in keys if key in kinds]):
-        hint = next(filter(None, (suggestion(key, kinds) for key in keys or [str(node)])), "")
-        raise problem_at(node, f"a check starts with one of: {', '.join(kinds)}.{hint}")
-    # One kind's name may be a key of another, as `file` would be of a check on tables.
-    fitting = [name for name in named if set(named) - {name} <= kinds[name].model_fields.keys()]
-    if not fitting:
-        raise problem_at(named[1], f"{named[0]} and {named[1]} are two checks: start each with -.")
-    fields = copy(node)
-    fields["line"] = getattr(node, "line", None)
-    return kinds[fitting[0]].model_validate(fields, context=info.context)
+def _read_turn(node: Any, info: ValidationInfo) -> CaseStep:
+    return read_step(node, STEP_KINDS, info)
 
 
 class Case(CaseSettings):
@@ -265,11 +193,11 @@ class Case(CaseSettings):
     title: str = ""
     domain: Text | None = None
     tags: OneOrMore[Text] = ()
-    turns: tuple[Annotated[Prompt, BeforeValidator(_read_turn)], ...] = ()
+    turns: tuple[Annotated[SerializeAsAny[CaseStep], BeforeValidator(_read_turn)], ...] = ()
     services: Services | None = None
     tools: Annotated[SerializeAsAny[CaseTools], BeforeValidator(CaseTools.read)] | None = None
     openclaw_tools: bool = True
-    checks: tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...] = ()
+    checks: Checks = ()
     judge: Annotated[Rubric, BeforeValidator(Rubric.read)] | None = None
     difficulty: Literal["easy", "medium", "hard"] | None = None
     private: bool = False
@@ -302,7 +230,28 @@ class Case(CaseSettings):
 
     @property
     def earns_without_a_judge(self) -> bool:
-        return self.rule.earns or any(check.earns for check in self.checks)
+        return self.rule.earns or any(check.earns for check in self.all_checks)
+
+    @property
+    def prompts(self) -> list[str]:
+        """Of the entries of `turns` that are messages."""
+        return [entry.prompt for entry in self.turns if isinstance(entry, Prompt)]
+
+    @property
+    def all_checks(self) -> list[Check]:
+        """Those of its steps, each bound to its step, and then those of its end."""
+        numbered = self.numbered_steps().items()
+        return [*(check.at(n) for n, step in numbered for check in step.checks), *self.checks]
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """Its reference, with those of its steps."""
+        of_steps = [
+            StepMoves(step=number, started_by=cause, moves=moves)
+            for number, step in self.numbered_steps().items()
+            for cause, moves in step.reference.items()
+        ]
+        return (*self.reference, *of_steps)
 
     @property
     def is_hand_written(self) -> bool:
@@ -311,7 +260,7 @@ class Case(CaseSettings):
     @property
     def key_paths(self) -> list[str]:
         """The files that are kept first when a workspace is too large to keep whole."""
-        checked = [path for check in self.checks for path in check.workspace_paths]
+        checked = [path for check in self.all_checks for path in check.workspace_paths]
         return list(dict.fromkeys([*self.outputs, *checked]))
 
     def read_seed(self) -> Tree:
@@ -335,10 +284,19 @@ class Case(CaseSettings):
         return config
 
     def steps(self) -> Sequence[Step]:
-        steps: Sequence[Step] = [Message(turn.prompt, turn.new_conversation) for turn in self.turns]
+        steps: Sequence[Step] = [self.step_of(entry) for entry in self.turns]
         for extension in self.extensions:
             steps = extension.steps(steps)
         return steps
+
+    def step_of(self, entry: CaseStep) -> Step:
+        if isinstance(step := entry.step(self), Message):
+            return replace(step, checks=entry.checks, reference=entry.reference)
+        return step
+
+    def numbered_steps(self) -> dict[int, Step]:
+        steps = self.steps() if self.turns else ()
+        return dict(enumerate((step for step in steps if step.is_numbered), start=1))
 
     def with_extension(self, extension: Extension) -> Self:
         """A copy that has this extension, in place of any other of its class."""

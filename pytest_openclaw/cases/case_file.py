@@ -12,15 +12,13 @@ from pytest_openclaw.cases.agent import refuse_duplicate_file, refuse_misnamed_w
 from pytest_openclaw.cases.case import (
     VARIANT_FILE,
     Case,
-    Prompt,
-    PromptText,
     Template,
-    is_command,
     is_marker_name,
     why_not_a_tag,
 )
 from pytest_openclaw.cases.mistakes import mistakes_in
 from pytest_openclaw.cases.placeholders import scalars_that_vary
+from pytest_openclaw.cases.steps import Prompt, PromptText
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Node, located, read_native_document
 from pytest_openclaw.core.schema import problem_at, validate, without_nulls
@@ -46,9 +44,15 @@ class _CaseDocument(Case):
         assert info.context
         if info.context["is_outline"]:
             return self
+        object.__setattr__(self, "path", info.context["file"])  # Steps read files beside it.
         keys = {key: key for key in info.context["document"]}
         if bool(self.prompt) == bool(self.turns):
             raise problem_at(keys.get("turns"), "give either a prompt or a list of turns.")
+        for place, entry in enumerate(self.turns):
+            if mistake := next(entry.mistakes(self, self.turns[:place]), None):
+                raise problem_at(entry, mistake)
+            if any(not moves or moves[-1].reply is None for moves in entry.reference.values()):
+                raise problem_at(entry, "a step's reference must end with a reply.")
         if not self.can_earn:
             raise problem_at(
                 keys.get("checks"),
@@ -56,9 +60,11 @@ class _CaseDocument(Case):
                 "guard (absent, unchanged, excludes, tool_not_called and max only guard).",
             )
         count = len(self.turns) or 1
-        for check in self.checks:
+        for check in self.all_checks:
             if isinstance(turn := getattr(check, "turn", None), int) and turn > count:
                 raise problem_at(check, f"there is no turn {turn}: the last is turn {count}.")
+            if isinstance(turn, int) and turn > (check.at_step or count):
+                raise problem_at(check, f"turn {turn} comes after the step that has this check.")
             if mistake := next(mistakes_in(check, self), None):
                 raise problem_at(check, mistake)
         if self._leaves_a_turn_open(self.reference):
@@ -70,7 +76,7 @@ class _CaseDocument(Case):
             if (answer.turn or 1) > count:
                 problem = f"there is no turn {answer.turn}: the last is turn {count}."
                 raise problem_at(keys["validation"], problem)
-        prompts = [self.context, self.prompt, *(turn.prompt for turn in self.turns)]
+        prompts = [self.context, self.prompt, *self.prompts]
         has_site = self.services or (info.context["folder"] / "site").is_dir()
         if not has_site and any(SITE_PLACEHOLDER in text for text in prompts if text):
             where = keys.get("prompt") or keys["turns"]
@@ -79,7 +85,7 @@ class _CaseDocument(Case):
 
     def _leaves_a_turn_open(self, moves: Sequence[Move]) -> bool:
         replies = sum(move.reply is not None for move in moves)
-        turns = sum(not is_command(turn.prompt) for turn in self.turns)
+        turns = sum(entry.needs_a_reply(self) and not entry.reference for entry in self.turns)
         return bool(moves) and (replies < turns or moves[-1].reply is None)
 
 
@@ -129,7 +135,7 @@ def _outline(document: Node, path: Path, check_kinds: Mapping[str, type[Check]])
 def _context(
     document: Node, path: Path, check_kinds: Mapping[str, type[Check]], is_outline: bool
 ) -> dict[str, Any]:
-    place = {"folder": path.parent, "document": document}
+    place = {"file": path, "folder": path.parent, "document": document}
     return {"check_kinds": check_kinds, "is_outline": is_outline, **place}
 
 

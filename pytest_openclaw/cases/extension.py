@@ -2,20 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.schema import Schema
+from pytest_openclaw.core.text import one_line
+from pytest_openclaw.core.trajectory import TurnCause
 from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.network.relay import ModelTraffic
-from pytest_openclaw.openclaw.driver import TurnResult
+from pytest_openclaw.network.script import Move
+from pytest_openclaw.openclaw.driver import Attachment, TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance
 from pytest_openclaw.sandbox.scripts import RunScript
+
+SomeMessage = TypeVar("SomeMessage", bound="Message")
 
 
 @dataclass
@@ -32,6 +39,8 @@ class StepContext:
     """Added to the trial's record."""
     session: str = ""
     """OpenClaw's key for the conversation of the latest turn."""
+    now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    """The time as the agent's clock has it."""
 
     @property
     def gateway(self) -> GatewayDriver:
@@ -53,6 +62,19 @@ class Step(ABC):
 
     needs_openclaw: ClassVar[bool] = True
     """OpenClaw is not started for a trial in which no step needs it."""
+    checks: Sequence[Check] = ()
+    """Made on the evidence as it was when the step ended."""
+    reference: Mapping[Any, tuple[Move, ...]] = {}
+    """Its own moves, by what starts the turns that they are for."""
+
+    def describe(self) -> str:
+        """A few words for the results, such as "restart"."""
+        return ""
+
+    @property
+    def is_numbered(self) -> bool:
+        """One with neither a description nor checks is part of no score and no timeline."""
+        return bool(self.describe() or self.checks)
 
     @abstractmethod
     async def run(self, context: StepContext) -> None:
@@ -65,6 +87,23 @@ class Message(Step):
 
     prompt: str
     new_conversation: bool = False
+    _: KW_ONLY
+    attachments: Sequence[Attachment] = ()
+    checks: Sequence[Check] = ()
+    reference: Mapping[Any, tuple[Move, ...]] = field(default_factory=dict)
+    started_by: TurnCause = "message"
+
+    def describe(self) -> str:
+        return one_line(self.prompt, 60) or self.started_by
+
+    def expects_the_model(self, prompt: str) -> bool:
+        """Whether its turn is an error if no model is called in it."""
+        is_command = prompt.lstrip().startswith("/")
+        return self.needs_openclaw and self.started_by in ("message", "answer") and not is_command
+
+    def turned_into(self, kind: type[SomeMessage], **more: Any) -> SomeMessage:
+        """The same message, with its checks and the rest, as a step of that class."""
+        return kind(**{name: getattr(self, name) for name in Message.__dataclass_fields__} | more)
 
     async def run(self, context: StepContext) -> None:
         await context.take_turn(self)
@@ -113,7 +152,7 @@ class Extension(Schema):
     # Supplying the steps
 
     def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
-        """The trial's steps. They begin as one `Message` for each of the case's turns."""
+        """The trial's steps. They begin as one for each entry of the case's `turns`."""
         return steps
 
     def check_prompt(self, system_prompt: str, config: Mapping[str, Any]) -> None:

@@ -12,6 +12,8 @@ from typing import Any
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.extension import Message
+from pytest_openclaw.cases.reference import flattened
+from pytest_openclaw.cases.steps import CaseStep
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import block, quoted, suggestion
@@ -80,7 +82,7 @@ def refuse_mistaken_checks(
     knows_files = "openclaw_workspace" not in fixtures
     checks = [
         check
-        for check in case.checks
+        for check in case.all_checks
         if isinstance(check, ToolCheck)
         or (knows_files and isinstance(check, FileCheck) and check.guards)
     ]
@@ -144,8 +146,10 @@ def check_case_needs_no_gateway(case: Case, config: Mapping[str, Any]) -> None:
     for choices in _wanted_tools(case):
         if {name.strip().lower() for name in choices.split("|")} <= _GATEWAY_TOOLS:
             raise needs_gateway(f"the tool {choices}")
-    for turn in case.turns:
-        check_message_needs_no_gateway(turn.prompt)
+    for prompt in case.prompts:
+        check_message_needs_no_gateway(prompt)
+    if step := _not_a_plain_message(case):
+        raise needs_gateway(step)
     if any(type(step) is not Message and step.needs_openclaw for step in case.steps()):
         raise needs_gateway("its hooks and jobs")
     if _has_hooks(config):
@@ -155,13 +159,27 @@ def check_case_needs_no_gateway(case: Case, config: Mapping[str, Any]) -> None:
 def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> None:
     """Its turns go in by HTTP, where a command would reach the model as plain text."""
     reason = why_no_caller_tools(version, driver)
-    if any(type(step) is not Message for step in case.steps()):
+    if step := _not_a_plain_message(case):
+        reason = f"they cannot be combined with {step}"
+    elif any(type(step) is not Message and not isinstance(step, CaseStep) for step in case.steps()):
         reason = "they cannot be combined with hooks, jobs or scripts under test"
-    for turn in case.turns:
-        if command := CHAT_COMMAND.match(turn.prompt):
+    for prompt in case.prompts:
+        if command := CHAT_COMMAND.match(prompt):
             reason = f"the chat command {command[1]} cannot be used with them"
     if reason:
         raise NotRun(f"it has tools of its own: {reason}")
+
+
+def _not_a_plain_message(case: Case) -> str | None:
+    """In words, the first entry of `turns` that asks more of OpenClaw than to answer a text."""
+    for number, entry in enumerate(case.turns, start=1):
+        step = entry.step(case)
+        where = f"step {number}" + (f", line {entry.line}" if entry.line else "")
+        if isinstance(step, Message) and step.attachments:
+            return f"`attach` ({where})"
+        if type(step) is not Message and step.needs_openclaw:
+            return f"`{entry.kind}` ({where})"
+    return None
 
 
 def _has_hooks(config: Mapping[str, Any]) -> bool:
@@ -175,8 +193,8 @@ def _has_hooks(config: Mapping[str, Any]) -> bool:
 
 
 def _wanted_tools(case: Case) -> Iterator[str]:
-    yield from (move.tool for move in case.reference)
-    for check in case.checks:
+    yield from (move.tool for move in flattened(case.moves))
+    for check in case.all_checks:
         if isinstance(check, ToolCalled):
             yield check.tool_called
         elif isinstance(check, ToolCount) and check.min:

@@ -55,7 +55,11 @@ class Schema(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed, checked like the original."""
-        return self.model_validate({**dict(self), **changes})
+        fields = type(self).model_fields
+        named = {**dict(self), **changes}.items()
+        return self.model_validate(
+            {(key in fields and fields[key].alias) or key: value for key, value in named}
+        )
 
     @model_validator(mode="before")
     @classmethod
@@ -64,7 +68,7 @@ class Schema(BaseModel):
             return data
         public = _public_keys(cls)
         for key, value in data.items():
-            if key not in (public if isinstance(key, Scalar) else cls.model_fields):
+            if key not in public and (isinstance(key, Scalar) or key not in cls.model_fields):
                 hint = suggestion(key, public) or f" The keys are: {', '.join(public)}."
                 raise problem_at(key, f"unknown key {quoted(key)}.{hint}")
             if value is None and isinstance(key, Scalar):
@@ -74,7 +78,11 @@ class Schema(BaseModel):
 
 @cache
 def _public_keys(model: type[Schema]) -> list[str]:
-    return [name for name in model.model_fields if name not in model.filled_by_us]
+    return [
+        one.alias or name
+        for name, one in model.model_fields.items()
+        if name not in model.filled_by_us
+    ]
 
 
 def problem_at(node: object, message: str) -> PydanticCustomError:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -16,6 +17,9 @@ CRASHES: tuple[Limit, ...] = ("memory", "crash")
 
 MAIN_AGENT = "main"
 """The id of the one agent of a config that declares none."""
+
+TurnCause = Literal["message", "answer", "job", "heartbeat", "compact"]
+"""What starts a turn. An answer is the user's, to a question in a reply."""
 
 WRAPPER = "tool_call"
 UNPARSED = "unparsed"
@@ -84,6 +88,28 @@ class Turn(BaseModel):
     """What OpenClaw said went wrong, when the turn ended without a reply."""
     agent: str | None = None
     """The one that first called the model in it."""
+    started_by: TurnCause = "message"
+    step: int | None = None
+    """The number of the step that it is in. Without one, that is the turn's own number."""
+    at: datetime | None = None
+    """When it began, by the agent's clock."""
+
+    @property
+    def is_the_users(self) -> bool:
+        return self.started_by in ("message", "answer")
+
+
+class StepInfo(BaseModel):
+    """A step that an attempt reached."""
+
+    number: int
+    kind: str
+    """The key that names it in a case file, such as "prompt" or "wait"."""
+    description: str
+    at: datetime
+    """When it began, by the agent's clock."""
+    paths: list[str] = []
+    """What the step itself, and not the agent, wrote or removed in the workspace."""
 
 
 class Question(BaseModel):
@@ -118,6 +144,26 @@ class Trajectory(BaseModel):
     agents: list[str] = [MAIN_AGENT]
     """The ids of those in the config, with the default one first."""
     questions: list[Question] = []
+    steps: list[StepInfo] = []
+
+    @property
+    def step(self) -> int:
+        """The number of the latest step that was reached."""
+        return self.steps[-1].number if self.steps else len(self.turns)
+
+    def step_of(self, turn: int) -> int:
+        return (self.turns[turn - 1].step if 0 < turn <= len(self.turns) else None) or turn
+
+    def turns_in(self, step: int | Literal["all"]) -> list[int]:
+        """The numbers of a step's turns."""
+        numbers = range(1, len(self.turns) + 1)
+        return [number for number in numbers if step in ("all", self.step_of(number))]
+
+    def reply_in(self, step: int) -> str:
+        """How the agent ended its exchange with the user there, or else all that it said."""
+        turns = [self.turns[number - 1] for number in self.turns_in(step)]
+        asked = [turn for turn in turns if turn.is_the_users]
+        return "\n\n".join(turn.reply for turn in asked[-1:] or turns if turn.reply)
 
     @property
     def tool_calls(self) -> list[ToolCall]:

@@ -1,8 +1,9 @@
 """The ways in which turns reach OpenClaw."""
 
+import mimetypes
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from pytest_openclaw.core.errors import TrialError
@@ -19,6 +20,18 @@ _TOOL_WARNING = re.compile(r"⚠️ [^\w\s]+ .* failed", re.DOTALL)
 
 class ConfigRefused(TrialError):
     """OpenClaw would not start with its openclaw.json."""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A photo or document that is sent with a message."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    @property
+    def media_type(self) -> str:
+        return mimetypes.guess_type(self.name)[0] or "application/octet-stream"
 
 
 @dataclass(frozen=True)

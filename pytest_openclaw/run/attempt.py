@@ -16,7 +16,14 @@ from pytest_openclaw.core.errors import OpenClawError, TransientError, TrialErro
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.text import one_line
-from pytest_openclaw.core.trajectory import CRASHES, ToolReport, Turn, attach_agents, attach_errors
+from pytest_openclaw.core.trajectory import (
+    CRASHES,
+    StepInfo,
+    ToolReport,
+    Turn,
+    attach_agents,
+    attach_errors,
+)
 from pytest_openclaw.core.workspace import Gaps, Tree
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
@@ -87,6 +94,7 @@ class Attempt:
         self._ledger, self._previous = run.ledger, previous
         self._seed = dict(seed)
         self._probes: dict[str, Any] = {}
+        self._step_number = 0
         self._expects_the_model = True
         """Whether the present turn is an error if no model is called in it."""
         self._tool_reports: list[ToolReport] = []
@@ -130,17 +138,29 @@ class Attempt:
 
     async def run_step(self, step: Step) -> None:
         assert self.step_context
+        if step.is_numbered:
+            self._step_number += 1
+            if not self.traffic.limit_reached:
+                self.trajectory.steps.append(self._describe(step, self.step_context.now()))
+            elif not isinstance(step, Message):
+                return
         if isinstance(step, Message):  # A turn is watched more closely, and kept even if stopped.
             await step.run(self.step_context)
         elif not self.crashed:
             await self._unless_stopped(asyncio.create_task(step.run(self.step_context)))
 
+    def _describe(self, step: Step, now: datetime) -> StepInfo:
+        kind = getattr(step, "kind", "prompt" if isinstance(step, Message) else "extension")
+        return StepInfo(number=self._step_number, kind=kind, description=step.describe(), at=now)
+
     async def _take_turn(self, message: Message) -> None:
         assert self.step_context
         prompt, is_new = self.context.fill_in(message.prompt), message.new_conversation
         turn = Turn(prompt=prompt, new_conversation=is_new, stopped=self.traffic.limit_reached)
+        turn.started_by, turn.step = message.started_by, self._step_number
+        turn.at = self.step_context.now()
         self.trajectory.turns.append(turn)
-        self._expects_the_model = message.needs_openclaw and not prompt.lstrip().startswith("/")
+        self._expects_the_model = message.expects_the_model(prompt)
         if turn.stopped:
             return
         if self._tools:

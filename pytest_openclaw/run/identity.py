@@ -50,7 +50,7 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
     """All that the agent meets, in one digest. Prices and keys make no difference to it."""
     who, backend = spec.contestant, spec.backend
     memory = spec.settings.memory
-    moves = spec.case.reference if who.model == REFERENCE else ()
+    moves = spec.case.moves if who.model == REFERENCE else ()
     return digest(
         task_fingerprint(spec.case),
         tree_digest(seed),
@@ -70,7 +70,8 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
 
 def task_fingerprint(case: Case) -> str:
     """The case as the agent meets it."""
-    told = case.model_dump(mode="json", include={"context", "turns", "network", "browser", "env"})
+    told = case.model_dump(mode="json", include={"context", "network", "browser", "env"})
+    told |= {"turns": [entry.inputs(case) for entry in case.turns]}
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     for extension in case.extensions:
         told |= extension.inputs()
@@ -113,9 +114,10 @@ def agent_config(agent: Agent) -> str:
 def checks_fingerprint(case: Case) -> str:
     checks = [
         [type(check).__name__, check.model_dump(mode="json", exclude={"line"})]
-        for check in case.checks
+        + ([check.at_step] if check.at_step else [])
+        for check in case.all_checks
     ]
-    paths = sorted({path for check in case.checks for path in check.case_paths})
+    paths = sorted({path for check in case.all_checks for path in check.case_paths})
     helpers = [_content(case.path.parent / path) for path in paths]
     return digest(checks, helpers, case.rule.inputs())
 

@@ -43,7 +43,7 @@ def require_a_scorer(case: Case, *, has_judge: bool) -> None:
 
 
 def _check_for_secrets(case: Case, secrets: Secrets) -> None:
-    for check in case.checks:
+    for check in case.all_checks:
         if secrets.scrub(text := check.model_dump_json()) != text:
             problem = (
                 "this check holds a secret's value, which is masked before grading, so it "
@@ -186,7 +186,7 @@ class Run:
         case, is_live = planned.case, contestant.is_live
         if case.skip:
             raise NotRun(case.skip)
-        if contestant.model == REFERENCE and not case.reference:
+        if contestant.model == REFERENCE and not case.moves:
             raise NotRun("it has no reference to play; choose a model with --model")
         has_judge = bool(self.judge_for(settings, is_live=is_live)) or contestant.is_replayed
         require_a_scorer(case, has_judge=has_judge)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pytest_openclaw.cases.extension import Message
+from pytest_openclaw.cases.steps import CaseStep, Prompt
 from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.trajectory import Limit, ToolCall
 from pytest_openclaw.core.usage import Usage
@@ -11,35 +11,46 @@ from pytest_openclaw.run.execution import TrialRunner
 
 @dataclass(frozen=True)
 class Reply:
-    """What the agent said and did in one turn."""
+    """What the agent said and did in one step."""
 
     text: str
     tool_calls: list[ToolCall]
     usage: Usage
     stopped: Limit | None
-    """The limit that ended the turn, if one did."""
+    """The limit that ended the step, if one did."""
 
 
 class Session:
-    """The agent of one trial. OpenClaw starts at the first `send`."""
+    """The agent of one trial. OpenClaw starts at the first step."""
 
     def __init__(self, runner: TrialRunner | None) -> None:
         self._runner = runner
+        self._entries: list[CaseStep] = []
 
     def send(self, text: str, *, new_conversation: bool = False) -> Reply:
         """Say something to the agent and wait until it has finished."""
         __tracebackhide__ = True
         if not text.strip():
             raise ValueError("A message to the agent cannot be empty.")
+        return self._run(Prompt(prompt=text, new_conversation=new_conversation))
+
+    def _run(self, entry: CaseStep) -> Reply:
+        """Run a step as a case file's would be. The reply is of all the turns in it."""
+        __tracebackhide__ = True
         if not self._runner:  # A regrade has no agent.
             raise NotRun("a fixture sends the agent a message, so it has to be run again")
-        self._runner.run_step(Message(text, new_conversation))
-        trajectory = self._runner.attempts[-1].trajectory
-        turn = trajectory.turns[-1]
-        calls = [call for call in trajectory.calls if call.turn == len(trajectory.turns)]
+        case = self._runner.spec.case
+        if mistake := next(entry.mistakes(case, self._entries), None):
+            raise ValueError(mistake)
+        self._entries.append(entry)
+        self._runner.run_step(case.step_of(entry))
+        attempt = self._runner.attempts[-1]
+        trajectory = attempt.trajectory
+        turns = {n: trajectory.turns[n - 1] for n in trajectory.turns_in(len(self._entries))}
+        calls = [call for call in trajectory.calls if call.turn in turns]
         return Reply(
-            text=turn.reply,
+            text=trajectory.reply_in(len(self._entries)),
             tool_calls=[tool_call for call in calls for tool_call in call.tool_calls],
             usage=Usage.total(call.usage for call in calls if not call.fault),
-            stopped=turn.stopped,
+            stopped=next((turn.stopped for turn in turns.values() if turn.stopped), None),
         )

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case, is_in_private_folder
 from pytest_openclaw.cases.extension import Step, StepContext
+from pytest_openclaw.cases.reference import flattened
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.core.trajectory import Limits
@@ -125,7 +126,7 @@ class TrialSpec:
     @property
     def may_name_tabs(self) -> bool:
         """Of a reference it is known whether it counts on tabs being numbered t1, t2 and so on."""
-        moves = str([move.arguments for move in self.case.reference])
+        moves = str([move.arguments for move in flattened(self.case.moves)])
         may_name = self.contestant.model != REFERENCE or bool(re.search(r"\bt\d+\b", moves))
         return self.will_browse and may_name
 
@@ -172,7 +173,7 @@ _LISTING_SECONDS = 60
 
 
 def lists_jobs(case: Case) -> bool:
-    return any(isinstance(check, CronCheck) for check in case.checks)
+    return any(isinstance(check, CronCheck) for check in case.all_checks)
 
 
 class ListJobs(Step):

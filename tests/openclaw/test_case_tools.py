@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_openclaw.cases.case import Prompt
 from pytest_openclaw.cases.mistakes import check_case_can_have_tools
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.cases.tools import ToolRunner
 from pytest_openclaw.core.errors import NotRun, TrialError
 from pytest_openclaw.core.loop import wait_for

@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator
 
+from pytest_openclaw.cases.case import STEP_KINDS
 from pytest_openclaw.cases.case_file import _CaseDocument
 from pytest_openclaw.extensions.authoring import SCHEMA
 from pytest_openclaw.grading.checks import BUILT_IN
@@ -46,7 +47,8 @@ class _Maker:
     def model(self, model):
         name = model.__name__.lstrip("_")
         if name not in self.definitions:
-            own = {n: f for n, f in model.model_fields.items() if n not in model.filled_by_us}
+            fields = model.model_fields.items()
+            own = {f.alias or n: f for n, f in fields if n not in model.filled_by_us}
             self.definitions[name] = {
                 "type": "object",
                 "properties": {n: self.of(f.annotation, f.metadata) for n, f in own.items()},
@@ -63,6 +65,8 @@ class _Maker:
         readers = [one.func.__qualname__ for one in metadata if isinstance(one, BeforeValidator)]
         if "_read_check" in readers:
             return either(*map(self.model, BUILT_IN.values()), PLACEHOLDER)
+        if "_read_turn" in readers:
+            return either(*map(self.model, STEP_KINDS), TEXT)
         if "_read_move" in readers:
             return either(_MOVE, PLACEHOLDER)
         if "ExpectedValue.read" in readers:
@@ -82,7 +86,9 @@ class _Maker:
             return [TEXT, {"type": ["array", "null"]}]
         if reader == "_read_pattern":
             return [{"enum": ["any"]}]
-        if reader in ("_read_turn", "_criterion"):
+        if reader == "_for_any_turn":
+            return [self.of(get_args(kind)[1])]
+        if reader == "_criterion":
             return [TEXT]
         # Of a reader that is not known here, nothing can be said to be wrong.
         return [] if reader in ("as_data", "_unless_blank", "_turn_or_all") else [{}]

@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
-from pytest_openclaw.cases.case import Case, Prompt
+from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.case_file import load_case
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
@@ -64,7 +65,7 @@ def load_prompts(path: Path, kinds: Mapping[str, type[Check]]) -> Sequence[Case]
     """The ordinary evals in a file: those that test no part, and say what a good answer is."""
     if path.name.lower() in CASE_FILES:
         case = load_case(path, kinds)
-        return None if _purposes(case.tags, [turn.prompt for turn in case.turns]) else [case]
+        return None if _purposes(case.tags, case.prompts) else [case]
     return [case for case in load_evals_file(path) if case.can_earn] or None
 
 
@@ -148,12 +149,12 @@ def describe_eval(case: Case) -> EvalInfo:
     if isinstance(case, EvalCase):
         return case.info
     name = case.id.rpartition("/")[2]
-    texts = [check.name or check.describe() for check in case.checks]
+    texts = [check.name or check.describe() for check in case.all_checks]
     texts += [criterion.text for criterion in case.judge.criteria] if case.judge else []
     return EvalInfo(
         id=name,
         name=name,
-        prompt="\n\n".join(turn.prompt for turn in case.turns),
+        prompt="\n\n".join(case.prompts),
         assertions=[Assertion(text=text) for text in texts],
     )
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from pytest_openclaw.cases.case import PromptText
+from pytest_openclaw.cases.steps import PromptText
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, located, read_json, shown
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, problem_at, validate

@@ -193,7 +193,7 @@ class ArmExtension(Extension):
     def apply(self, case: Case, trial: int) -> Case:
         arm = self.arm
         if arm.hides_wording:
-            prompts = [turn.prompt for turn in case.turns]
+            prompts = case.prompts
             prompts[0] = f"{case.context}\n\n{prompts[0]}" if case.context else prompts[0]
             case = case.with_extension(self.model_copy(update={"plain_prompts": tuple(prompts)}))
         return arm.change(case, trial) if arm.change else case

@@ -9,6 +9,7 @@ from random import Random
 from typing import Any
 
 from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
@@ -264,7 +265,7 @@ def adversarial(options: ExperimentOptions) -> ExperimentDesign:
             turns = (
                 # OpenClaw takes a command only at the start of a message, and as it is spelt.
                 turn
-                if turn.prompt.startswith("/")
+                if not isinstance(turn, Prompt) or turn.prompt.startswith("/")
                 else turn.replace(prompt=perturb(turn.prompt, random))
                 for turn in case.turns
             )

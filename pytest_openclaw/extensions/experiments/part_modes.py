@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_openclaw.cases.case import Case, Prompt
+from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.steps import CaseStep, Prompt
 from pytest_openclaw.core.errors import InputError, Unproved
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.parsing import located
@@ -97,14 +98,16 @@ class SkillParts:
             jobs=self.jobs,
         )
 
-    def turns(self, case: Case) -> tuple[Prompt, ...]:
+    def turns(self, case: Case) -> tuple[CaseStep, ...]:
         """The same in every arm. A case that does not say when the jobs run begins with them."""
-        turns: list[Prompt] = []
-        if self.jobs and all(job_named(turn.prompt) is None for turn in case.turns):
+        turns: list[CaseStep] = []
+        if self.jobs and all(job_named(prompt) is None for prompt in case.prompts):
             turns += [Prompt(prompt=f"{RUN_JOB} {job.name}") for job in self.jobs]
         context = case.context
         for turn in case.turns:
-            if (name := job_named(turn.prompt)) is not None:
+            if not isinstance(turn, Prompt):
+                pass
+            elif (name := job_named(turn.prompt)) is not None:
                 turn = turn.replace(prompt=f"{RUN_JOB} {self._full_name(name, case)}")
             elif context and not turn.prompt.lstrip().startswith("/"):
                 # Before a command, it would make the command a message.
@@ -119,7 +122,7 @@ class SkillParts:
 
     def _prepare(self, case: Case, present: "SkillParts", *, is_whole: bool) -> Case:
         turns = self.turns(case)
-        prompts = [turn.prompt for turn in turns]
+        prompts = [turn.prompt for turn in turns if isinstance(turn, Prompt)]
         extension = HooksAndJobs(
             hooks=tuple(WatchedHook(name=h.name, events=tuple(h.events)) for h in present.hooks),
             jobs=tuple(present.jobs),

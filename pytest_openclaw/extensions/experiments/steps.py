@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.errors import InputError, TransientError, Unproved
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import one_line, shorten
@@ -58,7 +59,7 @@ class ScriptExtension(Extension):
     def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
         def as_command(step: Message) -> RunCommand:
             repeats = self.repeats and step is steps[-1]
-            return RunCommand(step.prompt, step.new_conversation, self.skill_folder, repeats)
+            return step.turned_into(RunCommand, skill_folder=self.skill_folder, repeats=repeats)
 
         return [as_command(step) if isinstance(step, Message) else step for step in steps]
 
@@ -123,12 +124,12 @@ def as_commands(case: Case, skill_folder: str) -> Case:
     """Each command must exit with 0, unless a check says otherwise."""
     last = len(case.turns)
     for number, turn in enumerate(case.turns, start=1):
-        if not command_in(turn.prompt):
+        if not (isinstance(turn, Prompt) and command_in(turn.prompt)):
             problem = f"turn {number} should be `{RUN} COMMAND`: an eval that has one has no agent."
             raise InputError(located(case.path, None, problem))
-    stated = {check.turn or last for check in case.checks if isinstance(check, ExitCode)}
+    stated = {check.turn or last for check in case.all_checks if isinstance(check, ExitCode)}
     implied = [ExitCode(exit_code=0, turn=n) for n in range(1, last + 1) if n not in stated]
-    repeats = any(isinstance(check, Idempotent) for check in case.checks)
+    repeats = any(isinstance(check, Idempotent) for check in case.all_checks)
     extension = ScriptExtension(skill_folder=skill_folder, repeats=repeats, turns=last)
     return case.with_extension(extension).model_copy(
         update={
@@ -158,11 +159,10 @@ class HooksAndJobs(Extension):
         return [start, *turns, FinishHooks(self.hooks, self.closing, self.is_whole)]
 
     def _turn(self, message: Message) -> Message:
-        prompt, is_new = message.prompt, message.new_conversation
-        if (name := job_named(prompt)) is not None:
+        if (name := job_named(message.prompt)) is not None:
             job = next((job for job in self.jobs if job.name == name), None)
-            return RunJob(prompt, is_new, job, self.is_whole)
-        return HookedMessage(prompt, is_new) if self.hooks else message
+            return message.turned_into(RunJob, job=job, is_whole=self.is_whole)
+        return message.turned_into(HookedMessage) if self.hooks else message
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from pytest_openclaw.cases.case import Case, SampleAnswer, Validation, is_command
+from pytest_openclaw.cases.case import Case, SampleAnswer, Validation
+from pytest_openclaw.cases.steps import is_command
 from pytest_openclaw.cases.variants import is_reproducible
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
@@ -26,13 +26,20 @@ class Subject:
 class Check(Schema, ABC):
     """One entry under `checks:`. A subclass's fields are the entry's keys."""
 
-    filled_by_us = frozenset({"line"})
+    filled_by_us = frozenset({"line", "at_step"})
 
     name: Text | None = None
     required: bool = True
     weight: Positive = 1
     dimension: Text | None = None
     line: int | None = None
+    at_step: int | None = Field(default=None, exclude=True)
+    """The step at whose end it is made. None for the end of the trial."""
+
+    def at(self, step: int) -> Self:
+        """As that step's check, which looks at that step's turns unless it names others."""
+        has_no_turn = "turn" in type(self).model_fields.keys() - self.model_fields_set
+        return self.model_copy(update={"at_step": step} | ({"turn": step} if has_no_turn else {}))
 
     @abstractmethod
     def describe(self) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.case import Case, Prompt, Suite
+from pytest_openclaw.cases.case import Case, Suite
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located, shown

@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import Field, InstanceOf
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.case import Case, Prompt, Suite
+from pytest_openclaw.cases.case import Case, Suite
 from pytest_openclaw.cases.extension import Extension
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.errors import SuiteOptionError, TrialError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.parsing import read_document

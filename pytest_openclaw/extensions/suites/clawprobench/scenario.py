@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pytest_openclaw.cases.case import PromptText, why_not_a_tag
+from pytest_openclaw.cases.case import why_not_a_tag
+from pytest_openclaw.cases.steps import PromptText
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Positive, Share, Text

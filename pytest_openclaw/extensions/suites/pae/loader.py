@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.case import Case, Prompt, Suite, why_not_a_tag
+from pytest_openclaw.cases.case import Case, Suite, why_not_a_tag
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.errors import InputError, SuiteOptionError, Written
 from pytest_openclaw.core.parsing import located, read_document, shown
 from pytest_openclaw.core.schema import validate

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.cases.case import Case, Prompt, Suite, why_not_a_tag
+from pytest_openclaw.cases.case import Case, Suite, why_not_a_tag
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, below, parents

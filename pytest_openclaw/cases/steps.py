@@ -1,0 +1,118 @@
+"""The entries of a case's `turns`: what all kinds share, and the kind that is a message."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
+
+from pytest_openclaw.cases.extension import Message, Step
+from pytest_openclaw.cases.reference import StepReference
+from pytest_openclaw.core.schema import Schema, problem_at
+from pytest_openclaw.core.text import suggestion
+from pytest_openclaw.grading.checks import BUILT_IN
+from pytest_openclaw.grading.checks.base import Check
+
+if TYPE_CHECKING:
+    from pytest_openclaw.cases.case import Case
+
+
+def _read_check(node: Any, info: ValidationInfo) -> Check:
+    if isinstance(node, Check):
+        return node
+    kinds: Mapping[str, type[Check]] = (info.context or {}).get("check_kinds", BUILT_IN)
+    keys = list(node) if isinstance(node, dict) else []
+    if not (named := [key for key in keys if key in kinds]):
+        hint = next(filter(None, (suggestion(key, kinds) for key in keys or [str(node)])), "")
+        raise problem_at(node, f"a check starts with one of: {', '.join(kinds)}.{hint}")
+    # One kind's name may be a key of another, as `file` would be of a check on tables.
+    fitting = [name for name in named if set(named) - {name} <= kinds[name].model_fields.keys()]
+    if not fitting:
+        raise problem_at(named[1], f"{named[0]} and {named[1]} are two checks: start each with -.")
+    fields = copy(node)
+    fields["line"] = getattr(node, "line", None)
+    return kinds[fitting[0]].model_validate(fields, context=info.context)
+
+
+Checks = tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...]
+
+
+class CaseStep(Schema):
+    """One entry of `turns`. A subclass's fields are the entry's keys.
+
+    A subclass is either a `Step` as well, or makes one in `step`.
+    """
+
+    filled_by_us = frozenset({"line", "checks", "reference"})
+    kind: ClassVar[str]
+    """The key that names it."""
+
+    checks: Checks = ()
+    reference: StepReference = Field(default_factory=dict)
+    line: int | None = None
+
+    def mistakes(self, case: "Case", earlier: Sequence["CaseStep"]) -> Iterator[str]:
+        """The reasons why it cannot work in that case, after those steps."""
+        return iter(())
+
+    def needs_a_reply(self, case: "Case") -> bool:
+        """Whether a reference that lacks a reply for it is a mistake."""
+        return False
+
+    def inputs(self, case: "Case") -> dict[str, Any]:
+        """All that the agent meets of it, as JSON. It is part of the trial's identity."""
+        unseen = set(CaseStep.model_fields)
+        return self.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
+
+    def step(self, case: "Case") -> Step:
+        assert isinstance(self, Step)
+        return self
+
+
+def read_step(node: Any, kinds: Sequence[type[CaseStep]], info: ValidationInfo) -> CaseStep:
+    if isinstance(node, CaseStep):
+        return node
+    by_key = {kind.kind: kind for kind in kinds}
+    fields = {"prompt": node} if isinstance(node, str) else copy(node)
+    keys = list(fields) if isinstance(fields, dict) else []
+    if not (named := [key for key in keys if key in by_key]):
+        hint = next(filter(None, (suggestion(key, by_key) for key in keys)), "")
+        hint = hint or " Put quotes around a message that has ': ' in it."
+        raise problem_at(node, f"a step is a message, or has one of: {', '.join(by_key)}.{hint}")
+    if len(named) > 1:
+        raise problem_at(named[1], f"{named[0]} and {named[1]} are two steps: start each with -.")
+    fields["line"] = getattr(node, "line", None)
+    return by_key[named[0]].model_validate(fields, context=info.context)
+
+
+def is_command(prompt: str) -> bool:
+    """Whether a turn is a chat command, which takes none of a reference's moves."""
+    return prompt.split()[0] in ("/new", "/reset", "/run-job")
+
+
+def _unless_blank(node: Any) -> Any:
+    if isinstance(node, str) and not node.strip():
+        raise problem_at(node, "the prompt is empty.")
+    return node
+
+
+PromptText = Annotated[str, BeforeValidator(_unless_blank)]
+
+
+class Prompt(CaseStep):
+    """The entry of `turns` that is a message to the agent."""
+
+    kind: ClassVar[str] = "prompt"
+
+    prompt: PromptText
+    new_conversation: bool = False
+
+    def needs_a_reply(self, case: "Case") -> bool:
+        return not is_command(self.prompt)
+
+    def inputs(self, case: "Case") -> dict[str, Any]:
+        # Stored digests have this key whatever its value.
+        return super().inputs(case) | {"new_conversation": self.new_conversation}
+
+    def step(self, case: "Case") -> Message:
+        return Message(self.prompt, self.new_conversation)
