@@ -24,7 +24,7 @@ jobs:
     environment: live-models
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
@@ -56,7 +56,7 @@ jobs:
           pytest "$SKILL/evals" -c /dev/null --rootdir=. --noconftest -n 2 --model "$MODEL" \
             --openclaw-record=recordings --openclaw-budget=2
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: results-and-recordings

@@ -26,7 +26,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: actions/setup-python@v6
@@ -41,7 +41,7 @@ jobs:
         run: |
           pytest cases/ -n 2 --model "$MODELS" --openclaw-profile=core --trials 3 \
             --openclaw-budget=20 --openclaw-shard="$SHARD" || [[ $? == 1 ]]
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
@@ -53,6 +53,8 @@ jobs:
 
   publish:
     needs: shard
+    # Also when a shard failed. The board then says what it lacks.
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -62,7 +64,7 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: actions/setup-python@v6
@@ -70,21 +72,21 @@ jobs:
           python-version: "3.12"
       - run: pip install -r requirements.txt
       - name: Keep the earlier nights, to pool them and show the trend
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: openclaw-results
           key: results-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: results-
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
       - name: Merge and report
         run: |
-          pytest-openclaw merge shards
+          pytest-openclaw merge --partial shards
           pytest-openclaw report openclaw-results --out site
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -20,7 +20,7 @@ from pytest_openclaw.run.merge import choose_parts, merge
 
 def main(argv: Sequence[str]) -> int:
     args = _parser().parse_args(argv)
-    tries = choose_parts([path.absolute() for path in args.folders])
+    tries = choose_parts([path.absolute() for path in args.folders], may_lack_some=args.partial)
     store = Store(args.results.absolute())
     for part in (part for own in tries for part in own):
         if store.path.resolve().is_relative_to(part.folder.path.resolve()):
@@ -61,5 +61,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="a shard's results folder, a run's folder, or a folder of results folders",
     )
+    parser.add_argument("--partial", action="store_true", help="go on without missing shards")
     add_results_option(parser, "the results folder that gets the merged run")
     return parser

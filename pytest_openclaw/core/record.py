@@ -328,6 +328,8 @@ class Manifest(BaseModel):
     shard: ShardInfo | None = None
     merges: list[str] = []
     """The shards' runs that this one was made from."""
+    missing_shards: list[str] = []
+    """Those that `merge --partial` went without, such as "2/4"."""
     notes: list[str] = []
     """For the board: what no record can say."""
     requires_better: bool = False

@@ -81,6 +81,8 @@ class Gate:
             yield f"{_FAILS}the run was stopped."
         if lone := first_few(standings.pool.lone_reruns):
             yield f"{_FAILS}{lone} ran only what had failed in a run that is not in these results."
+        if missing := standings.pool.runs[0].manifest.missing_shards:
+            yield f"{_FAILS}the run lacks shard {', '.join(missing)}."
         if not sides:
             yield f"{_FAILS}the run has no trials."
         planned: Counter[str] = Counter()

@@ -56,7 +56,12 @@ def _is_whole(manifest: Manifest) -> bool:
 
 
 def without_merged_shards(runs: list[StoredRun]) -> list[StoredRun]:
-    merged = {shard for run in runs for shard in run.manifest.merges}
+    """Also without a partial merge whose shards were all merged again later."""
+    merged: set[str] = set()
+    for plan in (run.manifest for run in runs):
+        if plan.missing_shards and merged.issuperset(plan.merges):
+            merged.add(plan.id)
+        merged.update(plan.merges)
     return [run for run in runs if run.manifest.id not in merged]
 
 
@@ -94,6 +99,12 @@ class PooledRuns:
         if self.lone_reruns:
             lone = first_few(self.lone_reruns)
             self._note(f"Only what had failed in an earlier run was run: {lone}.")
+        for plan in in_order:
+            if plan.missing_shards:
+                self._note(
+                    f"Incomplete: the run of {plan.started_at:%Y-%m-%d} lacks the trials of "
+                    f"shard {', '.join(plan.missing_shards)}."
+                )
 
     def spent(self) -> dict[str, Usage]:
         return by_payer(line for index in range(len(self.runs)) for line in self._charges(index))

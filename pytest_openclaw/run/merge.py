@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
-from pytest_openclaw.core.record import Manifest, ShardInfo
+from pytest_openclaw.core.record import Manifest, Selection, ShardInfo
 from pytest_openclaw.core.text import counted
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.results.pooling import StoredRun, runs_in
@@ -35,7 +35,7 @@ class ShardRun(StoredRun):
         return differences(self.shard.signature, other.shard.signature)
 
 
-def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
+def choose_parts(inputs: Sequence[Path], *, may_lack_some: bool) -> list[list[ShardRun]]:
     """For each shard of the set that ran last, all its runs. The first is the one that counts."""
     found = {path: _parts_in(path) for path in inputs}
     # By id, since the same run may have been given twice, or copied with a CI cache.
@@ -47,16 +47,20 @@ def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
         if not part.mismatch(latest):
             tries[part.shard.number].append(part)
     mismatched = [own[0] for own in found.values() if all(part.mismatch(latest) for part in own)]
-    missing = [n for n in range(1, latest.shard.count + 1) if n not in tries]
-    mismatched += [part for part in ordered if part.shard.number in missing]
+    missing = _missing(list(tries.values()))
+    absent = set(range(1, latest.shard.count + 1)) - tries.keys()
+    mismatched += [part for part in ordered if part.shard.number in absent]
     if mismatched:
         raise InputError(
             f"These are not parts of one run: {mismatched[0]} and {latest} differ in "
             f"{mismatched[0].mismatch(latest)}. Give all shards the same project and options."
         )
     if missing:
-        names = ", ".join(f"{number}/{latest.shard.count}" for number in missing)
-        raise InputError(f"{counted(len(missing), 'shard')} missing: {names}.")
+        problem = f"{counted(len(missing), 'shard')} missing: {', '.join(missing)}."
+        if latest.manifest.experiment:
+            raise InputError(f"{problem} An A/B test's verdict needs them all.")
+        if not may_lack_some:
+            raise InputError(f"{problem} --partial merges the others.")
     for part, *_ in tries.values():
         if len(part.manifest.planned) != part.shard.trials:
             raise InputError(
@@ -71,6 +75,11 @@ def choose_parts(inputs: Sequence[Path]) -> list[list[ShardRun]]:
             tries[number].remove(first)
             tries[number].insert(0, first)
     return [tries[number] for number in sorted(tries)]
+
+
+def _missing(tries: Sequence[Sequence[ShardRun]]) -> list[str]:
+    count, present = tries[0][0].shard.count, {own[0].shard.number for own in tries}
+    return [f"{number}/{count}" for number in range(1, count + 1) if number not in present]
 
 
 def _recent_starts(tries: Sequence[ShardRun]) -> list[ShardRun]:
@@ -141,6 +150,9 @@ def _joined(tries: Sequence[Sequence[ShardRun]], run_id: str) -> Manifest:
         "contestants": {name: who for one in last for name, who in one.contestants.items()},
         "planned": dict(sorted(planned, key=lambda pair: (pair[1].trial, pair[1].case))),
     }
+    if missing := _missing(tries):
+        # What it lacks was left out, not deleted, so it cannot take an earlier whole run's place.
+        joined |= {"missing_shards": missing, "selection": Selection()}
     return last[0].model_copy(update=joined)
 
 

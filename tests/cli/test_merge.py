@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 import pytest
 
 from pytest_openclaw.cli import main
-from pytest_openclaw.core.record import ShardInfo
+from pytest_openclaw.core.record import Selection, ShardInfo
 from pytest_openclaw.core.workspace import read_folder
 from pytest_openclaw.network.ledger import LedgerLine
 from pytest_openclaw.results.store import Store, write_model
+from support.manual import workflow_steps
 from support.records import billed, manifest, record, standings
 
 SCORES = {"a": (1, 0.5), "b": (0, 1), "c": (0.25, "error")}
@@ -89,6 +90,39 @@ def test_the_board_is_that_of_one_run_and_the_shards_are_only_read(tmp_path, sha
 
 def test_a_missing_shard_is_named_even_when_it_had_no_trials(shards, refusal):
     assert "2 shards missing: 2/3, 3/3." in refusal("jobs/1")
+
+
+def publish(project):
+    """The board that the nightly workflow publishes from the shards in jobs/."""
+    script = workflow_steps("nightly.yml")["Merge and report"].replace("shards", "jobs")
+    assert [main(line.split()[1:]) for line in script.splitlines()] == [0, 0]
+    return json.loads((project / "site/leaderboard.json").read_text())
+
+
+def test_the_nightly_publishes_and_marks_a_missing_shard_until_it_arrives(
+    tmp_path, write_shard, capsys
+):
+    write_shard(1), write_shard(3)
+    assert [row["planned"] for row in publish(tmp_path)["rows"]] == [2, 2]
+    assert "lacks the trials of shard 2/3." in (tmp_path / "site/index.html").read_text()
+    assert main(["report", "--min-score=0"]) == 1
+    assert "FAILS: the run lacks shard 2/3." in capsys.readouterr().out
+
+    write_shard(2)
+    board = publish(tmp_path)
+    assert ([row["planned"] for row in board["rows"]], board["spent"]["cost"]) == ([3, 3], 0.06)
+    assert "lacks" not in str(board["notes"])
+
+
+def test_a_night_without_its_unlucky_shard_raises_no_score(tmp_path, write_shard):
+    everything = {"selection": Selection(paths=["."])}
+    write_run(tmp_path / "openclaw-results", "0-last-night", "abc", **everything)
+    write_shard(1, **everything), write_shard(3, **everything)
+    rows = [row for row in publish(tmp_path)["rows"] if row["rank"]]
+    assert {row["contestant"]["label"]: row["score"] for row in rows}["x"] == pytest.approx(
+        1.25 / 3
+    )
+    assert [row["planned"] for row in rows if row["contestant"]["label"] == "x"] == [3]
 
 
 @pytest.mark.parametrize("folder", ["1", "2"])

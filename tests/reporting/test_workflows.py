@@ -1,12 +1,14 @@
 """The example workflows. test_manual_commands.py runs their pytest commands."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from support.manual import workflow_steps
 from support.project import CHECKOUT
@@ -21,6 +23,27 @@ def test_actionlint_finds_nothing():
     files = sorted(CHECKOUT.glob("examples/workflows/*.yml"))
     linted = subprocess.run(["actionlint", *files], capture_output=True, text=True)
     assert (len(files), linted.returncode, linted.stdout) == (3, 0, "")
+
+
+def test_no_action_is_of_a_version_that_runs_on_node_20():
+    first_on_node_24 = {
+        "checkout": 5,
+        "setup-python": 6,
+        "cache": 5,
+        "upload-artifact": 6,
+        "download-artifact": 7,
+        "upload-pages-artifact": 5,
+        "deploy-pages": 5,
+    }
+    text = "".join(file.read_text() for file in CHECKOUT.glob("examples/workflows/*.yml"))
+    used = re.findall(r"uses: actions/(.+)@v(\d+)", text)
+    assert len(used) == text.count("uses:") > 0
+    assert [name for name, major in used if int(major) < first_on_node_24[name]] == []
+
+
+def test_the_nightly_publishes_after_a_failed_shard():
+    jobs = yaml.safe_load((CHECKOUT / "examples/workflows/nightly.yml").read_text())["jobs"]
+    assert jobs["publish"]["if"] == "${{ !cancelled() }}"
 
 
 def test_a_contributors_python_never_runs_with_the_key(project, tmp_path):
