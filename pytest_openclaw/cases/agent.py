@@ -23,6 +23,7 @@ from pytest_openclaw.core.schema import (
 )
 from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.core.workspace import Tree, read_folder
+from pytest_openclaw.network.policy import NetworkSetting
 from pytest_openclaw.openclaw.config import reserved_setting
 from pytest_openclaw.sandbox.packages import Packages
 
@@ -47,6 +48,7 @@ class Agent(Schema):
     config: Data = Field(default_factory=dict)
     """Merged into the generated openclaw.json."""
     env: OneOrMore[VariableName] = ()
+    network: NetworkSetting | None = None
     needs: OneOrMore[Program] = ()
     packages: Packages | None = None
 

@@ -39,6 +39,7 @@ from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.patterns import check_pattern
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.grading.scoring import ScoringRule
+from pytest_openclaw.network.policy import NetworkSetting
 from pytest_openclaw.network.script import Move
 from pytest_openclaw.network.services import Services
 from pytest_openclaw.sandbox.packages import Packages
@@ -159,7 +160,7 @@ class CaseSettings(Schema):
     needs: OneOrMore[Program] = ()
     packages: Packages | None = None
     env: OneOrMore[VariableName] = ()
-    network: bool = True
+    network: NetworkSetting | None = None
     browser: bool = False
     site: InnerPath | None = None
     """A folder, beside the case, whose pages the agent can request."""

@@ -26,12 +26,12 @@ from pytest_openclaw.grading.checks.conditions import Matcher
 from pytest_openclaw.grading.checks.json_values import read_schema
 from pytest_openclaw.network.client_tools import Json
 from pytest_openclaw.network.completion import RawToolCall
+from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.conversation import ToolConversation
 from pytest_openclaw.openclaw.driver import Driver, TurnResult
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.functions import FunctionServer, SandboxedFunction
-from pytest_openclaw.sandbox.sandbox import Sandbox
 
 TOOLS_FOLDER = "tools"
 
@@ -170,11 +170,14 @@ class ToolRunner:
         self.tools, self._folder = tools, case_folder
         self._server: FunctionServer | None = None
 
-    async def start(self, backend: Backend, *, network: bool) -> None:
+    async def start(self, backend: Backend, network: NetworkPolicy) -> None:
+        from pytest_openclaw.network.outside import OutsideTraffic
+        from pytest_openclaw.network.proxy import start_behind_proxy
+
         if not (code := self.tools.read_code(self._folder)):
             return
         function = SandboxedFunction("The code of the case's tools", _ADAPTER, code)
-        sandbox = await Sandbox.start(backend, network=network)
+        sandbox = await start_behind_proxy(backend, OutsideTraffic(network))
         self._server = FunctionServer(function, sandbox, CALL_SECONDS)
         await self._server.start(self.tools.functions)
 

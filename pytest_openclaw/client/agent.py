@@ -20,6 +20,8 @@ from pytest_openclaw.client.settings import ClientSettings, CopiedAgent, log
 from pytest_openclaw.core.errors import InputError, NotRun, TransientError
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.network.client_tools import Json
+from pytest_openclaw.network.outside import OutsideTraffic
+from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.network.relay import Rejected
 from pytest_openclaw.openclaw.config import merged
 from pytest_openclaw.openclaw.conversation import why_no_caller_tools, without_own_tools
@@ -89,16 +91,18 @@ class RunningAgent:
                 log.warning("%s", warning)
         except InputError as error:
             raise NotRun(str(error)) from None
+        network = NetworkPolicy.of(options.network)
         spec = InstanceSpec(
             backend=backend,
             driver=driver_of(options),
             model=model.config,
             agent_config=agent_config if options.own_tools else without_own_tools(agent_config),
             env=copy.env,
-            network=options.network,
+            network=network.is_direct,
             loaded={},
         )
         instance = await Instance.create(spec)
+        instance.proxy.traffic = OutsideTraffic(network)
         try:
             await instance.start(not_empty(copy.workspace))
         except BaseException:

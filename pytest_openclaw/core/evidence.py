@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.service_history import ServiceHistory
 from pytest_openclaw.core.text import map_strings, one_line
@@ -33,6 +34,8 @@ class Evidence:
     """What the case's extensions found in the sandbox before it ended."""
     services: ServiceHistory | None = None
     gaps: Gaps = field(default_factory=Gaps)
+    requests: RequestLog | None = None
+    """To the outside. None in the earliest records, whose sandboxes had no proxy."""
 
     @property
     def crashed(self) -> bool:
@@ -69,4 +72,5 @@ class Evidence:
             map_strings(self.probes, secrets.scrub),
             self.services and secrets.scrub_model(self.services),
             secrets.scrub_model(self.gaps),
+            requests=self.requests and secrets.scrub_model(self.requests),
         )

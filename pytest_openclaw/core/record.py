@@ -79,6 +79,9 @@ class Environment(BaseModel):
     driver: str = "gateway"
     isolation: Literal["fresh", "reuse"]
     network: bool
+    """False when the agent could reach nothing outside."""
+    network_settings: list[bool | Literal["direct"] | tuple[str, ...]] = []
+    """The `network` of the case and of the agent. Empty in the earliest records."""
     limits: Limits
     memory: int | None = None
     """A container's limit in MB. None for a local sandbox, and in the earliest records."""

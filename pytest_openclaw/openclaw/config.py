@@ -22,6 +22,7 @@ _RESERVED = {
     ("agents", "defaults", "model"): "the model comes from --model",
     ("agents", "defaults", "thinkingDefault"): "use --openclaw-thinking",
     ("agents", "defaults", "workspace"): "the workspace is the trial's own",
+    ("proxy",): "the proxy is the trial's own, and it uses the one in HTTPS_PROXY",
     ("gateway",): "the gateway is the trial's own",
     ("channels",): "channels are never started",
 }
@@ -110,7 +111,6 @@ def build_config(
             "headless": True,
             "noSandbox": not gateway.browser_can_confine_itself,
             "extraArgs": list(QUIET_BROWSER),
-            "ssrfPolicy": {"allowedHostnames": ["127.0.0.1", "localhost"]},
             **({"executablePath": gateway.browser} if gateway.browser else {}),
         },
         "update": {"checkOnStart": False},

@@ -19,6 +19,7 @@ from pytest_openclaw.openclaw.command import CliDriver
 from pytest_openclaw.openclaw.config import PROVIDER, GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
+from pytest_openclaw.openclaw.proxying import behind_proxy, lookup_variables
 from pytest_openclaw.openclaw.reset import InstanceReset
 from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.sandbox.backend import Backend
@@ -60,6 +61,7 @@ class InstanceSpec:
     agent_config: Mapping[str, Any]
     env: Mapping[str, str] = field(repr=False)
     network: bool
+    """Whether the sandbox has a network of its own, beside the proxy."""
     loaded: Tree = field(repr=False)
     """The part of the workspace that is in `LOADED`."""
 
@@ -85,6 +87,7 @@ class Instance:
     """One OpenClaw in its sandbox, with the relay and the site that it can reach."""
 
     def __init__(self, spec: InstanceSpec, sandbox: Sandbox) -> None:
+        from pytest_openclaw.network.proxy import Proxy
         from pytest_openclaw.network.servers import Relay, SiteServer
 
         self.spec = spec
@@ -92,6 +95,7 @@ class Instance:
         self.roster = Roster.of(spec.agent_config)
         self.relay = Relay()
         self.site = SiteServer()
+        self.proxy = Proxy()
         self.driver = make_driver(spec.driver)
         self.env: dict[str, str] = {}
         """What makes `openclaw`, run in the sandbox, this instance's own."""
@@ -102,7 +106,7 @@ class Instance:
         """As it can be stored, without its tokens."""
         self.tokens = (self.relay.token, secrets.token_hex(16))
         self._parts = AsyncExitStack()
-        for part in (self.relay, self.site, self.driver, sandbox):
+        for part in (self.proxy, self.relay, self.site, self.driver, sandbox):
             self._parts.push_async_callback(part.close)
 
     @classmethod
@@ -141,6 +145,7 @@ class Instance:
     async def _boot(self) -> str:
         """Return the folder of OpenClaw's package."""
         sandbox, spec = self.sandbox, self.spec
+        await self.proxy.attach(sandbox)
         site_port = await sandbox.tunnel.to_host(await self.site.start())
         self.places = {
             "site": f"http://127.0.0.1:{site_port}",
@@ -170,13 +175,14 @@ class Instance:
             default_agent=self.roster.default,
         )
         masked = replace(gateway, relay_token=MASK, gateway_token=MASK)
-        self.config = build_config(spec.model, spec.agent_config, masked)
-        config = json.dumps(build_config(spec.model, spec.agent_config, gateway))
+        self.config = self._config_for(masked)
+        config = json.dumps(self._config_for(gateway))
         await sandbox.put("state", {"openclaw.json": Entry("file", config.encode())})
         self.env = {
             **spec.env,
             **spec.backend.environment,
             **_GATEWAY_ENV,
+            **await lookup_variables(sandbox),
             "PATH": await sandbox.offer_openclaw(),
             "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
             "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",
@@ -192,6 +198,12 @@ class Instance:
                 raise TrialError(f"OpenClaw refuses its config:\n{tail}") from None
             raise TransientError(f"{error} It did not start. Its log ends:\n{tail}") from None
         return package
+
+    def _config_for(self, gateway: GatewayConfig) -> dict[str, Any]:
+        from pytest_openclaw.network.certificates import authority_key_digest
+
+        config = build_config(self.spec.model, self.spec.agent_config, gateway)
+        return behind_proxy(config, gateway.version, self.proxy.url, authority_key_digest())
 
     async def close(self) -> None:
         await self._parts.aclose()

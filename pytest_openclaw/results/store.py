@@ -25,6 +25,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.record import Manifest, Record, Slot
 from pytest_openclaw.core.service_history import ServiceHistory
 from pytest_openclaw.core.text import printable, slug
@@ -54,6 +55,7 @@ _GITIGNORE = """\
 """
 _MAX_UNNAMED_OUTPUTS = 20
 _SERVICES_FILE = "services.json"
+_REQUESTS_FILE = "requests.json"
 _GAPS_FILE = "gaps.json"
 _COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml", "skill.md")
 """Names that pytest or OpenClaw would pick up and run."""
@@ -176,6 +178,8 @@ def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) 
         write_model(folder / "probes.json", _Probes(found=evidence.probes))
     if evidence.gaps != Gaps():
         write_model(folder / _GAPS_FILE, evidence.gaps)
+    if evidence.requests:
+        write_model(folder / _REQUESTS_FILE, evidence.requests)
     if history := evidence.services:
         write_model(folder / _SERVICES_FILE, _Services(history=history, end=history.state()))
     paths = key_paths or changed_paths(evidence.seed, evidence.workspace)[:_MAX_UNNAMED_OUTPUTS]
@@ -201,9 +205,19 @@ def load_evidence(folder: Path) -> Evidence | None:
     services = load_services(folder)
     gaps = read_model(folder / _GAPS_FILE, Gaps) if (folder / _GAPS_FILE).exists() else Gaps()
     lacks_services = not services and (folder / _SERVICES_FILE).exists()
-    if lacks_services or not (trajectory and probes and gaps):
+    requests = load_requests(folder)
+    lacks_requests = not requests and (folder / _REQUESTS_FILE).exists()
+    if lacks_services or lacks_requests or not (trajectory and probes and gaps):
         return None
-    return Evidence(trajectory, seed, workspace, probes=probes.found, services=services, gaps=gaps)
+    return Evidence(
+        trajectory,
+        seed,
+        workspace,
+        probes=probes.found,
+        services=services,
+        gaps=gaps,
+        requests=requests,
+    )
 
 
 def load_attempts(trial: Path, count: int) -> list[Evidence]:
@@ -225,6 +239,10 @@ def load_trajectory(folder: Path) -> Trajectory | None:
 def load_diff(folder: Path) -> str:
     file = folder / "workspace.diff"
     return file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
+
+
+def load_requests(folder: Path) -> RequestLog | None:
+    return read_model(folder / _REQUESTS_FILE, RequestLog)
 
 
 def load_services(folder: Path) -> ServiceHistory | None:

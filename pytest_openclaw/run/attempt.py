@@ -25,6 +25,7 @@ from pytest_openclaw.core.trajectory import (
     attach_errors,
 )
 from pytest_openclaw.core.workspace import Gaps, Tree
+from pytest_openclaw.network.outside import OutsideTraffic
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
 from pytest_openclaw.openclaw.crash import caused_by_the_agent, is_running_a_command, ran_a_command
@@ -89,6 +90,7 @@ class Attempt:
         self.context = AttemptContext()
         self.trajectory = self.context.trajectory
         self.traffic = ModelTraffic(model(self.context), spec.limits, self.trajectory)
+        self.outside = OutsideTraffic(spec.network, turn=lambda: len(self.trajectory.turns))
         self.lease = InstanceLease(spec, seed, run.pool, successor)
         self.step_context: StepContext | None = None
         self._ledger, self._previous = run.ledger, previous
@@ -118,8 +120,8 @@ class Attempt:
     async def start(self) -> None:
         began, spec = time.monotonic(), self.spec
         if self._tools:
-            await self._tools.runner.start(spec.backend, network=spec.has_network)
-        await self._unless_stopped(asyncio.create_task(self.lease.acquire()))
+            await self._tools.runner.start(spec.backend, spec.network)
+        await self._unless_stopped(asyncio.create_task(self.lease.acquire(self.outside)))
         instance = self.lease.running
         instance.site.files, instance.relay.traffic = self._site, self.traffic
         instance.site.services = self._services
@@ -237,7 +239,15 @@ class Attempt:
         attach_agents(trajectory)
         services = self._services.history() if self._services else None
         return Evidence(
-            trajectory, self._seed, workspace, config, log, self._probes, services, self.gaps
+            trajectory,
+            self._seed,
+            workspace,
+            config,
+            log,
+            self._probes,
+            services,
+            self.gaps,
+            requests=self.outside.log.model_copy(deep=True),
         )
 
     async def finish(self) -> None:
@@ -383,7 +393,7 @@ class InstanceLease:
         assert self.instance
         return self.instance
 
-    async def acquire(self) -> None:
+    async def acquire(self, outside: OutsideTraffic) -> None:
         """Return once the instance takes turns, in the trial's own workspace."""
         pool, wanted = self._pool, self._spec.instance_spec(self._seed)
         self.instance = await pool.take(
@@ -397,9 +407,11 @@ class InstanceLease:
                 await pool.end(self.instance)
                 self.instance = None
         if self.instance:
+            self.instance.proxy.traffic = outside
             await self.instance.add_the_rest(self._seed)
         else:
             self.instance = await pool.create(wanted)
+            self.instance.proxy.traffic = outside  # A hook or an MCP server may need it at once.
             await self.instance.start(self._seed)
         if self._spec.will_browse and isinstance(self.instance.driver, GatewayDriver):
             await self.instance.driver.start_browser()
@@ -439,6 +451,7 @@ class InstanceLease:
 
     async def release(self, *, is_sound: bool) -> None:
         if self.instance and is_sound and self._is_reusable:
+            await self.instance.proxy.end_traffic()
             self._pool.keep_warm(self.instance)
         elif self.instance:
             await self._pool.end(self.instance)

@@ -25,6 +25,7 @@ from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import first_few, one_line
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.core.workspace import Tree, read_folder, write_folder
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.documents import masked_documents
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
@@ -40,7 +41,6 @@ from pytest_openclaw.run.replay import Recorder, Replay
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import REFERENCE, stall_seconds
 from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
-from pytest_openclaw.sandbox.scripts import CodeRunner
 
 
 @dataclass
@@ -81,7 +81,7 @@ class TrialRunner:
         elif (folder := run.options.run.record) and spec.contestant.is_live:
             self.recorder = Recorder(run, planned, spec, folder, self.secrets)
         self.spec = self.replay.spec if self.replay else spec
-        self.code = CodeRunner(lambda: spec.backend, spec.has_network)
+        self.code = CodeRunner(lambda: spec.backend, spec.network)
         self.attempts: list[Attempt] = []
         self.error: OpenClawError | None = None
         self._steps: list[Step] = []
@@ -269,8 +269,9 @@ class TrialRunner:
         spec = self.spec
         if spec.contestant.is_live and not spec.backend.is_confined:
             yield "Unconfined: the agent could read this machine, checks and keys too."
-        if spec.contestant.is_live and spec.has_network and not spec.case.network:
-            yield "The network could not be turned off."
+        is_restricted = spec.network.settings not in ((True,), ("direct",))
+        if spec.contestant.is_live and is_restricted and not spec.backend.can_cut_network:
+            yield "`network` held only for programs that use the proxy."
         if attempt.lease.ran_beside_a_start and attempt.traffic.limit_reached == "time":
             yield (
                 "The next trial's OpenClaw was started while this one ran, which can slow the "

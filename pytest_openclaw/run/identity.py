@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
@@ -34,7 +35,7 @@ def fingerprints_of(spec: TrialSpec, seed: Tree, test: str, root: Path) -> Finge
         agent_id=_short(agent.name_in(root)),
         agent_files=agent_files(agent),
         agent_config=agent_config(agent),
-        config=_short([spec.config, _variables(spec, agent.env)]),
+        config=_short([spec.config, _variables(spec, agent.env), *_agents_network(agent)]),
         arm=_short(arm) if spec.contestant.arm else "",
         has_own_base=bool(additions_for(case, agent).starter),
     )
@@ -63,6 +64,7 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
         [asdict(move) for move in moves],
         spec.limits.model_dump(),
         spec.number,
+        *_agents_network(spec.agent),
         # Stored digests have no such part, and are of the default.
         *([memory] if backend.image and memory != Settings().memory else []),
     )
@@ -72,6 +74,7 @@ def task_fingerprint(case: Case) -> str:
     """The case as the agent meets it."""
     told = case.model_dump(mode="json", include={"context", "network", "browser", "env"})
     told |= {"turns": [entry.inputs(case) for entry in case.turns]}
+    told |= {"network": True} if case.network is None else {}  # As stored digests have it.
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     for extension in case.extensions:
         told |= extension.inputs()
@@ -108,7 +111,13 @@ def agent_files(agent: Agent) -> dict[str, str]:
 
 
 def agent_config(agent: Agent) -> str:
-    return _short(agent.model_dump(mode="json", include={"config", "env", "packages"}))
+    keys = {"config", "env", "packages", *(["network"] if _agents_network(agent) else [])}
+    return _short(agent.model_dump(mode="json", include=keys))
+
+
+def _agents_network(agent: Agent) -> list[Any]:
+    """Nothing if it has no setting, as in stored digests."""
+    return [] if agent.network is None else [agent.network]
 
 
 def checks_fingerprint(case: Case) -> str:

@@ -10,7 +10,9 @@ from pytest_openclaw.core.editions import describe_edition, how_to_choose
 from pytest_openclaw.core.errors import InputError, NotRun, TrialError, Unproved
 from pytest_openclaw.core.record import Manifest, Record
 from pytest_openclaw.core.text import suggestion
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.results.store import Store
 from pytest_openclaw.run.history import StoredTrial
 from pytest_openclaw.run.identity import task_fingerprint
@@ -18,7 +20,6 @@ from pytest_openclaw.run.options import Options, parse_options
 from pytest_openclaw.run.settings import Contestant, Settings, plain_label
 from pytest_openclaw.run.trial import Trial, load_execution
 from pytest_openclaw.sandbox.backend import Backend, BuiltImage
-from pytest_openclaw.sandbox.scripts import CodeRunner
 
 
 def find_run(store: Store, name: str) -> Manifest:
@@ -101,8 +102,9 @@ def load_stored_trial(trial: Trial, settings: Settings) -> None:
             raise Unproved(record.reason)
         raise (NotRun if record.outcome == "skipped" else TrialError)(record.reason)
     stored = StoredTrial(record, source, slot)
-    has_network = bool(record.environment and record.environment.network)
-    code = CodeRunner(lambda: _backend(trial, record, settings), has_network)
+    where = record.environment
+    network = NetworkPolicy.of(*(where.network_settings or [where.network]) if where else [False])
+    code = CodeRunner(lambda: _backend(trial, record, settings), network)
     if not (execution := load_execution(stored, code)):
         raise TrialError(f"The evidence in {stored.folder} is missing or damaged.")
     trial.reuse(execution)

@@ -20,6 +20,7 @@ from pytest_openclaw.core.trajectory import Limits
 from pytest_openclaw.core.workspace import Tree, below
 from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.network.catalog import CatalogEntry
+from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, is_openclaws_own
 from pytest_openclaw.openclaw.gateway import GatewayDriver
@@ -115,9 +116,8 @@ class TrialSpec:
         return self.settings.isolation or ("fresh" if can_look_around else "reuse")
 
     @property
-    def has_network(self) -> bool:
-        """Not every sandbox can be kept off it."""
-        return self.case.network or not self.backend.can_cut_network
+    def network(self) -> NetworkPolicy:
+        return NetworkPolicy.of(self.case.network, self.agent.network)
 
     @property
     def will_browse(self) -> bool:
@@ -148,7 +148,8 @@ class TrialSpec:
             openclaw_version=openclaw_version,
             driver=self.settings.driver,
             isolation=self.isolation,
-            network=self.has_network,
+            network=not (self.network.is_off and self.backend.can_cut_network),
+            network_settings=list(self.network.settings),
             limits=self.limits,
             memory=self.settings.memory if self.backend.image else None,
             context_window=self.model_settings.context_window,
@@ -164,7 +165,7 @@ class TrialSpec:
             model=self.model_settings,
             agent_config=self.config,
             env=self.env,
-            network=self.has_network,
+            network=self.network.is_direct,
             loaded=below(seed, *LOADED),
         )
 

@@ -15,6 +15,7 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import map_strings, printable
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.documents import without_secret_files
 from pytest_openclaw.results.store import attempt_folder, load_attempts, save_evidence, write_whole
 from pytest_openclaw.run.execution import Execution, TrialRunner
@@ -26,7 +27,6 @@ from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.session import Session
 from pytest_openclaw.run.settings import Contestant, Settings
 from pytest_openclaw.run.spec import PlannedTrial, case_info, contestant_info
-from pytest_openclaw.sandbox.scripts import CodeRunner
 
 _CUT_NOTE = "The judge did not see all of the evidence:"
 _JUDGE_FILE = "judge.json"

@@ -4,10 +4,12 @@ import asyncio
 import itertools
 import json
 import queue
+import socket
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol
 
 from pytest_openclaw.core.errors import TransientError
@@ -18,6 +20,7 @@ _MAX_FRAME_BYTES = 256 * 2**20
 _REPLY_SECONDS = 120
 
 Header = dict[str, Any]
+_Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _CHUNK_BYTES = 2**18
 _MAX_UNSENT_BYTES = 64 * 2**20
@@ -135,7 +138,7 @@ class Tunnel:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._host_ports: list[int] = []
+        self._services: list[Callable[[], Awaitable[_Streams]]] = []
         self._inboxes: dict[int, asyncio.Queue[bytes]] = {}
         self._numbers = itertools.count(1)
         self._servers: list[asyncio.Server] = []
@@ -143,8 +146,21 @@ class Tunnel:
 
     async def to_host(self, host_port: int) -> int:
         """A loopback port in the sandbox that leads to `host_port`, and to nothing else."""
-        self._host_ports.append(host_port)
-        reply, _ = await self._channel.ask("listen", service=len(self._host_ports) - 1)
+        return await self._listen(partial(asyncio.open_connection, "127.0.0.1", host_port))
+
+    async def to_acceptor(self, accept: Callable[[socket.socket], None]) -> int:
+        """Likewise, for a server with no port on the host, which other users could reach."""
+
+        def connect() -> Awaitable[_Streams]:
+            ours, theirs = socket.socketpair()
+            accept(theirs)
+            return asyncio.open_connection(sock=ours)
+
+        return await self._listen(connect)
+
+    async def _listen(self, connect: Callable[[], Awaitable[_Streams]]) -> int:
+        self._services.append(connect)
+        reply, _ = await self._channel.ask("listen", service=len(self._services) - 1)
         return int(reply["port"])
 
     async def to_sandbox(self, sandbox_port: int) -> int:
@@ -164,8 +180,7 @@ class Tunnel:
         connection = header["connection"]
         if header["event"] == "open":
             self._inboxes[connection] = asyncio.Queue()
-            port = self._host_ports[header["service"]]
-            self._keep(asyncio.create_task(self._dial(connection, port)))
+            self._keep(asyncio.create_task(self._dial(connection, header["service"])))
         elif inbox := self._inboxes.get(connection):
             inbox.put_nowait(body)  # The "end" event has an empty body.
 
@@ -180,9 +195,9 @@ class Tunnel:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _dial(self, connection: int, port: int) -> None:
+    async def _dial(self, connection: int, service: int) -> None:
         try:
-            reader, writer = await asyncio.open_connection("127.0.0.1", port)
+            reader, writer = await self._services[service]()
         except OSError:
             self._hang_up(connection)
         else:
@@ -193,9 +208,10 @@ class Tunnel:
     ) -> None:
         delivery = asyncio.create_task(_deliver(self._inboxes[connection], writer))
         try:
-            with suppress(OSError):
+            with suppress(OSError, TransientError):
                 while chunk := await reader.read(_CHUNK_BYTES):
-                    self._channel.tell("data", chunk, connection=connection)
+                    # Waiting keeps a fast download from piling up in the sandbox's memory.
+                    await self._channel.ask("data", chunk, connection=connection)
         finally:
             delivery.cancel()
             writer.close()

@@ -62,6 +62,7 @@ def start_container(
                 pids_limit=MAX_PROCESSES,
                 shm_size="256m",
                 network_mode="default" if network else "none",
+                dns=None if network else ["127.0.0.1"],  # network/resolver.cjs
                 # Its output is the tunnel: logging it would copy all traffic to disk.
                 log_config=LogConfig(type="none"),
             ),

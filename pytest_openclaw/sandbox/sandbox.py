@@ -4,8 +4,10 @@ import asyncio
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.text import one_line
@@ -71,6 +73,9 @@ class Sandbox:
         self.backend = backend
         self.root = self.workspace = self._path = ""
         self.machine = Machine(cpus=1, memory=0)
+        self.environment: dict[str, str] = {}
+        """Variables that all its programs get."""
+        self.on_close = AsyncExitStack()
         self._process = process
         self._channel = Channel(process, self._receive)
         self.tunnel = Tunnel(self._channel)
@@ -97,14 +102,21 @@ class Sandbox:
         return sandbox
 
     async def close(self) -> None:
-        await self.tunnel.close()
-        await asyncio.to_thread(self._process.end)
+        async with self.on_close:
+            await self.tunnel.close()
+            await asyncio.to_thread(self._process.end)
+
+    async def extend(self, source: Path, operation: str, **fields: Any) -> None:
+        """Add a script's operations to the supervisor, and call one."""
+        await self._channel.ask("extend", source.read_bytes())
+        await self._channel.ask(operation, **fields)
 
     async def run(
         self, argv: Sequence[str], *, seconds: float = 60, env: Mapping[str, str] | None = None,
         cwd: str | None = None, limit: int = MAX_OUTPUT_BYTES, ends_after: str | None = None,
     ) -> CommandResult:  # fmt: skip
         """A program that stays on after it has printed the pattern `ends_after` is ended."""
+        env = {**(env or {}), **self.environment}
         reply, _ = await self._channel.ask(
             "run", argv=argv, cwd=cwd or "/", env=env, seconds=seconds, limit=limit,
             endsAfter=ends_after,
@@ -115,7 +127,7 @@ class Sandbox:
 
     async def serve(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
         """Start the sandbox's one long-running program, whose output becomes the log."""
-        await self._channel.ask("serve", argv=argv, cwd=self.root, env=env)
+        await self._channel.ask("serve", argv=argv, cwd=self.root, env={**env, **self.environment})
 
     def check_alive(self) -> None:
         if self._channel.lost:

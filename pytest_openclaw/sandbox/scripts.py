@@ -1,17 +1,15 @@
-"""Running a check's code in a sandbox of its own, on a copy of what the agent left."""
+"""Running a case's shell script in a sandbox, with the libraries that checks may count on."""
 
 import io
 import shlex
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_openclaw.core.errors import TransientError
-from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.core.workspace import Entry, Tree, without_ways_out
+from pytest_openclaw.core.workspace import Entry, Tree
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import CommandResult, Sandbox
 
@@ -33,33 +31,6 @@ class OutOfMemory(TransientError):
     def __init__(self, done: CommandResult) -> None:
         super().__init__("it ran out of memory. --openclaw-memory raises the limit.")
         self.done = done
-
-
-@dataclass(frozen=True)
-class CodeRunner:
-    """Runs checks' code, each time in a new sandbox with a copy of the workspace."""
-
-    backend: Callable[[], Backend]
-    """Asked only when code has to run: most checks need no sandbox."""
-    network: bool
-
-    def run(self, script: str, workspace: Tree, case_files: Tree, seconds: float) -> CommandResult:
-        """Run a shell script in the workspace. `$CHECKS/..` holds `case_files`."""
-        return wait_for(self._run(self.backend(), script, workspace, case_files, seconds))
-
-    def on(self, workspace: Tree) -> RunScript:
-        return lambda script, case_files, seconds: self.run(script, workspace, case_files, seconds)
-
-    async def _run(
-        self, backend: Backend, script: str, workspace: Tree, case_files: Tree, seconds: float
-    ) -> CommandResult:
-        sandbox = await Sandbox.start(backend, network=self.network)
-        try:
-            # Such a link could lead to the check's own answers or, locally, to a file of the host.
-            await sandbox.put("workspace", without_ways_out(workspace))
-            return await run_script(sandbox, {}, script, case_files, seconds)
-        finally:
-            await sandbox.close()
 
 
 async def run_script(

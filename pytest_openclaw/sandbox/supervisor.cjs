@@ -330,7 +330,8 @@ const operations = {
   listen,
   reservePorts,
   open: ({ connection, port }) => tunnel(connection, net.connect(port, "127.0.0.1")),
-  data: ({ connection }, body) => void connections.get(connection)?.write(body),
+  data: ({ connection }, body) =>
+    new Promise((sent) => connections.get(connection)?.write(body, () => sent()) ?? sent()),
   end: ({ connection }) => void connections.get(connection)?.end(),
 };
 

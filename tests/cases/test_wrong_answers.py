@@ -9,10 +9,10 @@ from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.cases.variants import make_variants
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.scoring import run_checks
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
-from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.evidence import call, evidence
 from support.project import CHECKOUT
 
@@ -23,7 +23,7 @@ def shipped(name):
 
 
 def holds(case, check, left):
-    code = CodeRunner(lambda: LocalBackend(PINNED_VERSION, print), network=True)
+    code = CodeRunner(lambda: LocalBackend(PINNED_VERSION, print))
     return run_checks([check], case.path, Subject(left, case.path.parent, code))[0].passed
 
 

@@ -9,6 +9,7 @@ from pytest_openclaw.core.errors import NotRun, TrialError
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.extensions.experiments.steps import HooksAndJobs
 from pytest_openclaw.network.completion import RawToolCall
+from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.openclaw.versions import TESTED
 from pytest_openclaw.run.identity import task_fingerprint
 from pytest_openclaw.run.recording import inputs_of
@@ -51,7 +52,7 @@ def with_code(project, code=CODE, more=""):
 def results(case, *calls):
     world = ToolRunner(case.tools, case.path.parent)
     try:
-        wait_for(world.start(LocalBackend(TESTED[-1], print), network=True))
+        wait_for(world.start(LocalBackend(TESTED[-1], print), NetworkPolicy()))
         return [wait_for(world.result_of(RawToolCall("", *call))) for call in calls]
     finally:
         wait_for(world.close())

@@ -7,12 +7,12 @@ import pytest
 
 from pytest_openclaw.cases.agent import Agent, load_agent
 from pytest_openclaw.core.workspace import read_folder
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
 from pytest_openclaw.sandbox import images as build
 from pytest_openclaw.sandbox.install import install_node
 from pytest_openclaw.sandbox.packages import Packages
-from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.collecting import loaded, refusal
 from support.mirror import running_mirror
 from support.project import SIMPLE_CASE
@@ -42,7 +42,7 @@ def backend_for(case, image, agent=None, said=None, **settings):
 
 
 def output_of(backend, script):
-    done = CodeRunner(lambda: backend, network=False).run(script, {}, {}, 60)
+    done = CodeRunner(lambda: backend).run(script, {}, {}, 60)
     return (done.stdout + done.stderr).splitlines()
 
 

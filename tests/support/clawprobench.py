@@ -4,8 +4,8 @@ import yaml
 
 from pytest_openclaw.extensions.suites.clawprobench.loader import load
 from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.run.options import SuiteOptions
-from pytest_openclaw.sandbox.scripts import CodeRunner
 
 HELPERS = """
     import json
@@ -58,5 +58,5 @@ def case_at(path):
 
 
 def grade(case, evidence, backend=None):
-    subject = Subject(evidence, case.path.parent, CodeRunner(lambda: backend, network=True))
+    subject = Subject(evidence, case.path.parent, CodeRunner(lambda: backend))
     return case.rule.score(case.rule.examine(subject), None, evidence)

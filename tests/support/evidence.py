@@ -8,8 +8,9 @@ from pytest_openclaw.core.trajectory import ModelCall, ToolCall, Trajectory, Tur
 from pytest_openclaw.core.workspace import FOLDER, Entry, parents
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.scoring import run_checks, score
-from pytest_openclaw.sandbox.scripts import CodeRunner
+from pytest_openclaw.network.policy import NetworkPolicy
 
 PROMPT = "Add up the March rows."
 TOO_LARGE = Entry("omitted", note="a file too large to keep (5,000,000,000 bytes)")
@@ -58,7 +59,7 @@ class Grader:
         path = self.folder / "case.yaml"
         listed = indent(dedent(checks).strip(), "  ")
         path.write_text(f"turns: [One, Two]\njudge: It is right.\nchecks:\n{listed}\n")
-        code = CodeRunner(self.backend, network)
+        code = CodeRunner(self.backend, NetworkPolicy.of(network))
         subject = Subject(evidence(files, **left), self.folder, code)
         return score(run_checks(load_case(path, BUILT_IN).checks, path, subject), verdict)
 

@@ -9,10 +9,10 @@ from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.scoring import run_checks, score
 from pytest_openclaw.network.servers import SiteServer
 from pytest_openclaw.network.site import RunningServices
-from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.evidence import evidence, tree
 
 OFFICE = """

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Positive, Schema, Text
-from pytest_openclaw.sandbox.scripts import CodeRunner
+from pytest_openclaw.grading.code_runner import CodeRunner
 
 
 @dataclass(frozen=True)

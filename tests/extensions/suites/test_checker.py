@@ -5,17 +5,17 @@ import pytest
 
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.extensions.suites.common import Checker, CheckerResult
+from pytest_openclaw.grading.code_runner import CodeRunner, OutOfMemory
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import CommandResult
-from pytest_openclaw.sandbox.scripts import CodeRunner, OutOfMemory
 from support.evidence import tree
 
 
 @pytest.fixture(scope="module")
 def code():
     backend = LocalBackend(Settings().version, print)
-    return CodeRunner(lambda: backend, network=True)
+    return CodeRunner(lambda: backend)
 
 
 @pytest.fixture

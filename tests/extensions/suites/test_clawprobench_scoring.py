@@ -7,9 +7,9 @@ from pytest_openclaw.core.grade import Grade
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall
 from pytest_openclaw.extensions.suites.clawprobench.checks import make_trace
 from pytest_openclaw.extensions.suites.clawprobench.grading import WrongShape, from_checker
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
-from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.clawprobench import case_at, grade, write_checked, write_scenario
 from support.evidence import PROMPT, call, evidence, link
 from support.manual import examples
@@ -237,13 +237,13 @@ def test_a_script_that_fails_is_an_error(project, local):
     project.write("scripts/up.sh", 'cat "$(dirname "$0")/why.txt" >&2; exit 4')
     scripts = case_at(write_scenario(project, setup_script="scripts/up.sh")).extensions[0]
     with pytest.raises(TrialError, match=r"up\.sh ended with exit code 4\. no ladder"):
-        scripts.set_up(CodeRunner(lambda: local, network=True).on({}))
+        scripts.set_up(CodeRunner(lambda: local).on({}))
 
 
 def test_a_teardown_that_fails_is_only_logged(project, local, caplog):
     project.write("down.sh", "exit 4")
     scripts = case_at(write_scenario(project, teardown_script="down.sh")).extensions[0]
-    scripts.tear_down(CodeRunner(lambda: local, network=True).on({}))
+    scripts.tear_down(CodeRunner(lambda: local).on({}))
     assert "down.sh ended with exit code 4" in caplog.text
 
 

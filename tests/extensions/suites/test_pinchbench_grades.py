@@ -13,11 +13,11 @@ from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.extensions.suites.pinchbench.grading import aliased_for, transcript_of
 from pytest_openclaw.extensions.suites.pinchbench.judging import read_answer
 from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.reporting.trial_view import explain_failure, trial_html
 from pytest_openclaw.results.store import save_evidence
 from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.local import LocalBackend
-from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.collecting import refusal
 from support.evidence import PROMPT, call, evidence
 from support.pinchbench import RUBRIC, case_in, write_task
@@ -29,7 +29,7 @@ HYBRID = "grading_type: hybrid"
 @pytest.fixture(scope="module")
 def code():
     local = LocalBackend(Settings().version, print)
-    return CodeRunner(lambda: local, network=True)
+    return CodeRunner(lambda: local)
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from pytest_openclaw.extensions.validation.trial import (
     summary,
 )
 from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.run.run import require_a_scorer
-from pytest_openclaw.sandbox.scripts import CodeRunner
 from support.collecting import Collecting, loaded, refusal
 from support.evidence import call, evidence
 from support.manual import examples

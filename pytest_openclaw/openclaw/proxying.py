@@ -1,0 +1,36 @@
+"""What OpenClaw and its browser are told so that they use the sandbox's proxy."""
+
+import json
+from pathlib import Path
+
+from pytest_openclaw.core.workspace import Entry
+from pytest_openclaw.openclaw.config import Config, merged
+from pytest_openclaw.sandbox.install import release_of
+from pytest_openclaw.sandbox.sandbox import Sandbox
+
+_LOOKUP = Path(__file__).with_name("lookup.cjs")
+
+
+def behind_proxy(config: Config, version: str, url: str, key_digest: str) -> Config:
+    """The config with the proxy at `url`, whose certificate authority has that key."""
+    release, browser = release_of(version), config["browser"]
+    flags = [f"--proxy-server={url}", f"--ignore-certificate-errors-spki-list={key_digest}"]
+    # OpenClaw gives its browser a proxy only if the choice of addresses is left to that proxy.
+    policy = {"dangerouslyAllowPrivateNetwork": True}
+    config = merged(
+        config, {"browser": {"extraArgs": [*browser["extraArgs"], *flags], "ssrfPolicy": policy}}
+    )
+    if release >= (2026, 9):
+        # A case's pages and services are on the sandbox's loopback.
+        fetch = {"ssrfPolicy": {"allowedHostnames": ["127.0.0.1"]}}
+        return merged({"tools": {"web": {"fetch": fetch}}}, config) | {"proxy": {"proxyUrl": url}}
+    if release >= (2026, 6):  # Its `proxy` setting would take the loopback to the proxy too.
+        return merged(config, {"tools": {"web": {"fetch": {"useTrustedEnvProxy": True}}}})
+    return config
+
+
+async def lookup_variables(sandbox: Sandbox) -> dict[str, str]:
+    """Put `lookup.cjs` in the sandbox, and return the variables that load it."""
+    await sandbox.put("proxy", {_LOOKUP.name: Entry("file", _LOOKUP.read_bytes())})
+    path = json.dumps(f"{sandbox.root}/proxy/{_LOOKUP.name}", ensure_ascii=False)
+    return {"NODE_OPTIONS": f"--require {path}"}
