@@ -130,4 +130,8 @@ __all__ = [name for name, home in _HOMES.items() if not home.startswith("plugin.
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pytest_openclaw.core.errors import NOT_ON_WINDOWS, is_windows
+
+    if is_windows():
+        raise ImportError(NOT_ON_WINDOWS)
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

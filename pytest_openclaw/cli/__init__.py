@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.errors import NOT_ON_WINDOWS, InputError, is_windows
 from pytest_openclaw.plugin.options import repeated_option
 from pytest_openclaw.plugin.state import DEFAULT_RESULTS
 
@@ -58,7 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     known, rest = parser.parse_known_args(argv)
     # pytest's own arguments are checked by the plugin.
     flags = ["--model", "--trial", "--id", "--name", "--case", "--order", "--min-score"]
-    if problem := repeated_option(argv, flags if known.command in _COMMANDS else ["--run"]):
+    repeated = repeated_option(argv, flags if known.command in _COMMANDS else ["--run"])
+    if problem := NOT_ON_WINDOWS if is_windows() else repeated:
         print(f"ERROR: {problem}", file=sys.stderr)
         return int(pytest.ExitCode.USAGE_ERROR)
     if known.command in _COMMANDS:

@@ -1,6 +1,14 @@
 """The package's exceptions: problems that are not the agent's doing."""
 
+import platform
 from typing import Self
+
+NOT_ON_WINDOWS = "pytest-openclaw needs Linux or macOS. On Windows, run it in WSL 2."
+
+
+def is_windows() -> bool:
+    """Most of the package cannot even be imported there, so each way in asks first."""
+    return platform.system() == "Windows"
 
 
 class OpenClawError(Exception):

@@ -5,7 +5,6 @@ Every project loads this module. The work is in `start.py` and `finish.py`, whic
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -44,8 +43,11 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
-    if given_options(session.config):
-        options_of(session.config)  # A wrong option is reported once, and before any worker starts.
+    config = session.config
+    if given_options(config):
+        options_of(config)  # A wrong option is reported once, and before any worker starts.
+    if config.getoption("numprocesses", None) and _may_run_trials(config):
+        _fit_workers_in_memory(config)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -126,17 +128,19 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
             terminal.write_line("\nOpenClaw gate: failed, as no trial was run.", red=True)
 
 
-@pytest.hookimpl(wrapper=True, optionalhook=True)
-def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int, int]:
-    """With `-n auto`, start no more workers than there is memory for sandboxes."""
-    workers = yield
-    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ or not _may_run_trials(config):
-        return workers
+def _fit_workers_in_memory(config: pytest.Config) -> None:
+    """More gateways than the memory holds would be killed in trials that are already paid for."""
     from pytest_openclaw.sandbox.capacity import instances_in
     from pytest_openclaw.sandbox.kinds import find_kind
 
     kind = find_kind(options_of(config).settings.sandbox, sandbox_kinds(config))
-    return min(workers, instances_in(kind.total_memory()))
+    memory, asked = kind.total_memory(), len(config.option.tx)
+    if (room := instances_in(memory)) < asked:
+        del config.option.tx[room:]
+        config.get_terminal_writer().line(
+            f"openclaw: Using -n {room} in place of -n {asked}, because the {kind.kind} sandbox "
+            f"has {memory / 2**30:.1f} GB of memory and each worker needs 2 GB."
+        )
 
 
 def _may_run_trials(config: pytest.Config) -> bool:

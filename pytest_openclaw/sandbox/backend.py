@@ -158,7 +158,7 @@ class Backend(ABC):
 
     @classmethod
     def total_memory(cls) -> int:
-        """The bytes that all sandboxes share, which limits `-n auto`."""
+        """The bytes that all sandboxes share, which limits `-n`."""
         return local_memory()
 
     @classmethod

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.sandbox.backend import Backend, BuiltImage, Diagnosis, SandboxRequest
+from pytest_openclaw.sandbox.capacity import instances_in
 from pytest_openclaw.sandbox.channel import Process
 from pytest_openclaw.sandbox.install import Progress
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from docker import DockerClient
 
 OFFICIAL_IMAGE = "ghcr.io/openclaw/openclaw"
-_GATEWAY_GB = 1.5
+_GATEWAY_BYTES = 1.5e9
 # Early official images have no `openclaw` on the path, and other images have no /app.
 _OPENCLAW = '[ -f /app/openclaw.mjs ] && exec node /app/openclaw.mjs "$@"; exec openclaw "$@"'
 
@@ -107,13 +108,13 @@ class DockerBackend(Backend):
         client = _client(request)
         image = request.image or official_image(request.version, browser=False)
         try:
-            memory, version = client.info()["MemTotal"] / 1e9, client.version()["Version"]
+            memory, version = client.info()["MemTotal"], client.version()["Version"]
             is_there = image_id(client, image)
         except DockerException as error:
             return [("FAIL", str(error))]
-        workers = int(memory // _GATEWAY_GB)
+        workers = instances_in(memory) if memory >= _GATEWAY_BYTES else 0
         room = f"enough for -n {workers}" if workers else "too little: give it 2 GB or more"
-        engine = f"engine {version} with {memory:.0f} GB of memory, {room}"
+        engine = f"engine {version} with {memory / 2**30:.0f} GB of memory, {room}"
         found: list[Diagnosis] = [("ok" if workers else "FAIL", engine)]
         if not is_there:
             found.append(("note", f"{image} is not here yet; the first run pulls it"))

@@ -3,12 +3,16 @@
 import os
 import socket
 import time
+import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import docker
+from docker.auth import AuthConfig
 from docker.context.api import ContextAPI
+from docker.credentials import StoreError
 from docker.errors import DockerException, ImageNotFound
 from docker.types import LogConfig
 from docker.utils import parse_repository_tag
@@ -124,6 +128,34 @@ class Container:
             self._socket.close()
 
 
+class _Logins(AuthConfig):  # type: ignore[misc]
+    """Docker's logins, less those of a credential helper that fails.
+
+    An uninstalled Docker Desktop leaves its helper in the config, and a public image needs none.
+    """
+
+    problem = ""
+
+    def resolve_authconfig(self, registry: str | None = None) -> Any:
+        with self._noting_failure():
+            return super().resolve_authconfig(registry)
+        return AuthConfig({"auths": self.auths}).resolve_authconfig(registry)
+
+    def get_all_credentials(self) -> Any:
+        with self._noting_failure():
+            return super().get_all_credentials()
+        return dict(self.auths)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # The SDK warns of it as well.
+                yield
+        except (DockerException, StoreError, ValueError) as error:
+            cause = one_line(str(error.__cause__ or error))
+            self.problem = f"\nThe logins of Docker's credential helper were not used: {cause}"
+
+
 def connect() -> docker.DockerClient:
     """The engine that the docker command would use, or else Podman's."""
     problems = []
@@ -138,6 +170,7 @@ def connect() -> docker.DockerClient:
             problems.append(_first_cause(error))
         else:
             client.api.timeout = _CALL_SECONDS
+            client.api._auth_configs = _Logins(client.api._auth_configs)
             return client
     where = os.environ.get("DOCKER_HOST") or f"context {_context_name()}"
     raise SandboxUnavailable(f"No Docker engine answers ({where}: {problems[0]}).", "Start Docker")
@@ -181,8 +214,10 @@ def ensure_image(client: docker.DockerClient, name: str, progress: Progress) -> 
             _pull(client, name, progress)
             details = client.images.get(name).attrs
     except (DockerException, OSError) as error:
+        cause = one_line(str(getattr(error, "explanation", error)))
         raise InputError(
-            f"Cannot get the image {name}: {one_line(str(getattr(error, 'explanation', error)))}\n"
+            f"Cannot get the image {name}: {cause}"
+            f"{getattr(client.api._auth_configs, 'problem', '')}\n"
             "Name another with --openclaw-image, or pass --openclaw-sandbox=local, "
             "which runs the agent's commands unconfined."
         ) from None

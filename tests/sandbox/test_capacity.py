@@ -42,28 +42,48 @@ def test_a_cache_that_cannot_be_written_holds_nobody_up(tmp_path, monkeypatch):
     assert most_at_once(2) == 5
 
 
-MANY_CORES = """
+COUNT_WORKERS = """
     import pytest
 
     def pytest_xdist_auto_num_workers():
-        return 100_000
+        return 10_000
 
-    def pytest_configure(config):
-        raise pytest.UsageError(f"workers: {config.option.numprocesses}")
+    def pytest_xdist_setupnodes(specs):
+        raise pytest.UsageError(f"workers: {len(specs)}")
+"""
+SMALL_SANDBOX = """
+    from pytest_openclaw import LocalBackend
+
+    class Small(LocalBackend):
+        kind = "small"
+        total_memory = classmethod(lambda cls: 6 * 2**30)
+
+    def pytest_openclaw_sandboxes():
+        return [Small]
 """
 
 
-def auto_workers(project, *args):
-    project.write("conftest.py", MANY_CORES)
-    return int(project.pytest("-n", "auto", *args).output.rpartition("workers: ")[2])
+def workers(project, *args):
+    project.write("conftest.py", COUNT_WORKERS + SMALL_SANDBOX)
+    said = project.pytest(*args).output
+    return int(said.rpartition("workers: ")[2]), said
 
 
-def test_auto_goes_by_the_memory_of_the_engine(project, engine):
+@pytest.mark.parametrize(
+    ("asked", "count", "is_told"),
+    [("-n4", 2, True), ("-nauto", 2, True), ("-n2", 2, False), ("--tx=4*popen", 4, False)],
+)
+def test_no_more_workers_start_than_fit_in_memory(project, asked, count, is_told):
+    found, said = workers(project, asked, "--dist=load", "--openclaw-sandbox=small")
+    assert (found, "the small sandbox has 6.0 GB of memory" in said) == (count, is_told)
+
+
+def test_workers_go_by_the_memory_of_the_engine(project, engine):
     project.case("core/fruit")
     project.env["DOCKER_HOST"] = engine
     memory = docker.DockerClient(engine).info()["MemTotal"]
-    assert auto_workers(project, "cases") == instances_in(memory)
+    assert workers(project, "-n", "5000", "cases")[0] == instances_in(memory)
 
 
-def test_auto_is_left_alone_in_a_project_without_cases(project):
-    assert auto_workers(project) == 100_000
+def test_workers_are_left_alone_in_a_project_without_cases(project):
+    assert workers(project, "-n", "auto")[0] == 10_000

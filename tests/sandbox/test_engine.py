@@ -9,6 +9,7 @@ import pytest
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.sandbox import engine as finder
+from pytest_openclaw.sandbox import images
 
 
 @pytest.fixture
@@ -60,3 +61,21 @@ def test_an_image_that_cannot_be_had_is_named(engine):
     client = finder.docker.DockerClient(engine)
     with pytest.raises(InputError, match=r"Cannot get the image 127.0.0.1:9/absent:1(.|\n)*local"):
         finder.ensure_image(client, "127.0.0.1:9/absent:1", print)
+
+
+@pytest.fixture(params=[{"credsStore": "gone"}, {"credHelpers": {"127.0.0.1:9": "gone"}}])
+def stale_helper(request, folder, engine, monkeypatch):
+    (folder / "config.json").write_text(json.dumps(request.param))
+    monkeypatch.setenv("DOCKER_HOST", engine)
+    return finder.connect()
+
+
+def test_a_pull_goes_on_without_a_credential_helper_that_is_gone(stale_helper):
+    reached_the_registry = r"connection refused(.|\n)*docker-credential-gone not installed"
+    with pytest.raises(InputError, match=reached_the_registry):
+        finder.ensure_image(stale_helper, "127.0.0.1:9/absent:1", print)
+
+
+def test_so_does_a_build(stale_helper):
+    step = images.BuildStep("a label", "FROM scratch\nLABEL stale=helper", has_from=True)
+    stale_helper.images.remove(images.build(stale_helper, "none", step, print))
