@@ -159,6 +159,7 @@ def _model_config(catalog: CatalogEntry, entry: Json, options: ClientSettings) -
     # Many endpoints refuse to be told "none", so off is sent only to a model known to reason.
     is_silent = reasons is False or (options.thinking_level == "off" and not reasons)
     return model_config_for(
+        "compatible",
         catalog.model_copy(update={"max_tokens": count("maxTokens") or catalog.max_tokens}),
         context_window=options.context_window or count("contextWindow"),
         max_tokens=options.sampling.max_tokens,

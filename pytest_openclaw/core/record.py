@@ -54,6 +54,8 @@ class ContestantInfo(BaseModel):
     agent: str
     arm: str | None = None
     canonical_model: str | None = None
+    provider: str = "compatible"
+    """The one that OpenClaw was configured with."""
     base_url: str | None = None
     thinking: str | None = None
     params: dict[str, Any] = {}
@@ -86,7 +88,8 @@ class Environment(BaseModel):
     memory: int | None = None
     """A container's limit in MB. None for a local sandbox, and in the earliest records."""
     context_window: int
-    max_tokens: int
+    max_tokens: int | None
+    """None when OpenClaw chose it, and the provider does not list it."""
     harness_version: str
 
 

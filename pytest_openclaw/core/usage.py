@@ -17,12 +17,18 @@ _Price = Annotated[float, Field(ge=0)]
 class Prices(Schema):
     """Dollars per million tokens."""
 
+    filled_by_us = frozenset({"above"})
+
     input: _Price
     output: _Price
     cached_input: _Price | None = None
     cache_write: _Price | None = None
+    above: dict[int, "Prices"] = Field(default_factory=dict)
+    """The prices of a whole call whose input has more than so many tokens."""
 
     def of(self, input: int, output: int, cached: int = 0, written: int = 0) -> float:
+        if passed := [size for size in self.above if input > size]:
+            return self.above[max(passed)].of(input, output, cached, written)
         read_price = self.input if self.cached_input is None else self.cached_input
         write_price = self.input if self.cache_write is None else self.cache_write
         fresh = max(input - cached - written, 0)

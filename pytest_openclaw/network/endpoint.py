@@ -34,7 +34,7 @@ class Provider:
     """The usual one first."""
     key_header: str = "Authorization"
     added_by_sdk: str = ""
-    """A path that people often leave on the address."""
+    """A pattern for the paths that people often leave on the address."""
 
     @property
     def host(self) -> str | None:
@@ -53,7 +53,7 @@ PROVIDERS: dict[ProviderName, Provider] = {
         "https://generativelanguage.googleapis.com",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         "x-goog-api-key",
-        "/v1beta",
+        "/v1beta(/openai)?",
     ),
     "ollama": Provider("ollama", "http://127.0.0.1:11434", ("OLLAMA_API_KEY",), added_by_sdk="/v1"),
     "compatible": Provider("chat", ""),
@@ -80,9 +80,11 @@ _PRIVATE_NETWORKS = [
 ]
 
 _OUTPUT_LIMITS = {"max_tokens", "max_completion_tokens"}
-# OpenClaw sends these authors' models no earlier reasoning, but only when it knows that it is
-# talking to OpenRouter.
+# OpenClaw does the rest of these by itself, but only where it sees the real address.
 _NO_REASONING_REPLAY = ("anthropic/", "x-ai/")
+_TAKES_MAX_TOKENS = re.compile(
+    r"(^|\.)(mistral\.ai|moonshot\.(ai|cn)|z\.ai|bigmodel\.cn|together\.(ai|xyz)|chutes\.ai)$"
+)
 
 
 @cache
@@ -97,7 +99,7 @@ def _is_private(host: str | None) -> bool:
 def _plain_address(url: str, provider: ProviderName) -> str:
     address, mark, query = url.partition("?")
     address = re.sub("/(chat/completions|responses)$", "", address.rstrip("/"))
-    return address.removesuffix(PROVIDERS[provider].added_by_sdk) + mark + query
+    return re.sub(f"({PROVIDERS[provider].added_by_sdk})$", "", address) + mark + query
 
 
 class Endpoint(Schema):
@@ -157,7 +159,12 @@ class Endpoint(Schema):
 
     def replace(self, **changes: Any) -> Self:
         """The key stays behind when the endpoint changes, unless it is named again."""
-        return self.model_validate(with_changes(dict(self), changes))
+        return self.model_validate(with_changes(self.given, changes))
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """Its fields, less those that were left to their defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
 
     @property
     def protocol(self) -> ProtocolName:
@@ -246,21 +253,37 @@ def outgoing(request: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:
     for key, value in ours.items():  # Gemini and Ollama keep sampling settings in a block.
         is_block = key in ("generationConfig", "options") and isinstance(value, dict)
         merged[key] = {**merged.get(key, {}), **value} if is_block else value
-    is_compatible = endpoint.provider == "compatible"
-    if is_compatible and endpoint.model.lstrip("~").startswith(_NO_REASONING_REPLAY):
-        merged["messages"] = [
-            {key: value for key, value in message.items() if not key.startswith("reasoning")}
-            for message in merged["messages"]
-        ]
-    if endpoint.is_at_openrouter and endpoint.model.lstrip("~").startswith("anthropic/"):
-        opening, *rest = merged["messages"]
-        merged["messages"] = [_cached_if_system(opening), *rest]
+    if endpoint.provider == "compatible":
+        merged |= _as_at_the_real_address(merged, endpoint)
     # A parameter set to null is one that the endpoint must not be sent.
     return {key: value for key, value in merged.items() if value is not None}
 
 
+def _as_at_the_real_address(request: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:
+    """The fields to change, since OpenClaw sees a compatible endpoint only at the relay's port."""
+    messages = request["messages"]
+    if endpoint.model.lstrip("~").startswith(_NO_REASONING_REPLAY):
+        messages = [
+            {key: value for key, value in message.items() if not key.startswith("reasoning")}
+            for message in messages
+        ]
+    if is_claude(endpoint.model):
+        messages = [*map(_cached_if_system, messages[:1]), *messages[1:]]
+    changes: dict[str, Any] = {"messages": messages}
+    host = urlsplit(endpoint.base_url).hostname or ""
+    if _TAKES_MAX_TOKENS.search(host) and (limit := request.get("max_completion_tokens")):
+        changes |= {"max_tokens": limit, "max_completion_tokens": None}
+    # Mistral reports usage unasked, and refuses any field that it does not know.
+    return changes | ({"stream_options": None} if host.endswith(".mistral.ai") else {})
+
+
+def is_claude(model: str) -> bool:
+    """Such a model caches only what a request marks, at whichever endpoint."""
+    return "claude" in model.lower() or model.lstrip("~").startswith("anthropic/")
+
+
 def _cached_if_system(message: dict[str, Any]) -> dict[str, Any]:
-    """An older OpenClaw does this only at OpenRouter's own address, and has no setting for it."""
+    """An older OpenClaw has no setting for this."""
     text = message.get("content")
     if message.get("role") not in ("system", "developer") or not isinstance(text, str):
         return message

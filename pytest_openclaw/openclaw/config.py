@@ -5,14 +5,21 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_openclaw.core.text import map_strings
+from pytest_openclaw.core.text import block, map_strings
 from pytest_openclaw.core.trajectory import MAIN_AGENT
-from pytest_openclaw.network.endpoint import ProviderName
+from pytest_openclaw.network.endpoint import PROVIDERS, ProviderName, is_claude
 from pytest_openclaw.openclaw.roster import Roster, roster_mistakes
 from pytest_openclaw.sandbox.install import Release, release_of
 from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
 
-PROVIDER = "relay"
+_COMPATIBLE_NAME = "relay"
+_APIS = {
+    "chat": "openai-completions",
+    "responses": "openai-responses",
+    "messages": "anthropic-messages",
+    "gemini": "google-generative-ai",
+    "ollama": "ollama",
+}
 _EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Limits are kept by the relay, so OpenClaw's own must never be reached first.
 _NEVER_SECONDS = 86_400
@@ -36,12 +43,31 @@ class ModelConfig:
 
     id: str
     context_window: int
-    max_tokens: int
+    max_tokens: int | None
+    """None leaves it to OpenClaw's own catalog."""
     thinking: str | None = None
-    """None for a model that does not reason."""
+    """None for a model that does not reason, or to leave it to OpenClaw's own catalog."""
     images: bool = False
     speaks_openrouter: bool = False
     provider: ProviderName = "compatible"
+    overrides: tuple[str, ...] | None = None
+    """The keys of its entry that OpenClaw is given. None is all, for a model new to it."""
+    listing: dict[str, Any] | None = None
+    """Its entry in OpenRouter's catalog."""
+
+    @property
+    def is_compatible(self) -> bool:
+        return self.provider == "compatible"
+
+    @property
+    def ref(self) -> str:
+        """As OpenClaw names it."""
+        return f"{_COMPATIBLE_NAME if self.is_compatible else self.provider}/{self.id}"
+
+    @property
+    def pages(self) -> dict[str, Any]:
+        """What OpenClaw reads at the provider, by path. A replay has it too."""
+        return {"/api/v1/models": {"data": [self.listing]}} if self.listing else {}
 
 
 @dataclass(frozen=True)
@@ -77,23 +103,14 @@ def build_config(
     model: ModelConfig, agent_config: Mapping[str, Any], gateway: GatewayConfig
 ) -> dict[str, Any]:
     workspace = gateway.workspace
-    provider = {
-        "api": "openai-completions",
-        "baseUrl": f"http://127.0.0.1:{gateway.relay_port}/v1",
-        "apiKey": gateway.relay_token,
-        "timeoutSeconds": _NEVER_SECONDS,
-        "models": [_model_entry(model)],
-    }
     ours = {
         "models": {
-            "mode": "replace",
             "catalogRefresh": {"enabled": False},
-            "providers": {PROVIDER: provider},
+            "providers": {model.ref.partition("/")[0]: _provider_entry(model, gateway)},
         },
         "agents": {
             "defaults": {
-                "model": {"primary": f"{PROVIDER}/{model.id}"},
-                "thinkingDefault": model.thinking or "off",
+                "model": {"primary": model.ref},
                 "workspace": workspace,
                 "skipBootstrap": True,
                 "heartbeat": {"every": "0m"},
@@ -122,31 +139,85 @@ def build_config(
         "skills": {"workshop": {"autonomous": {"mode": "off"}}},
     }
     theirs = map_strings(dict(agent_config), lambda text: text.replace("{{workspace}}", workspace))
+    ours = merged(ours, _model_settings(model))
     config = merged(for_version(ours, gateway.version), theirs)
+    search = block(config, "tools", "web", "search")
+    if model.provider == "openai" and search.get("provider", "auto") in ("auto", "openai"):
+        # It would search at OpenAI, where no network rule holds and no check sees the call.
+        config = merged(config, {"tools": {"web": {"search": {"enabled": False}}}})
     Roster.of(agent_config).write_into(config, workspace, gateway.version)
     return config
 
 
-def _model_entry(model: ModelConfig) -> dict[str, Any]:
-    compat: dict[str, Any] = {"supportsUsageInStreaming": True}
+def _provider_entry(model: ModelConfig, gateway: GatewayConfig) -> Config:
+    """OpenClaw's own provider is told as little as possible, so that it acts as usual."""
+    provider, release = PROVIDERS[model.provider], release_of(gateway.version)
+    entry: Config = {"apiKey": gateway.relay_token, "timeoutSeconds": _NEVER_SECONDS}
+    if model.provider == "openai" and release >= (2026, 6):
+        entry["agentRuntime"] = {"id": "openclaw"}  # Otherwise Codex, where that is installed.
+    # Before June it takes a provider only whole, and does not read OpenRouter's catalog.
+    is_early = release < (2026, 6)
+    keys = None if is_early and model.listing else model.overrides
+    if keys == () and not is_early:
+        return entry
+    told = _model_entry(model).items()
+    row = {key: value for key, value in told if keys is None or key in ("id", "name", *keys)}
+    relay = f"http://127.0.0.1:{gateway.relay_port}"
+    urls = {"compatible": f"{relay}/v1", "ollama": relay, "google": f"{provider.url}/v1beta"}
+    return entry | {
+        "api": _APIS[provider.protocol],
+        "baseUrl": urls.get(model.provider, provider.url),
+        "models": [] if keys == () else [row],
+    }
+
+
+def _model_settings(model: ModelConfig) -> Config:
+    if model.is_compatible:
+        defaults: Config = {"thinkingDefault": model.thinking or "off"}
+        return {"models": {"mode": "replace"}, "agents": {"defaults": defaults}}
+    # Otherwise the image and PDF tools would go to a model of the provider's choice.
+    defaults = {"imageModel": {"primary": model.ref}}
     if model.thinking:
-        compat |= {"supportsReasoningEffort": True, "supportedReasoningEfforts": _EFFORTS}
-    if model.speaks_openrouter:
-        # OpenClaw does these by itself only when it sees OpenRouter's own address.
-        compat |= {"thinkingFormat": "openrouter", "maxTokensField": "max_tokens"}
-        if model.id.lstrip("~").startswith(("anthropic/", "qwen/")):
-            compat["cacheControlFormat"] = "anthropic"
-        if model.id.startswith("deepseek/deepseek-v4") and model.thinking not in (None, "off"):
-            compat["requiresReasoningContentOnAssistantMessages"] = True
-    return {
+        defaults["thinkingDefault"] = model.thinking
+    if model.max_tokens:
+        defaults["models"] = {model.ref: {"params": {"maxTokens": model.max_tokens}}}
+    settings: Config = {"agents": {"defaults": defaults}}
+    if model.provider == "anthropic":
+        # As its setup writes it. From this it knows to cache prompts and prune old tool results.
+        profile = {"provider": "anthropic", "mode": "api_key"}
+        settings["auth"] = {"profiles": {"anthropic:default": profile}}
+    return settings
+
+
+def _model_entry(model: ModelConfig) -> Config:
+    entry = {
         "id": model.id,
         "name": model.id,
         "contextWindow": model.context_window,
         "maxTokens": model.max_tokens,
         "reasoning": bool(model.thinking),
         "input": ["text", "image"] if model.images else ["text"],
-        "compat": compat,
     }
+    if model.provider == "ollama":
+        # Without it, Ollama cuts the prompt at a size of its own.
+        return entry | {"params": {"num_ctx": model.context_window}}
+    return entry | {"compat": _compat(model)} if model.is_compatible else entry
+
+
+def _compat(model: ModelConfig) -> Config:
+    compat: dict[str, Any] = {"supportsUsageInStreaming": True}
+    if model.thinking:
+        compat |= {"supportsReasoningEffort": True, "supportedReasoningEfforts": _EFFORTS}
+    if model.speaks_openrouter:
+        # OpenClaw does these by itself only when it sees OpenRouter's own address.
+        compat |= {"thinkingFormat": "openrouter", "maxTokensField": "max_tokens"}
+        if model.id.startswith("deepseek/deepseek-v4") and model.thinking not in (None, "off"):
+            compat["requiresReasoningContentOnAssistantMessages"] = True
+    if is_claude(model.id) or (
+        model.speaks_openrouter and model.id.lstrip("~").startswith("qwen/")
+    ):
+        compat["cacheControlFormat"] = "anthropic"
+    return compat
 
 
 def merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
@@ -161,9 +232,10 @@ def for_version(config: Config, version: str) -> Config:
     """Our config as an older version spells it. Each version refuses a key that it lacks."""
     config = deepcopy(config)
     [provider] = config["models"]["providers"].values()
+    compat: Config = next((row.get("compat", {}) for row in provider.get("models", ())), {})
     for before, step_back in _DOWNGRADES:
         if release_of(version) < before:
-            step_back(config, provider, provider["models"][0]["compat"])
+            step_back(config, provider, compat)
     return config
 
 

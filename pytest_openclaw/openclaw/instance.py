@@ -16,7 +16,7 @@ from pytest_openclaw.core.workspace import Entry, Tree, below
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.network.script import Move, ScriptedModel
 from pytest_openclaw.openclaw.command import CliDriver
-from pytest_openclaw.openclaw.config import PROVIDER, GatewayConfig, ModelConfig, build_config
+from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.proxying import behind_proxy, lookup_variables
@@ -34,6 +34,8 @@ _WARM_UP_LIMITS = Limits(seconds=START_SECONDS, calls=5, dollars=1)
 _PACKAGE_FOLDERS = ("skills", "custodian-skills", "docs", "dist")
 
 _GATEWAY_ENV = {
+    # An older OpenClaw looks for a cloud machine's credentials when it lists its providers.
+    "AWS_EC2_METADATA_DISABLED": "true",
     "OPENCLAW_DISABLE_BONJOUR": "1",
     "OPENCLAW_EXEC_SHELL_SNAPSHOT": "0",
     "OPENCLAW_NO_RESPAWN": "1",
@@ -151,7 +153,7 @@ class Instance:
             "site": f"http://127.0.0.1:{site_port}",
             "workspace": sandbox.workspace,
             "sandbox": sandbox.root,
-            "model": f"{PROVIDER}/{spec.model.id}",
+            "model": spec.model.ref,
         }
         package, version = await sandbox.find_openclaw()
         if package:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.network.endpoint import ProviderName
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.sandbox.install import release_of
 
@@ -14,7 +15,12 @@ _LAST_WITHOUT_GATEWAY = "2026.3.13"
 _FIRST_WITH = {"agents.defaults.systemPromptOverride": "2026.4.15"}
 
 
-def check_support(version: str, driver: DriverKind, agent_config: Mapping[str, Any]) -> str | None:
+def check_support(
+    version: str,
+    driver: DriverKind,
+    agent_config: Mapping[str, Any],
+    provider: ProviderName = "compatible",
+) -> str | None:
     """Raise InputError for what this version cannot do. Return a warning, if there is one."""
     if not version:
         return f"OpenClaw's version cannot be told, so it is set up as {TESTED[-1]} would be."
@@ -22,6 +28,12 @@ def check_support(version: str, driver: DriverKind, agent_config: Mapping[str, A
         raise InputError(
             f"OpenClaw {version} cannot be run through its gateway. Pass --openclaw-driver=cli, "
             f"or choose {_next_tested(_LAST_WITHOUT_GATEWAY)} or later."
+        )
+    if provider != "compatible" and _lacks_gateway(version):
+        raise InputError(
+            f"OpenClaw {version} cannot be run on its own provider {provider}. Give an "
+            "OpenAI-compatible address with --openclaw-base-url and no --openclaw-provider, or "
+            f"choose {_next_tested(_LAST_WITHOUT_GATEWAY)} or later."
         )
     if problems := list(_missing_settings(version, agent_config)):
         raise InputError("\n".join(problems))

@@ -57,6 +57,7 @@ class Identity(NamedTuple):
     model: str | None = None
     canonical_model: str | None = None
     thinking: str | None = None
+    provider: str | None = None
     base_url: str | None = None
     params: str | None = None
     routing: str | None = None
@@ -89,6 +90,7 @@ def identity_of(record: Record) -> Identity:
         model=who.model,
         canonical_model=who.canonical_model,
         thinking=who.thinking or "unset",
+        provider=who.provider,
         base_url=who.base_url or "unset",
         params=json.dumps(who.params, sort_keys=True) if who.params else "unset",
         routing=json.dumps(who.routing, sort_keys=True) if who.routing else "unset",
@@ -177,6 +179,7 @@ _WORDINGS = {
     "agent": _both("agent"),
     "source": _both("moves"),
     "thinking": _both("thinking", causes=["source"]),
+    "provider": _both("provider", causes=["source"]),
     "base_url": _both("base url", causes=["source"]),
     "params": _both("params", causes=["source"]),
     "routing": _both("routing", causes=["source"]),

@@ -20,7 +20,7 @@ Outliers = Iterator[tuple[RecordSummary, str]]
 
 _CONTESTANT_PARTS = frozenset(
     {"model", "canonical_model", "agent", "source", "arm"}
-    | {"thinking", "base_url", "params", "routing", "context_window", "max_tokens"}
+    | {"thinking", "provider", "base_url", "params", "routing", "context_window", "max_tokens"}
 )
 """These are what a board compares, so they differ between its rows."""
 _AGENT_PARTS = frozenset({"agent_files", "agent_config", "config", "packages", "build"})

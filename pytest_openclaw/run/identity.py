@@ -50,7 +50,7 @@ def fingerprints_of(spec: TrialSpec, seed: Tree, test: str, root: Path) -> Finge
 def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
     """All that the agent meets, in one digest. Prices and keys make no difference to it."""
     who, backend = spec.contestant, spec.backend
-    memory = spec.settings.memory
+    memory, model = spec.settings.memory, spec.model_settings
     moves = spec.case.moves if who.model == REFERENCE else ()
     return digest(
         task_fingerprint(spec.case),
@@ -67,6 +67,8 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
         *_agents_network(spec.agent),
         # Stored digests have no such part, and are of the default.
         *([memory] if backend.image and memory != Settings().memory else []),
+        # OpenClaw's own provider reads these from a catalog, so the config does not hold them.
+        *([] if model.is_compatible else [model.context_window, model.images]),
     )
 
 

@@ -18,7 +18,7 @@ from pytest_openclaw.core.record import Pins, Shard
 from pytest_openclaw.core.schema import Count, Positive, Schema, Share, Text, explain, faults
 from pytest_openclaw.core.text import decode, one_line, printable, quoted, suggestion
 from pytest_openclaw.core.usage import Prices
-from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.network.endpoint import ROUTE, Endpoint, with_changes
 from pytest_openclaw.reporting.gate import find_baseline
 from pytest_openclaw.results.pooling import StoredRun, agent_folder
 from pytest_openclaw.run.recording import first_recordings
@@ -27,7 +27,6 @@ from pytest_openclaw.run.settings import (
     Contestant,
     Settings,
     read_contestants,
-    with_defaults,
 )
 
 
@@ -54,6 +53,12 @@ class FormatHooks:
 
 _NO_FORMATS = FormatHooks()
 DEFAULT_JUDGE = "openai/gpt-5.4-mini"
+_OWN_JUDGES = {
+    "anthropic": "claude-haiku-4-5",
+    "openai": "gpt-5.4-mini",
+    "google": "gemini-3.5-flash",
+}
+"""By provider, so that its key is the only one that a run needs."""
 
 _CLASHES = (
     ("record", "replay", ""),
@@ -146,8 +151,8 @@ def parse_options(
     if "contestants" in given:
         path = Path(given["contestants"])
         listed, listed_judge = read_contestants(path, formats.load_contestants(path))
-    judge = _judge(given, listed_judge)
-    is_named = bool(listed_judge) or any(name in given for name in ("judge", "judge_base_url"))
+    judge = _judge(given, listed_judge, listed)
+    is_named = bool(listed_judge or {"judge", "judge_provider", "judge_base_url"} & given.keys())
     settings = _only(given, Settings.model_fields) | {"judge": judge if is_named else None}
     run = _check(RunOptions, _only(given, RunOptions.model_fields))
     seed = given["seed"].strip() if "seed" in given else None
@@ -194,7 +199,7 @@ def _contestants(
         named = {} if name in labels else _agent_in(name, agents)
         base = name.removesuffix("".join(named))
         entries = [labels[base]] if base in labels else [e for e in listed if e.model == base]
-        for fields in [with_defaults(e, defaults) for e in entries] or [
+        for fields in [with_changes(defaults, e.given) for e in entries] or [
             {**defaults, "model": base}
         ]:
             for contestant in _with_each(fields, named or agents, is_marked=bool(named)):
@@ -265,18 +270,25 @@ def _split(value: str, labels: Container[str]) -> list[str]:
     return [name for part in parts for name in ([part] if part in labels else part.split())]
 
 
-def _judge(given: Mapping[str, Any], listed: Endpoint | None) -> Endpoint:
-    """The judge shares the run's endpoint and key, unless it has an endpoint of its own."""
-    fields = {"model": DEFAULT_JUDGE, **_only(given, ("base_url", "api_key_env"))}
+def _judge(
+    given: Mapping[str, Any], listed: Endpoint | None, contestants: Sequence[Contestant]
+) -> Endpoint:
+    """The judge shares the run's provider and key, unless it has a provider of its own."""
+    fields = {"model": DEFAULT_JUDGE, **_only(given, ROUTE)}
     _check(Endpoint, fields)
+    model = given.get("judge") or (listed and listed.model)
+    providers = {one.provider for one in contestants}
+    is_left_to_the_file = not (model or {"provider", "base_url"} & given.keys())
+    if is_left_to_the_file and providers and providers <= _OWN_JUDGES.keys():
+        fields = with_changes(fields, _only(contestants[0].given, ROUTE))
     if listed:
-        fields = with_defaults(listed, fields)
-    if given.get("judge", fields["model"]) != fields["model"]:
-        fields = _only(fields, ("base_url", "api_key_env")) | {"model": given["judge"]}
+        fields = with_changes(
+            fields, listed.given if listed.model == model else _only(listed.given, ROUTE)
+        )
     own = {name.removeprefix("judge_"): value for name, value in given.items() if "judge_" in name}
-    own = _only(own, Endpoint.model_fields) | {"model": fields["model"]}
-    fields = with_defaults(_check(Endpoint, own, "judge-"), fields)
-    return _check(Endpoint, fields, "judge-")
+    fields = with_changes(fields, _only(own, Endpoint.model_fields))
+    usual = _OWN_JUDGES.get(fields.get("provider", ""), DEFAULT_JUDGE)
+    return _check(Endpoint, fields | {"model": model or usual}, "judge-")
 
 
 def _read(name: str, value: Any) -> Any:
@@ -341,7 +353,7 @@ PLAIN_SETTINGS = {
 }
 _PINNABLE = PLAIN_SETTINGS | {
     *("sandbox", "isolation", "trials", "profile", "pass_mark"),
-    *("judge", "judge_base_url", "judge_api_key_env", "judge_repeats", "memory"),
+    *("judge", "judge_provider", "judge_base_url", "judge_api_key_env", "judge_repeats", "memory"),
 }
 
 

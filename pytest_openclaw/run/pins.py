@@ -132,6 +132,8 @@ def _own_pins(run: Run, plan: Sequence[PlannedTrial]) -> Pins:
         stays_unset = options.pins or any(case.suite and case.suite.judge for case in judged)
         chosen["judge"] = judge.model if options.has_judge_model or not stays_unset else None
         chosen |= {"judge_base_url": judge.base_url, "judge_api_key_env": judge.api_key_env}
+        # Two providers that speak the same protocol send a judge the same request.
+        chosen["judge_provider"] = None if judge.protocol == "chat" else judge.provider
     return Pins(
         options={name: _as_typed(value) for name, value in chosen.items() if value is not None},
         judge=judge.model_dump(include={"params", "routing"}, exclude_defaults=True)

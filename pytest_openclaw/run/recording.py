@@ -20,6 +20,7 @@ from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, describe,
 from pytest_openclaw.grading.documents import read_documents, without_secrets
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.network.relay import AttemptContext, Exchange
+from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.results.store import case_folder, read_model, write_whole
 from pytest_openclaw.run.volatile import Period, Value, mask, with_placeholders
 
@@ -73,8 +74,10 @@ class Recording(BaseModel):
     model: str
     agent: str
     context_window: int
-    max_tokens: int
+    max_tokens: int | None
     images: bool
+    own_provider: ModelConfig | None = None
+    """Unless it was a compatible endpoint. OpenClaw's tools depend on the provider and model."""
     openclaw_version: str | None
     environment: Environment | None = None
     fingerprints: Fingerprints | None = None

@@ -11,7 +11,7 @@ from pytest_openclaw.core.errors import InputError, NotRun, TrialError, Unproved
 from pytest_openclaw.core.record import Manifest, Record
 from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.network.endpoint import ROUTE, Endpoint
 from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.results.store import Store
 from pytest_openclaw.run.history import StoredTrial
@@ -56,8 +56,8 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
         defaults |= {"ab": ab.mode, **({"against": ab.against} if ab.against else {})}
     if source.judge_repeats:
         defaults["judge_repeats"] = source.judge_repeats
-    if stored and "base_url" not in given:
-        defaults |= stored.model_dump(include={"base_url", "api_key_env"}, exclude_none=True)
+    if stored and not {"provider", "base_url"} & given.keys():
+        defaults |= stored.model_dump(include=set(ROUTE), exclude_none=True)
     options = parse_options({**defaults, **given}, options.root, options.formats)
     if stored and not options.settings.judge:
         typed = {name for name in ("prices", "api_key_env") if f"judge_{name}" in given}

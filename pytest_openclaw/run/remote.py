@@ -255,7 +255,7 @@ class RemoteRun(Run):
     def _ask(self, endpoint: Endpoint) -> CatalogEntry:
         """Each machine checks its own key, and all go by the first answer from the catalog."""
         own = super()._ask(endpoint).model_dump_json()
-        key = digest(endpoint.base_url, endpoint.model, endpoint.catalog)
+        key = digest(endpoint.provider, endpoint.base_url, endpoint.model, endpoint.catalog)
         try:
             return CatalogEntry.model_validate_json(self.link.ask("catalog_entry", key, own))
         except OSError as error:

@@ -290,6 +290,7 @@ class Recorder:
             context_window=spec.model_settings.context_window,
             max_tokens=spec.model_settings.max_tokens,
             images=spec.model_settings.images,
+            own_provider=None if spec.model_settings.is_compatible else spec.model_settings,
             openclaw_version=attempt.version,
             edition=spec.case.edition if spec.case.variant else None,
             environment=spec.describe_environment(attempt.version),
@@ -333,7 +334,7 @@ class Replay:
             raise TrialError(f"{problem} {how_to_choose(edition)}")
         self._recording = recording
         # The context size decides where OpenClaw cuts long results and when it summarises.
-        model_settings = replace(
+        model_settings = recording.own_provider or replace(
             spec.model_settings,
             **recording.model_dump(include={"context_window", "max_tokens", "images"}),
         )

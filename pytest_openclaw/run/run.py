@@ -21,7 +21,7 @@ from pytest_openclaw.core.record import ExperimentInfo, Manifest
 from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words, looks_secret
 from pytest_openclaw.core.text import digest, printable
 from pytest_openclaw.network.catalog import CatalogEntry, check_key, look_up
-from pytest_openclaw.network.endpoint import OPENROUTER_KEY_ENV, Endpoint
+from pytest_openclaw.network.endpoint import OPENROUTER_KEY_ENV, ROUTE, Endpoint
 from pytest_openclaw.network.ledger import DEFAULT_BUDGET, Ledger
 from pytest_openclaw.openclaw.config import reserved_setting
 from pytest_openclaw.openclaw.conversation import without_own_tools
@@ -206,7 +206,7 @@ class Run:
         is_trusted = not (is_live or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
         version = backend.version
-        if warning := check_support(version, settings.driver, config):
+        if warning := check_support(version, settings.driver, config, model_settings.provider):
             self.warn_once(warning)
         refuse_mistaken_checks(case, agent, config, version, planned.overridden)
         if case.tools:
@@ -262,7 +262,7 @@ class Run:
                 self.secrets.add(value)
 
     def _catalog_entry(self, endpoint: Endpoint) -> CatalogEntry:
-        key = digest(endpoint.base_url, endpoint.model, endpoint.key_variable, endpoint.catalog)
+        key = digest(endpoint.model_dump(include={*ROUTE, "model", "catalog"}))
         if key not in self._catalog_entries:
             # Kept with the run, so that all its workers go by the same answer.
             file = self.folder.path / "catalog" / f"{key[:16]}.json"

@@ -12,8 +12,8 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Items, located, read_native_document
 from pytest_openclaw.core.schema import Count, Positive, Schema, Text, validate, without_nulls
 from pytest_openclaw.core.text import printable, quoted
-from pytest_openclaw.network.catalog import CatalogEntry
-from pytest_openclaw.network.endpoint import Endpoint, with_changes
+from pytest_openclaw.network.catalog import MAKERS, CatalogEntry
+from pytest_openclaw.network.endpoint import Endpoint, ProviderName
 from pytest_openclaw.openclaw.config import ModelConfig
 
 PINNED_VERSION = "2026.9.6"
@@ -57,6 +57,14 @@ REFERENCE, NOOP = "reference", "noop"
 DEFAULT_AGENT = "basic"
 DEFAULT_CONTEXT_WINDOW = 128_000
 DEFAULT_MAX_TOKENS = 8_192
+MOST_MAX_TOKENS = 32_768
+"""OpenRouter holds credit for the whole limit of each call, and some models list a million."""
+# Reasoning counts against the limit, and all of these take the larger one.
+_REASONING_FAMILIES = re.compile(
+    r"think|reason|deepseek-(r|v4)|kimi-k(2\.|3)|minimax-m|glm-[4-9]|qwen3|gpt-(oss|[5-9])|mimo"
+    r"|gemini-(2\.5|[3-9])|claude-[a-z]+-[4-9]|grok-[4-9]",
+    re.I,
+)
 
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -109,7 +117,16 @@ class Contestant(Endpoint):
         """What OpenClaw is told of the model. Raise InputError if it cannot be run that way."""
         if not self.is_live:
             # One name for scripts and recordings, so that they can share a gateway.
-            return ModelConfig("scripted", DEFAULT_CONTEXT_WINDOW, DEFAULT_MAX_TOKENS)
+            provider = self.provider if "provider" in self.model_fields_set else "compatible"
+            return model_config_for(
+                provider, CatalogEntry(model="scripted"), None, None, None, None
+            )
+        if catalog_entry.hides_context and not self.context_window:
+            raise InputError(
+                f"{self.base_url} is Ollama, which cuts a long prompt there without a word, at a "
+                "size that it does not tell. Pass --openclaw-provider=ollama, which sets the size. "
+                "Or give the server's OLLAMA_CONTEXT_LENGTH as --openclaw-context-window."
+            )
         if catalog_entry.supports("tools") is False:
             raise InputError(f"{self.model} cannot call tools, so it cannot drive an agent.")
         reasons = catalog_entry.supports("reasoning")
@@ -119,13 +136,14 @@ class Contestant(Endpoint):
             )
         if catalog_entry.must_reason and self.thinking == "off":
             raise InputError(f"{self.model} always reasons, so thinking cannot be off.")
-        thinking = None if reasons is False else self.thinking or ("medium" if reasons else None)
-        return model_config_for(
-            catalog_entry, self.context_window, self.max_tokens, thinking, self.images
-        )
+        usual = "off" if self.provider == "ollama" else "medium"  # As OpenClaw's own defaults.
+        thinking = None if reasons is False else self.thinking or (usual if reasons else None)
+        given = self.context_window, self.max_tokens, thinking, self.images
+        return model_config_for(self.provider, catalog_entry, *given)
 
 
 def model_config_for(
+    provider: ProviderName,
     entry: CatalogEntry,
     context_window: int | None,
     max_tokens: int | None,
@@ -134,15 +152,25 @@ def model_config_for(
 ) -> ModelConfig:
     """What the user gave comes first, then the catalog's entry, then a default."""
     context = context_window or entry.context_window or DEFAULT_CONTEXT_WINDOW
+    is_makers = provider in MAKERS and entry.is_in_table
+    reasons = thinking not in (None, "off") or _REASONING_FAMILIES.search(entry.model)
+    listed = entry.max_tokens or (MOST_MAX_TOKENS if reasons else DEFAULT_MAX_TOKENS)
     # Providers refuse a request whose prompt and output limit together exceed the context.
-    output = max_tokens or min(entry.max_tokens or DEFAULT_MAX_TOKENS, context // 4)
+    output = None if is_makers else min(listed, MOST_MAX_TOKENS, context // 4)
+    given = {"contextWindow": context_window, "input": images}
+    is_known = is_makers or entry.listing
+    if images is None:
+        images = provider in MAKERS if entry.images is None else entry.images
     return ModelConfig(
         id=entry.model,
         context_window=context,
-        max_tokens=output,
+        max_tokens=max_tokens or output,
         thinking=thinking,
-        images=bool(entry.images if images is None else images),
+        images=images,
         speaks_openrouter=entry.speaks_openrouter,
+        provider=provider,
+        overrides=tuple(key for key in given if given[key] is not None) if is_known else None,
+        listing=entry.listing,
     )
 
 
@@ -162,12 +190,6 @@ class _ContestantsFile(Schema):
         tuple[Annotated[Contestant, BeforeValidator(_read_entry)], ...], Field(min_length=1)
     ]
     judge: Annotated[Endpoint, BeforeValidator(_read_entry)] | None = None
-
-
-def with_defaults(entry: Endpoint, defaults: dict[str, Any]) -> dict[str, Any]:
-    """An entry's fields over the options'. A key never follows an entry to its own endpoint."""
-    given = {name: getattr(entry, name) for name in entry.model_fields_set}
-    return with_changes(defaults, given)
 
 
 def read_contestants(

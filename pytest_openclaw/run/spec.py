@@ -68,7 +68,8 @@ def case_info(case: Case) -> CaseInfo:
 
 
 def contestant_info(contestant: Contestant) -> ContestantInfo:
-    live = {"base_url", "thinking", "params", "routing"} if contestant.is_live else set()
+    route = {"provider", "base_url", "thinking", "params", "routing"}
+    live = route if contestant.is_live else set()
     fields = contestant.model_dump(include={"label", "model", "agent", "is_replayed", "arm", *live})
     return ContestantInfo(**fields, is_live=contestant.is_live)
 
@@ -133,6 +134,7 @@ class TrialSpec:
     def describe_contestant(self) -> ContestantInfo:
         resolved = {"agent": self.agent.name, "thinking": self.model_settings.thinking}
         resolved["canonical_model"] = self.catalog_entry.canonical
+        resolved["provider"] = self.model_settings.provider
         return contestant_info(self.contestant).model_copy(update=resolved)
 
     def describe_environment(self, openclaw_version: str | None) -> Environment:

@@ -129,10 +129,12 @@ def test_the_manual_lists_the_tested_versions_and_quotes_the_real_message():
 
 def test_an_older_versions_system_prompt_is_marked_for_anthropics_cache():
     def sent(content, **endpoint):
+        endpoint["base_url"] = "http://127.0.0.1:1/v1"
         request = {"messages": [{"role": "system", "content": content}, {"role": "user"}]}
         return outgoing(request, Endpoint(**endpoint))["messages"][0]["content"]
 
     marked = [{"type": "text", "text": "Hi.", "cache_control": {"type": "ephemeral"}}]
     assert sent("Hi.", model="anthropic/x") == sent(marked, model="anthropic/x") == marked
     assert sent("Hi.", model="acme/x") == "Hi."
-    assert sent("Hi.", model="anthropic/x", base_url="http://127.0.0.1:1/v1") == "Hi."
+    assert sent("Hi.", model="us.anthropic.claude-x") == marked
+    assert sent("Hi.", model="anthropic/x", provider="openrouter") == "Hi."  # It marks its own.
