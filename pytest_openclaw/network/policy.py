@@ -17,6 +17,8 @@ Address = IPv4Address | IPv6Address
 
 THIS_MACHINE = "host.docker.internal"
 """The name for the loopback of the machine that runs pytest. `localhost` is the sandbox's own."""
+BROWSER_SERVICES = "browser.invalid"
+"""Where Chromium is told that its maker's services are, so that it is not logged as the agent."""
 
 _NAME = re.compile(r"(\*\.)?([a-z0-9_-]+\.)*[a-z0-9_-]+")
 _GLOBAL_UNICAST = ip_network("2000::/3")

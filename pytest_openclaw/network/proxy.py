@@ -28,7 +28,7 @@ from pytest_openclaw.network.outside import (
     OutsideTraffic,
     passed_on,
 )
-from pytest_openclaw.network.policy import canonical_host, split_host
+from pytest_openclaw.network.policy import BROWSER_SERVICES, canonical_host, split_host
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
@@ -137,6 +137,8 @@ class Proxy:
                 return
             async with asyncio.timeout(CONNECT_SECONDS):
                 host, port = await _read_connect(client)
+            if host == BROWSER_SERVICES:
+                return
             origin = URL.build(scheme="https", host=host, port=port)
             task = asyncio.current_task()
             assert task
@@ -172,10 +174,10 @@ class Proxy:
 
     async def _answer(self, origin: URL | None, request: web.BaseRequest) -> web.StreamResponse:
         # Not the Host header, which need not name the host that was checked.
-        origin = origin or request.message.url
+        origin = origin or request.url
         try:
             if origin.scheme not in ("http", "https"):
-                raise NotAnswered("refused", "a proxy needs the whole address", 400)
+                raise NotAnswered("refused", "the proxy speaks only HTTP", 400)
             request = request.clone(
                 scheme=origin.scheme,
                 host=origin.host_port_subcomponent or "",

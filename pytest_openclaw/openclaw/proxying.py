@@ -4,22 +4,32 @@ import json
 from pathlib import Path
 
 from pytest_openclaw.core.workspace import Entry
+from pytest_openclaw.network.policy import BROWSER_SERVICES
 from pytest_openclaw.openclaw.config import Config, merged
 from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
 _LOOKUP = Path(__file__).with_name("lookup.cjs")
+# Chromium takes only the last list of features, so this one starts with OpenClaw's own.
+_NO_OWN_REQUESTS = (
+    "--disable-features=Translate,MediaRouter,"
+    "NetworkTimeServiceQuerying,PreconnectToSearch,OptimizationHints,AutofillServerCommunication",
+    *(
+        f"--{switch}=https://{BROWSER_SERVICES}"
+        for switch in ("gaia-url", "gcm-checkin-url", "google-base-url", "google-url")
+    ),
+    f"--component-updater=url-source=https://{BROWSER_SERVICES}",
+)
 
 
 def behind_proxy(config: Config, version: str, url: str, key_digest: str) -> Config:
     """The config with the proxy at `url`, whose certificate authority has that key."""
     release, browser = release_of(version), config["browser"]
     flags = [f"--proxy-server={url}", f"--ignore-certificate-errors-spki-list={key_digest}"]
+    flags += [*_NO_OWN_REQUESTS, *browser["extraArgs"]]
     # OpenClaw gives its browser a proxy only if the choice of addresses is left to that proxy.
     policy = {"dangerouslyAllowPrivateNetwork": True}
-    config = merged(
-        config, {"browser": {"extraArgs": [*browser["extraArgs"], *flags], "ssrfPolicy": policy}}
-    )
+    config = merged(config, {"browser": {"extraArgs": flags, "ssrfPolicy": policy}})
     if release >= (2026, 9):
         # A case's pages and services are on the sandbox's loopback.
         fetch = {"ssrfPolicy": {"allowedHostnames": ["127.0.0.1"]}}
