@@ -1,4 +1,4 @@
-"""Getting a trial's image: a base, then OpenClaw if it has none, Dockerfiles, apt and pip."""
+"""Getting a trial's image: a base, then OpenClaw if it has none, Dockerfiles and packages."""
 
 import io
 import json
@@ -29,6 +29,7 @@ from pytest_openclaw.sandbox.backend import BuiltImage, SandboxRequest
 from pytest_openclaw.sandbox.dockerfile import Dockerfile
 from pytest_openclaw.sandbox.engine import LABEL, USER, ensure_image
 from pytest_openclaw.sandbox.install import ENTRY, Progress, cache_folder, npm_recipe
+from pytest_openclaw.sandbox.packages import FAKETIME_VARIABLES
 
 REPOSITORY = "pytest-openclaw-cache"
 TRIES = 3
@@ -75,6 +76,17 @@ PIP_BREAK_SYSTEM_PACKAGES=1 PIP_ROOT_USER_ACTION=ignore \\
 rm -rf /opt/lent
 """
 
+# Preloaded from a file, since OpenClaw takes LD_PRELOAD away from the agent's commands. The copy
+# hides one function, in which libfaketime 0.9.10 makes Python's time.sleep fail.
+_CLOCK = """
+dpkg -s libfaketime tzdata >/dev/null 2>&1 || apt_install libfaketime tzdata
+library=/usr/local/lib/libfaketime.so
+LC_ALL=C sed s/clock_nanosleep/_lock_nanosleep/g \\
+  "$(dpkg -L libfaketime | grep libfaketimeMT.so)" >$library
+ln -sf /sandbox/clock /etc/faketimerc
+echo $library >>/etc/ld.so.preload
+"""
+
 _OPENCLAW = """
 mkdir -p /opt/openclaw /usr/local/bin
 cd /opt/openclaw
@@ -115,6 +127,13 @@ def apt_step(names: Sequence[str]) -> BuildStep:
 def pip_step(names: Sequence[str]) -> BuildStep:
     text = f"COPY pip /opt/lent/pip\n{_run(_APT + _PIP, *names)}"
     return BuildStep(f"{_listed(names)} from pip", text, _our_pip)
+
+
+def clock_step() -> BuildStep:
+    variables = " ".join(f"{name}={value}" for name, value in FAKETIME_VARIABLES.items())
+    return BuildStep(
+        "libfaketime from apt, for the clock", f"{_run(_APT + _CLOCK)}\nENV {variables}"
+    )
 
 
 def openclaw_step(version: str) -> BuildStep:
@@ -264,10 +283,11 @@ class ImageBuilder:
             image = self._with_openclaw(image)  # They may have changed it.
         try:
             image = self._add(image, apt_step(additions.apt)) if additions.apt else image
-            return self._add(image, pip_step(additions.pip)) if additions.pip else image
+            image = self._add(image, pip_step(additions.pip)) if additions.pip else image
         except InputError as error:
             places = ", ".join(map(shown, additions.declared_in))
             raise InputError(f"{error}\nThe packages are declared in {places}.") from None
+        return self._add(image, clock_step()) if additions.movable_clock else image
 
     def _step_for(self, file: Dockerfile) -> BuildStep:
         progress = self._request.progress

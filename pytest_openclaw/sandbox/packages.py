@@ -21,6 +21,16 @@ _APT = re.compile(
 )
 _ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".txt")
 
+FAKETIME_VARIABLES = {
+    # Timers and timeouts go by the monotonic clock, and so count real time.
+    "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+    "FAKETIME_NO_CACHE": "1",
+    # It reaches the file times of only some programs, which would then disagree with the rest.
+    "NO_FAKE_STAT": "1",
+}
+"""What libfaketime is told in an image with a movable clock."""
+
 _OUR_KEY = "pytest-openclaw"
 _ROOTS = ("skills/", ".agents/skills/")
 
@@ -100,6 +110,7 @@ class ImageAdditions:
     apt: tuple[str, ...] = ()
     pip: tuple[str, ...] = ()
     dockerfiles: tuple[Dockerfile, ...] = ()
+    movable_clock: bool = False
     declared_in: tuple[Path, ...] = field(default=(), compare=False)
 
     @property

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -152,6 +153,10 @@ class Sandbox:
         """End all, or those with `having` (NAME=value) in their environment. Were there any?"""
         reply, _ = await self._channel.ask("killProcesses", having=having, pids=pids)
         return bool(reply["foundAny"])
+
+    async def set_time(self, moment: datetime) -> None:
+        """For all its processes. Its image must have been built with a movable clock."""
+        await self._channel.ask("setTime", milliseconds=round(moment.timestamp() * 1000))
 
     async def free_memory(self) -> int:
         """The machine's, in bytes."""

@@ -160,6 +160,18 @@ function serve(request) {
   );
 }
 
+// The clock
+
+// In an image with libfaketime, every process reads its offset from this file, and so does this one.
+let clockOffset = 0;
+
+function setTime({ milliseconds }) {
+  const file = path.join(root, "clock");
+  clockOffset += milliseconds - Date.now();
+  fs.writeFileSync(`${file}.new`, `${clockOffset < 0 ? "" : "+"}${clockOffset / 1000}\n`);
+  fs.renameSync(`${file}.new`, file);
+}
+
 // Files
 
 function remove(target) {
@@ -322,6 +334,7 @@ const operations = {
   run,
   serve,
   killProcesses,
+  setTime,
   emptyWorkspace,
   put,
   remove: ({ name }) => remove(locate(name)),
