@@ -4,6 +4,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from pytest_openclaw.network.endpoint import PROVIDERS
 from pytest_openclaw.sandbox.install import cache_folder
 from support.project import Project, new_project
 from support.provider import KEY, Provider
@@ -42,7 +43,8 @@ def _only_what_the_tests_started(tmp_path_factory):
         patch.setenv("PYTEST_OPENCLAW_CACHE", str(cache_folder()))
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.getbasetemp()}/no.sock")
         for name in (
-            *("OPENROUTER_API_KEY", "OPENCLAW_BIN", "DOCKER_CONTEXT"),
+            *(name for one in PROVIDERS.values() for name in one.key_variables),
+            *("OPENCLAW_BIN", "DOCKER_CONTEXT"),
             *("PYTEST_ADDOPTS", "PYTEST_OPENCLAW_SEED", "GITHUB_STEP_SUMMARY"),
         ):
             patch.delenv(name, raising=False)

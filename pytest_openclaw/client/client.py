@@ -62,10 +62,6 @@ class OpenClawClient:
     ) -> None:
         with as_client_errors():
             installation = InstallationCopy.from_environment()
-            address = RequestedModel(
-                model=model, provider=provider, base_url=base_url, base_url_env=base_url_env,
-                api_key=api_key, api_key_env=api_key_env,
-            ).find(installation)  # fmt: skip
             settings = Settings(
                 sandbox=sandbox, version=version, driver=driver, image=image, max_calls=max_calls
             )
@@ -81,6 +77,10 @@ class OpenClawClient:
                 prices=prices and dict(prices), context_window=context_window,
                 sampling=self._sampling, settings=settings,
             )  # fmt: skip
+            address = RequestedModel(
+                model=model, provider=provider, base_url=base_url, base_url_env=base_url_env,
+                api_key=api_key, api_key_env=api_key_env,
+            ).find(installation, options.transport)  # fmt: skip
         self.model, self.provider = model, address.provider_name
         self.base_url, self.base_url_env = address.base_url, address.base_url_env
         self.api_key_env = address.api_key_env

@@ -10,8 +10,6 @@ from typing import Any
 
 from pytest_openclaw.client.errors import BadInput, BudgetSpent, KeyRefused, ProviderError
 from pytest_openclaw.client.settings import (
-    DEFAULT_MODEL,
-    DEFAULT_PROVIDER,
     ClientSettings,
     InstallationCopy,
     ModelAddress,
@@ -23,18 +21,16 @@ from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.trajectory import Limits, Trajectory, text_of
 from pytest_openclaw.core.usage import Prices, Usage, dollars
 from pytest_openclaw.extensions.importing.installation import block
-from pytest_openclaw.network.catalog import CatalogEntry, look_up
+from pytest_openclaw.network.catalog import MAKERS, CatalogEntry, look_up
 from pytest_openclaw.network.client_tools import Json
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.endpoint import ProviderName
 from pytest_openclaw.network.ledger import Account, Ledger, LedgerLine, RunStopped
 from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
 from pytest_openclaw.network.relay import ModelTraffic, Rejected
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.run.settings import model_config_for
-
-# Cerebras reports no costs. These are the figures that openclaw-adapter goes by.
-_DEFAULT_PRICES = {(DEFAULT_PROVIDER, DEFAULT_MODEL): Prices(input=0.35, output=0.75)}
 
 
 @dataclass
@@ -61,11 +57,11 @@ class ClientModel:
         try:
             catalog = look_up(address)
         except InputError:  # Lists are often incomplete, and a request will name any real fault.
-            catalog = CatalogEntry(model=address.model, speaks_openrouter=address.is_at_openrouter)
+            catalog = look_up(address.replace(catalog=False))
         listed = installation.provider(address.provider_name).get("models")
         entries = map(block, listed if isinstance(listed, list) else [])
         entry = next((one for one in entries if one.get("id") == address.model), {})
-        prices = options.prices or _prices_in(entry) or catalog.prices or _default_prices(address)
+        prices = options.prices or _prices_in(entry) or catalog.prices or address.usual_prices()
         is_unpriced = budget.cap is not None and not prices
         if is_unpriced and not (options.has_default_budget and address.is_private()):
             raise BadInput(
@@ -73,8 +69,14 @@ class ClientModel:
                 'Give prices={"input": ..., "output": ...}, in dollars per million tokens, '
                 'or budget="none" for no cap.'
             )
-        self._address = address.replace(prices=prices)
-        self.config = _model_config(catalog, entry, options)
+        has_size = options.context_window or entry.get("contextWindow")
+        if catalog.hides_context and not has_size and options.transport != "direct":
+            raise BadInput(
+                f"{address.base_url} is Ollama, which cuts a long prompt there silently. "
+                'Give provider="ollama", or the server\'s own size as context_window.'
+            )
+        self._address = address.replace(model=catalog.model, prices=prices)
+        self.config = _model_config(address.provider, catalog, entry, options)
 
     def traffic(self, sampling: Sampling, edit: Callable[[Json], Json] = dict) -> "MessageCalls":
         """For one message. `edit` changes each request on its way to the provider."""
@@ -83,7 +85,7 @@ class ClientModel:
         def notify(text: str) -> None:
             log.warning("%s", self.secrets.scrub(text))
 
-        address = self._address.replace(params=sampling.as_params())
+        address = self._address.replace(params=sampling.as_params(self._address.protocol))
         caller = ProviderClient(address, Account(ledger, "", "agent"), notify)
         provider = LiveModel(caller, self._options.timeout_s)
         return MessageCalls(
@@ -151,15 +153,17 @@ class MessageCalls(ModelTraffic):
         return self._own.rejection
 
 
-def _model_config(catalog: CatalogEntry, entry: Json, options: ClientSettings) -> ModelConfig:
+def _model_config(
+    provider: ProviderName, catalog: CatalogEntry, entry: Json, options: ClientSettings
+) -> ModelConfig:
     def count(key: str) -> int | None:
         return entry[key] if type(entry.get(key)) is int else None
 
-    reasons = entry.get("reasoning", catalog.supports("reasoning"))
+    reasons = entry.get("reasoning", provider in MAKERS or catalog.supports("reasoning"))
     # Many endpoints refuse to be told "none", so off is sent only to a model known to reason.
     is_silent = reasons is False or (options.thinking_level == "off" and not reasons)
     return model_config_for(
-        "compatible",
+        provider,
         catalog.model_copy(update={"max_tokens": count("maxTokens") or catalog.max_tokens}),
         context_window=options.context_window or count("contextWindow"),
         max_tokens=options.sampling.max_tokens,
@@ -174,10 +178,6 @@ def _prices_in(entry: Json) -> Prices | None:
     if not (cost.get("input") or cost.get("output")):
         return None
     return Prices(input=cost.get("input", 0), output=cost.get("output", 0))
-
-
-def _default_prices(address: ModelAddress) -> Prices | None:
-    return _DEFAULT_PRICES.get((address.provider_name, address.model)) if address.is_home else None
 
 
 class RequestRouter(ModelTraffic):

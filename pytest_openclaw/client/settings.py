@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -26,7 +27,14 @@ from pytest_openclaw.extensions.importing.installation import (
     read_config,
     read_dotenv,
 )
-from pytest_openclaw.network.endpoint import OPENROUTER_URL, Endpoint
+from pytest_openclaw.network.catalog import prices_of
+from pytest_openclaw.network.endpoint import (
+    OPENROUTER_URL,
+    PROVIDERS,
+    Endpoint,
+    ProtocolName,
+    ProviderName,
+)
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
 from pytest_openclaw.sandbox.kinds import find_kind
@@ -38,11 +46,24 @@ log = logging.getLogger("pytest_openclaw")
 
 DEFAULT_PROVIDER, DEFAULT_MODEL = "cerebras", "gpt-oss-120b"
 
+# The OpenAI-compatible address of each. An endpoint makes its provider's own form of that.
 _HOMES = {
+    "anthropic": f"{PROVIDERS['anthropic'].url}/v1",
+    "google": f"{PROVIDERS['google'].url}/v1beta/openai",
+    "ollama": f"{PROVIDERS['ollama'].url}/v1",
     "cerebras": "https://api.cerebras.ai/v1",
     "groq": "https://api.groq.com/openai/v1",
-    "openai": "https://api.openai.com/v1",
+    "openai": PROVIDERS["openai"].url,
     "openrouter": OPENROUTER_URL,
+}
+# Where a request has its temperature, output limit and reasoning effort.
+_SAMPLING_FIELDS = {
+    "chat": "temperature max_completion_tokens reasoning_effort",
+    "responses": "temperature max_output_tokens reasoning.effort",
+    "messages": "temperature max_tokens output_config.effort",
+    "gemini": "generationConfig.temperature generationConfig.maxOutputTokens "
+    "generationConfig.thinkingConfig.thinkingLevel",
+    "ollama": "options.temperature options.num_predict think",
 }
 
 
@@ -53,10 +74,13 @@ class Sampling(Schema):
     max_tokens: Count | None = None
     reasoning_effort: Text | None = None
 
-    def as_params(self) -> dict[str, Any]:
-        params = self.model_dump(exclude_none=True)
-        if self.max_tokens:
-            params["max_completion_tokens"] = params.pop("max_tokens")
+    def as_params(self, protocol: ProtocolName) -> dict[str, Any]:
+        params: dict[str, Any] = {}
+        values = self.temperature, self.max_tokens, self.reasoning_effort
+        for path, value in zip(_SAMPLING_FIELDS[protocol].split(), values, strict=True):
+            if value is not None:
+                *blocks, name = path.split(".")
+                reduce(lambda outer, key: outer.setdefault(key, {}), blocks, params)[name] = value
         return params
 
 
@@ -212,6 +236,11 @@ class ModelAddress(Endpoint):
             raise BadInput(f"{self.key_source} holds characters that no key has. Copy it again.")
         return key or None
 
+    def usual_prices(self) -> Prices | None:
+        """Those of the built-in provider that it stands in for."""
+        home = _HOMES.get(self.provider_name) if self.is_home else None
+        return prices_of(Endpoint(model=self.model, base_url=home), self.model) if home else None
+
     def explain_refusal(self, cause: str) -> str:
         if self.key_source:
             return f"{self.base_url} refuses the key in {self.key_source} ({cause})."
@@ -228,7 +257,7 @@ class RequestedModel(Schema):
     api_key: SecretStr | None
     api_key_env: VariableName | None
 
-    def find(self, installation: InstallationCopy) -> ModelAddress:
+    def find(self, installation: InstallationCopy, transport: Transport) -> ModelAddress:
         given_url = self.base_url or _read(self.base_url_env)
         provider, model = self._names(given_url)
         own_url_env, own_key_env = _variable(provider, "BASE_URL"), _variable(provider, "API_KEY")
@@ -245,17 +274,17 @@ class RequestedModel(Schema):
                 f"The provider {provider} has no address. Give base_url, or set {own_url_env}. "
                 "If that is only the start of the model's id, give provider too."
             )
+        is_configured = _origin(url) == _origin(configured_url)
+        api = configured.get("api") if is_configured else None
         address = ModelAddress(
             model=model,
+            provider=_kind_of(provider, api, transport),
             provider_name=provider,
             base_url=url,
             is_home=_origin(url) in map(_origin, homes) if homes else not _owner_of(url),
             base_url_env=self.base_url_env or own_url_env,
             api_key_env=self.api_key_env or own_key_env,
         )
-        is_configured = _origin(url) == _origin(configured_url)
-        if is_configured and configured.get("api", "openai-completions") != "openai-completions":
-            raise NotSupported(f"The config's api for {provider} must be openai-completions.")
         key, source = "", None
         if self.api_key:
             key, source = self.api_key.get_secret_value(), "api_key"
@@ -266,7 +295,7 @@ class RequestedModel(Schema):
             key, source = installation.filled_in(configured["apiKey"]), f"the apiKey of {provider}"
         elif address.is_home:
             key = _read(own_key_env)
-            source = own_key_env if key or _owner_of(url) else None
+            source = own_key_env if key or _owner_of(url) not in (None, "ollama") else None
         return address.replace(key=key or None, key_source=source)
 
     def _names(self, given_url: str) -> tuple[str, str]:
@@ -277,6 +306,15 @@ class RequestedModel(Schema):
         # OpenRouter's ids all have a slash, as openrouter/auto does.
         is_prefixed = rest and prefix == provider and (provider != "openrouter" or "/" in rest)
         return provider, rest if is_prefixed else self.model
+
+
+def _kind_of(name: str, api: Any, transport: Transport) -> ProviderName:
+    """OpenClaw's own provider of that name, unless only Chat Completions will do."""
+    own = next((kind for kind in PROVIDERS if kind == name.lower()), "compatible")
+    if api not in (None, "openai-completions", PROVIDERS[own].api):
+        raise NotSupported(f"The config's api for {name} must be openai-completions.")
+    wants_chat = transport == "direct" or api == "openai-completions"
+    return "compatible" if wants_chat and own != "openrouter" else own
 
 
 def _refuse_anothers_key(variable: str, url: str) -> None:
@@ -290,6 +328,8 @@ def _refuse_anothers_key(variable: str, url: str) -> None:
 
 
 def _variable(provider: str, what: str) -> str:
+    if (provider, what) == ("google", "API_KEY"):
+        return Endpoint(model="any", provider="google").key_variable or ""
     return f"{re.sub('[^A-Z0-9]', '_', provider.upper())}_{what}"
 
 

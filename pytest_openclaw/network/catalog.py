@@ -15,7 +15,7 @@ from pytest_openclaw.core.text import parse_json, suggestion
 from pytest_openclaw.core.usage import Prices
 from pytest_openclaw.network.completion import ProviderFault, from_response
 from pytest_openclaw.network.endpoint import PROVIDERS, Endpoint, ProviderName
-from pytest_openclaw.network.provider import unreachable
+from pytest_openclaw.network.provider import http_client, unreachable
 
 _ROUTING_SUFFIXES = ("nitro", "floor", "exacto", "online")
 _PRICE_KEYS = {
@@ -67,6 +67,7 @@ class CatalogEntry(BaseModel):
 
 
 def look_up(endpoint: Endpoint) -> CatalogEntry:
+    _check_proxy()
     entries = _entries(endpoint)
     speaks_openrouter = endpoint.is_at_openrouter or any(
         "supported_parameters" in entry for entry in entries.values()
@@ -107,6 +108,16 @@ def check_key(endpoint: Endpoint, entry: CatalogEntry) -> None:
     remaining = status.get("limit_remaining") if isinstance(status, dict) else None
     if isinstance(remaining, int | float) and remaining <= 0:
         raise InputError(endpoint.explain_refusal("its spending limit is used up"))
+
+
+def _check_proxy() -> None:
+    try:
+        http_client()
+    except (ValueError, httpx2.InvalidURL) as error:
+        raise InputError(
+            f"The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used: {error}. "
+            "Write it as http://, https://, socks5:// or socks5h://."
+        ) from None
 
 
 def _entries(endpoint: Endpoint) -> dict[str, dict[str, Any]]:
@@ -223,8 +234,8 @@ def _get(endpoint: Endpoint, path: str, body: Any = None) -> Any:
 def _headers(endpoint: Endpoint) -> dict[str, str]:
     with suppress(InputError):  # A missing key is reported by check_key.
         is_at_anthropic = urlsplit(endpoint.base_url).hostname == PROVIDERS["anthropic"].host
-        if endpoint.provider == "anthropic" or is_at_anthropic:
-            return {"x-api-key": endpoint.read_key() or "", "anthropic-version": "2023-06-01"}
+        if (key := endpoint.read_key()) and (endpoint.provider == "anthropic" or is_at_anthropic):
+            return {"x-api-key": key, "anthropic-version": "2023-06-01"}
         return endpoint.auth_headers()
     return {}
 

@@ -21,6 +21,13 @@ ProtocolName = Literal["chat", "responses", "messages", "gemini", "ollama"]
 
 OPENROUTER_URL = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY_ENV = "OPENROUTER_API_KEY"
+_APIS = {
+    "chat": "openai-completions",
+    "responses": "openai-responses",
+    "messages": "anthropic-messages",
+    "gemini": "google-generative-ai",
+    "ollama": "ollama",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,11 @@ class Provider:
     key_header: str = "Authorization"
     added_by_sdk: str = ""
     """A pattern for the paths that people often leave on the address."""
+
+    @property
+    def api(self) -> str:
+        """Its protocol, as OpenClaw's config names it."""
+        return _APIS[self.protocol]
 
     @property
     def host(self) -> str | None:

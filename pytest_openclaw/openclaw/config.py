@@ -13,13 +13,6 @@ from pytest_openclaw.sandbox.install import Release, release_of
 from pytest_openclaw.sandbox.sandbox import QUIET_BROWSER
 
 _COMPATIBLE_NAME = "relay"
-_APIS = {
-    "chat": "openai-completions",
-    "responses": "openai-responses",
-    "messages": "anthropic-messages",
-    "gemini": "google-generative-ai",
-    "ollama": "ollama",
-}
 _EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Limits are kept by the relay, so OpenClaw's own must never be reached first.
 _NEVER_SECONDS = 86_400
@@ -165,7 +158,7 @@ def _provider_entry(model: ModelConfig, gateway: GatewayConfig) -> Config:
     relay = f"http://127.0.0.1:{gateway.relay_port}"
     urls = {"compatible": f"{relay}/v1", "ollama": relay, "google": f"{provider.url}/v1beta"}
     return entry | {
-        "api": _APIS[provider.protocol],
+        "api": provider.api,
         "baseUrl": urls.get(model.provider, provider.url),
         "models": [] if keys == () else [row],
     }
