@@ -23,6 +23,7 @@ from pytest_openclaw.cases.extension import Extension, Message, Step
 from pytest_openclaw.cases.reference import Moves, StepMoves
 from pytest_openclaw.cases.steps import CaseStep, Checks, Prompt, read_step
 from pytest_openclaw.cases.tools import CaseTools
+from pytest_openclaw.cases.user import User
 from pytest_openclaw.core.schema import (
     Count,
     InnerPath,
@@ -170,6 +171,7 @@ class CaseSettings(Schema):
     masks: OneOrMore[Annotated[Text, AfterValidator(check_pattern)]] = ()
     """Patterns for parts of tool results that may differ in a replay."""
     reference: Moves = ()
+    user: User = Field(default_factory=User)
 
 
 STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt,)

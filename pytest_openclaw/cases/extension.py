@@ -1,5 +1,6 @@
 """A trial's steps, and how a suite, an experiment or a plugin changes a trial."""
 
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -15,6 +16,7 @@ from pytest_openclaw.core.text import one_line
 from pytest_openclaw.core.trajectory import TurnCause
 from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.network.chats import Chats
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.network.script import Move
 from pytest_openclaw.openclaw.driver import Attachment, TurnResult
@@ -41,6 +43,17 @@ class StepContext:
     """OpenClaw's key for the conversation of the latest turn."""
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
     """The time as the agent's clock has it."""
+    chats: Chats | None = None
+    """None for a case without a channel."""
+    _sessions: dict[str, str] = field(default_factory=dict)
+
+    def turn_to(self, agent: str | None, *, is_new: bool) -> None:
+        """Make `session` that agent's conversation. Each agent has one of its own."""
+        agent = agent or self.instance.roster.default
+        if self.session:
+            self._sessions[self.session.split(":")[1]] = self.session
+        earlier = None if is_new else self._sessions.get(agent)
+        self.session = earlier or f"agent:{agent}:{uuid.uuid4().hex[:12]}"
 
     @property
     def gateway(self) -> GatewayDriver:
@@ -92,6 +105,8 @@ class Message(Step):
     checks: Sequence[Check] = ()
     reference: Mapping[Any, tuple[Move, ...]] = field(default_factory=dict)
     started_by: TurnCause = "message"
+    agent: str | None = None
+    """The id of the one that it is sent to, if that is not the default agent."""
 
     def describe(self) -> str:
         return one_line(self.prompt, 60) or self.started_by

@@ -39,6 +39,7 @@ from pytest_openclaw.openclaw.command import (
 )
 from pytest_openclaw.openclaw.conversation import why_no_caller_tools
 from pytest_openclaw.openclaw.driver import DriverKind
+from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.openclaw.versions import TESTED
 
 _PLACE = re.compile(r"\{\{(site|workspace)\}\}")
@@ -102,6 +103,15 @@ def refuse_mistaken_checks(
             raise InputError(located(case.path, check.line, mistake))
 
 
+def refuse_unknown_agents(case: Case, roster: Roster) -> None:
+    """A guard on an agent that does not exist would hold whatever happened."""
+    named = [(getattr(entry, "agent", None), entry.line) for entry in case.turns]
+    named += [(getattr(check, "agent", None), check.line) for check in case.all_checks]
+    for id, line in named:
+        if isinstance(id, str) and (problem := roster.unknown(id)):
+            raise InputError(located(case.path, line, f"{problem} --agent chooses the config."))
+
+
 def _catalog(case: Case) -> ToolCatalog:
     declared = case.tools.tools if case.tools else ()
     offered = {tool.name: argument_names(tool.parameters) for tool in declared}
@@ -152,6 +162,8 @@ def check_case_needs_no_gateway(case: Case, config: Mapping[str, Any]) -> None:
         raise needs_gateway(step)
     if any(type(step) is not Message and step.needs_openclaw for step in case.steps()):
         raise needs_gateway("its hooks and jobs")
+    if case.user.approve:
+        raise needs_gateway("`approve`")
     if _has_hooks(config):
         raise needs_gateway("the agent's hooks")
 
@@ -177,6 +189,8 @@ def _not_a_plain_message(case: Case) -> str | None:
         where = f"step {number}" + (f", line {entry.line}" if entry.line else "")
         if isinstance(step, Message) and step.attachments:
             return f"`attach` ({where})"
+        if isinstance(step, Message) and step.agent:
+            return f"`agent` ({where})"
         if type(step) is not Message and step.needs_openclaw:
             return f"`{entry.kind}` ({where})"
     return None

@@ -13,7 +13,7 @@ from pytest_openclaw.core.text import decode
 CASE_KEYS = (
     *("title", "domain", "tags", "context", "prompt", "turns", "checks", "judge", "reference"),
     *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
-    "packages",
+    *("packages", "user"),
     *("difficulty", "private", "validation"),
     "services",
     *("tools", "openclaw_tools"),

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
 from pytest_openclaw.cases.extension import Message, Step
 from pytest_openclaw.cases.reference import StepReference
-from pytest_openclaw.core.schema import Schema, problem_at
+from pytest_openclaw.core.schema import Schema, Text, problem_at
 from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
@@ -106,6 +106,7 @@ class Prompt(CaseStep):
 
     prompt: PromptText
     new_conversation: bool = False
+    agent: Text | None = None
 
     def needs_a_reply(self, case: "Case") -> bool:
         return not is_command(self.prompt)
@@ -115,4 +116,4 @@ class Prompt(CaseStep):
         return super().inputs(case) | {"new_conversation": self.new_conversation}
 
     def step(self, case: "Case") -> Message:
-        return Message(self.prompt, self.new_conversation)
+        return Message(self.prompt, self.new_conversation, agent=self.agent)

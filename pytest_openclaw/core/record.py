@@ -123,6 +123,13 @@ class JudgeInfo(BaseModel):
     usage: Usage = Usage()
 
 
+class PersonaInfo(BaseModel):
+    """Which model played a trial's user, and what that used."""
+
+    model: str
+    usage: Usage = Usage()
+
+
 class IdentityParts(BaseModel):
     """Short digests of what a trial ran under, besides `Fingerprints.task` and `Environment`."""
 
@@ -141,6 +148,8 @@ class IdentityParts(BaseModel):
     """The config as fixtures left it, and the values of the agent's variables."""
     arm: str = ""
     """What an A/B arm adds to the agent."""
+    persona: str | None = None
+    """The model that played the user, with its settings."""
     has_own_base: bool = False
     """Whether a Dockerfile of the case or the agent chose the base image."""
 
@@ -194,6 +203,7 @@ class Record(BaseModel):
     """Whether the agent ran to its end, so that the trial can be graded again."""
     attempts: list[AttemptInfo] = []
     judging: JudgeInfo | None = None
+    persona: PersonaInfo | None = None
     environment: Environment | None = None
     fingerprints: Fingerprints | None = None
     changed_since_recording: list[str] = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -26,6 +26,8 @@ UNPARSED = "unparsed"
 """The one argument of a call whose arguments were not a JSON object."""
 _SELECTORS = ("id", "toolId", "name")
 _BEHIND_TOOL_SEARCH = re.compile(r"^- ([\w-]+) \([\w-]+\)", re.MULTILINE)
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_QUESTION_MARK = re.compile(r"\?(?![A-Za-z0-9=&/])|[\uff1f\u061f]")
 _RUNTIME_LINE = re.compile(r"^Runtime: (?:name=.* \| )?agent=([\w-]+) \| ", re.MULTILINE)
 
 
@@ -128,6 +130,9 @@ class Question(BaseModel):
     agent: str | None = None
 
 
+_Part = TypeVar("_Part", Turn, ModelCall)
+
+
 class Trajectory(BaseModel):
     """An attempt's turns and model calls, in order."""
 
@@ -163,7 +168,30 @@ class Trajectory(BaseModel):
         """How the agent ended its exchange with the user there, or else all that it said."""
         turns = [self.turns[number - 1] for number in self.turns_in(step)]
         asked = [turn for turn in turns if turn.is_the_users]
-        return "\n\n".join(turn.reply for turn in asked[-1:] or turns if turn.reply)
+        # What follows the neutral answer to a closing question does not replace the reply.
+        is_neutral = any(
+            (one.kind, one.source, self.step_of(one.turn)) == ("reply", "default", step)
+            for one in self.questions
+        )
+        last = asked[-2:] if is_neutral else asked[-1:]
+        return "\n\n".join(turn.reply for turn in last or turns if turn.reply)
+
+    def of_agent(self, agent: str | None) -> Self:
+        """With nothing left of what the other agents said, did or asked."""
+        if agent is None:
+            return self
+
+        def own(part: _Part, **emptied: Any) -> _Part:
+            return (
+                part if (part.agent or self.agents[0]) == agent else part.model_copy(update=emptied)
+            )
+
+        parts = {
+            "turns": [own(turn, reply="") for turn in self.turns],
+            "calls": [own(call, text="", tool_calls=[]) for call in self.calls],
+            "questions": [one for one in self.questions if (one.agent or self.agents[0]) == agent],
+        }
+        return self.model_copy(update=parts)
 
     @property
     def tool_calls(self) -> list[ToolCall]:
@@ -176,6 +204,23 @@ def agent_of(*texts: str) -> str | None:
     OpenClaw names it on the last line of one of them, after any text of the user's.
     """
     return next((found[-1] for text in texts if (found := _RUNTIME_LINE.findall(text))), None)
+
+
+def questions_in(reply: str) -> str:
+    """The lines of a reply that have a question mark, outside code and addresses."""
+    lines = _CODE.sub("", reply).splitlines()
+    return "\n".join(line.strip() for line in lines if _QUESTION_MARK.search(line))
+
+
+def all_questions(trajectory: Trajectory) -> list[Question]:
+    """In order, with those in replies that got no answer."""
+    found = list(trajectory.questions)
+    answered = {one.turn for one in found if one.kind == "reply"}
+    for number, turn in enumerate(trajectory.turns, start=1):
+        if number not in answered and (text := questions_in(turn.reply)):
+            place = {"turn": number, "after_calls": sum(c.turn <= number for c in trajectory.calls)}
+            found.append(Question(kind="reply", text=text, agent=turn.agent, **place))
+    return sorted(found, key=lambda one: one.after_calls)
 
 
 def attach_agents(trajectory: Trajectory) -> None:

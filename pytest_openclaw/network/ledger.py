@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pytest_openclaw.core.errors import NotRun, TrialError
 from pytest_openclaw.core.usage import Usage, dollars
 
-Payer = Literal["agent", "judge"]
+Payer = Literal["agent", "judge", "persona"]
 
 DEFAULT_BUDGET = 20.0
 """Dollars, for a run or a client that is given no budget."""
@@ -123,7 +123,7 @@ class Ledger:
 
 @dataclass(frozen=True)
 class Account:
-    """The ledger, as one trial's agent or judge uses it."""
+    """The ledger, as one trial's agent, judge or persona uses it."""
 
     ledger: Ledger
     test: str

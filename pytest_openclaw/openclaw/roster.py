@@ -45,7 +45,7 @@ class Roster:
     def folder(self, id: str) -> str:
         """An agent's workspace, as a path in the trial's. It is "" for the whole of that."""
         if written := self.entries.get(id, {}).get("workspace"):
-            return posixpath.normpath(written).removeprefix(_WORKSPACE).lstrip("/")
+            return posixpath.normpath(str(written)).removeprefix(_WORKSPACE).lstrip("/")
         return "" if id == self.default else id
 
     def unknown(self, id: str) -> str | None:

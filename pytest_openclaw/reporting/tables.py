@@ -131,6 +131,8 @@ def footnotes(board: Board) -> list[str]:
         parts = [f"Spent in {runs}: {board.spent.cost_label}"]
         if board.spent_on_judge.calls:
             parts.append(f"of that on the judge: {board.spent_on_judge.cost_label}")
+        if board.spent_on_persona.calls:
+            parts.append(f"of that on personas: {board.spent_on_persona.cost_label}")
         if board.spent_before.calls:
             parts.append(f"in the runs it continues: {board.spent_before.cost_label}")
         if board.budget is not None:

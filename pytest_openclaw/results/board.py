@@ -56,8 +56,9 @@ class Board(BaseModel):
     suspect: list[str] = []
     """Cases that every model fails in the same way."""
     spent: Usage
-    """By these runs, the judge included."""
+    """By these runs, the judge and personas included."""
     spent_on_judge: Usage
+    spent_on_persona: Usage = Usage()
     spent_before: Usage
     budget: float | None
     notes: list[str]
@@ -125,6 +126,7 @@ def board_with_trials(
         suspect=suspect,
         spent=Usage.total(spent.values()),
         spent_on_judge=spent.get("judge", Usage()),
+        spent_on_persona=spent.get("persona", Usage()),
         spent_before=manifest.spent_before,
         budget=manifest.budget,
         notes=list(dict.fromkeys(lines)),

@@ -43,6 +43,7 @@ class Identity(NamedTuple):
     fixture_files: str | None = None
     case_variables: str | None = None
     case_packages: str | None = None
+    persona: str | None = None
     # The agent, and the image that was built for it.
     agent_id: str | None = None
     agent_files: tuple[tuple[str, str], ...] | None = None
@@ -201,6 +202,7 @@ _WORDINGS = {
     "fixture_files": _words("other files from a fixture or the test", causes=["test"]),
     "case_variables": _words("other values of the case's variables", causes=["task"]),
     "case_packages": _words("other packages for the case"),
+    "persona": _words("another model for the persona"),
     "agent_files": _Wording(_other_files, causes=["agent"]),
     "agent_config": _words("another config of the agent", causes=["agent"]),
     "config": _words(

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import time
-import uuid
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -36,6 +35,7 @@ from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.openclaw.reset import AGENT_COMMANDS, ResetFailed
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.spec import TrialSpec
+from pytest_openclaw.run.user import SimulatedUser
 from pytest_openclaw.sandbox.sandbox import CommandResult
 from pytest_openclaw.sandbox.scripts import run_script
 
@@ -75,6 +75,7 @@ class Attempt:
         model: Callable[[AttemptContext], ModelSource],
         successor: InstanceSpec | None,
         previous: "Attempt | None",
+        user: Callable[[StepContext], SimulatedUser | None] = lambda context: None,
     ) -> None:
         self.spec, self.seed = spec, seed
         self.started_at = datetime.now(UTC)
@@ -93,7 +94,8 @@ class Attempt:
         self.outside = OutsideTraffic(spec.network, turn=lambda: len(self.trajectory.turns))
         self.lease = InstanceLease(spec, seed, run.pool, successor)
         self.step_context: StepContext | None = None
-        self._ledger, self._previous = run.ledger, previous
+        self.user: SimulatedUser | None = None
+        self._ledger, self._previous, self._new_user = run.ledger, previous, user
         self._seed = dict(seed)
         self._probes: dict[str, Any] = {}
         self._step_number = 0
@@ -133,6 +135,7 @@ class Attempt:
             self._tool_reports = instance.driver.tool_reports
             self._tool_reports.clear()  # Those of the instance's earlier trials.
         self.step_context = StepContext(instance, self.traffic, self._take_turn, self._probes)
+        self.user = self._new_user(self.step_context)
         for extension in self._scripting:
             await asyncio.to_thread(extension.set_up, self.lease.run_script)
             self._seed = dict(await self.snapshot())
@@ -148,6 +151,8 @@ class Attempt:
                 return
         if isinstance(step, Message):  # A turn is watched more closely, and kept even if stopped.
             await step.run(self.step_context)
+            if self.user and step.started_by == "message":
+                await self.user.answer_replies(step)
         elif not self.crashed:
             await self._unless_stopped(asyncio.create_task(step.run(self.step_context)))
 
@@ -168,9 +173,8 @@ class Attempt:
         if self._tools:
             await self._tools.take(turn, self.lease.running.driver, self.traffic, self._take)
             return
-        if is_new or not self.step_context.session:
-            agent = self.lease.running.roster.default
-            self.step_context.session = f"agent:{agent}:{uuid.uuid4().hex[:12]}"
+        if turn.is_the_users or not self.step_context.session:
+            self.step_context.turn_to(message.agent, is_new=is_new)
         await self._take(turn, partial(message.answer, self.step_context, prompt))
 
     async def _take(self, turn: Turn, answer: _Answer) -> TurnResult | None:
@@ -254,6 +258,8 @@ class Attempt:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""
         workspace, scripting = self._seed, self._scripting if self.version else []
         crashed = self.crashed
+        if self.user:
+            await self.user.close()
         self.gaps = Gaps(is_total=True)
         if self.step_context and not (self.error or crashed):
             await self._note_mcp_tools(self.step_context)

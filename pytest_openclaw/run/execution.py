@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.cases.extension import Message, Step
+from pytest_openclaw.cases.extension import Message, Step, StepContext
 from pytest_openclaw.core.errors import (
     InputError,
     OpenClawError,
@@ -27,6 +27,7 @@ from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.core.workspace import Tree, read_folder, write_folder
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.documents import masked_documents
+from pytest_openclaw.grading.judge import ModelJudge
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.network.ledger import Account
@@ -37,10 +38,12 @@ from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
 from pytest_openclaw.run.attempt import Attempt
 from pytest_openclaw.run.history import StoredTrial, stored_trials
 from pytest_openclaw.run.identity import fingerprints_of
+from pytest_openclaw.run.persona import ModelPersona
 from pytest_openclaw.run.replay import Recorder, Replay
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import REFERENCE, stall_seconds
 from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
+from pytest_openclaw.run.user import SimulatedUser
 
 
 @dataclass
@@ -156,6 +159,7 @@ class TrialRunner:
             (turn.stopped for turn in last.trajectory.turns if turn.stopped), None
         )
         record.notes = list(self._notes(last))
+        record.persona = self._persona.describe() if self._persona else None
         secrets = self.secrets()
         left = [masked(one.evidence, secrets) for one in self.attempts if one.evidence]
         if not left:  # The process was interrupted while the attempt was ending.
@@ -195,7 +199,9 @@ class TrialRunner:
         elif self.replay:
             self.replay.check_inputs(self._seed)
         previous = self.attempts[-1] if self.attempts else None
-        attempt = Attempt(run, spec, not_empty(self._seed), self._model, successor, previous)
+        attempt = Attempt(
+            run, spec, not_empty(self._seed), self._model, successor, previous, self._user
+        )
         self.attempts.append(attempt)
         self._steps_done = 0
         wait_for(attempt.start())
@@ -223,6 +229,25 @@ class TrialRunner:
                 raise
 
         return _CheckedSource(source, check_prompt)
+
+    def _user(self, context: StepContext) -> SimulatedUser | None:
+        rules, persona = self.spec.case.user, self._persona
+        if self.replay:
+            return self.replay.user(context)
+        if rules.persona and not persona:
+            context.notes.append("No model played the persona. --openclaw-judge names one.")
+        return SimulatedUser(rules, persona, context)
+
+    @cached_property
+    def _persona(self) -> ModelPersona | None:
+        run, spec = self._run, self.spec
+        if not (spec.persona and spec.case.user.persona):
+            return None
+        endpoint, catalog_entry = run.resolve(spec.persona)
+        account = Account(run.ledger, self._planned.test, "persona")
+        client = ProviderClient(endpoint, account, run.notify)
+        model = ModelJudge(client, catalog_entry, 1, stall_seconds(spec.settings))
+        return ModelPersona(spec.case.user.persona, model, self.secrets)
 
     def _mirror(self, attempt: Attempt) -> None:
         try:

@@ -37,6 +37,7 @@ def fingerprints_of(spec: TrialSpec, seed: Tree, test: str, root: Path) -> Finge
         agent_config=agent_config(agent),
         config=_short([spec.config, _variables(spec, agent.env), *_agents_network(agent)]),
         arm=_short(arm) if spec.contestant.arm else "",
+        persona=_short(_persona_model(spec)) if spec.persona else None,
         has_own_base=bool(additions_for(case, agent).starter),
     )
     return Fingerprints(
@@ -67,6 +68,7 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
         *_agents_network(spec.agent),
         # Stored digests have no such part, and are of the default.
         *([memory] if backend.image and memory != Settings().memory else []),
+        *([_persona_model(spec)] if spec.persona else []),
         # OpenClaw's own provider reads these from a catalog, so the config does not hold them.
         *([] if model.is_compatible else [model.context_window, model.images]),
     )
@@ -83,6 +85,7 @@ def task_fingerprint(case: Case) -> str:
     told |= {"tools": case.tools.inputs(case.path.parent)} if case.tools else {}
     told |= {} if case.openclaw_tools else {"openclaw_tools": False}
     told |= {"lists_jobs": True} if lists_jobs(case) else {}  # Or --resume would find no listing.
+    told |= {"user": user} if (user := case.user.inputs()) else {}
     files = [tree_digest(case.read_seed()), tree_digest(case.read_site())]
     scripts = told.pop("scripts", None)  # Stored digests have this part last.
     return digest(told, files, scripts)
@@ -155,6 +158,12 @@ def release() -> str:
     """The version and a digest of the source, since many commits share one version."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
     return f"{HARNESS_VERSION}+{_short([file.read_text('utf-8') for file in files])}"
+
+
+def _persona_model(spec: TrialSpec) -> object:
+    return spec.persona and spec.persona.model_dump(
+        include={"model", "base_url", "params", "routing"}
+    )
 
 
 def _variables(spec: TrialSpec, names: Iterable[str]) -> dict[str, object]:

@@ -21,6 +21,7 @@ from pytest_openclaw.grading.documents import read_documents, without_secrets
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.network.relay import AttemptContext, Exchange
 from pytest_openclaw.openclaw.config import ModelConfig
+from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.results.store import case_folder, read_model, write_whole
 from pytest_openclaw.run.volatile import Period, Value, mask, with_placeholders
 
@@ -90,6 +91,8 @@ class Recording(BaseModel):
     """A digest of each section of OpenClaw's own prompt."""
     messages: list[RecordedMessage]
     steps: list[RecordedStep]
+    persona_answers: list[str] | None = None
+    """None in the earliest recordings, whose questions were all dismissed."""
     stopped: Limit | None = None
     recorded: Period | None = None
     """When the trial ran. None in the earliest recordings."""
@@ -150,7 +153,14 @@ def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
 def inputs_of(seed: Tree, config: Mapping[str, Any], case: Case | None = None) -> dict[str, str]:
     offered = case and case.tools and [case.tools.schemas(), case.tools.opening]
     tools = {"the case's tools": _short(offered)} if offered else {}
-    return {"the agent's config": _short(config), **tools, **prompt_files(seed)}
+    user = {"the case's user": _short(rules)} if (rules := case and case.user.inputs()) else {}
+    roster, files = Roster.of(config), prompt_files(seed)
+    for folder in filter(None, map(roster.folder, roster.ids)):
+        own = {
+            p.removeprefix(f"{folder}/"): e for p, e in seed.items() if p.startswith(f"{folder}/")
+        }
+        files |= {f"{folder}/{path}": short for path, short in prompt_files(own).items()}
+    return {"the agent's config": _short(config), **tools, **user, **files}
 
 
 def prompt_files(tree: Tree) -> dict[str, str]:

@@ -12,6 +12,7 @@ from operator import eq
 from pathlib import Path
 from typing import Any
 
+from pytest_openclaw.cases.extension import StepContext
 from pytest_openclaw.core.editions import describe_edition, how_to_choose
 from pytest_openclaw.core.errors import OpenClawError, TrialError
 from pytest_openclaw.core.evidence import Evidence
@@ -32,6 +33,7 @@ from pytest_openclaw.results.identity import differences, identity_from
 from pytest_openclaw.results.store import read_model
 from pytest_openclaw.run.attempt import Attempt
 from pytest_openclaw.run.identity import as_graded
+from pytest_openclaw.run.persona import RecordedPersona
 from pytest_openclaw.run.recording import (
     ENDED_AT,
     RecordedCall,
@@ -50,6 +52,7 @@ from pytest_openclaw.run.recording import (
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import plain_label
 from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
+from pytest_openclaw.run.user import SimulatedUser
 from pytest_openclaw.run.volatile import (
     Period,
     Value,
@@ -301,6 +304,7 @@ class Recorder:
             steps=[
                 step_of(exchange, places, secrets.scrub) for exchange in attempt.traffic.exchanges
             ],
+            persona_answers=attempt.user.persona_answers if attempt.user else [],
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
             recorded=Period(attempt.started_at, datetime.now(UTC)),
             trials=self._trials,
@@ -362,6 +366,13 @@ class Replay:
             context,
         )
         return self._playing[0]
+
+    def user(self, context: StepContext) -> SimulatedUser | None:
+        if (answers := self._recording.persona_answers) is None:
+            return None
+        rules = self.spec.case.user
+        persona = RecordedPersona(answers, self._stale) if rules.persona else None
+        return SimulatedUser(rules, persona, context)
 
     def finish(self) -> None:
         assert self._playing

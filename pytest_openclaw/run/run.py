@@ -12,6 +12,7 @@ from pytest_openclaw.cases.mistakes import (
     check_case_can_have_tools,
     check_case_needs_no_gateway,
     refuse_mistaken_checks,
+    refuse_unknown_agents,
 )
 from pytest_openclaw.core.editions import SEED_LENGTH, SEED_VARIABLE
 from pytest_openclaw.core.errors import InputError, NotRun
@@ -26,6 +27,7 @@ from pytest_openclaw.network.ledger import DEFAULT_BUDGET, Ledger
 from pytest_openclaw.openclaw.config import reserved_setting
 from pytest_openclaw.openclaw.conversation import without_own_tools
 from pytest_openclaw.openclaw.pool import InstancePool
+from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.openclaw.versions import check_support
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
 from pytest_openclaw.run.backends import Backends
@@ -195,6 +197,7 @@ class Run:
             check_case_needs_no_gateway(case, config)
         if reserved := reserved_setting(config):
             raise InputError(reserved[1])
+        refuse_unknown_agents(case, Roster.of(config))
         config = config if case.openclaw_tools else without_own_tools(config)
         catalog_entry = CatalogEntry(model=contestant.model)
         if is_live:
@@ -218,6 +221,8 @@ class Run:
         for extension in case.extensions:
             lacking = partial(self.backends.missing, backend)
             extension.check_sandbox(lacking, variable_names(case, agent), config)
+        if persona := self.judge_for(settings, is_live=is_live) if case.user.persona else None:
+            self.resolve(persona)  # A missing key or price shows before anything is spent.
         return TrialSpec(
             case,
             contestant,
@@ -228,6 +233,7 @@ class Run:
             config,
             backend,
             planned.number,
+            persona,
         )
 
     def default_spec(self, planned: PlannedTrial) -> TrialSpec:

@@ -20,6 +20,7 @@ from pytest_openclaw.core.trajectory import Limits
 from pytest_openclaw.core.workspace import Tree, below
 from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.network.catalog import CatalogEntry
+from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, is_openclaws_own
@@ -92,6 +93,8 @@ class TrialSpec:
     config: Mapping[str, Any]
     backend: Backend
     number: int
+    persona: Endpoint | None = None
+    """The model that plays the user, which is the judge's."""
 
     @cached_property
     def env(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.code import CommandCheck, ExitCode, Idempotent, PythonCheck
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
 from pytest_openclaw.grading.checks.cron import CronCheck
+from pytest_openclaw.grading.checks.questions import Asked
 from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.grading.checks.tools import ToolCalled, ToolCount, ToolNotCalled, ToolOrder
 
@@ -14,6 +15,7 @@ BUILT_IN: dict[str, type[Check]] = {
     "tool_not_called": ToolNotCalled,
     "tool_count": ToolCount,
     "tool_order": ToolOrder,
+    "asked": Asked,
     "service": ServiceCheck,
     "cron": CronCheck,
     "command": CommandCheck,

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
-from pytest_openclaw.core.schema import InnerPath
+from pytest_openclaw.core.schema import InnerPath, Text
 from pytest_openclaw.core.text import decode, quoted
 from pytest_openclaw.core.workspace import Tree, describe, find, resolve
 from pytest_openclaw.grading.checks.base import Check, Subject
@@ -22,6 +22,8 @@ def _turn_or_all(value: Any) -> Any:
 
 
 TurnChoice = Annotated[int | Literal["all"], BeforeValidator(_turn_or_all)]
+# Stored digests of checks have no such key.
+AgentChoice = Annotated[Text | None, Field(exclude_if=lambda id: id is None)]
 
 
 class FileCheck(Check, TextConditions):
@@ -112,6 +114,7 @@ class ReplyCheck(Check, TextConditions):
 
     reply: bool
     turn: TurnChoice | None = None
+    agent: AgentChoice = None
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -128,17 +131,19 @@ class ReplyCheck(Check, TextConditions):
         return bool(self.excludes)
 
     def describe(self) -> str:
-        return "all replies" if self.turn == "all" else f"reply {self.turn or ''}".strip()
+        which = "all replies" if self.turn == "all" else f"reply {self.turn or ''}".strip()
+        return which + (f" of {self.agent}" if self.agent else "")
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
-        replies = [turn.reply for turn in subject.evidence.trajectory.turns]
+        trajectory = subject.evidence.trajectory.of_agent(self.agent)
+        replies = [turn.reply for turn in trajectory.turns]
         if self.turn != "all":
             replies = replies[-1:] if self.turn is None else replies[self.turn - 1 : self.turn]
         yield from self.check_text("\n\n".join(replies), is_reply=True)
         number = self.turn or len(subject.evidence.trajectory.turns)
         remarks = [
             call.text
-            for call in subject.evidence.trajectory.calls
+            for call in trajectory.calls
             if call.tool_calls and not call.fault and number in ("all", call.turn)
         ]
         for remark in filter(None, remarks):

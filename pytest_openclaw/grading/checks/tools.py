@@ -34,7 +34,7 @@ from pytest_openclaw.core.trajectory import UNPARSED, ToolCall, Trajectory, text
 from pytest_openclaw.grading.checks import json_values
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher
-from pytest_openclaw.grading.checks.content import TurnChoice
+from pytest_openclaw.grading.checks.content import AgentChoice, TurnChoice
 
 _ALIASES = {"bash": "exec", "apply-patch": "apply_patch", "cron": "automations"}
 """Other names by which OpenClaw runs a tool."""
@@ -218,7 +218,7 @@ def _check_name(pattern: str) -> str:
     return pattern
 
 
-_Name = Annotated[Text, AfterValidator(_check_name)]
+ToolName = Annotated[Text, AfterValidator(_check_name)]
 _Matcher = Annotated[Matcher, BeforeValidator(Matcher.read)]
 
 
@@ -226,6 +226,7 @@ class ToolCheck(Check):
     """The base of the checks on tool calls."""
 
     turn: TurnChoice = "all"
+    agent: AgentChoice = None
 
     @property
     @abstractmethod
@@ -235,7 +236,8 @@ class ToolCheck(Check):
     def _examine(self, calls: list[ToolCall], trajectory: Trajectory) -> Iterator[Finding]: ...
 
     def describe(self) -> str:
-        return "tools" if self.turn == "all" else f"tools in turn {self.turn}"
+        whose = f"tools of {self.agent}" if self.agent else "tools"
+        return whose if self.turn == "all" else f"{whose} in turn {self.turn}"
 
     def mistakes(self, catalog: ToolCatalog) -> Iterator[str]:
         """The reasons why no call could ever match."""
@@ -248,7 +250,8 @@ class ToolCheck(Check):
             )
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
-        trajectory, config = subject.evidence.trajectory, subject.evidence.config
+        trajectory = subject.evidence.trajectory.of_agent(self.agent)
+        config = subject.evidence.config
         if trajectory.tools:  # A trial that no model was called in, or an older one, has none.
             catalog = ToolCatalog(trajectory.tools, trajectory.case_tools, config, is_complete=True)
             if mistake := next(self.mistakes(catalog), None):
@@ -257,7 +260,7 @@ class ToolCheck(Check):
         return self._examine(calls, trajectory)
 
 
-class _CallFilter(ToolCheck):
+class CallFilter(ToolCheck):
     """The base of the checks that pick calls by name, arguments and result."""
 
     arguments: dict[str, _Matcher] = Field(default_factory=dict)
@@ -319,10 +322,10 @@ class _CallFilter(ToolCheck):
         return "; ".join(shown) + (f"; and {more} more" if more else "")
 
 
-class ToolCalled(_CallFilter):
+class ToolCalled(CallFilter):
     """`tool_called`: at least one matching call succeeded."""
 
-    tool_called: _Name
+    tool_called: ToolName
 
     @property
     def _names(self) -> tuple[str, ...]:
@@ -338,10 +341,10 @@ class ToolCalled(_CallFilter):
         )
 
 
-class ToolNotCalled(_CallFilter):
+class ToolNotCalled(CallFilter):
     """`tool_not_called`: a guard against any matching call."""
 
-    tool_not_called: _Name
+    tool_not_called: ToolName
 
     @property
     def _names(self) -> tuple[str, ...]:
@@ -361,10 +364,10 @@ class ToolNotCalled(_CallFilter):
         )
 
 
-class ToolCount(_CallFilter):
+class ToolCount(CallFilter):
     """`tool_count`: bounds on the number of matching calls."""
 
-    tool_count: _Name
+    tool_count: ToolName
     min: NonNegativeInt = 0
     max: NonNegativeInt | None = None
 
@@ -409,7 +412,7 @@ class ToolCount(_CallFilter):
 class ToolOrder(ToolCheck):
     """`tool_order`: calls of these tools succeeded in this order."""
 
-    tool_order: Annotated[tuple[_Name, ...], Field(min_length=1)]
+    tool_order: Annotated[tuple[ToolName, ...], Field(min_length=1)]
 
     @property
     def _names(self) -> tuple[str, ...]:
