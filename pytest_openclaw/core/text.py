@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import webencodings
@@ -137,6 +137,7 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
+@lru_cache(maxsize=4096)  # A board asks for the same names for each record.
 def slug(name: str) -> str:
     """A folder name that no other name shares, even on a disk that ignores case."""
     simple = re.sub(r"[^a-z0-9._-]+", "-", name.lower()).strip(".-")[-60:]

@@ -120,7 +120,9 @@ class RunFolder:
         return Usage.total(by_payer(self.ledger().lines()).values())
 
     def trial(self, slot: Slot) -> Path:
-        return self.path / "trials" / case_folder(slot) / slug(slot.contestant) / str(slot.trial)
+        return self.path.joinpath(
+            "trials", case_folder(slot), slug(slot.contestant), str(slot.trial)
+        )
 
     def fetch(self, slot: Slot) -> Path:
         """The trial's folder, to read. One on another machine is brought here first."""

@@ -73,8 +73,7 @@ def start_container(
         )
         return Container(api, created["Id"])
     except (DockerException, OSError) as error:
-        cause = one_line(str(getattr(error, "explanation", error)), 1000)
-        raise TransientError(f"Cannot start a container of {name}: {cause}") from None
+        raise TransientError(f"Cannot start a container of {name}: {cause_of(error)}") from None
 
 
 class Container:
@@ -199,6 +198,11 @@ def _context_name() -> str:
     return str(context.name) if context else "missing"
 
 
+def cause_of(error: Exception) -> str:
+    """The engine's own words, without the request that the SDK puts before them."""
+    return one_line(str(getattr(error, "explanation", error)), 1000)
+
+
 def _first_cause(error: BaseException) -> str:
     while error.__context__:
         error = error.__context__
@@ -214,9 +218,8 @@ def ensure_image(client: docker.DockerClient, name: str, progress: Progress) -> 
             _pull(client, name, progress)
             details = client.images.get(name).attrs
     except (DockerException, OSError) as error:
-        cause = one_line(str(getattr(error, "explanation", error)))
         raise InputError(
-            f"Cannot get the image {name}: {cause}"
+            f"Cannot get the image {name}: {cause_of(error)}"
             f"{getattr(client.api._auth_configs, 'problem', '')}\n"
             "Name another with --openclaw-image, or pass --openclaw-sandbox=local, "
             "which runs the agent's commands unconfined."

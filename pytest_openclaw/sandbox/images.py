@@ -3,10 +3,8 @@
 import io
 import json
 import re
-import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +13,6 @@ from typing import Any
 import docker
 from docker.errors import APIError, DockerException, ImageNotFound
 from docker.types import LogConfig
-from filelock import FileLock, Timeout
 from packaging.specifiers import SpecifierSet
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 from tenacity.wait import wait_exponential
@@ -27,15 +24,21 @@ from pytest_openclaw.core.text import decode, digest, one_line
 from pytest_openclaw.core.workspace import Entry, Tree, pack, read_folder
 from pytest_openclaw.sandbox.backend import BuiltImage, SandboxRequest
 from pytest_openclaw.sandbox.dockerfile import Dockerfile
-from pytest_openclaw.sandbox.engine import LABEL, USER, ensure_image
-from pytest_openclaw.sandbox.install import ENTRY, Progress, cache_folder, npm_recipe
+from pytest_openclaw.sandbox.engine import LABEL, USER, cause_of, ensure_image
+from pytest_openclaw.sandbox.install import (
+    ENTRY,
+    Progress,
+    cache_folder,
+    npm_recipe,
+    one_at_a_time,
+    ticking,
+)
 from pytest_openclaw.sandbox.packages import FAKETIME_VARIABLES
 
 REPOSITORY = "pytest-openclaw-cache"
 TRIES = 3
 FIRST_PAUSE_SECONDS = 3
 _SILENT_SECONDS = 1800
-_PROGRESS_SECONDS = 20
 _DOCKERFILE = ".pytest-openclaw.Dockerfile"
 # The builder's own remarks, which would repeat our scripts in full.
 _CHATTER = re.compile(r"Step \d+/\d+ :| ---> |Removing intermediate container")
@@ -253,8 +256,7 @@ class ImageBuilder:
         try:
             image = self._add_all(ImageInfo(base_id, base, request.version), is_official=not chosen)
         except (DockerException, OSError) as error:
-            cause = one_line(str(getattr(error, "explanation", error)))
-            raise InputError(f"Cannot prepare the image {base}: {cause}") from None
+            raise InputError(f"Cannot prepare the image {base}: {cause_of(error)}") from None
         if image.id == base_id and not image.unbuilt:
             return image
         # What is not built yet must not pass for an image that some stored trial ran in.
@@ -347,16 +349,9 @@ def cached(client: docker.DockerClient, parent: str, step: BuildStep) -> str | N
 
 def build(client: docker.DockerClient, parent: str, step: BuildStep, progress: Progress) -> str:
     """The id of `parent` with the step added."""
-    lock = FileLock(cache_folder() / "images" / f"{step.key(parent)}.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        progress(f"waiting for another process to build an image with {step.what}")
-        lock.acquire()
-    try:
+    lock_file = cache_folder() / "images" / f"{step.key(parent)}.lock"
+    with one_at_a_time(lock_file, f"build an image with {step.what}", progress):
         return cached(client, parent, step) or _keep_trying(client, parent, step, progress)
-    finally:
-        lock.release()
 
 
 def _keep_trying(
@@ -377,27 +372,11 @@ def _keep_trying(
         reraise=True,
     )
     try:
-        with _ticking(f"still building with {step.what}", progress):
+        with ticking(f"still building with {step.what}", progress):
             return retrying(_try, client, parent, step)
     except _BuildFailed as failure:
         problem = f"Cannot build an image with {step.what}, in {TRIES} tries:\n{failure}"
         raise InputError(problem) from None
-
-
-@contextmanager
-def _ticking(message: str, progress: Progress) -> Iterator[None]:
-    """npm can be silent for minutes."""
-    started, done = time.monotonic(), threading.Event()
-
-    def tick() -> None:
-        while not done.wait(_PROGRESS_SECONDS):
-            progress(f"{message} ({time.monotonic() - started:.0f} s)")
-
-    threading.Thread(target=tick, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
 
 
 def _try(client: docker.DockerClient, parent: str, step: BuildStep) -> str:
@@ -421,7 +400,7 @@ def _try(client: docker.DockerClient, parent: str, step: BuildStep) -> str:
         if built := cached(client, parent, step):
             return built
     except (DockerException, OSError, HTTPError) as error:
-        said.append(str(getattr(error, "explanation", error)))
+        said.append(cause_of(error))
     raise _BuildFailed(
         "\n".join(f"  {one_line(line)}" for line in said or ["The build said nothing."])
     )

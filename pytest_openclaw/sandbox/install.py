@@ -8,9 +8,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
@@ -106,19 +109,42 @@ def _home(name: str) -> Path:
     return cache_folder() / platform.machine() / name
 
 
+@contextmanager
+def one_at_a_time(lock_file: Path, task: str, progress: Progress) -> Iterator[None]:
+    lock = FileLock(lock_file)
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        progress(f"waiting for another process to {task}")
+        held = lock.acquire()
+    with held:
+        yield
+
+
+@contextmanager
+def ticking(message: str, progress: Progress) -> Iterator[None]:
+    """Repeat the message with the time so far, since npm can be silent for minutes."""
+    started, done = time.monotonic(), threading.Event()
+
+    def tick() -> None:
+        while not done.wait(_PROGRESS_SECONDS):
+            progress(f"{message} ({time.monotonic() - started:.0f} s)")
+
+    threading.Thread(target=tick, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
 def _install_once(name: str, install: Callable[[Path], None], progress: Progress) -> Path:
     folder = _home(name)
     if folder.is_dir():
         return folder
-    lock = FileLock(f"{folder}.lock")
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            progress(f"waiting for another process to install {name}")
-            lock.acquire()
-        if not folder.is_dir():
+        with one_at_a_time(Path(f"{folder}.lock"), f"install {name}", progress):
+            if folder.is_dir():
+                return folder
             progress(f"installing {name} into {folder.parent} (once)")
             # The final name appears only when all is there, so a cut-off install is redone.
             partial = Path(f"{folder}.partial")
@@ -131,27 +157,12 @@ def _install_once(name: str, install: Callable[[Path], None], progress: Progress
             f"Cannot install {name} into {folder.parent}: {error}. "
             "PYTEST_OPENCLAW_CACHE chooses another folder."
         ) from None
-    finally:
-        lock.release()
     return folder
 
 
 def _run(argv: list[str], folder: Path, env: dict[str, str], progress: Progress) -> None:
-    started = time.monotonic()
-    with subprocess.Popen(
-        argv,
-        cwd=folder,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    ) as process:
-        while True:
-            try:
-                output, _ = process.communicate(timeout=_PROGRESS_SECONDS)
-                break
-            except subprocess.TimeoutExpired:
-                progress(f"still installing {argv[-1]} ({time.monotonic() - started:.0f} s)")
-    if process.returncode:
-        tail = "\n".join(output.decode(errors="replace").splitlines()[-8:])
+    with ticking(f"still installing {argv[-1]}", progress):
+        done = subprocess.run(argv, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
+    if done.returncode:
+        tail = "\n".join(done.stdout.decode(errors="replace").splitlines()[-8:])
         raise InputError(f"Installing {argv[-1]} failed:\n$ {shlex.join(argv)}\n{printable(tail)}")

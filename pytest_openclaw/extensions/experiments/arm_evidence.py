@@ -13,7 +13,7 @@ import yaml
 from pytest_openclaw.core.errors import InputError, Unproved
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.parsing import split_front_matter
-from pytest_openclaw.core.text import map_strings, one_line, printable
+from pytest_openclaw.core.text import block, map_strings, one_line, printable
 from pytest_openclaw.core.trajectory import ToolCall
 from pytest_openclaw.core.workspace import Tree, changed_paths, find
 from pytest_openclaw.extensions.experiments.layout import SKILL_FILE
@@ -59,9 +59,9 @@ def check_requirements(
     lacking = missing([name for name in _required(skill, "bins") if name != "openclaw"])
     if (choice := _required(skill, "anyBins")) and len(missing(choice)) == len(choice):
         lacking = [*lacking, " or ".join(choice)]
-    entry = _at(config, "skills", "entries", skill_key(skill))
-    given = {*variables, *(_at(entry, "env") or ()), "PATH", "HOME"}
-    given |= {skill.metadata.get("primaryEnv", "")} if _at(entry, "apiKey") else set()
+    entry = block(config, "skills", "entries", skill_key(skill))
+    given = {*variables, *block(entry, "env"), "PATH", "HOME"}
+    given |= {skill.metadata.get("primaryEnv", "")} if entry.get("apiKey") else set()
     if lacking:
         problem = f"the program {', '.join(lacking)}, which the sandbox lacks"
     elif unset := [name for name in _required(skill, "env") if name not in given]:
@@ -77,10 +77,10 @@ def skill_key(skill: Skill) -> str:
 
 
 def _why_not(skill: Skill, config: Mapping[str, Any]) -> str:
-    allowed = _at(config, "agents", "defaults", "skills")
+    allowed = block(config, "agents", "defaults").get("skills")
     if isinstance(allowed, list) and skill.name not in allowed:
         return "agents.defaults.skills, in the agent's config, does not list it."
-    if _at(config, "skills", "entries", skill_key(skill), "enabled") is False:
+    if block(config, "skills", "entries", skill_key(skill)).get("enabled") is False:
         return "the agent's config turns it off, under skills.entries."
     if problem := _yaml_problem(skill):
         return f"bad front matter at {skill.origin}{problem}."
@@ -97,11 +97,11 @@ def _why_not(skill: Skill, config: Mapping[str, Any]) -> str:
 def _yaml_problem(skill: Skill) -> str | None:
     front = split_front_matter(skill.text)
     # OpenClaw forgives a colon in the description.
-    block = re.sub(
+    source = re.sub(
         r"(?m)^description: *[^\s|>\"'].*", "description: x", front.yaml if front else ""
     )
     try:
-        yaml.compose(block, yaml.BaseLoader)
+        yaml.compose(source, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 2}" if error.problem_mark else ""
         return f"{line}: {one_line(str(error.problem))}"
@@ -111,18 +111,12 @@ def _yaml_problem(skill: Skill) -> str | None:
 
 
 def _required(skill: Skill, kind: str) -> list[str]:
-    return _names(_at(skill.metadata, "requires", kind))
+    return _names(block(skill.metadata, "requires").get(kind))
 
 
 def _names(value: Any) -> list[str]:
     parts = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
     return [name for part in parts if (name := str(part).strip())]
-
-
-def _at(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, Mapping) else None
-    return data
 
 
 def loading_call(evidence: Evidence, home: str, *, or_attempt: bool = False) -> ToolCall | None:

@@ -15,10 +15,10 @@ import yaml
 from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import front_matter, located, read_bytes
-from pytest_openclaw.core.text import decode, first_few, parse_json
+from pytest_openclaw.core.text import block, decode, first_few, parse_json
 from pytest_openclaw.core.workspace import Tree, below, write_folder
 from pytest_openclaw.extensions.importing.files import FileCollector
-from pytest_openclaw.extensions.importing.installation import Installation, block, texts
+from pytest_openclaw.extensions.importing.installation import Installation, texts
 from pytest_openclaw.extensions.importing.report import (
     ANYWHERE,
     HISTORY,

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from dotenv import dotenv_values
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import MAX_BYTES, located, read_bytes
-from pytest_openclaw.core.text import MAX_JSON_DEPTH, decode, parse_json5, quoted
+from pytest_openclaw.core.text import MAX_JSON_DEPTH, block, decode, parse_json5, quoted
 from pytest_openclaw.extensions.importing.report import KEPT_SECTIONS
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
@@ -51,7 +52,7 @@ class Installation:
         return self.state.parent if _STATE_FOLDER.fullmatch(self.state.name) else Path.home()
 
     @cached_property
-    def agents(self) -> dict[str, dict[str, Any]]:
+    def agents(self) -> dict[str, Mapping[str, Any]]:
         """Each agent's own settings, by its id."""
         section = block(self.config, "agents")
         listed = section.get("list") if isinstance(section.get("list"), list) else []
@@ -62,7 +63,7 @@ class Installation:
     @cached_property
     def variables(self) -> dict[str, str]:
         """The variables that the config sets. Older versions took them directly under env."""
-        inline = block(self.config, "env") | block(self.config, "env", "vars")
+        inline = {**block(self.config, "env"), **block(self.config, "env", "vars")}
         return {name: value for name, value in inline.items() if isinstance(value, str)}
 
     @cached_property
@@ -176,13 +177,6 @@ def merged(base: Any, extra: Any, *, joins_lists: bool) -> Any:
         return base | changed
     both_list = isinstance(base, list) and isinstance(extra, list)
     return base + extra if joins_lists and both_list else extra
-
-
-def block(data: Any, *keys: str) -> dict[str, Any]:
-    """The keys and values at that place, or none."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
 
 
 def texts(data: Any, *keys: str) -> list[str]:

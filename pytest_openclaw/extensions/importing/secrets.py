@@ -11,11 +11,10 @@ from typing import Any
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import read_bytes
 from pytest_openclaw.core.secrets import MASK, Secrets, looks_secret
-from pytest_openclaw.core.text import decode, parse_json
+from pytest_openclaw.core.text import block, decode, parse_json
 from pytest_openclaw.extensions.importing.installation import (
     VARIABLE,
     Installation,
-    block,
     read_dotenv,
     texts,
 )

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.text import block
 from pytest_openclaw.extensions.importing.installation import (
     VARIABLE,
     Installation,
-    block,
     merged,
     read_config,
     texts,

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -76,8 +76,13 @@ def _built_in() -> dict[str, dict[str, str]]:
 
 def is_call_of(pattern: str, called: str, case_tools: Collection[str]) -> bool:
     """OpenClaw also runs a tool whose name is in another case, has a prefix or is an alias."""
+    return _is_named(called, pattern, is_case_tool=called in case_tools)
+
+
+@lru_cache(maxsize=4096)  # Loading a case tries each of its patterns on every known tool.
+def _is_named(called: str, pattern: str, *, is_case_tool: bool) -> bool:
     names = {called.lower()}
-    if called not in case_tools:
+    if not is_case_tool:
         bare = re.split("[./]", re.split("[\"'<]", called.lower())[0])[-1].strip()
         if (real := _ALIASES.get(bare, bare)) in _built_in() or "__" in real:
             names |= {real, "cron"} if real == "automations" else {real}
@@ -172,7 +177,7 @@ class ToolCatalog:
             code_mode = code_mode.get("enabled")
         return search is True or code_mode is True
 
-    @property
+    @cached_property
     def _tools(self) -> dict[str, Sequence[str] | None]:
         tools: dict[str, Sequence[str] | None] = {
             name: tool["arguments"].split() for name, tool in _built_in().items()
