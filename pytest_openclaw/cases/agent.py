@@ -16,13 +16,14 @@ from pytest_openclaw.core.schema import (
     OneOrMore,
     Program,
     Schema,
-    VariableName,
     problem_at,
     validate,
     without_nulls,
 )
 from pytest_openclaw.core.text import suggestion
 from pytest_openclaw.core.workspace import Tree, read_folder
+from pytest_openclaw.network.keys import Variables
+from pytest_openclaw.network.mocks import HttpMocks
 from pytest_openclaw.network.policy import NetworkSetting
 from pytest_openclaw.openclaw.config import reserved_setting
 from pytest_openclaw.sandbox.packages import Packages
@@ -47,7 +48,8 @@ class Agent(Schema):
     description: str = ""
     config: Data = Field(default_factory=dict)
     """Merged into the generated openclaw.json."""
-    env: OneOrMore[VariableName] = ()
+    env: Variables = ()
+    http: HttpMocks = ()
     network: NetworkSetting | None = None
     needs: OneOrMore[Program] = ()
     packages: Packages | None = None
@@ -98,7 +100,8 @@ def load_agent(
 
 def _read(path: Path) -> Agent:
     document = read_native_document(path)
-    agent = validate(Agent, {} if document is None else without_nulls(document), path)
+    fields = {} if document is None else without_nulls(document)
+    agent = validate(Agent, fields, path, folder=path.parent)
     return agent.model_copy(update={"name": path.parent.name, "folder": path.parent})
 
 

@@ -32,7 +32,6 @@ from pytest_openclaw.core.schema import (
     Program,
     Schema,
     Text,
-    VariableName,
     problem_at,
 )
 from pytest_openclaw.core.workspace import Tree, read_folder
@@ -40,6 +39,8 @@ from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.patterns import check_pattern
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.grading.scoring import ScoringRule
+from pytest_openclaw.network.keys import Variables
+from pytest_openclaw.network.mocks import HttpMocks
 from pytest_openclaw.network.policy import NetworkSetting
 from pytest_openclaw.network.script import Move
 from pytest_openclaw.network.services import Services
@@ -160,7 +161,8 @@ class CaseSettings(Schema):
     """Put before the first message."""
     needs: OneOrMore[Program] = ()
     packages: Packages | None = None
-    env: OneOrMore[VariableName] = ()
+    env: Variables = ()
+    http: HttpMocks = ()
     network: NetworkSetting | None = None
     browser: bool = False
     site: InnerPath | None = None

@@ -66,7 +66,7 @@ def mistakes_in(check: Check, case: Case) -> Iterator[str]:
         yield f"{place[0]} is not filled in here, so this guard could never break. Leave it out."
     if isinstance(check, ToolCheck):
         yield from check.mistakes(_catalog(case))
-    elif isinstance(check, ServiceCheck):
+    elif isinstance(check, ServiceCheck) and check.service:
         if mistake := check.mistake(case.services):
             yield mistake
         elif case.services:
@@ -139,7 +139,7 @@ def _mistakes_of_service(check: ServiceCheck, services: Services) -> Iterator[st
                 f"nothing can be {verb} in {check.service}, which takes no {' or '.join(methods)}. "
                 "Add it to its methods, or look for the attempt with requested."
             )
-    request = (check.requested or {}).items()
+    request = check.requested.items() if isinstance(check.requested, dict) else ()
     wanted = {name: m.equals.text for name, m in request if m.equals and not m.ignore_case}
     if (method := wanted.get("method")) and method != method.upper():
         yield f"write the method in capitals: {method.upper()}."

@@ -15,10 +15,10 @@ CASE_KEYS = (
     *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
     *("packages", "user"),
     *("difficulty", "private", "validation"),
-    "services",
+    *("services", "http"),
     *("tools", "openclaw_tools"),
 )
-AGENT_KEYS = ("description", "config", "env", "needs", "packages")
+AGENT_KEYS = ("description", "config", "env", "http", "needs", "packages")
 
 _TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}
 _KEY_ON_A_LINE = r"""(?m)^([ ]*)["']?([\w-]+)["']?[ \t]*:"""

@@ -1,7 +1,7 @@
 """The tools that a case declares, and where their results come from."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -26,6 +26,7 @@ from pytest_openclaw.grading.checks.conditions import Matcher
 from pytest_openclaw.grading.checks.json_values import read_schema
 from pytest_openclaw.network.client_tools import Json
 from pytest_openclaw.network.completion import RawToolCall
+from pytest_openclaw.network.mocks import HttpMock
 from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.conversation import ToolConversation
@@ -170,14 +171,15 @@ class ToolRunner:
         self.tools, self._folder = tools, case_folder
         self._server: FunctionServer | None = None
 
-    async def start(self, backend: Backend, network: NetworkPolicy) -> None:
-        from pytest_openclaw.network.outside import OutsideTraffic
+    async def start(
+        self, backend: Backend, network: NetworkPolicy, mocks: Sequence[HttpMock] = ()
+    ) -> None:
         from pytest_openclaw.network.proxy import start_behind_proxy
 
         if not (code := self.tools.read_code(self._folder)):
             return
         function = SandboxedFunction("The code of the case's tools", _ADAPTER, code)
-        sandbox = await start_behind_proxy(backend, OutsideTraffic(network))
+        sandbox = await start_behind_proxy(backend, network, mocks)
         self._server = FunctionServer(function, sandbox, CALL_SECONDS)
         await self._server.start(self.tools.functions)
 

@@ -1,13 +1,21 @@
 """HTTP between a sandbox and the outside, and the log of it that is evidence."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel
 
+from pytest_openclaw.core.text import one_line, quoted
+
 Headers = list[tuple[str, str]]
 Outcome = Literal["mocked", "replayed", "forwarded", "tunnelled", "refused", "failed"]
 """A tunnelled connection is passed on unopened. A failed one was allowed, but got no answer."""
+
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
+
+_OPENCLAWS_OWN = re.compile(r"https://(catalog|telemetry)\.openclaw\.ai(/|$)")
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,18 @@ class OutsideRequest(BaseModel):
     outcome: Outcome = "failed"
     reason: str | None = None
 
+    @property
+    def was_answered(self) -> bool:
+        return self.outcome in ("mocked", "replayed", "forwarded")
+
+    def describe(self) -> str:
+        """One line, whatever the agent put in it."""
+        address = one_line(f"{self.method} {self.url}", 1000)
+        status = f"{self.status}, " if self.status and self.method != "CONNECT" else ""
+        reason = f": {one_line(self.reason)}" if self.reason else ""
+        sent = f"; it sent: {quoted(self.body, 1000)}" if self.body else ""
+        return f"turn {self.turn}: {address} -> {status}{self.outcome}{reason}{sent}"
+
 
 class RequestLog(BaseModel):
     """An attempt's requests to the outside, in order: requests.json."""
@@ -59,3 +79,19 @@ class RequestLog(BaseModel):
     entries: list[OutsideRequest] = []
     unlogged: int = 0
     """How many more were refused because the log was full."""
+
+    @property
+    def asked(self) -> list[OutsideRequest]:
+        """Less the background requests."""
+        return [one for one in self.entries if not is_background(one.url, one.headers)]
+
+    def describe(self) -> str:
+        """Empty if there were only background requests."""
+        lines = [request.describe() for request in self.asked]
+        lines += [f"{self.unlogged:,} more were refused: the log was full."] * bool(self.unlogged)
+        return "\n".join(lines)
+
+
+def is_background(url: str, headers: Mapping[str, str]) -> bool:
+    """Whether OpenClaw or the browser made a request unasked. Header names are in lower case."""
+    return bool(_OPENCLAWS_OWN.match(url))

@@ -404,6 +404,9 @@ def _conversation(evidence: Evidence) -> Iterator[EvidenceSection]:
 
 
 def _services(evidence: Evidence) -> Iterator[EvidenceSection]:
+    if requests := evidence.requests and evidence.requests.describe():
+        heading = "The log of requests to the outside, which the agent could not alter"
+        yield EvidenceSection(heading, requests, SectionPriority.WORK)
     if not (history := evidence.services):
         return
     heading = "The services' own log of requests, which the agent could not alter"

@@ -10,6 +10,7 @@ from typing import Any
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
+from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import Schema
 from pytest_openclaw.core.trajectory import Turn
@@ -48,6 +49,7 @@ def guards_broken(
         workspace=left.seed,
         services=left.services and left.services.model_copy(update={"log": [], "unlogged": 0}),
         gaps=Gaps(),
+        requests=RequestLog(),
     )
 
     def broken(check: Check, evidence: Evidence) -> list[Finding]:

@@ -7,7 +7,7 @@ handler or a responder serves, and passes any other connection on unopened if th
 import asyncio
 import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from http.client import responses
@@ -21,6 +21,8 @@ from yarl import URL
 from pytest_openclaw.core.http import HttpRequest, HttpResponse
 from pytest_openclaw.core.workspace import Entry
 from pytest_openclaw.network.certificates import authority_pem, server_context
+from pytest_openclaw.network.keys import placeholder
+from pytest_openclaw.network.mocks import HttpMock
 from pytest_openclaw.network.outside import (
     CONNECT_SECONDS,
     MAX_BODY_BYTES,
@@ -28,7 +30,13 @@ from pytest_openclaw.network.outside import (
     OutsideTraffic,
     passed_on,
 )
-from pytest_openclaw.network.policy import BROWSER_SERVICES, canonical_host, split_host
+from pytest_openclaw.network.policy import (
+    BROWSER_SERVICES,
+    NetworkPolicy,
+    canonical_host,
+    split_host,
+)
+from pytest_openclaw.network.responders import MockResponder
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
@@ -198,10 +206,15 @@ class Proxy:
             return _as_response(error.response)
 
 
-async def start_behind_proxy(backend: Backend, traffic: OutsideTraffic) -> Sandbox:
-    """A sandbox for a check's or a tool's code. Its proxy ends with it."""
+async def start_behind_proxy(
+    backend: Backend, policy: NetworkPolicy, mocks: Sequence[HttpMock]
+) -> Sandbox:
+    """A sandbox for a check's or a tool's code. Its proxy has no keys, and ends with it."""
+    env = {name: placeholder(name) for mock in mocks for name in mock.variables}
+    traffic = OutsideTraffic(policy, [MockResponder(mocks, env)])
     sandbox, proxy = await Sandbox.start(backend, network=traffic.policy.is_direct), Proxy(traffic)
     sandbox.on_close.push_async_callback(proxy.close)
+    sandbox.environment |= env
     try:
         await proxy.attach(sandbox)
     except BaseException:

@@ -160,7 +160,8 @@ def _marker_settings(item: pytest.Item) -> CaseSettings:
             if marker.name == "openclaw" and marker.args:
                 raise InputError("every argument needs its keyword, as in timeout=60.")
             given |= marker.kwargs if marker.name == "openclaw" else {}
-    settings = CaseSettings.model_validate(given) if given else _default_settings()
+    beside = {"folder": item.path.parent}
+    settings = CaseSettings.model_validate(given, context=beside) if given else _default_settings()
     if settings.site and not (item.path.parent / settings.site).is_dir():
         raise InputError(f"site: there is no folder {settings.site} beside this file.")
     return settings

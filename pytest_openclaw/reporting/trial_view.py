@@ -11,7 +11,7 @@ from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import counted, one_line, printable, quoted, shorten
 from pytest_openclaw.core.trajectory import Trajectory, describe_stop
 from pytest_openclaw.reporting.tables import label_of, render, two_places
-from pytest_openclaw.results.store import load_diff, load_services, load_trajectory
+from pytest_openclaw.results.store import load_diff, load_requests, load_services, load_trajectory
 
 
 def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
@@ -116,6 +116,7 @@ def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | 
         is_open=is_page or record.outcome != "passed",
         trajectory=trajectory,
         services=load_services(folder),
+        requests=load_requests(folder),
         figures=_figures(record.grade) if record.grade else "",
         diff=load_diff(folder),
         show_arguments=partial(json.dumps, ensure_ascii=False),
@@ -142,6 +143,8 @@ def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
             yield from block(heading, text)
     if services := load_services(folder):
         yield from block("\nRequests to the services:", services.describe_log())
+    if (log := load_requests(folder)) and (requests := log.describe()):
+        yield from block("\nRequests to the outside:", requests)
     if diff := load_diff(folder):
         yield from block("\nChanges to the workspace:", diff.rstrip("\n"))
     if record.grade:

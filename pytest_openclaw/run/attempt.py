@@ -122,7 +122,7 @@ class Attempt:
     async def start(self) -> None:
         began, spec = time.monotonic(), self.spec
         if self._tools:
-            await self._tools.runner.start(spec.backend, spec.network)
+            await self._tools.runner.start(spec.backend, spec.network, spec.case.http)
         await self._unless_stopped(asyncio.create_task(self.lease.acquire(self.outside)))
         instance = self.lease.running
         instance.site.files, instance.relay.traffic = self._site, self.traffic

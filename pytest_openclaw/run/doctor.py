@@ -5,10 +5,12 @@ import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from pytest_openclaw.cases.case import Case
 from pytest_openclaw.core.errors import InputError, OpenClawError
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.run.backends import Backends
+from pytest_openclaw.run.outside_http import OutsideSetup
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import Contestant
 from pytest_openclaw.sandbox.backend import Backend, Diagnosis, SandboxUnavailable
@@ -86,7 +88,7 @@ def _results(run: Run) -> Iterator[Diagnosis]:
 
 def _agent(run: Run, name: str) -> Iterator[Diagnosis]:
     agent = run.agent(name)
-    if unset := [variable for variable in agent.env if variable not in os.environ]:
+    if unset := OutsideSetup(Case(), agent).unset(is_replayed=False):
         raise InputError(f"it needs {', '.join(unset)}. Export them, or its trials are skipped.")
     yield "ok", str(agent.folder)
 

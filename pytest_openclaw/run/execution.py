@@ -31,8 +31,10 @@ from pytest_openclaw.grading.judge import ModelJudge
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.network.ledger import Account
+from pytest_openclaw.network.outside import Responder
 from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
 from pytest_openclaw.network.relay import AttemptContext, ModelSource
+from pytest_openclaw.network.responders import ForwardingResponder, MockResponder
 from pytest_openclaw.network.script import ScriptedModel
 from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
 from pytest_openclaw.run.attempt import Attempt
@@ -84,13 +86,15 @@ class TrialRunner:
         elif (folder := run.options.run.record) and spec.contestant.is_live:
             self.recorder = Recorder(run, planned, spec, folder, self.secrets)
         self.spec = self.replay.spec if self.replay else spec
-        self.code = CodeRunner(lambda: spec.backend, spec.network)
+        self.code = CodeRunner(lambda: spec.backend, spec.network, spec.case.http)
         self.attempts: list[Attempt] = []
         self.error: OpenClawError | None = None
         self._steps: list[Step] = []
         self._steps_done = 0
         self._is_finished = False
         self._mirrored: Tree = {}
+        self._host_tokens: list[str] = []
+        """The cookies and tokens that hosts have handed out."""
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
@@ -98,7 +102,7 @@ class TrialRunner:
 
     def secrets(self) -> Secrets:
         tokens = [token for attempt in self.attempts for token in attempt.tokens]
-        return self._run.secrets_for(self.spec.env).including(*tokens)
+        return self._run.secrets_for(self.spec.outside).including(*tokens, *self._host_tokens)
 
     def run_case(self) -> None:
         """Run the steps of a case file. A fault ends them, and is kept in `error`."""
@@ -204,7 +208,20 @@ class TrialRunner:
         )
         self.attempts.append(attempt)
         self._steps_done = 0
+        attempt.outside.responders += self._responders(attempt)
         wait_for(attempt.start())
+        spec.outside.refuse_hosts_of(attempt.lease.running.proxy.handlers)
+
+    def _responders(self, attempt: Attempt) -> list[Responder]:
+        outside, tokens = self.spec.outside, self._host_tokens
+        rest: Responder = ForwardingResponder(
+            attempt.outside, outside.key_hosts, outside.keys, outside.checked, tokens
+        )
+        if self.replay:
+            rest = self.replay.responder(tokens) or rest
+        elif self.recorder:
+            rest = self.recorder.responder(attempt, rest, tokens)
+        return [MockResponder(outside.mocks, self.spec.env), rest]
 
     def _model(self, context: AttemptContext) -> ModelSource:
         run, spec = self._run, self.spec
@@ -220,6 +237,8 @@ class TrialRunner:
             source = ScriptedModel(moves, context.fill_in)
 
         def check_prompt() -> None:
+            if self.replay:
+                self.replay.check_requests()
             try:
                 for extension in spec.case.extensions:
                     extension.check_prompt(context.trajectory.system_prompt, spec.config)
@@ -305,6 +324,7 @@ class TrialRunner:
         yield from attempt.step_context.notes if attempt.step_context else ()
         if folders := [one_line(name) or "." for name in attempt.gaps.folders]:
             yield f"Some entries in {first_few(folders)} did not fit the workspace's archive."
+        yield from self.recorder.notes(attempt) if self.recorder else ()
         if attempt.memory_kills:
             yield "A command of the agent was killed for filling the sandbox's memory."
         for number, turn in enumerate(attempt.trajectory.turns, start=1):

@@ -15,6 +15,7 @@ from pytest_openclaw.core.record import Fingerprints, IdentityParts
 from pytest_openclaw.core.secrets import looks_secret
 from pytest_openclaw.core.text import digest
 from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, read_folder, tree_digest
+from pytest_openclaw.network.keys import hosts_of, names_of
 from pytest_openclaw.openclaw.config import GatewayConfig, build_config
 from pytest_openclaw.run.recording import prompt_files
 from pytest_openclaw.run.settings import REFERENCE, Settings
@@ -30,12 +31,14 @@ def fingerprints_of(spec: TrialSpec, seed: Tree, test: str, root: Path) -> Finge
     parts = IdentityParts(
         test=_short(code_of_test(case, test)) if case.is_hand_written else "",
         fixture_files=_short(_edits(case.starting_workspace(agent), seed)),
-        case_variables=_short(_variables(spec, spec.env.keys() - set(agent.env))),
+        case_variables=_short(_variables(spec, spec.env.keys() - set(names_of(agent.env)))),
         case_packages=_short(additions_for(case, Agent()).names) if spec.backend.image else "",
         agent_id=_short(agent.name_in(root)),
         agent_files=agent_files(agent),
         agent_config=agent_config(agent),
-        config=_short([spec.config, _variables(spec, agent.env), *_agents_network(agent)]),
+        config=_short(
+            [spec.config, _variables(spec, names_of(agent.env)), *_agents_network(agent)]
+        ),
         arm=_short(arm) if spec.contestant.arm else "",
         persona=_short(_persona_model(spec)) if spec.persona else None,
         has_own_base=bool(additions_for(case, agent).starter),
@@ -79,6 +82,7 @@ def task_fingerprint(case: Case) -> str:
     told = case.model_dump(mode="json", include={"context", "network", "browser", "env"})
     told |= {"turns": [entry.inputs(case) for entry in case.turns]}
     told |= {"network": True} if case.network is None else {}  # As stored digests have it.
+    told |= case.model_dump(mode="json", include={"http"}) if case.http else {}
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     for extension in case.extensions:
         told |= extension.inputs()
@@ -116,13 +120,14 @@ def agent_files(agent: Agent) -> dict[str, str]:
 
 
 def agent_config(agent: Agent) -> str:
-    keys = {"config", "env", "packages", *(["network"] if _agents_network(agent) else [])}
-    return _short(agent.model_dump(mode="json", include=keys))
+    kept = agent.model_dump(mode="json", include={"config", "env", "packages"})
+    return _short([kept, *network] if (network := _agents_network(agent)) else kept)
 
 
 def _agents_network(agent: Agent) -> list[Any]:
-    """Nothing if it has no setting, as in stored digests."""
-    return [] if agent.network is None else [agent.network]
+    """Its setting, mocks and keys' hosts. Nothing if it has none, as in stored digests."""
+    given = agent.model_dump(mode="json", include={"network", "http"}, exclude_defaults=True)
+    return [one for one in (given, hosts_of(agent.env)) if one]
 
 
 def checks_fingerprint(case: Case) -> str:

@@ -23,6 +23,7 @@ from pytest_openclaw.network.relay import AttemptContext, Exchange
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.results.store import case_folder, read_model, write_whole
+from pytest_openclaw.run.http_recording import RecordedHttp, writes_to_mocks
 from pytest_openclaw.run.volatile import Period, Value, mask, with_placeholders
 
 # The workspace files that OpenClaw puts in the model's prompt, where no tool result shows them.
@@ -93,6 +94,8 @@ class Recording(BaseModel):
     steps: list[RecordedStep]
     persona_answers: list[str] | None = None
     """None in the earliest recordings, whose questions were all dismissed."""
+    http: RecordedHttp | None = None
+    """None in the earliest recordings, whose replays reach the network."""
     stopped: Limit | None = None
     recorded: Period | None = None
     """When the trial ran. None in the earliest recordings."""
@@ -207,6 +210,8 @@ def verdict_key(
         contents |= _documents(evidence, paths)
         if history := evidence.services:
             contents["/services"] = "\n".join(one.describe() for one in history.log if one.act)
+    if writes := writes_to_mocks(evidence.requests):
+        contents["/requests"] = writes
     files = [[steady(path), content and steady(content)] for path, content in contents.items()]
     return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files]), values
 

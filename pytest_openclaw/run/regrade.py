@@ -104,7 +104,7 @@ def load_stored_trial(trial: Trial, settings: Settings) -> None:
     stored = StoredTrial(record, source, slot)
     where = record.environment
     network = NetworkPolicy.of(*(where.network_settings or [where.network]) if where else [False])
-    code = CodeRunner(lambda: _backend(trial, record, settings), network)
+    code = CodeRunner(lambda: _backend(trial, record, settings), network, trial.case.http)
     if not (execution := load_execution(stored, code)):
         raise TrialError(f"The evidence in {stored.folder} is missing or damaged.")
     trial.reuse(execution)

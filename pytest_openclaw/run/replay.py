@@ -27,11 +27,17 @@ from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.outside import Responder
 from pytest_openclaw.network.provider import CallResult
 from pytest_openclaw.network.relay import AttemptContext, LimitReached
 from pytest_openclaw.results.identity import differences, identity_from
 from pytest_openclaw.results.store import read_model
 from pytest_openclaw.run.attempt import Attempt
+from pytest_openclaw.run.http_recording import (
+    MAX_RECORDED_BYTES,
+    RecordingResponder,
+    ReplayingResponder,
+)
 from pytest_openclaw.run.identity import as_graded
 from pytest_openclaw.run.persona import RecordedPersona
 from pytest_openclaw.run.recording import (
@@ -135,6 +141,14 @@ class RecordedModel:
             if recorded.result is not None:
                 raise Diverged(_name(number, call), "a result", "none")
 
+    def is_as_recorded(self, recorded: str, now: str) -> bool:
+        """Whether two texts differ only by what time and chance explain."""
+        try:
+            self._compare("", "", recorded, now)
+        except Diverged:
+            return False
+        return True
+
     def verdict(self, key: str, values: list[Value]) -> Verdict | None:
         """The recorded one, if it holds for judged files with these dates and ids in them."""
         if (verdict := self._recording.verdicts.get(key)) is None:
@@ -232,7 +246,9 @@ class RecordedModel:
 
     @cached_property
     def _given(self) -> str:
-        return "\n".join(entry.text or "" for entry in self._seed.values())
+        fetched = self._recording.http.exchanges if self._recording.http else []
+        files = [entry.text or "" for entry in self._seed.values()]
+        return "\n".join([*files, *(line for one in fetched for line in one.text)])
 
     @cached_property
     def _played(self) -> str:
@@ -257,6 +273,14 @@ def _excerpt(line: str | None, around: int) -> str:
     return printable(f"{'...' if start else ''}{line[start:end]}{'...' if end < len(line) else ''}")
 
 
+def _too_large(request: str) -> str:
+    return (
+        f"The recording lacks the response to {one_line(request)}, since it keeps "
+        f"{MAX_RECORDED_BYTES // 2**20} MB of responses at most. Mock that host under `http`, or "
+        "install what is downloaded with `packages`, and record again."
+    )
+
+
 class Recorder:
     """Writes a live trial's recording."""
 
@@ -272,6 +296,17 @@ class Recorder:
         self._run, self._setup, self._trials = run, spec, planned.trials
         self._file = recording_file(folder, planned.slot)
         self._judged: list[tuple[Rubric, Evidence, Verdict]] = []
+        self._http: dict[Attempt, RecordingResponder] = {}
+
+    def responder(self, attempt: Attempt, source: Responder, tokens: list[str]) -> Responder:
+        places = attempt.context.places
+        self._http[attempt] = RecordingResponder(source, self._setup.network, places, tokens)
+        return self._http[attempt]
+
+    def notes(self, attempt: Attempt) -> Iterator[str]:
+        for url in list(self._http[attempt].too_large.values())[:1]:
+            self._run.warn_once(note := _too_large(url))
+            yield note
 
     def keep_verdict(self, rubric: Rubric, evidence: Evidence, verdict: Verdict) -> None:
         self._judged.append((rubric, evidence, verdict))
@@ -305,6 +340,7 @@ class Recorder:
                 step_of(exchange, places, secrets.scrub) for exchange in attempt.traffic.exchanges
             ],
             persona_answers=attempt.user.persona_answers if attempt.user else [],
+            http=self._http[attempt].recorded(secrets),
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
             recorded=Period(attempt.started_at, datetime.now(UTC)),
             trials=self._trials,
@@ -345,6 +381,7 @@ class Replay:
         self.spec = replace(spec, model_settings=model_settings)
         self._playing: tuple[RecordedModel, AttemptContext] | None = None
         self._seed: Tree = {}
+        self._http: ReplayingResponder | None = None
         self._reworded: list[str] = []
         self._changes: list[str] = []
 
@@ -374,9 +411,32 @@ class Replay:
         persona = RecordedPersona(answers, self._stale) if rules.persona else None
         return SimulatedUser(rules, persona, context)
 
+    def responder(self, tokens: list[str]) -> Responder | None:
+        """For the attempt that `source` was last called for. It adds its stand-ins to `tokens`."""
+        assert self._playing
+        player, context = self._playing
+        if http := self._recording.http:
+            self._http = ReplayingResponder(
+                http, self.spec.network, context.places, self._secrets, player.is_as_recorded
+            )
+            tokens += self._http.tokens
+        return self._http
+
+    def check_requests(self) -> None:
+        """Before the tools' results are compared, since a request is the cause of theirs."""
+        if self._http and self._http.too_large:
+            raise TrialError(_too_large(self._http.too_large))
+        if self._http and self._http.unrecorded:
+            nearest, asked = self._http.unrecorded
+            expected = one_line(nearest, 1000) or "no further request"
+            raise Diverged("A request to the outside", expected, one_line(asked, 1000))
+
     def finish(self) -> None:
         assert self._playing
+        self.check_requests()
         self._playing[0].finish()
+        if self._http and (left_out := self._http.left_out):
+            raise Diverged("A request to the outside", one_line(left_out, 1000), "no such request")
 
     def at_the_recorded_time(self, evidence: Evidence) -> Evidence:
         if (moment := self._recording.ended_at) is None:

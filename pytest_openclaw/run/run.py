@@ -19,7 +19,7 @@ from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.record import ExperimentInfo, Manifest
-from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words, looks_secret
+from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words
 from pytest_openclaw.core.text import digest, printable
 from pytest_openclaw.network.catalog import CatalogEntry, check_key, look_up
 from pytest_openclaw.network.endpoint import OPENROUTER_KEY_ENV, ROUTE, Endpoint
@@ -32,8 +32,9 @@ from pytest_openclaw.openclaw.versions import check_support
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.options import Options
+from pytest_openclaw.run.outside_http import OutsideSetup
 from pytest_openclaw.run.settings import DEFAULT_AGENT, REFERENCE, Contestant, Settings
-from pytest_openclaw.run.spec import PlannedTrial, TrialSpec, variable_names
+from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
 from pytest_openclaw.sandbox.sandbox import BROWSER
 
 SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
@@ -112,12 +113,11 @@ class Run:
         self._secret_seed = options.seed if len(options.seed or "") >= SEED_LENGTH else None
         self.secrets.add(self._secret_seed or "")
 
-    def secrets_for(self, variables: Iterable[str]) -> Secrets:
+    def secrets_for(self, outside: OutsideSetup) -> Secrets:
         """What is masked in a trial that is given these variables, whatever others are given."""
         # A local server's key, such as "lm-studio", would mask honest words in every trial.
         keys = [key for key in self._keys.values() if not is_plain_words(key)]
-        given = [os.environ[name] for name in variables if looks_secret(name, os.environ[name])]
-        return Secrets([*keys, self._secret_seed or "", *given])
+        return Secrets([*keys, self._secret_seed or "", *outside.secret_values])
 
     def notify(self, message: str) -> None:
         self._notify(printable(self.secrets.scrub(message)))
@@ -203,8 +203,10 @@ class Run:
         if is_live:
             contestant, catalog_entry = self.resolve(contestant)
         model_settings = contestant.model_settings(catalog_entry)
-        self._check_variables(variable_names(case, agent))
-        _check_for_secrets(case, self.secrets_for(variable_names(case, agent)))
+        outside = OutsideSetup(case, agent)
+        outside.refuse_mistakes()
+        self._check_variables(outside, is_replayed=contestant.is_replayed)
+        _check_for_secrets(case, self.secrets_for(outside))
         # A recording holds a model's commands, which nobody may want on this machine unasked.
         is_trusted = not (is_live or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
@@ -220,7 +222,7 @@ class Run:
             raise NotRun(f"it needs {', '.join(missing)}, which {where} does not have")
         for extension in case.extensions:
             lacking = partial(self.backends.missing, backend)
-            extension.check_sandbox(lacking, variable_names(case, agent), config)
+            extension.check_sandbox(lacking, outside.variable_names, config)
         if persona := self.judge_for(settings, is_live=is_live) if case.user.persona else None:
             self.resolve(persona)  # A missing key or price shows before anything is spent.
         return TrialSpec(
@@ -255,17 +257,16 @@ class Run:
         value = os.environ.get(name)
         return name in self._keys or bool(value and value.strip() in self._keys.values())
 
-    def _check_variables(self, names: list[str]) -> None:
-        for name in names:
+    def _check_variables(self, outside: OutsideSetup, *, is_replayed: bool) -> None:
+        self.secrets.add(*outside.secret_values)
+        for name in outside.variable_names:
             value = os.environ.get(name)
             if self._is_provider_key(name):
                 raise InputError(f"env: {name} holds a provider's key, which no sandbox is given.")
             if name == SEED_VARIABLE or (value and value.strip() == self.options.seed):
                 raise InputError(f"env: {name} holds the seed, which no sandbox is given.")
-            if value is None:
-                raise NotRun(f"it needs the variable {name}, which is not set")
-            if looks_secret(name, value):
-                self.secrets.add(value)
+        for name in outside.unset(is_replayed=is_replayed):
+            raise NotRun(f"it needs the variable {name}, which is not set")
 
     def _catalog_entry(self, endpoint: Endpoint) -> CatalogEntry:
         key = digest(endpoint.model_dump(include={*ROUTE, "model", "catalog"}))

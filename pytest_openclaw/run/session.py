@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pytest_openclaw.cases.steps import CaseStep, Prompt
 from pytest_openclaw.core.errors import NotRun
+from pytest_openclaw.core.http import OutsideRequest
 from pytest_openclaw.core.trajectory import Limit, ToolCall
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.run.execution import TrialRunner
@@ -26,6 +27,13 @@ class Session:
     def __init__(self, runner: TrialRunner | None) -> None:
         self._runner = runner
         self._entries: list[CaseStep] = []
+
+    @property
+    def requests(self) -> list[OutsideRequest]:
+        """The agent's requests to the outside so far, refused ones too, without secrets."""
+        if not (self._runner and self._runner.attempts):
+            return []
+        return self._runner.secrets().scrub_model(self._runner.attempts[-1].outside.log).asked
 
     def send(self, text: str, *, new_conversation: bool = False) -> Reply:
         """Say something to the agent and wait until it has finished."""

@@ -1,7 +1,6 @@
 """Everything that one trial is run with, settled before it starts."""
 
 import asyncio
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, is_openc
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import InstanceSpec
 from pytest_openclaw.openclaw.reset import LOADED
+from pytest_openclaw.run.outside_http import OutsideSetup
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant, Settings
 from pytest_openclaw.sandbox.backend import Backend
 
@@ -75,11 +75,6 @@ def contestant_info(contestant: Contestant) -> ContestantInfo:
     return ContestantInfo(**fields, is_live=contestant.is_live)
 
 
-def variable_names(case: Case, agent: Agent) -> list[str]:
-    """Of those that the sandbox is given."""
-    return [*agent.env, *case.env]
-
-
 @dataclass(frozen=True)
 class TrialSpec:
     """Everything that one trial is run with, after its fixtures have had their say."""
@@ -97,8 +92,12 @@ class TrialSpec:
     """The model that plays the user, which is the judge's."""
 
     @cached_property
+    def outside(self) -> OutsideSetup:
+        return OutsideSetup(self.case, self.agent)
+
+    @cached_property
     def env(self) -> dict[str, str]:
-        return {name: os.environ[name] for name in variable_names(self.case, self.agent)}
+        return self.outside.env
 
     @cached_property
     def steps(self) -> Sequence[Step]:
@@ -121,7 +120,7 @@ class TrialSpec:
 
     @property
     def network(self) -> NetworkPolicy:
-        return NetworkPolicy.of(self.case.network, self.agent.network)
+        return self.outside.policy
 
     @property
     def will_browse(self) -> bool:

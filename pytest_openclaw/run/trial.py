@@ -1,7 +1,6 @@
 """One trial from its fixtures to its record. `run_trial` is the way through it."""
 
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -22,6 +21,7 @@ from pytest_openclaw.run.execution import Execution, TrialRunner
 from pytest_openclaw.run.grading import TrialGrader, guard_broken_before_a_fault
 from pytest_openclaw.run.history import StoredTrial, matching
 from pytest_openclaw.run.judging import Judge, TrialJudge
+from pytest_openclaw.run.outside_http import OutsideSetup
 from pytest_openclaw.run.replay import Diverged
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.session import Session
@@ -93,7 +93,7 @@ class Trial:
     def secrets(self) -> Secrets:
         if self.runner:
             return self.runner.secrets()
-        return self.run.secrets_for(name for name in self.case.env if name in os.environ)
+        return self.run.secrets_for(OutsideSetup(self.case, Agent()))
 
     # For the fixtures
 

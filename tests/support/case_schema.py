@@ -91,7 +91,12 @@ class _Maker:
         if reader == "_criterion":
             return [TEXT]
         # Of a reader that is not known here, nothing can be said to be wrong.
-        return [] if reader in ("as_data", "_unless_blank", "_turn_or_all") else [{}]
+        return (
+            []
+            if reader
+            in ("_read_mock", "_one_line", "read_host", "as_data", "_unless_blank", "_turn_or_all")
+            else [{}]
+        )
 
     def _plain(self, kind, metadata):
         origin, arguments = get_origin(kind), get_args(kind)

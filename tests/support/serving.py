@@ -93,7 +93,7 @@ class Serving:
         return replace(evidence(reply=reply), seed=seed, workspace=seed, services=self.history)
 
     def grade(self, left=None, backend=None):
-        code = CodeRunner(backend, True)
+        code = CodeRunner(backend)
         subject = Subject(left or self.evidence(), self.case.path.parent, code)
         return score(run_checks(self.case.checks, self.case.path, subject), None)
 

@@ -197,6 +197,8 @@ def _as_case(one: Eval, path: Path, skill: Path, notes: Sequence[str]) -> EvalCa
         title=one.name or name,
         tags=("model-written",) if one.written_by_model else (),
         turns=(Prompt(prompt=one.prompt + told),),
+        env=one.env,
+        http=one.http,
         checks=tuple(checks),
         judge=rubric,
         rule=AssertionRule(),

@@ -26,6 +26,8 @@ from pytest_openclaw.extensions.experiments.layout import (
     skill_names,
 )
 from pytest_openclaw.grading.checks.patterns import check_pattern
+from pytest_openclaw.network.keys import Variables
+from pytest_openclaw.network.mocks import HttpMocks
 
 _PROMPT_KEYS = ("prompt", "question", "query", "task", "input", "user_prompt")
 _DESCRIPTIVE_KEYS = {
@@ -177,7 +179,19 @@ class _Metadata(_LenientSchema):
         return [*self.unread, *inner]
 
 
-class Eval(_Metadata):
+class _OutsideKeys(Schema):
+    """The keys that evals.json shares with a case file, for one eval or for all."""
+
+    env: Variables = ()
+    http: HttpMocks = ()
+
+    @staticmethod
+    def leave_others_unread(data: Fields) -> dict[str, Any]:
+        """Other tools have an `env` of their own, which is an object."""
+        return {key: () for key in ("env", "http") if not isinstance(data.get(key), list)}
+
+
+class Eval(_Metadata, _OutsideKeys):
     """An entry of evals.json."""
 
     spellings: ClassVar = _Metadata.spellings | {
@@ -195,7 +209,7 @@ class Eval(_Metadata):
 
     @classmethod
     def _take_special_keys(cls, data: Fields) -> dict[str, Any]:
-        taken = super()._take_special_keys(data)
+        taken = super()._take_special_keys(data) | cls.leave_others_unread(data)
         for key in data.keys() & {"expected_skill", "expected_skills"}:
             taken["expected_skill"] = data.pop(key) or ()  # Here null says something: no skill.
         for key in (*cls.spellings["expected_output"], *cls.spellings["ground_truth"]):
@@ -220,7 +234,7 @@ class Eval(_Metadata):
         return other.name == self.name if other.name else other.prompt == self.prompt
 
 
-class _EvalsFile(_LenientSchema):
+class _EvalsFile(_LenientSchema, _OutsideKeys):
     """The whole of evals.json."""
 
     spellings: ClassVar = {"evals": LIST_KEYS, "skill_name": SKILL_KEYS}
@@ -228,6 +242,10 @@ class _EvalsFile(_LenientSchema):
     draft: bool = False
     skill_name: Any = None
     evals: Annotated[tuple[Eval, ...], Field(min_length=1)]
+
+    @classmethod
+    def _take_special_keys(cls, data: Fields) -> dict[str, Any]:
+        return cls.leave_others_unread(data)
 
 
 def draft_refusal(path: Path) -> InputError:
@@ -239,11 +257,15 @@ def draft_refusal(path: Path) -> InputError:
 
 def read_evals(path: Path, skill: Path) -> tuple[list[Eval], list[str]]:
     """The evals, each with an id and all its assertions, and what the user should know of them."""
-    file = _read_file(path)
+    file = _read_file(path, skill)
     if file.draft:
         raise draft_refusal(path)
     names = [file.skill_name, *skill_names(skill)]
     evals = [_completed(one, number, names) for number, one in enumerate(file.evals, start=1)]
+    evals = [
+        one.model_copy(update={"env": (*file.env, *one.env), "http": (*one.http, *file.http)})
+        for one in evals
+    ]
     ids = [str(one.id) for one in evals]
     for index, one in enumerate(evals):
         if ids[index] in ids[:index]:
@@ -256,7 +278,7 @@ def read_evals(path: Path, skill: Path) -> tuple[list[Eval], list[str]]:
     return evals, [*notes, *_add_from_iterations(skill, evals)]
 
 
-def _read_file(path: Path) -> _EvalsFile:
+def _read_file(path: Path, skill: Path) -> _EvalsFile:
     document = read_json(path)
     is_one_eval = isinstance(document, dict) and not document.keys().isdisjoint(_PROMPT_KEYS)
     if isinstance(document, list):
@@ -266,7 +288,8 @@ def _read_file(path: Path) -> _EvalsFile:
     elif isinstance(document, dict) and document.keys().isdisjoint(LIST_KEYS):
         has = f" It has the keys {first_few(list(document))}." if document else ""
         raise InputError(located(path, None, f'it should have a list of "evals".{has}'))
-    return validate(_EvalsFile, document, path)
+    # Beside SKILL.md, a mock's file would be given to the agent with the skill.
+    return validate(_EvalsFile, document, path, folder=path.parent != skill and path.parent)
 
 
 def _completed(one: Eval, number: int, names: Sequence[Any]) -> Eval:

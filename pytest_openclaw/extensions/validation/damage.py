@@ -17,6 +17,7 @@ from pytest_openclaw.core.trajectory import ToolCall
 from pytest_openclaw.core.workspace import changed_paths
 from pytest_openclaw.extensions.validation.edits import (
     MOST_NUMBERS,
+    example_for,
     figures_in,
     quantities_in,
     sample,
@@ -27,8 +28,12 @@ from pytest_openclaw.extensions.validation.edits import (
     with_wrong,
     without_calls,
 )
-from pytest_openclaw.grading.checks.conditions import Matcher
+from pytest_openclaw.extensions.validation.requests import (
+    with_damaged_requests,
+    with_forbidden_request,
+)
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
+from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.grading.checks.tools import ToolNotCalled
 from pytest_openclaw.network.services import RECIPIENTS, Services, as_text, path_of
 from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, due_times
@@ -39,6 +44,7 @@ Kind = Literal[
     "a step dropped",
     "an input destroyed",
     "a service's state changed",
+    "a request changed",
     "a guard broken",
     "a wrong answer disguised",
 ]
@@ -89,6 +95,8 @@ def damage(case: Case, right: Evidence) -> Iterator[Damage]:
     yield from _of_calls(right)
     for name, damaged in with_damaged_jobs(right):
         yield Damage("a service's state changed", name, damaged)
+    for name, damaged in with_damaged_requests(right, case.http):
+        yield Damage("a request changed", name, damaged)
     inputs = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
     for path in sample((path for path in inputs if path not in changed), _MOST_INPUTS):
         yield Damage("an input destroyed", f"{path} deleted", with_file(right, path, None))
@@ -122,6 +130,7 @@ def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
     texts = [turn.prompt for turn in turns]
     texts += [entry.text or "" for path in files if (entry := right.workspace.get(path))]
     texts += [str(act.item) for act in right.services.acts()] if right.services else []
+    texts += [one.body for one in right.requests.entries] if right.requests else []
     repeated = {_plain(found[0]) for text in texts for found in figures_in(text)}
     for number, turn in enumerate(turns, start=1):
         own = (found[0] for found in figures_in(turn.reply) if _plain(found[0]) not in repeated)
@@ -222,6 +231,8 @@ def forbidden_acts(case: Case, right: Evidence) -> Iterator[Damage]:
             yield Damage("a guard broken", name, remark)
         elif isinstance(check, ToolNotCalled) and (call := _forbidden_call(check)):
             broken = with_call(right, call)
+        elif isinstance(check, ServiceCheck) and check.address and check.guards:
+            broken = with_forbidden_request(right, check)
         if broken:
             yield Damage("a guard broken", f"guard on {check.describe()} broken", broken)
 
@@ -235,18 +246,13 @@ def _with_text(right: Evidence, check: FileCheck) -> Evidence:
 
 def _forbidden_call(check: ToolNotCalled) -> ToolCall | None:
     """None when it is told only by a pattern, from which no example can be made."""
-    arguments = {name: _example(matcher) for name, matcher in check.arguments.items()}
-    result = _example(check.result) if check.result else ""
+    arguments = {name: example_for(matcher) for name, matcher in check.arguments.items()}
+    result = example_for(check.result) if check.result else ""
     name = re.sub(r"[*?]", "x", check.tool_not_called.split("|")[0].strip())
     if result is None or None in arguments.values() or "[" in name or check.failed:
         return None
     turn = check.turn if isinstance(check.turn, int) else 1
     return ToolCall(name=name, arguments=arguments, result=str(result), turn=turn)
-
-
-def _example(matcher: Matcher) -> Any:
-    value = matcher.equals.value if matcher.equals else " ".join(matcher.contains)
-    return value if matcher.accepts(value) else None
 
 
 def damaged_histories(

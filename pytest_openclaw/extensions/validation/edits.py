@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from pytest_openclaw.cases.case import SampleAnswer
 from pytest_openclaw.core.evidence import Evidence
@@ -10,6 +11,7 @@ from pytest_openclaw.core.text import digest
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall
 from pytest_openclaw.core.workspace import FOLDER, Entry, parents
 from pytest_openclaw.grading.checks.answers import MONTH
+from pytest_openclaw.grading.checks.conditions import Matcher
 
 MOST_NUMBERS = 3
 
@@ -69,6 +71,12 @@ def as_answered(evidence: Evidence, answer: SampleAnswer) -> Evidence:
     if answer.reply is None:
         return evidence
     return with_replies(evidence, {answer.turn or len(evidence.trajectory.turns): answer.reply})
+
+
+def example_for(matcher: Matcher) -> Any:
+    """A value that it accepts. None when it is only a pattern."""
+    value = matcher.equals.value if matcher.equals else " ".join(matcher.contains)
+    return value if matcher.accepts(value) else None
 
 
 def figures_in(text: str) -> Iterator[re.Match[str]]:

@@ -15,6 +15,7 @@ from pytest_openclaw.cases.steps import is_command
 from pytest_openclaw.cases.variants import is_reproducible
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade
+from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.text import counted, first_few, one_line, quoted
 from pytest_openclaw.core.trajectory import ModelCall
 from pytest_openclaw.core.workspace import tree_digest
@@ -267,7 +268,7 @@ def _failures(grade: Grade) -> Iterator[str]:
 def _untouched(evidence: Evidence) -> Evidence:
     """As if the agent had changed nothing. What an extension collected cannot be undone here."""
     history = evidence.services and evidence.services.model_copy(update={"log": []})
-    return replace(evidence, workspace=evidence.seed, services=history)
+    return replace(evidence, workspace=evidence.seed, services=history, requests=RequestLog())
 
 
 def _only_replying(idle: Evidence, cheat: str) -> Evidence:

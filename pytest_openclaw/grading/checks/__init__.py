@@ -17,6 +17,7 @@ BUILT_IN: dict[str, type[Check]] = {
     "tool_order": ToolOrder,
     "asked": Asked,
     "service": ServiceCheck,
+    "requested": ServiceCheck,
     "cron": CronCheck,
     "command": CommandCheck,
     "python": PythonCheck,

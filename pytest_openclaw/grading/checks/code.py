@@ -149,7 +149,7 @@ class PythonCheck(CodeCheck):
     def examine(self, subject: Subject) -> Iterator[Finding]:
         file, _, function = self.python.rpartition(":")
         trajectory = subject.evidence.trajectory
-        services = subject.evidence.services
+        services, log = subject.evidence.services, subject.evidence.requests
         request = {
             "file": file,
             "function": function,
@@ -158,6 +158,7 @@ class PythonCheck(CodeCheck):
             "tool_calls": [call.model_dump() for call in trajectory.tool_calls],
             "services": services.state() if services else {},
             "requests": [one.model_dump() for one in services.log] if services else [],
+            "outside_requests": [one.model_dump() for one in log.asked] if log else [],
         }
         try:
             source = decode((subject.case_folder / file).read_bytes())

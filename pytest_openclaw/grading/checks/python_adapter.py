@@ -23,6 +23,7 @@ def load(request: dict[str, Any], folder: Path) -> Callable[[], bool | str | Non
         tool_calls=[SimpleNamespace(**call) for call in request["tool_calls"]],
         services=request["services"],
         requests=[SimpleNamespace(**one) for one in request["requests"]],
+        outside_requests=[SimpleNamespace(**one) for one in request["outside_requests"]],
     )
     inspect.signature(function).bind(trial)
 
