@@ -28,46 +28,65 @@ class Button(BaseModel):
     """What pressing it tells OpenClaw. None for one that opens a link."""
 
 
-class Reaction(BaseModel):
+class Moment(BaseModel):
+    """When something happened in a trial."""
+
+    at: datetime
+    """On the case's clock."""
+    step: int = 0
+    turn: int = 0
+    after_calls: int = 0
+    """How many model calls had been made."""
+
+
+class Reaction(Moment):
     """An emoji that someone put on a message."""
 
     sender: str | None
     """None for the assistant."""
     emoji: str
-    at: datetime
-    turn: int
 
 
-class ChatMessage(BaseModel):
+class Wording(Moment):
+    """A message's text, as Markdown, and when it got it."""
+
+    text: str = ""
+
+
+class ChatMessage(Wording):
     """A message as it stands. Chats and senders have the names that the case gives them."""
 
     id: int
     chat: str
     sender: str | None
     """None for the assistant."""
-    text: str = ""
-    """As Markdown."""
-    at: datetime
-    """When it got this text, on the case's clock."""
-    turn: int
-    """The latest turn at that time, or 0 before the first."""
     files: list[ChatFile] = []
     buttons: list[Button] = []
+    offered: list[str] = []
+    """The labels of all the buttons that it has had."""
+    is_form: bool = False
+    """Whether it is one of OpenClaw's own, for a question or an approval."""
     reactions: list[Reaction] = []
-    earlier: list[str] = []
-    """The texts that it had before it was edited."""
-    is_deleted: bool = False
+    earlier: list[Wording] = []
+    """What it said before it was edited."""
+    deleted: Moment | None = None
+
+    def at_step(self, step: int) -> Self | None:
+        if not (wordings := [one for one in (*self.earlier, self) if one.step <= step]):
+            return None
+        then = {name: getattr(wordings[-1], name) for name in Wording.model_fields}
+        then["earlier"] = wordings[:-1]
+        then["reactions"] = [one for one in self.reactions if one.step <= step]
+        then["deleted"] = self.deleted if self.deleted and self.deleted.step <= step else None
+        return self.model_copy(update=then)
 
 
-class RefusedSend(BaseModel):
+class RefusedSend(Wording):
     """Something that the assistant tried to send, and that the channel did not take."""
 
     chat: str
     """Its name, or the address that was given if no chat has it."""
     reason: str
-    text: str = ""
-    at: datetime
-    turn: int
 
 
 class ChatHistory(BaseModel):
@@ -81,12 +100,13 @@ class ChatHistory(BaseModel):
     @property
     def delivered(self) -> list[ChatMessage]:
         """The assistant's messages that are still there."""
-        return [one for one in self.messages if one.sender is None and not one.is_deleted]
+        return [one for one in self.messages if one.sender is None and not one.deleted]
 
-    def reply(self, chat: str, turn: int) -> str:
-        """All that a chat was told in a turn."""
-        told = (one.text for one in self.delivered if (one.chat, one.turn) == (chat, turn))
-        return "\n\n".join(filter(None, told))
+    def at_step(self, step: int) -> Self:
+        """As it was when that step ended."""
+        messages = list(filter(None, (one.at_step(step) for one in self.messages)))
+        refused = [one for one in self.refused if one.step <= step]
+        return self.model_copy(update={"messages": messages, "refused": refused})
 
     def without(self, secrets: Secrets) -> Self:
         # Masking a file's Base64 would leave it unreadable.

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pytest_openclaw.core.chats import (
@@ -12,20 +13,21 @@ from pytest_openclaw.core.chats import (
     ChatFile,
     ChatHistory,
     ChatMessage,
+    Moment,
     Reaction,
     RefusedSend,
+    Wording,
 )
-from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.text import block
 
 if TYPE_CHECKING:
     from aiohttp import web
 
 OWNER = "owner"
 MAX_KEPT_BYTES = 20 * 2**20
-MAX_ENTRIES = 5000
-# How many progress messages OpenClaw sends depends on timing. People's messages get round ids, so
-# that a reference or a recording which names one finds it again.
-_ID_STEP = 100
+# Whether OpenClaw sends a draft depends on timing. People's messages get round ids, and drafts are
+# numbered apart, so that a reference or a recording which names a message finds it again.
+_ID_STEP, _FIRST_DRAFT = 100, 50
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,16 @@ class ChatSetup:
 
     channel: type["ChatChannel"]
     contacts: Mapping[str, Contact]
+
+    def configure(self, config: Mapping[str, Any]) -> dict[str, Any]:
+        """The agent's config, with this channel as its only one."""
+        name, own = self.channel.name, block(config, "channels")
+        channels = {name: self.channel.settings(block(own, name), self.contacts)}
+        channels |= {"defaults": own["defaults"]} if "defaults" in own else {}
+        commands = block(config, "commands")
+        owners = [f"{name}:{self.contacts[OWNER].id}", *commands.get("ownerAllowFrom", ())]
+        commands = {**commands, "ownerAllowFrom": list(dict.fromkeys(owners))}
+        return {**config, "channels": channels, "commands": commands}
 
 
 @dataclass(frozen=True)
@@ -67,8 +79,7 @@ class Chats:
     def __init__(self, setup: ChatSetup) -> None:
         self.contacts = setup.contacts
         self.history = ChatHistory(channel=setup.channel.name)
-        self.now: Callable[[], datetime] = lambda: datetime.now(UTC)
-        self.turn: Callable[[], int] = lambda: 0
+        self.now: Callable[[], Moment] = lambda: Moment(at=datetime.now(UTC))
         self.listeners: list[Callable[[ChatMessage], None]] = []
         """Called when the assistant has sent or edited a message."""
         self.events: list[ChatEvent] = []
@@ -77,9 +88,8 @@ class Chats:
         self.has_news = asyncio.Event()
         self.uploads: dict[int, bytes] = {}
         """The content of people's files, by the id of their message."""
-        self.fault: TrialError | None = None
         self._by_id: dict[int, ChatMessage] = {}
-        self._kept_bytes = 0
+        self._kept_bytes = self._round_id = 0
 
     def address_of(self, name: str) -> dict[str, str]:
         """A chat as the `delivery` of one of OpenClaw's jobs names it."""
@@ -87,7 +97,7 @@ class Chats:
 
     def find(self, chat: str, id: int) -> ChatMessage | None:
         message = self._by_id.get(id)
-        return message if message and message.chat == chat and not message.is_deleted else None
+        return message if message and message.chat == chat and not message.deleted else None
 
     def has_written(self, chat: str) -> bool:
         """Those who are allowed count as having done so before the trial."""
@@ -106,7 +116,7 @@ class Chats:
         mention: bool = True,
     ) -> None:
         """Each file is a message, and the first has the text. Only a group has mentions."""
-        first = (max(self._by_id, default=0) // _ID_STEP + 1) * _ID_STEP
+        first = self._round_id = (max(self._by_id, default=0) // _ID_STEP + 1) * _ID_STEP
         mentions = mention and self.contacts[chat].is_group
         album = first if len(files) > 1 else None
         for place in range(len(files) or 1):
@@ -124,42 +134,48 @@ class Chats:
         """It replaces the sender's earlier reaction. The assistant's sender is None."""
         message.reactions = [one for one in message.reactions if one.sender != sender]
         if emoji:
-            message.reactions.append(
-                Reaction(sender=sender, emoji=emoji, at=self.now(), turn=self.turn())
-            )
+            message.reactions.append(Reaction(sender=sender, emoji=emoji, **dict(self.now())))
             if sender:
                 self._tell(ChatEvent(sender, message, emoji=emoji))
 
     # What the assistant does
 
     def send(
-        self, chat: str, text: str, buttons: Sequence[Button] = (), file: ChatFile | None = None
+        self,
+        chat: str,
+        text: str,
+        buttons: Sequence[Button] = (),
+        file: ChatFile | None = None,
+        *,
+        is_draft: bool = False,
     ) -> ChatMessage:
-        message = self._add(max(self._by_id, default=0) + 1, chat, None, text)
-        message.buttons = list(buttons)
+        ids = count(self._round_id + (_FIRST_DRAFT if is_draft else 1))
+        message = self._add(next(id for id in ids if id not in self._by_id), chat, None, text)
         if file:
             if self._kept_bytes + file.size > MAX_KEPT_BYTES:
                 file = file.model_copy(update={"data": None})
             self._kept_bytes += len(file.data or b"")
             message.files = [file]
-        self._announce(message)
+        self.edit(message, text, buttons)
         return message
 
     def edit(self, message: ChatMessage, text: str, buttons: Sequence[Button]) -> None:
         if text != message.text:
-            message.earlier.append(message.text)
-            message.text, message.at, message.turn = text, self.now(), self.turn()
+            message.earlier.append(Wording.model_validate(message.model_dump(exclude={"files"})))
+            for name, value in (*self.now(), ("text", text)):
+                setattr(message, name, value)
         message.buttons = list(buttons)
-        self._announce(message)
+        message.offered = list(dict.fromkeys([*message.offered, *(one.label for one in buttons)]))
+        for listener in self.listeners:
+            listener(message)
 
     def refuse(self, chat: str, reason: str, text: str) -> None:
-        self.history.refused.append(
-            RefusedSend(chat=chat, reason=reason, text=text, at=self.now(), turn=self.turn())
-        )
+        refused = RefusedSend(chat=chat, reason=reason, text=text, **dict(self.now()))
+        self.history.refused.append(refused)
 
     def _add(self, id: int, chat: str, sender: str | None, text: str) -> ChatMessage:
         message = self._by_id[id] = ChatMessage(
-            id=id, chat=chat, sender=sender, text=text, at=self.now(), turn=self.turn()
+            id=id, chat=chat, sender=sender, text=text, **dict(self.now())
         )
         self.history.messages.append(message)
         return message
@@ -167,10 +183,6 @@ class Chats:
     def _tell(self, event: ChatEvent) -> None:
         self.events.append(event)
         self.has_news.set()
-
-    def _announce(self, message: ChatMessage) -> None:
-        for listener in self.listeners:
-            listener(message)
 
 
 def _is_photo(name: str) -> bool:
@@ -187,8 +199,10 @@ class ChatChannel(ABC):
 
     def __init__(self, chats: Chats) -> None:
         self.chats = chats
-        self.is_connected = False
-        """Whether OpenClaw has begun to listen."""
+
+    def seconds_to_settle(self) -> float:
+        """For how long an idle OpenClaw may yet change the chats, as by deleting a draft."""
+        return 0
 
     @staticmethod
     @abstractmethod

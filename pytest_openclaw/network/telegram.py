@@ -5,13 +5,15 @@ import html
 import io
 import mimetypes
 import re
+import time
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from pytest_openclaw.core.chats import Button, ChatFile, ChatMessage
-from pytest_openclaw.core.text import parse_json, shorten
+from pytest_openclaw.core.text import block, parse_json, shorten
 from pytest_openclaw.network.chats import OWNER, ChatChannel, ChatEvent, Chats, Contact
 
 if TYPE_CHECKING:
@@ -22,7 +24,13 @@ BOT = {"id": 7000000001, "is_bot": True, "first_name": "Assistant", "username": 
 TOKEN = f"{BOT['id']}:placeholder-that-only-the-proxy-knows"
 MAX_TEXT, MAX_CAPTION, MAX_RICH_TEXT = 4096, 1024, 32768
 MAX_UPLOAD, MAX_PHOTO, MAX_DOWNLOAD = 50 * 2**20, 10 * 2**20, 20 * 2**20
-_POLL_SECONDS = 25
+MAX_CALLS = 10_000
+# OpenClaw restarts a poller that has been silent for long, as any is just after the clock moved.
+_POLL_SECONDS = 1
+# OpenClaw deletes a draft by a timer of up to four seconds, of which it tells nobody. It also holds
+# back all but 20 calls a minute for one group.
+_DRAFT_SECONDS, _GROUP_CALLS, _GROUP_SECONDS = 7, 20, 60
+_FORM_BUTTONS = ("tgq1:", "tga1:", "/approve ")
 _OWNER_ID = "1000"
 _WAYS_OUT = re.compile(r"botToken|tokenFile|apiRoot|proxy|network|webhook\w+|trustedLocalFileRoots")
 _FILE_KINDS = ("photo", "document", "audio", "video", "voice", "animation", "video_note", "sticker")
@@ -57,6 +65,21 @@ class Telegram(ChatChannel):
         self._names = {contact.id: name for name, contact in chats.contacts.items()}
         self._shown: dict[int, str] = {}
         """Each of the bot's messages without its formatting."""
+        self._drafts: list[ChatMessage] = []
+        self._calls: defaultdict[str, list[float]] = defaultdict(list)
+        """When each was made, by the id of its chat."""
+
+    def seconds_to_settle(self) -> float:
+        """A draft that was turned into the reply stays, so there has to be a limit."""
+        step, seconds = self.chats.now().step, 0
+        for draft in self._drafts:
+            if draft.step == step and not (draft.deleted or draft.offered):
+                contact = self.chats.contacts[draft.chat]
+                calls = self._calls[contact.id][-_GROUP_CALLS:]
+                is_held = len(calls) == _GROUP_CALLS and calls[-1] - calls[0] < _GROUP_SECONDS
+                held = _GROUP_SECONDS if is_held and contact.is_group else 0
+                seconds = max(seconds, _DRAFT_SECONDS + held)
+        return seconds
 
     @staticmethod
     def check_id(id: str, *, is_group: bool) -> None:
@@ -69,8 +92,8 @@ class Telegram(ChatChannel):
         if name != OWNER:
             number = zlib.crc32(name.encode()) + 10_000
             return f"-100{number}" if is_group else str(number)
-        own = _account((config.get("channels") or {}).get("telegram") or {})[1]
-        owners = (config.get("commands") or {}).get("ownerAllowFrom") or ()
+        own = _account(block(block(config, "channels"), "telegram"))[1]
+        owners = block(config, "commands").get("ownerAllowFrom", ())
         listed = (str(one) for one in (*owners, *own.get("allowFrom", ())))
         ids = (re.fullmatch(r"(?:telegram:|tg:)?([0-9]+)", one) for one in listed)
         return next((found[1] for found in ids if found), _OWNER_ID)
@@ -101,6 +124,8 @@ class Telegram(ChatChannel):
                 raise BotApiError("Unauthorized", 401)
             if found[1]:
                 return web.Response(body=self._download(found[3]))
+            if sum(map(len, self._calls.values())) > MAX_CALLS:
+                raise BotApiError("Too Many Requests: retry after 3600", 429)
             method, given = found[3].lower(), await _parameters(request)
             is_poll = method == "getupdates"
             result = await self._updates(given) if is_poll else self._call(method, given)
@@ -114,6 +139,7 @@ class Telegram(ChatChannel):
         return web.json_response({"ok": True, "result": result})
 
     def _call(self, method: str, given: Parameters) -> Any:
+        self._calls[str(given.get("chat_id"))].append(time.monotonic())
         files = {f"send{kind.replace('_', '')}": kind for kind in _FILE_KINDS}
         methods: dict[str, Callable[[Parameters], Any]] = {
             "getme": lambda _: BOT | {"can_join_groups": True, "can_read_all_group_messages": True},
@@ -154,7 +180,7 @@ class Telegram(ChatChannel):
 
     async def _updates(self, given: Parameters) -> list[Parameters]:
         """An update's id is its event's number. Asking for the next one confirms it."""
-        chats, self.is_connected = self.chats, True
+        chats = self.chats
         offset, seconds = (_number(given, name) for name in ("offset", "timeout"))
         chats.acknowledged = max(chats.acknowledged, min(offset - 1, len(chats.events)))
         if chats.acknowledged == len(chats.events):
@@ -171,7 +197,7 @@ class Telegram(ChatChannel):
             return {"callback_query": query | {"chat_instance": str(message["chat"]["id"])}}
         if event.emoji:
             reaction = {key: message[key] for key in ("chat", "message_id")}
-            reaction |= {"user": sender, "date": int(self.chats.now().timestamp())}
+            reaction |= {"user": sender, "date": int(self.chats.now().at.timestamp())}
             emoji = {"type": "emoji", "emoji": event.emoji.replace("\ufe0f", "")}
             return {"message_reaction": reaction | {"old_reaction": [], "new_reaction": [emoji]}}
         text, entities = event.message.text, []
@@ -221,8 +247,15 @@ class Telegram(ChatChannel):
         must_exist = reply.get("message_id") and not reply.get("allow_sending_without_reply")
         if must_exist and not self.chats.find(chat, int(reply["message_id"])):
             raise BotApiError("message to be replied not found")
-        message = self.chats.send(chat, text, _buttons(given), file)
+        # OpenClaw names the chat by a number for a draft or a pairing code, and else by a string.
+        is_draft = isinstance(given["chat_id"], int) and "openclaw pairing approve" not in text
+        message = self.chats.send(chat, text, _buttons(given), file, is_draft=is_draft)
+        self._drafts += [message] * is_draft
+        return self._sent(message, shown)
+
+    def _sent(self, message: ChatMessage, shown: str) -> Parameters:
         self._shown[message.id] = shown
+        message.is_form |= any(str(one.data).startswith(_FORM_BUTTONS) for one in message.buttons)
         return self._message(message)
 
     def _send_album(self, given: Parameters) -> list[Parameters]:
@@ -279,15 +312,14 @@ class Telegram(ChatChannel):
                 "message is not modified: specified new message content and reply markup are "
                 "exactly the same as a current content and reply markup of the message"
             )
-        self._shown[message.id] = shown
         self.chats.edit(message, text, buttons)
-        return self._message(message)
+        return self._sent(message, shown)
 
     def _delete(self, given: Parameters) -> bool:
         message = self._target(given, "delete")
         if message.sender and self.chats.contacts[message.chat].is_group:  # The bot is no admin.
             raise BotApiError("message can't be deleted")
-        message.is_deleted = True
+        message.deleted = self.chats.now()
         return True
 
     def _react(self, given: Parameters) -> bool:
@@ -448,7 +480,7 @@ _MARKS = {
     **dict.fromkeys(("i", "em"), "*"),
     **dict.fromkeys(("s", "strike", "del"), "~~"),
     **dict.fromkeys(("u", "ins", "span", "tg-spoiler", "tg-emoji", "tg-time", "blockquote"), ""),
-    **{"a": "", "code": "`", "pre": "\n```\n"},
+    **{"a": "", "code": "`", "pre": "```"},
 }
 _TOKEN = re.compile(r"""([^<]+)|<(/?)([^\s>]*)((?:"[^"]*"|'[^']*'|[^>"'])*)(>?)""")
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
@@ -485,7 +517,7 @@ def read_html(source: str) -> tuple[str, str]:
             if link and (address := unescape(link[2])) != inner:
                 inner = f"[{inner}]({address})"
             mark = "" if any(tag in ("pre", "code") for tag, _, _ in opened) else _MARKS[name]
-            marked[start:] = [mark + (inner.strip("\n") if name == "pre" else inner) + mark]
+            marked[start:] = [mark + (f"\n{inner.rstrip()}\n" if name == "pre" else inner) + mark]
     if opened:
         raise fail(f'Can\'t find end tag corresponding to start tag "{opened[-1][0]}"')
     return "".join(marked), "".join(bare)

@@ -1,0 +1,63 @@
+"""Waiting until OpenClaw has finished all that it has begun, by its own account of its work."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from pytest_openclaw.core.errors import TransientError
+from pytest_openclaw.core.text import one_line
+from pytest_openclaw.network.clock import AgentClock
+from pytest_openclaw.openclaw.gateway import GatewayDriver
+from pytest_openclaw.openclaw.instance import Instance
+
+IDLE_SECONDS = 120
+"""For how long OpenClaw may be busy while no agent is at work."""
+
+_POLL_SECONDS = 0.05
+_INGRESS = Path(__file__).with_name("ingress.cjs")
+_AGENT_AT_WORK = ("embedded-run", "cron-run")
+
+
+async def wait_until_idle(instance: Instance, clock: AgentClock) -> None:
+    """Only the time in which an agent is at work counts on `clock`. Needs OpenClaw 2026.9."""
+    worked = busy = looked = time.monotonic()
+    while True:
+        work = await _work(instance)
+        now = time.monotonic()
+        if work.keys() & _AGENT_AT_WORK:
+            worked = now
+        else:
+            clock.excuse(now - looked)
+        looked = now
+        if work and now - worked > IDLE_SECONDS:
+            raise TransientError(
+                f"OpenClaw did not go idle in {IDLE_SECONDS} s, though no agent was at work. "
+                f"It still had: {one_line('; '.join(work.values()))}."
+            )
+        if work:
+            busy = now
+        elif now - busy >= (instance.channel.seconds_to_settle() if instance.channel else 0):
+            return
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _work(instance: Instance) -> dict[str, str]:
+    """In words, by its kind. It is looked for in the order in which OpenClaw hands it on."""
+    assert isinstance(instance.driver, GatewayDriver)
+    chats = instance.channel.chats if instance.channel else None
+    told = len(chats.events) if chats else 0
+    work = {}
+    if chats and chats.acknowledged < told:
+        work["unread"] = f"a message that it has not fetched from {chats.history.channel}"
+    elif told:
+        for event in (await instance.sandbox.extend(_INGRESS, "unfinishedEvents"))["events"]:
+            cause = f" ({one_line(event['last_error'])})" if event["last_error"] else ""
+            if event["status"] == "failed":
+                raise TransientError(f"OpenClaw gave up on a chat message{cause}.")
+            work["queued"] = f"a chat message that it has not handled{cause}"
+    # A command in the background, such as a server, may never end.
+    blockers = (await instance.driver.call("gateway.restart.preflight"))["blockers"]
+    work |= {one["kind"]: one["message"] for one in blockers if one["kind"] != "background-exec"}
+    if chats and len(chats.events) > told:
+        work["unread"] = "a message that has just been sent"
+    return work
