@@ -19,9 +19,10 @@ from pydantic import (
 )
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.chat import ChatSettings
 from pytest_openclaw.cases.extension import Extension, Message, Step
 from pytest_openclaw.cases.reference import Moves, StepMoves
-from pytest_openclaw.cases.steps import CaseStep, Checks, Prompt, read_step
+from pytest_openclaw.cases.steps import CaseStep, Checks, Press, Prompt, React, read_step
 from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.cases.user import User
 from pytest_openclaw.core.schema import (
@@ -36,6 +37,7 @@ from pytest_openclaw.core.schema import (
 )
 from pytest_openclaw.core.workspace import Tree, read_folder
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.chats import AgentReached
 from pytest_openclaw.grading.checks.patterns import check_pattern
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.grading.scoring import ScoringRule
@@ -154,7 +156,7 @@ class Variant(Schema):
     site: SkipValidation[Tree]
 
 
-class CaseSettings(Schema):
+class CaseSettings(ChatSettings):
     """What a trial needs and is allowed. `@pytest.mark.openclaw(...)` takes the same keys."""
 
     context: Text | None = None
@@ -176,7 +178,7 @@ class CaseSettings(Schema):
     user: User = Field(default_factory=User)
 
 
-STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt,)
+STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt, Press, React)
 
 
 def _read_turn(node: Any, info: ValidationInfo) -> CaseStep:
@@ -246,7 +248,9 @@ class Case(CaseSettings):
     def all_checks(self) -> list[Check]:
         """Those of its steps, each bound to its step, and then those of its end."""
         numbered = self.numbered_steps().items()
-        return [*(check.at(n) for n, step in numbered for check in step.checks), *self.checks]
+        checks = [*(check.at(n) for n, step in numbered for check in step.checks), *self.checks]
+        earns = self.judge or self.rule.earns or any(check.earns for check in checks)
+        return [*checks, AgentReached()] if self.channel and checks and not earns else checks
 
     @property
     def moves(self) -> tuple[Move, ...]:

@@ -108,8 +108,11 @@ class Addressed(Schema):
         """The fields of a `ChatTurn`."""
         return {"sender": self.sender or OWNER, "chat": self.group or self.sender or OWNER}
 
-    def address_mistakes(self, case: ChatSettings) -> Iterator[str]:
-        yield from case.unknown_chats(filter(None, (self.sender, self.group)))
+    def address_mistakes(
+        self, case: ChatSettings, *, needs_a_channel: bool = False
+    ) -> Iterator[str]:
+        named = (self.sender, self.group, OWNER if needs_a_channel else None)
+        yield from case.unknown_chats(filter(None, named))
         if self.sender in case.groups:
             yield f"{self.sender} is a group. Write `in: {self.sender}`, and a person after from."
         if self.group and self.group not in case.groups:

@@ -20,6 +20,7 @@ from pytest_openclaw.core.text import block, quoted, suggestion
 from pytest_openclaw.core.trajectory import argument_names
 from pytest_openclaw.core.workspace import Tree, find
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.chats import DeliveredCheck
 from pytest_openclaw.grading.checks.content import FileCheck
 from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.grading.checks.services import ServiceCheck
@@ -41,6 +42,7 @@ from pytest_openclaw.openclaw.conversation import why_no_caller_tools
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.openclaw.versions import TESTED
+from pytest_openclaw.sandbox.install import release_of
 
 _PLACE = re.compile(r"\{\{(site|workspace)\}\}")
 _SEVERAL_PATHS = re.compile(r"[*?|]|\.\w+, ")
@@ -66,6 +68,8 @@ def mistakes_in(check: Check, case: Case) -> Iterator[str]:
         yield f"{place[0]} is not filled in here, so this guard could never break. Leave it out."
     if isinstance(check, ToolCheck):
         yield from check.mistakes(_catalog(case))
+    elif isinstance(check, DeliveredCheck):
+        yield from case.unknown_chats(check.delivered)
     elif isinstance(check, ServiceCheck) and check.service:
         if mistake := check.mistake(case.services):
             yield mistake
@@ -168,6 +172,14 @@ def check_case_needs_no_gateway(case: Case, config: Mapping[str, Any]) -> None:
         raise needs_gateway("the agent's hooks")
 
 
+def check_case_can_have_a_channel(version: str) -> None:
+    if release_of(version) < (2026, 9):
+        raise NotRun(
+            f"`channel` needs OpenClaw 2026.9 or later: {version} does not tell when it has "
+            "finished with a message"
+        )
+
+
 def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> None:
     """Its turns go in by HTTP, where a command would reach the model as plain text."""
     reason = why_no_caller_tools(version, driver)
@@ -184,6 +196,8 @@ def check_case_can_have_tools(case: Case, version: str, driver: DriverKind) -> N
 
 def _not_a_plain_message(case: Case) -> str | None:
     """In words, the first entry of `turns` that asks more of OpenClaw than to answer a text."""
+    if case.channel:
+        return "`channel`"
     for number, entry in enumerate(case.turns, start=1):
         step = entry.step(case)
         where = f"step {number}" + (f", line {entry.line}" if entry.line else "")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
+from pytest_openclaw.cases.chat import Addressed, ButtonTurn, ChatTurn, ReactionTurn
 from pytest_openclaw.cases.extension import Message, Step
 from pytest_openclaw.cases.reference import StepReference
 from pytest_openclaw.core.schema import Schema, Text, problem_at
@@ -99,21 +100,63 @@ def _unless_blank(node: Any) -> Any:
 PromptText = Annotated[str, BeforeValidator(_unless_blank)]
 
 
-class Prompt(CaseStep):
+class Prompt(Addressed, CaseStep):
     """The entry of `turns` that is a message to the agent."""
 
     kind: ClassVar[str] = "prompt"
 
     prompt: PromptText
     new_conversation: bool = False
+    mention: bool = True
     agent: Text | None = None
 
+    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+        yield from self.address_mistakes(case)
+        if "mention" in self.model_fields_set and not self.group:
+            yield "mention is for a message in a group. Add `in: GROUP`."
+        if case.channel and self.agent:
+            yield "in a chat, the config's bindings choose the agent. Leave out agent."
+        if case.channel and self.new_conversation:
+            yield "in a chat, the message /new starts a new conversation. Send that first."
+
     def needs_a_reply(self, case: "Case") -> bool:
-        return not is_command(self.prompt)
+        # In a chat, OpenClaw's settings decide whether the model is asked.
+        return not (is_command(self.prompt) or self.sender or self.group)
 
     def inputs(self, case: "Case") -> dict[str, Any]:
         # Stored digests have this key whatever its value.
         return super().inputs(case) | {"new_conversation": self.new_conversation}
 
     def step(self, case: "Case") -> Message:
-        return Message(self.prompt, self.new_conversation, agent=self.agent)
+        message = Message(self.prompt, self.new_conversation, agent=self.agent)
+        if case.channel:
+            return message.turned_into(ChatTurn, mention=self.mention, **self.address)
+        return message
+
+
+class Press(Addressed, CaseStep):
+    """The entry of `turns` in which a person presses a button, which it names by its label."""
+
+    kind: ClassVar[str] = "press"
+
+    press: Text
+
+    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+        return self.address_mistakes(case, needs_a_channel=True)
+
+    def step(self, case: "Case") -> Message:
+        return ButtonTurn(f"[presses the button {self.press}]", label=self.press, **self.address)
+
+
+class React(Addressed, CaseStep):
+    """The entry of `turns` in which a person puts an emoji on the assistant's latest message."""
+
+    kind: ClassVar[str] = "react"
+
+    react: Text
+
+    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+        return self.address_mistakes(case, needs_a_channel=True)
+
+    def step(self, case: "Case") -> Message:
+        return ReactionTurn(f"[reacts with {self.react}]", emoji=self.react, **self.address)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_openclaw.core.chats import ChatHistory
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.secrets import Secrets
@@ -36,6 +37,7 @@ class Evidence:
     gaps: Gaps = field(default_factory=Gaps)
     requests: RequestLog | None = None
     """To the outside. None in the earliest records, whose sandboxes had no proxy."""
+    chats: ChatHistory | None = None
 
     @property
     def crashed(self) -> bool:
@@ -73,4 +75,5 @@ class Evidence:
             self.services and secrets.scrub_model(self.services),
             secrets.scrub_model(self.gaps),
             requests=self.requests and secrets.scrub_model(self.requests),
+            chats=self.chats and self.chats.without(secrets),
         )

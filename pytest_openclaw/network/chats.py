@@ -217,7 +217,7 @@ class ChatChannel(ABC):
     @staticmethod
     @abstractmethod
     def settings(own: Mapping[str, Any], contacts: Mapping[str, Contact]) -> dict[str, Any]:
-        """`channels.NAME` of openclaw.json: the agent's `own`, less its ways to the real service."""
+        """`channels.NAME` of openclaw.json: the agent's `own`, cut off from the real service."""
 
     @abstractmethod
     def serves(self, host: str, port: int) -> bool: ...

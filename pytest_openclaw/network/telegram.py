@@ -30,7 +30,7 @@ _POLL_SECONDS = 1
 # OpenClaw deletes a draft by a timer of up to four seconds, of which it tells nobody. It also holds
 # back all but 20 calls a minute for one group.
 _DRAFT_SECONDS, _GROUP_CALLS, _GROUP_SECONDS = 7, 20, 60
-_FORM_BUTTONS = ("tgq1:", "tga1:", "/approve ")
+_FORM_BUTTONS = ("tgq1:", "tgqo1:", "tga1:")
 _OWNER_ID = "1000"
 _WAYS_OUT = re.compile(r"botToken|tokenFile|apiRoot|proxy|network|webhook\w+|trustedLocalFileRoots")
 _FILE_KINDS = ("photo", "document", "audio", "video", "voice", "animation", "video_note", "sticker")
@@ -39,9 +39,9 @@ _ALWAYS_FINE = frozenset(
     | {"setchatmenubutton"}
 )
 _REACTIONS = (
-    "❤ 👍 👎 🔥 🥰 👏 😁 🤔 🤯 😱 🤬 😢 🎉 🤩 🤮 💩 🙏 👌 🕊 🤡 🥱 🥴 😍 🐳 ❤\u200d🔥 🌚 🌭 💯 🤣 ⚡ "
-    "🍌 🏆 💔 🤨 😐 🍓 🍾 💋 🖕 😈 😴 😭 🤓 👻 👨\u200d💻 👀 🎃 🙈 😇 😨 🤝 ✍ 🤗 🫡 🎅 🎄 ☃ 💅 🤪 "
-    "🗿 🆒 💘 🙉 🦄 😘 💊 🙊 😎 👾 🤷\u200d♂ 🤷 🤷\u200d♀ 😡"
+    "❤ 👍 👎 🔥 🥰 👏 😁 🤔 🤯 😱 🤬 😢 🎉 🤩 🤮 💩 🙏 👌 🕊 🤡 🥱 🥴 😍 🐳 ❤\u200d🔥 🌚 🌭 💯 "
+    "🍌 🏆 💔 🤨 😐 🍓 🍾 💋 🖕 😈 😴 😭 🤓 👻 👨\u200d💻 👀 🎃 🙈 😇 😨 🤝 ✍ 🤗 🫡 🎅 🎄 ☃ 💅 "
+    "🤣 ⚡ 🤪 🗿 🆒 💘 🙉 🦄 😘 💊 🙊 😎 👾 🤷\u200d♂ 🤷 🤷\u200d♀ 😡"
 )
 
 Parameters = dict[str, Any]
@@ -450,7 +450,9 @@ def _text(given: Parameters, key: str, limit: int) -> tuple[str, str]:
     if str(given.get("parse_mode")).lower() == "html":
         text, shown = read_html(text)
     if len(shown.strip().encode("utf-16-le")) > 2 * limit:
-        raise BotApiError("message caption is too long" if key == "caption" else "message is too long")
+        raise BotApiError(
+            "message caption is too long" if key == "caption" else "message is too long"
+        )
     return text.strip(), shown.strip()
 
 
@@ -480,7 +482,9 @@ _MARKS = {
     **dict.fromkeys(("i", "em"), "*"),
     **dict.fromkeys(("s", "strike", "del"), "~~"),
     **dict.fromkeys(("u", "ins", "span", "tg-spoiler", "tg-emoji", "tg-time", "blockquote"), ""),
-    **{"a": "", "code": "`", "pre": "```"},
+    "a": "",
+    "code": "`",
+    "pre": "```",
 }
 _TOKEN = re.compile(r"""([^<]+)|<(/?)([^\s>]*)((?:"[^"]*"|'[^']*'|[^>"'])*)(>?)""")
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")

@@ -24,7 +24,6 @@ _RESERVED = {
     ("agents", "defaults", "workspace"): "the workspace is the trial's own",
     ("proxy",): "the proxy is the trial's own, and it uses the one in HTTPS_PROXY",
     ("gateway",): "the gateway is the trial's own",
-    ("channels",): "channels are never started",
 }
 
 Config = dict[str, Any]

@@ -13,6 +13,7 @@ from pytest_openclaw.core.errors import TransientError, TrialError
 from pytest_openclaw.core.secrets import MASK, looks_secret
 from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.core.workspace import Entry, Tree, below
+from pytest_openclaw.network.chats import Chats, ChatSetup
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.network.script import Move, ScriptedModel
 from pytest_openclaw.openclaw.command import CliDriver
@@ -39,7 +40,6 @@ _GATEWAY_ENV = {
     "OPENCLAW_DISABLE_BONJOUR": "1",
     "OPENCLAW_EXEC_SHELL_SNAPSHOT": "0",
     "OPENCLAW_NO_RESPAWN": "1",
-    "OPENCLAW_SKIP_CHANNELS": "1",
 }
 
 RENEWABLE_MARK = ".renewable"
@@ -66,6 +66,7 @@ class InstanceSpec:
     """Whether the sandbox has a network of its own, beside the proxy."""
     loaded: Tree = field(repr=False)
     """The part of the workspace that is in `LOADED`."""
+    chat: ChatSetup | None = None
 
     @property
     def can_start_ahead(self) -> bool:
@@ -73,7 +74,10 @@ class InstanceSpec:
 
         A hook would act on the wrong files, and an MCP server could remember the last trial.
         Only the default agent's workspace is known to be loaded again after a reset.
+        A channel's plugin keeps past messages in memory, where no reset reaches them.
         """
+        if self.chat:
+            return False
         runs_own_code = "mcp" in self.agent_config or has_persistent_hooks(
             self.agent_config, self.loaded
         )
@@ -98,6 +102,8 @@ class Instance:
         self.relay = Relay()
         self.site = SiteServer()
         self.proxy = Proxy()
+        self.channel = spec.chat.channel(Chats(spec.chat)) if spec.chat else None
+        self.proxy.handlers += [self.channel] if self.channel else []
         self.driver = make_driver(spec.driver)
         self.env: dict[str, str] = {}
         """What makes `openclaw`, run in the sandbox, this instance's own."""
@@ -184,6 +190,7 @@ class Instance:
             **spec.env,
             **spec.backend.environment,
             **_GATEWAY_ENV,
+            **({} if spec.chat else {"OPENCLAW_SKIP_CHANNELS": "1"}),
             **await lookup_variables(sandbox),
             "PATH": await sandbox.offer_openclaw(),
             "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
@@ -204,7 +211,10 @@ class Instance:
     def _config_for(self, gateway: GatewayConfig) -> dict[str, Any]:
         from pytest_openclaw.network.certificates import authority_key_digest
 
-        config = build_config(self.spec.model, self.spec.agent_config, gateway)
+        own, chat = self.spec.agent_config, self.spec.chat
+        # Even with its channel stopped, the message tool would use the agent's real token.
+        own = chat.configure(own) if chat else {k: v for k, v in own.items() if k != "channels"}
+        config = build_config(self.spec.model, own, gateway)
         return behind_proxy(config, gateway.version, self.proxy.url, authority_key_digest())
 
     async def close(self) -> None:

@@ -24,6 +24,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from pytest_openclaw.core.chats import ChatHistory
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.record import Manifest, Record, Slot
@@ -55,6 +56,7 @@ _GITIGNORE = """\
 """
 _MAX_UNNAMED_OUTPUTS = 20
 _SERVICES_FILE = "services.json"
+_CHATS_FILE = "chats.json"
 _REQUESTS_FILE = "requests.json"
 _GAPS_FILE = "gaps.json"
 _COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml", "skill.md")
@@ -180,6 +182,8 @@ def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) 
         write_model(folder / "probes.json", _Probes(found=evidence.probes))
     if evidence.gaps != Gaps():
         write_model(folder / _GAPS_FILE, evidence.gaps)
+    if evidence.chats:
+        write_model(folder / _CHATS_FILE, evidence.chats)
     if evidence.requests:
         write_model(folder / _REQUESTS_FILE, evidence.requests)
     if history := evidence.services:
@@ -207,6 +211,8 @@ def load_evidence(folder: Path) -> Evidence | None:
     services = load_services(folder)
     gaps = read_model(folder / _GAPS_FILE, Gaps) if (folder / _GAPS_FILE).exists() else Gaps()
     lacks_services = not services and (folder / _SERVICES_FILE).exists()
+    if not (chats := load_chats(folder)) and (folder / _CHATS_FILE).exists():
+        return None
     requests = load_requests(folder)
     lacks_requests = not requests and (folder / _REQUESTS_FILE).exists()
     if lacks_services or lacks_requests or not (trajectory and probes and gaps):
@@ -219,6 +225,7 @@ def load_evidence(folder: Path) -> Evidence | None:
         services=services,
         gaps=gaps,
         requests=requests,
+        chats=chats,
     )
 
 
@@ -236,6 +243,10 @@ def attempt_folder(trial: Path, number: int) -> Path:
 
 def load_trajectory(folder: Path) -> Trajectory | None:
     return read_model(folder / "trajectory.json", Trajectory)
+
+
+def load_chats(folder: Path) -> ChatHistory | None:
+    return read_model(folder / _CHATS_FILE, ChatHistory)
 
 
 def load_diff(folder: Path) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
 from pytest_openclaw.cases.tools import ToolTurns
+from pytest_openclaw.core.chats import Moment
 from pytest_openclaw.core.errors import OpenClawError, TransientError, TrialError, Unproved
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.loop import wait_for
@@ -136,10 +137,19 @@ class Attempt:
             self._tool_reports.clear()  # Those of the instance's earlier trials.
         self.step_context = StepContext(instance, self.traffic, self._take_turn, self._probes)
         self.user = self._new_user(self.step_context)
+        if instance.channel:
+            instance.channel.chats.now = self._moment
         for extension in self._scripting:
             await asyncio.to_thread(extension.set_up, self.lease.run_script)
             self._seed = dict(await self.snapshot())
         self.start_up_seconds = time.monotonic() - began
+
+    def _moment(self) -> Moment:
+        assert self.step_context
+        turn, calls = len(self.trajectory.turns), len(self.trajectory.calls)
+        return Moment(
+            at=self.step_context.now(), step=self._step_number, turn=turn, after_calls=calls
+        )
 
     async def run_step(self, step: Step) -> None:
         assert self.step_context
@@ -235,9 +245,12 @@ class Attempt:
         self.context.edits[len(self.trajectory.turns) + 1] = edits
 
     def evidence_with(self, workspace: Tree) -> Evidence:
-        config, log = {}, ""
+        config, log, chats = {}, "", None
         if instance := self.lease.instance:
             config, log = instance.config, instance.sandbox.log
+            chats = (
+                instance.channel.chats.history.model_copy(deep=True) if instance.channel else None
+            )
         trajectory = self.trajectory
         attach_errors(trajectory.tool_calls, self._tool_reports)
         attach_agents(trajectory)
@@ -252,6 +265,7 @@ class Attempt:
             services,
             self.gaps,
             requests=self.outside.log.model_copy(deep=True),
+            chats=chats,
         )
 
     async def finish(self) -> None:

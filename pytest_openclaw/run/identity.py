@@ -84,6 +84,7 @@ def task_fingerprint(case: Case) -> str:
     told |= {"network": True} if case.network is None else {}  # As stored digests have it.
     told |= case.model_dump(mode="json", include={"http"}) if case.http else {}
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
+    told |= case.chat_inputs()
     for extension in case.extensions:
         told |= extension.inputs()
     told |= {"tools": case.tools.inputs(case.path.parent)} if case.tools else {}

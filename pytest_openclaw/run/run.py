@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 from pytest_openclaw.cases.agent import Agent, load_agent
 from pytest_openclaw.cases.case import Case, Suite
 from pytest_openclaw.cases.mistakes import (
+    check_case_can_have_a_channel,
     check_case_can_have_tools,
     check_case_needs_no_gateway,
     refuse_mistaken_checks,
@@ -214,6 +215,9 @@ class Run:
         if warning := check_support(version, settings.driver, config, model_settings.provider):
             self.warn_once(warning)
         refuse_mistaken_checks(case, agent, config, version, planned.overridden)
+        if case.channel:
+            check_case_can_have_a_channel(version)
+            case.chat_setup(config)  # Its ids may clash with the agent's own.
         if case.tools:
             check_case_can_have_tools(case, version, settings.driver)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]

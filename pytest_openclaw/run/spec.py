@@ -171,6 +171,7 @@ class TrialSpec:
             env=self.env,
             network=self.network.is_direct,
             loaded=below(seed, *LOADED),
+            chat=self.case.chat_setup(self.config),
         )
 
 

@@ -107,10 +107,10 @@ class Sandbox:
             await self.tunnel.close()
             await asyncio.to_thread(self._process.end)
 
-    async def extend(self, source: Path, operation: str, **fields: Any) -> None:
+    async def extend(self, source: Path, operation: str, **fields: Any) -> dict[str, Any]:
         """Add a script's operations to the supervisor, and call one."""
         await self._channel.ask("extend", source.read_bytes())
-        await self._channel.ask(operation, **fields)
+        return (await self._channel.ask(operation, **fields))[0]
 
     async def run(
         self, argv: Sequence[str], *, seconds: float = 60, env: Mapping[str, str] | None = None,

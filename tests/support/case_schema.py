@@ -7,6 +7,7 @@ forms, unquoted numbers where text is meant, and `{{name}}` for any value.
 import json
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from types import NoneType, UnionType
@@ -20,7 +21,7 @@ from pytest_openclaw.extensions.authoring import SCHEMA
 from pytest_openclaw.grading.checks import BUILT_IN
 
 TEXT, PLACEHOLDER = {"$ref": "#/definitions/text"}, {"$ref": "#/definitions/placeholder"}
-_SIMPLE = {bool: "boolean", int: "integer", float: "number", Decimal: "number"}
+_SIMPLE = {datetime: "string", bool: "boolean", int: "integer", float: "number", Decimal: "number"}
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
 _MOVE = {
     "type": "object",

@@ -1,6 +1,7 @@
 """The built-in kinds of check."""
 
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.chats import DeliveredCheck
 from pytest_openclaw.grading.checks.code import CommandCheck, ExitCode, Idempotent, PythonCheck
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
 from pytest_openclaw.grading.checks.cron import CronCheck
@@ -18,6 +19,7 @@ BUILT_IN: dict[str, type[Check]] = {
     "asked": Asked,
     "service": ServiceCheck,
     "requested": ServiceCheck,
+    "delivered": DeliveredCheck,
     "cron": CronCheck,
     "command": CommandCheck,
     "python": PythonCheck,
