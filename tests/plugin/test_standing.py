@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_openclaw.cases.case import Suite
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw import InputError, Suite
 from pytest_openclaw.results.store import write_model
 from pytest_openclaw.run.pins import pins_for
 from pytest_openclaw.run.run import Run

@@ -161,9 +161,10 @@ def test_editions_are_not_compared(command, results):
         (scores("noop", [0]), True, "FAILS: noop (scripted)"),
     ],
 )
-def test_a_minimum_score(results, records, fails, said):
-    decision = Gate(0.8).decide(standings(store_run(results, 0, records)))
-    assert (decision.fails, said in "\n".join(decision.lines)) == (fails, True)
+def test_a_minimum_score(command, results, records, fails, said):
+    store_run(results, 0, records)
+    done = command("report", "--min-score=0.8")
+    assert (done.code, said in done.output) == (int(fails), True)
 
 
 @pytest.mark.parametrize(
@@ -201,16 +202,14 @@ def test_not_worse_than_a_stored_run(results, stored, records, fails, said):
     assert (decision.fails, said in "\n".join(decision.lines)) == (fails, True)
 
 
-def test_a_replay_that_departs_from_its_recording_fails_a_gate(results):
+def test_a_replay_that_departs_from_its_recording_fails_a_gate(command, results):
     who = ContestantInfo(label="a", model="a", is_live=False, is_replayed=True, agent="basic")
     as_recorded = scores("a", [0, *GOOD], contestant=who)
-    assert not Gate(0.8).decide(standings(store_run(results, 0, as_recorded))).fails
+    assert command("report", store_run(results, 0, as_recorded).path, "--min-score=0.8").code == 0
     departed = scores("a", [Diverged("A result", "1", "2").grade, *GOOD], contestant=who)
-    decision = Gate(0.8).decide(standings(store_run(results, 1, departed)))
-    assert (decision.fails, "1 trial did not go as recorded: case0." in decision.lines[-1]) == (
-        True,
-        True,
-    )
+    done = command("report", store_run(results, 1, departed).path, "--min-score=0.8")
+    assert done.code == 1
+    assert "1 trial did not go as recorded: case0." in done.output.splitlines()[-1]
 
 
 def test_a_run_that_was_stopped_never_passes(results):

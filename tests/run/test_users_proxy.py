@@ -52,3 +52,10 @@ def test_a_socks_proxy_is_used(dry_run, provider):
         done = dry_run(f"socks5://127.0.0.1:{server.server_address[1]}")
         server.shutdown()
     assert (done.code, server.connections > 0) == (0, True)
+
+
+@pytest.mark.parametrize("scheme", ["socks", "socks4"])
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(dry_run, scheme):
+    done = dry_run(f"{scheme}://me:hunter2@127.0.0.1:9")
+    assert (done.code, "ALL_PROXY" in done.output) == (pytest.ExitCode.USAGE_ERROR, True)
+    assert "hunter2" not in done.output

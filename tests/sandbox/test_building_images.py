@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_openclaw.cases.agent import Agent, load_agent
+from pytest_openclaw import Agent, Settings
+from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.core.workspace import read_folder
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.run.backends import Backends
-from pytest_openclaw.run.settings import PINNED_VERSION, Settings
+from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox import images as build
 from pytest_openclaw.sandbox.install import install_node
 from pytest_openclaw.sandbox.packages import Packages

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from pytest_openclaw.cases.agent import Agent, load_agent
+from pytest_openclaw import Agent, Settings
+from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.identity import additions_for
-from pytest_openclaw.run.settings import Settings
 from pytest_openclaw.sandbox.images import ImageContents, dockerfile_step, fits
 from pytest_openclaw.sandbox.packages import Packages
 from support.collecting import loaded, refusal

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw import InputError
 from pytest_openclaw.sandbox import engine as finder
 from pytest_openclaw.sandbox import images
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw import LocalBackend, TrialError
 from pytest_openclaw.run.settings import PINNED_VERSION
-from pytest_openclaw.sandbox.local import LocalBackend
 from support.evidence import Grader
 
 

@@ -3,10 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw import InputError, LocalBackend
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox import install
-from pytest_openclaw.sandbox.local import LocalBackend
 
 
 @pytest.fixture

@@ -10,14 +10,14 @@ import httpx2
 import psutil
 import pytest
 
+from pytest_openclaw import Entry, LocalBackend
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.core.workspace import FOLDER, Entry, Gaps
+from pytest_openclaw.core.workspace import FOLDER, Gaps
 from pytest_openclaw.network.servers import SiteServer
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox import snapshot
 from pytest_openclaw.sandbox.docker import DockerBackend, official_image
-from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import MAX_OUTPUT_BYTES, Sandbox
 from support.leftovers import wait_until
 

@@ -2,10 +2,9 @@
 
 import yaml
 
+from pytest_openclaw import Subject, SuiteOptions
 from pytest_openclaw.extensions.suites.clawprobench.loader import load
-from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.run.options import SuiteOptions
 
 HELPERS = """
     import json

@@ -4,9 +4,9 @@ import json
 
 import yaml
 
+from pytest_openclaw import SuiteOptions
 from pytest_openclaw.extensions.suites.pae.grading import DIMENSIONS
 from pytest_openclaw.extensions.suites.pae.loader import load
-from pytest_openclaw.run.options import SuiteOptions
 
 ASKS = {"messages": [{"role": "user", "content": "List the birds."}]}
 REPLIED = {"kind": "final_response_present"}

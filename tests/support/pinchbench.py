@@ -2,8 +2,8 @@
 
 from textwrap import dedent, indent
 
+from pytest_openclaw import SuiteOptions
 from pytest_openclaw.extensions.suites.pinchbench.loader import load
-from pytest_openclaw.run.options import SuiteOptions
 
 RUBRIC = "### Criterion 1: Taste (Weight: 100%)\n\nThe jam is sweet."
 

@@ -6,13 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.core.evidence import Evidence
-from pytest_openclaw.core.trajectory import ModelCall, Trajectory, read_tool_call
+from pytest_openclaw import Evidence, Subject, Trajectory
+from pytest_openclaw.core.trajectory import ModelCall, read_tool_call
 from pytest_openclaw.extensions.suites.bfcl.grading import ExpectedCalls, fault_in_calls
 from pytest_openclaw.extensions.suites.bfcl.loader import load
-from pytest_openclaw.extensions.suites.bfcl.recognise import holds_cases
 from pytest_openclaw.extensions.suites.bfcl.rows import Function
-from pytest_openclaw.grading.checks.base import Subject
 from support.bfcl import HEAT, OVEN, SCALE, WEIGH, function, row, write_rows
 from support.collecting import Collecting, refusal
 
@@ -151,7 +149,7 @@ def test_files_are_read_as_people_save_them(project, save):
     file = write_rows(project, *rows)
     clean = [(case.turns, case.tools, case.reference) for case in load(file)]
     file.write_bytes(save([question for question, _ in rows]))
-    assert holds_cases(file)
+    assert len(project.collect(file).cases) == 2
     assert [(case.turns, case.tools, case.reference) for case in load(file)] == clean
 
 

@@ -3,11 +3,9 @@ from textwrap import dedent, indent
 
 import pytest
 
-from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw import LocalBackend, Settings, TrialError
 from pytest_openclaw.extensions.suites.common import Checker, CheckerResult
 from pytest_openclaw.grading.code_runner import CodeRunner, OutOfMemory
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import CommandResult
 from support.evidence import tree
 

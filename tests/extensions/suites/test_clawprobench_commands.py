@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from pytest_openclaw.core.errors import TransientError, TrialError
+from pytest_openclaw import TrialError
+from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.extensions.suites.clawprobench import adapter
 from pytest_openclaw.extensions.suites.clawprobench.checker import _blame_openclaw
 from pytest_openclaw.extensions.suites.common import CheckerResult

@@ -1,11 +1,11 @@
+import re
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.cases.agent import Agent
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw import Agent, InputError
 from pytest_openclaw.core.record import Manifest
-from pytest_openclaw.extensions.suites.clawprobench.recognise import holds_cases
 from pytest_openclaw.extensions.suites.clawprobench.scenario import Scenario
 from pytest_openclaw.plugin.state import SPLIT
 from pytest_openclaw.run.identity import grading_fingerprint, task_fingerprint
@@ -75,8 +75,10 @@ def test_two_scenarios_cannot_share_an_id(checkout):
         ("jobs:\n  id: a\n  prompt: b\n  custom_check: c", False),
     ],
 )
-def test_recognition(project, text, is_scenario):
-    assert holds_cases(project.write("some.yaml", text)) == is_scenario
+def test_recognition(pytester, text, is_scenario):
+    project = Collecting(pytester)
+    project.write("some.yaml", text)
+    assert (project.collect().code != pytest.ExitCode.NO_TESTS_COLLECTED) == is_scenario
 
 
 def test_fields(project):
@@ -220,10 +222,11 @@ def test_what_a_change_makes_stale(project, source, changed, reruns, regrades):
 
 @pytest.mark.parametrize("text", ["", "id: a\ndimenson: safety\nprompt: b"])
 def test_a_broken_file_among_scenarios_is_an_error(checkout, text):
-    assert not holds_cases(checkout.write("other/scenarios/a.yaml", text))
-    assert not holds_cases(checkout.write("scenarios/orchard/case.yaml", text))
+    checkout.write("other/scenarios/a.yaml", text)
+    checkout.write("scenarios/orchard/case.yaml", text)
     checkout.write("scenarios/cellar/odd.yaml", text)
-    assert "ERROR scenarios/cellar/odd.yaml" in checkout.collect("scenarios").output
+    errors = re.findall(r"^ERROR (\S+)", checkout.collect("scenarios", "other").output, re.M)
+    assert errors == ["scenarios/cellar/odd.yaml"]
 
 
 @pytest.mark.parametrize("way", ["absolute", "upwards", "link"])

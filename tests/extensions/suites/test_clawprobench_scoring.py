@@ -2,14 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_openclaw.core.errors import NotRun, TrialError
-from pytest_openclaw.core.grade import Grade
-from pytest_openclaw.core.trajectory import ModelCall, ToolCall
+from pytest_openclaw import Grade, LocalBackend, Settings, ToolCall, TrialError
+from pytest_openclaw.core.errors import NotRun
+from pytest_openclaw.core.trajectory import ModelCall
 from pytest_openclaw.extensions.suites.clawprobench.checks import make_trace
 from pytest_openclaw.extensions.suites.clawprobench.grading import WrongShape, from_checker
 from pytest_openclaw.grading.code_runner import CodeRunner
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.sandbox.local import LocalBackend
 from support.clawprobench import case_at, grade, write_checked, write_scenario
 from support.evidence import PROMPT, call, evidence, link
 from support.manual import examples

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.extensions.suites.pae.recognise import holds_cases
+from pytest_openclaw import InputError
 from support.collecting import Collecting, refusal
 from support.pae import REPLIED, Checkout, loaded
 
@@ -68,11 +67,12 @@ def test_only_the_first_turn_carries_the_rest(checkout):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_hints_mean_what_they_do_in_plain_yaml_however_the_file_is_saved(project, encoding):
+def test_hints_mean_what_they_do_in_plain_yaml_however_the_file_is_saved(pytester, encoding):
+    project = Collecting(pytester)
     saved = FULL.replace("\n", "\r\n").encode(encoding)
     path = project.write("configs/cases/birds/test.yaml", saved)
     hints = {"at": "12:30", "careful": True, "expected_artifact": "n.md", "none": None, "é": 1.5}
-    assert holds_cases(path)
+    assert len(project.collect("configs").cases) == 1
     assert prompts(path) == [
         f"[1] user\nCount the café's birds.\n\n\n[openclaw_hints]\n{json.dumps(hints, indent=2)}"
     ]

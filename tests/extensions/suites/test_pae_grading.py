@@ -4,14 +4,11 @@ import json
 
 import pytest
 
-from pytest_openclaw.core.errors import TrialError
-from pytest_openclaw.grading.checks.base import Subject
+from pytest_openclaw import LocalBackend, Settings, Subject, TrialError
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.grading.judge_request import judge_request_for
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.run.judging import judge_fingerprint
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.sandbox.local import LocalBackend
 from support.collecting import refusal
 from support.evidence import call, evidence, link
 from support.pae import ASKS, REPLIED, Checkout, loaded, marks

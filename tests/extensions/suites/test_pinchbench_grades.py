@@ -6,18 +6,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.core.errors import TrialError
-from pytest_openclaw.core.grade import CheckResult, CriterionScore, Finding, Verdict
+from pytest_openclaw import (
+    CheckResult,
+    Finding,
+    LocalBackend,
+    Settings,
+    Subject,
+    TrialError,
+    Usage,
+    Verdict,
+)
+from pytest_openclaw.core.grade import CriterionScore
 from pytest_openclaw.core.trajectory import ModelCall
-from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.extensions.suites.pinchbench.grading import aliased_for, transcript_of
 from pytest_openclaw.extensions.suites.pinchbench.judging import read_answer
-from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.reporting.trial_view import explain_failure, trial_html
 from pytest_openclaw.results.store import save_evidence
-from pytest_openclaw.run.settings import Settings
-from pytest_openclaw.sandbox.local import LocalBackend
 from support.collecting import refusal
 from support.evidence import PROMPT, call, evidence
 from support.pinchbench import RUBRIC, case_in, write_task

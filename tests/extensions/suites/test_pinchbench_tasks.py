@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from pytest_openclaw import SuiteOptionError
 from pytest_openclaw.cases.agent import load_agent
-from pytest_openclaw.extensions.suites.pinchbench.recognise import holds_cases
 from pytest_openclaw.extensions.suites.pinchbench.task import split_sections
 from support.collecting import Collecting, refusal
 from support.pinchbench import case_in, task_text, write_task
@@ -122,12 +121,12 @@ def test_a_page_that_shows_a_task_is_none(pytester):
 
 
 def test_only_tasks_are_recognised(project):
-    report = project.write("todo/task_1.md", "---\nid: 1\n---\n## Prompt\n## Expected Behavior\n")
-    assert not holds_cases(report)
-    empty = project.write("tasks/task_empty.md")
-    assert not holds_cases(empty)
-    assert holds_cases(write_task(project))
-    assert holds_cases(empty)
+    project.write("todo/task_1.md", "---\nid: 1\n---\n## Prompt\n## Expected Behavior\n")
+    project.write("tasks/task_empty.md")
+    assert project.collect().code == pytest.ExitCode.NO_TESTS_COLLECTED
+    write_task(project)
+    collected = project.collect("--continue-on-collection-errors")
+    assert (len(collected.cases), "ERROR tasks/task_empty.md" in collected.output) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +166,7 @@ def test_a_task_as_editors_save_it(project, save):
     path = write_task(project, front="grading_type: hybrid")
     clean = case_in(path)
     path.write_bytes(save(path.read_text()))
-    assert holds_cases(path)
+    assert project.collect().cases == [clean.id]
     assert case_in(path) == clean
 
 
