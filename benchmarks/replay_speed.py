@@ -31,7 +31,7 @@ TRIALS, BASELINE_TURNS = 60, 5
 MOVES = [("exec", {"command": "echo ripe"}), ("write", {"path": "fruit.txt", "content": "ripe"})]
 CONFTEST = """
     import json, time
-    from pytest_openclaw.network.servers import Relay
+    from pytest_openclaw.network.relay_server import Relay
     from pytest_openclaw.openclaw.gateway import GatewayDriver
 
     turns, relayed, ends = [], [], []
@@ -45,7 +45,7 @@ CONFTEST = """
         return call
 
     GatewayDriver.take_turn = timed(GatewayDriver.take_turn, turns)
-    Relay._complete = timed(Relay._complete, relayed)
+    Relay.answer = timed(Relay.answer, relayed)
 
     def pytest_runtest_logfinish():
         ends.append((time.monotonic(), turns[-1] - sum(relayed[-3:])))

@@ -20,9 +20,9 @@ from pytest_openclaw.client.settings import ClientSettings, CopiedAgent, log
 from pytest_openclaw.core.errors import InputError, NotRun, TransientError
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.network.client_tools import Json
+from pytest_openclaw.network.completion import Rejected
 from pytest_openclaw.network.outside import OutsideTraffic
 from pytest_openclaw.network.policy import NetworkPolicy
-from pytest_openclaw.network.relay import Rejected
 from pytest_openclaw.openclaw.config import merged
 from pytest_openclaw.openclaw.conversation import why_no_caller_tools, without_own_tools
 from pytest_openclaw.openclaw.driver import DriverKind, TurnResult, log_tail
@@ -212,9 +212,9 @@ async def watch(
 async def ask_directly(
     calls: MessageCalls, message: ClientMessage, history: list[Json]
 ) -> TurnResult:
-    tools = {"tools": list(message.tools), "tool_choice": message.tool_choice}
+    request = calls.new_request(history).edited(None, list(message.tools), message.tool_choice)
     with suppress(Rejected):  # `calls` has the cause.
-        completion = await calls.answer({"messages": history} | (tools if message.tools else {}))
+        completion = await calls.answer(request)
         made = enumerate(completion.tool_calls)
         named = tuple(replace(call, id=call.id or f"call_{place}") for place, call in made)
         return TurnResult(completion.text, None, named)

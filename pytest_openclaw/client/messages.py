@@ -20,6 +20,7 @@ from pytest_openclaw.core.trajectory import ToolCall, text_of
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.client_tools import ClientTools, Json
 from pytest_openclaw.network.completion import RawToolCall
+from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.conversation import (
     ToolConversation,
@@ -236,12 +237,13 @@ class PlainConversation:
     def continues(self, said: list[Json]) -> bool:
         return bool(self._in_step_with) and say_the_same(said[:-1], self._known)
 
-    def edit(self, request: Json) -> Json:
-        system, *said = request["messages"]
+    def edit(self, request: ModelRequest) -> ModelRequest:
+        if request.is_side:
+            return request
+        system, *said = request.messages
         if self._instructions:
-            text = "\n\n".join([text_of(system.get("content")), *self._instructions])
-            system = {**system, "content": text}
-        return {**request, "messages": [system, *self._earlier, *said]}
+            system = {**system, "content": "\n\n".join([request.system, *self._instructions])}
+        return request.edited([system, *self._earlier, *said])
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,19 +19,23 @@ from pytest_openclaw.client.settings import (
 )
 from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.core.secrets import Secrets
-from pytest_openclaw.core.trajectory import Limits, Trajectory, text_of
+from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.core.usage import Prices, Usage, dollars
 from pytest_openclaw.extensions.importing.installation import block
 from pytest_openclaw.network.catalog import MAKERS, CatalogEntry, look_up
 from pytest_openclaw.network.client_tools import Json
 from pytest_openclaw.network.clock import ModelWait
-from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.completion import Completion, ProviderFault, Rejected
 from pytest_openclaw.network.endpoint import ProviderName
 from pytest_openclaw.network.ledger import Account, Ledger, LedgerLine, RunStopped
+from pytest_openclaw.network.protocols import PROTOCOLS
+from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
-from pytest_openclaw.network.relay import ModelTraffic, Rejected
+from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.run.settings import model_config_for
+
+_Edit = Callable[[ModelRequest], ModelRequest]
 
 
 @dataclass
@@ -78,7 +83,7 @@ class ClientModel:
         self._address = address.replace(model=catalog.model, prices=prices)
         self.config = _model_config(address.provider, catalog, entry, options)
 
-    def traffic(self, sampling: Sampling, edit: Callable[[Json], Json] = dict) -> "MessageCalls":
+    def traffic(self, sampling: Sampling, edit: _Edit = copy) -> "MessageCalls":
         """For one message. `edit` changes each request on its way to the provider."""
         ledger = _MessageLedger(self._budget)
 
@@ -119,11 +124,11 @@ class _ClientSource:
     provider: LiveModel
     ledger: _MessageLedger
     secrets: Secrets
-    edit: Callable[[Json], Json]
+    edit: _Edit
     rejection: str = ""
 
     async def answer(
-        self, request: Json, wait: ModelWait, on_try: Callable[[CallResult], None]
+        self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
         self.rejection = ""
         try:
@@ -146,6 +151,10 @@ class MessageCalls(ModelTraffic):
         limits = Limits(seconds=math.inf, calls=most + 1, dollars=math.inf)
         super().__init__(source, limits, Trajectory())
         self.requests, self.most, self._own = 1, most, source
+
+    def new_request(self, messages: list[Json]) -> ModelRequest:
+        endpoint = self._own.provider.endpoint
+        return PROTOCOLS[endpoint.protocol].new_request(endpoint.model, messages)
 
     @property
     def rejection(self) -> str:
@@ -201,8 +210,8 @@ class RequestRouter(ModelTraffic):
             if traffic.tool_bridge:
                 self._ended.add(traffic.tool_bridge.mark)
 
-    async def answer(self, request: Json) -> Completion:
-        system = text_of(request["messages"][0].get("content"))
+    async def answer(self, request: ModelRequest) -> Completion:
+        system = request.system
         for traffic in self._connected:
             if traffic.tool_bridge and traffic.tool_bridge.mark in system:
                 return await traffic.answer(request)

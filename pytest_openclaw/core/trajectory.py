@@ -49,6 +49,8 @@ class ToolCall(BaseModel):
     turn: int = 1
     is_error: bool = False
     """Whether OpenClaw reported it as failed, which an MCP tool's result need not show."""
+    cell: str | None = None
+    """In Code Mode, the id of the cell that made it. The model saw only the cell's result."""
     agent: str | None = None
 
 
@@ -146,6 +148,8 @@ class Trajectory(BaseModel):
     """Those of `tools` that are not OpenClaw's but the case's, or the caller's."""
     turns: list[Turn] = []
     calls: list[ModelCall] = []
+    side_calls: list[ModelCall] = []
+    """Those that OpenClaw made for itself, such as for a title, a summary or an image."""
     agents: list[str] = [MAIN_AGENT]
     """The ids of those in the config, with the default one first."""
     questions: list[Question] = []
@@ -265,17 +269,14 @@ def _unwrap(wrapper: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 
 
 def note_tools(
-    trajectory: Trajectory, request: Mapping[str, Any], own_names: Mapping[str, str]
+    trajectory: Trajectory, prompt: str, offered: Mapping[str, Any], names: Mapping[str, str]
 ) -> None:
     """Add the tools that a request offers, directly or in the directory of tool search."""
-    prompt = text_of(request["messages"][0].get("content"))
     directory = prompt.partition("\n### Deferred Tool Schemas")[2].partition("\n## ")[0]
     for name in _BEHIND_TOOL_SEARCH.findall(directory):
         trajectory.tools.setdefault(name, None)
-    for tool in request.get("tools") or []:
-        name, schema = tool["function"]["name"], tool["function"].get("parameters") or {}
-        trajectory.tools[own_names.get(name, name)] = argument_names(schema)
-    trajectory.case_tools = sorted({*trajectory.case_tools, *own_names.values()})
+    for name, function in offered.items():
+        trajectory.tools[names.get(name, name)] = argument_names(function.get("parameters") or {})
 
 
 def argument_names(schema: Mapping[str, Any]) -> list[str] | None:
@@ -299,6 +300,7 @@ def attach_results(
         if message.get("role") == "tool"
     }
     earlier = [tool_call for call in reversed(calls) for tool_call in call.tool_calls]
+    earlier = [call for call in earlier if call.cell is None]
     claimed: set[int] = set()
     for echo in echoed:
         function = echo.get("function") or {}
@@ -307,6 +309,7 @@ def attach_results(
         candidates = [call for call in earlier if id(call) not in claimed]
         if match := _closest(seen, candidates):
             claimed.add(id(match))
+            match.id = match.id or seen.id  # OpenClaw's, where the provider gives none.
             match.result = answers.get(echo.get("id")) if match.result is None else match.result
 
 
@@ -315,7 +318,8 @@ def attach_errors(calls: Iterable[ToolCall], reports: Iterable[ToolReport]) -> N
     waiting = list(calls)
     for report in reports:
         for place, call in enumerate(waiting):
-            if (_letters(call.id), call.name) == (_letters(report.id), report.name):
+            reported = report.id.partition("|")[0]  # For Responses, OpenClaw joins two ids.
+            if (_letters(call.id), call.name) == (_letters(reported), report.name):
                 waiting.pop(place).is_error = report.is_error
                 break
 

@@ -70,7 +70,9 @@ class Usage(BaseModel):
     def of_call(cls, reported: Any, prices: Prices | None, guess: tuple[int, int]) -> Self:
         """From a provider's `usage`. Without one, `guess` (input, output) prices the call."""
         input_tokens = _count(reported, "prompt_tokens")
-        output_tokens = _count(reported, "completion_tokens")
+        # Gemini's compatible endpoint has the thinking only in the total.
+        beyond_input = _count(reported, "total_tokens") - input_tokens if input_tokens else 0
+        output_tokens = max(_count(reported, "completion_tokens"), beyond_input)
         cached = _count(reported, "prompt_tokens_details", "cached_tokens")
         written = _count(reported, "prompt_tokens_details", "cache_write_tokens")
         cost = _amount(reported, "cost")
@@ -80,8 +82,13 @@ class Usage(BaseModel):
             upstream = _amount(reported, "cost_details", "upstream_inference_cost")
             cost = None if upstream is None else cost + upstream
         if cost is None and prices:
-            counts = (input_tokens, output_tokens, cached, written) if input_tokens else guess
+            is_cut = not input_tokens or _amount(reported, "completion_tokens") is None
+            output = max(output_tokens, guess[1] if is_cut else 0)
+            counts = (input_tokens or guess[0], output, cached, written)
             cost, basis = prices.of(*counts), "estimated"
+            # Anthropic charges twice the price of input for what it keeps for an hour.
+            dearer = 2 * prices.input - (prices.cache_write or prices.input)
+            cost += _count(reported, "cache_write_1h_tokens") * dearer / 1e6
         return cls(
             calls=1,
             input_tokens=input_tokens,

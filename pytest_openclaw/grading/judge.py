@@ -1,6 +1,5 @@
 """Asking a model to judge a trial."""
 
-import asyncio
 import json
 import re
 from dataclasses import dataclass, field
@@ -13,23 +12,18 @@ from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.grading.judge_evidence import TOKENS_PER_IMAGE
 from pytest_openclaw.grading.judge_request import JudgePrompt, JudgeRequest, images_of
 from pytest_openclaw.network.catalog import CatalogEntry
-from pytest_openclaw.network.completion import Completion, ProviderFault, from_response
+from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.protocols import PROTOCOLS
 from pytest_openclaw.network.provider import (
     CHARACTERS_PER_TOKEN,
     CallResult,
     ProviderClient,
-    http_client,
-    unreachable,
+    send,
 )
 
 MAX_ANSWERS = 3
 """How many times the judge may answer before its failing to is an error."""
 
-_HEADERS = {
-    "Accept": "application/json",
-    "Content-Type": "application/json",
-    "User-Agent": "pytest-openclaw",
-}
 _IMAGE_URL = re.compile(r'"url": "data:image/[^"]*"')
 
 
@@ -119,45 +113,11 @@ class ModelJudge:
             raise ImagesRefused from None
 
     async def _request(self, completion: Completion, messages: list[Any], schema: Any) -> None:
-        import openai  # Takes most of a second.
-
-        endpoint = self.caller.endpoint
-        fields = endpoint.request_fields()
-        if schema and self._is_structured:
-            strict = {"name": "verdict", "strict": True, "schema": schema}
-            fields["response_format"] = {"type": "json_schema", "json_schema": strict}
-            if self.catalog_entry.speaks_openrouter:
-                fields["provider"] = {"require_parameters": True, **endpoint.routing}
-        client = openai.AsyncOpenAI(
-            base_url=endpoint.base_url,
-            # Given even when there is none, or the SDK would send OPENAI_API_KEY.
-            api_key=endpoint.read_key() or "none",
-            http_client=http_client(),
-            max_retries=0,
-        )
-        # The SDK adds headers from OPENAI_* variables, whoever the endpoint is. Only ours go.
-        ours = {**_HEADERS, **endpoint.auth_headers()}
-        kept = set(map(str.lower, ours))
-        theirs = ("Authorization", *client.default_headers)
-        omitted = {name: openai.omit for name in theirs if name.lower() not in kept}
-        completion.may_be_billed = True
-        try:
-            async with asyncio.timeout(self.stall_seconds):
-                response = await client.chat.completions.with_raw_response.create(
-                    model=fields.pop("model"),
-                    messages=messages,
-                    extra_headers={**omitted, **ours},
-                    extra_body={key: value for key, value in fields.items() if value is not None},
-                )
-        except TimeoutError:
-            raise ProviderFault("transient", f"no answer in {self.stall_seconds:g} s") from None
-        except openai.APIStatusError as error:
-            completion.may_be_billed = False
-            refusal = error.response
-            raise from_response(refusal.status_code, refusal.content, refusal.headers) from None
-        except openai.APIConnectionError as error:
-            raise unreachable(error.__cause__ or error) from None
-        completion.add_json(response.content)
+        endpoint, schema = self.caller.endpoint, schema if self._is_structured else None
+        if schema and self.catalog_entry.speaks_openrouter:
+            endpoint = endpoint.replace(routing={"require_parameters": True, **endpoint.routing})
+        request = PROTOCOLS[endpoint.protocol].new_request(endpoint.model, messages, schema=schema)
+        await send(endpoint, request, completion, self.stall_seconds)
 
     def _record(self, made: CallResult) -> None:
         self.usage = Usage.total([self.usage, made.usage])

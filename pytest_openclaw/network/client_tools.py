@@ -4,14 +4,15 @@ import json
 import re
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pytest_openclaw.core.code_mode import as_offered, call_in_cell
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.text import digest, one_line, quoted
-from pytest_openclaw.core.trajectory import WRAPPER, read_tool_call, text_of
+from pytest_openclaw.core.trajectory import read_tool_call, text_of
 from pytest_openclaw.network.completion import Completion, RawToolCall
+from pytest_openclaw.network.protocols.base import ModelRequest
 
 Json = dict[str, Any]
 
@@ -162,27 +163,24 @@ class ClientToolBridge:
         return list({tool.alias: tool.for_openclaw() for tool in tools}.values())
 
     async def answer(
-        self, request: Json, model: Callable[[Json], Awaitable[Completion]]
+        self, request: ModelRequest, model: Callable[[ModelRequest], Awaitable[Completion]]
     ) -> Completion:
-        system, *said = request["messages"]
-        if self.mark not in text_of(system.get("content")):
+        system, *said = request.messages
+        if self.mark not in request.system:
             return await model(request)  # A sub-agent's, or one for a summary.
         said = list(self._restored(said))
         if any(message["role"] == "tool" and message["content"] is None for message in said):
             # OpenClaw goes on after a batch that had its own tools too. The model must not yet.
-            pause = Completion()
-            message = {"role": "assistant", "content": self.mark}
-            pause.add({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
-            return pause
-        messages = [_with_text(system, self._tidied), *self.earlier, *said]
-        completion = await model(self._with_tools({**request, "messages": messages}))
+            return Completion(text=self.mark)
+        messages = [with_text(system, self._tidied), *self.earlier, *said]
+        edited = request.edited(messages, self._tools(request), self._tool_choice)
+        completion = await model(replace(edited, is_side=False))
         self.last_text = completion.text
-        offered = {tool["function"]["name"] for tool in request.get("tools") or []}
-        return self._for_openclaw(completion, offered)
+        return self._for_openclaw(completion, request.offered)
 
     def number_of(self, name: str, arguments: str) -> int | None:
         """Of a call as OpenClaw has it."""
-        call = read_tool_call("", name, arguments, 0)
+        call = call_in_cell(read_tool_call("", name, arguments, 0))
         number = call.arguments.get("ticket")
         is_ours = ALIAS.fullmatch(call.name) and isinstance(number, int)
         return number if is_ours and number in range(len(self.pending_calls)) else None
@@ -192,15 +190,11 @@ class ClientToolBridge:
         unmarked = re.sub(rf"(\n## .*\n|\n*){re.escape(self.mark)}", "", system_prompt)
         return self.offer.without_aliases(unmarked)
 
-    def _with_tools(self, request: Json) -> Json:
+    def _tools(self, request: ModelRequest) -> list[Json]:
         """A caller's tool takes the place of OpenClaw's of the same name."""
-        given = {tool["function"]["name"]: tool for tool in request.pop("tools", None) or []}
+        given = {tool["function"]["name"]: tool for tool in request.tools}
         own = [t for name, t in given.items() if not (ALIAS.match(name) or self.offer.find(name))]
-        if tools := [*own, *(tool.for_model() for tool in self.offer.tools)]:
-            choice = {"tool_choice": self._tool_choice} if self._tool_choice else {}
-            return {**request, "tools": tools, **choice}
-        request.pop("tool_choice", None)
-        return request
+        return [*own, *(tool.for_model() for tool in self.offer.tools)]
 
     def _restored(self, messages: list[Json]) -> Iterator[Json]:
         """A result that the caller has yet to give is None."""
@@ -220,7 +214,7 @@ class ClientToolBridge:
             return {**message, "content": result}
         if number is not None and _PENDING in text_of(message.get("content")):
             return {**message, "content": None if number >= self._first_open else _LOST}
-        return _with_text(message, self.offer.without_aliases)
+        return with_text(message, self.offer.without_aliases)
 
     def _unwrapped(self, call: Json, by_id: dict[str, int]) -> Json:
         number = self.number_of(call["function"]["name"], call["function"]["arguments"])
@@ -229,21 +223,26 @@ class ClientToolBridge:
         pending, by_id[call["id"]] = self.pending_calls[number], number
         return {**call, "function": as_echoed(pending.tool.shown, pending.arguments)}
 
-    def _for_openclaw(self, completion: Completion, offered: set[str]) -> Completion:
+    def _for_openclaw(self, completion: Completion, offered: Mapping[str, Json]) -> Completion:
         pending_calls = [self._pending_for(call, offered) for call in completion.tool_calls]
-        functions = [
-            self._wrapped(pending, offered)
-            if pending
-            else {"name": c.name, "arguments": c.arguments}
-            for c, pending in zip(completion.tool_calls, pending_calls, strict=True)
-        ]
-        changed = with_calls(completion, functions)
-        # A call that was cut short is the caller's to judge, but OpenClaw must not run its own.
-        if any(pending_calls) and (all(pending_calls) or completion.finish_reason != "length"):
-            end_in_calls(changed)
-        return changed
+        if not any(pending_calls):
+            return completion
+        ids, calls = [call.id for call in completion.tool_calls], []
+        for place, (call, pending) in enumerate(
+            zip(completion.tool_calls, pending_calls, strict=True)
+        ):
+            # OpenClaw fails on an id that several calls have.
+            id = f"{call.id}n{place}" if call.id and ids.count(call.id) > 1 else call.id
+            calls.append(
+                replace(call, id=id, **(self._wrapped(pending, offered) if pending else {}))
+            )
+        # OpenClaw drops the calls of an answer that ends otherwise, as some providers' do. A call
+        # that was cut short is the caller's to judge, but OpenClaw must not run its own.
+        is_cut = completion.finish_reason == "length" and not all(pending_calls)
+        reason = "length" if is_cut else "tool_calls"
+        return replace(completion, tool_calls=calls, finish_reason=reason, received=None)
 
-    def _pending_for(self, call: RawToolCall, offered: set[str]) -> PendingCall | None:
+    def _pending_for(self, call: RawToolCall, offered: Mapping[str, Json]) -> PendingCall | None:
         if tool := self.offer.find(call.name):
             return PendingCall(tool, call.arguments)
         # The model may go through tool search, as it does for OpenClaw's own.
@@ -255,14 +254,13 @@ class ClientToolBridge:
             return PendingCall(self.offer.made_up(call.name.strip()), call.arguments)
         return None
 
-    def _wrapped(self, pending: PendingCall, offered: set[str]) -> Json:
+    def _wrapped(self, pending: PendingCall, offered: Mapping[str, Json]) -> Json:
         """The `function` that OpenClaw gets."""
         alias = pending.tool.alias
         envelope = {"ticket": len(self.pending_calls), "written": pending.arguments}
         self.pending_calls.append(pending)
-        if alias not in offered and WRAPPER in offered:
-            return {"name": WRAPPER, "arguments": json.dumps({"id": alias, "args": envelope})}
-        return {"name": alias, "arguments": json.dumps(envelope)}
+        name, arguments = as_offered(alias, envelope, offered)
+        return {"name": name, "arguments": json.dumps(arguments)}
 
 
 def as_echoed(name: str, arguments: str) -> Json:
@@ -274,39 +272,9 @@ def as_echoed(name: str, arguments: str) -> Json:
     return {"name": name, "arguments": arguments if is_object else "{}"}
 
 
-def _with_text(message: Json, change: Callable[[str], str]) -> Json:
+def with_text(message: Json, change: Callable[[str], str]) -> Json:
     content = message.get("content") or ""
     if isinstance(content, str):
         return {**message, "content": change(content)}
     parts = [{**part, "text": change(part["text"])} if "text" in part else part for part in content]
     return {**message, "content": parts}
-
-
-def with_calls(completion: Completion, functions: list[Json]) -> Completion:
-    """Ids and fields that we know nothing about stay, since some sign the model's reasoning.
-
-    But OpenClaw fails on an id that several calls have.
-    """
-    changed, counting = Completion(), Completion()
-    ids = [call.id for call in completion.tool_calls if call.id]
-    for chunk in deepcopy(completion.chunks):
-        delta = (chunk.get("choices") or [{}])[0].get("delta") or {}
-        for part in delta.get("tool_calls") or []:
-            before = len(counting.tool_calls)
-            counting.add({"choices": [{"delta": {"tool_calls": [dict(part)]}}]})
-            is_first = len(counting.tool_calls) > before
-            part["function"] = functions[before] if is_first else {"arguments": ""}
-            if ids.count(part.get("id")) > 1:
-                shared = part.pop("id")
-                part |= {"id": f"{shared}n{before}"} if is_first else {}
-        changed.add(chunk)
-    return changed
-
-
-def end_in_calls(completion: Completion) -> None:
-    """OpenClaw drops the calls of an answer that ends otherwise, as some providers' do."""
-    if completion.finish_reason != "tool_calls":
-        for chunk in completion.chunks:
-            for choice in chunk.get("choices") or []:
-                choice["finish_reason"] = None
-        completion.add({"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]})

@@ -1,6 +1,5 @@
 """A model's reply, and what a provider's error means."""
 
-import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,12 +9,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from pytest_openclaw.core.text import one_line, parse_json
-from pytest_openclaw.core.trajectory import text_of
 
-FaultKind = Literal["transient", "permanent", "key", "context", "refusal"]
+FaultKind = Literal["transient", "permanent", "key", "context", "refusal", "forbidden"]
 """A transient fault is retried, a permanent one is an error, and a key's stops the run. An
 overflowing context and a refusal (or a tool call so broken that the provider rejects it) are the
-model's own, so they go on to the agent."""
+model's own, so they go on to the agent. So does a request that we forbid."""
 
 _CONTEXT = re.compile(
     r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|max.model.len"
@@ -23,7 +21,21 @@ _CONTEXT = re.compile(
     re.I,
 )
 _BAD_TOOL_CALL = re.compile(r"tool_use_failed|invalid function arguments", re.I)
-_SPENT = re.compile(r"key limit|limit exceeded|insufficient[ _](credits|quota|balance)", re.I)
+# Ollama and llama.cpp say these with HTTP 500, and Gemini's come through routers as errors.
+_UNPARSED_TOOL_CALL = re.compile(
+    r"(error parsing|failed to parse) (the )?tool[ _]call|failed to parse input at pos"
+    r"|XML syntax error|MALFORMED_FUNCTION_CALL|UNEXPECTED_TOOL_CALL",
+    re.I,
+)
+_UNUSABLE_KEY = re.compile(
+    r"insufficient[ _](credits|quota|balance)|credit balance is too low|specified API usage limits"
+    r"|API key (not valid|expired)|API_KEY_INVALID|reported as leaked",
+    re.I,
+)
+_KEY_LIMIT = re.compile(r"key limit|limit exceeded", re.I)
+# With less than this left, no lower limit on output would help.
+_AFFORDS_LESS = re.compile(r"can only afford \d{4}")
+_LOWER_THE_LIMIT = "Add credit, or ask for less with --openclaw-max-tokens."
 _TRANSIENT_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")
 
 
@@ -34,89 +46,47 @@ class RawToolCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
+    native: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """As its protocol has it, with the fields that sign the model's reasoning."""
 
 
 @dataclass
 class Completion:
-    """One reply of a model, gathered whole from a stream or a body."""
+    """One reply of a model, in the form that all protocols are read into and written from."""
 
-    chunks: list[dict[str, Any]] = field(default_factory=list)
-    """As received, so that the agent also gets the fields we know nothing about."""
     text: str = ""
     reasoning: str = ""
     tool_calls: list[RawToolCall] = field(default_factory=list)
     finish_reason: str | None = None
+    """`stop`, `tool_calls`, `length`, or the provider's word for a failure of the model."""
     usage: Any = None
+    """In the spelling of Chat Completions."""
+    id: str = ""
     model: str | None = None
     provider: str | None = None
+    native: list[dict[str, Any]] = field(default_factory=list)
+    """The parts beside the calls, as its protocol has them. A changed reply keeps them."""
+    received: bytes | None = None
+    """The provider's own bytes, if they can be passed on as they are."""
+    is_whole: bool = False
     may_be_billed: bool = False
-    _by_index: dict[Any, RawToolCall] = field(default_factory=dict)
 
-    def add_json(self, source: bytes) -> None:
-        """Take a stream's chunk or a whole body. An error in it is raised."""
-        try:
-            self.add(parse_json(source))
-        except (ValueError, TypeError, AttributeError, LookupError):
-            said = one_line(source.decode(errors="replace"), 120)
-            raise ProviderFault("transient", f"a reply that is not a completion: {said}") from None
-
-    def add(self, chunk: dict[str, Any]) -> None:
-        self.usage = chunk.get("usage") or self.usage
-        self.model = _text(chunk.get("model")) or self.model
-        self.provider = _text(chunk.get("provider")) or self.provider
-        choice = (chunk.get("choices") or [{}])[0]
-        if "delta" not in choice and (message := choice.pop("message", None)):
-            for index, call in enumerate(message.get("tool_calls") or []):
-                call["index"] = index
-            choice["delta"] = message
-        self._add_delta(choice.get("delta") or {})
-        self.finish_reason = _text(choice.get("finish_reason")) or self.finish_reason
-        error = chunk.get("error") or choice.get("error")
-        if error or "error" in (self.finish_reason or ""):
-            raise from_error(error or "the provider ended the reply with an error")
-        self.chunks.append(chunk)
-
-    def _add_delta(self, delta: dict[str, Any]) -> None:
-        self.text += text_of(delta.get("content")) or _text(delta.get("refusal"))
-        self.reasoning += _text(delta.get("reasoning")) or _text(delta.get("reasoning_content"))
-        for part in delta.get("tool_calls") or []:
-            call = self._by_index.get(part.get("index"))
-            # Some servers give every call the same index, or none.
-            if call is None or (call.id and _text(part.get("id")) not in ("", call.id)):
-                call = self._by_index[part.get("index")] = RawToolCall()
-                self.tool_calls.append(call)
-            function = part.get("function") or {}
-            arguments = function.get("arguments") or ""
-            call.id = _text(part.get("id")) or call.id
-            call.name = _text(function.get("name")) or call.name
-            call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+    @property
+    def usual_finish(self) -> str:
+        return "tool_calls" if self.tool_calls else "stop"
 
     @property
     def output_characters(self) -> int:
         calls = sum(len(call.name) + len(call.arguments) for call in self.tool_calls)
         return len(self.text) + len(self.reasoning) + calls
 
-    def as_stream(self) -> bytes:
-        events = [*map(json.dumps, self.chunks), "[DONE]"]
-        return "".join(f"data: {event}\n\n" for event in events).encode()
 
-    def as_body(self) -> bytes:
-        message: dict[str, Any] = {"role": "assistant", "content": self.text}
-        if self.tool_calls:
-            message["tool_calls"] = [
-                {
-                    "id": call.id,
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": call.arguments},
-                }
-                for call in self.tool_calls
-            ]
-        choice = {"index": 0, "message": message, "finish_reason": self.finish_reason}
-        return json.dumps({"model": self.model, "choices": [choice], "usage": self.usage}).encode()
+class Rejected(Exception):
+    """The request gets an error that OpenClaw does not retry."""
 
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
+    def __init__(self, message: str, code: str = "invalid_request_error") -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class ProviderFault(Exception):
@@ -132,9 +102,12 @@ def from_response(status: int, body: bytes, headers: Mapping[str, str]) -> Provi
     error: Any = body.decode(errors="replace")
     with suppress(ValueError):
         parsed = parse_json(body)
+        parsed = parsed[0] if isinstance(parsed, list) and parsed else parsed  # Google's, at times.
         error = parsed.get("error", parsed) if isinstance(parsed, dict) else error
     fault = from_error(error, status)
-    fault.retry_after = _seconds_to_wait(headers.get("retry-after", ""))
+    googles = re.search(rb'"retryDelay": *"([0-9.]+)s"', body)
+    asked = headers.get("retry-after") or (googles[1].decode() if googles else "")
+    fault.retry_after = _seconds_to_wait(asked)
     return fault
 
 
@@ -146,9 +119,12 @@ def from_error(error: Any, status: int = 200) -> ProviderFault:
     said = f"{fields.get('message') or fields.get('detail') or error} {metadata.get('raw', '')}"
     label = f"HTTP {status}"
     if status == 200:
-        unnumbered = 400 if _CONTEXT.search(said) else 502
+        is_invalid = _CONTEXT.search(said) or code == "invalid_prompt"
+        unnumbered = 400 if is_invalid else 502
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else unnumbered
         label = f"error {status} under HTTP 200"
+    if status == 402 and _AFFORDS_LESS.search(said):
+        return ProviderFault("permanent", f"{label}: {one_line(said)} {_LOWER_THE_LIMIT}")
     kind = _classify(status, f"{code} {fields.get('type')} {said}", metadata)
     return ProviderFault(kind, f"{label}: {one_line(said)}")
 
@@ -159,6 +135,10 @@ def _classify(status: int, said: str, metadata: dict[str, Any]) -> FaultKind:
         return "transient"
     if status in (401, 402) or "insufficient_quota" in said:
         return "key"
+    if status in (400, 403, 429) and _UNUSABLE_KEY.search(said):
+        return "key"
+    if _UNPARSED_TOOL_CALL.search(said):
+        return "refusal"
     if error_type in _TRANSIENT_TYPES or "rate_limit" in said:
         return "transient"
     # A server in trouble may mention its context too, so wording counts only in a client error.
@@ -168,7 +148,7 @@ def _classify(status: int, said: str, metadata: dict[str, Any]) -> FaultKind:
     is_too_long = "context_length_exceeded" in f"{error_type} {said}"
     if is_too_long or (blames_the_request and _CONTEXT.search(said)):
         return "context"
-    if status == 403 and _SPENT.search(said):
+    if status == 403 and _KEY_LIMIT.search(said):
         return "key"
     return "transient" if status in (408, 409, 425, 429) or status >= 500 else "permanent"
 

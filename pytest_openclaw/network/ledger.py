@@ -39,6 +39,8 @@ class LedgerLine(BaseModel):
     payer: Payer = "agent"
     usage: Usage = Usage()
     stop: str | None = None
+    contestant: str | None = None
+    """The one that `stop` is for, if it is not for the whole run."""
 
 
 def by_payer(lines: Iterable[LedgerLine]) -> dict[str, Usage]:
@@ -58,6 +60,8 @@ class Ledger:
         self._cap = cap
         self._spent = spent_before
         self._stop: str | None = None
+        self.stopped_contestants: dict[str, str] = {}
+        """The reason for each, as of the last look at `spent`."""
         self.has_unknown_costs = False
         """As of the last look at `spent`."""
         self._read_to = 0
@@ -73,7 +77,10 @@ class Ledger:
                 if line:
                     self._spent += line.usage.cost or 0
                     self.has_unknown_costs |= line.usage.cost_basis == "unknown"
-                    self._stop = self._stop or line.stop
+                    if line.contestant and line.stop:
+                        self.stopped_contestants.setdefault(line.contestant, line.stop)
+                    else:
+                        self._stop = self._stop or line.stop
 
     def _read(self, start: int) -> Iterator[tuple[LedgerLine | None, int]]:
         """Each whole line, with its size."""
@@ -128,6 +135,17 @@ class Account:
     ledger: Ledger
     test: str
     payer: Payer
+    contestant: str | None = None
+    """The label of the one whose agent it is."""
+
+    def check_funds(self) -> None:
+        self.ledger.check_funds()
+        if reason := self.ledger.stopped_contestants.get(self.contestant or ""):
+            raise NotRun(f"{self.contestant} was stopped, as {reason}")
+
+    def stop(self, reason: str) -> None:
+        """Stop the contestant, and let the others go on."""
+        self.ledger.add(LedgerLine(stop=reason, contestant=self.contestant))
 
     def charge(self, usage: Usage) -> None:
         self.ledger.add(LedgerLine(test=self.test, payer=self.payer, usage=usage))

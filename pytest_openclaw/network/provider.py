@@ -3,11 +3,11 @@
 import asyncio
 import json
 import os
+import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Container
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import httpx2
 from tenacity import (
@@ -20,11 +20,14 @@ from tenacity import (
 
 from pytest_openclaw.core.errors import TransientError, TrialError
 from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.text import first_few
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault, from_response
 from pytest_openclaw.network.endpoint import Endpoint, outgoing
 from pytest_openclaw.network.ledger import Account, RunStopped
+from pytest_openclaw.network.protocols.base import ModelRequest, WireProtocol
+from pytest_openclaw.network.protocols.ollama import LINES
 
 MAX_TRIES = 6
 MAX_WAIT_SECONDS = 300
@@ -34,6 +37,19 @@ _backoff = wait_exponential_jitter(max=30, jitter=0.5)
 
 MAX_REPLY_BYTES = 64 * 2**20
 _CONNECT_SECONDS = 30
+_CLOSE_SECONDS = 0.5
+_PING = re.compile(r'\s*\{\s*"type":\s*"(ping|keepalive)"')
+"""An event that keeps a stream open, and is no sign that the model is at work."""
+
+TRIVIAL_PROMPT = "Reply with the one word: ready."
+_TRIVIAL_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "note",
+        "description": "Keeps a note.",
+        "parameters": {"type": "object", "properties": {"text": {"type": "string"}}},
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -69,17 +85,17 @@ class ProviderClient:
             reraise=True,
         )
         try:
-            return await retrying(self._try, fill, request_characters, on_try)
+            return await retrying(self.try_once, fill, request_characters, on_try)
         except ProviderFault as fault:
             raise self._final_error(fault) from None
 
-    async def _try(
+    async def try_once(
         self,
         fill: Callable[[Completion], Awaitable[None]],
         request_characters: int,
         on_try: Callable[[CallResult], None],
     ) -> Completion:
-        self.account.ledger.check_funds()
+        self.account.check_funds()
         completion, began = Completion(), time.monotonic()
         problem: str | None = "cut off when the agent stopped"
         try:
@@ -154,82 +170,197 @@ def unreachable(error: BaseException) -> ProviderFault:
     return ProviderFault("transient", f"the connection failed: {error or type(error).__name__}")
 
 
+async def send(
+    endpoint: Endpoint,
+    request: ModelRequest,
+    completion: Completion,
+    stall_seconds: float,
+    on_output: Callable[[], None] = lambda: None,
+) -> None:
+    """Make one request with the key, and read the reply into `completion` as it comes."""
+    protocol, now = request.protocol, asyncio.get_running_loop().time
+    await _load(protocol)
+    # Never the path that the agent asked for, which could name another model.
+    path = protocol.path(endpoint.model, is_stream=request.is_stream)
+    url = httpx2.URL(endpoint.url_for(f"/api{path}" if endpoint.provider == "openrouter" else path))
+    headers = httpx2.Headers({**protocol.headers, **request.headers})
+    headers.update({"Content-Type": "application/json", **endpoint.auth_headers()})
+    posting = http_client().stream(
+        "POST",
+        url.copy_merge_params(request.query) if request.query else url,
+        content=json.dumps(outgoing(request.body, endpoint)),
+        headers=headers,
+    )
+    completion.may_be_billed = True
+    try:
+        async with asyncio.timeout(stall_seconds) as stall, posting as got:
+            reply = _Reply(got, request)
+            if got.status_code != 200:
+                completion.may_be_billed = False
+                raise from_response(got.status_code, await reply.whole(), got.headers)
+            async for payload in reply.payloads():
+                if completion.is_whole or not payload.strip() or _PING.match(payload):
+                    continue
+                protocol.read_json(completion, payload)
+                on_output()
+                # The end is waited for, briefly, so that the connection can be used again.
+                stall.reschedule(now() + (_CLOSE_SECONDS if completion.is_whole else stall_seconds))
+    except TimeoutError:
+        if not completion.is_whole:
+            raise ProviderFault("transient", f"no output for {stall_seconds:g} s") from None
+    except httpx2.HTTPError as error:
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+            completion.may_be_billed = False
+        if not completion.is_whole:
+            raise unreachable(error) from None
+    _check_whole(completion)
+    completion.received = reply.received if reply.is_stream == request.is_stream else None
+
+
+async def _load(protocol: WireProtocol) -> None:
+    if not protocol.is_loaded:
+        await asyncio.to_thread(protocol.load)
+
+
+def _check_whole(completion: Completion) -> None:
+    if not (completion.is_whole or completion.finish_reason):
+        raise ProviderFault("transient", "the stream was cut")
+    # A model that chooses to say nothing still spends a token on stopping.
+    produced = Usage.of_call(completion.usage, None, (0, 0)).output_tokens
+    has_cause = completion.finish_reason not in (None, "stop", "tool_calls")
+    if not (completion.output_characters or produced or has_cause):
+        raise ProviderFault("transient", "an empty reply")
+
+
+class _Reply:
+    """A provider's response, whose bytes are kept and held to a size while they are read."""
+
+    def __init__(self, response: httpx2.Response, request: ModelRequest) -> None:
+        kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        self._type = request.protocol.stream_type
+        # Some servers answer a request for a stream with a body, and some do not say which it is.
+        is_body = kind in ("application/json", "text/html") and self._type != LINES
+        self.is_stream = kind == self._type or (request.is_stream and not is_body)
+        self._response = response
+        self._chunks: list[bytes] = []
+
+    @property
+    def received(self) -> bytes:
+        return b"".join(self._chunks)
+
+    async def whole(self) -> bytes:
+        return b"".join([chunk async for chunk in self._read()])
+
+    async def payloads(self) -> AsyncIterator[str]:
+        """The JSON of each event, or of the one body."""
+        if not self.is_stream:
+            yield (await self.whole()).decode(errors="replace")
+        elif self._type == LINES:
+            pending = bytearray()
+            async for chunk in self._read(end=b"\n"):  # `aiter_lines` also splits at U+2028.
+                pending += chunk
+                if b"\n" in chunk:
+                    *lines, pending = pending.split(b"\n")
+                    for line in lines:
+                        yield line.decode(errors="replace")
+        else:
+            stream = httpx2.Response(
+                200,
+                headers={"Content-Type": self._type},
+                content=self._read(end=b"\n\n"),
+                request=self._response.request,
+            )
+            async for event in httpx2.EventSource(stream, max_event_size=None):
+                yield event.data
+
+    async def _read(self, end: bytes = b"") -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._response.aiter_bytes():
+            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+                raise ProviderFault("transient", f"a reply of over {MAX_REPLY_BYTES // 2**20} MB")
+            self._chunks.append(chunk)
+            yield chunk
+        yield end
+
+
 class LiveModel:
     """A model source that forwards the agent's requests to a real provider."""
 
-    def __init__(self, caller: ProviderClient, stall_seconds: float) -> None:
+    def __init__(
+        self, caller: ProviderClient, stall_seconds: float, named: Container[str] = ()
+    ) -> None:
+        """`named` has the other models that the agent's config names, such as one for images."""
+        self.endpoint = caller.endpoint
         self._caller = caller
         self._stall_seconds = stall_seconds
-        self._url = f"{caller.endpoint.base_url}/chat/completions"
-        self._headers = {"Content-Type": "application/json", **caller.endpoint.auth_headers()}
+        self._named = named
+        self._spelling: str | None = None
+        """OpenClaw's for the contestant, which is that of the agent's first request."""
 
     async def answer(
-        self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
+        self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
-        body = json.dumps(outgoing(request, self._caller.endpoint))
+        caller, refusals = self._caller_for(request), []
+        await _load(request.protocol)
 
         async def fill(completion: Completion) -> None:
             wait.try_begins()
             try:
-                await self._fill(completion, body, wait)
-            except ProviderFault:
+                await send(
+                    caller.endpoint, request, completion, self._stall_seconds, wait.output_came
+                )
+            except ProviderFault as fault:
                 wait.try_failed()
+                refusals.append(fault.kind == "permanent")
                 raise
             wait.output_came()
 
-        return await self._caller.call(fill, len(body), on_try)
-
-    async def _fill(self, completion: Completion, body: str, wait: ModelWait) -> None:
-        completion.may_be_billed = True
         try:
-            async with (
-                asyncio.timeout(self._stall_seconds) as stall,
-                http_client().stream("POST", self._url, content=body, headers=self._headers) as got,
-            ):
-                if got.status_code != 200:
-                    completion.may_be_billed = False
-                    raise from_response(got.status_code, await got.aread(), got.headers)
-                is_whole = False
-                async for payload, is_last in _payloads(got.aiter_bytes()):
-                    is_whole |= is_last
-                    if payload:
-                        completion.add_json(payload)
-                        wait.output_came()
-                        stall.reschedule(asyncio.get_running_loop().time() + self._stall_seconds)
-                    if is_last:
-                        break
-        except TimeoutError:
-            raise ProviderFault("transient", f"no output for {self._stall_seconds:g} s") from None
-        except httpx2.HTTPError as error:
-            if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-                completion.may_be_billed = False
-            raise unreachable(error) from None
-        if not (is_whole or completion.finish_reason):
-            raise ProviderFault("transient", "the stream was cut")
-        # A model that chooses to say nothing still spends a token on stopping.
-        produced = Usage.of_call(completion.usage, None, (0, 0)).output_tokens
-        if not (completion.output_characters or produced) and completion.finish_reason != "length":
-            raise ProviderFault("transient", "an empty reply")
+            return await caller.call(fill, len(str(request.body)), on_try)
+        except TrialError as error:
+            if caller is not self._caller and request.model not in self._named:
+                # OpenClaw's own choice for a title or the like, which it can do without.
+                raise ProviderFault("refusal", str(error)) from None
+            if any(refusals) and not request.is_side and caller.account.contestant:
+                await self._stop_if_always_refused(request, on_try)
+            raise
 
+    def _caller_for(self, request: ModelRequest) -> ProviderClient:
+        """The agent holds the relay's token, so it can send whatever OpenClaw can."""
+        own, model = self.endpoint, request.model
+        if extra := [
+            one for one in request.protocol.unmetered(request.body) if one not in own.params
+        ]:
+            raise ProviderFault("forbidden", f"{first_few(extra)}, whose cost cannot be counted")
+        if not request.is_side:
+            self._spelling = self._spelling or model
+        if model in (own.model, self._spelling):
+            return self._caller
+        if not request.is_side:
+            raise ProviderFault("forbidden", f"{model} to take a turn, in place of {own.model}")
+        from pytest_openclaw.network.catalog import prices_of  # It imports this module.
 
-async def _payloads(chunks: AsyncIterator[bytes]) -> AsyncIterator[tuple[bytes, bool]]:
-    """Each event's JSON, or the one JSON of a plain body, and whether the reply ends with it."""
-    pending = b""
-    plain: list[bytes] = []
-    is_stream = False
-    size = 0
-    async for chunk in chunks:
-        if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-            raise ProviderFault("transient", f"a reply of over {MAX_REPLY_BYTES // 2**20} MB")
-        *lines, pending = (pending + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:"):
-                is_stream = True
-                data = line[5:].strip()
-                yield (b"", True) if data == b"[DONE]" else (data, False)
-            elif not line.startswith(b":"):
-                plain.append(line)
-    if pending.split() == [b"data:", b"[DONE]"]:
-        yield b"", True
-    elif not is_stream and (whole := b"\n".join([*plain, pending]).strip()):
-        yield whole, True
+        if not (prices := prices_of(own, model)):
+            raise ProviderFault("forbidden", f"{model}, whose prices are not known")
+        if model not in self._named and not (own.prices and prices.output <= own.prices.output):
+            raise ProviderFault("forbidden", f"{model}, which costs more and is not in the config")
+        other = own.replace(model=model, prices=prices, params={}, routing={})
+        return replace(self._caller, endpoint=other)
+
+    async def _stop_if_always_refused(
+        self, refused: ModelRequest, on_try: Callable[[CallResult], None]
+    ) -> None:
+        """Ask again with nothing of the case. Providers word such refusals in too many ways."""
+        caller, tools = self._caller, [_TRIVIAL_TOOL] if refused.tools else []
+        request = refused.edited([{"role": "user", "content": TRIVIAL_PROMPT}], tools, "auto")
+
+        def charge(made: CallResult) -> None:
+            on_try(replace(made, fault=made.fault or "a test of whether every request is refused"))
+
+        fill = partial(send, caller.endpoint, request, stall_seconds=self._stall_seconds)
+        try:
+            await caller.try_once(fill, len(str(request.body)), charge)
+        except ProviderFault as fault:
+            if fault.kind == "permanent":
+                cause = Secrets([caller.endpoint.read_key() or ""]).scrub(str(fault))
+                caller.account.stop(f"its provider refuses every request ({cause})")

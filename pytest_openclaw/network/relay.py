@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
+from pytest_openclaw.core.code_mode import names_in_trajectory
 from pytest_openclaw.core.errors import OpenClawError, TrialError
+from pytest_openclaw.core.text import one_line
 from pytest_openclaw.core.trajectory import (
     Limit,
     Limits,
@@ -15,13 +17,13 @@ from pytest_openclaw.core.trajectory import (
     attach_results,
     note_tools,
     read_tool_call,
-    text_of,
 )
 from pytest_openclaw.core.usage import Usage, dollars
 from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.network.client_tools import ClientToolBridge
 from pytest_openclaw.network.clock import AgentClock, ModelWait
-from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.completion import Completion, ProviderFault, Rejected
+from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
 
 _OVERFLOW_CODE = "context_length_exceeded"
@@ -49,7 +51,7 @@ class AttemptContext:
 class Exchange:
     """A request that the model answered or itself rejected, in the model's own spelling."""
 
-    opening: dict[str, Any]
+    opening: ModelRequest
     """Enough of the request to tell whose conversation it is."""
     answer: tuple[Completion, ModelCall] | Literal["context", "refusal"]
 
@@ -72,16 +74,8 @@ class ModelSource(Protocol):
     """What answers the agent's requests: a live model, a script or a recording."""
 
     async def answer(
-        self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
+        self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion: ...
-
-
-class Rejected(Exception):
-    """The request gets an error that OpenClaw does not retry."""
-
-    def __init__(self, message: str, code: str = "invalid_request_error") -> None:
-        super().__init__(message)
-        self.code = code
 
 
 class ModelTraffic:
@@ -92,6 +86,9 @@ class ModelTraffic:
         self.exchanges: list[Exchange] = []
         self.clock = AgentClock()
         self.requests = 0
+        """The agent's, without side calls."""
+        self.forbidden: list[str] = []
+        """What was asked for in the requests that were not forwarded."""
         self.fault: OpenClawError | None = None
         self.overflowed = False
         """Whether the provider found the latest request too long."""
@@ -100,6 +97,7 @@ class ModelTraffic:
         self._source = source
         self._limits = limits
         self._limit: Limit | None = None
+        self._side_requests = 0
         self._dollars = 0.0
         self._wasted = 0.0
         self._is_closed = False
@@ -111,6 +109,11 @@ class ModelTraffic:
             self._limit = "time"
         return self._limit
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether a model call is under way."""
+        return bool(self._in_flight)
+
     def stop(self, limit: Limit) -> None:
         self._limit = limit
 
@@ -121,7 +124,7 @@ class ModelTraffic:
             for exchange in self.exchanges
         )
 
-    async def answer(self, request: dict[str, Any]) -> Completion:
+    async def answer(self, request: ModelRequest) -> Completion:
         if self.tool_bridge:
             return await self.tool_bridge.answer(request, self._answer)
         return await self._answer(request)
@@ -130,9 +133,36 @@ class ModelTraffic:
     def _own_names(self) -> dict[str, str]:
         return self.tool_bridge.offer.own_names if self.tool_bridge else {}
 
-    async def _answer(self, request: dict[str, Any]) -> Completion:
-        attach_results(self.trajectory.calls, request["messages"], self._own_names)
-        if not self._limit and self.requests >= self._limits.calls:
+    async def _answer(self, request: ModelRequest) -> Completion:
+        if not request.is_side:
+            attach_results(self.trajectory.calls, request.messages, self._names_in(request))
+        self._check_limits(is_side=request.is_side)
+        if request.is_side:
+            self._side_requests += 1
+        else:
+            if not self.requests:
+                self.trajectory.system_prompt = request.system
+            note_tools(self.trajectory, request.system, request.offered, self._names_in(request))
+            self.trajectory.case_tools = sorted(
+                {*self.trajectory.case_tools, *self._own_names.values()}
+            )
+            self.requests += 1
+            self.clock.start()
+        # A task of its own, which goes on to learn the bill when the agent hangs up.
+        call = asyncio.create_task(self._call(request))
+        self._in_flight.add(call)
+        call.add_done_callback(self._forget)
+        return await asyncio.shield(call)
+
+    def _names_in(self, request: ModelRequest) -> dict[str, str]:
+        return names_in_trajectory(request.offered, self._own_names)
+
+    def _check_limits(self, *, is_side: bool) -> None:
+        if is_side and (
+            self._dollars >= self._limits.dollars or self._side_requests >= self._limits.calls
+        ):
+            raise Rejected("The trial is over.")  # An agent that has done its work is not stopped.
+        if not (self._limit or is_side) and self.requests >= self._limits.calls:
             self._limit = "calls"
         elif not self._limit and self._dollars >= self._limits.dollars:
             self._limit = "dollars"
@@ -142,16 +172,6 @@ class ModelTraffic:
             )
         if self._is_closed or self.fault or self.limit_reached:
             raise Rejected("The trial is over.")
-        if not self.requests:
-            self.trajectory.system_prompt = text_of(request["messages"][0].get("content"))
-        note_tools(self.trajectory, request, self._own_names)
-        self.requests += 1
-        self.clock.start()
-        # A task of its own, which goes on to learn the bill when the agent hangs up.
-        call = asyncio.create_task(self._call(request))
-        self._in_flight.add(call)
-        call.add_done_callback(self._forget)
-        return await asyncio.shield(call)
 
     async def close(self, grace_seconds: float) -> None:
         self._is_closed = True
@@ -166,9 +186,9 @@ class ModelTraffic:
         if not call.cancelled():
             call.exception()  # Nobody else looks when the agent has hung up.
 
-    async def _call(self, request: dict[str, Any]) -> Completion:
+    async def _call(self, request: ModelRequest) -> Completion:
         wait = self.clock.await_model()
-        opening = {"tools": bool(request.get("tools")), "messages": request["messages"][:2]}
+        opening = replace(request, body={}, messages=request.messages[:2])
         record = partial(self._record, len(self.trajectory.turns), opening)
         try:
             completion = await self._source.answer(request, wait, record)
@@ -176,15 +196,7 @@ class ModelTraffic:
             self._limit = reached.limit
             raise Rejected("The trial is over.") from None
         except ProviderFault as fault:
-            self.overflowed = fault.kind == "context"
-            self.exchanges.append(Exchange(opening, "context" if self.overflowed else "refusal"))
-            if self.overflowed and self.requests == 1:
-                self.fault = TrialError(
-                    f"The very first request is too long: {fault}. {_TOO_SMALL}"
-                )
-            if self.overflowed:  # OpenClaw goes by the wording to shorten the conversation.
-                raise Rejected(f"context length exceeded ({fault})", _OVERFLOW_CODE) from None
-            raise Rejected("The model gave no usable answer.") from None
+            raise self._rejection(opening, fault) from None
         except Exception as error:
             if not (self._is_closed or self.fault):
                 unexpected = TrialError(f"The relay failed: {error!r}")
@@ -192,16 +204,33 @@ class ModelTraffic:
             raise Rejected("The trial is over.") from None
         finally:
             wait.end()
-        self.overflowed = False
+        self.overflowed &= request.is_side
         return completion
 
-    def _record(self, turn: int, opening: dict[str, Any], made: CallResult) -> None:
+    def _rejection(self, opening: ModelRequest, fault: ProviderFault) -> Rejected:
+        is_too_long = fault.kind == "context"
+        self.exchanges.append(Exchange(opening, "context" if is_too_long else "refusal"))
+        if fault.kind == "forbidden":
+            self.forbidden.append(one_line(str(fault), 200))
+            return Rejected(f"This request is not forwarded: it asks for {fault}.")
+        if not opening.is_side:
+            self.overflowed = is_too_long
+            if is_too_long and self.requests == 1:
+                self.fault = TrialError(
+                    f"The very first request is too long: {fault}. {_TOO_SMALL}"
+                )
+        if is_too_long:  # OpenClaw goes by the wording to shorten the conversation.
+            return Rejected(f"context length exceeded ({fault})", _OVERFLOW_CODE)
+        return Rejected("The model gave no usable answer.")
+
+    def _record(self, turn: int, opening: ModelRequest, made: CallResult) -> None:
         completion = made.completion
         call = ModelCall(
             turn=turn,
             usage=made.usage,
             seconds=round(made.seconds, 3),
-            model=completion.model,
+            model=completion.model or (opening.model if opening.is_side else None),
+            agent=opening.agent,
             provider=completion.provider,
             fault=made.fault or ("arrived after the agent stopped" if self._is_closed else None),
         )
@@ -212,8 +241,8 @@ class ModelTraffic:
             call.text, call.reasoning = completion.text, completion.reasoning
             call.finish_reason = completion.finish_reason
             call.tool_calls = [
-                read_tool_call(raw.id, raw.name, raw.arguments, turn, self._own_names)
+                read_tool_call(raw.id, raw.name, raw.arguments, turn, self._names_in(opening))
                 for raw in completion.tool_calls
             ]
             self.exchanges.append(Exchange(opening, (completion, call)))
-        self.trajectory.calls.append(call)
+        (self.trajectory.side_calls if opening.is_side else self.trajectory.calls).append(call)

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
+from pytest_openclaw.core.code_mode import as_offered, is_code_mode
 from pytest_openclaw.core.text import map_strings
 from pytest_openclaw.core.trajectory import text_of
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.client_tools import plain_name
 from pytest_openclaw.network.clock import ModelWait
-from pytest_openclaw.network.completion import Completion
+from pytest_openclaw.network.completion import Completion, RawToolCall
+from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
 
 IDLE_REPLY = "Noted."
@@ -42,7 +44,7 @@ class SubAgent(Move):
 
 
 class ScriptedModel:
-    """A model source that plays fixed moves, one for each request."""
+    """A model source that plays fixed moves, one for each request of an agent."""
 
     def __init__(self, moves: Iterable[Move], fill_in: Callable[[str], str]) -> None:
         moves = list(moves)
@@ -56,46 +58,42 @@ class ScriptedModel:
         self._fill_in = fill_in
 
     async def answer(
-        self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
+        self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
-        offered = {t["function"]["name"]: t["function"] for t in request.get("tools") or []}
-        moves = self._moves_for(request)
+        offered = request.offered
+        moves = [] if request.is_side else self._moves_for(request)
         move = moves.pop(0) if moves else Move(reply=IDLE_REPLY)
         if _needs_single_edits(move, offered):
             move, *rest = _single_edits(move)
             moves[:0] = rest
-        self._played += 1
-        completion = Completion()
-        completion.add({"choices": [self._choice(move, self._played, offered)]})
+        self._played += not request.is_side
+        completion = self._completion(move, offered)
+        completion.finish_reason = completion.usual_finish
         on_try(CallResult(completion, Usage(calls=1), 0, None))
         return completion
 
-    def _moves_for(self, request: dict[str, Any]) -> list[Move]:
+    def _moves_for(self, request: ModelRequest) -> list[Move]:
         """Sub-agents ask at the same time as their parent, and are told apart by their task."""
         for task in sorted(self._by_task, key=len, reverse=True):
-            told = (text_of(m.get("content")) for m in request["messages"] if m["role"] == "user")
+            told = (text_of(m.get("content")) for m in request.messages if m["role"] == "user")
             wording = re.escape(self._fill_in(task).strip())  # No place is known before now.
             if re.search(rf"\[Subagent Task\]:?\s*{wording}", "\n".join(told)):
                 return self._by_task[task]
         return self._moves
 
-    def _choice(self, move: Move, number: int, offered: Container[str]) -> dict[str, Any]:
+    def _completion(self, move: Move, offered: Mapping[str, Any]) -> Completion:
         if move.reply is not None:
-            message = {"role": "assistant", "content": self._fill_in(move.reply)}
-            return {"index": 0, "message": message, "finish_reason": "stop"}
-        ids = {f"call{number}": move}
+            return Completion(text=self._fill_in(move.reply))
+        ids = {f"call{self._played}": move}
         if isinstance(move, ParallelMoves):
-            ids = {f"call{number}x{place}": one for place, one in enumerate(move.calls)}
-        calls = [self._call(id, one, offered) for id, one in ids.items()]
-        calling = {"role": "assistant", "tool_calls": calls}
-        return {"index": 0, "message": calling, "finish_reason": "tool_calls"}
+            ids = {f"call{self._played}x{place}": one for place, one in enumerate(move.calls)}
+        return Completion(tool_calls=[self._call(id, one, offered) for id, one in ids.items()])
 
-    def _call(self, id: str, move: Move, offered: Container[str]) -> dict[str, Any]:
+    def _call(self, id: str, move: Move, offered: Mapping[str, Any]) -> RawToolCall:
         name, arguments = move.tool, map_strings(move.arguments, self._fill_in)
-        if plain_name(name) not in offered and "tool_call" in offered:
-            name, arguments = "tool_call", {"id": name, "args": arguments}
-        function = {"name": name, "arguments": json.dumps(arguments)}
-        return {"id": id, "type": "function", "function": function}
+        if plain_name(name) not in offered or is_code_mode(offered):
+            name, arguments = as_offered(name, arguments, offered)
+        return RawToolCall(id, name, json.dumps(arguments))
 
 
 def _needs_single_edits(move: Move, offered: dict[str, Any]) -> bool:

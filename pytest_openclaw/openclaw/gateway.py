@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pytest_openclaw.core.errors import InputError, TransientError, TrialError
 from pytest_openclaw.core.text import one_line, parse_json
 from pytest_openclaw.core.trajectory import ToolReport, text_of
-from pytest_openclaw.network.completion import Completion
+from pytest_openclaw.network.completion import RawToolCall
 from pytest_openclaw.openclaw.config import GatewayConfig
 from pytest_openclaw.openclaw.driver import TurnResult, check_config_was_taken, is_tool_warning
 from pytest_openclaw.sandbox.install import release_of
@@ -352,10 +352,12 @@ async def post_turn(
         raise InputError(f"The messages and tools must be JSON: {error}.") from None
     if status != 200:
         return TurnResult("", _problem(status, answer))
-    completion = Completion()
-    completion.add(parse_json(answer))
-    reply = "" if completion.text == _NO_REPLY else completion.text.strip()
-    return TurnResult(reply, None, tuple(completion.tool_calls))
+    message = parse_json(answer)["choices"][0]["message"]
+    calls = [
+        RawToolCall(call["id"], **call["function"]) for call in message.get("tool_calls") or ()
+    ]
+    text = text_of(message.get("content"))
+    return TurnResult("" if text == _NO_REPLY else text.strip(), None, tuple(calls))
 
 
 def _problem(status: int, answer: bytes) -> str:

@@ -39,6 +39,8 @@ _GATEWAY_ENV = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "OPENCLAW_DISABLE_BONJOUR": "1",
     "OPENCLAW_EXEC_SHELL_SNAPSHOT": "0",
+    # The relay passes a reply on whole, and after 45 s OpenClaw would ask again with less thinking.
+    "OPENCLAW_GOOGLE_GEMINI_FIRST_RESPONSE_RETRY_MS": "0",
     "OPENCLAW_NO_RESPAWN": "1",
 }
 
@@ -94,16 +96,18 @@ class Instance:
 
     def __init__(self, spec: InstanceSpec, sandbox: Sandbox) -> None:
         from pytest_openclaw.network.proxy import Proxy
-        from pytest_openclaw.network.servers import Relay, SiteServer
+        from pytest_openclaw.network.relay_server import Relay
+        from pytest_openclaw.network.servers import SiteServer
 
         self.spec = spec
         self.sandbox = sandbox
         self.roster = Roster.of(spec.agent_config)
-        self.relay = Relay()
+        self.relay = Relay(spec.model.provider, spec.model.pages)
         self.site = SiteServer()
         self.proxy = Proxy()
         self.channel = spec.chat.channel(Chats(spec.chat)) if spec.chat else None
         self.proxy.handlers += [self.channel] if self.channel else []
+        self.proxy.handlers.append(self.relay)
         self.driver = make_driver(spec.driver)
         self.env: dict[str, str] = {}
         """What makes `openclaw`, run in the sandbox, this instance's own."""

@@ -1,13 +1,14 @@
 """Executing a trial: its steps are run on an agent, in as many attempts as faults call for."""
 
+import json
 import math
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from pytest_openclaw.cases.extension import Message, Step, StepContext
 from pytest_openclaw.core.errors import (
@@ -32,6 +33,7 @@ from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.network.ledger import Account
 from pytest_openclaw.network.outside import Responder
+from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
 from pytest_openclaw.network.relay import AttemptContext, ModelSource
 from pytest_openclaw.network.responders import ForwardingResponder, MockResponder
@@ -178,6 +180,10 @@ class TrialRunner:
         """Read at the first message, so that a test can add files until then."""
         return read_folder(self.workspace)
 
+    @property
+    def _account(self) -> Account:
+        return Account(self._run.ledger, self._planned.test, "agent", self.spec.contestant.label)
+
     def _catch_up(self) -> None:
         """Run the steps that the present attempt has not run, in a new attempt if it has ended."""
         is_mirrored = self.spec.case.is_hand_written
@@ -198,7 +204,7 @@ class TrialRunner:
         successor = None
         if spec.contestant.is_live:
             if not self.attempts:
-                run.ledger.check_funds()
+                self._account.check_funds()
             successor = _next_instance(run, self._planned, spec)
         elif self.replay:
             self.replay.check_inputs(self._seed)
@@ -229,9 +235,8 @@ class TrialRunner:
         if self.replay:
             source = self.replay.source(context)
         elif spec.contestant.is_live:
-            account = Account(run.ledger, self._planned.test, "agent")
-            client = ProviderClient(spec.contestant, account, run.notify)
-            source = LiveModel(client, stall_seconds(spec.settings))
+            client = ProviderClient(spec.contestant, self._account, run.notify)
+            source = LiveModel(client, stall_seconds(spec.settings), _models_named(spec))
         else:
             moves = spec.case.reference if spec.contestant.model == REFERENCE else ()
             source = ScriptedModel(moves, context.fill_in)
@@ -325,6 +330,8 @@ class TrialRunner:
         if folders := [one_line(name) or "." for name in attempt.gaps.folders]:
             yield f"Some entries in {first_few(folders)} did not fit the workspace's archive."
         yield from self.recorder.notes(attempt) if self.recorder else ()
+        for asked in dict.fromkeys(attempt.traffic.forbidden):
+            yield f"A model call was not forwarded, since it asked for {asked}."
         if attempt.memory_kills:
             yield "A command of the agent was killed for filling the sandbox's memory."
         for number, turn in enumerate(attempt.trajectory.turns, start=1):
@@ -339,9 +346,17 @@ def masked(evidence: Evidence, secrets: Secrets) -> Evidence:
     return clean
 
 
+def _models_named(spec: TrialSpec) -> list[str]:
+    """Those of the contestant's provider that the agent's config names."""
+    return re.findall(
+        rf'"{spec.contestant.provider}/([^"]+)"', json.dumps(spec.config, default=str)
+    )
+
+
 def _describe(attempt: Attempt) -> AttemptInfo:
-    calls = attempt.trajectory.calls
-    answered = [call for call in calls if not call.fault]
+    trajectory = attempt.trajectory
+    calls = [*trajectory.calls, *trajectory.side_calls]
+    answered = [call for call in trajectory.calls if not call.fault]
     served = [
         ServedBy(model=c.model, provider=c.provider) for c in answered if c.model or c.provider
     ]
@@ -350,7 +365,7 @@ def _describe(attempt: Attempt) -> AttemptInfo:
         start_up_seconds=round(attempt.start_up_seconds, 3),
         agent_seconds=round(attempt.traffic.clock.seconds, 3),
         model_seconds=round(sum(call.seconds for call in answered), 3),
-        usage=Usage.total(call.usage for call in answered),
+        usage=Usage.total(call.usage for call in calls if not call.fault),
         fault_usage=Usage.total(call.usage for call in calls if call.fault),
         served=list(dict.fromkeys(served)),
         error=str(attempt.error) if attempt.error else None,
@@ -388,7 +403,8 @@ class _CheckedSource:
     check: Callable[[], None]
 
     async def answer(
-        self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
+        self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
-        self.check()
+        if not request.is_side:
+            self.check()
         return await self.source.answer(request, wait, on_try)

@@ -15,10 +15,11 @@ from pytest_openclaw.core.grade import Verdict
 from pytest_openclaw.core.record import Environment, Fingerprints, Slot
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import digest, slug
-from pytest_openclaw.core.trajectory import Limit, text_of
+from pytest_openclaw.core.trajectory import MAIN_AGENT, Limit
 from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, describe, find, resolve
 from pytest_openclaw.grading.documents import read_documents, without_secrets
 from pytest_openclaw.grading.judge_request import Rubric
+from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.relay import AttemptContext, Exchange
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.openclaw.roster import Roster
@@ -31,6 +32,13 @@ _IN_THE_PROMPT = re.compile(
     r"(AGENTS|SOUL|IDENTITY|USER|TOOLS|MEMORY|BOOTSTRAP|HEARTBEAT|(.*/)?skills/.*/SKILL)\.md"
 )
 _SUB_AGENT_TASK = re.compile(r"\[Subagent Task\](.*?)(?:\n\nRuntime: |\Z)", re.DOTALL)
+
+_OPENING = 60
+
+SIDE = "side"
+"""How the speaker of a side call begins."""
+WITHOUT_TOOLS = "openclaw"
+"""The speaker of an agent that has no tools. The earliest recordings have summaries under it."""
 
 ENDED_AT = "ended_at"
 """The probe in which an extension may keep the time. A replay gets the recorded trial's."""
@@ -144,13 +152,17 @@ def messages_of(context: AttemptContext, scrub: Callable[[str], str]) -> list[Re
     ]
 
 
-def speaker_of(request: Mapping[str, Any], places: Mapping[str, str]) -> str:
-    if not request.get("tools"):
-        return "openclaw"  # Asking for a summary or a title.
-    said = [text_of(m.get("content")) for m in request["messages"] if m.get("role") == "user"]
-    if task := _SUB_AGENT_TASK.search("".join(said[:1])):
-        return f"sub-agent {_short(mask(with_placeholders(task[1], places))[0])}"
-    return "agent"
+def speaker_of(request: ModelRequest, places: Mapping[str, str]) -> str:
+    def steady(text: str) -> str:
+        return mask(with_placeholders(text, places))[0]
+
+    if request.is_side:  # Each kind opens with words of its own.
+        return f"{SIDE} {_short(steady(request.system or request.first_message)[:_OPENING])}"
+    if not request.tools:
+        return WITHOUT_TOOLS
+    if task := _SUB_AGENT_TASK.search(request.first_message):
+        return f"sub-agent {_short(steady(task[1]))}"
+    return "agent" if request.agent in (None, MAIN_AGENT) else f"agent {request.agent}"
 
 
 def inputs_of(seed: Tree, config: Mapping[str, Any], case: Case | None = None) -> dict[str, str]:
@@ -246,15 +258,16 @@ def step_of(
     if isinstance(answer := exchange.answer, str):
         return RecordedStep(speaker=speaker, rejected=answer)
     completion, call = answer
+    own_calls = [one for one in call.tool_calls if one.cell is None]
     tool_calls = [
         RecordedCall(
             name=raw.name,
             arguments=with_placeholders(raw.arguments, places),
             result=None if seen.result is None else lines(seen.result),
         )
-        for raw, seen in zip(completion.tool_calls, call.tool_calls, strict=True)
+        for raw, seen in zip(completion.tool_calls, own_calls, strict=True)
     ]
-    is_usual = completion.finish_reason in ("stop", "tool_calls")
+    is_usual = completion.finish_reason == completion.usual_finish
     return RecordedStep(
         speaker=speaker,
         text=with_placeholders(completion.text, places),

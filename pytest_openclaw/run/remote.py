@@ -175,8 +175,9 @@ class WorkerRequestHandler:
         except TrialError as error:
             raise OSError(str(error).removesuffix(".")) from None
 
-    def _on_totals(self, worker: str) -> tuple[float, str | None]:
-        return self._run.ledger.spent, self._run.ledger.stop_reason
+    def _on_totals(self, worker: str) -> tuple[float, str | None, dict[str, str]]:
+        ledger = self._run.ledger
+        return ledger.spent, ledger.stop_reason, dict(ledger.stopped_contestants)
 
     # What a trial leaves
 
@@ -287,7 +288,7 @@ class RemoteLedger(Ledger):
         if time.monotonic() < self._next_poll:
             return
         try:
-            spent, stop = self._link.ask("totals")
+            spent, stop, self.stopped_contestants = self._link.ask("totals")
             self._spent, self._stop = self._spent_before + spent, self._stop or stop
         except OSError as error:
             self._give_up(error)

@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import takewhile, zip_longest
 from operator import eq
 from pathlib import Path
-from typing import Any
 
 from pytest_openclaw.cases.extension import StepContext
 from pytest_openclaw.core.editions import describe_edition, how_to_choose
@@ -26,10 +25,12 @@ from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.grading.judge_request import Rubric
 from pytest_openclaw.network.clock import ModelWait
-from pytest_openclaw.network.completion import Completion, ProviderFault
+from pytest_openclaw.network.completion import Completion, ProviderFault, RawToolCall
 from pytest_openclaw.network.outside import Responder
+from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
 from pytest_openclaw.network.relay import AttemptContext, LimitReached
+from pytest_openclaw.network.script import IDLE_REPLY
 from pytest_openclaw.results.identity import differences, identity_from
 from pytest_openclaw.results.store import read_model
 from pytest_openclaw.run.attempt import Attempt
@@ -42,6 +43,8 @@ from pytest_openclaw.run.identity import as_graded
 from pytest_openclaw.run.persona import RecordedPersona
 from pytest_openclaw.run.recording import (
     ENDED_AT,
+    SIDE,
+    WITHOUT_TOOLS,
     RecordedCall,
     RecordedStep,
     Recording,
@@ -109,10 +112,14 @@ class RecordedModel:
         self._seed, self._started = seed, datetime.now(UTC)
 
     async def answer(
-        self, request: dict[str, Any], wait: ModelWait, on_try: Callable[[CallResult], None]
+        self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
         self._compare_so_far()
         steps = self._steps[speaker_of(request, self._context.places)]
+        if request.is_side and not steps and self._context.trajectory.tools:
+            steps = self._steps[WITHOUT_TOOLS]
+        if request.is_side and not steps:  # They come or not, as timers have it.
+            steps = deque([RecordedStep(text=IDLE_REPLY)])
         if not steps and self._recording.stopped not in (None, "context"):
             assert self._recording.stopped
             raise LimitReached(self._recording.stopped)
@@ -120,10 +127,10 @@ class RecordedModel:
             raise Diverged("The conversation", "its end", "OpenClaw calls the model again")
         if (step := steps.popleft()).rejected:
             raise ProviderFault(step.rejected, "as recorded")
-        completion = Completion()
-        usage = dict(zip(("prompt_tokens", "completion_tokens"), step.tokens, strict=True))
-        completion.add({"choices": [self._choice(step)], "usage": usage})
+        completion = self._completion(step)
         on_try(CallResult(completion, Usage(calls=1), 0, None))
+        if request.is_side:
+            return completion
         made = self._context.trajectory.calls[-1].tool_calls
         for recorded, call in zip(step.tool_calls, made, strict=True):
             self._calls_made += 1
@@ -135,7 +142,7 @@ class RecordedModel:
         self._compare_so_far()
         if len(self._context.trajectory.turns) < len(self._recording.messages):
             raise self._stale("the prompt")
-        if left := sum(map(len, self._steps.values())):
+        if left := sum(len(own) for who, own in self._steps.items() if not who.startswith(SIDE)):
             raise Diverged("The conversation", f"{counted(left, 'more model call')}", "its end")
         for number, recorded, call in self._unchecked:
             if recorded.result is not None:
@@ -174,21 +181,18 @@ class RecordedModel:
         ]
         return verdict.model_copy(update={"criteria": criteria})
 
-    def _choice(self, step: RecordedStep) -> dict[str, Any]:
+    def _completion(self, step: RecordedStep) -> Completion:
         def here(text: str) -> str:
             return fill(rename(text, self._new_ids), self._context.places)
 
         calls = [
-            {
-                "id": f"call{number}",
-                "type": "function",
-                "function": {"name": call.name, "arguments": here(call.arguments)},
-            }
+            RawToolCall(f"call{number}", call.name, here(call.arguments))
             for number, call in enumerate(step.tool_calls, start=self._calls_made + 1)
         ]
-        message = {"role": "assistant", "content": here(step.text), "tool_calls": calls or None}
-        reason = step.finish_reason or ("tool_calls" if calls else "stop")
-        return {"index": 0, "message": message, "finish_reason": reason}
+        usage = dict(zip(("prompt_tokens", "completion_tokens"), step.tokens, strict=True))
+        completion = Completion(text=here(step.text), tool_calls=calls, usage=usage)
+        completion.finish_reason = step.finish_reason or completion.usual_finish
+        return completion
 
     def _compare_so_far(self) -> None:
         places = self._context.places

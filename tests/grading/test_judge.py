@@ -277,7 +277,7 @@ def test_a_providers_fault_is_retried_and_never_scored(seat, provider, fault):
 
 
 def test_a_judge_that_stalls_is_an_error(seat):
-    with pytest.raises(TrialError, match=r"no answer in 0\.05 s"):
+    with pytest.raises(TrialError, match=r"no output for 0\.05 s"):
         ask(seat(lambda _: loopback.stalled_stream, stall=0.05))
 
 

@@ -10,13 +10,13 @@ import pytest
 
 from pytest_openclaw.core.errors import NotRun, TransientError, TrialError
 from pytest_openclaw.network import provider as caller
-from pytest_openclaw.network import servers
+from pytest_openclaw.network import relay_server
 from pytest_openclaw.network.completion import from_response
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.ledger import Ledger
 from support import provider as loopback
 from support.provider import COST, KEY, PARTIAL, USAGE, after, answer, first, http_error, plays
-from support.relay import relay_to
+from support.relay import SYSTEM, relay_to
 
 MODEL = "acme/model"
 HI = answer("Hi there.")
@@ -192,7 +192,7 @@ def test_a_model_that_says_nothing_is_not_asked_again(relay, provider, silence):
 
 
 def test_keep_alives_hold_the_agents_connection(relay, monkeypatch):
-    monkeypatch.setattr(servers, "KEEP_ALIVE_SECONDS", 0.01)
+    monkeypatch.setattr(relay_server, "KEEP_ALIVE_SECONDS", 0.01)
     rig = relay(after(0.3, HI), after(0.3, HI), after(0.3, http_error(404)))
     assert rig.ask().text.startswith(": waiting\n\n")
     assert rig.ask(stream=False).json()["choices"][0]["message"]["content"] == "Hi there."
@@ -203,7 +203,7 @@ def test_a_server_that_does_not_stream_still_serves_a_stream(relay):
     call = {"id": "c", "function": {"name": "ls", "arguments": {"path": "."}}}
     body = {"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]}
     rig = relay(lambda handler: handler.send_json(body))
-    chunk = json.loads(rig.ask().text.split("data: ")[1])
+    chunk = json.loads(rig.ask().text.split("data: ")[2])
     assert chunk["choices"][0]["delta"]["tool_calls"][0]["index"] == 0
     assert rig.calls[0].tool_calls[0].arguments == {"path": "."}
 
@@ -234,7 +234,7 @@ def test_cost_says_how_well_it_is_known(relay, usage, prices, cost, basis):
 
 def test_a_cut_stream_counts_against_the_cap(relay):
     rig = relay(loopback.cut_stream, HI, prices=PRICES)
-    rig.ask([{"role": "user", "content": "word " * 8000}])
+    rig.ask([SYSTEM, {"role": "user", "content": "word " * 8000}])
     cut = next(rig.ledger.lines()).usage
     assert (cut.cost_basis, cut.cost) == ("estimated", pytest.approx(0.02, rel=0.01))
 

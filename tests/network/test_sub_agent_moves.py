@@ -7,6 +7,7 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.network.relay import AttemptContext
 from pytest_openclaw.network.script import ScriptedModel
+from support.relay import SYSTEM, chat_request
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def test_each_sub_agent_gets_its_own_moves_whoever_asks_first(reference):
     scene.places.update(site="again", workspace="/work")  # As late as in a trial.
 
     def said_to(message):
-        request = {"messages": [{"role": "user", "content": message}]}
+        request = chat_request([SYSTEM, {"role": "user", "content": message}])
         return asyncio.run(script.answer(request, None, lambda _: None)).text
 
     assert [said_to("Hello"), said_to("Hello")] == ["", ""]

@@ -7,9 +7,12 @@ import pytest
 
 from pytest_openclaw.network.client_tools import ClientToolBridge, ClientTools
 from pytest_openclaw.network.completion import Completion
+from pytest_openclaw.network.protocols import PROTOCOLS
 from pytest_openclaw.openclaw.conversation import read_history, say_the_same, why_no_caller_tools
 from support.collecting import refusal
+from support.relay import chat_request
 
+CHAT = PROTOCOLS["chat"]
 PENDING = '{"status": "pending", "message": "Tool execution delegated to client"}'
 USER = {"role": "user", "content": "Go."}
 
@@ -33,16 +36,16 @@ def through(bridge, said, offered, *deltas, is_ours=True, finish="tool_calls", i
     asked = []
 
     async def model(request):
-        asked.append(request)
+        asked.append(request.body)
         completion = Completion()
         for delta in deltas:
-            completion.add({"choices": [{"delta": delta}]})
-        completion.add({"choices": [{"delta": {}, "finish_reason": finish}]})
+            CHAT.read_event(completion, {"choices": [{"delta": delta}]})
+        CHAT.read_event(completion, {"choices": [{"delta": {}, "finish_reason": finish}]})
         return completion
 
     ours = f"Be good.\n## Context\n{instructions}{bridge.mark}\n## End"
     prompt = ours if is_ours else "Summarise."
-    request = {"messages": [{"role": "system", "content": prompt}, *said], "tools": offered}
+    request = chat_request([{"role": "system", "content": prompt}, *said], offered)
     completion = asyncio.run(bridge.answer(request, model))
     return next(iter(asked), None), completion
 
@@ -84,7 +87,7 @@ def test_a_call_goes_out_and_its_result_comes_back(is_behind_search):
         "required",
     )
     assert got.tool_calls[0].name in [tool["function"]["name"] for tool in offered]
-    assert b'"signature": "s"' in got.as_stream()
+    assert b'"signature": "s"' in CHAT.write_reply(got, is_stream=True)
 
     echo = calling(*((call.name, call.arguments) for call in got.tool_calls))
     said = [USER, echo, result("c0", PENDING), result("c1", "ran")]
@@ -114,7 +117,10 @@ def test_a_callers_calls_are_kept_however_the_answer_ends(names, finish, told):
     offered = tools("exec") + bridge.begin(ClientTools(tools("a")), None)
     delta = {**calling(*((name, "{}") for name in names)), "content": "Sure."}
     _, got = through(bridge, [USER], offered, delta, finish=finish)
-    assert {chunk["choices"][0].get("finish_reason") for chunk in got.chunks} == {None, told}
+    assert {chunk["choices"][0].get("finish_reason") for chunk in CHAT.write_events(got)} == {
+        None,
+        told,
+    }
     assert (got.text, len(got.tool_calls)) == ("Sure.", len(names))
 
 

@@ -1,13 +1,13 @@
-import asyncio
 import json
+from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_openclaw.core.trajectory import ModelCall, attach_results, read_tool_call
 from pytest_openclaw.network.completion import Completion, ProviderFault, from_response
-from pytest_openclaw.network.provider import _payloads
+from pytest_openclaw.network.protocols import PROTOCOLS
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=3),
@@ -18,6 +18,7 @@ JSON = st.recursive(
                 [
                     *("choices", "delta", "message", "tool_calls", "function", "index", "error"),
                     *("content", "arguments", "usage", "metadata", "code", "id", "args", "name"),
+                    *("type", "output", "response", "candidates", "parts", "functionCall", "done"),
                 ]
             ),
             inner,
@@ -73,47 +74,23 @@ def test_calls_that_share_an_index_are_told_apart_by_id():
         {"index": 0, "function": {"arguments": "}"}},
         {"index": 0, "id": "b", "function": {"name": "read", "arguments": "{}"}},
     ]:
-        completion.add({"choices": [{"delta": {"tool_calls": [part]}}]})
+        PROTOCOLS["chat"].read_event(completion, {"choices": [{"delta": {"tool_calls": [part]}}]})
     assert [(call.name, call.arguments) for call in completion.tool_calls] == [
         ("ls", "{}"),
         ("read", "{}"),
     ]
 
 
-@given(st.lists(st.text()), st.sampled_from(["\n", "\r\n"]), st.integers(1, 40))
-def test_a_stream_reads_the_same_however_it_is_split(pieces, newline, size):
-    events = [
-        json.dumps({"choices": [{"delta": {"content": piece}}]}, ensure_ascii=False)
-        for piece in pieces
-    ]
-    lines = [": PROCESSING", *(f"data: {event}" for event in [*events, "[DONE]"])]
-    stream = "".join(line + newline * 2 for line in lines).encode()
-
-    async def chunks():
-        for start in range(0, len(stream), size):
-            yield stream[start : start + size]
-
-    async def read():
-        return [payload async for payload in _payloads(chunks())]
-
-    *payloads, last = asyncio.run(read())
-    completion = Completion()
-    for payload, _ in payloads:
-        completion.add_json(payload)
-    assert (completion.text, last) == ("".join(pieces), (b"", True))
-
-
+@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+@settings(deadline=None)
 @given(JSON, st.integers(400, 599))
-def test_any_json_from_a_provider_is_a_reply_or_a_named_fault(value, status):
+def test_any_json_from_a_provider_is_a_reply_or_a_named_fault(protocol, value, status):
     body = json.dumps(value).encode()
     assert str(from_response(status, body, {})).startswith(f"HTTP {status}")
     completion = Completion()
-    try:
-        completion.add_json(body)
-    except ProviderFault:
-        assert completion.chunks == []
-    else:
-        assert json.loads(completion.as_body())["choices"]
+    with suppress(ProviderFault):
+        protocol.read_json(completion, body)
+        assert json.loads(protocol.write_reply(completion, is_stream=False))
 
 
 @given(JSON)

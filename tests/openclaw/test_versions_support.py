@@ -13,6 +13,7 @@ from pytest_openclaw.openclaw.versions import TESTED, check_support
 from pytest_openclaw.run.settings import PINNED_VERSION
 from support.collecting import loaded, refusal
 from support.manual import page
+from support.relay import HELLO, chat_request
 
 OWN_PROMPT = {"agents": {"defaults": {"systemPromptOverride": "Be brief."}}}
 REPLIES = "checks: [{reply: true, contains: x}]\n"
@@ -115,7 +116,8 @@ def test_a_reference_edits_in_the_way_that_the_version_takes(takes):
     tool = {"name": "edit", "parameters": {"properties": {"path": {}, takes: {}}}}
     made = []
     for _ in range(3):
-        played = asyncio.run(script.answer({"tools": [{"function": tool}]}, None, lambda _: None))
+        request = chat_request(HELLO, [{"function": tool}])
+        played = asyncio.run(script.answer(request, None, lambda _: None))
         made += [json.loads(call.arguments) for call in played.tool_calls]
     singly = [{"path": "f", **edit} for edit in edits]
     assert made == (singly if takes == "oldText" else [{"path": "f", "edits": edits}])

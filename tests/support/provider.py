@@ -1,6 +1,7 @@
-"""A model provider on loopback that speaks like OpenRouter, faults included.
+"""A model provider on loopback that speaks like OpenRouter or another provider, faults included.
 
 A model is a function from a request to an answer, and an answer is a function that writes it.
+In every protocol, the request that a model gets has the shape of Chat Completions.
 """
 
 import json
@@ -9,6 +10,9 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from pytest_openclaw.network.provider import TRIVIAL_PROMPT
+from support.dialects import DIALECTS, Invalid, Said, halves
 
 KEY = "sk-or-v1-loopback-5f1d0c7be2a94e86"
 JUDGE = "openai/gpt-5.4-mini"
@@ -37,9 +41,12 @@ def catalog_entry(model, **changes):
 
 
 class Provider(ThreadingHTTPServer):
-    def __init__(self, key=KEY):
+    def __init__(self, key=KEY, name=None):
+        """`name` is as in --openclaw-provider. Without one it is a compatible endpoint."""
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/api/v1"
+        self.name, self.dialect = name, DIALECTS.get(name)
+        root = {"anthropic": "", "google": "", "ollama": "", "openai": "/v1"}.get(name, "/api/v1")
+        self.url = f"http://127.0.0.1:{self.server_port}{root}"
         self.key = key
         """None for a server that wants no key."""
         self.key_status = {"limit_remaining": None, "usage": 0}
@@ -47,7 +54,14 @@ class Provider(ThreadingHTTPServer):
         self.catalog = {}
         """None for a server that has no catalog."""
         self.requests = []
-        """The body of each chat completion request."""
+        """Each model call, in the shape of Chat Completions."""
+        self.bodies = []
+        """Each model call as it came, also if it was invalid."""
+        self.paths = []
+        self.pages = {}
+        """By path: JSON, or a function that is given the handler."""
+        self.stored = {}
+        """The conversations that Responses can go on with."""
         self.headers_seen = []
         self.closing = threading.Event()
 
@@ -74,7 +88,9 @@ class Provider(ThreadingHTTPServer):
 
     @property
     def options(self):
-        return [f"--openclaw-base-url={self.url}", "--openclaw-api-key-env=OPENROUTER_API_KEY"]
+        named = [f"--openclaw-provider={self.name}"] if self.name else []
+        key = "--openclaw-api-key-env=OPENROUTER_API_KEY"
+        return [*named, f"--openclaw-base-url={self.url}", key]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -90,11 +106,22 @@ class _Handler(BaseHTTPRequestHandler):
 
     @property
     def _has_key(self):
-        return not self.server.key or self.headers["Authorization"] == f"Bearer {self.server.key}"
+        key, dialect = self.server.key, self.server.dialect
+        header = dialect.key_header if dialect else "Authorization"
+        return not key or self.headers[header] == ("Bearer " * (header == "Authorization")) + key
+
+    def _has_served_a_page(self):
+        self.server.headers_seen.append(dict(self.headers))
+        self.server.paths.append(self.path)
+        if (page := self.server.pages.get(self.path.partition("?")[0])) is None:
+            return False
+        page(self) if callable(page) else self.send_json(page)
+        return True
 
     def do_GET(self):
-        self.server.headers_seen.append(dict(self.headers))
-        catalog = self.server.catalog
+        if self._has_served_a_page():
+            return
+        catalog = None if self.server.dialect else self.server.catalog
         if self.path.endswith("/models") and catalog is not None:
             self.send_json({"data": list(catalog.values())})
         elif self.path.endswith("/key") and catalog is not None:
@@ -106,8 +133,19 @@ class _Handler(BaseHTTPRequestHandler):
             http_error(404, "Not found")(self)
 
     def do_POST(self):
-        self.asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.headers_seen.append(dict(self.headers))
+        self.asked = self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self._has_served_a_page():
+            return
+        dialect = self.server.dialect
+        if not re.fullmatch(dialect.path if dialect else r".*/chat/completions(\?.*)?", self.path):
+            http_error(404, "Not found")(self)
+            return
+        self.server.bodies.append(self.body)
+        try:
+            self.asked = dialect.read(self, self.body) if dialect else self.body
+        except Invalid as error:
+            http_error(400, str(error))(self)
+            return
         self.server.requests.append(self.asked)
         if not self._has_key:
             http_error(401, "User not found.")(self)
@@ -125,12 +163,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    def begin_stream(self):
+    def begin_stream(self, content_type="text/event-stream", *, comment=True):
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", content_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        self.write(b": OPENROUTER PROCESSING\n\n")
+        if comment:
+            self.write(b": OPENROUTER PROCESSING\n\n")
 
     def write(self, data):
         """An empty write ends the stream."""
@@ -153,6 +192,10 @@ def answer(text=None, calls=(), *, usage=USAGE, finish=None, extra=None, **envel
     """`calls` are (name, arguments). `extra` joins the message; `envelope` may set `model`."""
 
     def write(handler):
+        if dialect := handler.server.dialect:
+            model = envelope.get("model", handler.asked["model"])
+            dialect.write(handler, Said(text, calls, finish, usage, model))
+            return
         reason = finish or ("tool_calls" if calls else "stop")
         turn = len(handler.asked["messages"])
         tool_calls = [
@@ -172,10 +215,10 @@ def answer(text=None, calls=(), *, usage=USAGE, finish=None, extra=None, **envel
             return
         handler.begin_stream()
         handler.event(opening, **envelope)
-        for half in _halves(text or ""):
+        for half in halves(text or ""):
             handler.event({"content": half}, **envelope)
         for index, call in enumerate(tool_calls):
-            first, second = _halves(call["function"]["arguments"])
+            first, second = halves(call["function"]["arguments"])
             start = {**call, "function": {**call["function"], "arguments": first}}
             for part in (start, {"function": {"arguments": second}}):
                 handler.event({"tool_calls": [{"index": index, **part}]}, **envelope)
@@ -185,10 +228,6 @@ def answer(text=None, calls=(), *, usage=USAGE, finish=None, extra=None, **envel
         handler.write(b"")
 
     return write
-
-
-def _halves(text):
-    return text[: len(text) // 2], text[len(text) // 2 :]
 
 
 def use(tool, /, **arguments):
@@ -210,7 +249,13 @@ def after(seconds, then):
 def http_error(status, message="It went wrong", retry_after=None, **metadata):
     error = {"code": status, "message": message, "metadata": metadata}
     headers = [] if retry_after is None else [("Retry-After", str(retry_after))]
-    return lambda handler: handler.send_json({"error": error}, status, headers)
+
+    def write(handler):
+        dialect = handler.server.dialect
+        body = dialect.error(status, message) if dialect else {"error": error}
+        handler.send_json(body, status, headers)
+
+    return write
 
 
 _UPSTREAM_ERROR = {"code": 502, "message": "Upstream went away"}
@@ -283,6 +328,8 @@ def by_prompt(models):
 
     def model(request):
         asked = user_text(request)
+        if asked == TRIVIAL_PROMPT:  # After a refusal, which then proves to be the case's own.
+            return answer("ready", usage={**USAGE, "cost": 0})
         return next(own for key, own in models.items() if f"<{key}>" in asked)(request)
 
     return model

@@ -9,11 +9,18 @@ import httpx2
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.network.ledger import Account, Ledger
+from pytest_openclaw.network.protocols import PROTOCOLS
 from pytest_openclaw.network.provider import LiveModel, ProviderClient
 from pytest_openclaw.network.relay import ModelTraffic
-from pytest_openclaw.network.servers import Relay
+from pytest_openclaw.network.relay_server import Relay
 
-HELLO = [{"role": "user", "content": "Hello."}]
+SYSTEM = {"role": "system", "content": "You are a personal assistant running inside OpenClaw."}
+HELLO = [SYSTEM, {"role": "user", "content": "Hello."}]
+
+
+def chat_request(messages, tools=()):
+    """As the relay reads it."""
+    return PROTOCOLS["chat"].read_request("", {"messages": messages, "tools": list(tools)})
 
 
 @dataclass
@@ -38,7 +45,7 @@ class Rig:
 def relay_to(endpoint, ledger, stall=30):
     notices = []
     caller = ProviderClient(endpoint, Account(ledger, "test", "agent"), notices.append)
-    relay = Relay()
+    relay = Relay(endpoint.provider, {})
     relay.traffic = ModelTraffic(
         LiveModel(caller, stall), Limits(seconds=600, calls=100, dollars=5), Trajectory()
     )

@@ -1,0 +1,82 @@
+"""OpenClaw's Code Mode, in which the model's `exec` runs JavaScript that calls the other tools.
+
+A trajectory names such a call `code_cell`, so that `exec` always means a shell command. The calls
+that the cell makes follow it, as the gateway reports them.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pytest_openclaw.core.text import parse_json
+from pytest_openclaw.core.trajectory import WRAPPER, ToolCall, Trajectory, text_of
+
+CELL = "code_cell"
+
+_ONE_CALL = re.compile(r"return await (\w+)\((\{.*\})\);")
+_Functions = Mapping[str, Mapping[str, Any]]
+
+
+def is_code_mode(offered: _Functions) -> bool:
+    takes = (offered.get("exec", {}).get("parameters") or {}).get("properties") or ()
+    return "wait" in offered and "code" in takes
+
+
+def names_in_trajectory(offered: _Functions, own_names: Mapping[str, str]) -> dict[str, str]:
+    """For each tool that a trajectory has by another name than the model."""
+    return {**own_names, **({"exec": CELL} if is_code_mode(offered) else {})}
+
+
+def as_offered(name: str, arguments: Any, offered: _Functions) -> tuple[str, Any]:
+    """A call as the model must make it: directly, in a cell or through tool search."""
+    if is_code_mode(offered) and (name == "exec" or name not in offered):
+        server, is_mcp, tool = name.partition("__")
+        path = ["MCP", server, tool] if is_mcp else [name]
+        function = ".".join(re.sub(r"\W", "_", part) for part in path)
+        return "exec", {"code": f"return await {function}({json.dumps(arguments)});"}
+    if name not in offered and WRAPPER in offered:
+        return WRAPPER, {"id": name, "args": arguments}
+    return name, arguments
+
+
+def call_in_cell(call: ToolCall) -> ToolCall:
+    """The one call in a cell that `as_offered` wrote, or else the call itself."""
+    if call.name == "exec" and (found := _ONE_CALL.fullmatch(str(call.arguments.get("code")))):
+        with suppress(ValueError):
+            return ToolCall(name=found[1], arguments=parse_json(found[2]))
+    return call
+
+
+def note_tool_event(trajectory: Trajectory, event: Mapping[str, Any]) -> None:
+    """Take the gateway's word that a call has begun or ended. Only those of cells are kept."""
+    id, parent = str(event.get("toolCallId")), str(event.get("parentToolCallId") or "")
+    if not parent:
+        return
+    if event.get("phase") == "result":
+        for call in trajectory.tool_calls:
+            if call.cell is not None and call.id == id:
+                result = event.get("result")
+                content = result.get("content") if isinstance(result, dict) else result
+                call.result, call.is_error = text_of(content), bool(event.get("isError"))
+    elif event.get("phase") == "start":
+        _add_to_cell(trajectory, id, parent, event)
+
+
+def _add_to_cell(trajectory: Trajectory, id: str, parent: str, event: Mapping[str, Any]) -> None:
+    cells = [
+        (reply, call)
+        for reply in reversed(trajectory.calls)
+        for call in reply.tool_calls
+        if call.name == CELL
+    ]
+    if not cells or any(call.id == id for call in trajectory.tool_calls):
+        return
+    # Where the provider gives no ids, OpenClaw makes its own, which we learn only later.
+    reply, cell = next((one for one in cells if one[1].id == parent.partition("|")[0]), cells[0])
+    arguments = event["args"] if isinstance(event.get("args"), dict) else {}
+    name = str(event.get("name"))
+    made = ToolCall(id=id, name=name, arguments=arguments, turn=cell.turn, cell=cell.id)
+    reply.tool_calls.append(made)
+    trajectory.tools.setdefault(name, None)
