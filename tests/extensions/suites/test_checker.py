@@ -5,8 +5,9 @@ import pytest
 
 from pytest_openclaw import LocalBackend, Settings, TrialError
 from pytest_openclaw.extensions.suites.common import Checker, CheckerResult
-from pytest_openclaw.grading.code_runner import CodeRunner, OutOfMemory
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.sandbox.sandbox import CommandResult
+from pytest_openclaw.sandbox.scripts import OutOfMemory
 from support.evidence import tree
 
 
