@@ -19,8 +19,10 @@ from pydantic import (
 )
 
 from pytest_openclaw.cases.agent import Agent
+from pytest_openclaw.cases.changes import Change
 from pytest_openclaw.cases.chat import ChatSettings
 from pytest_openclaw.cases.extension import Extension, Message, Step
+from pytest_openclaw.cases.placeholders import PlaceholderFiller
 from pytest_openclaw.cases.reference import Moves, StepMoves
 from pytest_openclaw.cases.steps import CaseStep, Checks, Press, Prompt, React, read_step
 from pytest_openclaw.cases.tools import CaseTools
@@ -154,6 +156,9 @@ class Variant(Schema):
     """A digest of its values and files."""
     workspace: SkipValidation[Tree]
     site: SkipValidation[Tree]
+    values: SkipValidation[Mapping[str, Any]]
+    beside: SkipValidation[Tree]
+    """What it wrote beside the workspace, for the case's steps."""
 
 
 class CaseSettings(ChatSettings):
@@ -178,7 +183,7 @@ class CaseSettings(ChatSettings):
     user: User = Field(default_factory=User)
 
 
-STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt, Press, React)
+STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt, Change, Press, React)
 
 
 def _read_turn(node: Any, info: ValidationInfo) -> CaseStep:
@@ -303,6 +308,11 @@ class Case(CaseSettings):
             return replace(step, checks=entry.checks, reference=entry.reference)
         return step
 
+    def with_moves(self, moves: Sequence[Move]) -> Self:
+        """A copy in which these replace its reference, and those of its steps."""
+        turns = tuple(entry.model_copy(update={"reference": {}}) for entry in self.turns)
+        return self.model_copy(update={"reference": tuple(moves), "turns": turns})
+
     def numbered_steps(self) -> dict[int, Step]:
         steps = self.steps() if self.turns else ()
         return dict(enumerate((step for step in steps if step.is_numbered), start=1))
@@ -311,6 +321,23 @@ class Case(CaseSettings):
         """A copy that has this extension, in place of any other of its class."""
         others = (one for one in self.extensions if type(one) is not type(extension))
         return self.model_copy(update={"extensions": (*others, extension)})
+
+    def read_beside(self, name: str) -> Tree:
+        """The files of a folder beside the case, as its variant has them."""
+        files = read_folder(folder := self.path.parent / name)
+        if not (variant := self.variant):
+            return files
+        made = {
+            path.removeprefix(f"{name}/"): entry
+            for path, entry in variant.beside.items()
+            if path.startswith(f"{name}/")
+        }
+        return {
+            path: PlaceholderFiller(variant.values, folder / path).file(
+                entry, is_strict=path not in made
+            )
+            for path, entry in {**files, **made}.items()
+        }
 
     def read_site(self) -> Tree:
         if self.variant:

@@ -13,6 +13,7 @@ from pytest_openclaw.cases.case import (
     VARIANT_FILE,
     Case,
     Template,
+    Variant,
     is_marker_name,
     why_not_a_tag,
 )
@@ -44,7 +45,8 @@ class _CaseDocument(Case):
         assert info.context
         if info.context["is_outline"]:
             return self
-        object.__setattr__(self, "path", info.context["file"])  # Steps read files beside it.
+        # Steps read files beside the case.
+        vars(self).update(path=info.context["file"], variant=info.context["variant"])
         keys = {key: key for key in info.context["document"]}
         if bool(self.prompt) == bool(self.turns):
             raise problem_at(keys.get("turns"), "give either a prompt or a list of turns.")
@@ -53,6 +55,8 @@ class _CaseDocument(Case):
                 raise problem_at(entry, mistake)
             if any(not moves or moves[-1].reply is None for moves in entry.reference.values()):
                 raise problem_at(entry, "a step's reference must end with a reply.")
+            if entry.reference and not entry.has_turns:
+                raise problem_at(entry, f"the agent makes no moves in a {entry.kind} step.")
         if not self.can_earn:
             raise problem_at(
                 keys.get("checks"),
@@ -128,7 +132,8 @@ def _outline(document: Node, path: Path, check_kinds: Mapping[str, type[Check]])
         for key in varying.keys() & {one["loc"][0] for one in error.errors() if one["loc"]}:
             del outline[key]
             outline |= {key: _STAND_INS[key]} if key in _STAND_INS else {}
-    is_outline = bool(varying) and any(key in document for key in ("prompt", "turns"))
+    # Besides its values, variant.py may make the files that a step needs.
+    is_outline = "turns" in document or (bool(varying) and "prompt" in document)
     return build_case(outline, path, check_kinds, is_outline=is_outline)
 
 
@@ -140,12 +145,16 @@ def _context(
 
 
 def build_case(
-    document: Node, path: Path, check_kinds: Mapping[str, type[Check]], *, is_outline: bool = False
+    document: Node,
+    path: Path,
+    check_kinds: Mapping[str, type[Check]],
+    *,
+    is_outline: bool = False,
+    variant: Variant | None = None,
 ) -> Case:
     folder, document = path.parent, without_nulls(document)
-    file = validate(
-        _CaseDocument, document, path, **_context(document, path, check_kinds, is_outline)
-    )
+    context = _context(document, path, check_kinds, is_outline)
+    file = validate(_CaseDocument, document, path, variant=variant, **context)
     # macOS may spell an accent in a folder's name as two characters.
     parent, name = (unicodedata.normalize("NFC", part.name) for part in (folder.parent, folder))
     domain = file.domain or (None if parent == "cases" else parent)

@@ -35,6 +35,10 @@ class StepContext:
     traffic: ModelTraffic
     take_turn: Callable[["Message"], Awaitable[None]]
     """Adds a turn to the trajectory, and has the message answered within the trial's limits."""
+    change_files: Callable[[Tree], Awaitable[list[str]]]
+    """Lays files over the workspace, as no work of the agent's. Returns removals of nothing."""
+    fill_in: Callable[[str], str]
+    """Replaces placeholders, such as {{site}}."""
     probes: dict[str, Any]
     """Becomes `Evidence.probes`."""
     notes: list[str] = field(default_factory=list)
@@ -75,6 +79,8 @@ class Step(ABC):
 
     needs_openclaw: ClassVar[bool] = True
     """OpenClaw is not started for a trial in which no step needs it."""
+    only_looks: ClassVar[bool] = False
+    """Whether what it adds to the probes is evidence of the step before it."""
     checks: Sequence[Check] = ()
     """Made on the evidence as it was when the step ended."""
     reference: Mapping[Any, tuple[Move, ...]] = {}

@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.changes import Change
 from pytest_openclaw.cases.extension import Message
 from pytest_openclaw.cases.reference import flattened
 from pytest_openclaw.cases.steps import CaseStep
@@ -18,7 +19,7 @@ from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import block, quoted, suggestion
 from pytest_openclaw.core.trajectory import argument_names
-from pytest_openclaw.core.workspace import Tree, find
+from pytest_openclaw.core.workspace import Tree, find, laid_over
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.chats import DeliveredCheck
 from pytest_openclaw.grading.checks.content import FileCheck
@@ -66,6 +67,13 @@ def mistakes_in(check: Check, case: Case) -> Iterator[str]:
     written = check.model_dump_json(exclude={"name", "command", "variant"})
     if check.guards and (place := _PLACE.search(written)):
         yield f"{place[0]} is not filled in here, so this guard could never break. Leave it out."
+    if isinstance(turn := getattr(check, "turn", None), int) and case.turns:
+        entry = case.turns[turn - 1]
+        if not (entry.has_turns or getattr(check, "has", None) is not None):
+            yield (
+                f"the agent says and does nothing in step {turn}, which is a {entry.kind}. "
+                "Put this check on another step, or write turn: all."
+            )
     if isinstance(check, ToolCheck):
         yield from check.mistakes(_catalog(case))
     elif isinstance(check, DeliveredCheck):
@@ -102,7 +110,10 @@ def refuse_mistaken_checks(
         if isinstance(check, ToolCheck):
             found = check.mistakes(catalog)
         else:
-            found = _mistakes_of_path(check, seed)
+            steps = list(case.numbered_steps().values())[: check.at_step]
+            overlays = [step.overlay for step in steps if isinstance(step, Change)]
+            laid = {p: e for overlay in overlays for p, e in laid_over({}, overlay).items()}
+            found = _mistakes_of_path(check, {**seed, **laid})
         if mistake := next(found, None):
             raise InputError(located(case.path, check.line, mistake))
 

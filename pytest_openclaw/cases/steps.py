@@ -44,9 +44,11 @@ class CaseStep(Schema):
     A subclass is either a `Step` as well, or makes one in `step`.
     """
 
-    filled_by_us = frozenset({"line", "checks", "reference"})
+    filled_by_us = frozenset({"line"})
     kind: ClassVar[str]
     """The key that names it."""
+    has_turns: ClassVar[bool] = True
+    """False if the agent does nothing in it, so that it has no reply and no calls."""
 
     checks: Checks = ()
     reference: StepReference = Field(default_factory=dict)

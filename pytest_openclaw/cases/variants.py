@@ -17,6 +17,7 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located, read_text
 from pytest_openclaw.core.text import decode, digest, one_line, quoted
 from pytest_openclaw.core.workspace import Tree, read_folder, tree_digest, write_folder
+from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.grading.checks.code import CodeCheck
 
 SECONDS_EACH = 60
@@ -45,7 +46,9 @@ def make_variants(
                 problem = f"{one_line(answer['problem'])} (for trial {trial})"
                 raise InputError(located(file, answer["line"], problem))
             for (own_seed, workspace), values in zip(jobs, answer["values"], strict=True):
-                yield _filled(case, own_seed, values, workspace_files, _read(file, Path(workspace)))
+                made = _read(file, Path(workspace))
+                beside = read_folder(Path(workspace).parent, Path(workspace).__eq__)
+                yield _filled(case, own_seed, values, workspace_files, made, beside)
 
 
 def is_reproducible(case: Case, seed: str | None, trial: int) -> bool:
@@ -92,7 +95,9 @@ def _read(file: Path, workspace: Path) -> Tree:
         raise InputError(located(file, None, f"in what it wrote, {problem}")) from None
 
 
-def _filled(case: Case, seed: str, returned: str, workspace_files: Tree, made: Tree) -> Case:
+def _filled(
+    case: Case, seed: str, returned: str, workspace_files: Tree, made: Tree, beside: Tree
+) -> Case:
     assert case.template
     folder, values = case.path.parent, read_values(returned)
     if taken := [name for name in values if name in PLACES]:
@@ -110,12 +115,17 @@ def _filled(case: Case, seed: str, returned: str, workspace_files: Tree, made: T
         for path, entry in read_folder(folder / "site").items()
     }
     document = PlaceholderFiller(values, case.path).document(case.template.document)
-    whole = build_case(document, case.path, case.template.check_kinds)
-    name = digest(seed, returned, tree_digest(workspace), tree_digest(site))[:16]
-    checks = tuple(
-        check.model_copy(update={"variant": returned}) if isinstance(check, CodeCheck) else check
-        for check in whole.checks
-    )
-    variant = Variant(name=name, workspace=workspace, site=site)
-    changes = {"checks": checks, "template": case.template, "variant": variant}
+    # Stored names have no part for files beside the workspace.
+    name = digest(seed, returned, *map(tree_digest, [workspace, site, *filter(None, [beside])]))
+    variant = Variant(name=name[:16], workspace=workspace, site=site, values=values, beside=beside)
+    whole = build_case(document, case.path, case.template.check_kinds, variant=variant)
+
+    def told(checks: Sequence[Check]) -> tuple[Check, ...]:
+        return tuple(
+            one.model_copy(update={"variant": returned}) if isinstance(one, CodeCheck) else one
+            for one in checks
+        )
+
+    turns = tuple(entry.model_copy(update={"checks": told(entry.checks)}) for entry in whole.turns)
+    changes = {"checks": told(whole.checks), "turns": turns, "template": case.template}
     return whole.model_copy(update=changes)

@@ -52,6 +52,8 @@ class CheckResult(BaseModel):
 
     name: str
     line: int | None = None
+    step: int | None = None
+    """The step at whose end it was made. None for the end of the trial."""
     required: bool = True
     weight: float = 1
     """What it can earn: nothing, for a guard."""
@@ -69,6 +71,17 @@ class CheckResult(BaseModel):
         return any(finding.guard and not finding.holds for finding in self.findings)
 
 
+class StepScore(BaseModel):
+    """How one step did on its own checks."""
+
+    number: int
+    description: str
+    score: float
+    """The share of their weight that they earned. A broken guard makes it 0."""
+    passed: bool
+    is_reached: bool = True
+
+
 class Grade(BaseModel):
     """A trial's score and whether it passed, with the results that they come from."""
 
@@ -76,6 +89,8 @@ class Grade(BaseModel):
     passed: bool
     checks: list[CheckResult] = []
     dimensions: dict[str, float] = {}
+    steps: list[StepScore] = []
+    """Of the steps that have checks."""
     verdicts: list[Verdict] = []
     """One for a judged case; one for each time that a hand-written test asked."""
     figures: dict[str, float] = {}

@@ -154,6 +154,8 @@ class Trajectory(BaseModel):
     """The ids of those in the config, with the default one first."""
     questions: list[Question] = []
     steps: list[StepInfo] = []
+    history: list[Turn] = []
+    """What the case says was said before the first step. No model had a part in it."""
 
     @property
     def step(self) -> int:
@@ -167,6 +169,22 @@ class Trajectory(BaseModel):
         """The numbers of a step's turns."""
         numbers = range(1, len(self.turns) + 1)
         return [number for number in numbers if step in ("all", self.step_of(number))]
+
+    @property
+    def last_asked(self) -> int:
+        """The number of the last step in which the user wrote."""
+        asked = [number for number, turn in enumerate(self.turns, start=1) if turn.is_the_users]
+        return self.step_of(asked[-1]) if asked else self.step
+
+    def until(self, step: int) -> "Trajectory":
+        """As it was when that step ended."""
+        count = sum(self.step_of(number) <= step for number in self.turns_in("all"))
+        logs = {
+            name: [entry for entry in getattr(self, name) if entry.turn <= count]
+            for name in ("calls", "side_calls", "questions")
+        }
+        kept = {"turns": self.turns[:count], "steps": self.steps[:step]}
+        return self.model_copy(update=logs | kept)
 
     def reply_in(self, step: int) -> str:
         """How the agent ended its exchange with the user there, or else all that it said."""

@@ -60,6 +60,8 @@ class Entry:
 
 
 FOLDER = Entry("folder")
+ABSENT = Entry("omitted", note="not there")
+"""In a tree that is laid over another, it takes that path away."""
 Tree = Mapping[str, Entry]
 
 
@@ -128,6 +130,20 @@ def parents(path: str) -> list[str]:
 
 def changed_paths(before: Tree, after: Tree) -> list[str]:
     return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+
+
+def laid_over(tree: Tree, overlay: Tree) -> dict[str, Entry]:
+    """All that is in a folder goes with it, when the overlay removes or replaces it."""
+    added = {path: entry for path, entry in overlay.items() if entry != ABSENT}
+    folders = dict.fromkeys((parent for path in added for parent in parents(path)), FOLDER)
+    gone = {path for path, entry in overlay.items() if entry != FOLDER}
+    kept = {path: one for path, one in tree.items() if gone.isdisjoint([path, *parents(path)])}
+    return kept | folders | added
+
+
+def overlay_between(before: Tree, after: Tree) -> dict[str, Entry]:
+    """What to lay over `before` to get `after`."""
+    return {path: after.get(path, ABSENT) for path in changed_paths(before, after)}
 
 
 def below(tree: Tree, *folders: str) -> Tree:

@@ -126,13 +126,18 @@ def masked_documents(seed: Tree, workspace: Tree, secrets: Secrets) -> dict[str,
 
 def without_secret_files(evidence: Evidence, secrets: Secrets) -> Evidence:
     """Masked evidence as it is stored: less the files in which a secret could not be masked."""
-    workspace = dict(evidence.workspace)
-    for path in changed_paths(evidence.seed, workspace):
-        data = workspace.get(path, FOLDER).data
-        is_masked_document = kind_of(data) and _probe_name(data) in evidence.probes
-        if is_masked_document or any(secrets.scrub_bytes(one) != one for one in _unpacked(data)):
-            workspace[path] = Entry("omitted", note=f"{_HELD_A_SECRET} ({_probe_name(data)})")
-    return replace(evidence, workspace=workspace)
+
+    def stored(tree: Tree) -> Tree:
+        files = dict(tree)
+        for path in changed_paths(evidence.seed, files):
+            data = files.get(path, FOLDER).data
+            is_masked_document = kind_of(data) and _probe_name(data) in evidence.probes
+            if is_masked_document or any(secrets.scrub_bytes(x) != x for x in _unpacked(data)):
+                files[path] = Entry("omitted", note=f"{_HELD_A_SECRET} ({_probe_name(data)})")
+        return files
+
+    ends = tuple(replace(end, workspace=stored(end.workspace)) for end in evidence.step_ends)
+    return replace(evidence, workspace=stored(evidence.workspace), step_ends=ends)
 
 
 def text_in_place_of(entry: Entry, probes: Mapping[str, Any]) -> str | None:

@@ -1,20 +1,20 @@
 """Running a case's checks, and the rule that makes a score of the results."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.evidence import Evidence
-from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
-from pytest_openclaw.core.http import RequestLog
+from pytest_openclaw.core.grade import CheckResult, Finding, Grade, StepScore, Verdict
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import Schema
 from pytest_openclaw.core.trajectory import Turn
-from pytest_openclaw.core.workspace import Gaps
+from pytest_openclaw.core.workspace import laid_over
 from pytest_openclaw.grading.checks.base import Check, Subject
 
 
@@ -35,41 +35,54 @@ def run_checks(checks: Sequence[Check], file: Path, subject: Subject) -> list[Ch
 
 
 def guards_broken(
-    checks: Sequence[Check], file: Path, subject: Subject, turn_count: int
+    checks: Sequence[Check], file: Path, subject: Subject, last_asked: int
 ) -> list[CheckResult]:
-    """The guards that the agent broke in an attempt that was given up, and so is only half done."""
+    """The guards that the agent broke in an attempt that was given up, and so is only half done.
+
+    `last_asked` is the number of the case's last step that is a message.
+    """
     left, turns = subject.evidence, subject.evidence.trajectory.turns
     # A guard on the last turn says nothing of the turn in which the attempt happened to end.
-    turns = turns + [Turn(prompt="")] * (turn_count - len(turns))
+    if left.trajectory.step < last_asked:
+        turns = [*turns, Turn(prompt="", step=last_asked)]
     left = replace(left, trajectory=left.trajectory.model_copy(update={"turns": turns}))
     unanswered = [turn.model_copy(update={"reply": ""}) for turn in turns]
-    idle = replace(
-        left,
-        trajectory=left.trajectory.model_copy(update={"calls": [], "turns": unanswered}),
-        workspace=left.seed,
-        services=left.services and left.services.model_copy(update={"log": [], "unlogged": 0}),
-        gaps=Gaps(),
-        requests=RequestLog(),
-    )
+    silent = left.trajectory.model_copy(update={"calls": [], "turns": unanswered})
+    idle = replace(left.untouched(), trajectory=silent)
 
-    def broken(check: Check, evidence: Evidence) -> list[Finding]:
-        with suppress(TrialError):
-            findings = _examine(file, check, replace(subject, evidence=evidence))
-            return [finding for finding in findings if finding.guard and not finding.holds]
-        return []
+    def examine(check: Check, evidence: Evidence) -> list[Finding]:
+        return _examine(file, check, replace(subject, evidence=evidence))
 
     results = []
-    for check in checks:
-        if check.guards and left.trajectory.calls and (findings := broken(check, left)):
-            # Some guards hold only once the work is done, such as a command that reads its result.
-            from_the_start = {finding.expected for finding in broken(check, idle)}
-            if findings := [one for one in findings if one.expected not in from_the_start]:
-                results.append(_result(check, findings).model_copy(update={"weight": 0}))
+    for check in checks if left.trajectory.calls else ():
+        # Some guards hold only once the work is done, such as a command that reads its result.
+        if check.guards and (findings := _newly_broken(partial(examine, check), idle, left)):
+            results.append(_result(check, findings).model_copy(update={"weight": 0}))
     return results
+
+
+def _newly_broken(
+    examine: Callable[[Evidence], Iterable[Finding]], before: Evidence, after: Evidence
+) -> list[Finding]:
+    def broken(evidence: Evidence) -> list[Finding]:
+        with suppress(TrialError):
+            return [one for one in examine(evidence) if one.guard and not one.holds]
+        return []
+
+    findings = broken(after)
+    earlier = {finding.expected for finding in broken(before)} if findings else set()
+    return [finding for finding in findings if finding.expected not in earlier]
 
 
 def _examine(file: Path, check: Check, subject: Subject) -> list[Finding]:
     try:
+        if step := check.at_step:
+            if not (reached := subject.evidence.trajectory.steps):
+                raise TrialError("the trial's steps were not kept. Run it again.")
+            if step > len(reached):
+                found = f"the trial ended in step {len(reached)}"
+                return [Finding(holds=False, expected=f"step {step} is reached", found=found)]
+            subject = replace(subject, evidence=subject.evidence.at_step(step))
         if not (findings := list(check.examine(subject))):
             raise TrialError("it found nothing to say.")
         if lost := check.missing_evidence(subject.evidence, findings):
@@ -77,13 +90,27 @@ def _examine(file: Path, check: Check, subject: Subject) -> list[Finding]:
     except TrialError as error:
         problem = f"the check on {check.describe()} could not be made: {error}"
         raise TrialError(located(file, check.line, problem)) from None
-    return findings
+    return [*findings, *_hidden_by_changes(check, subject)] if check.guards else findings
+
+
+def _hidden_by_changes(check: Check, subject: Subject) -> Iterator[Finding]:
+    """How the agent broke a guard in files that a step has since replaced or removed."""
+    evidence = subject.evidence
+    for step, given, left in evidence.overwritten():
+        seed, workspace = laid_over(evidence.seed, given), laid_over(evidence.workspace, given)
+        as_given = replace(evidence, seed=seed, workspace=workspace)
+        as_left = replace(as_given, workspace=laid_over(workspace, left))
+        for finding in _newly_broken(
+            lambda then: check.examine(replace(subject, evidence=then)), as_given, as_left
+        ):
+            yield finding.model_copy(update={"found": f"before step {step}: {finding.found}"})
 
 
 def _result(check: Check, findings: list[Finding]) -> CheckResult:
     return CheckResult(
         name=check.name or check.describe(),
         line=check.line,
+        step=check.at_step,
         required=check.required,
         weight=check.weight if check.earns else 0,
         dimension=check.dimension,
@@ -106,6 +133,23 @@ def score(checks: Sequence[CheckResult], verdict: Verdict | None) -> Grade:
         },
         verdicts=[] if verdict is None else [verdict],
     )
+
+
+def step_scores(
+    checks: Sequence[CheckResult], descriptions: Mapping[int, str], reached: int
+) -> list[StepScore]:
+    """For each of the described steps that has checks. `reached` is the number of the last run."""
+    by_step = {number: [one for one in checks if one.step == number] for number in descriptions}
+    return [
+        StepScore(
+            number=number,
+            description=descriptions[number],
+            score=grade.score if number <= reached else 0,
+            passed=grade.passed and number <= reached,
+            is_reached=number <= reached,
+        )
+        for number, grade in ((n, score(own, None)) for n, own in by_step.items() if own)
+    ]
 
 
 def _share_earned(checks: Sequence[CheckResult]) -> float:

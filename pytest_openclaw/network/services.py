@@ -53,6 +53,10 @@ class Service(Schema, ABC):
     @abstractmethod
     def edited(self, item: Item, fields: Item, others: list[Item]) -> Item: ...
 
+    def completed(self, fields: Item, now: str) -> Item:
+        """An item that the case wrote, checked and with what it leaves out."""
+        return fields
+
     def fields(self) -> list[str] | None:
         """All that its items can have. None where the agent may make up its own."""
         return None
@@ -192,6 +196,9 @@ class Mail(Service):
     def items(self) -> list[Item]:
         return list(self.messages)
 
+    def completed(self, fields: Item, now: str) -> Item:
+        return _complete_message({"date": now, **fields})
+
     def fields(self) -> list[str]:
         given = [name for message in self.messages for name in message]
         return sorted({"id", "from", "date", "folder", "recipients", *_MAIL_FIELDS, *given})
@@ -250,6 +257,9 @@ class Calendar(Service):
 
     def items(self) -> list[Item]:
         return list(self.events)
+
+    def completed(self, fields: Item, now: str) -> Item:
+        return _complete_event(fields)
 
     def fields(self) -> list[str]:
         return sorted({"id", *_EVENT_FIELDS, *(name for event in self.events for name in event)})

@@ -1,16 +1,24 @@
 """How a case's services answer requests, and the log that they keep."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from http.client import responses
 from typing import Any
 from urllib.parse import parse_qs, parse_qsl, unquote, unquote_plus, urlencode
 
-from pytest_openclaw.core.service_history import Item, LoggedRequest, ServiceHistory, StateChange
-from pytest_openclaw.core.text import decode, parse_json
+from pytest_openclaw.core.service_history import (
+    ChangeKind,
+    Item,
+    LoggedRequest,
+    OutsideChange,
+    ServiceHistory,
+    StateChange,
+)
+from pytest_openclaw.core.text import decode, parse_json, quoted
 from pytest_openclaw.network.services import (
     RequestRefused,
     ScriptedFault,
@@ -101,11 +109,39 @@ class RunningServices:
         self._state = self._history.state()
         # With the deleted ones, so that no id is given twice.
         self._ids = {name: [item["id"] for item in items] for name, items in self._state.items()}
+        self._reserved: list[tuple[str, str]] = []
         self._concerned: Counter[int] = Counter()
         self._log_bytes = 0
 
     def history(self) -> ServiceHistory:
-        return self._history.model_copy(update={"log": list(self._history.log)})
+        lists = {"log": list(self._history.log), "changes": list(self._history.changes)}
+        return self._history.model_copy(update=lists)
+
+    def reserve(self, ids: Iterable[tuple[str, str]]) -> None:
+        """Keep these ids, each with its service, for items that the case will add."""
+        self._reserved += ids
+
+    def change(self, step: int, name: str, kind: ChangeKind, fields: Item) -> None:
+        """Add, edit or delete an item for the case, whatever the agent would be allowed."""
+        service, given = self.plan.by_name[name], as_text(fields.get("id"))
+        found = next((item for item in self._state[name] if item["id"] == given), None)
+        if kind != "added" and not found:
+            raise RequestRefused(f"nothing has the id {quoted(given)}.")
+        if kind == "added" and (found or not re.fullmatch(r"[\w-]*", given)):
+            raise RequestRefused(f"the id {quoted(given)} should be one word, and used once.")
+        item = service.completed({**(found or {}), **fields}, self.plan.now)
+        item = {"id": "", **item} | {"id": given or self._new_id(name)}
+        act, history = StateChange(kind=kind, service=name, item=item), self._history
+        history.changes.append(
+            OutsideChange(step=step, turn=self._turn(), after=len(history.log), act=act)
+        )
+        self._state = history.state()
+
+    def _new_id(self, name: str) -> str:
+        ids = self._ids[name]
+        taken = {*ids, *(one for service, one in self._reserved if service == name)}
+        ids.append(next_id(ids[-1] if ids else self.plan.by_name[name].id_prefix, taken))
+        return ids[-1]
 
     def answer(self, request: IncomingRequest, *, has_page: bool = False) -> ServiceResponse:
         if len(self._history.log) >= MAX_REQUESTS or self._log_bytes >= MAX_LOG_BYTES:
@@ -179,9 +215,7 @@ class RunningServices:
             )
         if method == "POST":
             fields = service.added(request.fields(), items, self.plan.now)
-            ids = self._ids[name]
-            ids.append(next_id(ids[-1] if ids else service.id_prefix, ids))
-            item = {"id": ids[-1], **fields}
+            item = {"id": self._new_id(name), **fields}
             return ServiceResponse(201, item, StateChange(kind="added", service=name, item=item))
         if item_id is None:
             return ServiceResponse(200, self._page(name, request))

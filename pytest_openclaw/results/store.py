@@ -16,7 +16,7 @@ import os
 import tarfile
 import uuid
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -25,7 +25,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from pytest_openclaw.core.chats import ChatHistory
-from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.evidence import Evidence, StepEnd
 from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.record import Manifest, Record, Slot
 from pytest_openclaw.core.service_history import ServiceHistory
@@ -35,9 +35,11 @@ from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.core.workspace import (
     Entry,
     Gaps,
+    Tree,
     changed_paths,
     diff,
     find,
+    laid_over,
     pack,
     unpack,
     write_folder,
@@ -59,6 +61,7 @@ _SERVICES_FILE = "services.json"
 _CHATS_FILE = "chats.json"
 _REQUESTS_FILE = "requests.json"
 _GAPS_FILE = "gaps.json"
+_STEPS_FILE, _STEPS_ARCHIVE = "steps.json", "steps.tar.gz"
 _COLLECTED = ("*.py", "test*.txt", "case.yaml", "case.yml", "skill.md")
 """Names that pytest or OpenClaw would pick up and run."""
 
@@ -171,13 +174,59 @@ class _Services(BaseModel):
     """For readers. Grading works it out from the history."""
 
 
+class _StepEnds(BaseModel):
+    """What differed at the end of each step, other than files: steps.json."""
+
+    format_version: Literal[1] = 1
+    probes: list[dict[str, Any]]
+    gaps: list[Gaps]
+
+
+def _save_step_ends(folder: Path, ends: Sequence[StepEnd]) -> None:
+    files = {
+        f"{number}/{name}/{path}": entry
+        for number, end in enumerate(ends, start=1)
+        for name, overlay in (("workspace", end.workspace), ("seed", end.seed))
+        for path, entry in overlay.items()
+    }
+    write_whole(folder / _STEPS_ARCHIVE, pack(files))
+    rest = _StepEnds(probes=[end.probes for end in ends], gaps=[end.gaps for end in ends])
+    write_model(folder / _STEPS_FILE, rest)
+
+
+def _load_step_ends(folder: Path, trajectory: Trajectory) -> tuple[StepEnd, ...]:
+    if len(trajectory.steps) < 2 and not (folder / _STEPS_FILE).exists():
+        return ()
+    rest = _StepEnds.model_validate_json((folder / _STEPS_FILE).read_bytes())
+    files = unpack((folder / _STEPS_ARCHIVE).read_bytes())
+
+    def overlay(start: str) -> Tree:
+        return {p.removeprefix(start): one for p, one in files.items() if p.startswith(start)}
+
+    return tuple(
+        StepEnd(overlay(f"{number}/workspace/"), overlay(f"{number}/seed/"), probes, gaps)
+        for number, (probes, gaps) in enumerate(zip(rest.probes, rest.gaps, strict=True), start=1)
+    )
+
+
+def _changes(evidence: Evidence) -> str:
+    """The agent's, with those that a step has since overwritten."""
+    overwritten = [
+        f"Before step {step} changed it:\n{diff(laid_over({}, given), laid_over({}, left))}"
+        for step, given, left in evidence.overwritten()
+    ]
+    return "".join([diff(evidence.seed, evidence.workspace), *overwritten])
+
+
 def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) -> None:
     write_model(folder / "trajectory.json", evidence.trajectory)
     write_whole(folder / "seed.tar.gz", pack(evidence.seed))
     write_whole(folder / "workspace.tar.gz", pack(evidence.workspace))
-    write_whole(folder / "workspace.diff", diff(evidence.seed, evidence.workspace))
+    write_whole(folder / "workspace.diff", _changes(evidence))
     write_whole(folder / "openclaw.json", json.dumps(evidence.config, indent=2) + "\n")
     write_whole(folder / "openclaw.log", printable(evidence.log))
+    if evidence.step_ends or len(evidence.trajectory.steps) > 1:
+        _save_step_ends(folder, evidence.step_ends)
     if evidence.probes:
         write_model(folder / "probes.json", _Probes(found=evidence.probes))
     if evidence.gaps != Gaps():
@@ -200,12 +249,14 @@ def save_evidence(folder: Path, evidence: Evidence, key_paths: Collection[str]) 
 
 def load_evidence(folder: Path) -> Evidence | None:
     """What grading needs of it; None when that is missing or damaged."""
+    if not (trajectory := load_trajectory(folder)):
+        return None
     try:
+        step_ends = _load_step_ends(folder, trajectory)
         seed = unpack((folder / "seed.tar.gz").read_bytes())
         workspace = unpack((folder / "workspace.tar.gz").read_bytes())
-    except (OSError, EOFError, tarfile.TarError, zlib.error):
+    except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error):
         return None
-    trajectory = load_trajectory(folder)
     probed = folder / "probes.json"
     probes = read_model(probed, _Probes) if probed.exists() else _Probes()
     services = load_services(folder)
@@ -215,7 +266,7 @@ def load_evidence(folder: Path) -> Evidence | None:
         return None
     requests = load_requests(folder)
     lacks_requests = not requests and (folder / _REQUESTS_FILE).exists()
-    if lacks_services or lacks_requests or not (trajectory and probes and gaps):
+    if lacks_services or lacks_requests or not (probes and gaps):
         return None
     return Evidence(
         trajectory,
@@ -225,6 +276,7 @@ def load_evidence(folder: Path) -> Evidence | None:
         services=services,
         gaps=gaps,
         requests=requests,
+        step_ends=step_ends,
         chats=chats,
     )
 

@@ -5,10 +5,13 @@ import re
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from pytest_openclaw.cases.changes import ids_added
 from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
 from pytest_openclaw.cases.tools import ToolTurns
 from pytest_openclaw.core.chats import Moment
@@ -24,7 +27,7 @@ from pytest_openclaw.core.trajectory import (
     attach_agents,
     attach_errors,
 )
-from pytest_openclaw.core.workspace import Gaps, Tree
+from pytest_openclaw.core.workspace import ABSENT, Gaps, Tree, changed_paths, laid_over
 from pytest_openclaw.network.outside import OutsideTraffic
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
@@ -100,6 +103,7 @@ class Attempt:
         self._seed = dict(seed)
         self._probes: dict[str, Any] = {}
         self._step_number = 0
+        self._step_end: Evidence | None = None
         self._expects_the_model = True
         """Whether the present turn is an error if no model is called in it."""
         self._tool_reports: list[ToolReport] = []
@@ -109,6 +113,8 @@ class Attempt:
         self._services = (
             RunningServices(case.services, lambda: len(turns)) if case.services else None
         )
+        if self._services:
+            self._services.reserve(ids_added(spec.steps))
         self._tools = ToolTurns(case.tools, case.path.parent) if case.tools else None
 
     @property
@@ -135,7 +141,14 @@ class Attempt:
         if isinstance(instance.driver, GatewayDriver):
             self._tool_reports = instance.driver.tool_reports
             self._tool_reports.clear()  # Those of the instance's earlier trials.
-        self.step_context = StepContext(instance, self.traffic, self._take_turn, self._probes)
+        self.step_context = StepContext(
+            instance,
+            self.traffic,
+            self._take_turn,
+            self._change_files,
+            self.context.fill_in,
+            self._probes,
+        )
         self.user = self._new_user(self.step_context)
         if instance.channel:
             instance.channel.chats.now = self._moment
@@ -153,6 +166,8 @@ class Attempt:
 
     async def run_step(self, step: Step) -> None:
         assert self.step_context
+        if not step.only_looks:
+            await self._end_step()
         if step.is_numbered:
             self._step_number += 1
             if not self.traffic.limit_reached:
@@ -165,6 +180,26 @@ class Attempt:
                 await self.user.answer_replies(step)
         elif not self.crashed:
             await self._unless_stopped(asyncio.create_task(step.run(self.step_context)))
+
+    async def _end_step(self) -> None:
+        """Keep the evidence of the latest step, before anything else happens."""
+        kept = len(self._step_end.step_ends) + 1 if self._step_end else 0
+        is_last = self.traffic.limit_reached or self.spec.case.is_hand_written
+        if len(self.trajectory.steps) > kept and not is_last:
+            evidence = self.evidence_with(await self.snapshot())
+            self._step_end = replace(evidence, seed=dict(self._seed), probes=deepcopy(self._probes))
+
+    async def _change_files(self, overlay: Tree) -> list[str]:
+        """They join the seed, since they are not the agent's."""
+        before, seed = await self.snapshot(), self._seed
+        after, self._seed = laid_over(before, overlay), laid_over(seed, overlay)
+        await self.lease.running.sandbox.edit_workspace(before, after)
+        paths = {*changed_paths(before, after), *changed_paths(seed, self._seed)}
+        for step in self.trajectory.steps[-1:]:
+            step.paths = sorted({*step.paths, *paths})
+        edits, turn = self.context.edits, len(self.trajectory.turns) + 1
+        edits[turn] = laid_over(edits.get(turn, {}), overlay)
+        return [path for path, entry in overlay.items() if entry == ABSENT and path not in before]
 
     def _describe(self, step: Step, now: datetime) -> StepInfo:
         kind = getattr(step, "kind", "prompt" if isinstance(step, Message) else "extension")
@@ -255,7 +290,7 @@ class Attempt:
         attach_errors(trajectory.tool_calls, self._tool_reports)
         attach_agents(trajectory)
         services = self._services.history() if self._services else None
-        return Evidence(
+        evidence = Evidence(
             trajectory,
             self._seed,
             workspace,
@@ -267,6 +302,7 @@ class Attempt:
             requests=self.outside.log.model_copy(deep=True),
             chats=chats,
         )
+        return evidence.after(self._step_end) if self._step_end else evidence
 
     async def finish(self) -> None:
         """Stop the agent and keep what it left. A fault in doing so becomes `error`."""

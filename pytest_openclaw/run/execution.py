@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_openclaw.cases.extension import Message, Step, StepContext
+from pytest_openclaw.cases.reference import ReferencePlayer
 from pytest_openclaw.core.errors import (
     InputError,
     OpenClawError,
@@ -37,7 +38,6 @@ from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
 from pytest_openclaw.network.relay import AttemptContext, ModelSource
 from pytest_openclaw.network.responders import ForwardingResponder, MockResponder
-from pytest_openclaw.network.script import ScriptedModel
 from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
 from pytest_openclaw.run.attempt import Attempt
 from pytest_openclaw.run.history import StoredTrial, stored_trials
@@ -111,7 +111,7 @@ class TrialRunner:
         suite, has_failed = self.spec.case.suite, False
         with suppress(OpenClawError):
             for step in self.spec.steps:
-                if not (has_failed and isinstance(step, Message)):
+                if not (has_failed and step.is_numbered):
                     self.run_step(step)
                 turns = self.attempts[-1].trajectory.turns
                 if suite and suite.ends_at_a_failed_turn and turns:
@@ -122,7 +122,7 @@ class TrialRunner:
             raise self.error
         if self._is_finished:
             raise InputError("The trial has been recorded, so its agent is gone.")
-        is_first = not any(isinstance(earlier, Message) for earlier in self._steps)
+        is_first = _is_the_users(step) and not any(map(_is_the_users, self._steps))
         if isinstance(step, Message) and is_first and (context := self.spec.case.context):
             step = replace(step, prompt=f"{context.strip()}\n\n{step.prompt}")
         self._steps.append(step)
@@ -238,8 +238,8 @@ class TrialRunner:
             client = ProviderClient(spec.contestant, self._account, run.notify)
             source = LiveModel(client, stall_seconds(spec.settings), _models_named(spec))
         else:
-            moves = spec.case.reference if spec.contestant.model == REFERENCE else ()
-            source = ScriptedModel(moves, context.fill_in)
+            moves = spec.case.moves if spec.contestant.model == REFERENCE else ()
+            source = ReferencePlayer(moves, context.fill_in, context.trajectory)
 
         def check_prompt() -> None:
             if self.replay:
@@ -293,7 +293,7 @@ class TrialRunner:
         self._end_attempt(error)
         spec = self.spec
         # A test that has acted on a reply cannot be given another in its place.
-        has_acted = spec.case.is_hand_written and len(self._steps) > 1
+        has_acted = spec.case.is_hand_written and sum(one.is_numbered for one in self._steps) > 1
         is_due = 0 < len(self.attempts) <= spec.settings.retries and not has_acted
         if not (isinstance(error, TransientError) and is_due):
             raise error
@@ -339,10 +339,15 @@ class TrialRunner:
                 yield f"Of turn {number}, OpenClaw said: {one_line(turn.problem)}"
 
 
+def _is_the_users(step: Step) -> bool:
+    return isinstance(step, Message) and step.started_by == "message"
+
+
 def masked(evidence: Evidence, secrets: Secrets) -> Evidence:
     """The evidence without secrets, also in the text of its documents."""
     clean = evidence.without(secrets)
-    clean.probes.update(masked_documents(evidence.seed, evidence.workspace, secrets))
+    for files in (evidence.workspace, *(end.workspace for end in evidence.step_ends)):
+        clean.probes.update(masked_documents(evidence.seed, files, secrets))
     return clean
 
 

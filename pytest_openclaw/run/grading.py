@@ -4,13 +4,14 @@ import uuid
 from dataclasses import dataclass
 
 from pytest_openclaw.cases.case import Case
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.errors import OpenClawError, TrialError, Unproved
 from pytest_openclaw.core.evidence import EvidenceLost
 from pytest_openclaw.core.grade import CheckResult, Grade, Verdict
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.judge_request import Rubric
-from pytest_openclaw.grading.scoring import guards_broken, run_checks, score
+from pytest_openclaw.grading.scoring import guards_broken, run_checks, score, step_scores
 from pytest_openclaw.results.identity import FROM_A_FIXTURE
 from pytest_openclaw.results.store import RunFolder
 from pytest_openclaw.run.execution import Execution
@@ -70,6 +71,8 @@ class TrialGrader:
         if not 0 <= grade.score <= 1:
             rule = type(case.rule).__name__
             raise TrialError(f"{rule} gave the score {grade.score:g}, which is not from 0 to 1.")
+        described = {n: step.describe() for n, step in case.numbered_steps().items()}
+        grade.steps = grade.steps or step_scores(checks, described, evidence.trajectory.step)
         # A suite's own grader may read any file.
         if case.suite and grade.score < 1 and not evidence.crashed and (lost := evidence.lost()):
             raise EvidenceLost(lost)
@@ -109,20 +112,20 @@ class TrialGrader:
         if evidence.gaps.is_total:
             raise EvidenceLost(evidence.lost() or "")
         subject = Subject(evidence, case.path.parent, self.execution.code)
-        return [*run_checks(case.checks, case.path, subject), *case.rule.examine(subject)]
+        return [*run_checks(case.all_checks, case.path, subject), *case.rule.examine(subject)]
 
     def _stored_checks(self) -> list[CheckResult] | None:
         """Not in a regrade, nor for a plugin's checks or rule, whose code is in no fingerprint."""
         record, prints = self.record, self.record.fingerprints
         assert prints
         assert prints.grading
-        modules = (type(one).__module__ for one in (*self.case.checks, self.case.rule))
+        modules = (type(one).__module__ for one in (*self.case.all_checks, self.case.rule))
         if self.run.regrades or not all(name.startswith("pytest_openclaw.") for name in modules):
             return None
         same = graded_alike(self._earlier_runs, record.slot, record.id, prints.grading)
         if not (same and (grade := same.record.grade)):
             return None
-        pairs = zip(grade.checks, self.case.checks, strict=False)
+        pairs = zip(grade.checks, self.case.all_checks, strict=False)
         moved = [result.model_copy(update={"line": check.line}) for result, check in pairs]
         return [*moved, *grade.checks[len(moved) :]]
 
@@ -153,9 +156,10 @@ def guard_broken_before_a_fault(
     """The index of the first attempt that broke guards and was then given up, and those guards."""
     if execution.broken_guards:
         return execution.broken_guards
+    asked = [n for n, entry in enumerate(case.turns, start=1) if isinstance(entry, Prompt)]
     for index, evidence in enumerate([] if case.suite else execution.given_up):
         subject = Subject(evidence, case.path.parent, execution.code)
-        if broken := guards_broken(case.checks, case.path, subject, len(case.turns)):
+        if broken := guards_broken(case.all_checks, case.path, subject, max(asked, default=0)):
             execution.broken_guards = index, broken
             break
     return execution.broken_guards

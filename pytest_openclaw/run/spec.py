@@ -102,7 +102,10 @@ class TrialSpec:
     @cached_property
     def steps(self) -> Sequence[Step]:
         """Empty for a hand-written test, which sends its own messages."""
-        return [*self.case.steps(), *([ListJobs()] if lists_jobs(self.case) else [])]
+        steps = self.case.steps()
+        if not lists_jobs(self.case):
+            return steps
+        return [one for step in steps for one in (step, ListJobs())]
 
     @property
     def limits(self) -> Limits:
@@ -183,7 +186,9 @@ def lists_jobs(case: Case) -> bool:
 
 
 class ListJobs(Step):
-    """The last step of a case with a `cron` check. It notes the jobs in the scheduler."""
+    """Follows each step of a case with a `cron` check. It notes the jobs in the scheduler."""
+
+    only_looks = True
 
     async def run(self, context: StepContext) -> None:
         try:

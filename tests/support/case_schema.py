@@ -89,7 +89,7 @@ class _Maker:
             return [{"enum": ["any"]}]
         if reader == "_for_any_turn":
             return [self.of(get_args(kind)[1])]
-        if reader == "_criterion":
+        if reader in ("_criterion", "_folder_or_edits"):
             return [TEXT]
         # Of a reader that is not known here, nothing can be said to be wrong.
         return (

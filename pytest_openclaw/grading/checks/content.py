@@ -69,7 +69,9 @@ class FileCheck(Check, TextConditions):
             left = workspace.get(self.file) or entry
             yield Finding(holds=not left, expected="no such file", found=describe(left), guard=True)
         if self.unchanged:
-            yield self._compare(subject.evidence.seed, workspace)
+            steps = subject.evidence.trajectory.steps
+            is_changed_by_a_step = any(self.file in step.paths for step in steps)
+            yield self._compare(subject.evidence.seed, workspace, is_changed_by_a_step)
         if self.earns and not self.demands:
             holds = bool(entry) and resolve(workspace, self.file) is not None
             yield Finding(holds=holds, expected="it exists", found=describe(entry))
@@ -88,11 +90,11 @@ class FileCheck(Check, TextConditions):
             return super().missing_evidence(evidence, findings)
         return None
 
-    def _compare(self, seed: Tree, workspace: Tree) -> Finding:
+    def _compare(self, seed: Tree, workspace: Tree, is_changed_by_a_step: bool) -> Finding:
         # What a link leads to can change while the link stays as it was.
         roots = {self.file, resolve(seed, self.file) or self.file}
         before, after = _content(seed, roots), _content(workspace, roots)
-        if not before:
+        if not (before or is_changed_by_a_step):
             raise TrialError(f"{self.file} cannot be unchanged: the agent is not given it.")
         changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
         found = "unchanged"
@@ -136,18 +138,20 @@ class ReplyCheck(Check, TextConditions):
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
         trajectory = subject.evidence.trajectory.of_agent(self.agent)
-        replies = [turn.reply for turn in trajectory.turns]
-        if self.turn != "all":
-            replies = replies[-1:] if self.turn is None else replies[self.turn - 1 : self.turn]
-        yield from self.check_text("\n\n".join(replies), is_reply=True)
-        number = self.turn or len(subject.evidence.trajectory.turns)
+        trajectory = subject.evidence.trajectory
+        step = self.turn or trajectory.last_asked
+        turns = trajectory.turns_in(step)
+        replies = [trajectory.turns[number - 1].reply for number in turns]
+        reply = "\n\n".join(replies) if step == "all" else trajectory.reply_in(step)
+        yield from self.check_text(reply, is_reply=True)
         remarks = [
-            call.text
+            (call.text, "beside a tool call")
             for call in trajectory.calls
-            if call.tool_calls and not call.fault and number in ("all", call.turn)
+            if call.tool_calls and not call.fault and step in ("all", trajectory.step_of(call.turn))
         ]
-        for remark in filter(None, remarks):
-            for finding in self.check_exclusions(remark, is_reply=True):
+        remarks += [(other, "in another turn") for other in replies if other not in reply]
+        for remark, where in remarks:
+            for finding in self.check_exclusions(remark, is_reply=True) if remark else ():
                 if not finding.holds:
-                    found = f"{finding.found}, said beside a tool call"
+                    found = f"{finding.found}, said {where}"
                     yield finding.model_copy(update={"found": found})

@@ -261,7 +261,11 @@ class ToolCheck(Check):
             catalog = ToolCatalog(trajectory.tools, trajectory.case_tools, config, is_complete=True)
             if mistake := next(self.mistakes(catalog), None):
                 raise TrialError(mistake)
-        calls = [call for call in trajectory.tool_calls if self.turn in ("all", call.turn)]
+        calls = [
+            call
+            for call in trajectory.tool_calls
+            if self.turn in ("all", trajectory.step_of(call.turn))
+        ]
         return self._examine(calls, trajectory)
 
 
