@@ -163,6 +163,7 @@ class Instance:
             "site": f"http://127.0.0.1:{site_port}",
             "workspace": sandbox.workspace,
             "sandbox": sandbox.root,
+            "proxy": self.proxy.url,
             "model": spec.model.ref,
         }
         package, version = await sandbox.find_openclaw()

@@ -111,7 +111,7 @@ WRONG = [
     (CHECKED + "    weight: heavy", ':4: weight should be a number, not "heavy".'),
     (CHECKED + "timeout: 0", ':4: timeout should be greater than 0, not "0".'),
     (CHECKED + "timeout: inf", ":4: timeout should be a finite number"),
-    (CHECKED + "network: maybe", ':4: network should be true or false, not "maybe".'),
+    (CHECKED + "browser: maybe", ':4: browser should be true or false, not "maybe".'),
     (CHECKED + "tags: [a, skip]", ":4: 'skip' cannot be a tag"),
     (CHECKED + "tags: a, b", ":4: 'a, b' cannot be a tag. Write several as [a, b]."),
     (CHECKED + "needs: git jq", ':4: needs: "git jq" is not one program.'),

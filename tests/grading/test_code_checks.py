@@ -159,7 +159,7 @@ def test_common_mistakes_are_found_when_the_case_is_read(grade, source, problem)
         function(grade, source)
 
 
-@pytest.mark.parametrize("network", [False, True])
+@pytest.mark.parametrize("network", [False, True, "direct"])
 def test_in_docker_a_checks_code_is_confined(confined, tmp_path, network):
     (host_file := tmp_path / "host.txt").write_text("private")
     source = f"""
@@ -170,7 +170,7 @@ def test_in_docker_a_checks_code_is_confined(confined, tmp_path, network):
             assert not os.path.exists("leak")
             assert "CapEff:\\t0000000000000000" in open("/proc/self/status").read()
             routes = open("/proc/net/route").read().splitlines()[1:]
-            assert bool(routes) == {network}, routes
+            assert bool(routes) == {network == "direct"}, routes
     """
     result = function(confined, source, {"leak": link(str(host_file))}, network=network)
     assert failures(result) == []
