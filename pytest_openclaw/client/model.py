@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ from pytest_openclaw.client.settings import (
 )
 from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.text import block
 from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.core.usage import Prices, Usage, dollars
-from pytest_openclaw.extensions.importing.installation import block
 from pytest_openclaw.network.catalog import MAKERS, CatalogEntry, look_up
 from pytest_openclaw.network.client_tools import Json
 from pytest_openclaw.network.clock import ModelWait
@@ -163,7 +163,7 @@ class MessageCalls(ModelTraffic):
 
 
 def _model_config(
-    provider: ProviderName, catalog: CatalogEntry, entry: Json, options: ClientSettings
+    provider: ProviderName, catalog: CatalogEntry, entry: Mapping[str, Any], options: ClientSettings
 ) -> ModelConfig:
     def count(key: str) -> int | None:
         return entry[key] if type(entry.get(key)) is int else None
@@ -181,9 +181,9 @@ def _model_config(
     )
 
 
-def _prices_in(entry: Json) -> Prices | None:
+def _prices_in(entry: Mapping[str, Any]) -> Prices | None:
     """Configs commonly say 0 for a price that nobody looked up."""
-    cost: dict[str, Any] = block(entry, "cost")
+    cost = block(entry, "cost")
     if not (cost.get("input") or cost.get("output")):
         return None
     return Prices(input=cost.get("input", 0), output=cost.get("output", 0))

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -15,7 +16,7 @@ from pydantic import Field, SecretStr, model_validator
 
 from pytest_openclaw.client.errors import BadInput, NotSupported
 from pytest_openclaw.core.schema import Count, Positive, Schema, Text, VariableName
-from pytest_openclaw.core.text import quoted
+from pytest_openclaw.core.text import block, quoted
 from pytest_openclaw.core.usage import Prices
 from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.extensions.importing.agent import gather
@@ -23,7 +24,6 @@ from pytest_openclaw.extensions.importing.installation import (
     VARIABLE,
     Installation,
     agent_id,
-    block,
     read_config,
     read_dotenv,
 )
@@ -168,7 +168,7 @@ class InstallationCopy:
         config = read_config(file, opened) if file and file.is_file() else {}
         return cls(state if state and state.is_dir() else None, config, frozenset(opened))
 
-    def provider(self, name: str) -> dict[str, Any]:
+    def provider(self, name: str) -> Mapping[str, Any]:
         return block(self.config, "models", "providers", name)
 
     def filled_in(self, value: Any) -> str:

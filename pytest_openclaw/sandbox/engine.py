@@ -127,7 +127,7 @@ class Container:
             self._socket.close()
 
 
-class _Logins(AuthConfig):  # type: ignore[misc]
+class _Logins(AuthConfig):
     """Docker's logins, less those of a credential helper that fails.
 
     An uninstalled Docker Desktop leaves its helper in the config, and a public image needs none.
@@ -142,7 +142,7 @@ class _Logins(AuthConfig):  # type: ignore[misc]
 
     def get_all_credentials(self) -> Any:
         with self._noting_failure():
-            return super().get_all_credentials()
+            return super().get_all_credentials()  # type: ignore[no-untyped-call]
         return dict(self.auths)
 
     @contextmanager
@@ -168,8 +168,8 @@ def connect() -> docker.DockerClient:
         except (DockerException, OSError, ValueError) as error:
             problems.append(_first_cause(error))
         else:
-            client.api.timeout = _CALL_SECONDS
-            client.api._auth_configs = _Logins(client.api._auth_configs)
+            api: Any = client.api  # The SDK has no public way to choose the logins of a build.
+            api.timeout, api._auth_configs = _CALL_SECONDS, _Logins(api._auth_configs)
             return client
     where = os.environ.get("DOCKER_HOST") or f"context {_context_name()}"
     raise SandboxUnavailable(f"No Docker engine answers ({where}: {problems[0]}).", "Start Docker")
@@ -218,9 +218,10 @@ def ensure_image(client: docker.DockerClient, name: str, progress: Progress) -> 
             _pull(client, name, progress)
             details = client.images.get(name).attrs
     except (DockerException, OSError) as error:
+        logins = vars(client.api)["_auth_configs"]
         raise InputError(
             f"Cannot get the image {name}: {cause_of(error)}"
-            f"{getattr(client.api._auth_configs, 'problem', '')}\n"
+            f"{getattr(logins, 'problem', '')}\n"
             "Name another with --openclaw-image, or pass --openclaw-sandbox=local, "
             "which runs the agent's commands unconfined."
         ) from None

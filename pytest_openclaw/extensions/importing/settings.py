@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -167,7 +167,7 @@ class SettingsFilter:
             return SECRETS
         return LIVE if self._is_live(value, keys[-1]) else None
 
-    def _why_server_left_out(self, server: dict[str, Any]) -> str | None:
+    def _why_server_left_out(self, server: Mapping[str, Any]) -> str | None:
         # Without one of these it could not start at all.
         needed = {key: server.get(key) for key in ("command", "args", "url")}
         if secrets_in_arguments(server) or self._holds_secret(needed, ""):
