@@ -47,8 +47,6 @@ class StepContext:
     """OpenClaw's key for the conversation of the latest turn."""
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
     """The time as the agent's clock has it."""
-    chats: Chats | None = None
-    """None for a case without a channel."""
     _sessions: dict[str, str] = field(default_factory=dict)
 
     def turn_to(self, agent: str | None, *, is_new: bool) -> None:
@@ -58,6 +56,11 @@ class StepContext:
             self._sessions[self.session.split(":")[1]] = self.session
         earlier = None if is_new else self._sessions.get(agent)
         self.session = earlier or f"agent:{agent}:{uuid.uuid4().hex[:12]}"
+
+    @property
+    def chats(self) -> Chats | None:
+        """None for a case without a channel."""
+        return self.instance.channel.chats if self.instance.channel else None
 
     @property
     def gateway(self) -> GatewayDriver:

@@ -32,7 +32,6 @@ _GREETING = {
     "maxProtocol": 4,
     "client": {"id": "gateway-client", "version": "1", "platform": "python", "mode": "backend"},
     "role": "operator",
-    "caps": ["exec-approvals"],
     "scopes": ["operator.admin", "operator.read", "operator.write"],
 }
 
@@ -79,8 +78,10 @@ class GatewayDriver:
         self.tool_reports = self._replies.tool_reports
         self._ours: set[str] = set()
         self._address = self._token = ""
+        self._has_channel = False
 
     async def start(self, sandbox: Sandbox, env: Mapping[str, str], config: GatewayConfig) -> None:
+        self._has_channel = "OPENCLAW_SKIP_CHANNELS" not in env
         await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
         port = await sandbox.tunnel.to_sandbox(config.gateway_port)
         try:
@@ -98,6 +99,8 @@ class GatewayDriver:
             sandbox.check_alive()
             await asyncio.sleep(_POLL_SECONDS)
         greeting: Payload = {**_GREETING, "auth": {"token": config.gateway_token}}
+        # With a channel, only its chats can approve, as for an owner with no other app.
+        greeting["caps"] = [] if self._has_channel else ["exec-approvals"]
         try:
             self._socket = await self._http.ws_connect(address, max_msg_size=64 * 2**20)
             challenge = await self._socket.receive()
