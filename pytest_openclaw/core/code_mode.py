@@ -6,7 +6,7 @@ that the cell makes follow it, as the gateway reports them.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -16,12 +16,19 @@ from pytest_openclaw.core.trajectory import WRAPPER, ToolCall, Trajectory, text_
 CELL = "code_cell"
 
 _ONE_CALL = re.compile(r"return await (\w+)\((\{.*\})\);")
+_SESSION = re.compile(r"^Runtime: .*?\| session=(\S+)", re.MULTILINE)
+_COUNTER = re.compile(r'"counterScope": ?"([^"]*)"[^{}]*?"callCount": ?(\d+)')
 _Functions = Mapping[str, Mapping[str, Any]]
 
 
 def is_code_mode(offered: _Functions) -> bool:
     takes = (offered.get("exec", {}).get("parameters") or {}).get("properties") or ()
     return "wait" in offered and "code" in takes
+
+
+def session_of(*texts: str) -> str:
+    """The session that a request is from, given its system prompt and its first user message."""
+    return next((found[-1] for text in texts if (found := _SESSION.findall(text))), "")
 
 
 def names_in_trajectory(offered: _Functions, own_names: Mapping[str, str]) -> dict[str, str]:
@@ -49,6 +56,18 @@ def call_in_cell(call: ToolCall) -> ToolCall:
     return call
 
 
+def cells_with_unseen_calls(trajectory: Trajectory) -> Iterator[ToolCall]:
+    """Those whose own result counts calls of which the gateway reported none."""
+    seen = {call.cell for call in trajectory.tool_calls}
+    counts: dict[str, int] = {}
+    for call in trajectory.tool_calls:
+        if call.name in (CELL, "wait") and (found := _COUNTER.findall(call.result or "")):
+            scope, count = found[-1]
+            if int(count) > counts.get(scope, 0) and call.name == CELL and call.id not in seen:
+                yield call
+            counts[scope] = int(count)
+
+
 def note_tool_event(trajectory: Trajectory, event: Mapping[str, Any]) -> None:
     """Take the gateway's word that a call has begun or ended. Only those of cells are kept."""
     id, parent = str(event.get("toolCallId")), str(event.get("parentToolCallId") or "")
@@ -73,8 +92,13 @@ def _add_to_cell(trajectory: Trajectory, id: str, parent: str, event: Mapping[st
     ]
     if not cells or any(call.id == id for call in trajectory.tool_calls):
         return
+    ids = {cell.id for _, cell in cells}
+    if parent.partition("|")[0] not in ids and "" not in ids:
+        return  # It came through tool search, and the model's own call is known.
     # Where the provider gives no ids, OpenClaw makes its own, which we learn only later.
-    reply, cell = next((one for one in cells if one[1].id == parent.partition("|")[0]), cells[0])
+    by_id = {cell.id: (reply, cell) for reply, cell in reversed(cells)}
+    reply, cell = by_id.get(parent.partition("|")[0]) or by_id[""]
+    cell.id = cell.id or parent
     arguments = event["args"] if isinstance(event.get("args"), dict) else {}
     name = str(event.get("name"))
     made = ToolCall(id=id, name=name, arguments=arguments, turn=cell.turn, cell=cell.id)

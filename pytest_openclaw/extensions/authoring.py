@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from pytest_openclaw.core.code_mode import CELL
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, located, parse_document
 from pytest_openclaw.core.schema import as_data
@@ -104,7 +105,12 @@ def moves_of(trajectory: Trajectory, *, has_site: bool) -> Moves:
         answered = [call for call in trajectory.calls if call.turn == number and not call.fault]
         if not answered:  # OpenClaw itself answers a command such as /new.
             continue
-        moves += [{tool.name: tool.arguments} for call in answered for tool in call.tool_calls]
+        moves += [
+            {tool.name: tool.arguments}
+            for call in answered
+            for tool in call.tool_calls
+            if tool.name != CELL
+        ]
         moves.append({"reply": turn.reply if turn.reply.strip() else "Done."})
     return list(map_strings(moves, portable))
 

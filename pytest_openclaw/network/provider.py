@@ -28,6 +28,7 @@ from pytest_openclaw.network.endpoint import Endpoint, outgoing
 from pytest_openclaw.network.ledger import Account, RunStopped
 from pytest_openclaw.network.protocols.base import ModelRequest, WireProtocol
 from pytest_openclaw.network.protocols.ollama import LINES
+from pytest_openclaw.network.reasoning import ReasoningMemory
 
 MAX_TRIES = 6
 MAX_WAIT_SECONDS = 300
@@ -294,6 +295,7 @@ class LiveModel:
         self._caller = caller
         self._stall_seconds = stall_seconds
         self._named = named
+        self._reasoning = ReasoningMemory()
         self._spelling: str | None = None
         """OpenClaw's for the contestant, which is that of the agent's first request."""
 
@@ -301,6 +303,8 @@ class LiveModel:
         self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
         caller, refusals = self._caller_for(request), []
+        is_compatible = self.endpoint.provider == "compatible"
+        request = self._reasoning.restore(request) if is_compatible else request
         await _load(request.protocol)
 
         async def fill(completion: Completion) -> None:
@@ -316,7 +320,7 @@ class LiveModel:
             wait.output_came()
 
         try:
-            return await caller.call(fill, len(str(request.body)), on_try)
+            completion = await caller.call(fill, len(str(request.body)), on_try)
         except TrialError as error:
             if caller is not self._caller and request.model not in self._named:
                 # OpenClaw's own choice for a title or the like, which it can do without.
@@ -324,6 +328,9 @@ class LiveModel:
             if any(refusals) and not request.is_side and caller.account.contestant:
                 await self._stop_if_always_refused(request, on_try)
             raise
+        if is_compatible:
+            self._reasoning.note(completion)
+        return completion
 
     def _caller_for(self, request: ModelRequest) -> ProviderClient:
         """The agent holds the relay's token, so it can send whatever OpenClaw can."""

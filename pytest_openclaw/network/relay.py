@@ -1,12 +1,12 @@
 """What the relay does with OpenClaw's model calls: it records them and enforces the limits."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, Protocol
 
-from pytest_openclaw.core.code_mode import names_in_trajectory
+from pytest_openclaw.core.code_mode import is_code_mode, names_in_trajectory, session_of
 from pytest_openclaw.core.errors import OpenClawError, TrialError
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.core.trajectory import (
@@ -94,6 +94,8 @@ class ModelTraffic:
         """Whether the provider found the latest request too long."""
         self.tool_bridge: ClientToolBridge | None = None
         """Of the latest conversation in which the caller has tools."""
+        self.follow_session: Callable[[str], Awaitable[None]] | None = None
+        """Given the session of each request in Code Mode, before any cell of its reply can run."""
         self._source = source
         self._limits = limits
         self._limit: Limit | None = None
@@ -125,6 +127,8 @@ class ModelTraffic:
         )
 
     async def answer(self, request: ModelRequest) -> Completion:
+        if self.follow_session and is_code_mode(request.offered):
+            await self.follow_session(session_of(request.system, request.first_message))
         if self.tool_bridge:
             return await self.tool_bridge.answer(request, self._answer)
         return await self._answer(request)

@@ -76,6 +76,9 @@ class GatewayDriver:
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies = ReplyTracker()
         self.tool_reports = self._replies.tool_reports
+        self.on_tool_event: Callable[[Payload], None] | None = None
+        """Told when a tool call begins or ends, in a session that is followed."""
+        self._followed: set[str] = set()
         self._ours: set[str] = set()
         self._address = self._token = ""
         self._has_channel = False
@@ -171,6 +174,15 @@ class GatewayDriver:
                     timeoutMs=_BROWSER_SECONDS * 1000,
                 )
 
+    async def follow(self, session: str) -> None:
+        """Hear of its tool calls. The first request covers the Control UI's runs, not a chat's."""
+        with suppress(TransientError):  # A check on tools finds out that calls went unseen.
+            if not self._followed:
+                await self.call("sessions.subscribe")
+            if session not in self._followed:
+                self._followed.add(session)
+                await self.call("sessions.messages.subscribe", key=session)
+
     async def mcp_tools(self, session: str) -> list[str]:
         """Those that a conversation has. Behind tool search, no request to the model names them."""
         groups = (await self.call("tools.effective", sessionKey=session))["groups"]
@@ -196,6 +208,7 @@ class GatewayDriver:
 
     async def _delete(self, session: str) -> None:
         self._ours.discard(session)
+        self._followed.discard(session)
         # Deleting the transcript takes a second, and only moves it to an archive.
         await self.call("sessions.delete", key=session, deleteTranscript=False)
 
@@ -252,6 +265,8 @@ class GatewayDriver:
         payload = frame.get("payload") or {}
         if (answer := self._waiting.get(frame.get("id", ""))) and not answer.done():
             answer.set_result(frame)
+        elif payload.get("stream") == "tool" and self.on_tool_event:
+            self.on_tool_event(payload.get("data") or {})
         elif (event := frame.get("event", "")) not in _REFUSALS:
             self._replies.hear(event, payload)
         elif self.on_request:

@@ -15,6 +15,7 @@ from pytest_openclaw.cases.changes import ids_added
 from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
 from pytest_openclaw.cases.tools import ToolTurns
 from pytest_openclaw.core.chats import Moment
+from pytest_openclaw.core.code_mode import note_tool_event
 from pytest_openclaw.core.errors import OpenClawError, TransientError, TrialError, Unproved
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.loop import wait_for
@@ -141,6 +142,8 @@ class Attempt:
         if isinstance(instance.driver, GatewayDriver):
             self._tool_reports = instance.driver.tool_reports
             self._tool_reports.clear()  # Those of the instance's earlier trials.
+            instance.driver.on_tool_event = partial(note_tool_event, self.trajectory)
+            self.traffic.follow_session = instance.driver.follow
         self.step_context = StepContext(
             instance,
             self.traffic,

@@ -60,7 +60,9 @@ def act(tool, /, **arguments):
     def write(handler):
         offered = {one["function"]["name"] for one in handler.asked["tools"]}
         if "wait" in offered:
-            use("exec", code=f"const got = await {tool}({json.dumps(arguments)}); return got")(handler)
+            use("exec", code=f"const got = await {tool}({json.dumps(arguments)}); return got")(
+                handler
+            )
         elif tool in offered:
             use(tool, **arguments)(handler)
         else:

@@ -18,6 +18,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
+from pytest_openclaw.core.code_mode import CELL, cells_with_unseen_calls
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Text
@@ -44,7 +45,7 @@ _OPTIONAL = (
     *("code_execution", "computer", "dismiss_task", "heartbeat_respond", "image"),
     *("image_generate", "music_generate", "pdf", "screen", "show_widget", "suggest_task"),
     *("tavily_extract", "tavily_search", "firecrawl_scrape", "firecrawl_search", "x_search"),
-    *("tool_search_code", "update_plan", "video_generate", "view_image", "wait"),
+    *("tool_search_code", "update_plan", "video_generate", "view_image", "wait", CELL),
 )
 # Their results are the text of a file or a command, which may itself speak of an error.
 _RETURN_ANY_TEXT = ("read", "exec", "process")
@@ -251,14 +252,18 @@ class ToolCheck(Check):
         if self.guards and catalog.hides_calls and not {"*", "tool_search_code"} & {*choices}:
             yield (
                 "this agent calls tools from scripts, where a guard cannot see the calls. "
-                "Remove tools.toolSearch and tools.codeMode from its config."
+                "Remove tools.toolSearch from its config."
             )
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
         trajectory = subject.evidence.trajectory.of_agent(self.agent)
         config = subject.evidence.config
         if trajectory.tools:  # A trial that no model was called in, or an older one, has none.
-            catalog = ToolCatalog(trajectory.tools, trajectory.case_tools, config, is_complete=True)
+            # Code Mode does not list the tools of plugins and MCP servers.
+            is_complete = not (
+                CELL in trajectory.tools and (has_plugins(config) or "mcp" in config)
+            )
+            catalog = ToolCatalog(trajectory.tools, trajectory.case_tools, config, is_complete)
             if mistake := next(self.mistakes(catalog), None):
                 raise TrialError(mistake)
         calls = [
@@ -266,7 +271,14 @@ class ToolCheck(Check):
             for call in trajectory.tool_calls
             if self.turn in ("all", trajectory.step_of(call.turn))
         ]
-        return self._examine(calls, trajectory)
+        findings = list(self._examine(calls, trajectory))
+        is_certain = all(finding.holds != finding.guard for finding in findings)
+        if not is_certain and any(cell in calls for cell in cells_with_unseen_calls(trajectory)):
+            raise TrialError(
+                "the agent called tools from Code Mode's scripts, and OpenClaw did not report "
+                "them. Use the gateway driver, or set tools.codeMode to false in its config."
+            )
+        return iter(findings)
 
 
 class CallFilter(ToolCheck):
