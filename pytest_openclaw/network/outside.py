@@ -106,7 +106,7 @@ class OutsideTraffic:
 
     @asynccontextmanager
     async def stream(self, request: HttpRequest) -> AsyncIterator[httpx2.Response]:
-        """Send plain HTTP that no responder serves. The response may be of any size."""
+        """Send a request that no responder serves. The response may be of any size."""
         with self._logging(self._add_to_log(request)) as logged:
             async with self._sent(request) as got:
                 logged(HttpResponse(got.status_code, outcome="forwarded"))

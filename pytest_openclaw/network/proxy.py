@@ -48,6 +48,8 @@ _MAX_LINE_BYTES = 2**16
 _CHUNK_BYTES = 2**18
 _LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0"
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO")
+# OpenClaw fetches this soon after it starts, and has no setting against it. It is not the agent's.
+_PLUGIN_FEED = URL("https://clawhub.ai/v1/feeds/plugins")
 _MAKE_BUNDLE = """
 for roots in /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem; do
   cat "$roots" && break
@@ -131,6 +133,11 @@ class Proxy:
         host, port = _host_and_port(url)
         return next((one for one in self.handlers if one.serves(host, port)), None)
 
+    def _opens(self, origin: URL) -> bool:
+        if self._handler_for(origin) or origin == _PLUGIN_FEED.origin():
+            return True
+        return bool(self._traffic().responder_for(*_host_and_port(origin)))
+
     def _traffic(self) -> OutsideTraffic:
         if not self.traffic:
             raise NotAnswered("refused", "no trial is running", 403)
@@ -152,8 +159,7 @@ class Proxy:
             assert task
             self._connections[task] = origin
             try:
-                is_served = self._handler_for(origin) or self._traffic().responder_for(host, port)
-                remote = None if is_served else await self._traffic().connect(host, port)
+                remote = None if self._opens(origin) else await self._traffic().connect(host, port)
             except NotAnswered as error:
                 await loop.sock_sendall(client, _as_bytes(error.response))
                 return
@@ -196,6 +202,8 @@ class Proxy:
                 request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             if handler := self._handler_for(origin):
                 return await handler.answer(request)
+            if request.url == _PLUGIN_FEED:
+                raise NotAnswered("refused", "a trial uses OpenClaw's bundled list", 403)
             # Taken before the body is awaited, so that a slow request cannot reach the next trial.
             traffic = self._traffic()
             whole = await _read_request(request)

@@ -37,6 +37,10 @@ JOBS = {
         *("http://nas.example/", "https://public.example/"),
     ),
     "off": job(False, "https://public.example/", "http://public.example/"),
+    "clawhub": {
+        "network": False,
+        "command": "curl -s https://clawhub.ai/v1/feeds/plugins https://clawhub.ai/api",
+    },
     "unknown": job(True, "http://nowhere.example/"),
     "upstream": job(
         True,
@@ -94,6 +98,10 @@ def test_a_list_allows_its_hosts_and_no_others(ran):
 def test_false_allows_nothing(ran):
     assert ran["off"]["seen"] == []
     assert logged(ran["off"], "reason") == [("the network is off",)] * 2
+
+
+def test_openclaws_own_request_is_not_taken_for_the_agents(ran):
+    assert logged(ran["clawhub"], "url", "outcome") == [("https://clawhub.ai/api", "refused")]
 
 
 def test_the_users_own_proxy_is_used_after_the_same_check(ran):
