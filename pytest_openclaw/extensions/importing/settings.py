@@ -107,7 +107,7 @@ class SettingsFilter:
         config["tools"] = self._combined_tool_policy(block(config, "tools"))
         return config
 
-    def _combined_tool_policy(self, tools: dict[str, Any]) -> dict[str, Any]:
+    def _combined_tool_policy(self, tools: Mapping[str, Any]) -> dict[str, Any]:
         """OpenClaw applies the shared policy for tools and then the agent's."""
         shared, own = self._installation.config, self._installation.agents[self._agent]
         tools = dict(tools)
@@ -175,7 +175,7 @@ class SettingsFilter:
         # It goes whole: with only the path left out, it would use a default that may be as real.
         env = {k: v for k, v in block(server, "env").items() if not _HOST_VARIABLES.fullmatch(k)}
         is_remote = str(server.get("command")).rpartition("/")[2] in _REMOTE_SHELLS
-        return LIVE if is_remote or self._is_live(server | {"env": env}, "") else None
+        return LIVE if is_remote or self._is_live({**server, "env": env}, "") else None
 
     def _is_live(self, value: Any, key: str) -> bool:
         """Whether a trial that runs on this machine could reach the owner's data through it."""
