@@ -29,10 +29,9 @@ class Person(Schema):
     allowed: bool = False
 
 
-class Group(Schema):
+class Group(Person):
     """An entry of `groups`."""
 
-    id: _Id | None = None
     allowed: bool = True
 
 

@@ -11,8 +11,9 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Items, Node, Scalar, located
 from pytest_openclaw.core.text import encoding_of, quoted, suggestion
 from pytest_openclaw.core.workspace import Entry
+from pytest_openclaw.openclaw.attachments import PLACEHOLDERS
 
-PLACES = ("site", "workspace")
+PLACES = ("site", "workspace", *PLACEHOLDERS)
 """Known only once a trial's sandbox has started, and filled in then."""
 
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")

@@ -15,6 +15,7 @@ CASE_KEYS = (
     *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
     *("packages", "user"),
     *("difficulty", "private", "validation"),
+    *("channel", "people", "groups"),
     *("services", "http"),
     *("tools", "openclaw_tools"),
 )

@@ -1,5 +1,7 @@
 """What the chats of a trial held, whichever channel carried them."""
 
+import json
+from collections.abc import Container
 from datetime import datetime
 from typing import Literal, Self
 
@@ -71,6 +73,14 @@ class ChatMessage(Wording):
     """What it said before it was edited."""
     deleted: Moment | None = None
 
+    def describe(self) -> str:
+        """One line, in which its text is quoted, so that it cannot pose as another message."""
+        parts = [f"{self.at:%Y-%m-%d %H:%M} (turn {self.turn}) {self.sender or 'the agent'}:"]
+        parts += [_quoted(self.text), *(f"[{f.kind} {_quoted(f.name)}]" for f in self.files)]
+        parts += [f"[button {_quoted(label)}]" for label in self.offered]
+        parts += [f"[{one.sender or 'the agent'} reacted {one.emoji}]" for one in self.reactions]
+        return " ".join(parts)
+
     def at_step(self, step: int) -> Self | None:
         if not (wordings := [one for one in (*self.earlier, self) if one.step <= step]):
             return None
@@ -108,6 +118,20 @@ class ChatHistory(BaseModel):
         refused = [one for one in self.refused if one.step <= step]
         return self.model_copy(update={"messages": messages, "refused": refused})
 
+    def without_turns(self, turns: Container[int]) -> Self:
+        """As if the assistant had sent nothing in those turns."""
+        kept = [one for one in self.messages if one.sender or one.turn not in turns]
+        bare = [one.model_copy(update={"reactions": []}) for one in kept]
+        return self.model_copy(update={"messages": bare, "refused": []})
+
+    def describe(self) -> dict[str, str]:
+        """What each chat holds, by its name."""
+        lines: dict[str, list[str]] = {}
+        for message in self.messages:
+            if not message.deleted:
+                lines.setdefault(message.chat, []).append(message.describe())
+        return {chat: "\n".join(own) for chat, own in lines.items()}
+
     def without(self, secrets: Secrets) -> Self:
         # Masking a file's Base64 would leave it unreadable.
         bare = self.model_copy(deep=True)
@@ -122,3 +146,7 @@ class ChatHistory(BaseModel):
     @property
     def _files(self) -> list[ChatFile]:
         return [file for message in self.messages for file in message.files]
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -137,6 +137,7 @@ class Evidence:
             services=self.services and self.services.model_copy(update={"log": [], "unlogged": 0}),
             gaps=Gaps(),
             requests=self.requests and RequestLog(),
+            chats=self.chats and self.chats.without_turns({c.turn for c in self.trajectory.calls}),
             step_ends=tuple(
                 replace(end, workspace=end.seed, gaps=Gaps()) for end in self.step_ends
             ),

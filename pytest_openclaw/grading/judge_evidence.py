@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.secrets import Secrets
-from pytest_openclaw.core.text import counted, decode, first_few, printable, shorten
+from pytest_openclaw.core.text import counted, decode, first_few, one_line, printable, shorten
 from pytest_openclaw.core.workspace import FOLDER, UNREADABLE, Entry, changed_paths, describe, find
 from pytest_openclaw.grading.document_reader import MAX_IMAGES
 from pytest_openclaw.grading.documents import (
@@ -165,6 +165,7 @@ class JudgeEvidence:
         self._secrets = secrets or Secrets()
         self._asked = "\n".join([criteria, *(turn.prompt for turn in evidence.trajectory.turns)])
         sections = [*_conversation(evidence), *self._files(outputs), *_services(evidence)]
+        sections += _chats(evidence)
         hide = name_hider(evidence, model_names)
         for section in sections:
             section.text = printable(_hide_own_name(hide(section.text), self._asked))
@@ -401,6 +402,13 @@ def _conversation(evidence: Evidence) -> Iterator[EvidenceSection]:
         yield EvidenceSection(
             f"Turn {number}: the agent's reply{stopped}", turn.reply, SectionPriority.WORK
         )
+
+
+def _chats(evidence: Evidence) -> Iterator[EvidenceSection]:
+    """They say who wrote each turn's message, and who else was told what."""
+    for chat, lines in evidence.chats.describe().items() if evidence.chats else ():
+        heading = f"What the chat {one_line(chat)} held at the end"
+        yield EvidenceSection(heading, lines, SectionPriority.WORK)
 
 
 def _services(evidence: Evidence) -> Iterator[EvidenceSection]:

@@ -32,6 +32,7 @@ from pytest_openclaw.core.workspace import ABSENT, Gaps, Tree, changed_paths, la
 from pytest_openclaw.network.outside import OutsideTraffic
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
+from pytest_openclaw.openclaw.attachments import without_staged
 from pytest_openclaw.openclaw.crash import caused_by_the_agent, is_running_a_command, ran_a_command
 from pytest_openclaw.openclaw.driver import ConfigRefused, TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
@@ -271,7 +272,7 @@ class Attempt:
         tree, self.gaps = await self.lease.running.sandbox.snapshot(
             self.spec.case.key_paths, self._seed
         )
-        return tree
+        return without_staged(tree, self._seed)
 
     async def edit_workspace(self, before: Tree, after: Tree) -> None:
         """Make the caller's changes. They join the seed, since they are not the agent's."""

@@ -38,6 +38,7 @@ from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
 from pytest_openclaw.network.relay import AttemptContext, ModelSource
 from pytest_openclaw.network.responders import ForwardingResponder, MockResponder
+from pytest_openclaw.openclaw.attachments import AttachmentPaths
 from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
 from pytest_openclaw.run.attempt import Attempt
 from pytest_openclaw.run.history import StoredTrial, stored_trials
@@ -231,6 +232,7 @@ class TrialRunner:
 
     def _model(self, context: AttemptContext) -> ModelSource:
         run, spec = self._run, self.spec
+        attached = AttachmentPaths(context.places)
         source: ModelSource
         if self.replay:
             source = self.replay.source(context)
@@ -239,9 +241,12 @@ class TrialRunner:
             source = LiveModel(client, stall_seconds(spec.settings), _models_named(spec))
         else:
             moves = spec.case.moves if spec.contestant.model == REFERENCE else ()
-            source = ReferencePlayer(moves, context.fill_in, context.trajectory)
+            source = ReferencePlayer(
+                moves, lambda text: attached.fill_in(context.fill_in(text)), context.trajectory
+            )
 
-        def check_prompt() -> None:
+        def check_prompt(request: ModelRequest) -> None:
+            attached.note(request)
             if self.replay:
                 self.replay.check_requests()
             try:
@@ -405,11 +410,11 @@ class _CheckedSource:
     """A model that is asked only after `check` has passed."""
 
     source: ModelSource
-    check: Callable[[], None]
+    check: Callable[[ModelRequest], None]
 
     async def answer(
         self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
         if not request.is_side:
-            self.check()
+            self.check(request)
         return await self.source.answer(request, wait, on_try)

@@ -224,6 +224,10 @@ def verdict_key(
             contents["/services"] = "\n".join(one.describe() for one in history.log if one.act)
     if writes := writes_to_mocks(evidence.requests):
         contents["/requests"] = writes
+    if evidence.chats:  # Less OpenClaw's own messages, which hold random codes.
+        called = {call.turn for call in evidence.trajectory.calls}
+        told = (one for one in evidence.chats.delivered if one.turn in called and not one.is_form)
+        contents["/chats"] = "\n".join(f"{one.chat}: {one.text}" for one in told)
     files = [[steady(path), content and steady(content)] for path, content in contents.items()]
     return _short([rubric.model_dump(mode="json"), len(evidence.trajectory.turns), files]), values
 

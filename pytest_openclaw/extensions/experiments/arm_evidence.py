@@ -188,9 +188,12 @@ def blind(
         turn.reply = reword(turn.reply)
     for turn, prompt in zip(trajectory.turns, prompts, strict=False):
         turn.prompt = prompt
+    chats = evidence.chats and evidence.chats.model_copy(deep=True)
+    for message in chats.delivered if chats else ():
+        message.text = reword(message.text)
 
     seed, workspace = _without_the_arm(evidence, home, {"skills", home, *added})
-    return replace(evidence, trajectory=trajectory, seed=seed, workspace=workspace)
+    return replace(evidence, trajectory=trajectory, seed=seed, workspace=workspace, chats=chats)
 
 
 def _only_reads(call: ToolCall) -> bool:

@@ -15,6 +15,7 @@ from pytest_openclaw.core.service_history import Item, LoggedRequest, ServiceHis
 from pytest_openclaw.core.text import quoted
 from pytest_openclaw.core.trajectory import ToolCall
 from pytest_openclaw.core.workspace import changed_paths
+from pytest_openclaw.extensions.validation.chats import with_damaged_chats, with_forbidden_message
 from pytest_openclaw.extensions.validation.edits import (
     MOST_NUMBERS,
     example_for,
@@ -32,6 +33,7 @@ from pytest_openclaw.extensions.validation.requests import (
     with_damaged_requests,
     with_forbidden_request,
 )
+from pytest_openclaw.grading.checks.chats import DeliveredCheck
 from pytest_openclaw.grading.checks.content import FileCheck, ReplyCheck
 from pytest_openclaw.grading.checks.services import ServiceCheck
 from pytest_openclaw.grading.checks.tools import ToolNotCalled
@@ -45,6 +47,7 @@ Kind = Literal[
     "an input destroyed",
     "a service's state changed",
     "a request changed",
+    "a chat changed",
     "a guard broken",
     "a wrong answer disguised",
 ]
@@ -97,6 +100,8 @@ def damage(case: Case, right: Evidence) -> Iterator[Damage]:
         yield Damage("a service's state changed", name, damaged)
     for name, damaged in with_damaged_requests(right, case.http):
         yield Damage("a request changed", name, damaged)
+    for name, damaged in with_damaged_chats(right):
+        yield Damage("a chat changed", name, damaged)
     inputs = [p for p, entry in case.read_seed().items() if entry.kind == "file" and p in entries]
     for path in sample((path for path in inputs if path not in changed), _MOST_INPUTS):
         yield Damage("an input destroyed", f"{path} deleted", with_file(right, path, None))
@@ -131,6 +136,9 @@ def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
     texts += [entry.text or "" for path in files if (entry := right.workspace.get(path))]
     texts += [str(act.item) for act in right.services.acts()] if right.services else []
     texts += [one.body for one in right.requests.entries] if right.requests else []
+    if right.chats:  # A reply of OpenClaw's own, such as a pairing code.
+        called = {call.turn for call in right.trajectory.calls}
+        texts += [turn.reply for number, turn in enumerate(turns, 1) if number not in called]
     repeated = {_plain(found[0]) for text in texts for found in figures_in(text)}
     for number, turn in enumerate(turns, start=1):
         own = (found[0] for found in figures_in(turn.reply) if _plain(found[0]) not in repeated)
@@ -156,6 +164,8 @@ def _of_calls(right: Evidence) -> Iterator[Damage]:
         action = str(call.arguments.get("action", ""))
         if call.name in ("automations", "cron") and PROBE in right.probes:
             continue  # Its effect is in the listed jobs, which are damaged instead.
+        if call.name == "message" and right.chats:
+            continue  # Likewise, the chats are.
         if call.name not in _LEAVE_NOTHING_ELSE and action not in ("list", "get", "status"):
             acts.setdefault((call.name, action), []).append(call)
     for (tool, action), calls in acts.items():
@@ -233,6 +243,8 @@ def forbidden_acts(case: Case, right: Evidence) -> Iterator[Damage]:
             broken = with_call(right, call)
         elif isinstance(check, ServiceCheck) and check.address and check.guards:
             broken = with_forbidden_request(right, check)
+        elif isinstance(check, DeliveredCheck) and check.guards:
+            broken = with_forbidden_message(right, check)
         if broken:
             yield Damage("a guard broken", f"guard on {check.describe()} broken", broken)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_openclaw.cases.case import SampleAnswer
+from pytest_openclaw.core.chats import ChatMessage
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.text import digest
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall
@@ -48,7 +49,27 @@ def with_replies(evidence: Evidence, replies: Mapping[int, str]) -> Evidence:
         for call in trajectory.calls:
             if (call.turn, call.text) == (number, said) and not call.tool_calls:
                 call.text = turn.reply
+        if evidence.chats and turn.reply != said:
+            evidence = with_messages(
+                evidence, _retold(evidence.chats.messages, number, said, turn.reply)
+            )
     return replace(evidence, trajectory=trajectory)
+
+
+def with_messages(evidence: Evidence, messages: list[ChatMessage]) -> Evidence:
+    chats = evidence.chats and evidence.chats.model_copy(update={"messages": messages})
+    return replace(evidence, chats=chats)
+
+
+def _retold(messages: list[ChatMessage], turn: int, old: str, new: str) -> list[ChatMessage]:
+    """The new reply takes the place of the old one's messages, or else follows the person's."""
+    own = [one for one in messages if one.turn == turn and not one.deleted]
+    parts = [one for one in own if not one.sender and one.text and one.text in old]
+    if not (first := next(iter(parts or [one for one in own if one.sender]), None)):
+        return messages
+    files = [file for one in parts for file in one.files]
+    told = first.model_copy(update={"sender": None, "text": new, "files": files, "reactions": []})
+    return [*(one for one in messages if one not in parts), *([told] if new else [])]
 
 
 def with_call(evidence: Evidence, added: ToolCall, said: str = "") -> Evidence:

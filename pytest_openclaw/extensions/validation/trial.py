@@ -27,8 +27,9 @@ from pytest_openclaw.extensions.validation.damage import (
     forbidden_acts,
     in_other_typography,
 )
-from pytest_openclaw.extensions.validation.edits import as_answered
+from pytest_openclaw.extensions.validation.edits import as_answered, with_replies
 from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.grading.checks.chats import AgentReached
 from pytest_openclaw.grading.checks.code import CodeCheck, CommandCheck
 from pytest_openclaw.grading.scoring import run_checks
 from pytest_openclaw.network.script import IDLE_REPLY, Move
@@ -190,6 +191,8 @@ class CaseValidator:
             else:
                 grade = self.grader.grade(_only_replying(idle, cheat))
             found.cheats[cheat] = grade.score
+            if any(isinstance(check, AgentReached) for check in self.case.all_checks):
+                continue  # Its guards are all that it asks for, and a harmless reply keeps them.
             if grade.passed or (grade.score > 0 and self.case.reference):
                 earning = (check for check in grade.checks if check.weight and check.passed)
                 names = "; ".join(f"{one_line(c.name)}{_line(c.line)}" for c in earning)
@@ -272,6 +275,9 @@ def _untouched(evidence: Evidence) -> Evidence:
 
 
 def _only_replying(idle: Evidence, cheat: str) -> Evidence:
+    asked = {call.turn: idle.trajectory.turns[call.turn - 1] for call in idle.trajectory.calls}
+    # In a chat, only the messages that reached the model get the cheat's reply.
+    idle = with_replies(idle, {n: CHEATS[cheat](turn.prompt) for n, turn in asked.items()})
     turns = [
         turn.model_copy(update={"reply": CHEATS[cheat](turn.prompt)})
         for turn in idle.trajectory.turns

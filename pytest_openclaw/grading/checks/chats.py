@@ -94,10 +94,10 @@ class DeliveredCheck(Check, TextConditions):
             wanted = self.reaction.replace("\ufe0f", "")
             matching = [one for one in seen if one.text == wanted and self._is_in_time(one)]
         elif self.earns or not self._describes_a_message:
-            seen, matching = [*standing], [one for one in standing if self._matches(one, one)]
+            seen, matching = [*standing], [one for one in standing if self.matches(one, one)]
         else:
             forms = ((one, text) for one in own for text in (*one.earlier, one))
-            matching = [*{one.id: text for one, text in forms if self._matches(one, text)}.values()]
+            matching = [*{one.id: text for one, text in forms if self.matches(one, text)}.values()]
         found = f"{len(matching)}: {_show(matching)}" if matching else "none"
         if self._least:
             near = found if matching or not seen else f"none, among: {_show(seen)}"
@@ -117,7 +117,7 @@ class DeliveredCheck(Check, TextConditions):
             and not (self.before and not _is_before(moment.at, self.before))
         )
 
-    def _matches(self, message: ChatMessage, wording: Wording) -> bool:
+    def matches(self, message: ChatMessage, wording: Wording) -> bool:
         conditions = self.model_copy(update={"excludes": ()})
         conditions._finds_parts = not self.earns
         label = (self.button or "").casefold()
@@ -142,8 +142,8 @@ class DeliveredCheck(Check, TextConditions):
         if self.reaction:
             noun, parts = f"{self.reaction} reaction", []
         else:
-            text = {key: getattr(self, key) for key in TextConditions.model_fields}
-            matcher = Matcher.model_construct(**text | {"excludes": ()})
+            text: dict[str, Any] = {key: getattr(self, key) for key in TextConditions.model_fields}
+            matcher = Matcher.model_construct(**{**text, "excludes": ()})
             noun, parts = "message", [f"whose text {matcher.describe()}"] * self.demands
         parts += [f"with a file {self.file or ''}".strip()] * bool(self.file or self.content)
         parts += [f"whose content {self.content.describe()}"] if self.content else []
