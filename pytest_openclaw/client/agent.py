@@ -42,7 +42,7 @@ _TICK_SECONDS = 0.1
 def find_backend(options: ClientSettings) -> Backend:
     """Where a client's OpenClaw runs. It blocks, and may install OpenClaw or pull its image."""
     settings = options.settings
-    may_be_local = options.network and not settings.image and not options.wants_confinement
+    may_be_local = not (options.limits_the_network or settings.image or options.wants_confinement)
     has_binary = may_be_local and (options.binary_path or os.environ.get("OPENCLAW_BIN"))
     if has_binary:
         try:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Literal, Self
 
@@ -55,7 +55,7 @@ class OpenClawClient:
         sandbox: Literal["docker", "local"] | None = None,
         version: str = PINNED_VERSION,
         image: str | None = None,
-        network: bool = True,
+        network: bool | Literal["direct"] | Sequence[str] = True,
         budget: float | Literal["none"] | None = None,
         prices: Mapping[str, float] | None = None,
         max_calls: int = 100,

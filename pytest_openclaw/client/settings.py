@@ -35,6 +35,7 @@ from pytest_openclaw.network.endpoint import (
     ProtocolName,
     ProviderName,
 )
+from pytest_openclaw.network.policy import NetworkSetting
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.run.settings import PINNED_VERSION, Settings
 from pytest_openclaw.sandbox.kinds import find_kind
@@ -92,7 +93,7 @@ class ClientSettings(Schema):
     timeout_s: Positive
     binary_path: Text | None
     own_tools: bool
-    network: bool
+    network: NetworkSetting
     budget: Annotated[float, Field(ge=0)] | None
     has_default_budget: bool
     prices: Prices | None
@@ -105,13 +106,17 @@ class ClientSettings(Schema):
         """Whether a confined sandbox was asked for by name."""
         return bool(self.settings.sandbox) and find_kind(self.settings.sandbox).is_confined
 
+    @property
+    def limits_the_network(self) -> bool:
+        return self.network not in (True, "direct")
+
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        needs_docker = self.settings.image or not self.network
+        needs_docker = self.settings.image or self.limits_the_network
         if self.binary_path and (needs_docker or self.wants_confinement):
             raise ValueError("binary_path is a program on this machine, so Docker cannot run it.")
         if not find_kind(name := self.settings.sandbox).is_confined and needs_docker:
-            raise ValueError(f'image and network=False need Docker, and sandbox is "{name}".')
+            raise ValueError(f'image and a limited network need Docker, and sandbox is "{name}".')
         return self
 
 
