@@ -42,7 +42,7 @@ def run_in_small_internet(jobs):
         done = subprocess.run(
             program, input=json.dumps(jobs), cwd=folder, env=env, capture_output=True, text=True
         )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert not (done.returncode or done.stderr), done.stderr
     return json.loads(done.stdout)
 
 
@@ -73,9 +73,10 @@ async def _run(jobs):
 
     from pytest_openclaw.network import outside
     from pytest_openclaw.network.policy import NetworkPolicy
-    from pytest_openclaw.network.proxy import start_behind_proxy
+    from pytest_openclaw.network.proxy import Proxy
     from pytest_openclaw.run.settings import PINNED_VERSION
     from pytest_openclaw.sandbox.local import LocalBackend
+    from pytest_openclaw.sandbox.sandbox import Sandbox
 
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("public.example", "nas.example").configure_cert(tls)
@@ -99,9 +100,11 @@ async def _run(jobs):
         os.environ["https_proxy"] = os.environ["http_proxy"] = job.get("upstream", "")
         setting = tuple(job["network"]) if isinstance(job["network"], list) else job["network"]
         traffic = outside.OutsideTraffic(NetworkPolicy.of(setting), [Forwarder()])
-        sandbox = await start_behind_proxy(backend, traffic)
+        sandbox, proxy = await Sandbox.start(backend, network=False), Proxy(traffic)
+        await proxy.attach(sandbox)
         done = await sandbox.run(["sh", "-c", job["command"]], env={"ROOTS": str(roots)})
         await sandbox.close()
+        await proxy.close()
         log = traffic.log.model_dump()["entries"]
         results[name] = {"said": done.stdout + done.stderr, "log": log, "seen": seen[:]}
     return results
