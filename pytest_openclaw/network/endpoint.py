@@ -146,7 +146,7 @@ class Endpoint(Schema):
 
     @model_validator(mode="after")
     def _fill_in_the_route(self) -> Self:
-        is_compatible = self.base_url and "provider" not in self.model_fields_set
+        is_compatible = self.model_fields_set & {"provider", "base_url"} == {"base_url"}
         provider = "compatible" if is_compatible else self.provider
         if not (url := self.base_url or PROVIDERS[provider].url):
             raise ValueError(
