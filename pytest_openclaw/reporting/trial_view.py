@@ -1,17 +1,17 @@
 """One trial for people to read: in a failure, in a terminal and in HTML."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from pytest_openclaw.core.grade import CheckResult, Grade
+from pytest_openclaw.core.grade import CheckResult, Grade, StepScore
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import counted, one_line, printable, quoted, shorten
-from pytest_openclaw.core.trajectory import Trajectory, describe_stop
+from pytest_openclaw.core.trajectory import describe_stop
 from pytest_openclaw.reporting.tables import label_of, render, two_places
-from pytest_openclaw.results.store import load_diff, load_requests, load_services, load_trajectory
+from pytest_openclaw.reporting.timeline import TimelineStep, load_timeline
+from pytest_openclaw.results.store import load_diff, load_requests, load_services
 
 
 def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
@@ -20,7 +20,7 @@ def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
     grade = record.grade
     lines = [
         f"score {_score(grade)}: {'; '.join(_causes(record, grade))}".removesuffix(": "),
-        *filter(None, [_figures(grade)]),
+        *filter(None, [_figures(grade), _by_step(grade)]),
         *_failed_checks(grade, shown(case_file)),
         *_missed_criteria(grade),
         "",
@@ -69,7 +69,8 @@ def _role(check: CheckResult, grade: Grade) -> str:
 def _failed_checks(grade: Grade, file: str) -> Iterator[str]:
     gap = "\n"
     for check in (check for check in grade.checks if not check.passed):
-        heading = f"{file}{f':{check.line}' if check.line else ''}: {one_line(check.name)}"
+        step = f"step {check.step}: " if check.step else ""
+        heading = f"{file}{f':{check.line}' if check.line else ''}: {step}{one_line(check.name)}"
         earned = "" if check.earned is None else f" (earned {check.earned:.0%})"
         details = [
             f"  expected: {_indented(finding.expected)}\n  found:    {_indented(finding.found)}"
@@ -107,20 +108,26 @@ def _missed_criteria(grade: Grade) -> Iterator[str]:
 
 def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | None:
     """None for a trial that left no evidence. On a page of its own it names no path of ours."""
-    if not (trajectory := load_trajectory(folder)):
+    if not (timeline := load_timeline(folder, record.grade)):
         return None
     return render(
         "trial.html",
         record=record,
         folder=None if is_page else shown(folder),
         is_open=is_page or record.outcome != "passed",
-        trajectory=trajectory,
+        timeline=timeline,
+        checks=_other_checks(record.grade, timeline) if record.grade else [],
         services=load_services(folder),
         requests=load_requests(folder),
         figures=_figures(record.grade) if record.grade else "",
         diff=load_diff(folder),
-        show_arguments=partial(json.dumps, ensure_ascii=False),
+        step_score=_step_score,
     )
+
+
+def _other_checks(grade: Grade, timeline: list[TimelineStep]) -> list[CheckResult]:
+    """Those that are not shown under a step."""
+    return [check for check in grade.checks if not (check.step and timeline)]
 
 
 def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
@@ -128,19 +135,13 @@ def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
 
     What the agent wrote is indented, so that it cannot pass for ours.
     """
-
-    def block(heading: str, text: str) -> Iterator[str]:
-        yield heading
-        yield from (f"  | {line}" for line in printable(shorten(text, limit)).split("\n"))
-
+    block = partial(_block, limit=limit)
+    timeline = load_timeline(folder, record.grade)
     yield from _summary(record)
     yield from (one_line(note, limit) for note in record.notes)
     if record.reason:
         yield from block("Reason:", record.reason)
-    if trajectory := load_trajectory(folder):
-        yield ""
-        for heading, text in _conversation(trajectory):
-            yield from block(heading, text)
+    yield from _timeline(timeline, limit)
     if services := load_services(folder):
         yield from block("\nRequests to the services:", services.describe_log())
     if (log := load_requests(folder)) and (requests := log.describe()):
@@ -148,7 +149,7 @@ def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
     if diff := load_diff(folder):
         yield from block("\nChanges to the workspace:", diff.rstrip("\n"))
     if record.grade:
-        yield from _grade(record.grade, limit)
+        yield from _grade(record.grade, timeline, limit)
     yield one_line(f"Evidence: {shown(folder)}", 4000)
 
 
@@ -159,28 +160,50 @@ def _summary(record: Record) -> Iterator[str]:
     parts += [f"score {two_places(record.grade.score)}"] if record.grade else []
     parts += [describe_stop(record.stopped)] if record.stopped else []
     parts += [f"{record.attempts[-1].agent_seconds:.1f} s"] if record.attempts else []
-    yield ", ".join([*parts, f"cost {record.usage.cost_label}"])
+    parts += [f"cost {record.usage.cost_label}"]
+    yield ", ".join(
+        parts + ([f"persona {record.persona.usage.cost_label}"] if record.persona else [])
+    )
 
 
-def _conversation(trajectory: Trajectory) -> Iterator[tuple[str, str]]:
-    for number, turn in enumerate(trajectory.turns, start=1):
-        yield "User, in a new conversation:" if turn.new_conversation else "User:", turn.prompt
-        for call in (call for call in trajectory.tool_calls if call.turn == number):
-            yield (
-                f"Tool {one_line(call.name, 100)}:",
-                json.dumps(call.arguments, ensure_ascii=False),
-            )
-            yield "Result:", "(none)" if call.result is None else call.result
-        yield "Agent:", turn.reply or turn.problem or "(no reply)"
+def _timeline(steps: list[TimelineStep], limit: int) -> Iterator[str]:
+    for step in steps:
+        yield ""
+        if step.heading:
+            score = f"score {_step_score(step.score)}" if step.score else ""
+            yield "== " + " · ".join(filter(None, [step.heading, step.time, score]))
+        for entry in step.entries:
+            heading = entry.heading + (f" ({entry.time})" if entry.time else "")
+            yield from [heading] if entry.text is None else _block(f"{heading}:", entry.text, limit)
+            yield from () if entry.result is None else _block("Result:", entry.result, limit)
+        yield from _checks(step.checks, limit)
 
 
-def _grade(grade: Grade, limit: int) -> Iterator[str]:
-    yield ""
-    for check in grade.checks:
+def _block(heading: str, text: str, limit: int) -> Iterator[str]:
+    yield heading
+    yield from (f"  | {line}" for line in printable(shorten(text, limit)).split("\n"))
+
+
+def _step_score(step: StepScore) -> str:
+    return two_places(step.score) if step.is_reached else "not reached"
+
+
+def _by_step(grade: Grade) -> str:
+    scores = ", ".join(f"{step.number}: {_step_score(step)}" for step in grade.steps)
+    return scores and f"by step {scores}"
+
+
+def _checks(checks: Iterable[CheckResult], limit: int) -> Iterator[str]:
+    for check in checks:
         yield f"{'holds' if check.passed else 'FAILS'}  {one_line(check.name)}"
         for finding in (finding for finding in check.findings if not finding.holds):
             yield f"       expected: {one_line(finding.expected, limit)}"
             yield f"       found:    {one_line(finding.found, limit)}"
+
+
+def _grade(grade: Grade, timeline: list[TimelineStep], limit: int) -> Iterator[str]:
+    yield ""
+    yield from _checks(_other_checks(grade, timeline), limit)
     for criterion in (one for verdict in grade.verdicts for one in verdict.criteria):
         yield f"judge  {criterion.score:.2f} for {quoted(criterion.text, limit)}"
         if criterion.reason:
