@@ -21,6 +21,7 @@ from pydantic import (
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.changes import Change
 from pytest_openclaw.cases.chat import ChatSettings
+from pytest_openclaw.cases.conversation import Compact, History, Restart
 from pytest_openclaw.cases.extension import Extension, Message, Step
 from pytest_openclaw.cases.placeholders import PlaceholderFiller
 from pytest_openclaw.cases.reference import Moves, StepMoves
@@ -166,6 +167,7 @@ class CaseSettings(ChatSettings):
 
     context: Text | None = None
     """Put before the first message."""
+    history: History = ()
     needs: OneOrMore[Program] = ()
     packages: Packages | None = None
     env: Variables = ()
@@ -183,7 +185,7 @@ class CaseSettings(ChatSettings):
     user: User = Field(default_factory=User)
 
 
-STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt, Change, Press, React)
+STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt, Change, Restart, Compact, Press, React)
 
 
 def _read_turn(node: Any, info: ValidationInfo) -> CaseStep:

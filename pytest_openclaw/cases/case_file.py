@@ -57,6 +57,9 @@ class _CaseDocument(Case):
                 raise problem_at(entry, "a step's reference must end with a reply.")
             if entry.reference and not entry.has_turns:
                 raise problem_at(entry, f"the agent makes no moves in a {entry.kind} step.")
+        if self.history and any(getattr(one, "new_conversation", False) for one in self.turns[:1]):
+            problem = "a new conversation would leave the history behind before it is used."
+            raise problem_at(self.turns[0], problem)
         if not self.can_earn:
             raise problem_at(
                 keys.get("checks"),
@@ -80,7 +83,7 @@ class _CaseDocument(Case):
             if (answer.turn or 1) > count:
                 problem = f"there is no turn {answer.turn}: the last is turn {count}."
                 raise problem_at(keys["validation"], problem)
-        prompts = [self.context, self.prompt, *self.prompts]
+        prompts = [self.context, self.prompt, *self.prompts, *(one.content for one in self.history)]
         has_site = self.services or (info.context["folder"] / "site").is_dir()
         if not has_site and any(SITE_PLACEHOLDER in text for text in prompts if text):
             where = keys.get("prompt") or keys["turns"]

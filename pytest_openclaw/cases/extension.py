@@ -70,8 +70,10 @@ class StepContext:
             )
         return self.instance.driver
 
-    async def chat(self, message: str) -> TurnResult:
-        return await self.instance.driver.take_turn(self.session, message, self._has_sub_agents)
+    async def chat(self, message: str, attachments: Sequence[Attachment] = ()) -> TurnResult:
+        return await self.instance.driver.take_turn(
+            self.session, message, self._has_sub_agents, attachments
+        )
 
     def _has_sub_agents(self) -> bool:
         return any(call.name == "sessions_spawn" for call in self.traffic.trajectory.tool_calls)
@@ -134,7 +136,7 @@ class Message(Step):
 
     async def answer(self, context: StepContext, prompt: str) -> TurnResult:
         """`prompt` has its placeholders filled in. One that needs no OpenClaw answers itself."""
-        return await context.chat(prompt)
+        return await context.chat(prompt, self.attachments)
 
 
 class Extension(Schema):

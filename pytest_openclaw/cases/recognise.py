@@ -12,6 +12,7 @@ from pytest_openclaw.core.text import decode
 
 CASE_KEYS = (
     *("title", "domain", "tags", "context", "prompt", "turns", "checks", "judge", "reference"),
+    "history",
     *("needs", "env", "network", "browser", "timeout", "max_calls", "outputs", "masks"),
     *("packages", "user"),
     *("difficulty", "private", "validation"),

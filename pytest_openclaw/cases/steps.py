@@ -1,5 +1,6 @@
 """The entries of a case's `turns`: what all kinds share, and the kind that is a message."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -9,13 +10,19 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 from pytest_openclaw.cases.chat import Addressed, ButtonTurn, ChatTurn, ReactionTurn
 from pytest_openclaw.cases.extension import Message, Step
 from pytest_openclaw.cases.reference import StepReference
-from pytest_openclaw.core.schema import Schema, Text, problem_at
+from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, problem_at
 from pytest_openclaw.core.text import suggestion
+from pytest_openclaw.core.workspace import find
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.openclaw.attachments import MAX_ATTACHMENTS
+from pytest_openclaw.openclaw.driver import Attachment
 
 if TYPE_CHECKING:
     from pytest_openclaw.cases.case import Case
+
+ATTACHMENTS = "attachments"
+_MAX_IMAGE_MB, _MAX_ATTACHED_MB = 6, 18  # The second is 25 MB, its largest frame, in Base64.
 
 
 def _read_check(node: Any, info: ValidationInfo) -> Check:
@@ -109,11 +116,14 @@ class Prompt(Addressed, CaseStep):
 
     prompt: PromptText
     new_conversation: bool = False
+    attach: OneOrMore[InnerPath] = ()
+    """Files in attachments/, beside the case."""
     mention: bool = True
     agent: Text | None = None
 
     def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
         yield from self.address_mistakes(case)
+        yield from self._mistakes_of_files(case) if self.attach else ()
         if "mention" in self.model_fields_set and not self.group:
             yield "mention is for a message in a group. Add `in: GROUP`."
         if case.channel and self.agent:
@@ -121,16 +131,43 @@ class Prompt(Addressed, CaseStep):
         if case.channel and self.new_conversation:
             yield "in a chat, the message /new starts a new conversation. Send that first."
 
+    def _mistakes_of_files(self, case: "Case") -> Iterator[str]:
+        files = case.read_beside(ATTACHMENTS)
+        for path in self.attach:
+            if not (entry := find(files, path)) or entry.kind != "file":
+                hint = suggestion(path, files)
+                yield f"there is no file {ATTACHMENTS}/{path} beside the case.{hint}"
+            elif not entry.data:
+                yield f"{ATTACHMENTS}/{path} is empty."
+        if len(self.attach) > MAX_ATTACHMENTS:
+            yield f"a message can have {MAX_ATTACHMENTS} files at most."
+        sent = () if case.channel else self.step(case).attachments
+        for one in sent:
+            if one.media_type.startswith("image/") and len(one.data) > _MAX_IMAGE_MB * 2**20:
+                yield f"{one.name} is too large: OpenClaw takes images up to {_MAX_IMAGE_MB} MB."
+        if sum(len(one.data) for one in sent) > _MAX_ATTACHED_MB * 2**20:
+            yield f"OpenClaw takes files of up to {_MAX_ATTACHED_MB} MB in all with one message."
+
     def needs_a_reply(self, case: "Case") -> bool:
         # In a chat, OpenClaw's settings decide whether the model is asked.
         return not (is_command(self.prompt) or self.sender or self.group)
 
     def inputs(self, case: "Case") -> dict[str, Any]:
+        files = [hashlib.sha256(one.data).hexdigest() for one in self.step(case).attachments]
+        told = super().inputs(case) | ({"files": files} if files else {})
         # Stored digests have this key whatever its value.
-        return super().inputs(case) | {"new_conversation": self.new_conversation}
+        return told | {"new_conversation": self.new_conversation}
 
     def step(self, case: "Case") -> Message:
-        message = Message(self.prompt, self.new_conversation, agent=self.agent)
+        files = case.read_beside(ATTACHMENTS) if self.attach else {}
+        attachments = [
+            Attachment(path.rpartition("/")[2], entry.data)
+            for path in self.attach
+            if (entry := find(files, path))
+        ]
+        message = Message(
+            self.prompt, self.new_conversation, attachments=attachments, agent=self.agent
+        )
         if case.channel:
             return message.turned_into(ChatTurn, mention=self.mention, **self.address)
         return message

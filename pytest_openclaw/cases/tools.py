@@ -208,18 +208,18 @@ class ToolRunner:
 class ToolTurns:
     """Takes the turns of a case that has its own tools, answering each call of them."""
 
-    def __init__(self, tools: CaseTools, case_folder: Path) -> None:
+    def __init__(self, tools: CaseTools, case_folder: Path, history: Sequence[Json] = ()) -> None:
         self.runner = ToolRunner(tools, case_folder)
-        self._tools = tools
+        self._tools, self._opening = tools, [*tools.opening, *history]
         self._conversation = ToolConversation()
 
     async def take(self, turn: Turn, driver: Driver, traffic: ModelTraffic, watch: Watch) -> None:
         if turn.new_conversation:
-            self._conversation = ToolConversation()
+            self._conversation, self._opening = ToolConversation(), [*self._tools.opening]
         conversation, tools = self._conversation, self._tools
         new_messages: list[Json] = [{"role": "user", "content": turn.prompt}]
         while True:
-            history = [*(conversation.history or tools.opening), *new_messages]
+            history = [*(conversation.history or self._opening), *new_messages]
             step = partial(conversation.ask, driver, traffic, history, tools.schemas())
             outcome = await watch(turn, step)
             if not (outcome and outcome.calls and tools.gives_results):

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +11,7 @@ from pytest_openclaw.core.errors import NotRun, TransientError
 from pytest_openclaw.core.workspace import Entry
 from pytest_openclaw.openclaw.config import GatewayConfig
 from pytest_openclaw.openclaw.driver import (
+    Attachment,
     TurnResult,
     check_config_was_taken,
     is_tool_warning,
@@ -78,8 +79,14 @@ class CliDriver:
         self.version = config.version or "unknown"
 
     async def take_turn(
-        self, session: str, message: str, has_helpers: Callable[[], bool]
+        self,
+        session: str,
+        message: str,
+        has_helpers: Callable[[], bool],
+        attachments: Sequence[Attachment] = (),
     ) -> TurnResult:
+        if attachments:
+            raise needs_gateway("an attachment")
         check_message_needs_no_gateway(message)
         # Shielded, so that a turn that is stopped still leaves its output in the log.
         self._process = asyncio.create_task(self._run(session, message))

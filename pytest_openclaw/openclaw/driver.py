@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -53,7 +53,11 @@ class Driver(Protocol):
         """Return once it takes turns. The config is in place, and the caller sets the deadline."""
 
     async def take_turn(
-        self, session: str, message: str, has_helpers: Callable[[], bool]
+        self,
+        session: str,
+        message: str,
+        has_helpers: Callable[[], bool],
+        attachments: Sequence[Attachment] = (),
     ) -> TurnResult: ...
 
     async def stop_all(self) -> None:
@@ -87,7 +91,11 @@ class NoDriver:
         self.version = config.version
 
     async def take_turn(
-        self, session: str, message: str, has_helpers: Callable[[], bool]
+        self,
+        session: str,
+        message: str,
+        has_helpers: Callable[[], bool],
+        attachments: Sequence[Attachment] = (),
     ) -> TurnResult:
         raise TrialError("This trial has no agent to talk to.")
 

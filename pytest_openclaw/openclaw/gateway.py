@@ -1,9 +1,10 @@
 """A client of the gateway's WebSocket RPC. Turns go in as a chat channel's would."""
 
 import asyncio
+import base64
 import json
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,12 @@ from pytest_openclaw.core.text import one_line, parse_json
 from pytest_openclaw.core.trajectory import ToolReport, text_of
 from pytest_openclaw.network.completion import RawToolCall
 from pytest_openclaw.openclaw.config import GatewayConfig
-from pytest_openclaw.openclaw.driver import TurnResult, check_config_was_taken, is_tool_warning
+from pytest_openclaw.openclaw.driver import (
+    Attachment,
+    TurnResult,
+    check_config_was_taken,
+    is_tool_warning,
+)
 from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
@@ -137,12 +143,28 @@ class GatewayDriver:
         return frame.get("payload") or {}
 
     async def take_turn(
-        self, session: str, message: str, has_helpers: Callable[[], bool]
+        self,
+        session: str,
+        message: str,
+        has_helpers: Callable[[], bool],
+        attachments: Sequence[Attachment] = (),
     ) -> TurnResult:
         self._replies.expect(session)
         self._ours.add(session)
+        files = [
+            {
+                "fileName": one.name,
+                "mimeType": one.media_type,
+                "content": base64.b64encode(one.data).decode(),
+            }
+            for one in attachments
+        ]
         started = await self.call(
-            "chat.send", sessionKey=session, message=message, idempotencyKey=str(uuid.uuid4())
+            "chat.send",
+            sessionKey=session,
+            message=message,
+            idempotencyKey=str(uuid.uuid4()),
+            **({"attachments": files} if files else {}),
         )
         if "runId" not in started:
             return TurnResult("", "it took the message as a command to stop")
@@ -161,6 +183,11 @@ class GatewayDriver:
         # The endpoint says "internal error" where the run's events give the cause.
         cause = self._replies.take(session, {"status": "ok"}, is_older=True).problem
         return replace(outcome, problem=cause) if outcome.problem and cause else outcome
+
+    async def compact(self, session: str) -> str | None:
+        """Why OpenClaw left the conversation as it was, if it did."""
+        done = await self.call("sessions.compact", key=session)
+        return None if done.get("compacted") else f"nothing was compacted: {done.get('reason')}"
 
     async def start_browser(self) -> None:
         """The agent's first `open` has 15 s, too few for Chromium to start on a busy machine."""

@@ -4,12 +4,12 @@ import asyncio
 import json
 import re
 import secrets
-from collections.abc import Mapping
-from contextlib import AsyncExitStack, nullcontext
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from pytest_openclaw.core.errors import TransientError, TrialError
+from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.secrets import MASK, looks_secret
 from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.core.workspace import Entry, Tree, below
@@ -18,7 +18,7 @@ from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.network.script import Move, ScriptedModel
 from pytest_openclaw.openclaw.command import CliDriver
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
-from pytest_openclaw.openclaw.driver import Driver, DriverKind, NoDriver, log_tail
+from pytest_openclaw.openclaw.driver import ConfigRefused, Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.proxying import behind_proxy, lookup_variables
 from pytest_openclaw.openclaw.reset import InstanceReset
@@ -30,7 +30,7 @@ from pytest_openclaw.sandbox.sandbox import Sandbox
 START_SECONDS = 300
 _BAD_CONFIG = "exit code 78"
 _WARM_UP = (Move(tool="exec", arguments={"command": "true"}),)
-_WARM_UP_LIMITS = Limits(seconds=START_SECONDS, calls=5, dollars=1)
+_SCRIPT_LIMITS = Limits(seconds=START_SECONDS, calls=5, dollars=1)
 
 _PACKAGE_FOLDERS = ("skills", "custodian-skills", "docs", "dist")
 
@@ -117,6 +117,7 @@ class Instance:
         self.config: dict[str, Any] = {}
         """As it can be stored, without its tokens."""
         self.tokens = (self.relay.token, secrets.token_hex(16))
+        self._gateway = GatewayConfig()
         self._parts = AsyncExitStack()
         for part in (self.proxy, self.relay, self.site, self.driver, sandbox):
             self._parts.push_async_callback(part.close)
@@ -135,19 +136,32 @@ class Instance:
         await self.sandbox.put("workspace", not_empty(self.spec.loaded))
         async with turn_to_start(self.sandbox.machine.cpus):
             package = await self._boot()
-            self.relay.traffic = ModelTraffic(
-                ScriptedModel(_WARM_UP, str), _WARM_UP_LIMITS, Trajectory()
-            )
-            try:
-                async with asyncio.timeout(START_SECONDS):
-                    session = f"agent:{self.roster.default}:warm-up"
-                    await self.driver.take_turn(session, "Hello.", lambda: False)
-            except TimeoutError:
-                raise TransientError(f"OpenClaw took no turn within {START_SECONDS} s.") from None
-            self.relay.traffic = None
+            async with self.scripted(_WARM_UP):
+                session = f"agent:{self.roster.default}:warm-up"
+                await self.driver.take_turn(session, "Hello.", lambda: False)
         assert isinstance(self.driver, GatewayDriver)
         self.cleaner = InstanceReset(self.sandbox, self.driver, package)
         await self.cleaner.take_inventory()
+
+    @asynccontextmanager
+    async def scripted(self, moves: Sequence[Move]) -> AsyncIterator[ModelTraffic]:
+        """For one turn that is no trial's, in which these moves answer in the model's place."""
+        traffic = ModelTraffic(ScriptedModel(moves, str), _SCRIPT_LIMITS, Trajectory())
+        usual, self.relay.traffic = self.relay.traffic, traffic
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                yield traffic
+        except TimeoutError:
+            raise TransientError(f"OpenClaw took no turn within {START_SECONDS} s.") from None
+        finally:
+            self.relay.traffic = usual
+
+    async def restart(self) -> None:
+        """Stop OpenClaw and all that it started, as a service manager does, and start it again."""
+        self.cleaner = None  # Its inventory is of the old processes.
+        await self.sandbox.stop_serving()
+        async with turn_to_start(self.sandbox.machine.cpus):
+            await self._start_driver()
 
     async def add_the_rest(self, seed: Tree) -> None:
         """For one that was started ahead."""
@@ -201,17 +215,22 @@ class Instance:
             "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
             "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",
         }
+        self._gateway = gateway
+        await self._start_driver()
+        return package
+
+    async def _start_driver(self) -> None:
+        sandbox = self.sandbox
         try:
             async with asyncio.timeout(START_SECONDS):
-                await self.driver.start(sandbox, self.env, gateway)
+                await self.driver.start(sandbox, self.env, self._gateway)
         except TimeoutError:
             raise TransientError(f"OpenClaw did not start within {START_SECONDS} s.") from None
         except TransientError as error:
             tail = log_tail(sandbox.log)
             if _BAD_CONFIG in str(error):
-                raise TrialError(f"OpenClaw refuses its config:\n{tail}") from None
+                raise ConfigRefused(f"OpenClaw refuses its config:\n{tail}") from None
             raise TransientError(f"{error} It did not start. Its log ends:\n{tail}") from None
-        return package
 
     def _config_for(self, gateway: GatewayConfig) -> dict[str, Any]:
         from pytest_openclaw.network.certificates import authority_key_digest

@@ -7,6 +7,7 @@ which are loaded when there is a case.
 from __future__ import annotations
 
 import gc
+import re
 from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from pytest_openclaw import Case, Check
 
 _CASE_FILES = ("case.yaml", "case.yml")
-_CASE_DATA = ("workspace", "checks", "site")
+_CASE_DATA = ("workspace", "checks", "site", "attachments")
 _TRIAL_FIXTURE = "_openclaw_trial"
 _YAML_ENDINGS = (".yaml", ".yml", ".yaml.txt", ".yml.txt")
 _UNCOLLECTED: pytest.StashKey[list[Path]] = pytest.StashKey()
@@ -46,12 +47,25 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
         return True
     if name in config.getini("norecursedirs") and "cases" in parent.parts[-2:]:
         _note_uncollected(config, collection_path)
-    if name not in _CASE_DATA:
+    if name not in _CASE_DATA and not _is_laid_by_a_step(collection_path):
         return None
     from pytest_openclaw.cases.recognise import files_named, looks_like_agent
 
     is_template = name == "workspace" and any(map(looks_like_agent, files_named("agent", parent)))
     return is_template or any(_is_case(config, p) for p in files_named("case", parent)) or None
+
+
+def _is_laid_by_a_step(path: Path) -> bool:
+    """Whether a case beside this folder has a `change`, and names it."""
+    files = [file for name in _CASE_FILES if (file := path.with_name(name)).is_file()]
+    if not (files and path.is_dir()):
+        return False
+    from pytest_openclaw.cases.recognise import start_of
+
+    named = (
+        rf"""\b(change|folder)["']?\s*:\s*["']?(\./)?({re.escape(path.name)}(?![\w.-])|\{{\{{)"""
+    )
+    return bool(re.search(named, start_of(files[0])))
 
 
 def pytest_collect_directory(path: Path, parent: pytest.Collector) -> None:

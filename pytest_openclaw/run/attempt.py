@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from pytest_openclaw.cases.changes import ids_added
+from pytest_openclaw.cases.conversation import play_history
 from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
 from pytest_openclaw.cases.tools import ToolTurns
 from pytest_openclaw.core.chats import Moment
@@ -117,7 +118,8 @@ class Attempt:
         )
         if self._services:
             self._services.reserve(ids_added(spec.steps))
-        self._tools = ToolTurns(case.tools, case.path.parent) if case.tools else None
+        history = [message.model_dump() for message in case.history]
+        self._tools = ToolTurns(case.tools, case.path.parent, history) if case.tools else None
 
     @property
     def tokens(self) -> tuple[str, ...]:
@@ -159,6 +161,9 @@ class Attempt:
         for extension in self._scripting:
             await asyncio.to_thread(extension.set_up, self.lease.run_script)
             self._seed = dict(await self.snapshot())
+        if spec.case.history and not self._tools:
+            earlier = play_history(spec.case, self.step_context)
+            await self._unless_stopped(asyncio.create_task(earlier))
         self.start_up_seconds = time.monotonic() - began
 
     def _moment(self) -> Moment:

@@ -175,6 +175,12 @@ def inputs_of(seed: Tree, config: Mapping[str, Any], case: Case | None = None) -
             p.removeprefix(f"{folder}/"): e for p, e in seed.items() if p.startswith(f"{folder}/")
         }
         files |= {f"{folder}/{path}": short for path, short in prompt_files(own).items()}
+    unseen = {
+        "the history": case and [message.model_dump() for message in case.history],
+        "the attachments": case
+        and [e.inputs(case) for e in case.turns if getattr(e, "attach", ())],
+    }
+    files |= {name: _short(told) for name, told in unseen.items() if told}
     return {"the agent's config": _short(config), **tools, **user, **files}
 
 
@@ -220,6 +226,8 @@ def verdict_key(
     contents = {path: _content(evidence.workspace.get(path)) for path in paths}
     if version > 1:
         contents |= _documents(evidence, paths)
+        for step, _, left in evidence.overwritten():
+            contents |= {f"/{step}/{path}": _content(entry) for path, entry in left.items()}
         if history := evidence.services:
             contents["/services"] = "\n".join(one.describe() for one in history.log if one.act)
     if writes := writes_to_mocks(evidence.requests):

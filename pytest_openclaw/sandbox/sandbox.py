@@ -130,6 +130,10 @@ class Sandbox:
         """Start the sandbox's one long-running program, whose output becomes the log."""
         await self._channel.ask("serve", argv=argv, cwd=self.root, env={**env, **self.environment})
 
+    async def stop_serving(self) -> None:
+        """Ask that program to end, and then end all that still runs."""
+        await self._channel.ask("stopServing")
+
     def check_alive(self) -> None:
         if self._channel.lost:
             raise TransientError(self._channel.lost)

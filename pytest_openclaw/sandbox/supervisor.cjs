@@ -148,8 +148,10 @@ function run(request) {
   });
 }
 
+let service;
+
 function serve(request) {
-  const child = start(request);
+  const child = (service = start(request));
   for (const pipe of [child.stdout, child.stderr]) {
     pipe.on("data", (chunk) => send({ event: "log" }, chunk));
   }
@@ -170,6 +172,17 @@ function setTime({ milliseconds }) {
   clockOffset += milliseconds - Date.now();
   fs.writeFileSync(`${file}.new`, `${clockOffset < 0 ? "" : "+"}${clockOffset / 1000}\n`);
   fs.renameSync(`${file}.new`, file);
+}
+
+async function stopServing() {
+  service.removeAllListeners("exit");
+  attempt(() => process.kill(-service.pid, "SIGTERM"));
+  // Its pipes close once the launcher's own child has ended too.
+  await new Promise((resolve) => {
+    service.on("close", resolve);
+    setTimeout(resolve, 30000);
+  });
+  return killProcesses();
 }
 
 // Files
@@ -333,6 +346,7 @@ const operations = {
   extend,
   run,
   serve,
+  stopServing,
   killProcesses,
   setTime,
   emptyWorkspace,
