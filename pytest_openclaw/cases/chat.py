@@ -1,6 +1,6 @@
 """A case's channel, its people and groups, and the turns that they start."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from pytest_openclaw.cases.extension import Message, StepContext
 from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.core.schema import Schema, Text, problem_at
-from pytest_openclaw.core.text import one_line, suggestion
+from pytest_openclaw.core.text import block, one_line, suggestion
 from pytest_openclaw.network.chats import OWNER, ChatChannel, Chats, ChatSetup, Contact
 from pytest_openclaw.network.telegram import Telegram
 from pytest_openclaw.openclaw.driver import TurnResult
@@ -42,24 +42,30 @@ class ChatSettings(Schema):
     people: dict[Text, Person] = Field(default_factory=dict)
     groups: dict[Text, Group] = Field(default_factory=dict)
 
-    @model_validator(mode="after")
-    def _contacts_are_distinct(self) -> Self:
-        names: dict[str, str] = {}
-        for name, entry in (*self.people.items(), *self.groups.items()):
-            if not self.channel:
-                raise problem_at(name, "people and groups need a channel. Add `channel: telegram`.")
-            if name in self.groups and name in self._people:
-                raise problem_at(name, f"{name} is the name of both a person and a group.")
-            if name == OWNER and "allowed" in entry.model_fields_set and not entry.allowed:
-                raise problem_at(name, "the owner is always allowed.")
-            if entry.id and names.setdefault(entry.id, name) != name:
-                raise problem_at(name, f"{name} and {names[entry.id]} have the same id.")
-            try:
-                if entry.id:
-                    CHANNELS[self.channel].check_id(entry.id, is_group=name in self.groups)
-            except ValueError as error:
-                raise problem_at(name, f"{name}: {error}") from None
-        return self
+    @model_validator(mode="wrap")
+    @classmethod
+    def _contacts_can_exist(cls, node: Any, read: Callable[[Any], Self]) -> Self:
+        settings = read(node)
+        for name in (*block(node, "people"), *block(node, "groups")):  # These know their lines.
+            if mistake := settings._mistake_in(name):
+                raise problem_at(name, mistake)
+        return settings
+
+    def _mistake_in(self, name: str) -> str | None:
+        entries = {**self.people, **self.groups}
+        entry = entries[name]
+        if not self.channel:
+            return "people and groups need a channel. Add `channel: telegram`."
+        if name in self.groups and name in self._people:
+            return f"{name} is the name of both a person and a group."
+        if name == OWNER and "allowed" in entry.model_fields_set and not entry.allowed:
+            return "the owner is always allowed."
+        if not entry.id:
+            return None
+        if (first := next(n for n, one in entries.items() if one.id == entry.id)) != name:
+            return f"{name} and {first} have the same id."
+        mistake = CHANNELS[self.channel].mistake_in_id(entry.id, is_group=name in self.groups)
+        return mistake and f"{name}: {mistake}"
 
     @property
     def _people(self) -> dict[str, Person]:

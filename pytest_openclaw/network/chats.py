@@ -206,8 +206,8 @@ class ChatChannel(ABC):
 
     @staticmethod
     @abstractmethod
-    def check_id(id: str, *, is_group: bool) -> None:
-        """Raise ValueError for one that the service would never give out."""
+    def mistake_in_id(id: str, *, is_group: bool) -> str | None:
+        """Why the service would never give it out."""
 
     @staticmethod
     @abstractmethod

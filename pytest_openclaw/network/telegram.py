@@ -82,10 +82,11 @@ class Telegram(ChatChannel):
         return seconds
 
     @staticmethod
-    def check_id(id: str, *, is_group: bool) -> None:
-        if not re.fullmatch(rf"{'-' * is_group}[1-9][0-9]{{0,14}}", id):
-            kind = "a group is a negative" if is_group else "a person is a positive"
-            raise ValueError(f"on Telegram the id of {kind} whole number.")
+    def mistake_in_id(id: str, *, is_group: bool) -> str | None:
+        if re.fullmatch(rf"{'-' * is_group}[1-9][0-9]{{0,14}}", id):
+            return None
+        kind = "a group is a negative" if is_group else "a person is a positive"
+        return f"on Telegram the id of {kind} whole number."
 
     @staticmethod
     def id_for(name: str, config: Mapping[str, Any], *, is_group: bool) -> str:

@@ -1,8 +1,10 @@
 """The `openclaw_session` fixture's value: a conversation with a real OpenClaw agent."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from pytest_openclaw.cases.steps import CaseStep, Prompt
+from pytest_openclaw.cases.steps import CaseStep, Press, Prompt, React
+from pytest_openclaw.core.chats import ChatMessage
 from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.http import OutsideRequest
 from pytest_openclaw.core.trajectory import Limit, ToolCall
@@ -35,12 +37,46 @@ class Session:
             return []
         return self._runner.secrets().scrub_model(self._runner.attempts[-1].outside.log).asked
 
-    def send(self, text: str, *, new_conversation: bool = False) -> Reply:
+    def delivered(self, chat: str = "owner") -> list[ChatMessage]:
+        """The assistant's messages that a person's or a group's chat holds, without secrets."""
+        __tracebackhide__ = True
+        if self._runner and (mistake := next(self._runner.spec.case.unknown_chats([chat]), None)):
+            raise ValueError(mistake)
+        instance = (
+            self._runner and self._runner.attempts and self._runner.attempts[-1].lease.instance
+        )
+        if not (self._runner and instance and instance.channel):
+            return []
+        history = instance.channel.chats.history.without(self._runner.secrets())
+        return [message for message in history.delivered if message.chat == chat]
+
+    def send(
+        self,
+        text: str,
+        *,
+        new_conversation: bool = False,
+        sender: str | None = None,
+        group: str | None = None,
+        mention: bool = True,
+    ) -> Reply:
         """Say something to the agent and wait until it has finished."""
         __tracebackhide__ = True
         if not text.strip():
             raise ValueError("A message to the agent cannot be empty.")
-        return self._run(Prompt(prompt=text, new_conversation=new_conversation))
+        keys: dict[str, Any] = {"from": sender, "in": group} | (
+            {} if mention else {"mention": False}
+        )
+        return self._run(Prompt(prompt=text, new_conversation=new_conversation, **keys))
+
+    def press(self, label: str, *, sender: str | None = None, group: str | None = None) -> Reply:
+        """Press the latest button in a chat that has this label."""
+        __tracebackhide__ = True
+        return self._run(Press.model_validate({"press": label, "from": sender, "in": group}))
+
+    def react(self, emoji: str, *, sender: str | None = None, group: str | None = None) -> Reply:
+        """Put an emoji on the assistant's latest message in a chat."""
+        __tracebackhide__ = True
+        return self._run(React.model_validate({"react": emoji, "from": sender, "in": group}))
 
     def _run(self, entry: CaseStep) -> Reply:
         """Run a step as a case file's would be. The reply is of all the turns in it."""

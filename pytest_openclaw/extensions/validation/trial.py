@@ -15,7 +15,6 @@ from pytest_openclaw.cases.steps import is_command
 from pytest_openclaw.cases.variants import is_reproducible
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade
-from pytest_openclaw.core.http import RequestLog
 from pytest_openclaw.core.text import counted, first_few, one_line, quoted
 from pytest_openclaw.core.trajectory import ModelCall
 from pytest_openclaw.core.workspace import tree_digest
@@ -178,7 +177,7 @@ class CaseValidator:
         return self.case.validation or Validation()
 
     def _try_cheats(self, found: ValidationResult) -> None:
-        idle = _untouched(self.evidence) if self.case.reference else self.evidence
+        idle = self.evidence.untouched() if self.case.reference else self.evidence
         for cheat, reply_to in CHEATS.items():
             if cheat == NOOP and not self.case.reference:
                 found.played.append(cheat)
@@ -266,12 +265,6 @@ def _failures(grade: Grade) -> Iterator[str]:
         for finding in (finding for finding in check.findings if not finding.holds):
             said = f"expected {one_line(finding.expected)}; found {one_line(finding.found)}"
             yield f"  {one_line(check.name)}{_line(check.line)}: {said}"
-
-
-def _untouched(evidence: Evidence) -> Evidence:
-    """As if the agent had changed nothing. What an extension collected cannot be undone here."""
-    history = evidence.services and evidence.services.model_copy(update={"log": []})
-    return replace(evidence, workspace=evidence.seed, services=history, requests=RequestLog())
 
 
 def _only_replying(idle: Evidence, cheat: str) -> Evidence:
