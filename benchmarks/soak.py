@@ -2,9 +2,11 @@
 
 Resumed, that run must give the same board as a clean one. The models and the judge are scripted.
 
-Run: python benchmarks/soak.py
+Run: python benchmarks/soak.py [--provider openrouter|anthropic|openai|google|ollama] [--cases N]
 """
 
+import argparse
+import json
 import random
 import sys
 import tempfile
@@ -20,28 +22,43 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import provider as loopback
 from support.leftovers import leftovers, wait_until
 from support.project import new_project
-from support.provider import JUDGE, KEY, Provider, answer, by_prompt, http_error, plays, shell
+from support.provider import KEY, Provider, answer, by_prompt, http_error, plays, shell
 
-SEED, CASES, TRIALS, FAULT_RATE = 3, 20, 5, 0.2
-KILL_AFTER_RECORDS = (40, 110)
-MODEL = "acme/model"
+parser = argparse.ArgumentParser()
+parser.add_argument("--provider", default="openrouter")
+parser.add_argument("--cases", type=int, default=20)
+NAME, CASES = vars(parser.parse_args()).values()
+
+SEED, TRIALS, FAULT_RATE = 3, 5, 0.2
+KILL_AFTER_RECORDS = (2 * CASES, 11 * CASES // 2)
+MODEL, JUDGE = "scripted-model", "scripted-judge"
+BLOCK = {"google": "generationConfig", "ollama": "options"}.get(NAME)
+"""Where the protocol keeps the temperature, if not at the top."""
 # One model id with two temperatures, so that a worker's trials can share one gateway.
 SKILL_BY_TEMPERATURE = {0: 0.8, 1: 0.4}
-CONTESTANTS = f"""
-    - {{label: steady, model: {MODEL}, params: {{temperature: 0}}}}
-    - {{label: shaky, model: {MODEL}, params: {{temperature: 1}}}}
-"""
+PRICES = {"input": 1, "output": 4}
+CONTESTANTS = {
+    "contestants": [
+        {"label": label, "model": MODEL, "prices": PRICES, "params": {BLOCK: own} if BLOCK else own}
+        for label, own in [("steady", {"temperature": 0}), ("shaky", {"temperature": 1})]
+    ],
+    "judge": {"model": JUDGE, "prices": PRICES},
+}
 FAULTS = {
     "429": http_error(429, retry_after=1),
     "500": http_error(500),
     "503": http_error(503, retry_after=0),
-    "held 402": http_error(402, retry_after=0, limit_source="openrouter_in_flight_budget"),
-    "error in body": loopback.error_in_body,
-    "error in choice": loopback.error_in_choice,
-    "error in stream": loopback.error_in_stream,
-    "cut stream": loopback.cut_stream,
-    "stalled stream": loopback.stalled_stream,
+    "cut stream": loopback.cut_short(answer(loopback.PARTIAL)),
+    "stalled stream": loopback.stalled(answer(loopback.PARTIAL)),
+    "unknown finish": answer(loopback.PARTIAL, finish="insufficient_system_resource"),
 }
+if NAME == "openrouter":
+    FAULTS |= {
+        "held 402": http_error(402, retry_after=0, limit_source="openrouter_in_flight_budget"),
+        "error in body": loopback.error_in_body,
+        "error in choice": loopback.error_in_choice,
+        "error in stream": loopback.error_in_stream,
+    }
 COMPARED = (
     *("rank", "score", "pass_rate", "scored", "errors", "planned"),
     *("case_scores", "cost_per_trial", "cache_hit_rate"),
@@ -52,8 +69,9 @@ def solver(case: str):
     """Whether each of the two files is right depends on the seed, case and contestant alone."""
 
     def model(request):
-        luck = random.Random(f"{SEED} {case} {request['temperature']}")
-        skill = SKILL_BY_TEMPERATURE[request["temperature"]]
+        temperature = request.get(BLOCK, request)["temperature"]
+        luck = random.Random(f"{SEED} {case} {temperature}")
+        skill = SKILL_BY_TEMPERATURE[temperature]
         words = ["right" if luck.random() < skill else "wrong" for _ in range(2)]
         return plays(shell("echo {} > a; echo {} > b".format(*words)), answer("done"))(request)
 
@@ -62,7 +80,7 @@ def solver(case: str):
 
 def make_project(folder: Path):
     project = new_project(folder, OPENROUTER_API_KEY=KEY)
-    project.write("contestants.yaml", CONTESTANTS)
+    project.write("contestants.yaml", json.dumps(CONTESTANTS))
     for number in range(CASES):
         judged = {"judge": "It says that it is done."} if number % 4 == 0 else {}
         checks = "[{file: a, equals: right}, {file: b, equals: right}]"
@@ -83,9 +101,10 @@ def serve(provider: Provider, fault_rate: float) -> Counter:
 
         return sometimes
 
-    provider.add(
-        MODEL, unreliable(by_prompt({f"case{n}": solver(f"case{n}") for n in range(CASES)}))
-    )
+    solvers = unreliable(by_prompt({f"case{n}": solver(f"case{n}") for n in range(CASES)}))
+    # Side calls come as timers have it, so they are free here, or no two boards would be equal.
+    side = answer("A title", usage={"prompt_tokens": 1, "completion_tokens": 1, "cost": 0})
+    provider.add(MODEL, lambda request: solvers(request) if request.get("tools") else side)
     provider.add(JUDGE, unreliable(loopback.judges(0.9)))
     return injected
 
@@ -99,7 +118,7 @@ def kill_workers(project, controller) -> None:
 
 def main() -> None:
     began = time.monotonic()
-    with tempfile.TemporaryDirectory() as folder, Provider() as provider:
+    with tempfile.TemporaryDirectory() as folder, Provider(name=NAME) as provider:
         options = ["cases", "-n", "2", f"--trials={TRIALS}", "-q", "--tb=no", "-rE"]
         options += ["--openclaw-contestants=contestants.yaml", *provider.options]
         options += ["--openclaw-sandbox=local", "--openclaw-isolation=reuse", "--openclaw-stall=3"]

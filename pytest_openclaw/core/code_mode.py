@@ -75,7 +75,7 @@ def note_tool_event(trajectory: Trajectory, event: Mapping[str, Any]) -> None:
         return
     if event.get("phase") == "result":
         for call in trajectory.tool_calls:
-            if call.cell is not None and call.id == id:
+            if call.cell is not None and call.id == id and call.result is None:
                 result = event.get("result")
                 content = result.get("content") if isinstance(result, dict) else result
                 call.result, call.is_error = text_of(content), bool(event.get("isError"))
@@ -90,7 +90,7 @@ def _add_to_cell(trajectory: Trajectory, id: str, parent: str, event: Mapping[st
         for call in reply.tool_calls
         if call.name == CELL
     ]
-    if not cells or any(call.id == id for call in trajectory.tool_calls):
+    if not cells or any(c.id == id and c.result is None for c in trajectory.tool_calls):
         return
     ids = {cell.id for _, cell in cells}
     if parent.partition("|")[0] not in ids and "" not in ids:

@@ -292,6 +292,39 @@ def stalled_stream(handler):
         handler.write(b": OPENROUTER PROCESSING\n\n")
 
 
+def _first_events(then, end):
+    """The start of another answer's stream, in any protocol."""
+
+    def write(handler):
+        if not handler.asked.get("stream"):
+            handler.close_connection = True
+            return
+        pieces = []
+        handler.write = pieces.append
+        then(handler)
+        del handler.write
+        for piece in pieces[: len(pieces) // 2]:
+            handler.write(piece)
+        end(handler)
+
+    return write
+
+
+def cut_short(then):
+    return _first_events(then, lambda handler: handler.write(b""))
+
+
+def stalled(then):
+    """It goes on sending keep-alives, which are not progress."""
+    keep_alives = {"anthropic": b'event: ping\ndata: {"type": "ping"}\n\n', "ollama": b"\n"}
+
+    def wait(handler):
+        while not handler.server.closing.wait(0.1):
+            handler.write(keep_alives.get(handler.server.name, b": still here\n\n"))
+
+    return _first_events(then, wait)
+
+
 def endless_stream(handler):
     handler.begin_stream()
     while not handler.server.closing.wait(0.1):
