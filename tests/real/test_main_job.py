@@ -1,4 +1,7 @@
-"""`pytest cases/ -n 4 --model A --model B`, in Docker and in part locally, on fresh gateways."""
+"""The README's ranking command on OpenClaw's own `openrouter` provider, with fresh gateways.
+
+It runs in Docker, and in part locally on a compatible endpoint.
+"""
 
 import gzip
 import json
@@ -49,7 +52,7 @@ class Job:
 
 @pytest.fixture(scope="module")
 def job(engine, tmp_path_factory):
-    return run_job(tmp_path_factory, engine, "cases/", "-n", "4")
+    return run_job(tmp_path_factory, engine, "cases/", "-n", "4", "--openclaw-budget=5")
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +95,7 @@ def run_job(tmp_path_factory, engine, *args):
     add = ("exec", {"command": "awk '{s += $1} END {print s}' prices.txt > total.txt"})
     good = plays(answer(calls=[add], extra={"reasoning_details": SEALED}), answer("It is 412.70."))
     poor = plays(use("write", path="total.txt", content="400"), answer("It is 400."))
-    with Provider() as provider:
+    with Provider(name="openrouter" if engine else None) as provider:
         provider.add(GOOD, inspecting(by_prompt({"total": good, "look": look})))
         provider.add(POOR, by_prompt({"total": poor, "look": look}))
         provider.add(JUDGE, judges(0.8))
@@ -188,6 +191,14 @@ def test_sealed_reasoning_goes_back_to_the_provider(job):
     request = [r for r in job.provider.requests_about("total") if r["model"] == GOOD][-1]
     [earlier] = [message for message in request["messages"] if message["role"] == "assistant"]
     assert earlier["reasoning_details"][0]["data"] == SEALED[0]["data"]
+    assert "_" in earlier["tool_calls"][0]["id"]  # Gemini's details name the id as it wrote it.
+
+
+def test_openclaw_knows_that_it_is_at_openrouter(job):
+    record = job.run.record("total", GOOD)
+    assert record["contestant"]["provider"] == "openrouter"
+    assert f"model=openrouter/{GOOD}" in json.dumps(job.provider.requests_for(GOOD)[0])
+    assert "openclaw.ai" in json.dumps(job.provider.headers_seen)  # It names itself only there.
 
 
 def test_no_sandbox_has_the_key_the_checks_or_another_trial(any_job):

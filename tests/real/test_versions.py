@@ -27,7 +27,7 @@ def run_cases(project, provider, models, *options):
 
 @pytest.fixture(scope="module")
 def provider():
-    with Provider() as running:
+    with Provider(name="openrouter") as running:
         yield running
 
 
