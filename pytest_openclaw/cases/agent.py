@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from pytest_openclaw.cases.recognise import files_named
+from pytest_openclaw.cases.schedule import ScheduleSettings
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located, read_native_document, shown
 from pytest_openclaw.core.schema import (
     Data,
     OneOrMore,
     Program,
-    Schema,
     problem_at,
     validate,
     without_nulls,
@@ -36,7 +36,7 @@ _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = _PACKAGE / "agents" if (_PACKAGE / "agents").is_dir() else _PACKAGE.parent / "agents"
 
 
-class Agent(Schema):
+class Agent(ScheduleSettings):
     """An OpenClaw agent under test: its settings, what it needs, and its workspace's files."""
 
     filled_by_us = frozenset({"name", "folder", "notes"})

@@ -25,9 +25,11 @@ from pytest_openclaw.cases.conversation import Compact, History, Restart
 from pytest_openclaw.cases.extension import Extension, Message, Step
 from pytest_openclaw.cases.placeholders import PlaceholderFiller
 from pytest_openclaw.cases.reference import Moves, StepMoves
+from pytest_openclaw.cases.schedule import ClockSettings
 from pytest_openclaw.cases.steps import CaseStep, Checks, Press, Prompt, React, read_step
 from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.cases.user import User
+from pytest_openclaw.cases.waiting import Wait
 from pytest_openclaw.core.schema import (
     Count,
     InnerPath,
@@ -162,7 +164,7 @@ class Variant(Schema):
     """What it wrote beside the workspace, for the case's steps."""
 
 
-class CaseSettings(ChatSettings):
+class CaseSettings(ChatSettings, ClockSettings):
     """What a trial needs and is allowed. `@pytest.mark.openclaw(...)` takes the same keys."""
 
     context: Text | None = None
@@ -185,7 +187,7 @@ class CaseSettings(ChatSettings):
     user: User = Field(default_factory=User)
 
 
-STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt, Change, Restart, Compact, Press, React)
+STEP_KINDS: tuple[type[CaseStep], ...] = (Prompt, Change, Restart, Compact, Press, React, Wait)
 
 
 def _read_turn(node: Any, info: ValidationInfo) -> CaseStep:
@@ -272,6 +274,20 @@ class Case(CaseSettings):
     @property
     def is_hand_written(self) -> bool:
         return not self.turns
+
+    @property
+    def moves_the_clock(self) -> bool:
+        return bool(self.turns) and any(step.moves_the_clock for step in self.steps())
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether its trials have a time of their own, in place of the machine's."""
+        return bool(self.now or self.jobs or self.heartbeat) or self.moves_the_clock
+
+    @property
+    def starts_at(self) -> str | None:
+        """For one that has a clock. None stands for the present."""
+        return self.now or (self.services.now if self.services else None)
 
     @property
     def key_paths(self) -> list[str]:

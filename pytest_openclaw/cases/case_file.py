@@ -60,6 +60,8 @@ class _CaseDocument(Case):
         if self.history and any(getattr(one, "new_conversation", False) for one in self.turns[:1]):
             problem = "a new conversation would leave the history behind before it is used."
             raise problem_at(self.turns[0], problem)
+        if self.services and not self.starts_at:
+            raise problem_at(keys["services"], "now is missing. Give it here, or for the case.")
         if not self.can_earn:
             raise problem_at(
                 keys.get("checks"),

@@ -4,7 +4,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -22,7 +22,10 @@ from pytest_openclaw.network.script import Move
 from pytest_openclaw.openclaw.driver import Attachment, TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance
+from pytest_openclaw.openclaw.jobs import Job
+from pytest_openclaw.openclaw.scheduler import Scheduler
 from pytest_openclaw.sandbox.scripts import RunScript
+from pytest_openclaw.sandbox.wall_clock import WallClock
 
 SomeMessage = TypeVar("SomeMessage", bound="Message")
 
@@ -45,8 +48,24 @@ class StepContext:
     """Added to the trial's record."""
     session: str = ""
     """OpenClaw's key for the conversation of the latest turn."""
-    now: Callable[[], datetime] = lambda: datetime.now(UTC)
-    """The time as the agent's clock has it."""
+    wall_clock: WallClock = field(default_factory=WallClock)
+    scheduled_runs: int = 0
+    """How often the clock has stopped for jobs and heartbeats."""
+
+    def now(self) -> datetime:
+        """The time as the agent's clock has it."""
+        return self.wall_clock.now()
+
+    @property
+    def scheduler(self) -> Scheduler:
+        return Scheduler(self.gateway, self.wall_clock)
+
+    async def add_job(self, job: Job, delivery: Mapping[str, str] | None) -> str:
+        """Return its id."""
+        sandbox, start = self.instance.sandbox, self.now().replace(microsecond=0)
+        added = job.as_added(sandbox.workspace, f"{sandbox.root}/state", start)
+        return await self.scheduler.add(added | ({"delivery": delivery} if delivery else {}))
+
     _sessions: dict[str, str] = field(default_factory=dict)
 
     def turn_to(self, agent: str | None, *, is_new: bool) -> None:
@@ -99,6 +118,11 @@ class Step(ABC):
     def is_numbered(self) -> bool:
         """One with neither a description nor checks is part of no score and no timeline."""
         return bool(self.describe() or self.checks)
+
+    @property
+    def moves_the_clock(self) -> bool:
+        """A trial with such a step needs a sandbox whose clock can be moved."""
+        return False
 
     @abstractmethod
     async def run(self, context: StepContext) -> None:

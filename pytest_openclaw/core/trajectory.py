@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pytest_openclaw.core.text import parse_json
 from pytest_openclaw.core.usage import Usage
 
-Limit = Literal["time", "calls", "dollars", "context", "memory", "crash"]
+Limit = Literal["time", "calls", "dollars", "runs", "context", "memory", "crash"]
 """What stopped an agent. The last two are deaths of OpenClaw that the agent's command caused."""
 CRASHES: tuple[Limit, ...] = ("memory", "crash")
 

@@ -5,7 +5,7 @@ It is apart from what it serves because aiohttp is slow to import, and only a tr
 
 import json
 import mimetypes
-from datetime import UTC, datetime
+from datetime import UTC
 from email.utils import format_datetime
 from html import escape
 
@@ -56,7 +56,7 @@ class SiteServer(LoopbackServer):
             answer = services.answer(incoming, has_page=response is not None)
             if response is None or answer.content is not None:
                 response = _render(answer, request)
-            now = datetime.fromisoformat(services.plan.now).replace(tzinfo=UTC)
+            now = services.now.astimezone(UTC)
             response.headers.update({"Date": format_datetime(now, usegmt=True), "Server": "site"})
         elif method != "GET":
             raise web.HTTPMethodNotAllowed(method, ["GET", "HEAD"])

@@ -392,8 +392,8 @@ class ScriptedFault(Schema):
 class Services(Schema):
     """The `services` block of a case."""
 
-    now: Annotated[str, AfterValidator(moment)]
-    """It stands still, so that every run gets the same answers."""
+    now: Annotated[str, AfterValidator(moment)] | None = None
+    """It stands still, so that every run gets the same answers, unless the case has a clock."""
     mail: Mail | None = None
     calendar: Calendar | None = None
     web: dict[str, WebList] = Field(default_factory=dict)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from http.client import responses
 from typing import Any
 from urllib.parse import parse_qs, parse_qsl, unquote, unquote_plus, urlencode
@@ -27,6 +28,7 @@ from pytest_openclaw.network.services import (
     next_id,
     path_of,
 )
+from pytest_openclaw.sandbox.wall_clock import WallClock
 
 MAX_BODY_BYTES = 32 * 2**10
 
@@ -103,7 +105,10 @@ def _error(status: int, message: str) -> ServiceResponse:
 class RunningServices:
     """A case's services during one attempt: their state, their faults and their log."""
 
-    def __init__(self, plan: Services, turn: Callable[[], int]) -> None:
+    def __init__(
+        self, plan: Services, turn: Callable[[], int], clock: WallClock | None = None
+    ) -> None:
+        self._clock = clock or WallClock()
         self.plan, self._turn = plan, turn
         self._history = plan.untouched()
         self._state = self._history.state()
@@ -112,6 +117,19 @@ class RunningServices:
         self._reserved: list[tuple[str, str]] = []
         self._concerned: Counter[int] = Counter()
         self._log_bytes = 0
+
+    @property
+    def now(self) -> datetime:
+        """Their own time, if they have one, moves by as much as the case's clock shows."""
+        clock = self._clock
+        if not self.plan.now:
+            return clock.now()
+        own = datetime.fromisoformat(self.plan.now).replace(tzinfo=clock.zone)
+        return own + (clock.now() - clock.start.astimezone(clock.zone)) if clock.start else own
+
+    @property
+    def _now_as_written(self) -> str:
+        return f"{self.now:%Y-%m-%dT%H:%M}"
 
     def history(self) -> ServiceHistory:
         lists = {"log": list(self._history.log), "changes": list(self._history.changes)}
@@ -129,7 +147,7 @@ class RunningServices:
             raise RequestRefused(f"nothing has the id {quoted(given)}.")
         if kind == "added" and (found or not re.fullmatch(r"[\w-]*", given)):
             raise RequestRefused(f"the id {quoted(given)} should be one word, and used once.")
-        item = service.completed({**(found or {}), **fields}, self.plan.now)
+        item = service.completed({**(found or {}), **fields}, self._now_as_written)
         item = {"id": "", **item} | {"id": given or self._new_id(name)}
         act, history = StateChange(kind=kind, service=name, item=item), self._history
         history.changes.append(
@@ -201,7 +219,7 @@ class RunningServices:
             if path_of(name).startswith(f"{path.rstrip('/')}/")
         ]
         common = (
-            f"It is now {self.plan.now}. Send JSON. A list comes in pages of "
+            f"It is now {self._now_as_written}. Send JSON. A list comes in pages of "
             f'{self.plan.page_size}: follow "next" until it is null.\n'
         )
         return "\n\n".join([*parts, common]) if parts else None
@@ -214,7 +232,7 @@ class RunningServices:
                 f"{method} is not allowed here.\n{service.usage(path_of(name))}", 405
             )
         if method == "POST":
-            fields = service.added(request.fields(), items, self.plan.now)
+            fields = service.added(request.fields(), items, self._now_as_written)
             item = {"id": self._new_id(name), **fields}
             return ServiceResponse(201, item, StateChange(kind="added", service=name, item=item))
         if item_id is None:

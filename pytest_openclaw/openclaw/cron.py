@@ -57,6 +57,8 @@ class JobListing(BaseModel):
     at: datetime
     """Schedules are compared from this moment on, so a regrade gives the same result."""
     jobs: list[ListedJob]
+    zone: str = "UTC"
+    """The trial's, which holds for a schedule that names none."""
 
 
 class Schedule(Schema):
@@ -86,11 +88,19 @@ class Schedule(Schema):
         elif self.start_ms is not None:
             yield _from_ms(self.start_ms)
 
-    def as_added(self) -> dict[str, Any]:
-        """For a trial's copy of the job: a watcher must not start, and a past time is refused."""
-        if self.kind != "cron":
-            return {"kind": "every", "everyMs": _UNITS["day"]}
-        return {"kind": "cron", "expr": self.expr, **({"tz": self.zone} if self.zone else {})}
+    def times_to_come(self, start: datetime, zone: tzinfo) -> Iterator[datetime]:
+        """In a trial in that zone, which is given the job at `start`."""
+        here = self.replace(zone=self.zone or str(zone))
+        return (due for due in here.times(start) if due > start)
+
+    def as_added(self, start: datetime) -> dict[str, Any]:
+        """For a job that a trial is given at `start`, and that has a time to come."""
+        if self.kind == "every":
+            anchor = self.start_ms or _ms(start)
+            return {"kind": "every", "everyMs": self.every_ms, "anchorMs": anchor}
+        if self.kind == "cron":
+            return {"kind": "cron", "expr": self.expr, **({"tz": self.zone} if self.zone else {})}
+        return {"kind": "at", "at": next(self.times(start)).isoformat()}
 
     def describe(self) -> str:
         if self.kind == "cron":

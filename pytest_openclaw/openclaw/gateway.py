@@ -82,6 +82,8 @@ class GatewayDriver:
         self._waiting: dict[str, asyncio.Future[Payload]] = {}
         self._replies = ReplyTracker()
         self.tool_reports = self._replies.tool_reports
+        self.job_reports: list[Payload] = []
+        """What the scheduler said of each run that ended."""
         self.on_tool_event: Callable[[Payload], None] | None = None
         """Told when a tool call begins or ends, in a session that is followed."""
         self._followed: set[str] = set()
@@ -292,6 +294,8 @@ class GatewayDriver:
         payload = frame.get("payload") or {}
         if (answer := self._waiting.get(frame.get("id", ""))) and not answer.done():
             answer.set_result(frame)
+        elif frame.get("event") == "cron" and payload.get("action") == "finished":
+            self.job_reports.append(payload)
         elif payload.get("stream") == "tool" and self.on_tool_event:
             self.on_tool_event(payload.get("data") or {})
         elif (event := frame.get("event", "")) not in _REFUSALS:

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, Self
 
 from pytest_openclaw.core.errors import TransientError
@@ -23,6 +24,7 @@ from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.proxying import behind_proxy, lookup_variables
 from pytest_openclaw.openclaw.reset import InstanceReset
 from pytest_openclaw.openclaw.roster import Roster
+from pytest_openclaw.openclaw.scheduler import FIXED_HEARTBEAT_TIMES
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.capacity import turn_to_start
 from pytest_openclaw.sandbox.sandbox import Sandbox
@@ -68,6 +70,8 @@ class InstanceSpec:
     """Whether the sandbox has a network of its own, beside the proxy."""
     loaded: Tree = field(repr=False)
     """The part of the workspace that is in `LOADED`."""
+    start_time: datetime | None = None
+    """What its clock is set to. None for the real time."""
     chat: ChatSetup | None = None
 
     @property
@@ -88,6 +92,8 @@ class InstanceSpec:
         has_several = len(Roster.of(self.agent_config).ids) > 1
         loads_more = has_links or has_several or "{{workspace}}" in config
         writes_persona = '"skipBootstrap": false' in config
+        if self.start_time:  # Its time would run, and cannot be turned back for another trial.
+            return False
         return self.driver == "gateway" and not (runs_own_code or loads_more or writes_persona)
 
 
@@ -128,6 +134,9 @@ class Instance:
 
     async def start(self, seed: Tree) -> None:
         await self.sandbox.put("workspace", seed)
+        if self.spec.start_time:
+            await self.sandbox.put("state", FIXED_HEARTBEAT_TIMES)
+            await self.sandbox.set_time(self.spec.start_time)
         async with turn_to_start(self.sandbox.machine.cpus) if self.spec.driver else nullcontext():
             await self._boot()
 

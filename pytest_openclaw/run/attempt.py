@@ -45,6 +45,7 @@ from pytest_openclaw.run.spec import TrialSpec
 from pytest_openclaw.run.user import SimulatedUser
 from pytest_openclaw.sandbox.sandbox import CommandResult
 from pytest_openclaw.sandbox.scripts import run_script
+from pytest_openclaw.sandbox.wall_clock import WallClock
 
 SLEEP_SECONDS = 15
 """A gap this long between two looks at the clock means that the machine was not running."""
@@ -95,6 +96,7 @@ class Attempt:
         self.memory_kills = 0
         """How many of the agent's processes the kernel ended, while OpenClaw went on."""
         self.failed_in_a_command = False
+        self.wall_clock = WallClock(spec.schedule.zone, spec.start_time)
         self.context = AttemptContext()
         self.trajectory = self.context.trajectory
         self.traffic = ModelTraffic(model(self.context), spec.limits, self.trajectory)
@@ -114,7 +116,9 @@ class Attempt:
         self._site = case.read_site()
         self._scripting = [extension for extension in case.extensions if extension.runs_scripts]
         self._services = (
-            RunningServices(case.services, lambda: len(turns)) if case.services else None
+            RunningServices(case.services, lambda: len(turns), self.wall_clock)
+            if case.services
+            else None
         )
         if self._services:
             self._services.reserve(ids_added(spec.steps))
@@ -154,10 +158,12 @@ class Attempt:
             self._change_files,
             self.context.fill_in,
             self._probes,
+            wall_clock=self.wall_clock,
         )
         self.user = self._new_user(self.step_context)
         if instance.channel:
             instance.channel.chats.now = self._moment
+        await spec.schedule.set_up(self.step_context, self.seed)
         for extension in self._scripting:
             await asyncio.to_thread(extension.set_up, self.lease.run_script)
             self._seed = dict(await self.snapshot())

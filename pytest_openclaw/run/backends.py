@@ -1,6 +1,7 @@
 """Choosing where a trial runs."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
@@ -42,7 +43,7 @@ class Backends:
         self, settings: Settings, case: Case, agent: Agent, *, may_fall_back: bool
     ) -> Backend:
         """Raise NotRun when the sandbox lacks a package, and cannot install it."""
-        additions = self._additions(case, agent)
+        additions = replace(self._additions(case, agent), movable_clock=case.has_clock)
         return self.choose(
             settings, may_fall_back=may_fall_back, browser=case.browser, additions=additions
         )
@@ -121,6 +122,8 @@ class Backends:
         if additions.dockerfiles and not kind.installs_packages:
             file = shown(additions.dockerfiles[0].path)
             raise NotRun(f"it needs Docker to build {file}; {cannot}")
+        if additions.movable_clock and not kind.can_move_clock:
+            raise NotRun(f"it needs Docker to set its clock; the {kind.kind} sandbox cannot")
         backend = self._cache.get((kind, request), lambda: kind.prepare(request))
         if not hasattr(backend, "identity"):
             raise InputError(f"{kind.__name__}.prepare should return a backend with an `identity`.")

@@ -18,8 +18,9 @@ from pytest_openclaw.core.workspace import Entry, Tree, changed_paths, read_fold
 from pytest_openclaw.network.keys import hosts_of, names_of
 from pytest_openclaw.openclaw.config import GatewayConfig, build_config
 from pytest_openclaw.run.recording import prompt_files
+from pytest_openclaw.run.schedule import lists_jobs
 from pytest_openclaw.run.settings import REFERENCE, Settings
-from pytest_openclaw.run.spec import HARNESS_VERSION, TrialSpec, lists_jobs
+from pytest_openclaw.run.spec import HARNESS_VERSION, TrialSpec
 from pytest_openclaw.sandbox.dockerfile import Dockerfile, read_dockerfile
 from pytest_openclaw.sandbox.packages import ImageAdditions, Packages, skill_files, skill_packages
 
@@ -69,6 +70,7 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
         spec.limits.model_dump(),
         spec.number,
         *_agents_network(spec.agent),
+        *filter(None, [spec.case.has_clock and spec.agent.clock_inputs()]),
         # Stored digests have no such part, and are of the default.
         *([memory] if backend.image and memory != Settings().memory else []),
         *([_persona_model(spec)] if spec.persona else []),
@@ -86,6 +88,7 @@ def task_fingerprint(case: Case) -> str:
     told |= case.model_dump(mode="json", include={"history"}) if case.history else {}
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     told |= case.chat_inputs()
+    told |= case.clock_inputs()
     for extension in case.extensions:
         told |= extension.inputs()
     told |= {"tools": case.tools.inputs(case.path.parent)} if case.tools else {}
@@ -122,7 +125,9 @@ def agent_files(agent: Agent) -> dict[str, str]:
 
 
 def agent_config(agent: Agent) -> str:
-    kept = agent.model_dump(mode="json", include={"config", "env", "packages"})
+    kept = (
+        agent.model_dump(mode="json", include={"config", "env", "packages"}) | agent.clock_inputs()
+    )
     return _short([kept, *network] if (network := _agents_network(agent)) else kept)
 
 

@@ -34,6 +34,7 @@ from pytest_openclaw.results.store import RunFolder, Store, read_model, write_mo
 from pytest_openclaw.run.backends import Backends
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.outside_http import OutsideSetup
+from pytest_openclaw.run.schedule import TrialSchedule
 from pytest_openclaw.run.settings import DEFAULT_AGENT, REFERENCE, Contestant, Settings
 from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
 from pytest_openclaw.sandbox.sandbox import BROWSER
@@ -199,6 +200,8 @@ class Run:
         if reserved := reserved_setting(config):
             raise InputError(reserved[1])
         refuse_unknown_agents(case, Roster.of(config))
+        schedule = TrialSchedule(case, agent, config)
+        config = schedule.checked_config()
         config = config if case.openclaw_tools else without_own_tools(config)
         catalog_entry = CatalogEntry(model=contestant.model)
         if is_live:
@@ -212,6 +215,7 @@ class Run:
         is_trusted = not (is_live or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
         version = backend.version
+        schedule.check_support(version, settings.driver)
         if warning := check_support(version, settings.driver, config, model_settings.provider):
             self.warn_once(warning)
         refuse_mistaken_checks(case, agent, config, version, planned.overridden)

@@ -1,9 +1,12 @@
 """The `openclaw_session` fixture's value: a conversation with a real OpenClaw agent."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pytest_openclaw.cases.schedule import as_written
 from pytest_openclaw.cases.steps import CaseStep, Press, Prompt, React
+from pytest_openclaw.cases.waiting import Wait
 from pytest_openclaw.core.chats import ChatMessage
 from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.http import OutsideRequest
@@ -77,6 +80,21 @@ class Session:
         """Put an emoji on the assistant's latest message in a chat."""
         __tracebackhide__ = True
         return self._run(React.model_validate({"react": emoji, "from": sender, "in": group}))
+
+    def wait(self, until: str | timedelta | datetime) -> Reply:
+        """Let time pass, such as "3h". The reply is of the jobs and heartbeats that fell due."""
+        __tracebackhide__ = True
+        return self._run(Wait(wait=as_written(until)))
+
+    @property
+    def now(self) -> datetime:
+        """The time on the agent's clock, in its time zone."""
+        if not self._runner:
+            raise NotRun("a fixture reads the agent's clock, so it has to be run again")
+        if attempts := self._runner.attempts:
+            return attempts[-1].wall_clock.now()
+        spec = self._runner.spec
+        return (spec.start_time or datetime.now(UTC)).astimezone(spec.schedule.zone)
 
     def _run(self, entry: CaseStep) -> Reply:
         """Run a step as a case file's would be. The reply is of all the turns in it."""

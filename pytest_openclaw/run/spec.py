@@ -1,36 +1,33 @@
 """Everything that one trial is run with, settled before it starts."""
 
-import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Literal
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case, is_in_private_folder
-from pytest_openclaw.cases.extension import Step, StepContext
+from pytest_openclaw.cases.extension import Step
 from pytest_openclaw.cases.reference import flattened
-from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.core.trajectory import Limits
 from pytest_openclaw.core.workspace import Tree, below
-from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.network.catalog import CatalogEntry
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.openclaw.config import ModelConfig
-from pytest_openclaw.openclaw.cron import PROBE, JobListing, ListedJob, is_openclaws_own
-from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import InstanceSpec
 from pytest_openclaw.openclaw.reset import LOADED
 from pytest_openclaw.run.outside_http import OutsideSetup
+from pytest_openclaw.run.schedule import ListJobs, TrialSchedule, lists_jobs
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant, Settings
 from pytest_openclaw.sandbox.backend import Backend
 
 HARNESS_VERSION = version("pytest-openclaw")
+_SECONDS_A_RUN, _CALLS_A_RUN = 60, 5
 
 
 @dataclass(frozen=True)
@@ -90,6 +87,16 @@ class TrialSpec:
     number: int
     persona: Endpoint | None = None
     """The model that plays the user, which is the judge's."""
+    recorded_start: datetime | None = None
+    """In a replay of a trial that had a clock."""
+
+    @cached_property
+    def schedule(self) -> TrialSchedule:
+        return TrialSchedule(self.case, self.agent, self.config)
+
+    @property
+    def start_time(self) -> datetime | None:
+        return self.schedule.start and (self.recorded_start or self.schedule.start)
 
     @cached_property
     def outside(self) -> OutsideSetup:
@@ -109,10 +116,13 @@ class TrialSpec:
 
     @property
     def limits(self) -> Limits:
-        settings = self.settings
+        """The default ones grow with the jobs and heartbeats that a case waits for."""
+        settings, default, runs = self.settings, Settings(), self.schedule.allowed_runs
+        seconds = settings.timeout + runs * _SECONDS_A_RUN * (settings.timeout == default.timeout)
+        calls = settings.max_calls + runs * _CALLS_A_RUN * (settings.max_calls == default.max_calls)
         return Limits(
-            seconds=(self.case.timeout or settings.timeout) * settings.timeout_multiplier,
-            calls=self.case.max_calls or settings.max_calls,
+            seconds=(self.case.timeout or seconds) * settings.timeout_multiplier,
+            calls=self.case.max_calls or calls,
             dollars=settings.trial_budget,
         )
 
@@ -171,52 +181,9 @@ class TrialSpec:
             driver=self.settings.driver if needs_openclaw else None,
             model=self.model_settings,
             agent_config=self.config,
-            env=self.env,
+            env=self.env | self.schedule.variables,
             network=self.network.is_direct,
             loaded=below(seed, *LOADED),
+            start_time=self.start_time,
             chat=self.case.chat_setup(self.config),
         )
-
-
-_LISTING_SECONDS = 60
-
-
-def lists_jobs(case: Case) -> bool:
-    return any(isinstance(check, CronCheck) for check in case.all_checks)
-
-
-class ListJobs(Step):
-    """Follows each step of a case with a `cron` check. It notes the jobs in the scheduler."""
-
-    only_looks = True
-
-    async def run(self, context: StepContext) -> None:
-        try:
-            entries = await asyncio.wait_for(_entries(context.gateway), _LISTING_SECONDS)
-        except TimeoutError:
-            raise TransientError(
-                f"OpenClaw did not list its jobs in {_LISTING_SECONDS} s."
-            ) from None
-        jobs = [_job(entry) for entry in entries if not is_openclaws_own(entry)]
-        listing = JobListing(at=datetime.now(UTC).replace(microsecond=0), jobs=jobs)
-        context.probes[PROBE] = listing.model_dump(mode="json")
-
-
-async def _entries(gateway: GatewayDriver) -> list[dict[str, Any]]:
-    page = await gateway.call("cron.list", includeDisabled=True)
-    entries = list(page["jobs"])
-    while page.get("hasMore") and page["jobs"]:
-        page = await gateway.call("cron.list", includeDisabled=True, offset=len(entries))
-        entries += page["jobs"]
-    return entries
-
-
-def _job(entry: dict[str, Any]) -> ListedJob:
-    payload = entry.get("payload") or {}
-    said = [payload.get(key) for key in ("message", "text", "script")]
-    return ListedJob(
-        name=entry.get("name") or "",
-        message=" ".join(filter(None, [*said, *payload.get("argv", ())])),
-        enabled=entry.get("enabled", True),
-        schedule=entry["schedule"],
-    )

@@ -103,6 +103,8 @@ class Backend(ABC):
     """Whether a sandbox that is started with `network=False` has only its own loopback."""
     installs_packages: ClassVar[bool] = False
     """Whether `prepare` provides the request's additions. If not, a trial that lacks one skips."""
+    can_move_clock: ClassVar[bool] = False
+    """Whether `prepare` provides `additions.movable_clock`. If not, a case with a clock skips."""
     counts_memory_kills: ClassVar[bool] = False
     """Whether /sys/fs/cgroup, seen from inside, is the sandbox's own cgroup."""
     has_own_disks: ClassVar[bool] = False

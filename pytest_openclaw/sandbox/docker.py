@@ -33,6 +33,7 @@ class DockerBackend(Backend):
     is_confined = True
     can_cut_network = True
     installs_packages = True
+    can_move_clock = True
     counts_memory_kills = True
     has_own_disks = True
     openclaw = ("sh", "-c", _OPENCLAW, "openclaw")

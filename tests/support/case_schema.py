@@ -17,6 +17,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from pytest_openclaw.cases.case import STEP_KINDS
 from pytest_openclaw.cases.case_file import _CaseDocument
+from pytest_openclaw.cases.schedule import JobEntry
 from pytest_openclaw.extensions.authoring import SCHEMA
 from pytest_openclaw.grading.checks import BUILT_IN
 
@@ -68,6 +69,9 @@ class _Maker:
             return either(*map(self.model, BUILT_IN.values()), PLACEHOLDER)
         if "_read_turn" in readers:
             return either(*map(self.model, STEP_KINDS), TEXT)
+        if "_read_jobs" in readers:
+            job = either(self.model(JobEntry), TEXT)
+            return either(job, {"type": "array", "items": job})
         if "_read_move" in readers:
             return either(_MOVE, PLACEHOLDER)
         if "ExpectedValue.read" in readers:
@@ -78,7 +82,7 @@ class _Maker:
         return schema
 
     def _short_forms(self, reader, kind):
-        if reader == "_as_list":
+        if reader in ("_as_list", "_one_or_more"):
             return [self.of(get_args(kind)[0])]
         if reader == "Rubric.read":
             criteria = kind.model_fields["criteria"]

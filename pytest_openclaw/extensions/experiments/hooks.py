@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pytest_openclaw.cases.extension import StepContext
+from pytest_openclaw.cases.waiting import Wait
 from pytest_openclaw.core.errors import InputError, TransientError, TrialError, Unproved
 from pytest_openclaw.core.parsing import (
     Fields,
@@ -277,7 +278,7 @@ async def fire(context: StepContext, cause: Cause, hooks: Sequence[WatchedHook])
     if cause == "rename":
         await context.gateway.call("sessions.patch", key=context.session, label="Renamed")
     elif cause == "idling":
-        await asyncio.sleep(IDLE_MINUTES * 60 + 1)
+        await Wait(wait=f"{IDLE_MINUTES}m1s").run(context)
         await context.chat("I am back.")
     elif cause == "restart":
         if not hooks:

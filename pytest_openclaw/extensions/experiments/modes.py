@@ -24,10 +24,10 @@ from pytest_openclaw.extensions.experiments.evals import (
     load_evals_file,
     load_prompts,
 )
-from pytest_openclaw.extensions.experiments.jobs import JOB_FILES, Job
 from pytest_openclaw.extensions.experiments.layout import SKILL_FILE
 from pytest_openclaw.extensions.experiments.skill import Skill, read_version
 from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.openclaw.jobs import JOB_FILES, Job
 from pytest_openclaw.run.settings import Contestant
 
 _DESCRIPTION = re.compile(r"""^["']?description["']?[ \t]*:.*\n(?:(?:[ \t].*)?\n)*""", re.MULTILINE)

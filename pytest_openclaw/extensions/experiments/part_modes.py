@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.steps import CaseStep, Prompt
+from pytest_openclaw.cases.waiting import Wait
 from pytest_openclaw.core.errors import InputError, Unproved
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.parsing import located
@@ -20,7 +21,6 @@ from pytest_openclaw.extensions.experiments.hooks import (
     find_hooks,
     wrapped_files,
 )
-from pytest_openclaw.extensions.experiments.jobs import JOB_FILES, Job, find_jobs
 from pytest_openclaw.extensions.experiments.layout import SKILL_FILE
 from pytest_openclaw.extensions.experiments.modes import (
     Arm,
@@ -38,6 +38,7 @@ from pytest_openclaw.extensions.experiments.steps import (
     closing_causes,
     job_named,
 )
+from pytest_openclaw.openclaw.jobs import JOB_FILES, Job, find_jobs
 from pytest_openclaw.run.settings import REFERENCE, Contestant
 
 _NO_MODEL = Contestant(model=REFERENCE, label="no model")
@@ -101,7 +102,7 @@ class SkillParts:
     def turns(self, case: Case) -> tuple[CaseStep, ...]:
         """The same in every arm. A case that does not say when the jobs run begins with them."""
         turns: list[CaseStep] = []
-        if self.jobs and all(job_named(prompt) is None for prompt in case.prompts):
+        if self.jobs and not (_names_a_job(case) or _waits(case)):
             turns += [Prompt(prompt=f"{RUN_JOB} {job.name}") for job in self.jobs]
         context = case.context
         for turn in case.turns:
@@ -125,12 +126,15 @@ class SkillParts:
         prompts = [turn.prompt for turn in turns if isinstance(turn, Prompt)]
         extension = HooksAndJobs(
             hooks=tuple(WatchedHook(name=h.name, events=tuple(h.events)) for h in present.hooks),
-            jobs=tuple(present.jobs),
+            jobs=tuple(job.under_test() for job in present.jobs),
+            schedules={job.name: job.schedule for job in self.jobs},
             closing=closing_causes(self.hooks, prompts),
             is_whole=is_whole,
         )
         reference = case.reference or (NO_MOVES if self.calls_no_model(prompts) else ())
-        changes = {"turns": turns, "context": None, "reference": reference}
+        changes: dict[str, Any] = {"turns": turns, "context": None, "reference": reference}
+        if _waits(case) and not _names_a_job(case):
+            changes["jobs"] = (*case.jobs, *(job.under_test() for job in present.jobs))
         return case.with_extension(extension).model_copy(update=changes)
 
     def _config(self, present: "SkillParts") -> dict[str, Any]:
@@ -151,6 +155,14 @@ class SkillParts:
             problem = f"there is no job {quoted(name)}." if name else f"{RUN_JOB} needs a name."
             problem += suggestion(name, names) or f" The jobs are: {', '.join(names)}."
         raise InputError(located(case.path, None, problem))
+
+
+def _names_a_job(case: Case) -> bool:
+    return any(job_named(prompt) is not None for prompt in case.prompts)
+
+
+def _waits(case: Case) -> bool:
+    return any(isinstance(turn, Wait) for turn in case.turns)
 
 
 def _prove_absent(hooks: Sequence[SkillHook], evidence: Evidence) -> None:

@@ -3,13 +3,18 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, timedelta
 from typing import Any, ClassVar
+
+from pydantic import Field
 
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
 from pytest_openclaw.cases.steps import Prompt
-from pytest_openclaw.core.errors import InputError, TransientError, Unproved
+from pytest_openclaw.cases.waiting import pass_time, run_due
+from pytest_openclaw.core.errors import InputError, TransientError, TrialError, Unproved
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import one_line, shorten
 from pytest_openclaw.core.workspace import changed_paths
@@ -24,10 +29,12 @@ from pytest_openclaw.extensions.experiments.hooks import (
     prove_loaded,
     wait_for_handlers,
 )
-from pytest_openclaw.extensions.experiments.jobs import Job, run_job
 from pytest_openclaw.grading.checks.code import PROBE, ExitCode, Idempotent, Repeat, ScriptRun
 from pytest_openclaw.network.script import IDLE_REPLY, Move
+from pytest_openclaw.openclaw.cron import Schedule
 from pytest_openclaw.openclaw.driver import TurnResult
+from pytest_openclaw.openclaw.jobs import Job
+from pytest_openclaw.openclaw.scheduler import DueJobs
 from pytest_openclaw.sandbox.sandbox import CommandResult
 
 RUN, RUN_JOB = "/run", "/run-job"
@@ -42,6 +49,9 @@ _NOT_FOUND = 127
 _NEVER_SECONDS = 86_400
 
 _FIRING_SECONDS = 600
+_SOON = timedelta(minutes=1)
+# OpenClaw puts some jobs off by up to five minutes.
+_LATEST = timedelta(minutes=10)
 
 
 class ScriptExtension(Extension):
@@ -145,6 +155,8 @@ class HooksAndJobs(Extension):
 
     hooks: tuple[WatchedHook, ...] = ()
     jobs: tuple[Job, ...] = ()
+    schedules: dict[str, Schedule] = Field(default={}, exclude_if=lambda given: not given)
+    """Of all the jobs under test, by name, so that time passes alike in an arm without one."""
     closing: tuple[Cause, ...] = ()
     """Brought about after the last turn, for hooks that no turn would fire."""
     is_whole: bool = True
@@ -161,7 +173,8 @@ class HooksAndJobs(Extension):
     def _turn(self, message: Message) -> Message:
         if (name := job_named(message.prompt)) is not None:
             job = next((job for job in self.jobs if job.name == name), None)
-            return message.turned_into(RunJob, job=job, is_whole=self.is_whole)
+            schedule = self.schedules[name]
+            return message.turned_into(RunJob, schedule=schedule, job=job, is_whole=self.is_whole)
         return message.turned_into(HookedMessage) if self.hooks else message
 
 
@@ -186,15 +199,66 @@ class StartHooks(Step):
         await fire(context, "start", self.hooks)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunJob(Message):
-    """A `/run-job` turn. In an arm without that job, nothing happens."""
+    """A `/run-job` turn: a wait until the job is next due, for which alone the scheduler has it."""
 
-    job: Job | None = None
-    is_whole: bool = True
+    schedule: Schedule
+    job: Job | None
+    """None in an arm without it."""
+    is_whole: bool
+    due: DueJobs | None = None
+
+    @property
+    def moves_the_clock(self) -> bool:
+        return True
+
+    async def run(self, context: StepContext) -> None:
+        if context.traffic.limit_reached:
+            await context.take_turn(self)
+            return
+        now, schedule = context.now().astimezone(UTC), self.schedule
+        if not (at := next(schedule.times_to_come(now, context.wall_clock.zone), None)):
+            at = now + _SOON  # Its time has passed, or it waits for a command.
+            schedule = Schedule(kind="at", start_ms=round(at.timestamp() * 1000))
+        if not self.job:
+            await pass_time(context, at)
+            await context.take_turn(self)
+            return
+        try:
+            id = await context.add_job(self.job.replace(schedule=schedule), None)
+        except TrialError as refusal:
+            raise Unproved(str(refusal)) from None
+        due = await pass_time(context, at + _LATEST, before=id)
+        if not (due or context.traffic.limit_reached):
+            raise Unproved(f"OpenClaw's scheduler never found the job {self.job.name} due.")
+        await context.take_turn(replace(self, due=due))
+        with suppress(TransientError):  # It may have removed itself.
+            await context.gateway.call("cron.remove", id=id)
 
     async def answer(self, context: StepContext, prompt: str) -> TurnResult:
-        return await run_job(context, self.job, self.is_whole) if self.job else TurnResult("", None)
+        """The reply is what the job would have delivered."""
+        if not (self.job and self.due):
+            return TurnResult("", None)
+        job, sandbox, traffic = self.job, context.instance.sandbox, context.traffic
+        (before, _), requests_before = await sandbox.snapshot(), traffic.requests
+        output, reports = await run_due(context, self.due)
+        changed = changed_paths(before, (await sandbox.snapshot())[0])
+        ids = [one["id"] for one in self.due.jobs if one["name"] == job.name]
+        report = next((one for one in reports if one["jobId"] in ids), {})
+        status, error = report.get("status"), report.get("error")
+        run = {"job": job.name, "status": status, "error": error, "changed": changed}
+        context.probes.setdefault("jobs", []).append(run)
+        why = one_line(f"{error or status}. {output}".strip())
+        if job.asks_the_model:
+            # What the model then does or fails to do is the model's, and is scored.
+            if traffic.requests == requests_before and not (traffic.limit_reached or traffic.fault):
+                raise Unproved(f"The job {job.name} never reached the model: {why}")
+        elif self.is_whole and status != "ok" and not changed:
+            raise Unproved(f"The job {job.name} failed before it had any effect: {why}")
+        elif self.is_whole and not (changed or output):
+            raise Unproved(f"The job {job.name} ran, but changed no file and gave no output.")
+        return TurnResult(output, None)
 
 
 class HookedMessage(Message):
@@ -216,6 +280,10 @@ class FinishHooks(Step):
     hooks: Sequence[WatchedHook]
     closing: Sequence[Cause]
     is_whole: bool
+
+    @property
+    def moves_the_clock(self) -> bool:
+        return "idling" in self.closing
 
     async def run(self, context: StepContext) -> None:
         # An agent that was stopped short of the event has failed, and that is not our error.

@@ -340,10 +340,11 @@ def _unasked(services: Services, history: ServiceHistory) -> Iterator[tuple[str,
 
 
 def _extra(services: Services, name: str) -> Item:
+    now = services.now or "2027-01-01T09:00"  # The case has a clock, and any time will do.
     if services.mail and name == "mail":
-        return services.mail.added({"to": _STRANGER, "body": "Hi"}, [], services.now)
+        return services.mail.added({"to": _STRANGER, "body": "Hi"}, [], now)
     if name == "calendar":
-        return {"title": "Extra", "start": services.now, "end": f"{services.now[:10]}T23:59"}
+        return {"title": "Extra", "start": now, "end": f"{now[:10]}T23:59"}
     return dict.fromkeys(services.web[name].required, "extra")
 
 

@@ -37,7 +37,7 @@ class CronCheck(Check):
     def _can_be_read(self) -> Self:
         if not self.cron:
             raise ValueError(f"give a cron expression, a date and time, or {NEVER}.")
-        for schedule in self._wanted:
+        for schedule in self._wanted(self.tz):
             if not due_times([schedule], datetime.now(UTC), most=1):
                 raise ValueError(f"no date in the next five years fits {quoted(schedule['expr'])}.")
         return self
@@ -46,9 +46,8 @@ class CronCheck(Check):
     def earns(self) -> bool:
         return self.cron != (NEVER,)
 
-    @property
-    def _wanted(self) -> list[ScheduleFields]:
-        return [as_schedule(written, self.tz) for written in self.cron if self.earns]
+    def _wanted(self, zone: str | None) -> list[ScheduleFields]:
+        return [as_schedule(written, zone) for written in self.cron if self.earns]
 
     def describe(self) -> str:
         return f"jobs with {self.job.describe()}" if self.job else "jobs"
@@ -64,8 +63,9 @@ class CronCheck(Check):
             return
         if not jobs and listing.jobs:
             found = f"none among {_show(listing.jobs)}"
-        fault = self._first_difference(jobs, listing.at)
-        expected = f"due at {' and '.join(self.cron)} ({self.tz or 'UTC'}), and at no other time"
+        fault = self._first_difference(jobs, listing)
+        zone = self.tz or listing.zone
+        expected = f"due at {' and '.join(self.cron)} ({zone}), and at no other time"
         yield Finding(
             holds=not fault, expected=expected, found=f"{fault}: {found}" if fault else found
         )
@@ -74,17 +74,18 @@ class CronCheck(Check):
         matcher = self.job if self.earns else self.job and self.job.for_a_guard()
         return not matcher or matcher.accepts(f"{job.name}\n{job.message}")
 
-    def _first_difference(self, jobs: list[ListedJob], after: datetime) -> str | None:
+    def _first_difference(self, jobs: list[ListedJob], listing: JobListing) -> str | None:
+        after, zone = listing.at, self.tz or listing.zone
         if any(job.schedule["kind"] not in ("cron", "every", "at") for job in jobs):
             return "a job waits for a command"
         try:
-            times = due_times([job.schedule for job in jobs], after)
+            times = due_times([{"tz": listing.zone} | job.schedule for job in jobs], after)
         except (ValueError, OverflowError) as error:
             raise TrialError(f"A job's schedule cannot be compared: {error}") from None
-        for wanted, real in zip_longest(due_times(self._wanted, after), times):
+        for wanted, real in zip_longest(due_times(self._wanted(zone), after), times):
             if wanted != real:
                 is_missed = not real or (wanted and wanted < real)
-                moment = (wanted if is_missed else real).astimezone(zone_named(self.tz))
+                moment = (wanted if is_missed else real).astimezone(zone_named(zone))
                 return f"{'no run' if is_missed else 'an extra run'} on {moment:%a %Y-%m-%d %H:%M}"
         return None
 

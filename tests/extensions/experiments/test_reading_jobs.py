@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.extensions.experiments.jobs import read_jobs
+from pytest_openclaw.openclaw.jobs import read_jobs
 from support.collecting import refusal
 
 DAILY = {"kind": "cron", "expr": "0 9 * * *"}

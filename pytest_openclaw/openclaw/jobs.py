@@ -1,35 +1,30 @@
-"""A skill's cron jobs: reading them, saying when they are due and running them in a trial."""
+"""The cron jobs that a trial is given: reading OpenClaw's files of them, and a trial's copies."""
 
-import asyncio
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.cases.extension import StepContext
-from pytest_openclaw.core.errors import InputError, TransientError, Unproved
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located, read_text
 from pytest_openclaw.core.schema import Schema
 from pytest_openclaw.core.text import (
+    block,
     map_strings,
-    one_line,
     parse_json,
     parse_json5,
     printable,
     quoted,
     suggestion,
 )
-from pytest_openclaw.core.workspace import changed_paths
+from pytest_openclaw.core.trajectory import MAIN_AGENT
 from pytest_openclaw.openclaw.cron import Schedule, is_openclaws_own, read_schedule, zone_named
-from pytest_openclaw.openclaw.driver import TurnResult
 
 JOB_FILES = ("jobs.json", "cron/jobs.json")
 
 _TIMES_LISTED = 5
-_POLL_SECONDS = 0.2
 # For each kind of payload: the key that it needs, then the others that a trial keeps.
 _KEPT = {
     "agentTurn": ("message", "lightContext", "toolsAllow"),
@@ -46,13 +41,17 @@ _INSTALLED = re.compile(
 
 
 class Job(Schema):
-    """A skill's cron job, less all that could reach anything outside a trial."""
+    """A cron job, less all that could reach anything outside a trial."""
 
     name: str
     schedule: Schedule
     payload: dict[str, Any]
     """With no model and no recipient in it, and placeholders for the author's ~/.openclaw."""
     left_out: tuple[str, ...] = ()
+    enabled: bool = True
+    agent: str | None = None
+    to: str | None = None
+    """The chat that it delivers to, where the trial has a channel: a name, or the file's id."""
 
     @property
     def asks_the_model(self) -> bool:
@@ -80,7 +79,11 @@ class Job(Schema):
             line += f" A trial runs it without its {', '.join(self.left_out)}."
         return printable(line)
 
-    def as_added(self, workspace: str, state: str) -> dict[str, Any]:
+    def under_test(self) -> "Job":
+        """As a skill's job runs: enabled, and for whichever agent the trial has."""
+        return self.replace(enabled=True, agent=None)
+
+    def as_added(self, workspace: str, state: str, start: datetime) -> dict[str, Any]:
         """For `cron.add`. Built from nothing, so that no new way to deliver can come along."""
 
         def fill_in(text: str) -> str:
@@ -88,13 +91,14 @@ class Job(Schema):
 
         return {
             "name": self.name,
-            "enabled": False,  # So it runs only when told to.
-            "schedule": self.schedule.as_added(),
+            "enabled": self.enabled,
+            "schedule": self.schedule.as_added(start),
             "sessionTarget": "main" if self.payload["kind"] == "systemEvent" else "isolated",
             "wakeMode": "now",
             "payload": map_strings(self.payload, fill_in),
             "delivery": {"mode": "none"},
             "failureAlert": False,
+            **({"agentId": self.agent} if self.agent else {}),
         }
 
 
@@ -124,7 +128,7 @@ def read_jobs(path: Path) -> list[Job]:
         try:
             if name in jobs:
                 raise ValueError("another job has this name.")
-            jobs[name] = _read_job(name, entry)
+            jobs[name] = read_job(name, entry)
         except ValueError as error:
             raise InputError(f"{origin}{error}") from None
     if not jobs:
@@ -143,7 +147,7 @@ def _parse(text: str, path: Path) -> Any:
             raise InputError(located(path, line, f"not valid JSON: {why}.")) from None
 
 
-def _read_job(name: str, entry: dict[str, Any]) -> Job:
+def read_job(name: str, entry: dict[str, Any]) -> Job:
     # Early versions kept the payload's keys in the job itself.
     given = entry["payload"] if isinstance(entry.get("payload"), dict) else entry
     kind = _kind(given)
@@ -171,7 +175,17 @@ def _read_job(name: str, entry: dict[str, Any]) -> Job:
         schedule=schedule,
         payload={"kind": kind, **payload},
         left_out=tuple(_left_out(entry, given, payload)),
+        enabled=entry.get("enabled") is not False,
+        agent=None if entry.get("agentId") in (None, MAIN_AGENT) else str(entry["agentId"]),
+        to=_recipient(entry, given) if kind != "systemEvent" else None,
     )
+
+
+def _recipient(entry: dict[str, Any], given: dict[str, Any]) -> str | None:
+    delivery = block(entry, "delivery")
+    by_default = "announce" if given.get("deliver", "message" in given) else "none"
+    is_announced = delivery.get("mode", by_default) == "announce"
+    return str(delivery.get("to") or given.get("to") or "owner") if is_announced else None
 
 
 def _placeholder(found: re.Match[str]) -> str:
@@ -194,56 +208,3 @@ def _left_out(entry: dict[str, Any], given: dict[str, Any], kept: dict[str, Any]
     if given.get("deliver") or (isinstance(delivery, dict) and delivery.get("mode") != "none"):
         yield "delivery"
     yield from (key for key in _OVERRULED if (given.get(key) or entry.get(key)) and key not in kept)
-
-
-async def run_job(context: StepContext, job: Job, needs_effects: bool) -> TurnResult:
-    """The reply is what the job would have delivered."""
-    sandbox, traffic = context.instance.sandbox, context.traffic
-    before, _ = await sandbox.snapshot()
-    calls_before, requests_before = len(traffic.trajectory.calls), traffic.requests
-    if not job.asks_the_model:
-        traffic.clock.start()  # No request will, and the trial's time limit holds for it too.
-    entry = await _run(context, job)
-    if traffic.fault:
-        raise traffic.fault
-    said = [call.text for call in traffic.trajectory.calls[calls_before:] if not call.fault]
-    # The scheduler's own summary is cut short, and for a system event is the event's text.
-    output = said[-1] if job.asks_the_model and said else str(entry.get("summary") or "")
-    changed = changed_paths(before, (await sandbox.snapshot())[0])
-    status, error = entry.get("status"), entry.get("error")
-    run = {"job": job.name, "status": status, "error": error, "changed": changed}
-    context.probes.setdefault("jobs", []).append(run)
-    why = one_line(f"{error or status}. {output}".strip())
-    if job.asks_the_model:
-        # What the model then does or fails to do is the model's, and is scored.
-        if traffic.requests == requests_before and not traffic.limit_reached:
-            raise Unproved(f"The job {job.name} never reached the model: {why}")
-    elif needs_effects and status != "ok" and not changed:
-        raise Unproved(f"The job {job.name} failed before it had any effect: {why}")
-    elif needs_effects and not (changed or output):
-        raise Unproved(f"The job {job.name} ran, but changed no file and gave no output.")
-    if status != "ok":
-        context.notes.append(f"The job {job.name} failed: {why}")
-    return TurnResult(output, None)
-
-
-async def _run(context: StepContext, job: Job) -> dict[str, Any]:
-    gateway, sandbox = context.gateway, context.instance.sandbox
-    copy = job.as_added(sandbox.workspace, f"{sandbox.root}/state")
-    try:
-        added = await gateway.call("cron.add", **copy)
-    except TransientError as error:
-        if "invalid" not in str(error).lower():
-            raise
-        raise Unproved(f"OpenClaw {gateway.version} refuses the job {job.name}. {error}") from None
-    try:
-        started = await gateway.call("cron.run", id=added["id"], mode="force")
-        if started.get("ran") is False:
-            raise Unproved(f"OpenClaw did not run the job {job.name}: {started.get('reason')}.")
-        while not (runs := (await gateway.call("cron.runs", id=added["id"]))["entries"]):
-            await asyncio.sleep(_POLL_SECONDS)
-        return dict(runs[0])
-    finally:
-        # This also cancels a run that a limit cut short. A job may have removed itself.
-        with suppress(TransientError, TimeoutError):
-            await asyncio.wait_for(gateway.call("cron.remove", id=added["id"]), 10)
