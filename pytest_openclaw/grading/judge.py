@@ -116,7 +116,14 @@ class ModelJudge:
         endpoint, schema = self.caller.endpoint, schema if self._is_structured else None
         if schema and self.catalog_entry.speaks_openrouter:
             endpoint = endpoint.replace(routing={"require_parameters": True, **endpoint.routing})
-        request = PROTOCOLS[endpoint.protocol].new_request(endpoint.model, messages, schema=schema)
+        # Ollama would cut the evidence silently, at a size of its own.
+        size = {"options": {"num_ctx": self.catalog_entry.context_window}}
+        request = PROTOCOLS[endpoint.protocol].new_request(
+            endpoint.model,
+            messages,
+            schema=schema,
+            fields=size if endpoint.provider == "ollama" else {},
+        )
         await send(endpoint, request, completion, self.stall_seconds)
 
     def _record(self, made: CallResult) -> None:

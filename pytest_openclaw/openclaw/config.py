@@ -44,8 +44,8 @@ class ModelConfig:
     provider: ProviderName = "compatible"
     overrides: tuple[str, ...] | None = None
     """The keys of its entry that OpenClaw is given. None is all, for a model new to it."""
-    listing: dict[str, Any] | None = None
-    """Its entry in OpenRouter's catalog."""
+    listings: tuple[dict[str, Any], ...] = ()
+    """The entries in OpenRouter's catalog of it, and of the agent's models for images and PDFs."""
 
     @property
     def is_compatible(self) -> bool:
@@ -59,7 +59,7 @@ class ModelConfig:
     @property
     def pages(self) -> dict[str, Any]:
         """What OpenClaw reads at the provider, by path. A replay has it too."""
-        return {"/api/v1/models": {"data": [self.listing]}} if self.listing else {}
+        return {"/api/v1/models": {"data": list(self.listings)}} if self.listings else {}
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,14 @@ def reserved_setting(agent_config: Any) -> tuple[str, str] | None:
             if key == path[-1]:
                 return key, f"{'.'.join(path)} cannot be set in the config: {reason}."
     return next(roster_mistakes(agent_config), None)
+
+
+def media_models(agent_config: Mapping[str, Any], provider: ProviderName) -> list[str]:
+    """The ids of the provider's models that an agent has chosen for images and PDFs."""
+    defaults = block(agent_config, "agents", "defaults")
+    chosen = [defaults.get(key) for key in ("imageModel", "pdfModel")]
+    refs = [str(block(one).get("primary", one)) for one in chosen]
+    return [ref.partition("/")[2] for ref in refs if ref.startswith(f"{provider}/")]
 
 
 def build_config(
@@ -149,7 +157,7 @@ def _provider_entry(model: ModelConfig, gateway: GatewayConfig) -> Config:
         entry["agentRuntime"] = {"id": "openclaw"}  # Otherwise Codex, where that is installed.
     # Before June it takes a provider only whole, and does not read OpenRouter's catalog.
     is_early = release < (2026, 6)
-    keys = None if is_early and model.listing else model.overrides
+    keys = None if is_early and model.listings else model.overrides
     if keys == () and not is_early:
         return entry
     told = _model_entry(model).items()
@@ -171,8 +179,9 @@ def _model_settings(model: ModelConfig) -> Config:
     defaults = {"imageModel": {"primary": model.ref}}
     if model.thinking:
         defaults["thinkingDefault"] = model.thinking
-    if model.max_tokens:
-        defaults["models"] = {model.ref: {"params": {"maxTokens": model.max_tokens}}}
+    # This is also the list of models that a session can switch to, whatever keys the agent has.
+    params = {"params": {"maxTokens": model.max_tokens}} if model.max_tokens else {}
+    defaults["models"] = {model.ref: params}
     settings: Config = {"agents": {"defaults": defaults}}
     if model.provider == "anthropic":
         # As its setup writes it. From this it knows to cache prompts and prune old tool results.

@@ -397,7 +397,7 @@ def _departures(run: Run, suite: Suite, plan: Sequence[PlannedTrial]) -> Iterato
     if not any(one.is_judged for one in plan):
         return
     settings = run.options.settings
-    judge = run.judge_for(settings, suite, is_live=False)
+    judge = run.judge_for(settings, suite, is_live=any(one.contestant.is_live for one in plan))
     if judge and (own := suite.judge.get("model")) and judge.model != own:
         yield f"judged by {judge.model}, not {own}"
     if (repeats := run.judge_repeats(settings, suite)) != suite.judge_repeats:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -25,7 +26,7 @@ from pytest_openclaw.core.text import digest, printable
 from pytest_openclaw.network.catalog import CatalogEntry, check_key, look_up
 from pytest_openclaw.network.endpoint import OPENROUTER_KEY_ENV, ROUTE, Endpoint
 from pytest_openclaw.network.ledger import DEFAULT_BUDGET, Ledger
-from pytest_openclaw.openclaw.config import reserved_setting
+from pytest_openclaw.openclaw.config import ModelConfig, media_models, reserved_setting
 from pytest_openclaw.openclaw.conversation import without_own_tools
 from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.openclaw.roster import Roster
@@ -153,6 +154,8 @@ class Run:
             return None
         judge = settings.judge or self.options.default_judge
         is_chosen = self.options.has_judge_model or judge != self.options.default_judge
+        # A suite names its judge, and that judge's parameters, as OpenRouter takes them.
+        is_chosen |= judge.protocol != "chat"
         return judge.replace(**suite.judge) if suite and not is_chosen else judge
 
     def judge_repeats(self, settings: Settings, suite: Suite | None) -> int:
@@ -206,7 +209,7 @@ class Run:
         catalog_entry = CatalogEntry(model=contestant.model)
         if is_live:
             contestant, catalog_entry = self.resolve(contestant)
-        model_settings = contestant.model_settings(catalog_entry)
+        model_settings = self._model_settings(contestant, catalog_entry, config)
         outside = OutsideSetup(case, agent)
         outside.refuse_mistakes()
         self._check_variables(outside, is_replayed=contestant.is_replayed)
@@ -255,6 +258,14 @@ class Run:
 
     def close(self) -> None:
         wait_for(self.pool.end_all())
+
+    def _model_settings(
+        self, contestant: Contestant, catalog_entry: CatalogEntry, config: Mapping[str, Any]
+    ) -> ModelConfig:
+        own = contestant.model_settings(catalog_entry)
+        models = media_models(config, contestant.provider) if own.listings else []
+        others = [self._catalog_entry(contestant.replace(model=id)).listing for id in models]
+        return replace(own, listings=(*own.listings, *filter(None, others)))
 
     def _know_key(self, variable: str | None) -> None:
         if variable:

@@ -170,7 +170,7 @@ def model_config_for(
         speaks_openrouter=entry.speaks_openrouter,
         provider=provider,
         overrides=tuple(key for key in given if given[key] is not None) if is_known else None,
-        listing=entry.listing,
+        listings=(entry.listing,) if entry.listing else (),
     )
 
 
