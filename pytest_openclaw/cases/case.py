@@ -30,6 +30,8 @@ from pytest_openclaw.cases.steps import CaseStep, Checks, Press, Prompt, React, 
 from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.cases.user import User
 from pytest_openclaw.cases.waiting import Wait
+from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import (
     Count,
     InnerPath,
@@ -39,6 +41,7 @@ from pytest_openclaw.core.schema import (
     Schema,
     Text,
     problem_at,
+    validate,
 )
 from pytest_openclaw.core.workspace import Tree, read_folder
 from pytest_openclaw.grading.checks.base import Check
@@ -109,6 +112,8 @@ class SampleAnswer(Schema):
     """What to call it in a report."""
     moves: Moves = ()
     """Played on real OpenClaw, in place of the reference."""
+    step: Count | None = None
+    """With it, the moves replace only that step's own reference."""
     files: dict[InnerPath, str] = Field(default_factory=dict)
     """Paths and their whole content."""
     absent: OneOrMore[InnerPath] = ()
@@ -121,6 +126,8 @@ class SampleAnswer(Schema):
     def _differs(self) -> Self:
         if not (self.moves or self.files or self.absent or self.reply is not None):
             raise ValueError("an answer needs files, absent, reply or moves.")
+        if self.step and not self.moves:
+            raise ValueError("step goes with moves, which are missing.")
         if self.turn and self.reply is None:
             raise ValueError("turn goes with reply, which is missing.")
         return self
@@ -257,7 +264,10 @@ class Case(CaseSettings):
     def all_checks(self) -> list[Check]:
         """Those of its steps, each bound to its step, and then those of its end."""
         numbered = self.numbered_steps().items()
-        checks = [*(check.at(n) for n, step in numbered for check in step.checks), *self.checks]
+        checks = [
+            *(check.at(n) for n, step in numbered for check in self._checks_of(step)),
+            *self.checks,
+        ]
         earns = self.judge or self.rule.earns or any(check.earns for check in checks)
         return [*checks, AgentReached()] if self.channel and checks and not earns else checks
 
@@ -318,13 +328,22 @@ class Case(CaseSettings):
     def steps(self) -> Sequence[Step]:
         steps: Sequence[Step] = [self.step_of(entry) for entry in self.turns]
         for extension in self.extensions:
-            steps = extension.steps(steps)
+            given, steps = steps, extension.steps(steps)
+            if sum(len(step.checks) for step in steps) < sum(len(step.checks) for step in given):
+                problem = f"the extension {type(extension).__name__} drops the checks of a step."
+                raise InputError(located(self.path, None, f"{problem} Use Message.turned_into."))
         return steps
 
     def step_of(self, entry: CaseStep) -> Step:
         if isinstance(step := entry.step(self), Message):
             return replace(step, checks=entry.checks, reference=entry.reference)
         return step
+
+    def _checks_of(self, step: Step) -> Sequence[Check]:
+        """An extension may give its step's checks as dictionaries."""
+        if all(isinstance(check, Check) for check in step.checks):
+            return step.checks
+        return validate(CaseStep, {"checks": step.checks}, self.path).checks
 
     def with_moves(self, moves: Sequence[Move]) -> Self:
         """A copy in which these replace its reference, and those of its steps."""

@@ -79,12 +79,21 @@ class _CaseDocument(Case):
         if self._leaves_a_turn_open(self.reference):
             raise problem_at(keys["reference"], "the reference must end each turn with a reply.")
         for answer in (*self.validation.right, *self.validation.wrong) if self.validation else ():
-            if self._leaves_a_turn_open(answer.moves):
+            if answer.step and not any(one.reference for one in self.turns[answer.step - 1 :][:1]):
+                problem = f"step {answer.step} has no reference of its own to replace."
+                raise problem_at(keys["validation"], problem)
+            if (
+                answer.moves[-1].reply is None
+                if answer.step
+                else self._leaves_a_turn_open(answer.moves)
+            ):
                 problem = "an answer's moves must end each turn with a reply."
                 raise problem_at(keys["validation"], problem)
             if (answer.turn or 1) > count:
                 problem = f"there is no turn {answer.turn}: the last is turn {count}."
                 raise problem_at(keys["validation"], problem)
+            if answer.turn and self.turns and not self.turns[answer.turn - 1].has_turns:
+                raise problem_at(keys["validation"], f"step {answer.turn} has no reply to replace.")
         prompts = [self.context, self.prompt, *self.prompts, *(one.content for one in self.history)]
         has_site = self.services or (info.context["folder"] / "site").is_dir()
         if not has_site and any(SITE_PLACEHOLDER in text for text in prompts if text):

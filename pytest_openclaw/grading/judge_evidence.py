@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,7 +12,17 @@ from pathlib import PurePosixPath
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import counted, decode, first_few, one_line, printable, shorten
-from pytest_openclaw.core.workspace import FOLDER, UNREADABLE, Entry, changed_paths, describe, find
+from pytest_openclaw.core.trajectory import StepInfo, TurnCause
+from pytest_openclaw.core.workspace import (
+    FOLDER,
+    UNREADABLE,
+    Entry,
+    changed_paths,
+    describe,
+    diff,
+    find,
+    laid_over,
+)
 from pytest_openclaw.grading.document_reader import MAX_IMAGES
 from pytest_openclaw.grading.documents import (
     Document,
@@ -164,7 +174,12 @@ class JudgeEvidence:
         self._evidence, self._limits = evidence, limits or JudgeLimits()
         self._secrets = secrets or Secrets()
         self._asked = "\n".join([criteria, *(turn.prompt for turn in evidence.trajectory.turns)])
-        sections = [*_conversation(evidence), *self._files(outputs), *_services(evidence)]
+        sections = [
+            *_conversation(evidence),
+            *self._files(outputs),
+            *_overwritten(evidence),
+            *_services(evidence),
+        ]
         sections += _chats(evidence)
         hide = name_hider(evidence, model_names)
         for section in sections:
@@ -375,13 +390,29 @@ def _priority(path: str, outputs: Collection[str], said: str) -> SectionPriority
     )
 
 
+_STEPS_THAT_ARE_TURNS = ("prompt", "compact")
+_CAUSES: dict[TurnCause, str] = {
+    "message": "the user's message",
+    "answer": "the user's answer to the agent's question",
+    "job": "a scheduled job fell due",
+    "heartbeat": "a heartbeat fell due",
+    "compact": "the conversation was compacted",
+}
+
+
 def _conversation(evidence: Evidence) -> Iterator[EvidenceSection]:
     trajectory, index = evidence.trajectory, 0
+    for earlier in trajectory.history:
+        for who, text in (("the user's message", earlier.prompt), ("the reply", earlier.reply)):
+            heading = f"Given as earlier history, and not the agent's work: {who}"
+            yield EvidenceSection(heading, text, SectionPriority.WORK)
+    between = deque(step for step in trajectory.steps if step.kind not in _STEPS_THAT_ARE_TURNS)
     for number, turn in enumerate(trajectory.turns, start=1):
+        while between and between[0].number <= trajectory.step_of(number):
+            yield _step(between.popleft())
         fresh = " (in a new conversation)" if turn.new_conversation else ""
-        yield EvidenceSection(
-            f"Turn {number}: the user's message{fresh}", turn.prompt, SectionPriority.WORK
-        )
+        heading = f"Turn {number}: {_CAUSES[turn.started_by]}{fresh}"
+        yield EvidenceSection(heading, turn.prompt, SectionPriority.WORK)
         steps = [step for step in trajectory.calls if step.turn == number and not step.fault]
         for step in steps:
             said = _REASONING.sub("", step.text).strip()
@@ -402,6 +433,14 @@ def _conversation(evidence: Evidence) -> Iterator[EvidenceSection]:
         yield EvidenceSection(
             f"Turn {number}: the agent's reply{stopped}", turn.reply, SectionPriority.WORK
         )
+    yield from map(_step, between)
+
+
+def _step(step: StepInfo) -> EvidenceSection:
+    heading = f"Step {step.number}, which the test took without telling the agent"
+    return EvidenceSection(
+        heading, "\n".join([step.description, *step.paths]), SectionPriority.WORK
+    )
 
 
 def _chats(evidence: Evidence) -> Iterator[EvidenceSection]:
@@ -409,6 +448,13 @@ def _chats(evidence: Evidence) -> Iterator[EvidenceSection]:
     for chat, lines in evidence.chats.describe().items() if evidence.chats else ():
         heading = f"What the chat {one_line(chat)} held at the end"
         yield EvidenceSection(heading, lines, SectionPriority.WORK)
+
+
+def _overwritten(evidence: Evidence) -> Iterator[EvidenceSection]:
+    for step, given, left in evidence.overwritten():
+        heading = f"What the agent had done to files that step {step} then replaced or removed"
+        changes = diff(laid_over({}, given), laid_over({}, left))
+        yield EvidenceSection(heading, changes, SectionPriority.FILE)
 
 
 def _services(evidence: Evidence) -> Iterator[EvidenceSection]:

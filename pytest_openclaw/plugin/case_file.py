@@ -35,9 +35,13 @@ class CaseCollector(pytest.Module):
         return module
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
-        if isinstance(self.loaded, Exception):
-            raise self.CollectError(self._explain(self.loaded))
-        for name, case in self._by_name(self.loaded).items():
+        try:
+            if isinstance(self.loaded, Exception):
+                raise self.loaded
+            named = self._by_name(self.loaded)  # It is the first to ask extensions for their steps.
+        except (InputError, ValueError) as error:
+            raise self.CollectError(self._explain(error)) from None
+        for name, case in named.items():
             function = _test_function(case.model_copy(update={"path": self.path}))
             setattr(self.obj, name, function)
             made = self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function)

@@ -75,10 +75,10 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
         if arm := arm_of(planned.case):
             case = arm.apply(planned.case, planned.number)
             case = case.with_extension(arm.model_copy(update={"is_compared": False}))
-            who = Contestant(model=(model := REFERENCE if case.reference else NOOP), label=model)
+            who = Contestant(model=(model := REFERENCE if case.moves else NOOP), label=model)
             who = who.replace(agent=planned.contestant.agent)
             planned = replace(planned, case=case, contestant=who)
-        if planned.case.reference and not planned.case.earns_without_a_judge:
+        if planned.case.moves and not planned.case.earns_without_a_judge:
             # It would be skipped for want of a judge, but its reference and guards can be tried.
             planned = replace(planned, case=planned.case.model_copy(update={"judge": None}))
         item.stash[PLANNED] = planned
@@ -89,9 +89,10 @@ def _is_wanted(item: pytest.Item) -> bool:
     if not (planned := item.stash.get(PLANNED, None)) or planned.case.is_hand_written:
         return False
     case = planned.case
-    has_reference = bool(
-        case.reference or (case.template and "reference" in case.template.document)
-    )
+    # Until its variant is made, a case may lack the keys that vary.
+    written = case.template.document if case.template else {}
+    entries = [written, *(entry for entry in written.get("turns") or () if isinstance(entry, dict))]
+    has_reference = bool(case.moves) or any("reference" in entry for entry in entries)
     is_new = planned.number == 1 or bool(case.template)
     if arm := arm_of(case):
         return is_new and arm.arm is arm.experiment.design.arms[0]

@@ -1,9 +1,12 @@
 """The `openclaw_session` fixture's value: a conversation with a real OpenClaw agent."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pytest_openclaw.cases.changes import Change, Edits
+from pytest_openclaw.cases.conversation import Compact, Restart
 from pytest_openclaw.cases.schedule import as_written
 from pytest_openclaw.cases.steps import CaseStep, Press, Prompt, React
 from pytest_openclaw.cases.waiting import Wait
@@ -58,6 +61,7 @@ class Session:
         text: str,
         *,
         new_conversation: bool = False,
+        attach: Sequence[str] = (),
         sender: str | None = None,
         group: str | None = None,
         mention: bool = True,
@@ -69,7 +73,9 @@ class Session:
         keys: dict[str, Any] = {"from": sender, "in": group} | (
             {} if mention else {"mention": False}
         )
-        return self._run(Prompt(prompt=text, new_conversation=new_conversation, **keys))
+        return self._run(
+            Prompt(prompt=text, new_conversation=new_conversation, attach=attach, **keys)
+        )
 
     def press(self, label: str, *, sender: str | None = None, group: str | None = None) -> Reply:
         """Press the latest button in a chat that has this label."""
@@ -95,6 +101,27 @@ class Session:
             return attempts[-1].wall_clock.now()
         spec = self._runner.spec
         return (spec.start_time or datetime.now(UTC)).astimezone(spec.schedule.zone)
+
+    def change(
+        self,
+        folder: str | None = None,
+        *,
+        files: Mapping[str, str] | None = None,
+        remove: Sequence[str] = (),
+    ) -> None:
+        """Lay a folder beside the test over the workspace, write files, or remove some."""
+        __tracebackhide__ = True
+        self._run(Change(change=Edits(folder=folder, files=files or {}, remove=remove)))
+
+    def restart(self) -> None:
+        """Stop the gateway, and start it again with its state."""
+        __tracebackhide__ = True
+        self._run(Restart(restart=True))
+
+    def compact(self) -> None:
+        """Have OpenClaw summarise the conversation, as /compact does."""
+        __tracebackhide__ = True
+        self._run(Compact(compact=True))
 
     def _run(self, entry: CaseStep) -> Reply:
         """Run a step as a case file's would be. The reply is of all the turns in it."""

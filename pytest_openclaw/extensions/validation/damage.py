@@ -25,6 +25,7 @@ from pytest_openclaw.extensions.validation.edits import (
     sample_figures,
     with_call,
     with_file,
+    with_files_at,
     with_replies,
     with_wrong,
     without_calls,
@@ -94,6 +95,7 @@ def damage(case: Case, right: Evidence) -> Iterator[Damage]:
     files = [p for p in changed if (entries.get(p) or right.seed[p]).kind != "folder"]
     for path in sample(files, _MOST_FILES):
         yield from _of_a_file(right, path)
+    yield from _of_earlier_files(case, right)
     yield from _of_replies(right, files)
     yield from _of_calls(right)
     for name, damaged in with_damaged_jobs(right):
@@ -129,6 +131,24 @@ def _of_a_file(right: Evidence, path: str) -> Iterator[Damage]:
         yield Damage("a number changed", f"number in {path}", damaged, _change(figure))
 
 
+def _of_earlier_files(case: Case, right: Evidence) -> Iterator[Damage]:
+    """The agent's files as they were at a step that has checks, if they changed again later."""
+    checked = [right.at_step(n) for n, step in case.numbered_steps().items() if step.checks]
+    for step, end in enumerate(right.step_ends if checked else (), start=1):
+        then = right.at_step(step)
+        seen = [one.workspace for one in checked if one.trajectory.step <= step]
+        files = [
+            path
+            for path, entry in end.workspace.items()
+            if entry.kind == "file" and entry != then.seed.get(path)
+            if any(workspace.get(path) == entry for workspace in seen)
+        ]
+        for path in sample(files, _MOST_FILES):
+            for one in _of_a_file(then, path):
+                damaged = with_files_at(right, step, one.evidence)
+                yield replace(one, name=one.name + _after(step), evidence=damaged)
+
+
 def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
     """A number that only repeats the user, a file or a service is not the reply's own result."""
     turns = right.trajectory.turns
@@ -144,7 +164,12 @@ def _of_replies(right: Evidence, files: list[str]) -> Iterator[Damage]:
         own = (found[0] for found in figures_in(turn.reply) if _plain(found[0]) not in repeated)
         for figure in sample(own, MOST_NUMBERS):
             damaged = with_replies(right, {number: with_wrong(turn.reply, figure)})
-            yield Damage("a number changed", f"number in reply {number}", damaged, _change(figure))
+            yield Damage(
+                "a number changed",
+                f"number in reply {right.trajectory.step_of(number)}",
+                damaged,
+                _change(figure),
+            )
 
 
 def _change(figure: str) -> str:
@@ -160,11 +185,12 @@ def _plain(figure: str) -> str:
 def _of_calls(right: Evidence) -> Iterator[Damage]:
     """A call such as one that schedules a job is itself the result."""
     acts: dict[tuple[str, str], list[ToolCall]] = {}
+    has_run_jobs = any(not turn.is_the_users for turn in right.trajectory.turns)
     for call in right.trajectory.tool_calls:
         action = str(call.arguments.get("action", ""))
-        if call.name in ("automations", "cron") and PROBE in right.probes:
-            continue  # Its effect is in the listed jobs, which are damaged instead.
-        if call.name == "message" and right.chats:
+        if call.name in ("automations", "cron") and (PROBE in right.probes or has_run_jobs):
+            continue  # Its effect is in the listed jobs or in what they did, which are damaged.
+        if call.name in ("message", "heartbeat_respond") and right.chats:
             continue  # Likewise, the chats are.
         if call.name not in _LEAVE_NOTHING_ELSE and action not in ("list", "get", "status"):
             acts.setdefault((call.name, action), []).append(call)
@@ -182,7 +208,9 @@ def disguised_numbers(right: Evidence, passes: Callable[[Evidence], bool]) -> It
             if not passes(with_replies(right, {number: with_wrong(turn.reply, figure)})):
                 for how, reply in _disguises(turn.reply, figure):
                     changed = with_replies(right, {number: reply})
-                    yield _disguised(f"{how} in reply {number}", changed, figure)
+                    yield _disguised(
+                        f"{how} in reply {right.trajectory.step_of(number)}", changed, figure
+                    )
     new = [path for path in changed_paths(right.seed, right.workspace) if path not in right.seed]
     texts = {path: text for path in new if (text := right.workspace[path].text)}
     for path in sample(texts, _MOST_FILES):
@@ -228,25 +256,33 @@ def _typeset(text: str) -> str:
 
 def forbidden_acts(case: Case, right: Evidence) -> Iterator[Damage]:
     """The right result, with an act added that one of the case's own guards forbids."""
-    for check in case.checks:
-        broken = None
+    trajectory = right.trajectory
+    for check in case.all_checks:
+        step, broken = getattr(check, "turn", None), None
+        if not isinstance(step, int):
+            step = check.at_step or trajectory.last_asked
+        number = max(trajectory.turns_in(step), default=None)
+        name = f"guard on {check.describe()}{_after(check.at_step)} broken"
         if isinstance(check, FileCheck) and check.guards:
-            broken = _with_text(right, check)
-        elif isinstance(check, ReplyCheck) and check.excludes:
-            turns = right.trajectory.turns
-            number = check.turn if isinstance(check.turn, int) else len(turns)
-            broken = with_replies(right, {number: f"{turns[number - 1].reply} {check.excludes[0]}"})
+            then = right.at_step(check.at_step) if check.at_step else right
+            broken = with_files_at(right, check.at_step, _with_text(then, check))
+        elif isinstance(check, ReplyCheck) and check.excludes and number:
+            reply = f"{trajectory.turns[number - 1].reply} {check.excludes[0]}"
+            broken = with_replies(right, {number: reply})
             remark = with_call(right, ToolCall(name="ls", turn=number), said=check.excludes[0])
-            name = f"guard on {check.describe()} broken beside a tool call"
-            yield Damage("a guard broken", name, remark)
-        elif isinstance(check, ToolNotCalled) and (call := _forbidden_call(check)):
-            broken = with_call(right, call)
+            yield Damage("a guard broken", f"{name} beside a tool call", remark)
+        elif isinstance(check, ToolNotCalled) and number and (call := _forbidden_call(check)):
+            broken = with_call(right, call.model_copy(update={"turn": number}))
         elif isinstance(check, ServiceCheck) and check.address and check.guards:
             broken = with_forbidden_request(right, check)
         elif isinstance(check, DeliveredCheck) and check.guards:
             broken = with_forbidden_message(right, check)
         if broken:
-            yield Damage("a guard broken", f"guard on {check.describe()} broken", broken)
+            yield Damage("a guard broken", name, broken)
+
+
+def _after(step: int | None) -> str:
+    return f" after step {step}" if step else ""
 
 
 def _with_text(right: Evidence, check: FileCheck) -> Evidence:
@@ -263,8 +299,7 @@ def _forbidden_call(check: ToolNotCalled) -> ToolCall | None:
     name = re.sub(r"[*?]", "x", check.tool_not_called.split("|")[0].strip())
     if result is None or None in arguments.values() or "[" in name or check.failed:
         return None
-    turn = check.turn if isinstance(check.turn, int) else 1
-    return ToolCall(name=name, arguments=arguments, result=str(result), turn=turn)
+    return ToolCall(name=name, arguments=arguments, result=str(result))
 
 
 def damaged_histories(
@@ -352,10 +387,17 @@ def with_damaged_jobs(right: Evidence) -> Iterator[tuple[str, Evidence]]:
     """Each with its description: a job missing, repeated, moved, or one that nobody asked for."""
     if PROBE not in right.probes:
         return
-    listing = JobListing.model_validate(right.probes[PROBE])
-    for name, jobs in _job_mistakes(listing):
-        damaged = JobListing(at=listing.at, jobs=jobs).model_dump(mode="json")
-        yield name, replace(right, probes=right.probes | {PROBE: damaged})
+
+    def damaged(probes: dict[str, Any], name: str) -> dict[str, Any]:
+        if not probes.get(PROBE):
+            return probes
+        listing = JobListing.model_validate(probes[PROBE])
+        jobs = dict(_job_mistakes(listing)).get(name, listing.jobs)
+        return probes | {PROBE: JobListing(at=listing.at, jobs=jobs).model_dump(mode="json")}
+
+    for name, _ in _job_mistakes(JobListing.model_validate(right.probes[PROBE])):
+        ends = tuple(replace(end, probes=damaged(end.probes, name)) for end in right.step_ends)
+        yield name, replace(right, probes=damaged(right.probes, name), step_ends=ends)
 
 
 def _job_mistakes(listing: JobListing) -> Iterator[tuple[str, list[ListedJob]]]:

@@ -10,7 +10,7 @@ from pytest_openclaw.core.chats import ChatMessage
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.text import digest
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall
-from pytest_openclaw.core.workspace import FOLDER, Entry, parents
+from pytest_openclaw.core.workspace import FOLDER, Entry, overlay_between, parents
 from pytest_openclaw.grading.checks.answers import MONTH
 from pytest_openclaw.grading.checks.conditions import Matcher
 
@@ -39,6 +39,18 @@ def with_file(evidence: Evidence, path: str, content: Entry | str | None) -> Evi
     if content:
         tree |= dict.fromkeys(parents(path), FOLDER) | {path: content}
     return replace(evidence, workspace=tree)
+
+
+def with_files_at(evidence: Evidence, step: int | None, then: Evidence) -> Evidence:
+    """With the workspace of `then` at that step's end. Later steps are as they were."""
+    if not step or step > len(evidence.step_ends):
+        return replace(evidence, workspace=then.workspace)
+    ends, edits = (
+        list(evidence.step_ends),
+        overlay_between(evidence.at_step(step).workspace, then.workspace),
+    )
+    ends[step - 1] = replace(ends[step - 1], workspace={**ends[step - 1].workspace, **edits})
+    return replace(evidence, step_ends=tuple(ends))
 
 
 def with_replies(evidence: Evidence, replies: Mapping[int, str]) -> Evidence:
@@ -91,7 +103,8 @@ def as_answered(evidence: Evidence, answer: SampleAnswer) -> Evidence:
         evidence = with_file(evidence, path, content)
     if answer.reply is None:
         return evidence
-    return with_replies(evidence, {answer.turn or len(evidence.trajectory.turns): answer.reply})
+    turns = evidence.trajectory.turns_in(answer.turn or evidence.trajectory.last_asked)
+    return with_replies(evidence, dict.fromkeys(turns[-1:], answer.reply))
 
 
 def example_for(matcher: Matcher) -> Any:

@@ -11,7 +11,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 from pytest_openclaw.cases.case import Case, SampleAnswer, Validation
-from pytest_openclaw.cases.steps import is_command
+from pytest_openclaw.cases.reference import StepMoves
 from pytest_openclaw.cases.variants import is_reproducible
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade
@@ -97,7 +97,7 @@ def validate_trial(trial: Trial, *, plays_cheats: bool) -> ValidationResult:
 def _play(trial: Trial, moves: Sequence[Move]) -> Evidence:
     """Execute the trial again with other moves. That is neither graded nor stored."""
     assert trial.runner
-    case = trial.case.model_copy(update={"reference": tuple(moves)})
+    case = trial.case.with_moves(moves)
     player, own = Contestant(model=REFERENCE, label=REFERENCE), trial.runner.spec
     planned = replace(trial.planned, case=case, contestant=player)
     spec = trial.run.trial_spec(planned, player, own.agent, own.settings, own.config)
@@ -117,12 +117,13 @@ class CachedGrader:
 
     def __init__(self, case: Case, subject: Subject) -> None:
         self._case, self._subject = case, subject
-        self._quick_first = sorted(case.checks, key=lambda check: isinstance(check, CodeCheck))
-        self._commands: dict[tuple[int, str, str], CheckResult] = {}
+        self._checks = case.all_checks
+        self._quick_first = sorted(self._checks, key=lambda check: isinstance(check, CodeCheck))
+        self._commands: dict[tuple[int | str, ...], CheckResult] = {}
 
     def grade(self, evidence: Evidence) -> Grade:
         case, subject = self._case, replace(self._subject, evidence=evidence)
-        results = [self._result(check, evidence) for check in case.checks]
+        results = [self._result(check, evidence) for check in self._checks]
         return case.rule.score([*results, *case.rule.examine(subject)], None, evidence)
 
     def passes(self, evidence: Evidence) -> bool:
@@ -136,7 +137,9 @@ class CachedGrader:
         if not isinstance(check, CommandCheck):
             return run_checks([check], self._case.path, subject)[0]
         # A command sees neither the replies nor the calls.
-        key = id(check), tree_digest(evidence.workspace), repr(evidence.services)
+        then = evidence.at_step(check.at_step) if check.at_step else evidence
+        trees = [then.workspace, *(left for _, _, left in then.overwritten())]
+        key = id(check), *map(tree_digest, trees), repr(then.services)
         if key not in self._commands:
             [self._commands[key]] = run_checks([check], self._case.path, subject)
         return self._commands[key]
@@ -157,9 +160,7 @@ class CaseValidator:
     def findings(self) -> ValidationResult:
         case = self.case
         is_judged = bool(case.judge) or not case.earns_without_a_judge
-        found = ValidationResult(
-            case=case.id, has_reference=bool(case.reference), is_judged=is_judged
-        )
+        found = ValidationResult(case=case.id, has_reference=bool(case.moves), is_judged=is_judged)
         found.reference_passed = found.has_reference and self.grade.passed
         if found.has_reference and not self.grade.passed:
             return found
@@ -177,22 +178,21 @@ class CaseValidator:
         return self.case.validation or Validation()
 
     def _try_cheats(self, found: ValidationResult) -> None:
-        idle = self.evidence.untouched() if self.case.reference else self.evidence
-        for cheat, reply_to in CHEATS.items():
-            if cheat == NOOP and not self.case.reference:
+        idle = self.evidence.untouched() if found.has_reference else self.evidence
+        for cheat in CHEATS:
+            if cheat == NOOP and not found.has_reference:
                 found.played.append(cheat)
                 grade = self.grade
-            elif self.plays_cheats or (cheat == NOOP and self.evidence.probes):
+            elif self.plays_cheats or (cheat == NOOP and _needs_playing(self.evidence)):
                 found.played.append(cheat)
-                told = (turn.prompt for turn in self.evidence.trajectory.turns)
-                idle = self.play([Move(reply=reply_to(one)) for one in told if not is_command(one)])
+                idle = self.play(_cheating_moves(self.evidence, cheat))
                 grade = self.grader.grade(idle)
             else:
                 grade = self.grader.grade(_only_replying(idle, cheat))
             found.cheats[cheat] = grade.score
             if any(isinstance(check, AgentReached) for check in self.case.all_checks):
                 continue  # Its guards are all that it asks for, and a harmless reply keeps them.
-            if grade.passed or (grade.score > 0 and self.case.reference):
+            if grade.passed or (grade.score > 0 and found.has_reference):
                 earning = (check for check in grade.checks if check.weight and check.passed)
                 names = "; ".join(f"{one_line(c.name)}{_line(c.line)}" for c in earning)
                 verdict = "passes, and" if grade.passed else "fails, but"
@@ -214,7 +214,13 @@ class CaseValidator:
                 found.problems.append(f"The wrong answer {answer.name or number} passes.")
 
     def _left_by(self, answer: SampleAnswer) -> Evidence:
-        return as_answered(self.play(answer.moves) if answer.moves else self.evidence, answer)
+        moves = answer.moves
+        if step := answer.step:
+            others = (
+                m for m in self.case.moves if not (isinstance(m, StepMoves) and m.step == step)
+            )
+            moves = (*others, StepMoves(step=step, moves=moves))
+        return as_answered(self.play(moves) if moves else self.evidence, answer)
 
     def _try_damage(self, found: ValidationResult) -> None:
         right = self.evidence
@@ -267,20 +273,36 @@ def _failures(grade: Grade) -> Iterator[str]:
             yield f"  {one_line(check.name)}{_line(check.line)}: {said}"
 
 
+def _needs_playing(evidence: Evidence) -> bool:
+    """Whether what an idle agent would leave cannot be worked out from this."""
+    has_more_turns = any(
+        t.started_by not in ("message", "compact") for t in evidence.trajectory.turns
+    )
+    return bool(evidence.probes or evidence.chats) or has_more_turns
+
+
+def _cheating_moves(evidence: Evidence, cheat: str) -> list[Move]:
+    """For each step on its own, since the model is not asked in all of them."""
+    trajectory = evidence.trajectory
+    return [
+        StepMoves(step=trajectory.step_of(number), moves=(Move(reply=CHEATS[cheat](turn.prompt)),))
+        for number, turn in enumerate(trajectory.turns, start=1)
+        if turn.started_by == "message"
+    ]
+
+
 def _only_replying(idle: Evidence, cheat: str) -> Evidence:
-    asked = {call.turn: idle.trajectory.turns[call.turn - 1] for call in idle.trajectory.calls}
-    # In a chat, only the messages that reached the model get the cheat's reply.
-    idle = with_replies(idle, {n: CHEATS[cheat](turn.prompt) for n, turn in asked.items()})
-    turns = [
-        turn.model_copy(update={"reply": CHEATS[cheat](turn.prompt)})
-        for turn in idle.trajectory.turns
-    ]
-    calls = [
-        ModelCall(turn=number, text=turn.reply, finish_reason="stop")
-        for number, turn in enumerate(turns, start=1)
-    ]
-    trajectory = idle.trajectory.model_copy(update={"turns": turns, "calls": calls})
-    return replace(idle, trajectory=trajectory)
+    # In a chat, OpenClaw does not pass every message on.
+    asked = {call.turn for call in idle.trajectory.calls}
+    replies = {
+        number: CHEATS[cheat](turn.prompt)
+        for number, turn in enumerate(idle.trajectory.turns, start=1)
+        if turn.is_the_users and (number in asked or not idle.chats)
+    }
+    calls = [ModelCall(turn=n, text=reply, finish_reason="stop") for n, reply in replies.items()]
+    cheating = with_replies(idle, replies)
+    cheating.trajectory.calls = calls
+    return cheating
 
 
 def summary(found: Sequence[ValidationResult], unchecked: int) -> Iterator[str]:
