@@ -21,8 +21,9 @@ from pytest_openclaw.run.execution import masked
 from pytest_openclaw.run.identity import task_fingerprint
 from support.documents import excel, image, pdf, word, word_of_xml
 from support.evidence import PROMPT, TOO_LARGE, call, evidence
+from support.makers import MODELS, provider_named
 from support.project import new_project
-from support.provider import JUDGE, KEY, Provider, answer, http_error, user_text
+from support.provider import JUDGE, KEY, Provider, answer, http_error, judges, user_text
 from support.records import record, store_run
 
 SECRET = "made-up-7c1e9b40d2f6a385"
@@ -86,7 +87,7 @@ def trial(criteria, left, expected, more=""):
     )
 
 
-def regrade(project, provider, trials):
+def regrade(project, provider, trials, model=JUDGE):
     """Stores a run that left this evidence, and grades it."""
     records = {}
     for name, (text, _, _) in trials.items():
@@ -101,11 +102,11 @@ def regrade(project, provider, trials):
     write_model(run.manifest_file, manifest)
     for name, one in records.items():
         save_evidence(run.trial(one.slot), trials[name][1], [])
-    return again(project, provider)
+    return again(project, provider, model)
 
 
-def again(project, provider):
-    return project.command("regrade", *provider.options, f"--openclaw-judge={JUDGE}")
+def again(project, provider, model=JUDGE):
+    return project.command("regrade", *provider.options, f"--openclaw-judge={model}")
 
 
 def check(result, name, expected):
@@ -273,6 +274,18 @@ def test_a_judge_with_vision_is_shown_images(keyed_project, provider):
     sent = [url for request in provider.requests for url in images_in(request)]
     assert [url.partition(";")[0] for url in sent] == ["data:image/png"] * 4
     assert f"data:image/png;base64,{base64.b64encode(image()).decode()}" in sent
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_judge_at_any_provider_sees_images_and_is_priced(keyed_project, name):
+    trials = {"png": trial("Shows a picture", {"a.png": image()}, 1)}
+    with provider_named(name, judges(1)) as provider:
+        result = regrade(keyed_project, provider, trials, MODELS[name])
+    check(result, "png", 1)
+    [body] = provider.bodies
+    assert base64.b64encode(image()).decode() in json.dumps(body)
+    assert (result.record()["judging"]["usage"]["cost"] > 0) == (name != "ollama")
+    assert body.get("options") == ({"num_ctx": 32_768} if name == "ollama" else None)
 
 
 def test_a_judge_that_refuses_images_is_asked_without_them(keyed_project, provider):
