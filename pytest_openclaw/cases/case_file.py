@@ -19,6 +19,7 @@ from pytest_openclaw.cases.case import (
 )
 from pytest_openclaw.cases.mistakes import mistakes_in
 from pytest_openclaw.cases.placeholders import scalars_that_vary
+from pytest_openclaw.cases.reference import flattened
 from pytest_openclaw.cases.steps import Prompt, PromptText
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Node, located, read_native_document
@@ -53,7 +54,10 @@ class _CaseDocument(Case):
         for place, entry in enumerate(self.turns):
             if mistake := next(entry.mistakes(self, self.turns[:place]), None):
                 raise problem_at(entry, mistake)
-            if any(not moves or moves[-1].reply is None for moves in entry.reference.values()):
+            if any(
+                not moves or flattened(moves)[-1].reply is None
+                for moves in entry.reference.values()
+            ):
                 raise problem_at(entry, "a step's reference must end with a reply.")
             if entry.reference and not entry.has_turns:
                 raise problem_at(entry, f"the agent makes no moves in a {entry.kind} step.")
@@ -102,6 +106,7 @@ class _CaseDocument(Case):
         return self
 
     def _leaves_a_turn_open(self, moves: Sequence[Move]) -> bool:
+        moves = flattened(moves)
         replies = sum(move.reply is not None for move in moves)
         turns = sum(entry.needs_a_reply(self) and not entry.reference for entry in self.turns)
         return bool(moves) and (replies < turns or moves[-1].reply is None)

@@ -13,7 +13,7 @@ from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.changes import Change
 from pytest_openclaw.cases.extension import Message
-from pytest_openclaw.cases.reference import flattened
+from pytest_openclaw.cases.reference import agents_named, flattened
 from pytest_openclaw.cases.steps import CaseStep
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.parsing import located
@@ -122,6 +122,7 @@ def refuse_unknown_agents(case: Case, roster: Roster) -> None:
     """A guard on an agent that does not exist would hold whatever happened."""
     named = [(getattr(entry, "agent", None), entry.line) for entry in case.turns]
     named += [(getattr(check, "agent", None), check.line) for check in case.all_checks]
+    named += [(id, getattr(id, "line", None)) for id in agents_named(case.moves)]
     for id, line in named:
         if isinstance(id, str) and (problem := roster.unknown(id)):
             raise InputError(located(case.path, line, f"{problem} --agent chooses the config."))

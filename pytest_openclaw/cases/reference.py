@@ -1,6 +1,6 @@
 """A case's reference: reading its moves, and playing each in the turn that it is for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -15,6 +15,23 @@ SILENT_REPLIES = {"job": "NO_REPLY", "heartbeat": "HEARTBEAT_OK"}
 """What an agent says in such a turn for nothing to be delivered."""
 
 
+@dataclass(frozen=True)
+class AgentMoves(Move):
+    """Moves that only one of several agents plays. That agent plays no others of their list."""
+
+    agent: str = ""
+    moves: tuple[Move, ...] = ()
+
+
+def _read_agent_moves(key: str, node: Any) -> AgentMoves:
+    named = list(node.items()) if isinstance(node, dict) else []
+    if len(named) == 1 and isinstance(named[0][1], list):
+        moves = _sub_agents_are_started(tuple(map(_read_move, named[0][1])))
+        if moves and not any(isinstance(move, AgentMoves) for move in moves):
+            return AgentMoves(agent=named[0][0], moves=moves)
+    raise problem_at(key, "agent takes one agent's id, with the list of its moves under that.")
+
+
 def _read_move(node: Any) -> Any:
     if isinstance(node, Move):
         return node
@@ -25,6 +42,8 @@ def _read_move(node: Any) -> Any:
         if not isinstance(value, str) or not value.strip():
             raise problem_at(name, "reply should be text. Put quotes around text with ': ' in it.")
         return Move(reply=value)
+    if name == "agent":
+        return _read_agent_moves(name, value)
     if name == "sub_agent":
         moves = tuple(map(_read_move, value)) if isinstance(value, list) else ()
         if not moves or moves[-1].reply is None or any(isinstance(m, SubAgent) for m in moves):
@@ -71,8 +90,34 @@ class StepMoves(Move):
 
 def flattened(moves: Iterable[Move]) -> list[Move]:
     return [
-        one for move in moves for one in (move.moves if isinstance(move, StepMoves) else [move])
+        one
+        for move in moves
+        for one in (flattened(move.moves) if isinstance(move, StepMoves | AgentMoves) else [move])
     ]
+
+
+def agents_named(moves: Iterable[Move]) -> Iterator[str]:
+    for move in moves:
+        if isinstance(move, AgentMoves):
+            yield move.agent
+        elif isinstance(move, StepMoves):
+            yield from agents_named(move.moves)
+
+
+class _Queues:
+    """The moves of one list that are left to play, for each agent."""
+
+    def __init__(self, moves: Iterable[Move]) -> None:
+        self._by_agent: dict[str | None, list[Move]] = {None: []}
+        for move in moves:
+            agent, own = (
+                (move.agent, move.moves) if isinstance(move, AgentMoves) else (None, [move])
+            )
+            played = (one for one in own if not isinstance(one, StepMoves | SubAgent))
+            self._by_agent.setdefault(agent, []).extend(played)
+
+    def of(self, agent: str | None) -> list[Move]:
+        return self._by_agent.get(agent, self._by_agent[None])
 
 
 class ReferencePlayer(ScriptedModel):
@@ -84,9 +129,9 @@ class ReferencePlayer(ScriptedModel):
         moves = list(moves)
         super().__init__(flattened(moves), fill_in)
         self._trajectory = trajectory
-        self._moves = [move for move in moves if not isinstance(move, StepMoves | SubAgent)]
+        self._of_the_case = _Queues(moves)
         self._of_steps = {
-            (own.step, own.started_by): [m for m in own.moves if not isinstance(m, SubAgent)]
+            (own.step, own.started_by): _Queues(own.moves)
             for own in moves
             if isinstance(own, StepMoves)
         }
@@ -96,9 +141,10 @@ class ReferencePlayer(ScriptedModel):
             return moves
         step, turns = self._trajectory.step, self._trajectory.turns
         cause = turns[-1].started_by if turns else "message"
-        own = self._of_steps.get((step, cause), self._of_steps.get((step, "any")))
+        queues = self._of_steps.get((step, cause), self._of_steps.get((step, "any")))
+        own = queues.of(request.agent) if queues else None
         if cause in SILENT_REPLIES:
             return own or [Move(reply=SILENT_REPLIES[cause])]
         if cause == "compact":
             return own or []
-        return moves if own is None else own
+        return self._of_the_case.of(request.agent) if own is None else own

@@ -138,7 +138,6 @@ class ReplyCheck(Check, TextConditions):
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
         trajectory = subject.evidence.trajectory.of_agent(self.agent)
-        trajectory = subject.evidence.trajectory
         step = self.turn or trajectory.last_asked
         turns = trajectory.turns_in(step)
         replies = [trajectory.turns[number - 1].reply for number in turns]
