@@ -13,8 +13,9 @@ from pytest_openclaw.cases.waiting import Wait
 from pytest_openclaw.core.chats import ChatMessage
 from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.http import OutsideRequest
-from pytest_openclaw.core.trajectory import Limit, ToolCall
+from pytest_openclaw.core.trajectory import Limit, ToolCall, attach_agents
 from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.run.execution import TrialRunner
 
 
@@ -65,16 +66,25 @@ class Session:
         sender: str | None = None,
         group: str | None = None,
         mention: bool = True,
+        agent: str | None = None,
     ) -> Reply:
         """Say something to the agent and wait until it has finished."""
         __tracebackhide__ = True
         if not text.strip():
             raise ValueError("A message to the agent cannot be empty.")
+        if (
+            agent
+            and self._runner
+            and (problem := Roster.of(self._runner.spec.config).unknown(agent))
+        ):
+            raise ValueError(problem)
         keys: dict[str, Any] = {"from": sender, "in": group} | (
             {} if mention else {"mention": False}
         )
         return self._run(
-            Prompt(prompt=text, new_conversation=new_conversation, attach=attach, **keys)
+            Prompt(
+                prompt=text, new_conversation=new_conversation, attach=attach, agent=agent, **keys
+            )
         )
 
     def press(self, label: str, *, sender: str | None = None, group: str | None = None) -> Reply:
@@ -135,6 +145,7 @@ class Session:
         self._runner.run_step(case.step_of(entry))
         attempt = self._runner.attempts[-1]
         trajectory = attempt.trajectory
+        attach_agents(trajectory)
         turns = {n: trajectory.turns[n - 1] for n in trajectory.turns_in(len(self._entries))}
         calls = [call for call in trajectory.calls if call.turn in turns]
         return Reply(
