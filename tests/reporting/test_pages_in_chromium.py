@@ -8,7 +8,12 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from pytest_openclaw.cli import main
-from support.sample_runs import store_sample, store_with_evidence, trial_with_evidence
+from support.sample_runs import (
+    store_sample,
+    store_with_evidence,
+    trial_over_days,
+    trial_with_evidence,
+)
 
 HOSTILE = (
     "</title></pre></script>\"'><script>document.title='owned'</script>"
@@ -163,6 +168,25 @@ def test_hostile_text_stays_text_even_without_the_pages_policy(visit, hostile):
         assert HOSTILE in page.inner_text("main")
         assert page.title() != "owned"
         assert page.locator("img, main script, a[href^=javascript]").count() == 0
+
+
+def test_the_timeline_has_each_steps_checks_and_keeps_the_agents_text_as_text(visit, tmp_path):
+    store_with_evidence(tmp_path / "results", 0, trial_over_days(HOSTILE))
+    pages = report_of(tmp_path).glob("pages/*.html")
+    [file] = [file for file in pages if "Timeline" in file.read_text()]
+    page = visit(file.as_uri(), bypass_csp=True, viewport=PHONE)
+    assert "By step: 1: 1.00 · 3: 0.00 · 4: not reached" in page.inner_text("main")
+    first, change, wait, _ = page.locator(".step").all()
+    headings = ["owner", "Tool exec of home", "The user denied the command", "Agent home to owner"]
+    assert first.locator("div > b").all_inner_texts() == headings
+    assert first.locator(".agent pre").inner_text() == HOSTILE
+    assert f"mail/{HOSTILE}" in change.inner_text()
+    assert wait.locator("[data-label=found]").inner_text() == HOSTILE
+    colours = {step.evaluate("e => getComputedStyle(e).borderLeftColor") for step in (first, wait)}
+    assert len(colours) == 2
+    assert page.title() != "owned"
+    assert page.locator("img, main script, a[href^=javascript]").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
 def test_nothing_is_wider_than_a_phone(visit, sample, hostile):

@@ -3,8 +3,11 @@
 import random
 from datetime import UTC, datetime
 
-from pytest_openclaw.core.grade import Verdict
+from pytest_openclaw.core.chats import ChatFile, ChatHistory, ChatMessage, Moment
+from pytest_openclaw.core.evidence import Evidence
+from pytest_openclaw.core.grade import CheckResult, Finding, Grade, StepScore, Verdict
 from pytest_openclaw.core.record import CaseInfo
+from pytest_openclaw.core.trajectory import ModelCall, Question, StepInfo, Trajectory, Turn
 from pytest_openclaw.results.store import save_evidence
 from support.evidence import Grader, call, evidence
 from support.records import DOCKER, billed, record, store_run
@@ -26,6 +29,54 @@ def trial_with_evidence(folder, text, label="a", case="x", **fields):
     verdict = Verdict(score=0, threshold=0.7, criteria=[criterion], notes=text)
     grade = Grader(folder)("- {file: out, equals: 5}", files, verdict=verdict, **left)
     return record(label, case, grade, **fields), evidence(files, **left)
+
+
+def trial_over_days(text, label="a"):
+    """A failed trial of two agents in chats, with `text` wherever an agent can put it."""
+    times = ["27T09:00Z", "27T21:00Z", "28T10:00+01:00", "28T22:00+01:00"]
+    start, *beats = (datetime.fromisoformat(f"2027-03-{time}") for time in times)
+    steps = {"prompt": "owner: Tidy up.", "change": "change mail", "wait": "wait 2d"}
+    denied = call("exec", "denied", command=text).model_copy(update={"agent": "home"})
+    trajectory = Trajectory(
+        agents=["home", "family"],
+        steps=[
+            StepInfo(number=number, kind=kind, description=said, at=start)
+            for number, (kind, said) in enumerate(steps.items(), start=1)
+        ],
+        turns=[
+            Turn(prompt="Tidy up.", reply=text, step=1, agent="home"),
+            *(
+                Turn(prompt="", started_by="heartbeat", step=3, at=at, agent="family")
+                for at in beats
+            ),
+        ],
+        calls=[ModelCall(turn=1, tool_calls=[denied]), ModelCall(turn=1, text=text)],
+        questions=[Question(kind="approval", text=text, answer="denied", turn=1, after_calls=1)],
+    )
+    trajectory.steps[1].paths = [f"mail/{text}"]
+    photo, first = ChatFile(name=text, kind="photo"), {"chat": "owner", "at": start, "turn": 1}
+    last = {"at": beats[-1], "turn": 4, "after_calls": 2}
+    messages = [
+        ChatMessage(id=1, sender="owner", text="Tidy up.", files=[photo], **first),
+        ChatMessage(id=2, sender=None, text=text, after_calls=2, **first),
+        ChatMessage(id=3, sender=None, text=text, chat="family", deleted=Moment(**last), **last),
+    ]
+    broken = Finding(holds=False, expected="no message", found=text, guard=True)
+    grade = Grade(
+        score=0,
+        passed=False,
+        checks=[
+            CheckResult(name=text, step=1, findings=[Finding(holds=True, expected="a", found="a")]),
+            CheckResult(name="silence", step=3, findings=[broken]),
+        ],
+        steps=[
+            StepScore(number=1, description="", score=1, passed=True),
+            StepScore(number=3, description="", score=0, passed=False),
+            StepScore(number=4, description="restart", score=0, passed=False, is_reached=False),
+        ],
+    )
+    chats = ChatHistory(channel="telegram", messages=messages)
+    return record(label, "days", grade), Evidence(trajectory, {}, {}, chats=chats)
 
 
 def store_with_evidence(folder, day, *trials, **fields):
