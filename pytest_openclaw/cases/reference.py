@@ -69,13 +69,7 @@ Moves = Annotated[
 ]
 
 
-def _for_any_turn(node: Any) -> Any:
-    return node if isinstance(node, dict) else {"any": node}
-
-
-StepReference = Annotated[
-    dict[Literal["any", "job", "heartbeat"], Moves], BeforeValidator(_for_any_turn)
-]
+StepReference = dict[Literal["any", "job", "heartbeat"], Moves]
 """A step's own moves, by what starts the turns that they are for."""
 
 

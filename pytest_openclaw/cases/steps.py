@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from pytest_openclaw.cases.chat import Addressed, ButtonTurn, ChatTurn, ReactionTurn
 from pytest_openclaw.cases.extension import Message, Step
@@ -60,6 +60,12 @@ class CaseStep(Schema):
     checks: Checks = ()
     reference: StepReference = Field(default_factory=dict)
     line: int | None = None
+
+    # Not in the annotation, whose metadata pydantic drops in a subclass that is also a `Step`.
+    @field_validator("reference", mode="before")
+    @classmethod
+    def _for_any_turn(cls, node: Any) -> Any:
+        return node if isinstance(node, dict) else {"any": node}
 
     def mistakes(self, case: "Case", earlier: Sequence["CaseStep"]) -> Iterator[str]:
         """The reasons why it cannot work in that case, after those steps."""

@@ -49,6 +49,8 @@ class ToolCall(BaseModel):
     turn: int = 1
     is_error: bool = False
     """Whether OpenClaw reported it as failed, which an MCP tool's result need not show."""
+    has_ended: bool = False
+    """Whether OpenClaw reported its end. A call that ends the turn has no result to show it."""
     cell: str | None = None
     """In Code Mode, the id of the cell that made it. The model saw only the cell's result."""
     agent: str | None = None
@@ -338,7 +340,8 @@ def attach_errors(calls: Iterable[ToolCall], reports: Iterable[ToolReport]) -> N
         for place, call in enumerate(waiting):
             reported = report.id.partition("|")[0]  # For Responses, OpenClaw joins two ids.
             if (_letters(call.id), call.name) == (_letters(reported), report.name):
-                waiting.pop(place).is_error = report.is_error
+                call.has_ended, call.is_error = True, report.is_error
+                del waiting[place]
                 break
 
 

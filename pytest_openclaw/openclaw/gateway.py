@@ -349,7 +349,9 @@ class ReplyTracker:
             self.running.pop(payload.get("runId", ""), None)
         elif event == "agent" and (data.get("kind"), data.get("phase")) == ("tool", "end"):
             call, name = str(data.get("toolCallId")), str(data.get("name"))
-            self.tool_reports.append(ToolReport(call, name, data.get("status") == "failed"))
+            self.tool_reports.append(
+                ToolReport(call, name, data.get("status") in ("failed", "blocked"))
+            )
         elif event == "agent" and payload.get("stream") == "assistant":
             events.last_message = text_of(data.get("text")).strip()
         elif event == "agent" and payload.get("stream") == "lifecycle":

@@ -167,3 +167,17 @@ def test_a_guard_counts_a_call_in_any_spelling_that_openclaw_runs(grade, guard, 
 def test_a_wrong_check_is_refused(grade, check, problem):
     with pytest.raises(InputError, match=problem):
         grade(check)
+
+
+@pytest.mark.parametrize(
+    ("status", "ran"), [("completed", True), ("failed", False), ("blocked", False), (None, False)]
+)
+def test_a_call_that_ends_the_turn_ran_only_if_openclaw_says_so(grade, status, ran):
+    last, gateway = read_tool_call("call_1", "sessions_yield", "{}", 1), ReplyTracker()
+    ended = {"kind": "tool", "phase": "end", "toolCallId": "call1", "name": last.name}
+    if status:
+        gateway.hear("agent", {"data": {**ended, "status": status}})
+    attach_errors([last], gateway.tool_reports)
+    assert grade("tool_called: sessions_yield", calls=[last]).passed == ran
+    assert grade("tool_called: sessions_yield, failed: true", calls=[last]).passed != ran
+    assert not grade("tool_not_called: sessions_yield", calls=[last]).passed

@@ -17,6 +17,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from pytest_openclaw.cases.case import STEP_KINDS
 from pytest_openclaw.cases.case_file import _CaseDocument
+from pytest_openclaw.cases.reference import StepReference
 from pytest_openclaw.cases.schedule import JobEntry
 from pytest_openclaw.extensions.authoring import SCHEMA
 from pytest_openclaw.grading.checks import BUILT_IN
@@ -67,6 +68,8 @@ class _Maker:
         readers = [one.func.__qualname__ for one in metadata if isinstance(one, BeforeValidator)]
         if "_read_check" in readers:
             return either(*map(self.model, BUILT_IN.values()), PLACEHOLDER)
+        if kind == StepReference:
+            return either(self._plain(kind, ()), self.of(get_args(kind)[1]))
         if "_read_turn" in readers:
             return either(*map(self.model, STEP_KINDS), TEXT)
         if "_read_jobs" in readers:
@@ -91,8 +94,6 @@ class _Maker:
             return [TEXT, {"type": ["array", "null"]}]
         if reader == "_read_pattern":
             return [{"enum": ["any"]}]
-        if reader == "_for_any_turn":
-            return [self.of(get_args(kind)[1])]
         if reader in ("_criterion", "_folder_or_edits"):
             return [TEXT]
         # Of a reader that is not known here, nothing can be said to be wrong.

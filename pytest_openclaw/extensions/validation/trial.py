@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from pytest_openclaw.cases.case import Case, SampleAnswer, Validation
 from pytest_openclaw.cases.reference import StepMoves
+from pytest_openclaw.cases.steps import is_command
 from pytest_openclaw.cases.variants import is_reproducible
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Grade
@@ -287,7 +288,7 @@ def _cheating_moves(evidence: Evidence, cheat: str) -> list[Move]:
     return [
         StepMoves(step=trajectory.step_of(number), moves=(Move(reply=CHEATS[cheat](turn.prompt)),))
         for number, turn in enumerate(trajectory.turns, start=1)
-        if turn.started_by == "message"
+        if turn.started_by == "message" and not is_command(turn.prompt)
     ]
 
 

@@ -92,9 +92,9 @@ def _is_named(called: str, pattern: str, *, is_case_tool: bool) -> bool:
 
 
 def _failed(call: ToolCall, trajectory: Trajectory) -> bool:
-    """Whether it gave an error or no result. A command's non-zero exit is no error."""
+    """Whether it gave an error or is not known to have run. A non-zero exit is no error."""
     if call.result is None:
-        return True
+        return call.is_error or not call.has_ended or call.name in trajectory.case_tools
     if call.name in trajectory.case_tools:
         return _reports_error(call.result)
     text = outside[1] if (outside := _FROM_OUTSIDE.fullmatch(call.result)) else call.result
@@ -329,7 +329,7 @@ class CallFilter(ToolCheck):
 
     def _show(self, calls: list[ToolCall], trajectory: Trajectory) -> str:
         def outcome(call: ToolCall) -> str:
-            if self.earns and call.result is None:
+            if self.earns and call.result is None and _failed(call, trajectory):
                 return " gave no result"
             if self.earns and _failed(call, trajectory):
                 return f" failed: {quoted(call.result or '', 200)}"

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_openclaw.cases.reference import flattened
 from pytest_openclaw.extensions.validation.damage import damage
 from pytest_openclaw.extensions.validation.edits import figures_in, with_wrong
 from pytest_openclaw.extensions.validation.trial import (
@@ -175,8 +176,8 @@ def test_cheats_are_said_to_be_played_only_when_they_were(project):
     asked = []
 
     def play(moves):
-        asked.extend(move.reply for move in moves)
-        return evidence(GIVEN, seed=GIVEN, reply=moves[0].reply)
+        asked.extend(move.reply for move in flattened(moves))
+        return evidence(GIVEN, seed=GIVEN, reply=asked[-1])
 
     played = examined(project, SOUND, play=play, plays_cheats=True)
     assert (len(asked), asked[-1]) == (3, "Add up the March rows.")
@@ -191,12 +192,12 @@ def test_a_played_echo_repeats_what_was_sent_and_passes_over_commands(project):
         turn.prompt = prompt
 
     def play(moves):
-        asked[:] = [move.reply for move in moves]
+        asked[:] = [(own.step, move.reply) for own in moves for move in own.moves]
         return evidence(GIVEN, seed=GIVEN)
 
     start = "context: Context.\nturns: [One, /new, Two]\nreference: [reply: a, reply: c]\n"
     examined(project, SOUND, left, start=start, play=play, plays_cheats=True)
-    assert asked == ["Context. One", "Two"]
+    assert asked == [(1, "Context. One"), (3, "Two")]
 
 
 def test_answers_are_tried_without_a_reference_too(project):
