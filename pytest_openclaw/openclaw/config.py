@@ -172,11 +172,12 @@ def _provider_entry(model: ModelConfig, gateway: GatewayConfig) -> Config:
 
 
 def _model_settings(model: ModelConfig) -> Config:
+    # Otherwise the image and PDF tools are missing, or go to a model of the provider's choice.
+    has_media = model.images or not model.is_compatible
+    defaults: Config = {"imageModel": {"primary": model.ref}} if has_media else {}
     if model.is_compatible:
-        defaults: Config = {"thinkingDefault": model.thinking or "off"}
+        defaults["thinkingDefault"] = model.thinking or "off"
         return {"models": {"mode": "replace"}, "agents": {"defaults": defaults}}
-    # Otherwise the image and PDF tools would go to a model of the provider's choice.
-    defaults = {"imageModel": {"primary": model.ref}}
     if model.thinking:
         defaults["thinkingDefault"] = model.thinking
     # This is also the list of models that a session can switch to, whatever keys the agent has.
