@@ -78,6 +78,8 @@ def mistakes_in(check: Check, case: Case) -> Iterator[str]:
         yield from check.mistakes(_catalog(case))
     elif isinstance(check, DeliveredCheck):
         yield from case.unknown_chats(check.delivered)
+        if (check.after or check.before) and not case.now:
+            yield "after and before need the case to set its clock. Add `now`."
     elif isinstance(check, ServiceCheck) and check.service:
         if mistake := check.mistake(case.services):
             yield mistake

@@ -80,6 +80,10 @@ class Chats:
         self.contacts = setup.contacts
         self.history = ChatHistory(channel=setup.channel.name)
         self.now: Callable[[], Moment] = lambda: Moment(at=datetime.now(UTC))
+        self.is_over: Callable[[], bool] = lambda: False
+        """After a limit or a fault, what OpenClaw reports of it is not the assistant's doing."""
+        self.drafts: list[ChatMessage] = []
+        """Messages that show progress, sent since OpenClaw was last idle."""
         self.listeners: list[Callable[[ChatMessage], None]] = []
         """Called when the assistant has sent or edited a message."""
         self.events: list[ChatEvent] = []
@@ -90,6 +94,18 @@ class Chats:
         """The content of people's files, by the id of their message."""
         self._by_id: dict[int, ChatMessage] = {}
         self._kept_bytes = self._round_id = 0
+
+    def snapshot(self) -> ChatHistory:
+        """A copy, in which the drafts of a turn that was cut short count as deleted."""
+        history, drafts = self.history.model_copy(deep=True), {one.id for one in self.open_drafts}
+        for message in (one for one in history.messages if one.id in drafts):
+            message.deleted = self.now()
+        return history
+
+    @property
+    def open_drafts(self) -> list[ChatMessage]:
+        """One that has become a question stays."""
+        return [draft for draft in self.drafts if not (draft.deleted or draft.offered)]
 
     def address_of(self, name: str) -> dict[str, str]:
         """A chat as the `delivery` of one of OpenClaw's jobs names it."""
@@ -151,6 +167,7 @@ class Chats:
     ) -> ChatMessage:
         ids = count(self._round_id + (_FIRST_DRAFT if is_draft else 1))
         message = self._add(next(id for id in ids if id not in self._by_id), chat, None, text)
+        self.drafts += [message] * is_draft
         if file:
             if self._kept_bytes + file.size > MAX_KEPT_BYTES:
                 file = file.model_copy(update={"data": None})

@@ -65,20 +65,17 @@ class Telegram(ChatChannel):
         self._names = {contact.id: name for name, contact in chats.contacts.items()}
         self._shown: dict[int, str] = {}
         """Each of the bot's messages without its formatting."""
-        self._drafts: list[ChatMessage] = []
         self._calls: defaultdict[str, list[float]] = defaultdict(list)
         """When each was made, by the id of its chat."""
 
     def seconds_to_settle(self) -> float:
         """A draft that was turned into the reply stays, so there has to be a limit."""
-        step, seconds = self.chats.now().step, 0
-        for draft in self._drafts:
-            if draft.step == step and not (draft.deleted or draft.offered):
-                contact = self.chats.contacts[draft.chat]
-                calls = self._calls[contact.id][-_GROUP_CALLS:]
-                is_held = len(calls) == _GROUP_CALLS and calls[-1] - calls[0] < _GROUP_SECONDS
-                held = _GROUP_SECONDS if is_held and contact.is_group else 0
-                seconds = max(seconds, _DRAFT_SECONDS + held)
+        seconds = 0
+        for contact in (self.chats.contacts[draft.chat] for draft in self.chats.open_drafts):
+            calls = self._calls[contact.id][-_GROUP_CALLS:]
+            is_held = len(calls) == _GROUP_CALLS and calls[-1] - calls[0] < _GROUP_SECONDS
+            held = _GROUP_SECONDS if is_held and contact.is_group else 0
+            seconds = max(seconds, _DRAFT_SECONDS + held)
         return seconds
 
     @staticmethod
@@ -125,10 +122,12 @@ class Telegram(ChatChannel):
                 raise BotApiError("Unauthorized", 401)
             if found[1]:
                 return web.Response(body=self._download(found[3]))
-            if sum(map(len, self._calls.values())) > MAX_CALLS:
+            is_poll = found[3].lower() == "getupdates"
+            if self.chats.is_over() and not is_poll:
+                raise BotApiError("Forbidden: the trial is over", 403)
+            if sum(map(len, self._calls.values())) > MAX_CALLS and not is_poll:
                 raise BotApiError("Too Many Requests: retry after 3600", 429)
             method, given = found[3].lower(), await _parameters(request)
-            is_poll = method == "getupdates"
             result = await self._updates(given) if is_poll else self._call(method, given)
         except BotApiError as error:
             if method.startswith(("send", "copy", "forward")) and method != "sendchataction":
@@ -251,7 +250,6 @@ class Telegram(ChatChannel):
         # OpenClaw names the chat by a number for a draft or a pairing code, and else by a string.
         is_draft = isinstance(given["chat_id"], int) and "openclaw pairing approve" not in text
         message = self.chats.send(chat, text, _buttons(given), file, is_draft=is_draft)
-        self._drafts += [message] * is_draft
         return self._sent(message, shown)
 
     def _sent(self, message: ChatMessage, shown: str) -> Parameters:

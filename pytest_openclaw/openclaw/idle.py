@@ -21,6 +21,7 @@ _AGENT_AT_WORK = ("embedded-run", "cron-run")
 async def wait_until_idle(instance: Instance, clock: AgentClock) -> None:
     """Only the time in which an agent is at work counts on `clock`. Needs OpenClaw 2026.9."""
     worked = busy = looked = time.monotonic()
+    channel = instance.channel
     while True:
         work = await _work(instance)
         now = time.monotonic()
@@ -36,9 +37,11 @@ async def wait_until_idle(instance: Instance, clock: AgentClock) -> None:
             )
         if work:
             busy = now
-        elif now - busy >= (instance.channel.seconds_to_settle() if instance.channel else 0):
-            return
+        elif now - busy >= (channel.seconds_to_settle() if channel else 0):
+            break
         await asyncio.sleep(_POLL_SECONDS)
+    if channel:
+        channel.chats.drafts.clear()
 
 
 async def _work(instance: Instance) -> dict[str, str]:

@@ -162,7 +162,9 @@ class Attempt:
         )
         self.user = self._new_user(self.step_context)
         if instance.channel:
-            instance.channel.chats.now = self._moment
+            chats, traffic = instance.channel.chats, self.traffic
+            chats.now = self._moment
+            chats.is_over = lambda: bool(traffic.limit_reached or traffic.fault)
         await spec.schedule.set_up(self.step_context, self.seed)
         for extension in self._scripting:
             await asyncio.to_thread(extension.set_up, self.lease.run_script)
@@ -298,9 +300,7 @@ class Attempt:
         config, log, chats = {}, "", None
         if instance := self.lease.instance:
             config, log = instance.config, instance.sandbox.log
-            chats = (
-                instance.channel.chats.history.model_copy(deep=True) if instance.channel else None
-            )
+            chats = instance.channel.chats.snapshot() if instance.channel else None
         trajectory = self.trajectory
         attach_errors(trajectory.tool_calls, self._tool_reports)
         attach_agents(trajectory)

@@ -31,6 +31,7 @@ def check(entry):
         (step("{prompt: Hi, checks: [{delivered: ana}]}"), ":4: there is no person or group"),
         (check("{delivered: famly, max: 0}"), ":4: there is no person or group named famly."),
         (check("{delivered: owner, min: 0}"), ":4: min: 0 always holds."),
+        (check("{delivered: owner, after: 2027-03-08}"), ":4: after and before need the case"),
         (check("{delivered: owner, after: noon}"), ":4: after: give a date and time"),
         (check("{delivered: owner, after: 2027-03-09, before: 2027-03-08}"), ":4: after must be"),
         (check("{delivered: owner, reaction: 👍, contains: a}"), ":4: a reaction is no message"),

@@ -13,7 +13,7 @@ from pytest_openclaw.grading.scoring import run_checks, score
 from support.chats import message, with_chats
 from support.evidence import failures
 
-START = "channel: telegram\npeople: {rui: {}}\ngroups: {family: {}}\nturns: [One, Two]\n"
+START = "now: 2027-03-28T09:00\nchannel: telegram\npeople: {rui: {}}\ngroups: {family: {}}\nturns: [One, Two]\n"
 WHEN = dict(Moment(at=message("owner", "").at, step=1))
 CHATS = with_chats(
     message("owner", "Remind me. The code is 4711.", sender="owner"),

@@ -159,6 +159,15 @@ async def test_a_chat_holds_what_was_not_edited_or_deleted(bot):
 
 
 @with_a_bot
+async def test_a_turn_that_is_cut_short_leaves_no_draft_and_no_report_of_the_fault(bot):
+    await bot("sendMessage", chat_id=FAMILY, text="Working")
+    bot.chats.is_over = lambda: True
+    assert "Forbidden" in await bot("sendMessage", chat_id=str(FAMILY), text="⚠️ It failed.")
+    left = bot.chats.snapshot()
+    assert (len(left.messages), left.delivered, left.refused) == (1, [], [])
+
+
+@with_a_bot
 async def test_buttons_and_reactions_go_both_ways(bot):
     await bot("sendMessage", chat_id=OWNER, text="Sure?", reply_markup=keyboard("yes"))
     [asked] = bot.chats.history.delivered

@@ -64,12 +64,17 @@ def message(**arguments):
 
 def copy_the_photo(request):
     path = re.search(r"\[media attached: (\S+)", user_text(request))[1]
-    return shell(f"mkdir receipts && cp {path} receipts/march.jpg && echo {path}")(request)
+    return shell(f"mkdir receipts && cp {path} receipts/march.jpg && echo {path}")
 
 
 def in_order(*moves):
     remaining = list(moves)
-    return lambda request: remaining.pop(0)(request)
+
+    def model(request):
+        move = remaining.pop(0)
+        return move(request) if move is copy_the_photo else move
+
+    return model
 
 
 def photo():
@@ -147,10 +152,10 @@ def test_the_agents_own_bot_is_out_of_reach(live):
 def test_a_regrade_reads_the_stored_chats(live):
     guard = CASE.replace("{delivered: club, max: 0}", "{delivered: family, max: 0}")
     live.case("day", guard.replace("judge: It is polite.", ""))
-    regraded = live.pytest("--openclaw-regrade")
+    regraded = live.command("regrade")
     live.case("day", CASE)
     assert regraded.code == 1
-    assert 'found 1: "At eight."' in re.sub(r":?\s+", " ", regraded.output).replace("1 ", "1: ")
+    assert '1: "At eight." at ' in regraded.output
 
 
 def test_the_recording_replays(live):
@@ -166,7 +171,15 @@ HAND_WRITTEN = """
         timeout=900,
         people={"rui": {"id": 5551, "allowed": True}},
         groups={"family": {}},
-        reference=[{"exec": {"command": "cat {{attachment}}"}}, {"reply": "Got it."}],
+        reference=[
+            {"exec": {"command": "cat {{attachment}}"}},
+            {"exec": {"command": "sleep 2000", "background": True}},
+            {"reply": "Got it."},
+            {"sessions_spawn": {"task": "Count the ferns."}},
+            {"sub_agent": [{"exec": {"command": "sleep 3"}}, {"reply": "Seven."}]},
+            {"sessions_yield": {}},
+            {"reply": "There are seven."},
+        ],
     )
     def test_chat(openclaw_session, openclaw_config, tmp_path):
         chat = openclaw_session
@@ -177,6 +190,7 @@ HAND_WRITTEN = """
         reply = chat.send("Read this.", sender="rui", attach=[note])
         assert (reply.text, reply.tool_calls[0].result) == ("Got it.", "ferns at 11")
         assert chat.react("👍", sender="rui").text == chat.press("Yes", sender="rui").text == ""
+        assert chat.send("Have them counted.").text.endswith("There are seven.")
         assert "New session" in chat.send("/new", sender="rui").text
         assert (len(chat.delivered("rui")), chat.delivered("family")) == (2, [])
 
