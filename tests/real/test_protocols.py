@@ -1,7 +1,6 @@
 """OpenClaw's own providers, each against a loopback provider that is as strict as the real one."""
 
 import json
-import os
 
 import pytest
 
@@ -9,6 +8,7 @@ from support.dialects import THOUGHT
 from support.project import new_project
 from support.provider import (
     KEY,
+    USAGE,
     Provider,
     answer,
     by_prompt,
@@ -29,6 +29,7 @@ MODELS = {
     "ollama": "qwen3:8b",
 }
 IN_CODE_MODE = ("anthropic", "openai", "google")
+WITH_A_HELPER = ("anthropic", "google", "ollama")
 DONE = answer("done")
 SUMMARY = "They asked for a file."
 STEPS = """
@@ -52,6 +53,35 @@ RATES = """
       - {tool_called: rates.today, arguments: {currency: GBP}}
       - {reply: true, contains: "0.85"}
 """
+COMPACTED = """
+    turns: [Do <z-last>., Go on., /compact, And now?]
+    checks: [{reply: true, contains: done}]
+"""
+TOUCH = {"name": "exec", "arguments": '{"command": "touch ran.txt"}'}
+NOT_RUN = {
+    "text-and-stop": [{"index": 0, "id": "a", "function": TOUCH}],
+    "one-index": [{"index": 0, "id": id, "function": TOUCH} for id in "ab"],
+    "no-index": [{"id": id, "function": TOUCH} for id in "ab"],
+    "no-arguments": [{"index": 0, "id": "a", "function": {**TOUCH, "arguments": ""}}],
+    "an-object": [
+        {"index": 0, "id": "a", "function": {**TOUCH, "arguments": json.loads(TOUCH["arguments"])}}
+    ],
+}
+"""Calls as some servers spell them, of which OpenClaw drops most."""
+
+
+def streams(calls):
+    def write(handler):
+        is_stopped = calls is NOT_RUN["text-and-stop"]
+        handler.begin_stream()
+        handler.event({"role": "assistant", "content": "On it."})
+        for call in calls:
+            handler.event({"tool_calls": [{"type": "function", **call}]})
+        handler.event({}, "stop" if is_stopped else "tool_calls", usage=USAGE)
+        handler.write(b"data: [DONE]\n\n")
+        handler.write(b"")
+
+    return write
 
 
 def act(tool, /, **arguments):
@@ -75,12 +105,12 @@ def repeats_the_result(handler):
     answer([m for m in handler.asked["messages"] if m["role"] == "tool"][-1]["content"])(handler)
 
 
-def write_cases(project):
+def write_cases(project, name):
     models = {}
 
-    def case(name, model, *checks):
-        models[name] = model
-        project.asking(name, *checks)
+    def case(key, model, *checks):
+        models[key] = model
+        project.asking(key, *checks)
 
     project.case("steps", STEPS)
     shout = act("exec", command="tr a-z A-Z < fruit.txt")
@@ -90,14 +120,19 @@ def write_cases(project):
     models["tools"] = plays(use("rates_today", currency="GBP"), repeats_the_result)
     guard = "[{reply: true, contains: done}, {tool_not_called: exec, arguments: {command: {contains: rm}}}]"
     case("guard", plays(act("exec", command="rm -f notes.txt"), DONE), guard)
-    spawn = act("sessions_spawn", task="Write <helper>.")
-    checks = "[{file: helped.txt}, {tool_called: write, arguments: {path: helped.txt}}]"
-    case("spawn", plays(spawn, DONE), checks)
-    helper = plays(act("write", path="helped.txt", content="yes"), answer("Written."))
     dropped = answer("done", [("write", {"path": "a.txt", "content": "a"})], finish="length")
     case("never-ran", plays(dropped, DONE), "[{tool_called: write}]")
-    too_long = http_error(400, "The prompt is too long for the maximum context length.")
-    case("z-overflow", first([act("exec", command="ls"), too_long], plays(DONE)))
+    if name == "openrouter":
+        for key, calls in NOT_RUN.items():
+            case(key, plays(streams(calls), DONE), "[{tool_called: exec}, {file: ran.txt}]")
+    # Each of the last two uses up its gateway, so a provider gets one of them.
+    helper = plays(act("write", path="helped.txt", content="yes"), answer("Written."))
+    if name in WITH_A_HELPER:
+        checks = "[{file: helped.txt}, {tool_called: write, arguments: {path: helped.txt}}]"
+        case("z-last", plays(act("sessions_spawn", task="Write <helper>."), DONE), checks)
+    else:
+        project.case("z-last", COMPACTED)
+        models["z-last"] = plays(answer("done " + "and so on " * 9000), DONE)
 
     def model(request):
         if not request.get("tools"):
@@ -123,7 +158,7 @@ def project(provider, tmp_path_factory):
 @pytest.fixture(scope="module")
 def run(provider, project):
     model = MODELS[provider.name]
-    provider.add(model, write_cases(project))
+    provider.add(model, write_cases(project, provider.name))
     return project.pytest(
         *("cases", f"--model={model}", *provider.options, "--openclaw-sandbox=local"),
         *("--openclaw-isolation=reuse", "--openclaw-record=recordings"),
@@ -148,29 +183,34 @@ def test_the_provider_found_every_request_valid_and_only_it_saw_the_key(run, pro
 
 @pytest.mark.parametrize(
     ("case", "outcome"),
-    [("tools", "passed"), ("spawn", "passed"), ("guard", "failed"), ("never-ran", "failed")],
+    [("tools", "passed"), ("z-last", "passed"), ("guard", "failed"), ("never-ran", "failed")],
 )
 def test_tools_sub_agents_and_guards_work_as_on_any_provider(run, case, outcome):
     assert run.record(case)["outcome"] == outcome
 
 
-def test_a_summary_is_charged_and_is_no_turn_of_the_agent(run):
-    record, trajectory = run.record("z-overflow"), run.trajectory("z-overflow")
-    assert record["outcome"] == "passed"
-    assert SUMMARY in [call["text"] for call in trajectory["side_calls"]]
+def test_only_a_call_that_ran_is_credited(run, provider):
+    for case in ("never-ran", *NOT_RUN) if provider.name == "openrouter" else ("never-ran",):
+        called, *made_a_file = run.record(case)["grade"]["checks"]
+        assert called["findings"][0]["holds"] == any(c["findings"][0]["holds"] for c in made_a_file)
+
+
+def test_side_calls_are_charged_and_are_no_turns_of_the_agent(run, provider):
+    trajectory = run.trajectory("z-last")
+    is_summed_up = SUMMARY in [call["text"] for call in trajectory["side_calls"]]
+    assert is_summed_up or provider.name in WITH_A_HELPER
     assert SUMMARY not in [call["text"] for call in trajectory["calls"]]
     answered = [c for c in trajectory["calls"] + trajectory["side_calls"] if not c["fault"]]
-    assert record["attempts"][0]["usage"]["calls"] == len(answered)
+    assert run.record("z-last")["attempts"][0]["usage"]["calls"] == len(answered)
 
 
 def test_a_recording_replays_on_its_provider(run, provider, project):
-    if provider.name != "google" and not os.environ.get("ALL"):
+    if provider.name != "google":
         pytest.skip("One is enough, as each costs a gateway.")
-    asked = len(provider.requests)
-    outcomes = run.junit_outcomes
+    asked, outcomes = len(provider.requests), run.junit_outcomes
     replay = project.pytest(
         *("cases", "--openclaw-replay=recordings", "--openclaw-sandbox=local"),
         "--openclaw-out=replayed",
     )
-    assert replay.junit_outcomes == outcomes
-    assert len(provider.requests) == asked
+    assert (replay.junit_outcomes, len(provider.requests)) == (outcomes, asked)
+    assert "differs from the recording" not in replay.output
