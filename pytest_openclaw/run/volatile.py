@@ -29,6 +29,7 @@ _IDS = (
     r"\b(?P<fixed>[0-9a-f]{8}-[0-9a-f]{4}-[35][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12})\b",  # A hash.
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     r"\b(?P<tab>[0-9A-F]{32})\b",  # Unless the browser gave it, it is a checksum.
+    r'(?<="counterScope":")[0-9a-f]+',  # In each result of Code Mode.
     r'(?<=CONTENT id=\\*")[0-9a-f]{16}',
     r"(?<=agent:[\w-]+:)[0-9a-f]{12}\b",
     r"(?<=\(session )[a-z0-9-]+(?=, pid )",

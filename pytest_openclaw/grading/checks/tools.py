@@ -170,13 +170,10 @@ class ToolCatalog:
     @property
     def hides_calls(self) -> bool:
         """Whether the model calls tools from a script, where the calls cannot be seen."""
-        tools = block(self.config, "tools")
-        search, code_mode = tools.get("toolSearch"), tools.get("codeMode")
+        search = block(self.config, "tools").get("toolSearch")
         if isinstance(search, Mapping):
             search = search.get("enabled", True) and search.get("mode", "code") == "code"
-        if isinstance(code_mode, Mapping):
-            code_mode = code_mode.get("enabled")
-        return search is True or code_mode is True
+        return search is True
 
     @cached_property
     def _tools(self) -> dict[str, Sequence[str] | None]:
