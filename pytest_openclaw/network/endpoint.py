@@ -250,9 +250,8 @@ def with_changes(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[
         stays = _plain_address(str(changes["base_url"]), home.provider) == home.base_url
     else:
         stays = changes.get("provider", home.provider) == home.provider
-    return {name: value for name, value in fields.items() if stays or name not in ROUTE} | {
-        **changes
-    }
+    kept = {name: value for name, value in fields.items() if stays or name not in ROUTE}
+    return {**kept, **changes}
 
 
 def outgoing(request: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:

@@ -58,7 +58,9 @@ def judge_fingerprint(case: Case, endpoint: Endpoint | None, repeats: int) -> st
 
 
 def _who(endpoint: Endpoint) -> dict[str, Any]:
-    return endpoint.model_dump(include={"model", "base_url", "params", "routing"})
+    # Providers that speak Chat Completions are sent the same request, and stored digests lack them.
+    provider = () if endpoint.protocol == "chat" else ("provider",)
+    return endpoint.model_dump(include={"model", "base_url", "params", "routing", *provider})
 
 
 class TrialJudge:

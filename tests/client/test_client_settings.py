@@ -22,6 +22,7 @@ from support.clients import MODEL, WEATHER, clear_environment
 from support.provider import KEY, Provider, answer, plays
 
 CEREBRAS, OPENROUTER = "https://api.cerebras.ai/v1", "https://openrouter.ai/api/v1"
+GOOGLE = "https://generativelanguage.googleapis.com"
 GROQ, LOCAL = "https://api.groq.com/openai/v1", "http://127.0.0.1:9/v1"
 
 
@@ -64,6 +65,28 @@ def test_where_a_request_would_go_and_with_which_key(monkeypatch, given, expecte
         monkeypatch.setenv(f"{name.upper()}_API_KEY", f"{name}-key")
     address = OpenClawClient(**given)._engine._address
     assert (address.base_url, address.model, address.read_key()) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"model": "anthropic/m"}, ("anthropic", "https://api.anthropic.com", "anthropic-key")),
+        ({"model": "google/m"}, ("google", GOOGLE, "gemini-key")),
+        ({"model": "ollama/m"}, ("ollama", "http://127.0.0.1:11434", None)),
+        ({"provider": "openai", "base_url": LOCAL}, ("openai", LOCAL, None)),
+        ({"provider": "compatible", "base_url": LOCAL}, ("compatible", LOCAL, None)),
+        (
+            {"model": "google/m", "direct_openai_compatible": True},
+            ("compatible", f"{GOOGLE}/v1beta/openai", "gemini-key"),
+        ),
+    ],
+)
+def test_which_of_openclaws_providers_would_be_used(monkeypatch, given, expected):
+    clear_environment(monkeypatch)
+    for name in ("anthropic", "gemini", "openai"):
+        monkeypatch.setenv(f"{name.upper()}_API_KEY", f"{name}-key")
+    address = OpenClawClient(**given)._engine._address
+    assert (address.provider, address.base_url, address.read_key()) == expected
 
 
 def test_another_server_is_not_sent_the_default_key(provider):
