@@ -28,9 +28,10 @@ from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault, Rejected
 from pytest_openclaw.network.endpoint import ProviderName
 from pytest_openclaw.network.ledger import Account, Ledger, LedgerLine, RunStopped
+from pytest_openclaw.network.live_model import LiveModel
 from pytest_openclaw.network.protocols import PROTOCOLS
 from pytest_openclaw.network.protocols.base import ModelRequest
-from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
+from pytest_openclaw.network.provider import CallResult, ProviderClient
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.run.settings import model_config_for

@@ -79,4 +79,5 @@ class ModelWait:
         self._silence.start = self._try_began = now
 
     def end(self) -> None:
-        self._silence.end = self._clock._now()
+        if self._silence.end is None:
+            self._silence.end = self._clock._now()

@@ -5,9 +5,9 @@ import json
 import os
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Container
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from functools import cache
 
 import httpx2
 from tenacity import (
@@ -20,15 +20,12 @@ from tenacity import (
 
 from pytest_openclaw.core.errors import TransientError, TrialError
 from pytest_openclaw.core.secrets import Secrets
-from pytest_openclaw.core.text import first_few
 from pytest_openclaw.core.usage import Usage
-from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault, from_response
 from pytest_openclaw.network.endpoint import Endpoint, outgoing
 from pytest_openclaw.network.ledger import Account, RunStopped
 from pytest_openclaw.network.protocols.base import ModelRequest, WireProtocol
 from pytest_openclaw.network.protocols.ollama import LINES
-from pytest_openclaw.network.reasoning import ReasoningMemory
 
 MAX_TRIES = 6
 MAX_WAIT_SECONDS = 300
@@ -41,16 +38,6 @@ _CONNECT_SECONDS = 30
 _CLOSE_SECONDS = 0.5
 _PING = re.compile(r'\s*\{\s*"type":\s*"(ping|keepalive)"')
 """An event that keeps a stream open, and is no sign that the model is at work."""
-
-TRIVIAL_PROMPT = "Reply with the one word: ready."
-_TRIVIAL_TOOL = {
-    "type": "function",
-    "function": {
-        "name": "note",
-        "description": "Keeps a note.",
-        "parameters": {"type": "object", "properties": {"text": {"type": "string"}}},
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -180,7 +167,7 @@ async def send(
 ) -> None:
     """Make one request with the key, and read the reply into `completion` as it comes."""
     protocol, now = request.protocol, asyncio.get_running_loop().time
-    await _load(protocol)
+    await load(protocol)
     # Never the path that the agent asked for, which could name another model.
     path = protocol.path(endpoint.model, is_stream=request.is_stream)
     url = httpx2.URL(endpoint.url_for(f"/api{path}" if endpoint.provider == "openrouter" else path))
@@ -218,7 +205,8 @@ async def send(
     completion.received = reply.received if reply.is_stream == request.is_stream else None
 
 
-async def _load(protocol: WireProtocol) -> None:
+async def load(protocol: WireProtocol) -> None:
+    """Import its SDK in a thread, as that would hold up every trial of the process."""
     if not protocol.is_loaded:
         await asyncio.to_thread(protocol.load)
 
@@ -282,92 +270,3 @@ class _Reply:
             self._chunks.append(chunk)
             yield chunk
         yield end
-
-
-class LiveModel:
-    """A model source that forwards the agent's requests to a real provider."""
-
-    def __init__(
-        self, caller: ProviderClient, stall_seconds: float, named: Container[str] = ()
-    ) -> None:
-        """`named` has the other models that the agent's config names, such as one for images."""
-        self.endpoint = caller.endpoint
-        self._caller = caller
-        self._stall_seconds = stall_seconds
-        self._named = named
-        self._reasoning = ReasoningMemory()
-        self._spelling: str | None = None
-        """OpenClaw's for the contestant, which is that of the agent's first request."""
-
-    async def answer(
-        self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
-    ) -> Completion:
-        caller, refusals = self._caller_for(request), []
-        is_compatible = self.endpoint.provider == "compatible"
-        request = self._reasoning.restore(request) if is_compatible else request
-        await _load(request.protocol)
-
-        async def fill(completion: Completion) -> None:
-            wait.try_begins()
-            try:
-                await send(
-                    caller.endpoint, request, completion, self._stall_seconds, wait.output_came
-                )
-            except ProviderFault as fault:
-                wait.try_failed()
-                refusals.append(fault.kind == "permanent")
-                raise
-            wait.output_came()
-
-        try:
-            completion = await caller.call(fill, len(str(request.body)), on_try)
-        except TrialError as error:
-            if caller is not self._caller and request.model not in self._named:
-                # OpenClaw's own choice for a title or the like, which it can do without.
-                raise ProviderFault("refusal", str(error)) from None
-            if any(refusals) and not request.is_side and caller.account.contestant:
-                await self._stop_if_always_refused(request, on_try)
-            raise
-        if is_compatible:
-            self._reasoning.note(completion)
-        return completion
-
-    def _caller_for(self, request: ModelRequest) -> ProviderClient:
-        """The agent holds the relay's token, so it can send whatever OpenClaw can."""
-        own, model = self.endpoint, request.model
-        if extra := [
-            one for one in request.protocol.unmetered(request.body) if one not in own.params
-        ]:
-            raise ProviderFault("forbidden", f"{first_few(extra)}, whose cost cannot be counted")
-        if not request.is_side:
-            self._spelling = self._spelling or model
-        if model in (own.model, self._spelling):
-            return self._caller
-        if not request.is_side:
-            raise ProviderFault("forbidden", f"{model} to take a turn, in place of {own.model}")
-        from pytest_openclaw.network.catalog import prices_of  # It imports this module.
-
-        if not (prices := prices_of(own, model)):
-            raise ProviderFault("forbidden", f"{model}, whose prices are not known")
-        if model not in self._named and not (own.prices and prices.output <= own.prices.output):
-            raise ProviderFault("forbidden", f"{model}, which costs more and is not in the config")
-        other = own.replace(model=model, prices=prices, params={}, routing={})
-        return replace(self._caller, endpoint=other)
-
-    async def _stop_if_always_refused(
-        self, refused: ModelRequest, on_try: Callable[[CallResult], None]
-    ) -> None:
-        """Ask again with nothing of the case. Providers word such refusals in too many ways."""
-        caller, tools = self._caller, [_TRIVIAL_TOOL] if refused.tools else []
-        request = refused.edited([{"role": "user", "content": TRIVIAL_PROMPT}], tools, "auto")
-
-        def charge(made: CallResult) -> None:
-            on_try(replace(made, fault=made.fault or "a test of whether every request is refused"))
-
-        fill = partial(send, caller.endpoint, request, stall_seconds=self._stall_seconds)
-        try:
-            await caller.try_once(fill, len(str(request.body)), charge)
-        except ProviderFault as fault:
-            if fault.kind == "permanent":
-                cause = Secrets([caller.endpoint.read_key() or ""]).scrub(str(fault))
-                caller.account.stop(f"its provider refuses every request ({cause})")

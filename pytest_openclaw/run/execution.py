@@ -33,9 +33,10 @@ from pytest_openclaw.grading.judge import ModelJudge
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.network.ledger import Account
+from pytest_openclaw.network.live_model import LiveModel
 from pytest_openclaw.network.outside import Responder
 from pytest_openclaw.network.protocols.base import ModelRequest
-from pytest_openclaw.network.provider import CallResult, LiveModel, ProviderClient
+from pytest_openclaw.network.provider import CallResult, ProviderClient
 from pytest_openclaw.network.relay import AttemptContext, ModelSource
 from pytest_openclaw.network.responders import ForwardingResponder, MockResponder
 from pytest_openclaw.openclaw.attachments import AttachmentPaths

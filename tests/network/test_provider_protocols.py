@@ -11,6 +11,7 @@ from pytest_openclaw.network import relay_server
 from pytest_openclaw.network.client_tools import ClientToolBridge, ClientTools
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.ledger import Account, Ledger
+from pytest_openclaw.network.live_model import TRIVIAL_PROMPT
 from pytest_openclaw.network.script import IDLE_REPLY, Move, ScriptedModel
 from support.dialects import SIGNATURE, THOUGHT
 from support.provider import (
@@ -209,7 +210,7 @@ def test_a_refusal_of_every_request_stops_that_contestant_alone(relay, name, tmp
     rig, provider = relay(name, http_error(400, f"Unsupported value for {KEY}"), contestant="one")
     rig.ask(tools=EXEC)
     assert type(rig.traffic.fault) is TrialError
-    assert [user_text(asked) for asked in provider.requests] == ["Hello.", caller.TRIVIAL_PROMPT]
+    assert [user_text(asked) for asked in provider.requests] == ["Hello.", TRIVIAL_PROMPT]
     another_worker = Ledger(tmp_path / "spend.jsonl")
     with pytest.raises(NotRun, match=r"one was stopped.*Unsupported value"):
         Account(another_worker, "", "agent", "one").check_funds()
@@ -223,6 +224,13 @@ def test_a_refusal_of_one_case_stops_nobody(relay):
     assert type(rig.traffic.fault) is TrialError
     Account(rig.ledger, "", "agent", "one").check_funds()
     assert rig.ledger.spent > 0
+
+
+def test_an_agent_cannot_stop_its_contestant_with_a_request_of_its_own(relay):
+    rig, provider = relay("anthropic", HI, contestant="one")
+    assert [rig.ask().status_code, rig.ask(made_up=True).status_code] == [200, 400]
+    Account(rig.ledger, "", "agent", "one").check_funds()
+    assert len(provider.bodies) == 2
 
 
 def test_an_output_limit_that_the_credit_does_not_cover_names_the_option(relay):

@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from pytest_openclaw.network.provider import TRIVIAL_PROMPT
+from pytest_openclaw.network.live_model import TRIVIAL_PROMPT
 from support.dialects import DIALECTS, Invalid, Said, halves
 
 KEY = "sk-or-v1-loopback-5f1d0c7be2a94e86"

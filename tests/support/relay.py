@@ -14,8 +14,9 @@ from pytest_openclaw.core.trajectory import Limits, Trajectory
 from pytest_openclaw.network.certificates import authority_pem
 from pytest_openclaw.network.endpoint import PROVIDERS, Endpoint
 from pytest_openclaw.network.ledger import Account, Ledger
+from pytest_openclaw.network.live_model import LiveModel
 from pytest_openclaw.network.protocols import PROTOCOLS
-from pytest_openclaw.network.provider import LiveModel, ProviderClient
+from pytest_openclaw.network.provider import ProviderClient
 from pytest_openclaw.network.proxy import Proxy
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.network.relay_server import Relay
