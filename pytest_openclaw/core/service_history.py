@@ -66,9 +66,9 @@ class ServiceHistory(BaseModel):
     """Requests that were refused because the log was full."""
     changes: list[OutsideChange] = []
 
-    def acts(self, turn: int | None = None) -> list[StateChange]:
+    def acts(self) -> list[StateChange]:
         """The agent's."""
-        return [one.act for one in self.log if one.act and turn in (None, one.turn)]
+        return [one.act for one in self.log if one.act]
 
     def events(self) -> list[LoggedRequest | OutsideChange]:
         """In the order in which they happened."""
@@ -78,9 +78,9 @@ class ServiceHistory(BaseModel):
         ]
         return [one for *_, one in sorted(events, key=lambda event: event[:2])]
 
-    def state(self, turn: int | None = None) -> dict[str, list[Item]]:
+    def state(self) -> dict[str, list[Item]]:
         held = {name: {item["id"]: item for item in items} for name, items in self.start.items()}
-        for act in filter(None, (e.act for e in self.events() if turn is None or e.turn <= turn)):
+        for act in filter(None, (event.act for event in self.events())):
             if act.kind == "deleted":
                 held[act.service].pop(act.item["id"], None)
             else:

@@ -16,10 +16,11 @@ from pydantic import (
 )
 
 from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
-from pytest_openclaw.core.http import OutsideRequest, RequestLog
+from pytest_openclaw.core.http import OutsideRequest
 from pytest_openclaw.core.schema import Text, problem_at
-from pytest_openclaw.core.service_history import Item, ServiceHistory, show
+from pytest_openclaw.core.service_history import Item, show
 from pytest_openclaw.core.text import one_line, suggestion
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher
@@ -184,11 +185,11 @@ class ServiceCheck(Check):
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
         if self.address:
-            return self._examine_outside(self.address, subject.evidence.requests)
+            return self._examine_outside(self.address, subject.evidence)
         history = subject.evidence.services
         if not history or self.service not in history.start:
             raise TrialError("the trial's evidence has nothing of that service.")
-        pattern, candidates = getattr(self, self._verb), self._candidates(history)
+        pattern, candidates = getattr(self, self._verb), self._candidates(subject.evidence)
         wanted = self._as_sought(pattern)
         matching = [
             show(one) for one in candidates if self._fits(one, wanted) and self._counts(one)
@@ -196,14 +197,15 @@ class ServiceCheck(Check):
         is_unseen = self._verb == "requested" and history.unlogged > 0
         return self._findings(pattern, [*map(show, candidates)], matching, matching, is_unseen)
 
-    def _examine_outside(self, address: UrlPattern, log: RequestLog | None) -> Iterator[Finding]:
+    def _examine_outside(self, address: UrlPattern, evidence: Evidence) -> Iterator[Finding]:
         """A guard counts every attempt. Only a request that got its answer earns."""
+        log, step_of = evidence.requests, evidence.trajectory.step_of
         if not log:
             raise TrialError("the trial's evidence has no log of requests. Run the trial again.")
         candidates = [
             one
             for one in (log.asked if "*" in address.host else log.entries)
-            if self.turn in ("all", one.turn) and address.has_host_of(one.url)
+            if self.turn in ("all", step_of(one.turn)) and address.has_host_of(one.url)
         ]
         given = {"method": self.method, "status": self.status}
         pattern = {name: Matcher(equals=value) for name, value in given.items() if value}
@@ -269,19 +271,21 @@ class ServiceCheck(Check):
                 guard=True,
             )
 
-    def _candidates(self, history: ServiceHistory) -> list[Item]:
-        turn, verb = None if self.turn == "all" else self.turn, self._verb
-        if verb == "has":
-            return history.state(turn)[self.service]
+    def _candidates(self, evidence: Evidence) -> list[Item]:
+        then = evidence if self.turn == "all" else evidence.at_step(self.turn)
+        assert then.services
+        if (verb := self._verb) == "has":
+            return then.services.state()[self.service]
+        step_of = evidence.trajectory.step_of
+        log = [one for one in then.services.log if self.turn in ("all", step_of(one.turn))]
         if verb == "requested":
             root = f"{path_of(self.service)}/"
             return [
                 {**request.model_dump(include={*_REQUEST_FIELDS}), "path": unquote(request.path)}
-                for request in history.log
-                if turn in (None, request.turn)
-                and f"{IncomingRequest(request.method, request.path).path}/".startswith(root)
+                for request in log
+                if f"{IncomingRequest(request.method, request.path).path}/".startswith(root)
             ]
-        acts = [act for act in history.acts(turn) if act.service == self.service]
+        acts = [one.act for one in log if one.act and one.act.service == self.service]
         return [act.item for act in acts if verb in ("touched", act.kind)]
 
     def _fits(self, item: Item, pattern: dict[str, Matcher]) -> bool:
