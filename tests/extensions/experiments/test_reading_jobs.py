@@ -27,7 +27,7 @@ def read(tmp_path_factory):
 
 
 def added(job):
-    return job.as_added("/trial/workspace", "/trial/state")
+    return job.under_test().as_added("/trial/workspace", "/trial/state", datetime.now(UTC))
 
 
 @pytest.mark.parametrize(
@@ -61,11 +61,13 @@ def test_no_model_or_recipient_comes_along(read):
             "payload": {**MESSAGE, **elsewhere, "deliver": True, "someNewKey": "elsewhere"},
             "delivery": {**hook, "failureDestination": hook, "completionDestination": hook},
             "failureAlert": hook,
-            "schedule": {"kind": "on-exit", "command": "elsewhere"},
+            "schedule": {**DAILY, "command": "elsewhere"},
         }
     )
     assert "elsewhere" not in json.dumps(added(job))
-    assert (added(job)["delivery"], added(job)["enabled"]) == ({"mode": "none"}, False)
+    assert added(job)["delivery"] == {"mode": "none"}
+    [watcher] = read({**JOB, "schedule": {"kind": "on-exit", "command": "elsewhere"}})
+    assert "elsewhere" not in watcher.model_dump_json()
     assert job.left_out == ("delivery", "model", "fallbacks")
 
 
@@ -157,4 +159,5 @@ def test_anything_is_read_or_refused(read, key, value):
     except InputError as error:
         assert "jobs.json" in str(error)  # noqa: PT017
     else:
-        assert added(job)["delivery"] == {"mode": "none"}
+        if any(job.schedule.times_to_come(datetime.now(UTC), UTC)):
+            assert added(job)["delivery"] == {"mode": "none"}
