@@ -56,8 +56,8 @@ def as_written(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime) else value
 
 
-def _moment(text: str) -> str:
-    read_moment(text)
+def _local_time(text: str, info: ValidationInfo) -> str:
+    read_moment(text, zone_named(info.data.get("timezone")))
     return text
 
 
@@ -164,14 +164,5 @@ class ScheduleSettings(Schema):
 class ClockSettings(ScheduleSettings):
     """When and where a case takes place."""
 
-    now: Annotated[str, BeforeValidator(as_written), AfterValidator(_moment)] | None = None
     timezone: Annotated[Text, AfterValidator(_zone_name)] | None = None
-
-    @model_validator(mode="after")
-    def _exists(self) -> Self:
-        if self.now:
-            try:
-                read_moment(self.now, zone_named(self.timezone))
-            except ValueError as error:
-                raise problem_at(self.now, f"now: {error}") from None
-        return self
+    now: Annotated[str, BeforeValidator(as_written), AfterValidator(_local_time)] | None = None

@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import Literal
 
 from pytest_openclaw.cases.case import Case, Suite
+from pytest_openclaw.cases.waiting import MOST_RUNS
 from pytest_openclaw.core.editions import SEED_LENGTH
 from pytest_openclaw.core.errors import InputError, NotRun, OpenClawError
 from pytest_openclaw.core.record import Manifest, Shard, ShardInfo, Slot, SuiteInfo
@@ -209,6 +210,9 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
         lines.append(f"{run.backends.fallback} The scripts run as local processes instead.")
     sources = [(one.planned.case.suite, one.spec.agent) for one in forecasts if one.spec]
     lines += dict.fromkeys(note for pair in sources for one in pair if one for note in one.notes)
+    lines += filter(
+        None, dict.fromkeys(one.spec.schedule.describe() for one in forecasts if one.spec)
+    )
     skipped = Counter(one.reason for one in forecasts if one.action == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
     live = [one for one in forecasts if one.planned.contestant.is_live and one.action != "skip"]
@@ -304,7 +308,7 @@ def _action_in(run: Run, forecast: TrialForecast) -> TrialAction:
 
 def _estimated_calls(run: Run, forecasts: Sequence[TrialForecast]) -> str:
     due = [one for one in forecasts if _action_in(run, one) == "run"]
-    turns = sum(len(one.planned.case.turns) or 1 for one in due if one.planned.contestant.is_live)
+    turns = sum(_turns(one) for one in due if one.planned.contestant.is_live)
     due += [one for one in forecasts if _action_in(run, one) == "regrade"]
     settings = run.options.settings
     judged = sum(run.judge_repeats(settings, one.planned.case.suite) for one in due if one.judge)
@@ -328,10 +332,16 @@ def _agent_cost(one: TrialForecast, history: dict[str, list[float]]) -> Range | 
         return min(known), max(known)
     if not (one.spec and (prices := one.spec.contestant.prices)):
         return None
-    turns = len(one.planned.case.turns) or 1
+    turns = _turns(one)
     shape = _ONE_CALL if _is_one_call(one.planned.case) else _AGENT_TURN
     low, high = (turns * calls * prices.of(asked, said) for calls, asked, said in shape)
     return low, high
+
+
+def _turns(one: TrialForecast) -> int:
+    """Its messages, and the jobs and heartbeats that are known to fall due."""
+    scheduled = min(one.spec.schedule.expected_runs, MOST_RUNS) if one.spec else 0
+    return (len(one.planned.case.prompts) + scheduled) or 1
 
 
 def _is_one_call(case: Case) -> bool:

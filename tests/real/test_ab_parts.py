@@ -23,6 +23,13 @@ def lab(make_lab, tmp_path):
     return make_lab(tmp_path)
 
 
+@pytest.fixture
+def docker(engine, monkeypatch):
+    """The option for a run in Docker, which alone can move the clock to when a job is due."""
+    monkeypatch.setenv("DOCKER_HOST", engine)
+    return "--openclaw-sandbox=docker"
+
+
 def scores(result):
     found = {}
     for record in result.records:
@@ -60,25 +67,25 @@ def test_the_agent_with_and_without_the_script(lab):
     assert (result.code, scores(result)) == (0, {"with_script": [1], "without_script": [0]})
 
 
-def test_a_job_is_run_by_the_scheduler(lab):
-    result = lab.run(lab.skill, "--openclaw-ab=cron-dryrun")
+def test_a_job_is_run_by_the_scheduler(lab, docker):
+    result = lab.run(lab.skill, "--openclaw-ab=cron-dryrun", docker)
     assert (result.code, scores(result)) == (0, {"with_job": [1], "without_job": [0]})
     assert verdict(lab) == "better"
 
 
-def test_a_hook_fires_in_each_trial_of_one_gateway(lab):
-    result = lab.run(lab.skill, "--openclaw-ab=hook-dryrun", "--trials=5")
+def test_a_hook_fires_in_each_trial_of_one_gateway(lab, docker):
+    result = lab.run(lab.skill, "--openclaw-ab=hook-dryrun", "--trials=5", docker)
     assert (result.code, scores(result)) == (0, {"with_hook": [1] * 5, "without_hook": [0] * 5})
     assert verdict(lab) == "better"
     logs = [(record["folder"] / "openclaw.log").read_text() for record in result.records]
     assert sum("[gateway] ready" in log for log in logs) <= 2
 
 
-def test_the_stack_against_parts_removed(lab):
+def test_the_stack_against_parts_removed(lab, docker):
     """Three of its six arms, since each takes a gateway. The next test runs a fourth."""
     expected = {"full_stack": [1], "without_job": [0.67], "skill_alone": [0.33]}
     options = ("--openclaw-ab=integration", "--trials=1", "-k", " or ".join(expected))
-    assert scores(lab.run(lab.skill, *options, *lab.live)) == expected
+    assert scores(lab.run(lab.skill, *options, docker, *lab.live)) == expected
 
 
 LOGGING = """
@@ -98,7 +105,7 @@ def only_eval(lab, content):
     lab.write("expense-log/evals/all/case.yaml", content)
 
 
-def test_each_kind_of_event_handler_and_job(lab):
+def test_each_kind_of_event_handler_and_job(lab, docker):
     """In an arm that lacks a part, where one failure does not end the trial and hide the rest."""
     typed = LOGGING.replace("(event)", "(event: any): void")
     write_hook(
@@ -108,6 +115,7 @@ def test_each_kind_of_event_handler_and_job(lab):
         lab.skill, "compacting", ["session:compact:before", "session:compact:after"], LOGGING
     )
     write_hook(lab.skill, "resetting", ["command:reset"], LOGGING, file="index.js")
+    write_hook(lab.skill, "idle", ["session:auto-reset"], LOGGING)
     write_hook(lab.skill, "stopping", ["gateway:shutdown", "gateway:pre-restart"], LOGGING)
     throws, package = "exports.go = () => { throw Error('boom') };", '{"type": "commonjs"}'
     more = {"more": {"export": "go"}, "package.json": package}
@@ -133,7 +141,7 @@ def test_each_kind_of_event_handler_and_job(lab):
           - file: events.txt
             contains: [gateway:startup, agent:bootstrap, message:received, message:preprocessed,
               session:compact:before, session:compact:after, command:reset, gateway:shutdown,
-              gateway:pre-restart]
+              gateway:pre-restart, session:auto-reset]
         """,
     )
     fruit = ("apple", "pear")
@@ -142,7 +150,7 @@ def test_each_kind_of_event_handler_and_job(lab):
         lambda request: answer(next((f for f in fruit if f"Say {f}" in user_text(request)), "Hi.")),
     )
     options = ("--openclaw-ab=integration", "--trials=1", "-k", "without_script")
-    [record] = lab.run(lab.skill, *options, *lab.live).records
+    [record] = lab.run(lab.skill, *options, docker, *lab.live).records
     assert record["outcome"] == "passed"
     notes = "\n".join(record["notes"])
     assert "The hook throwing threw on session:patch: boom" in notes
@@ -152,12 +160,12 @@ def test_each_kind_of_event_handler_and_job(lab):
     assert "The job failing failed: command exited with code 3" in notes
 
 
-def test_a_jobs_calls_go_to_the_runs_model_and_are_capped(lab):
+def test_a_jobs_calls_go_to_the_runs_model_and_are_capped(lab, docker):
     write_jobs(lab, loop={"kind": "agentTurn", "message": "Go on.", "model": "other/model"})
     only_eval(lab, "prompt: /run-job\nmax_calls: 2\nchecks: [{reply: true, contains: done}]")
     lab.provider.add(MODEL, lambda request: shell(f"echo {len(request['messages'])}"))
     options = ("--openclaw-ab=cron-dryrun", "--trials=1", "-k", "with_job")
-    [record] = lab.run(lab.skill, *options, *lab.live).records
+    [record] = lab.run(lab.skill, *options, docker, *lab.live).records
     assert (record["outcome"], record["stopped"]) == ("failed", "calls")
     assert record["attempts"][0]["usage"]["calls"] == 2
     assert [request["model"] for request in lab.provider.requests] == [MODEL] * 2

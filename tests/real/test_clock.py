@@ -127,9 +127,9 @@ HAND_WRITTEN = """
         now="2024-10-27T00:00",
         timezone="Europe/Vienna",
         heartbeat={"every": "30m"},
-        max_calls=3,
     )
-    def test_night(openclaw_session):
+    def test_night(openclaw_session, monkeypatch):
+        monkeypatch.setattr("pytest_openclaw.cases.waiting.MOST_RUNS", 11)  # Eight are skipped.
         assert openclaw_session.now.isoformat().startswith("2024-10-27T00:00")
         quiet = openclaw_session.wait(timedelta(hours=4))
         assert (quiet.usage.calls, quiet.stopped) == (0, None)
@@ -137,7 +137,7 @@ HAND_WRITTEN = """
         with pytest.raises(ValueError, match="backwards"):
             openclaw_session.wait("2024-10-27T01:00")
         year = openclaw_session.wait("300d")
-        assert (year.text, year.usage.calls, year.stopped) == ("", 3, "calls")
+        assert (year.text, year.usage.calls, year.stopped) == ("", 3, "runs")
         assert f"{openclaw_session.now:%d %H}" == "27 05"
 """
 
@@ -150,7 +150,7 @@ def test_a_test_waits_in_the_past_and_a_heartbeat_stops_at_the_limit(project, en
     project.env["DOCKER_HOST"] = engine
     run = project.pytest("test_night.py", "--model=noop", "--trials=1")
     assert "AssertionError" not in run.output
-    assert (run.record()["stopped"], run.record()["notes"]) == ("calls", [])
+    assert (run.record()["stopped"], run.record()["notes"]) == ("runs", [])
     assert [turn["at"][11:16] for turn in run.trajectory()["turns"]] == [
         *("04:22", "04:52", "05:22", "05:52")
     ]
