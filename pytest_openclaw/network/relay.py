@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from typing import Literal, Protocol
 
@@ -25,6 +26,7 @@ from pytest_openclaw.network.clock import AgentClock, ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault, Rejected
 from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
+from pytest_openclaw.sandbox.wall_clock import WallClock
 
 _OVERFLOW_CODE = "context_length_exceeded"
 _TOO_SMALL = "Give it a larger context, a lower --openclaw-max-tokens or an agent with fewer tools."
@@ -39,6 +41,7 @@ class AttemptContext:
     """The sandbox's own paths, addresses and names. Known once it has started."""
     edits: dict[int, Tree] = field(default_factory=dict)
     """The files that a hand-written test changed, by the number of the turn that followed."""
+    wall_clock: WallClock = field(default_factory=WallClock)
 
     def fill_in(self, text: str) -> str:
         """Replace the placeholders that a case may use."""
@@ -54,6 +57,8 @@ class Exchange:
     opening: ModelRequest
     """Enough of the request to tell whose conversation it is."""
     answer: tuple[Completion, ModelCall] | Literal["context", "refusal"]
+    at: datetime | None = None
+    """When it was answered, in a trial that has a clock of its own."""
 
     @property
     def tokens(self) -> tuple[int, int]:
@@ -85,6 +90,7 @@ class ModelTraffic:
         self.trajectory = trajectory
         self.exchanges: list[Exchange] = []
         self.clock = AgentClock()
+        self.now: Callable[[], datetime] | None = None
         self.requests = 0
         """The agent's, without side calls."""
         self.forbidden: list[str] = []
@@ -248,5 +254,7 @@ class ModelTraffic:
                 read_tool_call(raw.id, raw.name, raw.arguments, turn, self._names_in(opening))
                 for raw in completion.tool_calls
             ]
-            self.exchanges.append(Exchange(opening, (completion, call)))
+            self.exchanges.append(
+                Exchange(opening, (completion, call), self.now() if self.now else None)
+            )
         (self.trajectory.side_calls if opening.is_side else self.trajectory.calls).append(call)

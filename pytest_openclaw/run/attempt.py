@@ -97,10 +97,11 @@ class Attempt:
         """How many of the agent's processes the kernel ended, while OpenClaw went on."""
         self.failed_in_a_command = False
         self.wall_clock = WallClock(spec.schedule.zone, spec.start_time)
-        self.context = AttemptContext()
+        self.context = AttemptContext(wall_clock=self.wall_clock)
         self.trajectory = self.context.trajectory
         self.traffic = ModelTraffic(model(self.context), spec.limits, self.trajectory)
         self.outside = OutsideTraffic(spec.network, turn=lambda: len(self.trajectory.turns))
+        self.traffic.now = self.wall_clock.now if spec.start_time else None
         self.lease = InstanceLease(spec, seed, run.pool, successor)
         self.step_context: StepContext | None = None
         self.user: SimulatedUser | None = None

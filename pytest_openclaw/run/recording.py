@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -31,6 +32,8 @@ from pytest_openclaw.run.volatile import Period, Value, mask, with_placeholders
 _IN_THE_PROMPT = re.compile(
     r"(AGENTS|SOUL|IDENTITY|USER|TOOLS|MEMORY|BOOTSTRAP|HEARTBEAT|(.*/)?skills/.*/SKILL)\.md"
 )
+_JOB = re.compile(r"\[cron:[\w-]+ ([^\]\n]*)\]")
+JOB = "job"
 _SUB_AGENT_TASK = re.compile(r"\[Subagent Task\](.*?)(?:\n\nRuntime: |\Z)", re.DOTALL)
 
 _OPENING = 60
@@ -49,6 +52,8 @@ class RecordedMessage(BaseModel):
 
     text: str
     new_conversation: bool = False
+    is_scheduled: bool = False
+    """Whether it is the turn of a job or a heartbeat."""
     inputs: dict[str, str] = {}
     """As the recording's own, for files that a test wrote since the last message."""
 
@@ -74,6 +79,8 @@ class RecordedStep(BaseModel):
     tokens: tuple[int, int] = (0, 0)
     """Input and output. OpenClaw goes by them to summarise a long conversation."""
     rejected: Literal["context", "refusal"] | None = None
+    at: datetime | None = None
+    """What the case's clock showed, if it has one."""
 
 
 class Recording(BaseModel):
@@ -107,6 +114,8 @@ class Recording(BaseModel):
     stopped: Limit | None = None
     recorded: Period | None = None
     """When the trial ran. None in the earliest recordings."""
+    clock_start: datetime | None = None
+    """Only of a case that has a clock."""
     trials: int | None = None
     """How many its run had of each case. None in the earliest recordings."""
     ended_at: float | None = None
@@ -146,6 +155,7 @@ def messages_of(context: AttemptContext, scrub: Callable[[str], str]) -> list[Re
         RecordedMessage(
             text=scrub(with_placeholders(turn.prompt, context.places)),
             new_conversation=turn.new_conversation,
+            is_scheduled=turn.started_by in ("job", "heartbeat"),
             inputs=prompt_files(context.edits.get(number, {})),
         )
         for number, turn in enumerate(context.trajectory.turns, start=1)
@@ -160,6 +170,8 @@ def speaker_of(request: ModelRequest, places: Mapping[str, str]) -> str:
         return f"{SIDE} {_short(steady(request.system or request.first_message)[:_OPENING])}"
     if not request.tools:
         return WITHOUT_TOOLS
+    if job := _JOB.search(request.first_message):  # Those that are due together run side by side.
+        return f"{JOB} {job[1]}"
     if task := _SUB_AGENT_TASK.search(request.first_message):
         return f"sub-agent {_short(steady(task[1]))}"
     return "agent" if request.agent in (None, MAIN_AGENT) else f"agent {request.agent}"
@@ -285,6 +297,7 @@ def step_of(
         text=with_placeholders(completion.text, places),
         tool_calls=tool_calls,
         tokens=exchange.tokens,
+        at=exchange.at,
         finish_reason=None if is_usual else completion.finish_reason,
     )
 

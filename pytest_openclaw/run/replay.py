@@ -5,7 +5,7 @@ import shlex
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from itertools import takewhile, zip_longest
 from operator import eq
@@ -43,9 +43,11 @@ from pytest_openclaw.run.identity import as_graded
 from pytest_openclaw.run.persona import RecordedPersona
 from pytest_openclaw.run.recording import (
     ENDED_AT,
+    JOB,
     SIDE,
     WITHOUT_TOOLS,
     RecordedCall,
+    RecordedMessage,
     RecordedStep,
     Recording,
     inputs_of,
@@ -67,6 +69,7 @@ from pytest_openclaw.run.volatile import (
     Value,
     fill,
     has_moved,
+    is_near,
     mask,
     rename,
     with_dates,
@@ -110,12 +113,22 @@ class RecordedModel:
         self._new_ids: dict[str, str] = {}
         self._new_dates: dict[str, str] = {}
         self._seed, self._started = seed, datetime.now(UTC)
+        self._lag = timedelta()
+        """The most by which the case's clock has differed from the recorded one."""
 
     async def answer(
         self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
+        speaker = speaker_of(request, self._context.places)
+        is_older_job = speaker.startswith(f"{JOB} ") and not self._steps[speaker]
+        steps = self._steps[
+            "agent" if is_older_job and not self._recording.clock_start else speaker
+        ]
+        clock = self._context.wall_clock
+        if steps and (at := steps[0].at) and clock.start and not request.is_side:
+            self._lag = max(self._lag, abs(clock.now().astimezone(UTC) - at))
+            await clock.advance_to(at)
         self._compare_so_far()
-        steps = self._steps[speaker_of(request, self._context.places)]
         if request.is_side and not steps and self._context.trajectory.tools:
             steps = self._steps[WITHOUT_TOOLS]
         if request.is_side and not steps:  # They come or not, as timers have it.
@@ -140,8 +153,8 @@ class RecordedModel:
     def finish(self) -> None:
         """Raise unless all of the recording was played, and all its results were seen again."""
         self._compare_so_far()
-        if len(self._context.trajectory.turns) < len(self._recording.messages):
-            raise self._stale("the prompt")
+        if missing := self._recording.messages[len(self._context.trajectory.turns) :]:
+            raise self._other_turn(missing[0], None)
         if left := sum(len(own) for who, own in self._steps.items() if not who.startswith(SIDE)):
             raise Diverged("The conversation", f"{counted(left, 'more model call')}", "its end")
         for number, recorded, call in self._unchecked:
@@ -197,9 +210,9 @@ class RecordedModel:
     def _compare_so_far(self) -> None:
         places = self._context.places
         sent = messages_of(self._context, self._scrub)
-        then = [(one.text, one.new_conversation) for one in self._recording.messages[: len(sent)]]
-        if [(one.text, one.new_conversation) for one in sent] != then:
-            raise self._stale("the prompt")
+        for new, old in zip_longest(sent, self._recording.messages[: len(sent)]):
+            if not old or (new.text, new.new_conversation) != (old.text, old.new_conversation):
+                raise self._other_turn(old, new)
         unchecked, self._unchecked = self._unchecked, []
         for number, recorded, call in unchecked:
             if call.result is None:
@@ -207,6 +220,15 @@ class RecordedModel:
             elif recorded.result is not None:
                 now = self._scrub(with_placeholders(call.result, places))
                 self._compare(_name(number, call), call.name, "\n".join(recorded.result), now)
+
+    def _other_turn(
+        self, old: RecordedMessage | None, new: RecordedMessage | None
+    ) -> OpenClawError:
+        """A job that runs or not is OpenClaw's doing, where a message is the case's."""
+        if not any(one and one.is_scheduled for one in (old, new)):
+            return self._stale("the prompt")
+        expected, found = (one_line(one.text) if one else "no further turn" for one in (old, new))
+        return Diverged("The order of turns", expected, found)
 
     def _compare(self, name: str, tool: str, recorded: str, now: str) -> None:
         before, old_values = mask(recorded, self._masks, tool)
@@ -245,7 +267,9 @@ class RecordedModel:
         return is_uuid and (new in self._given or self._new_ids.get(old, new) != new)
 
     def _has_moved(self, old: str, new: str) -> bool:
-        now = Period(self._started, datetime.now(UTC))
+        if self._recording.clock_start:
+            return is_near(old, new, self._lag)
+        now = Period(self._started, self._context.wall_clock.now())
         return has_moved(old, new, self._recording.recorded, now, self._zones)
 
     @cached_property
@@ -347,6 +371,7 @@ class Recorder:
             http=self._http[attempt].recorded(secrets),
             stopped=next((turn.stopped for turn in trajectory.turns if turn.stopped), None),
             recorded=Period(attempt.started_at, datetime.now(UTC)),
+            clock_start=spec.start_time,
             trials=self._trials,
             ended_at=attempt.evidence.probes.get(ENDED_AT) if attempt.evidence else None,
             score=grade.score if spec.contestant.arm else None,
@@ -382,7 +407,9 @@ class Replay:
             spec.model_settings,
             **recording.model_dump(include={"context_window", "max_tokens", "images"}),
         )
-        self.spec = replace(spec, model_settings=model_settings)
+        # With another `now`, the case is replayed at that time, and its dates show what changed.
+        start = None if spec.case.starts_at else recording.clock_start
+        self.spec = replace(spec, model_settings=model_settings, recorded_start=start)
         self._playing: tuple[RecordedModel, AttemptContext] | None = None
         self._seed: Tree = {}
         self._http: ReplayingResponder | None = None

@@ -22,6 +22,7 @@ _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[+-]\d\d
 
 _DAY = timedelta(days=1)
 _EPOCH = datetime(1970, 1, 1)
+_LEAP_YEAR = 2028
 _CLOCK_SKEW = timedelta(seconds=5)
 """A container engine in a virtual machine has a clock of its own."""
 
@@ -203,6 +204,16 @@ def has_moved(old: str, new: str, then: Period | None, now: Period, zones: list[
         if shift and earliest - last <= shift <= latest - first:
             return True
     return False
+
+
+def is_near(old: str, new: str, lag: timedelta) -> bool:
+    """Whether two readings of a clock that was set alike differ by no more than a replay's lag."""
+    before, after = _Date.read(old, _LEAP_YEAR), _Date.read(new, _LEAP_YEAR)
+    if not (before and after and before.layouts & after.layouts and before.offset == after.offset):
+        return False
+    return after.unit < _DAY and abs(after.reading - before.reading) <= lag + max(
+        _CLOCK_SKEW, after.unit
+    )
 
 
 def _readings(period: Period, zone: tzinfo, unit: timedelta) -> Iterator[datetime]:
