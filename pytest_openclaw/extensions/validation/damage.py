@@ -393,7 +393,7 @@ def with_damaged_jobs(right: Evidence) -> Iterator[tuple[str, Evidence]]:
             return probes
         listing = JobListing.model_validate(probes[PROBE])
         jobs = dict(_job_mistakes(listing)).get(name, listing.jobs)
-        return probes | {PROBE: JobListing(at=listing.at, jobs=jobs).model_dump(mode="json")}
+        return probes | {PROBE: listing.model_copy(update={"jobs": jobs}).model_dump(mode="json")}
 
     for name, _ in _job_mistakes(JobListing.model_validate(right.probes[PROBE])):
         ends = tuple(replace(end, probes=damaged(end.probes, name)) for end in right.step_ends)
