@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from pytest_openclaw.core.errors import InputError, TransientError, TrialError
+from pytest_openclaw.core.errors import InputError, NotRun, TransientError, TrialError
 from pytest_openclaw.core.text import one_line, parse_json
 from pytest_openclaw.core.trajectory import ToolReport, text_of
 from pytest_openclaw.network.completion import RawToolCall
@@ -153,6 +153,8 @@ class GatewayDriver:
     ) -> TurnResult:
         self._replies.expect(session)
         self._ours.add(session)
+        if attachments:
+            check_attachments_arrive(self.version)
         files = [
             {
                 "fileName": one.name,
@@ -305,6 +307,12 @@ class GatewayDriver:
         else:
             method, refusal = _REFUSALS[event]
             await self._send("refusal", method, {"id": payload["id"], **refusal})
+
+
+def check_attachments_arrive(version: str) -> None:
+    """Older versions drop all but images, and those too for some models."""
+    if release_of(version) < (2026, 6, 11):
+        raise NotRun(f"`attach` needs OpenClaw 2026.6.11 or later, and this is {version}")
 
 
 async def sign_as_device(sandbox: Sandbox, greeting: Mapping[str, Any], nonce: str) -> Any:

@@ -16,6 +16,7 @@ from pytest_openclaw.cases.mistakes import (
     refuse_mistaken_checks,
     refuse_unknown_agents,
 )
+from pytest_openclaw.cases.steps import Prompt
 from pytest_openclaw.core.editions import SEED_LENGTH, SEED_VARIABLE
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.loop import wait_for
@@ -28,6 +29,7 @@ from pytest_openclaw.network.endpoint import OPENROUTER_KEY_ENV, ROUTE, Endpoint
 from pytest_openclaw.network.ledger import DEFAULT_BUDGET, Ledger
 from pytest_openclaw.openclaw.config import ModelConfig, media_models, reserved_setting
 from pytest_openclaw.openclaw.conversation import without_own_tools
+from pytest_openclaw.openclaw.gateway import check_attachments_arrive
 from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.openclaw.versions import check_support
@@ -225,6 +227,8 @@ class Run:
         if case.channel:
             check_case_can_have_a_channel(version)
             case.chat_setup(config)  # Its ids may clash with the agent's own.
+        if any(isinstance(entry, Prompt) and entry.attach for entry in case.turns):
+            check_attachments_arrive(version)
         if case.tools:
             check_case_can_have_tools(case, version, settings.driver)
         programs = [*agent.needs, *case.needs, *([BROWSER] if case.browser else [])]

@@ -176,10 +176,10 @@ function setTime({ milliseconds }) {
 
 async function stopServing() {
   service.removeAllListeners("exit");
-  attempt(() => process.kill(-service.pid, "SIGTERM"));
-  // Its pipes close once the launcher's own child has ended too.
+  // Not its group: it needs its helpers to save its state.
+  service.kill("SIGTERM");
   await new Promise((resolve) => {
-    service.on("close", resolve);
+    service.on("exit", resolve);
     setTimeout(resolve, 30000);
   });
   return killProcesses();
