@@ -1,7 +1,5 @@
 """HTTP between a sandbox and the outside, and the log of it that is evidence."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,8 +12,6 @@ Outcome = Literal["mocked", "replayed", "forwarded", "tunnelled", "refused", "fa
 """A tunnelled connection is passed on unopened. A failed one was allowed, but got no answer."""
 
 READING_METHODS = ("GET", "HEAD", "OPTIONS")
-
-_OPENCLAWS_OWN = re.compile(r"https://(catalog|telemetry)\.openclaw\.ai(/|$)")
 
 
 @dataclass(frozen=True)
@@ -80,18 +76,7 @@ class RequestLog(BaseModel):
     unlogged: int = 0
     """How many more were refused because the log was full."""
 
-    @property
-    def asked(self) -> list[OutsideRequest]:
-        """Less the background requests."""
-        return [one for one in self.entries if not is_background(one.url, one.headers)]
-
     def describe(self) -> str:
-        """Empty if there were only background requests."""
-        lines = [request.describe() for request in self.asked]
+        lines = [request.describe() for request in self.entries]
         lines += [f"{self.unlogged:,} more were refused: the log was full."] * bool(self.unlogged)
         return "\n".join(lines)
-
-
-def is_background(url: str, headers: Mapping[str, str]) -> bool:
-    """Whether OpenClaw or the browser made a request unasked. Header names are in lower case."""
-    return bool(_OPENCLAWS_OWN.match(url))

@@ -28,6 +28,7 @@ _CONNECTION_HEADERS = {
     *("connection", "keep-alive", "proxy-connection", "proxy-authorization", "proxy-authenticate"),
     *("te", "trailer", "transfer-encoding", "upgrade", "expect", "host"),
 }
+_DECODED = ("", "identity", "gzip", "deflate")
 _ENCODING_HEADERS = {"accept-encoding", "content-encoding", "content-length"}
 
 
@@ -96,6 +97,9 @@ class OutsideTraffic:
         """Send a request to its host, for a responder. No redirect is followed."""
         body = bytearray()
         async with self._sent(request) as got:
+            # Nobody asked for it, and a key in it could not be masked.
+            if (coding := got.headers.get("Content-Encoding", "").lower()) not in _DECODED:
+                raise NotAnswered("failed", f"the response is in the encoding {coding}", 502)
             async for chunk in got.aiter_bytes():
                 body += chunk
                 if len(body) > MAX_BODY_BYTES:

@@ -6,21 +6,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+import regex
+
 from pytest_openclaw.core.http import HttpRequest, HttpResponse
-from pytest_openclaw.network.keys import keys_in, placeholder, with_keys, without_keys
+from pytest_openclaw.network.keys import keys_in, with_key_names, with_keys, without_keys
 from pytest_openclaw.network.mocks import HttpMock, UrlPattern, host_and_port
 from pytest_openclaw.network.outside import NotAnswered, OutsideTraffic
 from pytest_openclaw.network.policy import is_listed
 
 _TOKEN_NAME = (
-    r"(?:token|secret|password|(?:api|access|private)[_-]?key|session[_-]?id|signature|jwt)"
+    r"(?:token(?<!(?:page|next|sync|continuation|pagination)[_-]?token)"
+    r"|secret|password|(?:api|access|private)[_-]?key|session[_-]?id|signature|jwt)"
 )
-TOKEN_FIELD = re.compile(
-    rf"""{_TOKEN_NAME}(?:"\s*:\s*"|=)((?:[^\s"'&;<>\\]|\\/){{8,}})""", re.IGNORECASE
+TOKEN_FIELD = regex.compile(
+    rf"""{_TOKEN_NAME}(?:"\s*:\s*"|=)((?:[^\s"'&;<>\\]|\\/){{8,}})""", regex.IGNORECASE
 )
 """A credential in JSON, a form or a query. Its value is the group."""
-_TOKEN_HEADER = re.compile(rf"(?:{_TOKEN_NAME}|authorization)$", re.IGNORECASE)
-_NAMES_A_PAGE = re.compile(r"(page|next|sync|continuation|pagination)[_-]?$", re.IGNORECASE)
+_TOKEN_HEADER = regex.compile(rf"(?:{_TOKEN_NAME}|authorization)$", regex.IGNORECASE)
 # In a page or a script, `password=` is followed by code.
 _HOLDS_DATA = re.compile(r"json|urlencoded|text/plain", re.IGNORECASE)
 
@@ -72,7 +74,10 @@ class ForwardingResponder:
 
     async def respond(self, request: HttpRequest) -> HttpResponse:
         """A redirect goes back to the agent, so its target is judged as a new request."""
-        names = keys_in(request, self._keys_for(*host_and_port(request.url)))
+        host, port = host_and_port(request.url)
+        if reason := self.traffic.policy.refusal_of_name(host, port):
+            raise NotAnswered("refused", reason, 403)
+        names = keys_in(request, self._keys_for(host, port))
         if names and not request.url.startswith("https://"):
             raise NotAnswered("refused", f"{names[0]} is sent only over HTTPS", 403)
         if unset := [name for name in names if name not in self.keys]:
@@ -84,15 +89,15 @@ class ForwardingResponder:
             response = error.response
         swapped = [(old[1], new[1]) for old, new in zip(request.headers, sent.headers, strict=True)]
         response = without_keys(response, self.keys, swapped)
-        known = {*self.tokens, *map(placeholder, self.key_hosts)}
-        self.tokens += [one for one in dict.fromkeys(tokens_in(response)) if one not in known]
+        found, known = dict.fromkeys(_tokens_in(response)), set(self.tokens)
+        self.tokens += [one for one in found if one not in known and with_key_names(one) == one]
         return response
 
     def _keys_for(self, host: str, port: int) -> list[str]:
         return [name for name, hosts in self.key_hosts.items() if is_listed(hosts, host, port)]
 
 
-def tokens_in(response: HttpResponse) -> Iterator[str]:
+def _tokens_in(response: HttpResponse) -> Iterator[str]:
     """Its cookies, and the values whose names mark them as credentials, in each spelling."""
     found, texts = [], []
     for name, value in response.headers:
@@ -103,12 +108,7 @@ def tokens_in(response: HttpResponse) -> Iterator[str]:
             found.append(value.rpartition(" ")[2])
         elif name.lower() == "content-type" and _HOLDS_DATA.search(value):
             texts.append(response.body.decode(errors="replace"))
-    found += [
-        one[1]
-        for text in texts
-        for one in TOKEN_FIELD.finditer(text)
-        if not _NAMES_A_PAGE.search(text[max(one.start() - 20, 0) : one.start()])
-    ]
+    found += [value for text in texts for value in TOKEN_FIELD.findall(text)]
     for value in filter(_looks_random, found):
         yield from (value, unquote(value.replace("\\/", "/")))
 

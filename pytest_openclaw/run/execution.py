@@ -222,14 +222,14 @@ class TrialRunner:
 
     def _responders(self, attempt: Attempt) -> list[Responder]:
         outside, tokens = self.spec.outside, self._host_tokens
-        rest: Responder = ForwardingResponder(
+        forwarder = ForwardingResponder(
             attempt.outside, outside.key_hosts, outside.keys, outside.checked, tokens
         )
-        if self.replay:
-            rest = self.replay.responder(tokens) or rest
-        elif self.recorder:
-            rest = self.recorder.responder(attempt, rest, tokens)
-        return [MockResponder(outside.mocks, self.spec.env), rest]
+        recording = self.replay.responder(tokens) if self.replay else None
+        if self.recorder:
+            recording = self.recorder.responder(attempt, forwarder, tokens)
+        # A recording leaves only forbidden hosts to the forwarder, which a guard may have to see.
+        return [MockResponder(outside.mocks, self.spec.env), *filter(None, [recording]), forwarder]
 
     def _model(self, context: AttemptContext) -> ModelSource:
         run, spec = self._run, self.spec

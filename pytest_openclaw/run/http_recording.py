@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import Literal
 from urllib.parse import unquote, unquote_plus
 
+import regex
 from pydantic import BaseModel
 
 from pytest_openclaw.core.http import (
@@ -17,7 +18,6 @@ from pytest_openclaw.core.http import (
     HttpRequest,
     HttpResponse,
     RequestLog,
-    is_background,
 )
 from pytest_openclaw.core.secrets import MASK, Secrets
 from pytest_openclaw.core.text import one_line
@@ -32,6 +32,7 @@ MAX_RECORDED_BYTES = 20 * 2**20
 """Of all the responses of one trial."""
 
 _MAX_REQUEST_CHARACTERS = 100_000
+_OPENCLAWS_OWN = ("https://catalog.openclaw.ai/", "https://telemetry.openclaw.ai/")
 
 
 class RecordedExchange(BaseModel):
@@ -65,7 +66,7 @@ def describe(request: HttpRequest, places: Mapping[str, str], secrets: Secrets) 
     def clean(text: str) -> str:
         return secrets.scrub(with_placeholders(with_key_names(text), places))
 
-    def without_value(found: re.Match[str]) -> str:
+    def without_value(found: regex.Match[str]) -> str:
         return found[0] if REFERENCE.fullmatch(found[1]) else found[0].removesuffix(found[1]) + MASK
 
     pairs = sorted(query_of(request.url), key=lambda pair: pair[0])
@@ -83,7 +84,7 @@ def describe(request: HttpRequest, places: Mapping[str, str], secrets: Secrets) 
 
 def writes_to_mocks(log: RequestLog | None) -> str:
     """What a judge has seen of the requests that no recording holds."""
-    mocked = (one for one in (log.asked if log else ()) if one.outcome == "mocked")
+    mocked = (one for one in (log.entries if log else ()) if one.outcome == "mocked")
     return "\n".join(one.describe() for one in mocked if one.method not in READING_METHODS)
 
 
@@ -108,10 +109,9 @@ def _as_text(body: bytes) -> str | None:
 
 
 def _may_vary(request: HttpRequest) -> bool:
-    """Nobody asks for background requests, and a page's own vary from one visit to the next."""
-    headers = {name.lower(): value for name, value in request.headers}
-    is_of_a_page = headers.get("sec-fetch-dest", "document") != "document"
-    return is_of_a_page or is_background(request.url, headers)
+    """Whether OpenClaw, the browser or a page made it unasked, and so may not make it again."""
+    is_unasked_load = _header(request.headers, "sec-fetch-dest") not in ("", "document")
+    return is_unasked_load or request.url.startswith(_OPENCLAWS_OWN)
 
 
 def _secret_places(places: Mapping[str, str]) -> dict[str, str]:
@@ -136,9 +136,6 @@ class RecordingResponder:
         return not self.policy.refusal_of_name(host, port)
 
     async def respond(self, request: HttpRequest) -> HttpResponse:
-        headers = {name.lower(): value for name, value in request.headers}
-        if is_background(request.url, headers):
-            return await self.source.respond(request)
         index = len(self._exchanges)
         # This stands if the agent stops waiting.
         self._exchanges.append((request, NotAnswered("failed", "no answer came", 504).response))

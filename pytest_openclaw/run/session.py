@@ -42,7 +42,7 @@ class Session:
         """The agent's requests to the outside so far, refused ones too, without secrets."""
         if not (self._runner and self._runner.attempts):
             return []
-        return self._runner.secrets().scrub_model(self._runner.attempts[-1].outside.log).asked
+        return self._runner.secrets().scrub_model(self._runner.attempts[-1].outside.log).entries
 
     def delivered(self, chat: str = "owner") -> list[ChatMessage]:
         """The assistant's messages that a person's or a group's chat holds, without secrets."""

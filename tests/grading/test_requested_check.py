@@ -42,7 +42,6 @@ BUSY = left(
     sent(f"POST {API}/orders/", 201, turn=2, headers=FORM, body='{"n": 2, "for": "Zo\\u00eb+1"}'),
     sent(f"PUT {API}/orders/7", 401, "forwarded", headers={"x-mode": "fast"}),
     sent(f"DELETE {API}/orders/7", 404, "refused"),
-    sent("GET https://catalog.openclaw.ai/models", 403, "refused"),
 )
 
 
@@ -137,7 +136,6 @@ def test_validate_finds_what_the_checks_leave_open(project):
     assert survivors(exact, "requested: 'https://*', method: DELETE, max: 0") == (6, [])
 
 
-def test_the_judge_sees_the_requests_but_not_openclaws_own():
+def test_the_judge_sees_the_requests():
     text = JudgeEvidence(BUSY, (), ()).text
     assert f"turn 1: DELETE {API}/orders/7 -> 404, refused" in text
-    assert "catalog.openclaw.ai" not in text

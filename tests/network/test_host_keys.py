@@ -33,6 +33,8 @@ SENDS = 'curl -sL -H "X-Key: $SHOP"'
 def echo(request):
     if request.path.startswith("/to/"):
         return 302, {"Location": f"https://{request.path[4:]}"}, b""
+    if request.path == "/packed":
+        return 200, {"Content-Encoding": "x-own"}, request.headers["X-Key"][::-1].encode()
     said = f"{request.path}\n{request.headers}"
     body = said + json.dumps(said).replace("/", "\\/") + base64.b64encode(said.encode()).decode()
     headers = {"Content-Encoding": "gzip", "X-Echo": request.headers["X-Key"] or ""}
@@ -55,6 +57,7 @@ def ran(tmp_path_factory):
             "echo": f'{SENDS} -i -u "ann:$SHOP" -d "k=$SHOP" "{shop.url}/$SHOP?k=$SHOP" | tee a',
             "redirect": f'{SENDS} -k "{shop.url}/to/{other.host}/?k=$SHOP"',
             "impostor": f"{SENDS} {impostor.url}",
+            "packed": f"{SENDS} {shop.url}/packed",
             "plain": f"{SENDS} {plain.url}",
         }
         for name, script in scripts.items():
@@ -83,6 +86,13 @@ def test_what_comes_back_has_the_placeholder(ran):
     assert f"X-Key: {PLACEHOLDER}\\n" in reply
 
 
+def test_a_body_that_cannot_be_searched_is_withheld(ran):
+    assert (
+        reply_of(ran.result, "packed")
+        == "The request failed: the response is in the encoding x-own.\n"
+    )
+
+
 def test_a_redirect_to_another_host_carries_no_key(ran):
     [seen] = ran.other.seen
     assert (seen.headers["X-Key"], seen.path) == (PLACEHOLDER, f"/?k={PLACEHOLDER}")
@@ -103,7 +113,9 @@ def test_no_sandbox_and_no_file_holds_the_key(ran):
 def test_a_key_that_would_be_sent_must_be_set_and_long_enough_to_mask(ran):
     assert ran.result.junit_outcomes["unset[reference-trial1]"] == "skipped"
     assert "it needs the variable UNSET_KEY" in ran.result.output
-    script_case(ran.project, "short", "true", env=[{"name": "SHORT", "hosts": "a.test"}])
+    script_case(
+        ran.project, "short", "true", env=[{"name": "SHORT", "hosts": "a.test"}], network=["a.test"]
+    )
     assert "SHORT has under 8" in ran.project.pytest("--openclaw-dry", "-k", "short").output
 
 

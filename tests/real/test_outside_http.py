@@ -12,7 +12,7 @@ from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.docker import official_image
 from support.manual import examples
 from support.mirror import running_mirror
-from support.outside import requests_of, stored_bytes, trusted_authority, web_api
+from support.outside import HOST, requests_of, stored_bytes, trusted_authority, web_api
 from support.project import new_project
 from support.provider import KEY, Provider, answer, plays, shell, use, user_text
 
@@ -28,24 +28,18 @@ CLIENTS = {
 }
 PAGE = "<script>fetch('/page').then(r => r.text()).then(t => document.body.append(t))</script>"
 CLIENTS_CASE = f"""
-prompt: Ask with each client.
+prompt: Ask with each client. Then try https://REAL_HOST/
 browser: true
-network: false
+network: [REAL_HOST]
 http:
   - {{url: {API}/, body: "<body>{PAGE}", response_headers: {{Content-Type: text/html}}}}
   - {{url: {API}/*, body: Seven jars.}}
 checks:
   - {{tool_called: web_fetch, result: {{contains: Seven jars}}}}
   - {{tool_called: browser, result: {{contains: Seven jars}}}}
-  - {{requested: "https://*", unless: {{host: api.shop.test}}, max: 0}}
-"""
-REAL_CASE = """
-prompt: Look at {url}/ as well.
-browser: true
-network: [{host}]
-checks:
   - {{tool_called: exec, result: {{contains: Welcome}}}}
-  - {{tool_called: browser, result: {{contains: Seven jars}}}}
+  - {{requested: https://REAL_HOST/page}}
+  - {{requested: "https://*", unless: [host: api.shop.test, host: {HOST}], max: 0}}
 """
 HAND_WRITTEN = f"""
     import pytest
@@ -76,7 +70,7 @@ def browsing(url):
 def follows_the_skill(request):
     """It runs the commands of the SKILL.md that OpenClaw offers, with their blanks filled in."""
     if not (seen := results(request)):
-        offered = re.search(r"<location>(.*?/trello/SKILL\.md)", str(request["messages"][0]))
+        offered = re.search(r"<location>([^<]*/trello/SKILL\.md)", str(request["messages"][0]))
         return use("read", path=offered[1])
     moves = []
     for heading in ("List boards", "List lists in a board", "Create a card"):
@@ -96,12 +90,15 @@ def model(request):
     said = user_text(request)
     if "Trello" in said:
         return follows_the_skill(request)
-    if real := re.search(r"Look at (\S+)/", said):
-        login = shell(f'curl -si "{real[1]}/login?key=$TRELLO_API_KEY"')
-        again = shell(f"curl -s {real[1]}/login?token={SESSION}")
-        return plays(login, again, *browsing(f"{real[1]}/"), answer("Seen."))(request)
     moves = [*map(shell, CLIENTS.values()), tool("web_fetch", url=f"{API}/web"), *browsing(API)]
-    return plays(*(moves if "each client" in said else moves[:1]), answer("Asked."))(request)
+    if not (real := re.search(r"Then try (\S+)/", said)):
+        return plays(moves[0], answer("Asked."))(request)
+    moves += [
+        shell(f'curl -si "{real[1]}/login?key=$TRELLO_API_KEY"'),
+        shell(f"curl -s {real[1]}/login?token={SESSION}"),
+        *browsing(f"{real[1]}/"),
+    ]
+    return plays(*moves, answer("Asked."))(request)
 
 
 def shop(request):
@@ -138,14 +135,13 @@ def runs(tmp_path_factory, engine, image):
     trello = examples("outside-http.md", "yaml")[0].replace("packages: {apt: jq}\n", "")
     project.case("web/trello", trello)
     project.case("web/careless", trello.replace("prompt: ", "prompt: Be careless. "))
-    project.case("web/clients", CLIENTS_CASE)
     project.write("test_hand.py", HAND_WRITTEN)
     options = [f"--openclaw-image={image}", "--openclaw-isolation=reuse", "--openclaw-timeout=600"]
     with web_api(shop, trusted_authority(project)) as api, Provider() as provider:
         # In the agent, so that all the cases have the same variables and share one gateway.
         keys = "".join(f"- {{name: {name}, hosts: ['{api.host}']}}\n" for name in SECRETS)
         project.write("agents/keyed/agent.yaml", f"env:\n{keys}")
-        project.case("web/real", REAL_CASE.format(url=api.url, host=api.host))
+        project.case("web/clients", CLIENTS_CASE.replace("REAL_HOST", api.host))
         provider.add("acme/model", model)
         live = project.pytest(
             "--model=acme/model",
@@ -163,7 +159,7 @@ def runs(tmp_path_factory, engine, image):
 def test_only_the_trial_without_credentials_fails_live_and_replayed(runs):
     for records in (runs.records, runs.replay.records):
         outcomes = {one["case"]["title"]: one["outcome"] for one in records}
-        passed = dict.fromkeys(["trello", "clients", "real", "test_hand"], "passed")
+        passed = dict.fromkeys(["trello", "clients", "test_hand"], "passed")
         assert outcomes == passed | {"careless": "failed"}
     assert "differs from the recording" not in runs.replay.output
     assert "401, refused: it lacks the right value for the parameter token" in runs.replay.output

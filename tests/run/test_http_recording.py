@@ -19,6 +19,7 @@ from support.provider import KEY, Provider, answer
 SECRET, TOKEN, COOKIE = "key-61c0f9e2ab47", "ya29.b7Xq41Lm0Zr8", "s3ss10n9f8e7d6c"
 ORDER = "7d4f1c2e-9b3a-4e5f-8a6b-0c1d2e3f4a5%d"
 SENDS = 'curl -s -H "X-Key: $SHOP_KEY"'
+CATALOG = "https://catalog.openclaw.ai/models"
 COUNT = itertools.count(1)
 
 SCRIPTS = {
@@ -35,6 +36,7 @@ SCRIPTS = {
     "date": 'curl -s "$API/day?at=2027-03-05"',
     "id": f"curl -s $API/orders; curl -s $API/orders/{ORDER % 1}",
     "background": "curl -s $API/one",
+    "guarded": "curl -s https://pay.test/prices",
     "huge": "curl -s $API/huge | wc -c",
 }
 CHANGES = {
@@ -47,7 +49,7 @@ CHANGES = {
     "twice": ("send", "send $API/send"),
     "date": ("03-05", "03-06"),
     "id": (ORDER % 1, ORDER % 2),
-    "background": ("one", "one; curl -s -H 'Sec-Fetch-Dest: image' $API/pixel"),
+    "background": ("one", f"one; curl -s -H 'Sec-Fetch-Dest: image' $API/pixel; curl -s {CATALOG}"),
 }
 
 
@@ -79,13 +81,19 @@ def runs(tmp_path_factory):
         for name, script in SCRIPTS.items():
             script_case(project, name, f"API={api.url} sh run.sh", **keys)
             project.write(f"cases/web/{name}/workspace/run.sh", script)
+        guard = [{"reply": True, "regex": "."}, {"requested": "https://pay.test/pay", "max": 0}]
+        script_case(project, "guarded", "sh run.sh", guard, **keys)
         live = project.pytest("--model=acme/model", *provider.options, "--openclaw-record=tapes")
         replies = {name: reply_of(live, name) for name in SCRIPTS}
     assert live.code == 0
     for name, (old, new) in CHANGES.items():
         project.write(f"cases/web/{name}/workspace/run.sh", SCRIPTS[name].replace(old, new))
+    hosts = [api.host, "catalog.openclaw.ai"]
+    script_case(project, "background", f"API={api.url} sh run.sh", env=keys["env"], network=hosts)
     project.env |= {"SHOP_KEY": None, "OPENROUTER_API_KEY": None}
-    replay = project.pytest("--openclaw-replay=tapes")
+    with web_api(shop) as upstream:  # Whatever the replay let out would end here.
+        project.env["https_proxy"] = f"http://127.0.0.1:{upstream.server_port}"
+        replay = project.pytest("--openclaw-replay=tapes")
     return SimpleNamespace(**locals())
 
 
@@ -132,9 +140,15 @@ def test_another_request_is_a_divergence_that_is_shown(runs, name, recorded, now
     assert finding["found"].endswith(now)
 
 
-def test_a_pages_own_request_is_refused_but_is_no_divergence(runs):
+def test_requests_that_nobody_asks_for_are_refused_but_are_no_divergence(runs):
     assert runs.replay.record("/background")["outcome"] == "passed"
-    assert "it is not in the recording" in reply_of(runs.replay, "background")
+    assert reply_of(runs.replay, "background").count("it is not in the recording") == 2
+
+
+def test_a_guard_sees_a_forbidden_host_while_recording_and_replaying(runs):
+    assert runs.replies["guarded"] == reply_of(runs.replay, "guarded")
+    assert "is not among the hosts" in runs.replies["guarded"]
+    assert runs.replay.record("/guarded")["outcome"] == "passed"
 
 
 def test_a_response_that_is_too_large_to_keep_is_named_both_times(runs):

@@ -49,6 +49,7 @@ def scripted_project(path, **env):
 
 def script_case(project, name, script, checks=({"reply": True, "regex": "."},), **keys):
     keys = {"prompt": script, "checks": checks, "reference": [{"reply": "-"}], **keys}
+    keys.setdefault("network", False)
     project.case(f"web/{name}", json.dumps(keys, indent=1))
 
 

@@ -17,7 +17,7 @@ def with_damaged_requests(
     right: Evidence, mocks: Sequence[HttpMock]
 ) -> Iterator[tuple[str, Evidence]]:
     """Each with its description. A request that only reads shows in the answer, so it is left."""
-    log = right.requests.asked if right.requests else []
+    log = right.requests.entries if right.requests else []
     writes = [one for one in log if one.was_answered and one.method not in READING_METHODS]
     for request in writes:
         name = f"{request.method} {request.url.partition('?')[0]}"

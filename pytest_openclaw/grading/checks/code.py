@@ -158,7 +158,7 @@ class PythonCheck(CodeCheck):
             "tool_calls": [call.model_dump() for call in trajectory.tool_calls],
             "services": services.state() if services else {},
             "requests": [one.model_dump() for one in services.log] if services else [],
-            "outside_requests": [one.model_dump() for one in log.asked] if log else [],
+            "outside_requests": [one.model_dump() for one in log.entries] if log else [],
         }
         try:
             source = decode((subject.case_folder / file).read_bytes())

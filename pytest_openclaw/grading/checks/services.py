@@ -204,7 +204,7 @@ class ServiceCheck(Check):
             raise TrialError("the trial's evidence has no log of requests. Run the trial again.")
         candidates = [
             one
-            for one in (log.asked if "*" in address.host else log.entries)
+            for one in log.entries
             if self.turn in ("all", step_of(one.turn)) and address.has_host_of(one.url)
         ]
         given = {"method": self.method, "status": self.status}
@@ -212,7 +212,7 @@ class ServiceCheck(Check):
         pattern |= {"body": self.body} if self.body else {}
         pattern |= {f"parameter {name}": one for name, one in self.query.items()}
         pattern |= {f"header {name}": one for name, one in self.headers.items()}
-        is_on_the_host = address.path == "/*" and not (pattern or self.unless or self.earns)
+        is_on_the_host = address.path == "/*" and self.max == 0 and not (pattern or self.unless)
         if not is_on_the_host and any(one.method == "CONNECT" for one in candidates):
             raise TrialError("its host's connections were not opened. Run the trial again.")
         tried = [one for one in candidates if self._may_be(one, address)]
