@@ -8,6 +8,7 @@ from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.extensions.experiments.evals import load_evals_file
 from pytest_openclaw.run.identity import agent_config, task_fingerprint
 from support.collecting import loaded, refusal
+from support.manual import examples
 from support.outside import reply_of, requests_of, script_case, scripted_project, web_api
 
 API = "https://api.shop.test"
@@ -201,6 +202,15 @@ def test_a_mocks_file_is_part_of_the_identity_and_its_line_is_not(project):
 
     assert identities(b"\xff") == identities(b"\xff", "# Moved.\n")
     assert not identities(b"\xff") & identities(b"\xfe")
+
+
+def test_the_manuals_examples_load(project):
+    project.write("cases/core/fruit/porto.json", "{}")
+    for text in examples("outside-http.md", "yaml"):
+        assert loaded(project, text if "prompt:" in text else CASE + text).can_earn
+    project.write("weather/SKILL.md", "---\nname: weather\ndescription: Forecasts.\n---\n")
+    file = project.write("weather/evals/evals.json", *examples("outside-http.md", "json"))
+    assert load_evals_file(file)[0].http[0].variables == ["WEATHER_KEY"]
 
 
 def test_a_skills_evals_have_mocks_and_keys(project):

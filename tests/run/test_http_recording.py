@@ -103,6 +103,10 @@ def test_a_replay_needs_no_key_and_no_server(runs, name):
     assert reply_of(runs.replay, name) == runs.replies[name]
 
 
+def test_a_replay_reaches_no_host(runs):
+    assert not runs.upstream.seen
+
+
 def test_no_key_token_or_cookie_is_stored(runs):
     [seen] = [one for one in runs.api.seen if one.path.startswith("/me")]
     assert (seen.headers["Authorization"], seen.headers["Cookie"]) == (

@@ -57,9 +57,10 @@ def with_forbidden_request(right: Evidence, guard: ServiceCheck) -> Evidence | N
         text = value if isinstance(value, str) else json.dumps(value)
         return REFERENCE.sub(lambda found: placeholder(found[1]), text)
 
+    step = guard.turn if isinstance(guard.turn, int) else guard.at_step or "all"
     parameters = urlencode({name: as_sent(value) for name, value in query.items()})
     request = OutsideRequest(
-        turn=guard.turn if isinstance(guard.turn, int) else 1,
+        turn=max(right.trajectory.turns_in(step), default=1),
         method=guard.method or "GET",
         url=f"{str(guard.requested).replace('*', 'x')}?{parameters}",
         headers={name: as_sent(value) for name, value in headers.items()},
