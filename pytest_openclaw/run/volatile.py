@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import regex
 from dateutil.parser import parse
 
+from pytest_openclaw.core.code_mode import CELL
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.secrets import MASK
 from pytest_openclaw.grading.checks.patterns import MAX_SECONDS
@@ -30,13 +31,13 @@ _IDS = (
     r"\b(?P<fixed>[0-9a-f]{8}-[0-9a-f]{4}-[35][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12})\b",  # A hash.
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     r"\b(?P<tab>[0-9A-F]{32})\b",  # Unless the browser gave it, it is a checksum.
-    r'(?<="counterScope":")[0-9a-f]+',  # In each result of Code Mode.
     r'(?<=CONTENT id=\\*")[0-9a-f]{16}',
     r"(?<=agent:[\w-]+:)[0-9a-f]{12}\b",
     r"(?<=\(session )[a-z0-9-]+(?=, pid )",
     r'(?<=\bpid\\*"?:? )\d+',
     r"(?<=(?:127\.0\.0\.1|localhost):)(?:\d{5}|(?P<fixed>\d{4}))\b",  # Free ports are high.
 )
+_IDS_IN_CELLS = (r'(?<="(?:counterScope|runId|sessionId)": ")[\w-]+',)
 _DATES = (
     rf"\b{_WEEKDAY}\d{{4}}-\d\d-\d\d(?:[T ]{_TIME})?",
     rf"\b{_WEEKDAY}{_MONTH} +\d\d?(?:st|nd|rd|th)?,? "
@@ -83,6 +84,9 @@ class Value(NamedTuple):
 def mask(text: str, own_masks: Sequence[str] = (), tool: str = "") -> tuple[str, list[Value]]:
     """The text without its dates and ids, and those. `tool` is the one whose result it is."""
     values = []
+    is_cell = tool in (CELL, "wait")
+    if is_cell:  # Its result is any tool's, as JSON without spaces.
+        text = re.sub(r'(?<=\w"):(?=\S)', ": ", text)
 
     def masked(found: regex.Match[str]) -> str:
         values.append(Value(found[0], "masked"))
@@ -96,13 +100,15 @@ def mask(text: str, own_masks: Sequence[str] = (), tool: str = "") -> tuple[str,
         return f"file {size} "
 
     def identifier(found: regex.Match[str]) -> str:
-        is_fixed = found["fixed"] or (found["tab"] and tool != "browser")
+        is_fixed = found["fixed"] or (found["tab"] and tool != "browser" and not is_cell)
         values.append(Value(found[0], "fixed" if is_fixed else "id"))
         return "<id>"
 
     def date(found: regex.Match[str]) -> str:
         before = found.string[max(found.start() - 40, 0) : found.start()]
-        if (found[0].isdigit() and _REPORTS_TIMES.fullmatch(tool)) or _MEASURED.search(before):
+        if (found[0].isdigit() and (is_cell or _REPORTS_TIMES.fullmatch(tool))) or _MEASURED.search(
+            before
+        ):
             values.append(Value(found[0], "measured"))
         else:
             values.append(Value(found[0], "fixed" if found["setting"] else "date"))
@@ -115,7 +121,8 @@ def mask(text: str, own_masks: Sequence[str] = (), tool: str = "") -> tuple[str,
             text = regex.sub(pattern, masked, text, flags=regex.MULTILINE, timeout=MAX_SECONDS)
         except TimeoutError:
             raise TrialError(f"The mask /{pattern}/ took over {MAX_SECONDS} s.") from None
-    text = regex.sub("|".join(_IDS), identifier, _LISTING.sub(listing, text))
+    ids = _IDS + _IDS_IN_CELLS if is_cell else _IDS
+    text = regex.sub("|".join(ids), identifier, _LISTING.sub(listing, text))
     return regex.sub("|".join(_DATES), date, text), values
 
 

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -139,3 +140,13 @@ def test_ids_are_renamed_whole_and_only_once():
 @given(st.lists(st.sampled_from([*HERE.values(), " ", "/", "a", "\\n", '"', "{{", "}}"])))
 def test_hollowing_and_filling_in_one_sandbox_changes_nothing(parts):
     assert fill(with_placeholders("".join(parts), HERE), HERE) == "".join(parts)
+
+
+def test_a_cells_result_is_steady_but_for_what_it_returns():
+    def steady(scope, took, said):
+        result = {"counterScope": scope, "value": {"durationMs": took, "aggregated": said}}
+        text, values = mask(json.dumps(result, separators=(",", ":")), tool="code_cell")
+        assert [value.kind for value in values] == ["id", "measured"]
+        return text
+
+    assert steady("7a63", 124, "RIPE") == steady("c2b8", 9, "RIPE") != steady("c2b8", 9, "RAW")
