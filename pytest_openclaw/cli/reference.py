@@ -5,13 +5,15 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
+
 from pytest_openclaw.cli import command_parser, user_path
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.parsing import Fields, located, read_document, read_text, shown
+from pytest_openclaw.core.parsing import Fields, Node, located, read_document, read_text, shown
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import counted, encoding_of, printable
 from pytest_openclaw.core.trajectory import Trajectory
-from pytest_openclaw.extensions.authoring import moves_of, with_reference
+from pytest_openclaw.extensions.authoring import Moves, moves_of, with_reference
 from pytest_openclaw.results.store import RECORD_FILE, read_model, write_whole
 
 
@@ -26,16 +28,38 @@ def main(argv: Sequence[str]) -> int:
         raise InputError(
             located(file, None, "it has a reference. --replace puts this in its place.")
         )
-    moves = moves_of(trajectory, has_site="{{site}}" in text)
+
+    def moves_in(turns: list[int]) -> Moves:
+        calls = [call for call in trajectory.calls if call.turn in turns]
+        return moves_of(trajectory.model_copy(update={"calls": calls}), has_site="{{site}}" in text)
+
+    by_step = _turns_by_reference(document, trajectory)
+    moves = moves_in(by_step.pop(None, []))
     _save(file, with_reference(text, moves, file))
 
     lines = [f"{shown(file)} now has a reference of {counted(len(moves), 'move')}."]
+    for step, turns in by_step.items():
+        if own := moves_in(turns):
+            written = yaml.safe_dump(own, sort_keys=False, allow_unicode=True)
+            lines.append(f"These moves are for the reference of step {step}:\n{written}")
     if record.case.variant:
         lines.append("They are of one variant: put {{name}} where they hold its values.")
     lines.append("A model wrote them, and they may run on this machine. Read them, and then:")
     lines.append(f"  pytest-openclaw validate {shlex.quote(shown(file))}")
     print(printable("\n".join(lines)))
     return 0
+
+
+def _turns_by_reference(document: Node, trajectory: Trajectory) -> dict[int | None, list[int]]:
+    """The turns' numbers, by the step whose reference plays them, or None for the case's."""
+    entries = document.get("turns") if isinstance(document, Fields) else None
+    numbered = enumerate(entries if isinstance(entries, list) else (), start=1)
+    own = {step for step, entry in numbered if isinstance(entry, dict) and "reference" in entry}
+    found: dict[int | None, list[int]] = {}
+    for number, turn in enumerate(trajectory.turns, start=1):
+        step = trajectory.step_of(number)
+        found.setdefault(None if turn.is_the_users and step not in own else step, []).append(number)
+    return found
 
 
 def _passed_trial(folder: Path) -> tuple[Record, Trajectory]:

@@ -36,7 +36,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "openclaw(reference=, needs=, env=, network=, browser=, site=, timeout=, max_calls=, "
-        "context=, outputs=, masks=): what a hand-written OpenClaw test needs",
+        "context=, history=, outputs=, masks=): what a hand-written OpenClaw test needs",
     )
 
 

@@ -134,9 +134,13 @@ def _steps(trajectory: Trajectory) -> Iterator[Json]:
     """Tries that failed are left out, as the agent saw nothing of them."""
     if trajectory.system_prompt:
         yield {"source": "system", "message": trajectory.system_prompt}
+    for earlier in trajectory.history:
+        yield {"source": "user", "message": earlier.prompt, "extra": {"history": True}}
+        yield {"source": "agent", "message": earlier.reply, "extra": {"history": True}}
     for number, turn in enumerate(trajectory.turns, start=1):
-        extra = {"extra": {"new_conversation": True}} if turn.new_conversation else {}
-        yield {"source": "user", "message": turn.prompt, **extra}
+        extra = turn.model_dump(include={"new_conversation", "started_by"}, exclude_defaults=True)
+        source = "user" if turn.is_the_users else "system"
+        yield {"source": source, "message": turn.prompt, **({"extra": extra} if extra else {})}
         for index, call in enumerate(trajectory.calls):
             if call.turn == number and not call.fault:
                 yield _agent_step(call, index)

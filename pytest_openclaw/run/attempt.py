@@ -202,8 +202,7 @@ class Attempt:
     async def _end_step(self) -> None:
         """Keep the evidence of the latest step, before anything else happens."""
         kept = len(self._step_end.step_ends) + 1 if self._step_end else 0
-        is_last = self.traffic.limit_reached or self.spec.case.is_hand_written
-        if len(self.trajectory.steps) > kept and not is_last:
+        if len(self.trajectory.steps) > kept and not self.traffic.limit_reached:
             evidence = self.evidence_with(await self.snapshot())
             self._step_end = replace(evidence, seed=dict(self._seed), probes=deepcopy(self._probes))
 

@@ -92,6 +92,19 @@ def test_a_turn_that_openclaw_answered_itself_takes_no_move():
     assert moves_of(trajectory, has_site=False) == [{"reply": "Gone."}]
 
 
+def test_a_jobs_moves_are_printed_for_its_step_and_shift_no_others(project, capsys):
+    file = stored_trial(project, "now: 2027-03-08T09:00\nturns: [wait: 1h, Go.]\njudge: It went.\n")
+    turns = [
+        Turn(prompt="", reply="Due.", started_by="job", step=1),
+        Turn(prompt="", reply="Gone."),
+    ]
+    calls = [ModelCall(turn=1), ModelCall(turn=2)]
+    write_model(project.path / "t/trajectory.json", Trajectory(turns=turns, calls=calls))
+    assert main(["reference", "t"]) == 0
+    assert load_case(file, BUILT_IN).reference == (Move(reply="Gone."),)
+    assert "the reference of step 1:\n- reply: Due." in capsys.readouterr().out
+
+
 def stored_trial(project, content, outcome="passed", **case):
     file = project.case("x/a", content)
     project.write("cases/x/a/site/a")
