@@ -115,6 +115,9 @@ class OutsideSetup:
             for name in (name for name in check.variables if name not in self.key_hosts):
                 hint = suggestion(name, self.key_hosts)
                 yield case.path, check.line, f"env does not list {name} with its hosts.{hint}"
+            if self.policy.is_direct and not check.earns:
+                problem = "under `network: direct` a request can go around the proxy, unseen"
+                yield case.path, check.line, f"{problem} by this guard. List the hosts instead."
             is_answered = "*" in pattern.host or self._is_reached(pattern)
             if check.earns and not is_answered:
                 problem = f"no mock answers {pattern.host} and `network` does not allow it"

@@ -177,6 +177,7 @@ def test_a_wrong_mock_is_refused_at_its_line(project, mock, said):
         ("http: [{url: https://a.test, query: {k: '${SHOP_KYE}'}}]", "Did you mean 'SHOP_KEY'"),
         ("checks: [{requested: https://a.test, query: {k: '${HOME}'}}]", "HOME with its hosts"),
         ("checks: [{requested: https://a.test}]\nnetwork: false", "could never hold"),
+        ("checks: [file: a, {requested: https://a.test, max: 0}]\nnetwork: direct", "unseen"),
     ],
 )
 def test_a_mistake_that_depends_on_the_agent_stops_the_run(project, keys, said):

@@ -1,5 +1,6 @@
 """The manual's Trello case and every usual client, against mocks in Docker; then replayed."""
 
+import os
 import re
 import subprocess
 from importlib.util import find_spec
@@ -111,6 +112,8 @@ def shop(request):
 @pytest.fixture(scope="module")
 def image(engine):
     """The engine has no network, so jq and requests are this machine's."""
+    if not (Path("/usr/bin/jq").exists() or os.environ.get("CI")):
+        pytest.skip("needs jq")
     linked = subprocess.check_output(["ldd", "/usr/bin/jq"], text=True)
     own = ["/usr/bin/jq", *re.findall(r"/\S*/lib(?:jq|onig)\S+", linked)]
     files = {f"usr{name.removeprefix('/usr')}": Path(name).read_bytes() for name in own}
