@@ -43,7 +43,7 @@ PASSING_FAULTS = {
     "error-in-stream": loopback.error_in_stream,
     "cut-stream": loopback.cut_stream,
     "stalled-stream": loopback.stalled_stream,
-    "empty-reply": answer("", usage={**USAGE, "completion_tokens": 0}),
+    "empty-reply": answer("", usage={**USAGE, "completion_tokens": 0, "total_tokens": 1000}),
 }
 LITTER = """
 echo done > out.txt; ln -s /etc/passwd stolen; ln -s / root; mkfifo pipe
