@@ -34,7 +34,7 @@ from pytest_openclaw.core.text import (
     suggestion,
 )
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree
-from pytest_openclaw.extensions.experiments.skill import read_without_answers
+from pytest_openclaw.core.withholding import read_without_answers
 from pytest_openclaw.openclaw.instance import RENEWABLE_MARK
 
 Cause = Literal["start", "message", "/new", "/reset", "/compact", "rename", "idling", "restart"]

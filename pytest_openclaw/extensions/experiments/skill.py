@@ -12,24 +12,9 @@ from typing import Any, Self
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import front_matter, located, shown, split_front_matter
 from pytest_openclaw.core.text import decode, encoding_of, one_line, printable, quoted, slug
-from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, find, parents, read_folder, resolve
+from pytest_openclaw.core.withholding import is_withheld, read_without_answers, without_answers
+from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, find, resolve
 from pytest_openclaw.extensions.experiments.layout import SKILL_FILE
-
-# Never given to an agent. A skill that is a repository's root holds its evals and results.
-_WITHHELD_ANYWHERE = re.compile(
-    r"evals|(.+[-_.])?evals\.json|eval_metadata\.json|openclaw-results"
-    r"|\.git|\.env(\..*)?|__pycache__|\.DS_Store"
-)
-# Further down, these may be the skill's own, as references/google-workspace/ is.
-_WITHHELD_AT_THE_TOP = re.compile(r"\..*|.+-workspace")
-# A recording, a JUnit file and an HTML report, wherever they were saved.
-_RUN_OUTPUT = {
-    ".json": b'"prompt_sections"',
-    ".xml": b"<testsuite",
-    ".html": b'id="openclaw-board"',
-}
-# A file that marks a folder above it as a case, or as holding results.
-_MARKER_FILE = re.compile(r"(.+?)/(case\.ya?ml|runs/[^/]+/run\.json|(?<=-workspace/)iteration-.+)")
 
 _LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
 
@@ -132,43 +117,6 @@ def read_skill(folder: Path) -> Skill:
     return skill.without_local(folder / "evals").checked()  # It may be a link to another folder.
 
 
-def _is_withheld(path: str) -> bool:
-    parts = path.split("/")
-    return bool(_WITHHELD_AT_THE_TOP.fullmatch(parts[0])) or any(
-        map(_WITHHELD_ANYWHERE.fullmatch, parts)
-    )
-
-
-def read_without_answers(folder: Path) -> Tree:
-    """A folder's files, less its evals, results, recordings and secrets."""
-
-    def leave_out(path: Path) -> bool:
-        return _is_withheld(path.relative_to(folder).as_posix()) or _is_not_a_part(path)
-
-    return _without_answers(read_folder(folder, leave_out))
-
-
-def _is_not_a_part(path: Path) -> bool:
-    """A virtual environment or a results folder, by any name. Either may be too large to read."""
-    return path.is_dir() and ((path / "pyvenv.cfg").exists() or any(path.glob("runs/*/run.json")))
-
-
-def _without_answers(files: Tree) -> Tree:
-    """Empty folders go too, so that a version reads alike from git and from a disk."""
-    folders = tuple(f"{found[1]}/" for path in files if (found := _MARKER_FILE.fullmatch(path)))
-    kept = {
-        path: entry
-        for path, entry in files.items()
-        if entry.kind != "folder"
-        and not (_is_withheld(path) or path.startswith(folders) or _is_run_output(path, entry))
-    }
-    return {folder: FOLDER for path in kept for folder in parents(path)} | kept
-
-
-def _is_run_output(path: str, entry: Entry) -> bool:
-    return any(path.endswith(end) and mark in entry.data for end, mark in _RUN_OUTPUT.items())
-
-
 def read_version(skill: Skill, against: str, base: Path) -> Skill:
     """Another version of a skill: from a folder, or from git without touching the checkout."""
     folder = base / Path(against).expanduser()
@@ -184,7 +132,7 @@ def read_version(skill: Skill, against: str, base: Path) -> Skill:
     origin = f"{shown(skill.folder / SKILL_FILE)} at {against}"
     if SKILL_FILE not in committed:
         raise InputError(f"There is no {origin}. The mode baseline tests a new skill.")
-    files = _without_answers({**_ignored(skill), **committed})
+    files = without_answers({**_ignored(skill), **committed})
     for path, entry in files.items():
         if entry.kind == "link" and resolve(files, path) is None:
             raise InputError(f"At {against}, {quoted(path)} is a link that leads out of the skill.")
@@ -228,7 +176,7 @@ def _files_at(folder: Path, commit: str) -> Tree:
     for line in _output(folder, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
         about, _, path = line.decode(errors="replace").partition("\t")
         mode, _, blob = about.split()
-        if _is_withheld(path):
+        if is_withheld(path):
             continue
         if mode == _SUBMODULE:
             raise InputError(

@@ -1,0 +1,222 @@
+"""What OpenClaw made of an agent's plugins and MCP servers.
+
+It starts and answers whether or not they load, so this asks its own commands and reads its log.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_openclaw.core.errors import TransientError
+from pytest_openclaw.core.text import block, one_line
+from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.openclaw.driver import log_tail
+from pytest_openclaw.sandbox.install import release_of
+from pytest_openclaw.sandbox.sandbox import CommandResult
+
+if TYPE_CHECKING:
+    from pytest_openclaw.openclaw.instance import Instance
+
+_COMMAND_SECONDS = 300
+_MAX_PRINTED_BYTES = 32 * 2**20
+_ANSWERING_HOOKS = {
+    *("before_agent_reply", "before_agent_run", "before_dispatch"),
+    *("inbound_claim", "reply_dispatch"),
+}
+# OpenClaw only warns of a hook that it drops. One that the config turns off is meant to be.
+_DROPPED = re.compile(r"unknown typed hook|typed hook .* blocked because")
+_PLUGIN_FAILURES = (
+    r"\[plugins\] (?P<name>\S+) (?P<cause>failed (?:during \w+|to load) from .*)",
+    r"(?P<cause>plugin service failed \([^,]*, plugin=(?P<name>[^,]+), .*)",
+    r"(?P<cause>plugin tool (?:failed|is malformed|name conflict) \((?P<name>[^)]+)\): .*)",
+)
+_SERVER_FAILURE = r'bundle-mcp\]?:? (?:failed to start|skipped) server "(?P<name>[^"]+)" (?P<cause>.*)'
+
+
+class Loaded(BaseModel):
+    """One plugin or MCP server, with what it registered and what went wrong."""
+
+    kind: Literal["plugin", "MCP server"]
+    name: str
+    """A plugin's id, or what `plugins` calls it if it could not be installed."""
+    version: str = ""
+    tools: list[str] = []
+    hooks: list[str] = []
+    commands: list[str] = []
+    problems: list[str] = []
+
+    @property
+    def can_answer(self) -> bool:
+        """Whether it has a hook that can take the model's place."""
+        return not _ANSWERING_HOOKS.isdisjoint(self.hooks)
+
+    def describe(self) -> str:
+        title = one_line(f"The {self.kind} {self.name} {self.version}").strip()
+        if self.problems:
+            return f"{title} did not load: " + "\n".join(self.problems)
+        lists = {"tools": self.tools, "hooks": self.hooks, "commands": self.commands}
+        parts = [f"{what}: {', '.join(names)}" for what, names in lists.items() if names]
+        return one_line(f"{title} loaded" + (f" ({'; '.join(parts)})." if parts else "."), 2000)
+
+
+def has_own_plugins(config: Mapping[str, Any], workspace: Tree) -> bool:
+    """Whether OpenClaw is pointed at plugins that it neither ships nor has installed."""
+    return bool(block(config, "plugins", "load").get("paths")) or (
+        ".openclaw/extensions" in workspace
+    )
+
+
+def enabled_plugins(config: Mapping[str, Any]) -> list[str]:
+    if block(config, "plugins").get("enabled") is False:
+        return []
+    entries = block(config, "plugins", "entries")
+    return [id for id in entries if block(entries, id).get("enabled") is True]
+
+
+def enabled_servers(config: Mapping[str, Any]) -> list[str]:
+    servers = block(config, "mcp", "servers")
+    return [name for name in servers if block(servers, name).get("enabled") is not False]
+
+
+def tool_prefix(server: str) -> str:
+    """How the names of an MCP server's tools start, in lower case."""
+    name = re.sub(r"[^a-z0-9_-]", "-", server.lower())
+    return (name if name[:1].isalpha() else f"mcp-{name}")[:30] + "__"
+
+
+async def inspect_plugins(instance: "Instance") -> list[Loaded]:
+    """Those that the config enables or OpenClaw does not ship. It needs no gateway."""
+    config, installed = instance.spec.agent_config, instance.spec.plugins
+    failures = installed.failures.items() if installed else ()
+    found = [
+        Loaded(kind="plugin", name=name, problems=[f"it could not be installed:\n{cause}"])
+        for name, cause in failures
+    ]
+    runtime = ["--runtime"] if _release(instance) >= (2026, 5) else []
+    done = await _openclaw(instance, "plugins", "inspect", "--all", *runtime, "--json")
+    wanted = enabled_plugins(config)
+    if not isinstance(reports := _printed_json(done), list):
+        said = log_tail(f"{done.stderr}\n{block(reports, 'error').get('message', done.stdout)}")
+        problem = f"OpenClaw could not inspect it (exit code {done.code}):\n{said}"
+        return [*found, Loaded(kind="plugin", name=", ".join(wanted), problems=[problem])]
+    for report in reports:
+        about = report["plugin"]
+        is_own = about["origin"] != "bundled"
+        if about["id"] in wanted or (is_own and about["status"] != "disabled"):
+            found.append(_plugin(report, config, is_own=is_own))
+    seen = {one.name for one in found}
+    for id in (id for id in wanted if id not in seen and not failures):
+        said = [one_line(line, 500) for line in done.stderr.splitlines() if id in line]
+        problem = "the config enables it, but OpenClaw has not found it. List it under `plugins`."
+        found.append(Loaded(kind="plugin", name=id, problems=[problem, *said[:3]]))
+    return found
+
+
+def _plugin(report: Mapping[str, Any], config: Mapping[str, Any], *, is_own: bool) -> Loaded:
+    about, tools = report["plugin"], report.get("tools", ())
+    hooks = [hook["name"] for hook in report.get("typedHooks", ())]
+    hooks += [event for hook in report.get("customHooks", ()) for event in hook["events"]]
+    loaded = Loaded(
+        kind="plugin",
+        name=about["id"],
+        version=about.get("version") or "",
+        tools=sorted({name for tool in tools for name in tool["names"]}),
+        hooks=sorted(set(hooks)),
+        commands=sorted(report.get("commands", ())),
+    )
+    problems = [
+        one["message"]
+        for one in report.get("diagnostics", ())
+        if one["level"] == "error" or (is_own and _DROPPED.search(one["message"]))
+    ]
+    if about["status"] != "loaded":
+        problems = problems or [f"{about['status']}: {about.get('error', 'no reason is given')}"]
+    # A tool that is made by a function has no name until a conversation needs it.
+    elif is_own and all(tool["names"] for tool in tools):
+        denied = block(config, "tools").get("deny") or ()
+        declared = block(about, "contracts").get("tools", ())
+        if lacking := [
+            name
+            for name in declared
+            if name not in loaded.tools and not any(fnmatchcase(name, one) for one in denied)
+        ]:
+            problems.append(
+                f"its manifest declares {', '.join(lacking)}, which it did not register. If that "
+                "is as it should be with its settings, list them under tools.deny in the config."
+            )
+    loaded.problems = [one_line(problem, 1000) for problem in dict.fromkeys(problems)]
+    return loaded
+
+
+async def probe_servers(instance: "Instance") -> list[Loaded]:
+    """Start each MCP server once more, to list its tools or to hear what it says as it fails."""
+    names = enabled_servers(instance.spec.agent_config)
+    if not names or _release(instance) < (2026, 6):  # Earlier versions have no such command.
+        return [Loaded(kind="MCP server", name=name) for name in names]
+    done = await _openclaw(instance, "--log-level=debug", "mcp", "probe", "--json")
+    report, output = _printed_json(done), f"{done.stderr}\n{done.stdout}"
+    found = []
+    for name in names:
+        tools = report.get("tools", ()) if isinstance(report, dict) else ()
+        own = [tool for tool in tools if tool.lower().startswith(tool_prefix(name))]
+        loaded = Loaded(kind="MCP server", name=name, tools=own)
+        if name not in block(report, "servers"):
+            causes = [cause for whose, cause in _found([_SERVER_FAILURE], output) if whose == name]
+            printed = re.findall(rf"bundle-mcp\]?:? ?{re.escape(name)}: (.*)", output)
+            loaded.problems = [*(causes[:1] or [log_tail(output)]), *_gist(printed)]
+        elif not (own or {"resources", "prompts"} & block(report, "servers", name).keys()):
+            loaded.problems = ["it started, but offers no tool."]
+        found.append(loaded)
+    return found
+
+
+def _gist(printed: list[str]) -> list[str]:
+    lines = [one_line(line, 300) for line in printed if not line.lstrip().startswith("at ")]
+    return ["It printed:", *list(dict.fromkeys(lines))[-10:]] if lines else []
+
+
+def logged_failures(log: str, plugins: Collection[str]) -> Iterator[Loaded]:
+    """What only a running gateway finds, such as a service that does not start."""
+    for name, cause in _found(_PLUGIN_FAILURES, log):
+        if name in plugins:
+            yield Loaded(kind="plugin", name=name, problems=[cause])
+    for name, cause in _found([_SERVER_FAILURE], log):
+        yield Loaded(kind="MCP server", name=name, problems=[cause])
+
+
+def _found(patterns: Collection[str], log: str) -> list[tuple[str, str]]:
+    matches = (one for pattern in patterns for one in re.finditer(pattern, log))
+    return list(dict.fromkeys((one["name"], one_line(one["cause"], 1000)) for one in matches))
+
+
+def _release(instance: "Instance") -> tuple[int, ...]:
+    return release_of(instance.spec.backend.version)
+
+
+async def _openclaw(instance: "Instance", *arguments: str) -> CommandResult:
+    sandbox = instance.sandbox
+    done = await sandbox.run(
+        [*sandbox.backend.openclaw, *arguments],
+        env={**instance.env, "NO_COLOR": "1"},
+        cwd=sandbox.root,
+        seconds=_COMMAND_SECONDS,
+        limit=_MAX_PRINTED_BYTES,
+        ends_after=r"^[\]}]$",  # A plugin's timer would keep it running.
+    )
+    if done.timed_out:
+        raise TransientError(f"`openclaw {' '.join(arguments)}` took over {_COMMAND_SECONDS} s.")
+    return done
+
+
+def _printed_json(done: CommandResult) -> Any:
+    """Plugins print to the same stream, and older versions print their result among the log."""
+    for output in (done.stdout, done.stderr):
+        for start in reversed(list(re.finditer(r"^([\[{]|\[\])$", output, re.MULTILINE))):
+            with suppress(ValueError):
+                return json.JSONDecoder().raw_decode(output, start.start())[0]
+    return None
