@@ -11,7 +11,9 @@ from pytest_openclaw.core.workspace import Tree, tree_digest
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
 from pytest_openclaw.network.outside import OutsideTraffic
-from pytest_openclaw.network.relay import CallResult, ModelRequest, ModelSource
+from pytest_openclaw.network.protocols.base import ModelRequest
+from pytest_openclaw.network.provider import CallResult
+from pytest_openclaw.network.relay import ModelSource
 from pytest_openclaw.network.responders import ForwardingResponder, MockResponder
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance, InstanceSpec, not_empty
