@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from pytest_openclaw.cases.recognise import files_named
 from pytest_openclaw.cases.schedule import ScheduleSettings
@@ -16,6 +16,7 @@ from pytest_openclaw.core.schema import (
     Data,
     OneOrMore,
     Program,
+    Text,
     problem_at,
     validate,
     without_nulls,
@@ -26,6 +27,7 @@ from pytest_openclaw.network.keys import Variables
 from pytest_openclaw.network.mocks import HttpMocks
 from pytest_openclaw.network.policy import NetworkSetting
 from pytest_openclaw.openclaw.config import reserved_setting
+from pytest_openclaw.openclaw.plugins import check_plugin_entry
 from pytest_openclaw.sandbox.packages import Packages
 
 _FILE_NAMES = ("agent.yaml", "agent.yml")
@@ -53,6 +55,19 @@ class Agent(ScheduleSettings):
     network: NetworkSetting | None = None
     needs: OneOrMore[Program] = ()
     packages: Packages | None = None
+    plugins: OneOrMore[Text] = ()
+    """Each is a path from its folder, or npm: and a name."""
+
+    @field_validator("plugins", mode="before")
+    @classmethod
+    def _name_plugins(cls, node: Any, info: ValidationInfo) -> Any:
+        for entry in node if isinstance(node, list | tuple) else [node]:
+            if isinstance(entry, str) and info.context:
+                try:
+                    check_plugin_entry(entry, info.context["folder"])
+                except ValueError as error:
+                    raise problem_at(entry, f"plugins: {error}") from None
+        return node
 
     @field_validator("config", mode="before")
     @classmethod

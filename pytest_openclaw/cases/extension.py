@@ -23,6 +23,7 @@ from pytest_openclaw.openclaw.driver import Attachment, TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance
 from pytest_openclaw.openclaw.jobs import Job
+from pytest_openclaw.openclaw.plugins import PluginSource
 from pytest_openclaw.openclaw.scheduler import Scheduler
 from pytest_openclaw.sandbox.scripts import RunScript
 from pytest_openclaw.sandbox.wall_clock import WallClock
@@ -187,6 +188,10 @@ class Extension(Schema):
     def config(self, config: Mapping[str, Any]) -> Mapping[str, Any]:
         """The settings that are merged into openclaw.json."""
         return config
+
+    def plugins(self, sources: Sequence[PluginSource]) -> Sequence[PluginSource]:
+        """The OpenClaw plugins to install. They begin as the agent's."""
+        return sources
 
     def check_sandbox(
         self,

@@ -150,6 +150,8 @@ class IdentityParts(BaseModel):
     """What an A/B arm adds to the agent."""
     persona: str | None = None
     """The model that played the user, with its settings."""
+    plugins: str | None = None
+    """The plugins that were installed, with the version of each dependency."""
     has_own_base: bool = False
     """Whether a Dockerfile of the case or the agent chose the base image."""
 

@@ -21,6 +21,8 @@ from pytest_openclaw.openclaw.command import CliDriver
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.openclaw.driver import ConfigRefused, Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
+from pytest_openclaw.openclaw.loading import has_own_plugins
+from pytest_openclaw.openclaw.plugins import InstalledPlugins
 from pytest_openclaw.openclaw.proxying import behind_proxy, lookup_variables
 from pytest_openclaw.openclaw.reset import InstanceReset
 from pytest_openclaw.openclaw.roster import Roster
@@ -73,6 +75,7 @@ class InstanceSpec:
     start_time: datetime | None = None
     """What its clock is set to. None for the real time."""
     chat: ChatSetup | None = None
+    plugins: InstalledPlugins | None = None
 
     @property
     def can_start_ahead(self) -> bool:
@@ -80,8 +83,10 @@ class InstanceSpec:
 
         A hook would act on the wrong files, and an MCP server could remember the last trial.
         Only the default agent's workspace is known to be loaded again after a reset.
-        A channel's plugin keeps past messages in memory, where no reset reaches them.
+        A plugin, such as a channel's, can keep the past in memory, where no reset reaches it.
         """
+        if self.plugins or has_own_plugins(self.agent_config, self.loaded):
+            return False
         if self.chat:
             return False
         runs_own_code = "mcp" in self.agent_config or has_persistent_hooks(
@@ -181,6 +186,8 @@ class Instance:
         """Return the folder of OpenClaw's package."""
         sandbox, spec = self.sandbox, self.spec
         await self.proxy.attach(sandbox)
+        if spec.plugins:
+            await spec.plugins.put_into(sandbox)
         site_port = await sandbox.tunnel.to_host(await self.site.start())
         self.places = {
             "site": f"http://127.0.0.1:{site_port}",

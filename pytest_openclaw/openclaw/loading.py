@@ -35,7 +35,9 @@ _PLUGIN_FAILURES = (
     r"(?P<cause>plugin service failed \([^,]*, plugin=(?P<name>[^,]+), .*)",
     r"(?P<cause>plugin tool (?:failed|is malformed|name conflict) \((?P<name>[^)]+)\): .*)",
 )
-_SERVER_FAILURE = r'bundle-mcp\]?:? (?:failed to start|skipped) server "(?P<name>[^"]+)" (?P<cause>.*)'
+_SERVER_FAILURE = (
+    r'bundle-mcp\]?:? (?:failed to start|skipped) server "(?P<name>[^"]+)" (?P<cause>.*)'
+)
 
 
 class Loaded(BaseModel):

@@ -19,7 +19,15 @@ from pydantic import BaseModel
 from pytest_openclaw.core.errors import InputError, TransientError
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.parsing import located, read_bytes, shown
-from pytest_openclaw.core.text import block, decode, digest, one_line, parse_json5, printable, quoted
+from pytest_openclaw.core.text import (
+    block,
+    decode,
+    digest,
+    one_line,
+    parse_json5,
+    printable,
+    quoted,
+)
 from pytest_openclaw.core.withholding import read_without_answers
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, tree_digest
 from pytest_openclaw.network.npm import NpmSettings
@@ -292,7 +300,10 @@ class _Installer:
         from pytest_openclaw.network.certificates import authority_pem
         from pytest_openclaw.network.proxy import Proxy
 
-        sandbox, proxy = await Sandbox.start(self._backend, network=False), Proxy(self.npm.traffic())
+        sandbox, proxy = (
+            await Sandbox.start(self._backend, network=False),
+            Proxy(self.npm.traffic()),
+        )
         sandbox.on_close.push_async_callback(proxy.close)
         try:
             await proxy.attach(sandbox)

@@ -49,6 +49,7 @@ class Identity(NamedTuple):
     agent_files: tuple[tuple[str, str], ...] | None = None
     agent_config: str | None = None
     config: str | None = None
+    plugins: str | None = None
     packages: str | None = None
     build: str | None = None
     # The contestant.
@@ -209,6 +210,7 @@ _WORDINGS = {
         "another config from a fixture, or other values of the agent's variables",
         causes=["agent", "agent_config", "arm", "task"],
     ),
+    "plugins": _words("other plugins, or other dependencies of them", causes=["agent", "arm"]),
     "packages": _words("other packages in the image", causes=["agent", "case_packages", "sandbox"]),
     "build": _words(
         "another build of the image",

@@ -23,7 +23,7 @@ _CONTESTANT_PARTS = frozenset(
     | {"thinking", "provider", "base_url", "params", "routing", "context_window", "max_tokens"}
 )
 """These are what a board compares, so they differ between its rows."""
-_AGENT_PARTS = frozenset({"agent_files", "agent_config", "config", "packages", "build"})
+_AGENT_PARTS = frozenset({"agent_files", "agent_config", "config", "plugins", "packages", "build"})
 """These differ between contestants that name different agents."""
 _VARIANT_PARTS = frozenset(
     {"task", "fixture_files", "case_packages", "criteria", "judging", "checks", "grading"}
@@ -123,7 +123,7 @@ _RULES = (
     _Rule(["edition", "version", "driver", "sandbox", "isolation", "has_parts"], lambda _: "all"),
     _Rule(["image"], _needs_browser),
     _Rule(["agent_files"], attrgetter("identity.agent_id"), may_vary_in_a_run=False),
-    _Rule(["agent_config"], attrgetter("identity.agent_id")),
+    _Rule(["agent_config", "plugins"], attrgetter("identity.agent_id")),
     _Rule(
         ["agent_files", "agent_config", *_CONTESTANT_PARTS],
         attrgetter("contestant.label", "contestant.agent"),

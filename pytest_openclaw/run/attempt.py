@@ -40,6 +40,7 @@ from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import START_SECONDS, Instance, InstanceSpec
 from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.openclaw.reset import AGENT_COMMANDS, ResetFailed
+from pytest_openclaw.run.loading import LoadProof
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.spec import TrialSpec
 from pytest_openclaw.run.user import SimulatedUser
@@ -99,7 +100,10 @@ class Attempt:
         self.wall_clock = WallClock(spec.schedule.zone, spec.start_time)
         self.context = AttemptContext(wall_clock=self.wall_clock)
         self.trajectory = self.context.trajectory
-        self.traffic = ModelTraffic(model(self.context), spec.limits, self.trajectory)
+        self._loading = LoadProof(
+            spec, model(self.context), run.inspections, lambda: self.lease.running
+        )
+        self.traffic = ModelTraffic(self._loading, spec.limits, self.trajectory)
         self.outside = OutsideTraffic(spec.network, turn=lambda: len(self.trajectory.turns))
         self.traffic.now = self.wall_clock.now if spec.start_time else None
         self.lease = InstanceLease(spec, seed, run.pool, successor)
@@ -139,6 +143,7 @@ class Attempt:
         began, spec = time.monotonic(), self.spec
         if self._tools:
             await self._tools.runner.start(spec.backend, spec.network, spec.case.http)
+        await self._unless_stopped(asyncio.create_task(self._loading.before_start(self.seed)))
         await self._unless_stopped(asyncio.create_task(self.lease.acquire(self.outside)))
         instance = self.lease.running
         instance.site.files, instance.relay.traffic = self._site, self.traffic
@@ -411,7 +416,7 @@ class Attempt:
     async def _accept(self, turn: Turn, outcome: TurnResult, called_model: bool) -> None:
         if outcome.problem and _MACHINE_TROUBLE.search(outcome.problem):
             raise TransientError(f"OpenClaw failed: {one_line(outcome.problem)}")
-        if called_model or not self._expects_the_model:
+        if called_model or self._loading.is_a_hooks_answer(outcome) or not self._expects_the_model:
             turn.reply, turn.problem = outcome.reply, outcome.problem
             turn.stopped = "context" if self.traffic.overflowed else None
             return

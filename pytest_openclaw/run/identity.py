@@ -42,6 +42,7 @@ def fingerprints_of(spec: TrialSpec, seed: Tree, test: str, root: Path) -> Finge
         ),
         arm=_short(arm) if spec.contestant.arm else "",
         persona=_short(_persona_model(spec)) if spec.persona else None,
+        plugins=_short(spec.plugins.identity) if spec.plugins else None,
         has_own_base=bool(additions_for(case, agent).starter),
     )
     return Fingerprints(
@@ -74,6 +75,7 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
         # Stored digests have no such part, and are of the default.
         *([memory] if backend.image and memory != Settings().memory else []),
         *([_persona_model(spec)] if spec.persona else []),
+        *([spec.plugins.identity] if spec.plugins else []),
         # OpenClaw's own provider reads these from a catalog, so the config does not hold them.
         *([] if model.is_compatible else [model.context_window, model.images]),
     )
@@ -128,6 +130,7 @@ def agent_config(agent: Agent) -> str:
     kept = (
         agent.model_dump(mode="json", include={"config", "env", "packages"}) | agent.clock_inputs()
     )
+    kept |= {"plugins": agent.plugins} if agent.plugins else {}
     return _short([kept, *network] if (network := _agents_network(agent)) else kept)
 
 

@@ -15,6 +15,7 @@ from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
 from pytest_openclaw.network.relay import ModelSource
 from pytest_openclaw.network.responders import ForwardingResponder, MockResponder
+from pytest_openclaw.openclaw.driver import TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance, InstanceSpec, not_empty
 from pytest_openclaw.openclaw.loading import (
@@ -93,32 +94,37 @@ class LoadProof:
 
     spec: TrialSpec
     source: ModelSource
+    inspections: Inspections
     instance: Callable[[], Instance]
     plugins: Sequence[Loaded] = ()
     _is_complete: bool = False
 
-    @property
-    def hooks_can_answer(self) -> bool:
-        return any(one.can_answer for one in self.plugins)
-
-    async def before_start(self, seed: Tree, inspections: Inspections) -> None:
+    async def before_start(self, seed: Tree) -> None:
         if self.spec.instance_spec(seed).driver:
-            self.plugins = await _inspected(self.spec, seed, inspections)
+            self.plugins = await _inspected(self.spec, seed, self.inspections)
             self._refuse(self.plugins)
 
-    def check_plugins(self) -> None:
-        """The gateway starts their services, and loads some only for its first turn."""
-        self._refuse([one for one in self._logged() if one.kind == "plugin"])
+    def is_a_hooks_answer(self, outcome: TurnResult) -> bool:
+        """Of a turn without a model call. OpenClaw starts its own complaints with a warning."""
+        if not self._is_complete:
+            self._check_plugins()
+        is_complaint = outcome.problem or outcome.reply.startswith("⚠️")
+        return not is_complaint and any(one.can_answer for one in self.plugins)
 
     async def answer(
         self, request: ModelRequest, wait: ModelWait, on_try: Callable[[CallResult], None]
     ) -> Completion:
         if not (self._is_complete or request.is_side):
-            self.check_plugins()
+            self._check_plugins()
             await self._check_servers(request)
             self._is_complete = True
             wait.try_begins()  # The time that this took is not the agent's.
         return await self.source.answer(request, wait, on_try)
+
+    def _check_plugins(self) -> None:
+        """The gateway starts their services, and loads some only for its first turn."""
+        if self.plugins:
+            self._refuse([one for one in self._logged() if one.kind == "plugin"])
 
     async def _check_servers(self, request: ModelRequest) -> None:
         """OpenClaw connects to them just before it first calls the model."""

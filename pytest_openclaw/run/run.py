@@ -30,16 +30,24 @@ from pytest_openclaw.network.ledger import DEFAULT_BUDGET, Ledger
 from pytest_openclaw.openclaw.config import ModelConfig, media_models, reserved_setting
 from pytest_openclaw.openclaw.conversation import without_own_tools
 from pytest_openclaw.openclaw.gateway import check_attachments_arrive
+from pytest_openclaw.openclaw.plugins import (
+    InstalledPlugins,
+    PluginSource,
+    install_plugins,
+    read_plugin,
+)
 from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.openclaw.versions import check_support
 from pytest_openclaw.results.store import RunFolder, Store, read_model, write_model
 from pytest_openclaw.run.backends import Backends
+from pytest_openclaw.run.loading import Inspections
 from pytest_openclaw.run.options import Options
 from pytest_openclaw.run.outside_http import OutsideSetup
 from pytest_openclaw.run.schedule import TrialSchedule
 from pytest_openclaw.run.settings import DEFAULT_AGENT, REFERENCE, Contestant, Settings
 from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
+from pytest_openclaw.sandbox.backend import Backend, ResultCache
 from pytest_openclaw.sandbox.sandbox import BROWSER
 
 SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
@@ -105,6 +113,8 @@ class Run:
         self.budget = None if options.run.is_uncapped else options.run.budget or DEFAULT_BUDGET
         self._has_default_budget = not options.run.budget
         self.ledger: Ledger = self.folder.ledger()
+        self.inspections: Inspections = {}
+        self._plugins = ResultCache()
         self._notify = notify
         self._keeps_files = keeps_files
         self._agents: dict[str, Agent] = {}
@@ -223,6 +233,8 @@ class Run:
         schedule.check_support(version, settings.driver)
         if warning := check_support(version, settings.driver, config, model_settings.provider):
             self.warn_once(warning)
+        if plugins := self._install_plugins(case, agent, backend):
+            config = plugins.configure(config)
         refuse_mistaken_checks(case, agent, config, version, planned.overridden)
         if case.channel:
             check_case_can_have_a_channel(version)
@@ -251,6 +263,7 @@ class Run:
             backend,
             planned.number,
             persona,
+            plugins,
         )
 
     def default_spec(self, planned: PlannedTrial) -> TrialSpec:
@@ -270,6 +283,24 @@ class Run:
         models = media_models(config, contestant.provider) if own.listings else []
         others = [self._catalog_entry(contestant.replace(model=id)).listing for id in models]
         return replace(own, listings=(*own.listings, *filter(None, others)))
+
+    def _install_plugins(
+        self, case: Case, agent: Agent, backend: Backend
+    ) -> InstalledPlugins | None:
+        """Each is read once, so that an edit during the run changes none of its trials."""
+        sources: Sequence[PluginSource] = [
+            self._plugins.get((entry, agent.folder), partial(read_plugin, entry, agent.folder))
+            for entry in agent.plugins
+        ]
+        for extension in case.extensions:
+            sources = extension.plugins(sources)
+        if not sources:
+            return None
+        root, may_install = self.options.root, not self.options.run.dry
+        return self._plugins.get(
+            (backend, *(one.digest for one in sources)),
+            lambda: install_plugins(sources, backend, root, self.notify, may_install=may_install),
+        )
 
     def _know_key(self, variable: str | None) -> None:
         if variable:

@@ -20,6 +20,7 @@ from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.policy import NetworkPolicy
 from pytest_openclaw.openclaw.config import ModelConfig
 from pytest_openclaw.openclaw.instance import InstanceSpec
+from pytest_openclaw.openclaw.plugins import InstalledPlugins
 from pytest_openclaw.openclaw.reset import LOADED
 from pytest_openclaw.run.outside_http import OutsideSetup
 from pytest_openclaw.run.schedule import ListJobs, TrialSchedule, lists_jobs
@@ -87,6 +88,7 @@ class TrialSpec:
     number: int
     persona: Endpoint | None = None
     """The model that plays the user, which is the judge's."""
+    plugins: InstalledPlugins | None = None
     recorded_start: datetime | None = None
     """In a replay of a trial that had a clock."""
 
@@ -184,6 +186,7 @@ class TrialSpec:
             env=self.env | self.schedule.variables,
             network=self.network.is_direct,
             loaded=below(seed, *LOADED),
+            plugins=self.plugins,
             start_time=self.start_time,
             chat=self.case.chat_setup(self.config),
         )

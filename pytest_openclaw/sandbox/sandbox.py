@@ -186,6 +186,10 @@ class Sandbox:
             )
         )
 
+    async def read(self, path: str, size: int) -> bytes:
+        """The start of one file in the workspace."""
+        return (await self._channel.ask("read", name=path, size=size))[1]
+
     async def remove(self, *names: str) -> None:
         for name in names:
             await self._channel.ask("remove", name=name)

@@ -33,8 +33,8 @@ from pytest_openclaw.core.text import (
     quoted,
     suggestion,
 )
-from pytest_openclaw.core.workspace import FOLDER, Entry, Tree
 from pytest_openclaw.core.withholding import read_without_answers
+from pytest_openclaw.core.workspace import FOLDER, Entry, Tree
 from pytest_openclaw.openclaw.instance import RENEWABLE_MARK
 
 Cause = Literal["start", "message", "/new", "/reset", "/compact", "rename", "idling", "restart"]
