@@ -12,7 +12,6 @@ from pydantic import (
     Field,
     InstanceOf,
     SerializeAsAny,
-    SkipValidation,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -20,13 +19,19 @@ from pydantic import (
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.changes import Change
-from pytest_openclaw.cases.chat import ChatSettings
-from pytest_openclaw.cases.conversation import Compact, History, Restart
+from pytest_openclaw.cases.conversation import Compact, Restart
 from pytest_openclaw.cases.extension import Extension, Message, Step
-from pytest_openclaw.cases.placeholders import PlaceholderFiller
 from pytest_openclaw.cases.reference import Moves, StepMoves
-from pytest_openclaw.cases.schedule import ClockSettings
-from pytest_openclaw.cases.steps import CaseStep, Checks, Press, Prompt, React, read_step
+from pytest_openclaw.cases.steps import (
+    CaseBase,
+    CaseStep,
+    Checks,
+    Press,
+    Prompt,
+    React,
+    StepSettings,
+    read_step,
+)
 from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.cases.user import User
 from pytest_openclaw.cases.waiting import Wait
@@ -53,7 +58,6 @@ from pytest_openclaw.network.keys import Variables
 from pytest_openclaw.network.mocks import HttpMocks
 from pytest_openclaw.network.policy import NetworkSetting
 from pytest_openclaw.network.script import Move
-from pytest_openclaw.network.services import Services
 from pytest_openclaw.sandbox.packages import Packages
 
 VARIANT_FILE = "variant.py"
@@ -159,24 +163,11 @@ class Template(Schema):
     check_kinds: dict[str, type[Check]]
 
 
-class Variant(Schema):
-    """The files that a case's variant.py made for one trial."""
-
-    name: str
-    """A digest of its values and files."""
-    workspace: SkipValidation[Tree]
-    site: SkipValidation[Tree]
-    values: SkipValidation[Mapping[str, Any]]
-    beside: SkipValidation[Tree]
-    """What it wrote beside the workspace, for the case's steps."""
-
-
-class CaseSettings(ChatSettings, ClockSettings):
+class CaseSettings(StepSettings):
     """What a trial needs and is allowed. `@pytest.mark.openclaw(...)` takes the same keys."""
 
     context: Text | None = None
     """Put before the first message."""
-    history: History = ()
     needs: OneOrMore[Program] = ()
     packages: Packages | None = None
     env: Variables = ()
@@ -201,7 +192,7 @@ def _read_turn(node: Any, info: ValidationInfo) -> CaseStep:
     return read_step(node, STEP_KINDS, info)
 
 
-class Case(CaseSettings):
+class Case(CaseSettings, CaseBase):
     """A task for an agent and how it is graded: the keys of a case file, and where it is from."""
 
     filled_by_us = frozenset(
@@ -211,13 +202,11 @@ class Case(CaseSettings):
 
     id: str = ""
     """Unique in a run, and the same wherever the case is checked out."""
-    path: Path = Field(default_factory=Path)
     seed_folder: Path | None = None
     title: str = ""
     domain: Text | None = None
     tags: OneOrMore[Text] = ()
     turns: tuple[Annotated[SerializeAsAny[CaseStep], BeforeValidator(_read_turn)], ...] = ()
-    services: Services | None = None
     tools: Annotated[SerializeAsAny[CaseTools], BeforeValidator(CaseTools.read)] | None = None
     openclaw_tools: bool = True
     checks: Checks = ()
@@ -228,7 +217,6 @@ class Case(CaseSettings):
 
     template: Template | None = None
     """Set when there is a variant.py."""
-    variant: Variant | None = None
     edition: str | None = None
     """The digest of the run's seed."""
 
@@ -282,10 +270,6 @@ class Case(CaseSettings):
         return (*self.reference, *of_steps)
 
     @property
-    def is_hand_written(self) -> bool:
-        return not self.turns
-
-    @property
     def moves_the_clock(self) -> bool:
         return bool(self.turns) and any(step.moves_the_clock for step in self.steps())
 
@@ -293,11 +277,6 @@ class Case(CaseSettings):
     def has_clock(self) -> bool:
         """Whether its trials have a time of their own, in place of the machine's."""
         return bool(self.now or self.jobs or self.heartbeat) or self.moves_the_clock
-
-    @property
-    def starts_at(self) -> str | None:
-        """For one that has a clock. None stands for the present."""
-        return self.now or (self.services.now if self.services else None)
 
     @property
     def key_paths(self) -> list[str]:
@@ -358,23 +337,6 @@ class Case(CaseSettings):
         """A copy that has this extension, in place of any other of its class."""
         others = (one for one in self.extensions if type(one) is not type(extension))
         return self.model_copy(update={"extensions": (*others, extension)})
-
-    def read_beside(self, name: str) -> Tree:
-        """The files of a folder beside the case, as its variant has them."""
-        files = read_folder(folder := self.path.parent / name)
-        if not (variant := self.variant):
-            return files
-        made = {
-            path.removeprefix(f"{name}/"): entry
-            for path, entry in variant.beside.items()
-            if path.startswith(f"{name}/")
-        }
-        return {
-            path: PlaceholderFiller(variant.values, folder / path).file(
-                entry, is_strict=path not in made
-            )
-            for path, entry in {**files, **made}.items()
-        }
 
     def read_site(self) -> Tree:
         if self.variant:

@@ -13,14 +13,13 @@ from pytest_openclaw.cases.case import (
     VARIANT_FILE,
     Case,
     Template,
-    Variant,
     is_marker_name,
     why_not_a_tag,
 )
 from pytest_openclaw.cases.mistakes import mistakes_in
 from pytest_openclaw.cases.placeholders import scalars_that_vary
 from pytest_openclaw.cases.reference import flattened
-from pytest_openclaw.cases.steps import Prompt, PromptText
+from pytest_openclaw.cases.steps import Prompt, PromptText, Variant
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Node, located, read_native_document
 from pytest_openclaw.core.schema import problem_at, validate, without_nulls

@@ -1,12 +1,12 @@
 """`change`: the step that edits the workspace and the services without telling the agent."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, SkipValidation, field_validator, model_validator
 
 from pytest_openclaw.cases.extension import Step, StepContext
-from pytest_openclaw.cases.steps import CaseStep
+from pytest_openclaw.cases.steps import CaseBase, CaseStep
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, as_data, problem_at
 from pytest_openclaw.core.service_history import ChangeKind, Item
@@ -14,9 +14,6 @@ from pytest_openclaw.core.text import first_few, suggestion
 from pytest_openclaw.core.workspace import ABSENT, Entry, Tree, tree_digest
 from pytest_openclaw.network.services import RequestRefused, as_text
 from pytest_openclaw.network.site import RunningServices
-
-if TYPE_CHECKING:
-    from pytest_openclaw.cases.case import Case
 
 # The first is there from the start, and the others must stay out of the agent's reach.
 _OTHER_FOLDERS = ("workspace", "checks")
@@ -123,14 +120,14 @@ class Change(CaseStep, Step):
         written = {path: Entry("file", text.encode()) for path, text in self.change.files.items()}
         return {**dict.fromkeys(self.change.remove, ABSENT), **self.tree, **written}
 
-    def step(self, case: "Case") -> Self:
+    def step(self, case: CaseBase) -> Self:
         folder = self.change.folder
         return self.model_copy(update={"tree": case.read_beside(folder)}) if folder else self
 
-    def inputs(self, case: "Case") -> dict[str, Any]:
+    def inputs(self, case: CaseBase) -> dict[str, Any]:
         return super().inputs(case) | {"files": tree_digest(self.step(case).tree)}
 
-    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+    def mistakes(self, case: CaseBase, earlier: Sequence[CaseStep]) -> Iterator[str]:
         try:
             if (folder := self.change.folder) and not self.step(case).tree:
                 beside = [path.name for path in case.path.parent.glob("*/") if path.name != folder]

@@ -2,45 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator
 
 from pytest_openclaw.cases.extension import Message, Step, StepContext
-from pytest_openclaw.cases.steps import CaseStep, Prompt, PromptText
+from pytest_openclaw.cases.steps import CaseBase, CaseStep, Prompt
 from pytest_openclaw.core.errors import TrialError
-from pytest_openclaw.core.schema import Schema, problem_at
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.core.trajectory import Turn
 from pytest_openclaw.network.script import Move
 from pytest_openclaw.openclaw.driver import ConfigRefused, TurnResult
 
-if TYPE_CHECKING:
-    from pytest_openclaw.cases.case import Case
 
-
-class EarlierMessage(Schema):
-    """One entry of `history`."""
-
-    role: Literal["user", "assistant"]
-    content: PromptText
-
-
-def _is_a_conversation(history: tuple[EarlierMessage, ...]) -> tuple[EarlierMessage, ...]:
-    roles = [message.role for message in history]
-    if roles != ["user", "assistant"] * (len(roles) // 2):
-        raise ValueError("each message of the user needs one of the assistant after it.")
-    for message in history[::2]:
-        if message.content.lstrip().startswith("/"):
-            problem = "an earlier message cannot start with /, since OpenClaw would run it."
-            raise problem_at(message.content, problem)
-    return history
-
-
-History = Annotated[tuple[EarlierMessage, ...], AfterValidator(_is_a_conversation)]
-
-
-async def play_history(case: "Case", context: StepContext) -> None:
+async def play_history(case: CaseBase, context: StepContext) -> None:
     """Have OpenClaw take each earlier message, with the case's reply in place of a model's.
 
     So they are in its own transcript, which it keeps over a restart, searches and compacts.
@@ -98,11 +73,11 @@ class Compact(CaseStep):
 
     compact: _True
 
-    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+    def mistakes(self, case: CaseBase, earlier: Sequence[CaseStep]) -> Iterator[str]:
         if not (case.history or any(entry.kind == "prompt" for entry in earlier)):
             yield "there is no conversation to compact yet. Put a message or a history before it."
 
-    def step(self, case: "Case") -> Message:
+    def step(self, case: CaseBase) -> Message:
         return Compaction("/compact", started_by="compact")
 
 

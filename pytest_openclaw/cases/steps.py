@@ -1,25 +1,34 @@
-"""The entries of a case's `turns`: what all kinds share, and the kind that is a message."""
+"""The entries of a case's `turns`: what all kinds share and see of the case, and messages."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    SkipValidation,
+    ValidationInfo,
+    field_validator,
+)
 
-from pytest_openclaw.cases.chat import Addressed, ButtonTurn, ChatTurn, ReactionTurn
+from pytest_openclaw.cases.chat import Addressed, ButtonTurn, ChatSettings, ChatTurn, ReactionTurn
 from pytest_openclaw.cases.extension import Message, Step
+from pytest_openclaw.cases.placeholders import PlaceholderFiller
 from pytest_openclaw.cases.reference import StepReference
+from pytest_openclaw.cases.schedule import ClockSettings
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, problem_at
 from pytest_openclaw.core.text import suggestion
-from pytest_openclaw.core.workspace import find
+from pytest_openclaw.core.workspace import Tree, find, read_folder
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.network.services import Services
 from pytest_openclaw.openclaw.attachments import MAX_ATTACHMENTS
 from pytest_openclaw.openclaw.driver import Attachment
-
-if TYPE_CHECKING:
-    from pytest_openclaw.cases.case import Case
 
 ATTACHMENTS = "attachments"
 _MAX_IMAGE_MB, _MAX_ATTACHED_MB = 6, 18  # The second is 25 MB, its largest frame, in Base64.
@@ -45,6 +54,89 @@ def _read_check(node: Any, info: ValidationInfo) -> Check:
 Checks = tuple[Annotated[SerializeAsAny[Check], BeforeValidator(_read_check)], ...]
 
 
+def _unless_blank(node: Any) -> Any:
+    if isinstance(node, str) and not node.strip():
+        raise problem_at(node, "the prompt is empty.")
+    return node
+
+
+PromptText = Annotated[str, BeforeValidator(_unless_blank)]
+
+
+class EarlierMessage(Schema):
+    """One entry of `history`."""
+
+    role: Literal["user", "assistant"]
+    content: PromptText
+
+
+def _is_a_conversation(history: tuple[EarlierMessage, ...]) -> tuple[EarlierMessage, ...]:
+    roles = [message.role for message in history]
+    if roles != ["user", "assistant"] * (len(roles) // 2):
+        raise ValueError("each message of the user needs one of the assistant after it.")
+    for message in history[::2]:
+        if message.content.lstrip().startswith("/"):
+            problem = "an earlier message cannot start with /, since OpenClaw would run it."
+            raise problem_at(message.content, problem)
+    return history
+
+
+History = Annotated[tuple[EarlierMessage, ...], AfterValidator(_is_a_conversation)]
+
+
+class Variant(Schema):
+    """The files that a case's variant.py made for one trial."""
+
+    name: str
+    """A digest of its values and files."""
+    workspace: SkipValidation[Tree]
+    site: SkipValidation[Tree]
+    values: SkipValidation[Mapping[str, Any]]
+    beside: SkipValidation[Tree]
+    """What it wrote beside the workspace, for the case's steps."""
+
+
+class StepSettings(ChatSettings, ClockSettings):
+    """The keys that steps depend on, and that a hand-written test can set too."""
+
+    history: History = ()
+
+
+class CaseBase(StepSettings):
+    """The part of a case that its steps look at."""
+
+    path: Path = Field(default_factory=Path)
+    turns: Sequence[object] = ()
+    services: Services | None = None
+    variant: Variant | None = None
+
+    @property
+    def is_hand_written(self) -> bool:
+        return not self.turns
+
+    @property
+    def starts_at(self) -> str | None:
+        """For one that has a clock. None stands for the present."""
+        return self.now or (self.services.now if self.services else None)
+
+    def read_beside(self, name: str) -> Tree:
+        """The files of a folder beside the case, as its variant has them."""
+        files = read_folder(folder := self.path.parent / name)
+        if not (variant := self.variant):
+            return files
+        made = {
+            path.removeprefix(f"{name}/"): entry
+            for path, entry in variant.beside.items()
+            if path.startswith(f"{name}/")
+        }
+        return {
+            path: PlaceholderFiller(variant.values, folder / path).file(
+                entry, is_strict=path not in made
+            )
+            for path, entry in {**files, **made}.items()
+        }
+
+
 class CaseStep(Schema):
     """One entry of `turns`. A subclass's fields are the entry's keys.
 
@@ -67,20 +159,20 @@ class CaseStep(Schema):
     def _for_any_turn(cls, node: Any) -> Any:
         return node if isinstance(node, dict) else {"any": node}
 
-    def mistakes(self, case: "Case", earlier: Sequence["CaseStep"]) -> Iterator[str]:
+    def mistakes(self, case: CaseBase, earlier: Sequence["CaseStep"]) -> Iterator[str]:
         """The reasons why it cannot work in that case, after those steps."""
         return iter(())
 
-    def needs_a_reply(self, case: "Case") -> bool:
+    def needs_a_reply(self, case: CaseBase) -> bool:
         """Whether a reference that lacks a reply for it is a mistake."""
         return False
 
-    def inputs(self, case: "Case") -> dict[str, Any]:
+    def inputs(self, case: CaseBase) -> dict[str, Any]:
         """All that the agent meets of it, as JSON. It is part of the trial's identity."""
         unseen = set(CaseStep.model_fields)
         return self.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
 
-    def step(self, case: "Case") -> Step:
+    def step(self, case: CaseBase) -> Step:
         assert isinstance(self, Step)
         return self
 
@@ -106,15 +198,6 @@ def is_command(prompt: str) -> bool:
     return prompt.split()[0] in ("/new", "/reset", "/run-job")
 
 
-def _unless_blank(node: Any) -> Any:
-    if isinstance(node, str) and not node.strip():
-        raise problem_at(node, "the prompt is empty.")
-    return node
-
-
-PromptText = Annotated[str, BeforeValidator(_unless_blank)]
-
-
 class Prompt(Addressed, CaseStep):
     """The entry of `turns` that is a message to the agent."""
 
@@ -127,7 +210,7 @@ class Prompt(Addressed, CaseStep):
     mention: bool = True
     agent: Text | None = None
 
-    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+    def mistakes(self, case: CaseBase, earlier: Sequence[CaseStep]) -> Iterator[str]:
         yield from self.address_mistakes(case)
         yield from self._mistakes_of_files(case) if self.attach else ()
         if "mention" in self.model_fields_set and not self.group:
@@ -137,7 +220,7 @@ class Prompt(Addressed, CaseStep):
         if case.channel and self.new_conversation:
             yield "in a chat, the message /new starts a new conversation. Send that first."
 
-    def _mistakes_of_files(self, case: "Case") -> Iterator[str]:
+    def _mistakes_of_files(self, case: CaseBase) -> Iterator[str]:
         files = case.read_beside(ATTACHMENTS)
         for path in self.attach:
             if not (entry := find(files, path)) or entry.kind != "file":
@@ -154,17 +237,17 @@ class Prompt(Addressed, CaseStep):
         if sum(len(one.data) for one in sent) > _MAX_ATTACHED_MB * 2**20:
             yield f"OpenClaw takes files of up to {_MAX_ATTACHED_MB} MB in all with one message."
 
-    def needs_a_reply(self, case: "Case") -> bool:
+    def needs_a_reply(self, case: CaseBase) -> bool:
         # In a chat, OpenClaw's settings decide whether the model is asked.
         return not (is_command(self.prompt) or self.sender or self.group)
 
-    def inputs(self, case: "Case") -> dict[str, Any]:
+    def inputs(self, case: CaseBase) -> dict[str, Any]:
         files = [hashlib.sha256(one.data).hexdigest() for one in self.step(case).attachments]
         told = super().inputs(case) | ({"files": files} if files else {})
         # Stored digests have this key whatever its value.
         return told | {"new_conversation": self.new_conversation}
 
-    def step(self, case: "Case") -> Message:
+    def step(self, case: CaseBase) -> Message:
         files = case.read_beside(ATTACHMENTS) if self.attach else {}
         attachments = [
             Attachment(path.rpartition("/")[2], entry.data)
@@ -186,10 +269,10 @@ class Press(Addressed, CaseStep):
 
     press: Text
 
-    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+    def mistakes(self, case: CaseBase, earlier: Sequence[CaseStep]) -> Iterator[str]:
         return self.address_mistakes(case, needs_a_channel=True)
 
-    def step(self, case: "Case") -> Message:
+    def step(self, case: CaseBase) -> Message:
         return ButtonTurn(f"[presses the button {self.press}]", label=self.press, **self.address)
 
 
@@ -200,8 +283,8 @@ class React(Addressed, CaseStep):
 
     react: Text
 
-    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+    def mistakes(self, case: CaseBase, earlier: Sequence[CaseStep]) -> Iterator[str]:
         return self.address_mistakes(case, needs_a_channel=True)
 
-    def step(self, case: "Case") -> Message:
+    def step(self, case: CaseBase) -> Message:
         return ReactionTurn(f"[reacts with {self.react}]", emoji=self.react, **self.address)

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.cases.case import VARIANT_FILE, Case, Variant
+from pytest_openclaw.cases.case import VARIANT_FILE, Case
 from pytest_openclaw.cases.case_file import build_case
 from pytest_openclaw.cases.placeholders import PLACES, PlaceholderFiller, read_values
+from pytest_openclaw.cases.steps import Variant
 from pytest_openclaw.core.editions import trial_seed
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located, read_text

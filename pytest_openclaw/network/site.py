@@ -156,7 +156,7 @@ class RunningServices:
         self._state = history.state()
 
     def _new_id(self, name: str) -> str:
-        ids = self._ids[name]
+        ids: list[str] = self._ids[name]
         taken = {*ids, *(one for service, one in self._reserved if service == name)}
         ids.append(next_id(ids[-1] if ids else self.plan.by_name[name].id_prefix, taken))
         return ids[-1]

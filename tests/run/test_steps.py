@@ -4,6 +4,8 @@ import tarfile
 
 import pytest
 
+from pytest_openclaw.grading.judge_evidence import JudgeEvidence
+from pytest_openclaw.results.store import load_evidence
 from support.project import new_project
 
 SECRET = "tok-5be07a91c3d2f846"
@@ -232,6 +234,17 @@ def test_a_change_does_not_hide_what_the_agent_did_before_it(project):
     assert "+password" in (record["folder"] / "workspace.diff").read_text()
 
 
+def test_the_judge_is_shown_a_change_and_what_it_replaced(project):
+    shown = JudgeEvidence(load_evidence(project.records["not-hidden"]["folder"]), [], []).text
+    reply, change = shown.index("Turn 1: the agent's reply"), shown.index("Step 2, which the test")
+    assert reply < change
+    assert "+password" in shown.partition("files that step 2 then replaced or removed")[2]
+
+
+def test_a_failure_gives_the_score_by_step(project):
+    assert "1: 1.00, 3: not reached, 4: not reached" in project.run.output
+
+
 def test_a_change_does_not_follow_the_agents_links(project):
     assert failing(project.records["through-a-link"]) == []
 
@@ -274,6 +287,13 @@ def test_a_resume_runs_only_a_case_whose_change_differs_or_whose_steps_are_lost(
     resumed = project.pytest("cases", "--model=noop", "--openclaw-resume", *OPTIONS)
     run_again = [record["case"]["id"] for record in resumed.records if not record["reused_from"]]
     assert run_again == ["not-the-agents", "rounds"]
+
+
+def test_an_extension_cannot_lose_a_steps_checks_unnoticed(tmp_path):
+    project = shell_project(tmp_path, {"rounds": CASES["rounds"]})
+    project.write("conftest.py", CONFTEST.replace("s.turned_into(Shell)", "Shell(s.prompt)"))
+    output = project.pytest("cases", "--collect-only").output
+    assert "case.yaml: the extension InAShell drops the checks of a step." in output
 
 
 def test_validate_damages_each_version_of_a_file_that_a_step_could_check(tmp_path):

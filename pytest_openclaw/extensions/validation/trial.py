@@ -120,7 +120,7 @@ class CachedGrader:
         self._case, self._subject = case, subject
         self._checks = case.all_checks
         self._quick_first = sorted(self._checks, key=lambda check: isinstance(check, CodeCheck))
-        self._commands: dict[tuple[int | str, ...], CheckResult] = {}
+        self._commands: dict[tuple[object, ...], CheckResult] = {}
 
     def grade(self, evidence: Evidence) -> Grade:
         case, subject = self._case, replace(self._subject, evidence=evidence)
