@@ -86,7 +86,7 @@ class Relay(LoopbackServer):
             if name.lower() not in _NOT_FORWARDED and value.isascii()
         }
         query = {key: value for key, value in request.query.items() if key in _QUERY_KEYS}
-        return replace(asked, headers=headers, query=query)
+        return replace(asked, headers=headers, query=query, size=request.content_length)
 
     async def _respond(
         self, request: web.BaseRequest, asked: ModelRequest, answer: asyncio.Task[Completion]

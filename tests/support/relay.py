@@ -36,7 +36,7 @@ class Rig:
     relay: Relay
     origin: str
     """The provider's real one, or else the relay's port."""
-    proxy_port: int
+    proxy: Proxy
     http: httpx2.Client
     ledger: Ledger
     notices: list = field(default_factory=list)
@@ -104,7 +104,7 @@ def relay_to(endpoint, ledger, stall=30, *, contestant=None, named=(), source=No
     origin = f"https://{host}" if host else f"http://127.0.0.1:{own_port}"
     try:
         with closing(http):
-            yield Rig(endpoint, relay, origin, port, http, ledger, notices)
+            yield Rig(endpoint, relay, origin, proxy, http, ledger, notices)
     finally:
         serving.cancel()
         for part in (relay.traffic.close(0), proxy.close(), relay.close()):

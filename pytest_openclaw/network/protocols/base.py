@@ -38,6 +38,12 @@ class ModelRequest:
     """Whether OpenClaw asks for itself, as for a title or a summary, and not as the agent."""
     headers: Mapping[str, str] = field(default_factory=dict)
     query: Mapping[str, str] = field(default_factory=dict)
+    size: int | None = None
+    """In bytes, if the body is as it came."""
+
+    @property
+    def characters(self) -> int:
+        return self.size or len(str(self.body))
 
     @property
     def system(self) -> str:
@@ -73,6 +79,7 @@ class ModelRequest:
         return replace(
             self,
             body={key: value for key, value in (self.body | fields).items() if value is not None},
+            size=None,
             messages=messages or self.messages,
             tools=self.tools if tools is None else tools,
         )

@@ -90,7 +90,7 @@ class Messages(WireProtocol):
                 yield str(tool["type"])
 
     def read_event(self, completion: Completion, event: Json) -> None:
-        from anthropic.types import Message, RawContentBlockDeltaEvent, RawMessageDeltaEvent
+        from anthropic.types import Message, RawMessageDeltaEvent
 
         match event["type"]:
             case "error":
@@ -111,8 +111,7 @@ class Messages(WireProtocol):
             case "content_block_start":
                 _add_block(completion, event["index"], event["content_block"])
             case "content_block_delta":
-                change = RawContentBlockDeltaEvent.construct(**event)
-                _add_delta(completion, change.index, change.delta.to_dict(warnings=False))
+                _add_delta(completion, event["index"], event["delta"])
             case "message_delta":
                 _add_usage(completion, event.get("usage") or {})
                 _set_finish(completion, RawMessageDeltaEvent.construct(**event).delta.stop_reason)
