@@ -112,7 +112,7 @@ class Trial:
             self.planned, contestant.replace(**place), agent, settings, config
         )
         self.runner = TrialRunner(self.run, self.planned, spec, workspace)
-        self.record.contestant = spec.describe_contestant()
+        self.record.contestant = self.runner.spec.describe_contestant()
         return Session(self.runner)
 
     def open_judge(self, settings: Settings) -> Judge:
