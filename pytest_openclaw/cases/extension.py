@@ -145,7 +145,8 @@ class Message(Step):
     """The id of the one that it is sent to, if that is not the default agent."""
 
     def describe(self) -> str:
-        return one_line(self.prompt, 60) or self.started_by
+        text = one_line(self.prompt)
+        return (text if len(text) <= 60 else f"{text[:57]}...") or self.started_by
 
     def expects_the_model(self, prompt: str) -> bool:
         """Whether its turn is an error if no model is called in it."""

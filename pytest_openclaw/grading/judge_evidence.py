@@ -411,7 +411,8 @@ def _conversation(evidence: Evidence) -> Iterator[EvidenceSection]:
         while between and between[0].number <= trajectory.step_of(number):
             yield _step(between.popleft())
         fresh = " (in a new conversation)" if turn.new_conversation else ""
-        heading = f"Turn {number}: {_CAUSES[turn.started_by]}{fresh}"
+        whose = f", for the agent {turn.agent}" if turn.agent and trajectory.agents[1:] else ""
+        heading = f"Turn {number}: {_CAUSES[turn.started_by]}{fresh}{whose}"
         yield EvidenceSection(heading, turn.prompt, SectionPriority.WORK)
         steps = [step for step in trajectory.calls if step.turn == number and not step.fault]
         for step in steps:
@@ -427,6 +428,10 @@ def _conversation(evidence: Evidence) -> Iterator[EvidenceSection]:
                 yield EvidenceSection(
                     f"Result of tool call {index}", call.result or "", SectionPriority.RESULT
                 )
+        for one in trajectory.questions:
+            if (one.turn, one.kind) == (number, "approval"):
+                heading = f"Turn {number}: a command that the user {one.answer}"
+                yield EvidenceSection(heading, one.text, SectionPriority.WORK)
         stopped = f" (it was stopped by its {turn.stopped} limit)" if turn.stopped else ""
         if turn.stopped == "crash":
             stopped = " (its own command ended OpenClaw, which stopped it)"

@@ -131,6 +131,11 @@ class _Story:
             yield TimelineEntry("agent", self._agent(turn), said or "(no reply)")
         elif not is_told:
             yield TimelineEntry("event", "Nothing was sent", turn.reply or None)
+        for call in (call for call in self.trajectory.side_calls if max(call.turn, 1) == number):
+            heading = one_line(f"Side call to {call.model or 'the model'}", 200)
+            yield TimelineEntry(
+                "event", f"{heading}, {call.usage.cost_label}", call.fault or call.text
+            )
 
     def _happenings(self, number: int) -> list[TimelineEntry]:
         """Each is placed by how many model calls had been made."""
