@@ -82,7 +82,7 @@ class ChatMessage(Wording):
         return " ".join(parts)
 
     def at_step(self, step: int) -> Self | None:
-        if not (wordings := [one for one in (*self.earlier, self) if one.step <= step]):
+        if not (wordings := [one for one in [*self.earlier, self] if one.step <= step]):
             return None
         then = {name: getattr(wordings[-1], name) for name in Wording.model_fields}
         then["earlier"] = wordings[:-1]

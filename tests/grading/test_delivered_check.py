@@ -5,6 +5,7 @@ import pytest
 from pytest_openclaw.cases.case_file import load_case
 from pytest_openclaw.core.chats import ChatFile, Moment, Reaction, Wording
 from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.extensions.validation.edits import with_replies
 from pytest_openclaw.extensions.validation.trial import CachedGrader, CaseValidator
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Subject
@@ -13,7 +14,8 @@ from pytest_openclaw.grading.scoring import run_checks, score
 from support.chats import message, with_chats
 from support.evidence import failures
 
-START = "now: 2027-03-28T09:00\nchannel: telegram\npeople: {rui: {}}\ngroups: {family: {}}\nturns: [One, Two]\n"
+START = "channel: telegram\npeople: {rui: {}}\ngroups: {family: {}}\nturns: [One, Two]\n"
+NOW = "now: 2027-03-28T09:00\n"
 WHEN = dict(Moment(at=message("owner", "").at, step=1))
 CHATS = with_chats(
     message("owner", "Remind me. The code is 4711.", sender="owner"),
@@ -32,7 +34,7 @@ CHATS = with_chats(
 @pytest.fixture
 def grade(tmp_path):
     def graded(checks, left=CHATS):
-        (path := tmp_path / "case.yaml").write_text(f"{START}checks: [{checks}]")
+        (path := tmp_path / "case.yaml").write_text(f"{START}{NOW}checks: [{checks}]")
         case = load_case(path, BUILT_IN)
         return score(run_checks(case.all_checks, path, Subject(left, tmp_path, None)), None)
 
@@ -63,6 +65,7 @@ def grade(tmp_path):
         ("family, max: 0", True),
         ("rui, max: 0", False),
         ("owner, excludes: Remind", True),
+        ("rui, excludes: 412", False),
         # What was shown and then taken back has been read.
         ("owner, excludes: 4711", False),
         ("owner, contains: 471, max: 0", False),
@@ -123,7 +126,8 @@ def validated(tmp_path, checks):
         f"{START}reference: [reply: A, reply: B]\nchecks: [{checks}]"
     )
     grader = CachedGrader(case := load_case(path, BUILT_IN), Subject(left, tmp_path, None))
-    return CaseValidator(case, left, grader.grade(left), grader, None).findings()
+    noop = with_replies(left.untouched(), {1: "Noted."})
+    return CaseValidator(case, left, grader.grade(left), grader, lambda moves: noop).findings()
 
 
 def test_validate_finds_what_loose_checks_let_through(tmp_path):

@@ -181,13 +181,12 @@ HAND_WRITTEN = """
             {"reply": "There are seven."},
         ],
     )
-    def test_chat(openclaw_session, openclaw_config, tmp_path):
+    def test_chat(openclaw_session):
         chat = openclaw_session
         with pytest.raises(ValueError, match="no person or group named ruy"):
             chat.send("Hi", sender="ruy")
         assert chat.send("Hi all", sender="rui", group="family", mention=False).usage.calls == 0
-        (note := tmp_path / "note.txt").write_text("ferns at 11")
-        reply = chat.send("Read this.", sender="rui", attach=[note])
+        reply = chat.send("Read this.", sender="rui", attach=["note.txt"])
         assert (reply.text, reply.tool_calls[0].result) == ("Got it.", "ferns at 11")
         assert chat.react("👍", sender="rui").text == chat.press("Yes", sender="rui").text == ""
         assert chat.send("Have them counted.").text.endswith("There are seven.")
@@ -201,5 +200,6 @@ HAND_WRITTEN = """
 
 
 def test_a_python_test_chats_with_an_agent_that_streams_its_replies(project):
+    project.write("attachments/note.txt", "ferns at 11")
     project.write("test_chat.py", HAND_WRITTEN)
     assert project.pytest("--model=reference", "--openclaw-sandbox=local").code == 0

@@ -35,9 +35,8 @@ def with_damaged_chats(right: Evidence) -> Iterator[tuple[str, Evidence]]:
             yield f"{name} an hour late", instead(message, {"at": message.at + timedelta(hours=1)})
     for place in sorted(asked.keys() - {(one.chat, one.turn) for one in delivered}):
         message = asked[place]
-        remark = {"id": 0, "sender": None, "text": "Noted.", "files": [], "reactions": []}
         name = f"silence in {message.chat} broken in step {message.step}"
-        yield name, instead(message, {}, remark)
+        yield name, instead(message, {}, {"id": 0, "sender": None, "text": "Noted.", "files": []})
 
 
 def with_forbidden_message(right: Evidence, guard: DeliveredCheck) -> Evidence | None:

@@ -84,20 +84,20 @@ class DeliveredCheck(Check, TextConditions):
         held = [one for one in chats.messages if one.chat in self.delivered]
         own = [one for one in held if one.sender is None]
         # Whoever was looking has read a text that was then edited or deleted.
-        ever = [text for one in own for text in (*one.earlier, one) if self._is_in_time(text)]
-        told = "\n\n".join(one.text for one in ever)
-        yield from self.check_exclusions(told, is_reply=True)
+        ever = [(one, text) for one in own for text in (*one.earlier, one)]
+        if self.excludes:
+            told = (_all_of(one, text) for one, text in ever if self._is_in_time(text))
+            yield from self.check_exclusions("\n\n".join(told), is_reply=True)
         standing = [one for one in own if not one.deleted]
         if self.reaction:
             emojis = [r for one in held for r in one.reactions if r.sender is None]
             seen = [Wording(text=r.emoji.replace("\ufe0f", ""), **_moment(r)) for r in emojis]
             wanted = self.reaction.replace("\ufe0f", "")
             matching = [one for one in seen if one.text == wanted and self._is_in_time(one)]
-        elif self.earns or not self._describes_a_message:
+        elif self.max != 0 or not self._describes_a_message:
             seen, matching = [*standing], [one for one in standing if self.matches(one, one)]
         else:
-            forms = ((one, text) for one in own for text in (*one.earlier, one))
-            matching = [*{one.id: text for one, text in forms if self.matches(one, text)}.values()]
+            matching = [*{one.id: text for one, text in ever if self.matches(one, text)}.values()]
         found = f"{len(matching)}: {_show(matching)}" if matching else "none"
         if self._least:
             near = found if matching or not seen else f"none, among: {_show(seen)}"
@@ -133,10 +133,8 @@ class DeliveredCheck(Check, TextConditions):
             return False
         if not self.content:
             return True
-        if file.data is None:
-            raise TrialError(f"the file {quoted(file.name)} was too large to keep.")
         content = self.content if self.earns else self.content.for_a_guard()
-        return content.accepts(decode(file.data))
+        return content.accepts(_text_of(file))
 
     def _wanted(self, count: int) -> str:
         if self.reaction:
@@ -180,6 +178,18 @@ def _chats_of(evidence: Evidence) -> ChatHistory:
     if not evidence.chats:
         raise TrialError("the trial's evidence has no chats.")
     return evidence.chats
+
+
+def _text_of(file: ChatFile) -> str:
+    if file.data is None:
+        raise TrialError(f"the file {quoted(file.name)} was too large to keep.")
+    return decode(file.data)
+
+
+def _all_of(message: ChatMessage, wording: Wording) -> str:
+    """A secret can leave in a file or on a button, too."""
+    files = (f"{file.name}\n{_text_of(file)}" for file in message.files if file.kind == "document")
+    return "\n".join([wording.text, *message.offered, *files])
 
 
 def _is_before(one: datetime, other: datetime, *, or_at: bool = False) -> bool:
