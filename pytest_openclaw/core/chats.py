@@ -82,7 +82,8 @@ class ChatMessage(Wording):
         return " ".join(parts)
 
     def at_step(self, step: int) -> Self | None:
-        if not (wordings := [one for one in [*self.earlier, self] if one.step <= step]):
+        ever: list[Wording] = [*self.earlier, self]
+        if not (wordings := [one for one in ever if one.step <= step]):
             return None
         then = {name: getattr(wordings[-1], name) for name in Wording.model_fields}
         then["earlier"] = wordings[:-1]
