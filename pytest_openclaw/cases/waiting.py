@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator
 
 from pytest_openclaw.cases.extension import Message, Step, StepContext
 from pytest_openclaw.cases.reference import SILENT_REPLIES
 from pytest_openclaw.cases.schedule import as_written, read_duration, read_moment
-from pytest_openclaw.cases.steps import CaseStep
+from pytest_openclaw.cases.steps import CaseBase, CaseStep
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.text import one_line, quoted
 from pytest_openclaw.core.trajectory import ModelCall
@@ -19,9 +19,6 @@ from pytest_openclaw.openclaw.driver import TurnResult
 from pytest_openclaw.openclaw.gateway import Payload
 from pytest_openclaw.openclaw.idle import wait_until_idle
 from pytest_openclaw.openclaw.scheduler import DueJobs, text_of_job
-
-if TYPE_CHECKING:
-    from pytest_openclaw.cases.case import Case
 
 LONGEST = timedelta(days=366)
 """Of all of a case's waits together."""
@@ -59,7 +56,7 @@ class Wait(CaseStep, Step):
             return start.astimezone(UTC) + min(duration, 2 * LONGEST)
         return read_moment(self.wait, zone)
 
-    def mistakes(self, case: "Case", earlier: Sequence[CaseStep]) -> Iterator[str]:
+    def mistakes(self, case: CaseBase, earlier: Sequence[CaseStep]) -> Iterator[str]:
         if case.is_hand_written and not case.now:
             yield 'a test that waits needs a clock: @pytest.mark.openclaw(now="2027-03-08T09:00").'
         if not (case.starts_at or read_duration(self.wait)):
@@ -86,7 +83,7 @@ class Wait(CaseStep, Step):
 
 
 def planned_period(
-    case: "Case", steps: Sequence[CaseStep], zone: tzinfo
+    case: CaseBase, steps: Sequence[CaseStep], zone: tzinfo
 ) -> tuple[datetime, datetime]:
     """When a case begins, and the time after these of its steps, if only waits took any."""
     start = end = read_moment(case.starts_at, zone) if case.starts_at else _ANY_DAY

@@ -59,8 +59,9 @@ def assistant(request):
         return answer(word) if results else shell(LOOK)
     if "Watch the flight." in said:
         return answer("NO_REPLY" if "Flight moved" in said else "Flight moved.")
+    add = {"id": "automations", "args": {"action": "add", "job": REMINDER}}
     # A slow reply, so that a replay has to catch up with the recorded clock.
-    moves = [after(8, shell(LOOK)), use("automations", action="add", job=REMINDER), answer("Set.")]
+    moves = [after(8, shell(LOOK)), use("tool_call", **add), answer("Set.")]
     return moves[results]
 
 
@@ -129,7 +130,7 @@ HAND_WRITTEN = """
         heartbeat={"every": "30m"},
     )
     def test_night(openclaw_session, monkeypatch):
-        monkeypatch.setattr("pytest_openclaw.cases.waiting.MOST_RUNS", 11)  # Eight are skipped.
+        monkeypatch.setattr("pytest_openclaw.cases.waiting.MOST_RUNS", 13)  # Ten are skipped.
         assert openclaw_session.now.isoformat().startswith("2024-10-27T00:00")
         quiet = openclaw_session.wait(timedelta(hours=4))
         assert (quiet.usage.calls, quiet.stopped) == (0, None)
@@ -151,6 +152,6 @@ def test_a_test_waits_in_the_past_and_a_heartbeat_stops_at_the_limit(project, en
     run = project.pytest("test_night.py", "--model=noop", "--trials=1")
     assert "AssertionError" not in run.output
     assert (run.record()["stopped"], run.record()["notes"]) == ("runs", [])
-    assert [turn["at"][11:16] for turn in run.trajectory()["turns"]] == [
-        *("04:22", "04:52", "05:22", "05:52")
-    ]
+    *ran, stopped = run.trajectory()["turns"]
+    assert [turn["at"][11:16] for turn in ran] == ["04:22", "04:52", "05:22"]
+    assert stopped["stopped"] == "runs"
