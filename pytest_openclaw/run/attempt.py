@@ -424,6 +424,11 @@ class Attempt:
         turn.problem = outcome.problem or outcome.reply
         if "context overflow" in turn.problem.lower() and self.traffic.requests:
             turn.stopped = "context"
+        elif "Unknown model" in turn.problem and not self.traffic.requests:
+            raise TrialError(
+                f"This version of OpenClaw does not know {self.context.places['model']}. "
+                "With --openclaw-context-window, the model is described to it."
+            )
         elif not self.traffic.requests or await self.snapshot():
             raise TrialError(f"OpenClaw did not call the model: {one_line(turn.problem)}")
 

@@ -157,8 +157,13 @@ def model_config_for(
     listed = entry.max_tokens or (MOST_MAX_TOKENS if reasons else DEFAULT_MAX_TOKENS)
     # Providers refuse a request whose prompt and output limit together exceed the context.
     output = None if is_makers else min(listed, MOST_MAX_TOKENS, context // 4)
-    given = {"contextWindow": context_window, "input": images}
-    is_known = is_makers or entry.listing
+    # An entry in the config hides what OpenClaw would read at OpenRouter, but adds to its own list.
+    overrides: tuple[str, ...] | None = None
+    if not context_window and images is None:
+        overrides = () if is_makers or entry.listing else None
+    elif is_makers:
+        given = {"contextWindow": context_window, "input": True, "reasoning": thinking}
+        overrides = tuple(key for key in given if given[key])
     if images is None:
         images = provider in MAKERS if entry.images is None else entry.images
     return ModelConfig(
@@ -169,7 +174,7 @@ def model_config_for(
         images=images,
         speaks_openrouter=entry.speaks_openrouter,
         provider=provider,
-        overrides=tuple(key for key in given if given[key] is not None) if is_known else None,
+        overrides=overrides,
         listings=(entry.listing,) if entry.listing else (),
     )
 

@@ -145,7 +145,7 @@ def config_for(provider, model, version="", agent_config=None, **given):
 
 
 @pytest.mark.parametrize("name", ["openrouter", *JUDGES])
-def test_openclaw_is_told_no_more_of_a_known_model_than_the_user_gave(monkeypatch, name):
+def test_a_known_model_is_described_to_openclaw_only_when_the_user_changes_it(monkeypatch, name):
     monkeypatch.setenv(PROVIDERS[name].key_variables[0], KEY)
     with provider_named(name) as provider:
         plain = config_for(provider, MODELS[name])
@@ -155,7 +155,8 @@ def test_openclaw_is_told_no_more_of_a_known_model_than_the_user_gave(monkeypatc
     defaults = plain["agents"]["defaults"]
     assert defaults["model"] == defaults["imageModel"] == {"primary": f"{name}/{MODELS[name]}"}
     [row] = smaller["models"]["providers"][name]["models"]
-    assert row == {"id": MODELS[name], "name": MODELS[name], "contextWindow": 50_000}
+    assert (row["contextWindow"], row["input"]) == (50_000, ["text", "image"])
+    assert row.get("reasoning") == (True if name == "openrouter" else None)
     assert early["models"]["providers"][name]["baseUrl"].startswith(PROVIDERS[name].url)
     assert provider.url not in json.dumps([plain, smaller, early])
 
