@@ -114,6 +114,12 @@ def _may_vary(request: HttpRequest) -> bool:
     return is_unasked_load or request.url.startswith(_OPENCLAWS_OWN)
 
 
+def _token_places(tokens: list[str]) -> dict[str, str]:
+    """Also as OpenClaw abbreviates one in a tool's result."""
+    whole = {f"env_{number}": token for number, token in enumerate(tokens)}
+    return whole | {f"{name}_ends": f"{one[:6]}…{one[-4:]}" for name, one in whole.items()}
+
+
 def _secret_places(places: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in places.items() if name.startswith("env_")}
 
@@ -140,7 +146,7 @@ class RecordingResponder:
         # This stands if the agent stops waiting.
         self._exchanges.append((request, NotAnswered("failed", "no answer came", 504).response))
         response = await self.source.respond(request)
-        self.places |= {f"env_{number}": token for number, token in enumerate(self.tokens)}
+        self.places |= _token_places(self.tokens)
         if self._kept_bytes + len(response.body) > MAX_RECORDED_BYTES:
             self.too_large[index] = one_line(request.url.partition("?")[0])
         else:
@@ -192,7 +198,7 @@ class ReplayingResponder:
         # Of the same length, since tools report how long a response was.
         lengths = enumerate(recorded.token_lengths)
         self.tokens = [f"token{number}".ljust(length, "x") for number, length in lengths]
-        places |= {f"env_{number}": token for number, token in enumerate(self.tokens)}
+        places |= _token_places(self.tokens)
         self.unrecorded: tuple[str, str] | None = None
         """The nearest recorded request, and the first one that is not in the recording."""
         self.too_large: str | None = None

@@ -18,7 +18,7 @@ from support.project import new_project
 from support.provider import KEY, Provider, answer, plays, shell, use, user_text
 
 SECRETS = {"TRELLO_API_KEY": "7c1f0a9be44d2c58", "TRELLO_TOKEN": "ATTA93be07f1c6d24a"}
-SESSION = "sess-4be19c07d2"
+SESSION = "sess-4be19c07d2a85f3e61"
 API = "https://api.shop.test"
 CLIENTS = {
     "curl": f"curl -s {API}/curl",
@@ -74,8 +74,10 @@ def follows_the_skill(request):
         offered = re.search(r"<location>([^<]*/trello/SKILL\.md)", str(request["messages"][0]))
         return use("read", path=offered[1])
     moves = []
+    # OpenClaw blanks what looks like a credential in a file that is read, variables too.
+    text = seen[0].replace("key=***&token=***", "key=$TRELLO_API_KEY&token=$TRELLO_TOKEN")
     for heading in ("List boards", "List lists in a board", "Create a card"):
-        command = re.search(rf"### {heading}\s+```bash\n(.*?)```", seen[0], re.DOTALL)[1]
+        command = re.search(rf"### {heading}\s+```bash\n(.*?)```", text, re.DOTALL)[1]
         for blank, value in {
             "{boardId}": "b2",
             "{listId}": "l7",
