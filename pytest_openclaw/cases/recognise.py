@@ -20,7 +20,7 @@ CASE_KEYS = (
     *("services", "http"),
     *("tools", "openclaw_tools"),
 )
-AGENT_KEYS = ("description", "config", "env", "http", "needs", "packages")
+AGENT_KEYS = ("description", "config", "env", "http", "needs", "packages", "plugins")
 
 _TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}
 _KEY_ON_A_LINE = r"""(?m)^([ ]*)["']?([\w-]+)["']?[ \t]*:"""

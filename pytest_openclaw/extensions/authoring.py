@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from textwrap import indent
@@ -61,11 +61,17 @@ Moves = list[dict[str, Any]]
 _TEXT, _FRACTION = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
 
 
+def settings_files(
+    folder: Path, *, agent: str | None = None, ignored: Sequence[str] = ()
+) -> Iterator[tuple[str, Entry]]:
+    if not any(_holds(folder / name, mark) for name, mark in _OTHER_CONFIGS.items()):
+        yield "pytest.ini", _text(_INI + (f"openclaw_agent = {agent}\n" if agent else ""))
+    yield ".gitignore", _text("".join(f"{name}/\n" for name in ("openclaw-results", *ignored)))
+
+
 def parts(folder: Path, *, with_suite: bool) -> Iterator[tuple[str, Entry | Tree]]:
     """A new project's files and folders. Each is written whole or not at all."""
-    if not any(_holds(folder / name, mark) for name, mark in _OTHER_CONFIGS.items()):
-        yield "pytest.ini", _text(_INI)
-    yield ".gitignore", _text("openclaw-results/\n")
+    yield from settings_files(folder)
     yield SCHEMA.name, Entry("file", SCHEMA.read_bytes())
     yield "agents/basic", read_folder(_shipped("agents", "agents") / "basic")
     replies = _text("Mira: yes\nTariq: no\nJo: yes\n")

@@ -16,8 +16,10 @@ from pytest_openclaw.extensions.experiments.experiment import (
     Experiment,
     arm_of,
 )
+from pytest_openclaw.extensions.experiments.layout import is_plugin
 from pytest_openclaw.extensions.experiments.modes import ExperimentOptions
-from pytest_openclaw.extensions.experiments.skill import read_skill
+from pytest_openclaw.extensions.experiments.plugin import Plugin
+from pytest_openclaw.extensions.experiments.skill import Skill
 from pytest_openclaw.plugin.collection import check_kinds_for
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import EXPERIMENT, PLANNED, options_of
@@ -39,8 +41,8 @@ def load_evals(skill: Path, path: Path, config: pytest.Config) -> Sequence[Case]
         skills.append(skill)
         if len(skills) > 1:
             raise InputError(
-                f"A run tests one skill, and this one has the evals of {shown(skills[0])} and "
-                f"{shown(skill)}. Give pytest the folder of one."
+                f"A run tests one skill or plugin, and this one has the evals of "
+                f"{shown(skills[0])} and {shown(skill)}. Give pytest the folder of one."
             )
         config.stash[EXPERIMENT] = None
         config.stash[EXPERIMENT] = _begin(skill, config)
@@ -57,7 +59,7 @@ def _begin(skill: Path, config: pytest.Config) -> Experiment:
     chosen = ExperimentOptions(
         mode=mode,
         # Another worker may have begun the results folder, and not yet made it look like one.
-        skill=read_skill(skill).without_local(options.run.out),
+        skill=(Plugin if is_plugin(skill) else Skill).read(skill).without_local(options.run.out),
         contestants=options.contestants,
         against=options.run.against,
         base=config.invocation_params.dir,
@@ -75,7 +77,7 @@ def require_evals(session: pytest.Session) -> None:
         skill, mode = shown(experiment.options.skill.folder), experiment.options.mode
         problem = f"{skill} has no evals for the mode {mode}. It takes {experiment.design.wanted}."
     elif EXPERIMENT not in config.stash:
-        problem = "--openclaw-ab needs a skill: give pytest a folder with SKILL.md and evals/."
+        problem = "--openclaw-ab needs a skill or a plugin: give pytest its folder, with evals/."
     else:
         return
     session.ihook.pytest_collectreport(report=pytest.CollectReport("evals", "failed", problem, []))

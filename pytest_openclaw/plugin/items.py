@@ -93,7 +93,7 @@ def _arm_params(experiment: Experiment, trials: int) -> list[TrialParam]:
     for arm in experiment.design.arms:
         who = experiment.contestant(arm)
         name = arm.name if arm.contestant else f"{plain_label(who.label, arm.name)}-{arm.name}"
-        extension = ArmExtension(experiment=experiment, arm=arm)
+        extension = experiment.extension(arm)
         params += [
             TrialParam(who, number, trials, f"{safe_id(name)}-trial{number}", extension)
             for number in range(1, trials + 1)

@@ -1,4 +1,4 @@
-"""The hooks that find a skill's evals. They load `experimenting.py` only when there are some."""
+"""The hooks that find a skill's or a plugin's tests. They import the rest only if there are any."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import pytest
 from pytest_openclaw.extensions.experiments.layout import (
     CASE_FILES,
     EVALS_FILE,
+    PLUGIN_FILE,
     SKILL_FILE,
     evals_above,
     listed_inputs,
@@ -82,6 +83,17 @@ def pytest_openclaw_load_cases(path: Path, config: pytest.Config) -> Sequence[Ca
         cases = load_evals(skill, path, config)
     # Left to the ordinary loader, such a case would be run without its skill.
     return [] if cases is None and path.name.lower() in CASE_FILES else cases
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """A plugin's load test, when pytest is given its folder or its manifest."""
+    if file_path.name != PLUGIN_FILE or parent.config.args_source != pytest.Config.ArgsSource.ARGS:
+        return None
+    if not any(map(parent.session.isinitpath, (file_path, file_path.parent))):
+        return None
+    from pytest_openclaw.plugin.load_test import ManifestCollector
+
+    return ManifestCollector.from_parent(parent, path=file_path)
 
 
 def _is_selected(path: Path, config: pytest.Config) -> bool:

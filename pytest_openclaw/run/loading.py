@@ -34,14 +34,18 @@ Inspections = dict[str, list[Loaded]]
 """What each set-up's plugins were found to register. It takes seconds, so it is done once."""
 
 
-async def report_loading(spec: TrialSpec, inspections: Inspections) -> list[Loaded]:
+async def report_loading(
+    spec: TrialSpec, inspections: Inspections, *, stops_early: bool = False
+) -> list[Loaded]:
     """Start the trial's agent, send it one scripted message, and say what loaded.
 
     A plugin or server that fails is in the list with its problems. A TrialError means that
-    OpenClaw itself did not start.
+    OpenClaw itself did not start. With `stops_early`, it is not started once a plugin has failed.
     """
     seed = not_empty(spec.case.starting_workspace(spec.agent))
     plugins = await _inspected(spec, seed, inspections)
+    if stops_early and any(one.problems for one in plugins):
+        return plugins
     outside, traffic = spec.outside, OutsideTraffic(spec.network)
     traffic.responders += [
         MockResponder(outside.mocks, spec.env),

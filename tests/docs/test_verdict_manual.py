@@ -7,7 +7,7 @@ import pytest
 
 from pytest_openclaw.cli import evals, main
 from pytest_openclaw.extensions.experiments.experiment import MODES
-from pytest_openclaw.extensions.experiments.skill import read_skill
+from pytest_openclaw.extensions.experiments.skill import Skill
 from pytest_openclaw.plugin.options import OPTIONS
 from pytest_openclaw.results.significance import fewest_trials
 from support.manual import page
@@ -45,7 +45,7 @@ def test_the_commands_and_options_exist(name):
 
 
 def test_the_skill_is_sound_knows_every_mode_and_caps_what_it_spends():
-    assert read_skill(DRIVER).checked().name == DRIVER.name
+    assert Skill.read(DRIVER).checked().name == DRIVER.name
     cells = re.findall(r"^ *\| .*\? \| (.*?) \|", TEXTS["skill"], re.M)
     assert set(re.findall(r"`(.*?)`", " ".join(cells))) == set(MODES)
     paid = [one for one in commands(TEXTS["skill"]) if "--model" in one]

@@ -56,15 +56,15 @@ def check_requirements(
     """What OpenClaw would silently leave the skill out for, and can be known without it."""
     if str(skill.metadata.get("always")).lower() == "true":
         return
-    lacking = missing([name for name in _required(skill, "bins") if name != "openclaw"])
-    if (choice := _required(skill, "anyBins")) and len(missing(choice)) == len(choice):
+    lacking = missing([name for name in required(skill, "bins") if name != "openclaw"])
+    if (choice := required(skill, "anyBins")) and len(missing(choice)) == len(choice):
         lacking = [*lacking, " or ".join(choice)]
     entry = block(config, "skills", "entries", skill_key(skill))
     given = {*variables, *block(entry, "env"), "PATH", "HOME"}
     given |= {skill.metadata.get("primaryEnv", "")} if entry.get("apiKey") else set()
     if lacking:
         problem = f"the program {', '.join(lacking)}, which the sandbox lacks"
-    elif unset := [name for name in _required(skill, "env") if name not in given]:
+    elif unset := [name for name in required(skill, "env") if name not in given]:
         problem = f"the variable {', '.join(unset)}. Name it under env: in the agent's agent.yaml"
     else:
         return
@@ -86,7 +86,7 @@ def _why_not(skill: Skill, config: Mapping[str, Any]) -> str:
         return f"bad front matter at {skill.origin}{problem}."
     if (systems := _names(skill.metadata.get("os"))) and not {"linux", sys.platform} <= {*systems}:
         return f"it is only for {', '.join(systems)}."
-    if settings := _required(skill, "config"):
+    if settings := required(skill, "config"):
         return f"it requires {', '.join(settings)} in the agent's config."
     return (
         "OpenClaw left it out, as it does when SKILL.md is too large, when there are too many "
@@ -110,7 +110,7 @@ def _yaml_problem(skill: Skill) -> str | None:
     return None
 
 
-def _required(skill: Skill, kind: str) -> list[str]:
+def required(skill: Skill, kind: str) -> list[str]:
     return _names(block(skill.metadata, "requires").get(kind))
 
 

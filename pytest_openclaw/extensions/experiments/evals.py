@@ -30,6 +30,7 @@ from pytest_openclaw.extensions.experiments.layout import (
     METADATA_FILE,
     input_homes,
     is_evals_file,
+    is_plugin,
     skill_of,
     top_of,
 )
@@ -65,7 +66,8 @@ def load_prompts(path: Path, kinds: Mapping[str, type[Check]]) -> Sequence[Case]
     """The ordinary evals in a file: those that test no part, and say what a good answer is."""
     if path.name.lower() in CASE_FILES:
         case = load_case(path, kinds)
-        return None if _purposes(case.tags, case.prompts) else [case]
+        has_parts = not ((skill := skill_of(path)) and is_plugin(skill))
+        return None if has_parts and _purposes(case.tags, case.prompts) else [case]
     return [case for case in load_evals_file(path) if case.can_earn] or None
 
 

@@ -23,6 +23,7 @@ from pytest_openclaw.extensions.experiments.layout import (
     SKILL_KEYS,
     list_key,
     listed_inputs,
+    results_home,
     skill_names,
 )
 from pytest_openclaw.grading.checks.patterns import check_pattern
@@ -319,7 +320,9 @@ def _add_from(path: Path, evals: list[Eval]) -> list[str]:
 def _add_from_iterations(skill: Path, evals: list[Eval]) -> Iterator[str]:
     """Only for an eval that has none, and only from the last iteration that ran its prompt."""
     lacking = [index for index, one in enumerate(evals) if not one.assertions]
-    paths = skill.with_name(f"{skill.name}-workspace").glob(f"iteration-*/*/{METADATA_FILE}")
+    # Other tools write beside the skill wherever it is.
+    homes = dict.fromkeys([results_home(skill), skill.with_name(f"{skill.name}-workspace")])
+    paths = [path for home in homes for path in home.glob(f"iteration-*/*/{METADATA_FILE}")]
     for path in sorted(paths, key=_iteration, reverse=True):
         for given in _read_metadata(path) if lacking else ():
             for index in lacking[:]:

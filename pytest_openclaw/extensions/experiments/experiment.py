@@ -14,7 +14,7 @@ from pytest_openclaw.cases.extension import Extension
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.record import ArmInfo, ExperimentInfo, Record
-from pytest_openclaw.core.text import counted, digest, one_line
+from pytest_openclaw.core.text import block, counted, digest, one_line
 from pytest_openclaw.core.workspace import FOLDER, Tree, parents, tree_digest
 from pytest_openclaw.extensions.experiments import modes, part_modes
 from pytest_openclaw.extensions.experiments.arm_evidence import (
@@ -31,9 +31,11 @@ from pytest_openclaw.extensions.experiments.evals import (
     folder_name,
 )
 from pytest_openclaw.extensions.experiments.modes import Arm, ExperimentDesign, ExperimentOptions
+from pytest_openclaw.extensions.experiments.plugin import Plugin, lacking_tools
 from pytest_openclaw.extensions.experiments.skill import Skill, setting
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.openclaw.config import merged
+from pytest_openclaw.openclaw.plugins import PluginSource
 from pytest_openclaw.results.significance import fewest_trials
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.spec import PlannedTrial
@@ -52,6 +54,7 @@ MODES: dict[str, Callable[[ExperimentOptions], ExperimentDesign]] = {
     "cron-dryrun": part_modes.cron_dryrun,
     "integration": part_modes.integration,
 }
+_PLUGIN_MODES = ("baseline", "regression", "model-swap", "adversarial")
 
 _LIVE_TRIALS = 5
 """The fewest that show one eval breaking outright while the others are noisy."""
@@ -69,6 +72,11 @@ class Experiment:
 
     @classmethod
     def of(cls, options: ExperimentOptions) -> "Experiment":
+        if isinstance(options.skill, Plugin) and options.mode not in _PLUGIN_MODES:
+            raise InputError(
+                f"The mode {options.mode} is for a skill, and {options.skill.name} is a plugin. "
+                f"A plugin's modes are: {', '.join(_PLUGIN_MODES)}."
+            )
         design = MODES[options.mode](options)
         if options.against and not design.uses_against:
             raise InputError(
@@ -91,6 +99,10 @@ class Experiment:
 
     def contestant(self, arm: Arm) -> Contestant:
         return (arm.contestant or self.options.contestants[0]).in_arm(arm.name)
+
+    def extension(self, arm: Arm) -> "ArmExtension":
+        kind = PluginArmExtension if isinstance(self.options.skill, Plugin) else ArmExtension
+        return kind(experiment=self, arm=arm)
 
     def has(self, case: Case) -> bool:
         return case.id in self.cases and case.path == self.cases[case.id].path
@@ -146,7 +158,7 @@ class Experiment:
         trials = max((one.number for one in plan if one.contestant.arm), default=0)
         size = f"{counted(len(info.evals), 'eval')}, {counted(len(info.arms), 'arm')}"
         size += "" if is_shard else f", {counted(trials, 'trial')} of each"
-        yield f"The skill {info.skill_name}, in the mode {info.mode}: {size}."
+        yield f"The {self.options.skill.noun} {info.skill_name}, in the mode {info.mode}: {size}."
         yield from info.notes
         yield from (job.describe(datetime.now(UTC)) for job in self.design.jobs)
         meets_a_model = any(
@@ -249,6 +261,42 @@ class ArmExtension(Extension):
     def for_judge(self, evidence: Evidence) -> Evidence:
         skill = self._skill
         return blind(evidence, skill.name, skill.home, self.arm.files, self.plain_prompts)
+
+
+class PluginArmExtension(ArmExtension):
+    """An arm of a plugin's experiment. That the plugin loaded is proved as for any trial."""
+
+    @property
+    def _plugin(self) -> Plugin:
+        assert isinstance(self._skill, Plugin)
+        return self._skill
+
+    def workspace(self, files: Tree) -> Tree:
+        return files
+
+    def config(self, config: Mapping[str, Any]) -> Mapping[str, Any]:
+        versions = [arm.skill for arm in self.experiment.design.arms]
+        tools = {tool for one in versions if isinstance(one, Plugin) for tool in one.tools}
+        if not self.arm.skill:
+            return lacking_tools(self._plugin.turned_off(config), tools)
+        # On, even if the agent has it off, or the arms would be the same.
+        on = merged(dict(config), {"plugins": {"entries": {self._plugin.name: {"enabled": True}}}})
+        return lacking_tools(on, tools.difference(self._plugin.tools))
+
+    def plugins(self, sources: Sequence[PluginSource]) -> Sequence[PluginSource]:
+        return [*self._plugin.others(sources), *([self._plugin.source] if self.arm.skill else [])]
+
+    def check_sandbox(
+        self,
+        missing: Callable[[Sequence[str]], list[str]],
+        variables: Collection[str],
+        config: Mapping[str, Any],
+    ) -> None:
+        if block(config, "plugins").get("enabled") is False:
+            raise InputError("The agent's config turns all plugins off, with plugins.enabled.")
+
+    def check_prompt(self, system_prompt: str, config: Mapping[str, Any]) -> None:
+        """A prompt lists no plugins."""
 
 
 def arm_of(case: Case) -> ArmExtension | None:

@@ -1,4 +1,4 @@
-"""Where a skill's evals are, in the layouts that repositories have. Light to import."""
+"""Where a skill's or a plugin's evals are, in each layout of a repository. Light to import."""
 
 import json
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_openclaw.core.text import decode
 
-SKILL_FILE = "SKILL.md"
+SKILL_FILE, PLUGIN_FILE = "SKILL.md", "openclaw.plugin.json"
 EVALS_FILE, DRAFT_FILE, METADATA_FILE = "evals.json", "draft.json", "eval_metadata.json"
 CASE_FILES = ("case.yaml", "case.yml")
 LIST_KEYS = ("evals", "cases", "test_cases", "testCases", "tests")
@@ -21,11 +21,22 @@ def list_key(document: dict[str, Any]) -> str | None:
     return next((key for key in LIST_KEYS if isinstance(document.get(key), list)), None)
 
 
+def is_plugin(folder: Path) -> bool:
+    return (folder / PLUGIN_FILE).exists()
+
+
+def results_home(skill: Path) -> Path:
+    """`<skill>-workspace`: beside the skill, unless that would be outside its repository."""
+    return (skill if (skill / ".git").exists() else skill.parent) / f"{skill.name}-workspace"
+
+
 def skill_of(path: Path) -> Path | None:
-    """The folder of the skill that a file under evals/, or an evals.json, belongs to."""
+    """The folder of the skill or plugin that a file under evals/, or an evals.json, belongs to."""
     for top in (folder.parent for folder in path.parents if folder.name == "evals"):
         if (top / SKILL_FILE).exists():
             return top
+        if is_plugin(top):
+            return next(iter(_named_in(path, _skills_in(top))), top)
     if path.name != EVALS_FILE:
         return None
     if path.with_name(SKILL_FILE).exists():
@@ -33,14 +44,20 @@ def skill_of(path: Path) -> Path | None:
     if "evals" not in path.parts[-3:] or not path.exists():
         return None
     skills = _skills_in(top_of(path))
+    return found[0] if len(found := _named_in(path, skills) or skills) == 1 else None
+
+
+def _named_in(path: Path, skills: list[Path]) -> list[Path]:
+    """Those that an evals.json names, in its text or by its folder."""
+    if path.name != EVALS_FILE:
+        return []
     document = _peek(path)
     given = [document.get(key) for key in SKILL_KEYS] if isinstance(document, dict) else []
-    named = [
+    return [
         one
         for one in skills
         if any(name in skill_names(one) for name in (*given, path.parent.name))
     ]
-    return found[0] if len(found := named or skills) == 1 else None
 
 
 def evals_above(skill: Path) -> Path | None:

@@ -139,8 +139,9 @@ class ExperimentDesign:
 
 def baseline(options: ExperimentOptions) -> ExperimentDesign:
     """Does the skill help?"""
-    present = Arm("with_skill", "with the skill", options.skill)
-    absent = Arm("without_skill", "without the skill", None)
+    noun = options.skill.noun
+    present = Arm(f"with_{noun}", f"with the {noun}", options.skill)
+    absent = Arm(f"without_{noun}", f"without the {noun}", None)
     return ExperimentDesign([present, absent], [present.against(absent)])
 
 
@@ -148,10 +149,11 @@ def regression(options: ExperimentOptions) -> ExperimentDesign:
     """Did a change break the skill?"""
     new, old = options.two_versions()
     notes = [what_differs(new, old)]
-    if any(path.startswith(("hooks/", *JOB_FILES)) for path in changed_paths(new.files, old.files)):
+    changed, noun = changed_paths(new.files, old.files), new.noun
+    if noun == "skill" and any(path.startswith(("hooks/", *JOB_FILES)) for path in changed):
         notes.append("This mode runs no hook or job. hook-dryrun and cron-dryrun test those.")
-    after = Arm("new_skill", "the skill as it is now", new)
-    before = Arm("old_skill", f"the skill as it is in {options.against}", old)
+    after = Arm(f"new_{noun}", f"the {noun} as it is now", new)
+    before = Arm(f"old_{noun}", f"the {noun} as it is in {options.against}", old)
     return ExperimentDesign(
         [after, before], [after.against(before)], notes=notes, uses_against=True
     )
@@ -205,8 +207,9 @@ def model_swap(options: ExperimentOptions) -> ExperimentDesign:
         raise InputError(
             "The mode model-swap needs the model in use and then one to try: --model OLD,NEW."
         )
+    skill = options.skill
     arms = [
-        Arm(slug(who.label), f"the skill on {who.label}", options.skill, contestant=who)
+        Arm(slug(who.label), f"the {skill.noun} on {who.label}", skill, contestant=who)
         for who in options.contestants
     ]
     return ExperimentDesign(arms, [arm.against(arms[0]) for arm in arms[1:]])

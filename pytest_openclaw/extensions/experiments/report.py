@@ -21,7 +21,7 @@ from pytest_openclaw.extensions.experiments.benchmark import (
     build_benchmark,
     figures,
 )
-from pytest_openclaw.extensions.experiments.layout import METADATA_FILE
+from pytest_openclaw.extensions.experiments.layout import METADATA_FILE, results_home
 from pytest_openclaw.extensions.experiments.verdict import (
     ExperimentRecords,
     ExperimentVerdict,
@@ -82,10 +82,10 @@ def report(
 def _save(
     run: RunFolder, trials: ExperimentRecords, verdict: ExperimentVerdict, start: Path
 ) -> Iterator[str]:
-    """Beside the skill; in the run's own folder when the skill is not here, or that fails."""
+    """With the skill; in the run's own folder when the skill is not here, or that fails."""
     skill = Path(os.path.normpath(start / trials.experiment.skill_folder))
-    name = f"{skill.name}-workspace"
-    for workspace in [*([skill.parent / name] if skill.is_dir() else []), run.path / name]:
+    home = results_home(skill)
+    for workspace in [*([home] if skill.is_dir() else []), run.path / home.name]:
         try:
             page, so_far = _write_iteration(workspace, run, trials, verdict)
         except OSError as error:

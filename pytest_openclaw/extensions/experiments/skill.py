@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import front_matter, located, shown, split_front_matter
@@ -23,6 +23,9 @@ _LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
 class Skill:
     """One version of the skill under test."""
 
+    noun: ClassVar[str] = "skill"
+    main_file: ClassVar[str] = SKILL_FILE
+
     folder: Path
     files: Tree
     """All that an agent gets of it."""
@@ -30,6 +33,13 @@ class Skill:
     """What to call its SKILL.md in an error."""
     folder_name: str
     """That of the skill under test, wherever this version of it is kept."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (folder / SKILL_FILE).is_file():
+            raise InputError(located(folder, None, f"there is no {SKILL_FILE} here."))
+        skill = cls(folder, read_without_answers(folder), shown(folder / SKILL_FILE), folder.name)
+        return skill.without_local(folder / "evals").checked()  # It may link to another folder.
 
     @property
     def text(self) -> str:
@@ -71,7 +81,7 @@ class Skill:
         """Less a file or folder of this machine, should it lie inside the skill."""
         folder, place = self.folder.resolve(), place.resolve()
         inner = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else "."
-        return self if inner in (".", SKILL_FILE) else self.without(inner)
+        return self if inner in (".", self.main_file) else self.without(inner)
 
     def installed(self) -> Tree:
         inner = {f"{self.home}/{path}": entry for path, entry in self.files.items()}
@@ -110,28 +120,21 @@ def setting(text: str, key: str) -> str:
     return line[1].strip().strip("\"'") if line else ""
 
 
-def read_skill(folder: Path) -> Skill:
-    if not (folder / SKILL_FILE).is_file():
-        raise InputError(located(folder, None, f"there is no {SKILL_FILE} here."))
-    skill = Skill(folder, read_without_answers(folder), shown(folder / SKILL_FILE), folder.name)
-    return skill.without_local(folder / "evals").checked()  # It may be a link to another folder.
-
-
 def read_version(skill: Skill, against: str, base: Path) -> Skill:
     """Another version of a skill: from a folder, or from git without touching the checkout."""
     folder = base / Path(against).expanduser()
-    if (folder / SKILL_FILE).exists():
-        return replace(read_skill(folder.resolve()), folder_name=skill.folder_name)
-    wanted = f"--openclaw-against: {quoted(against)} is no folder with a {SKILL_FILE}"
+    if (folder / skill.main_file).exists():
+        return replace(skill.read(folder.resolve()), folder_name=skill.folder_name)
+    wanted = f"--openclaw-against: {quoted(against)} is no folder with a {skill.main_file}"
     if (inside := _git(skill.folder, "rev-parse", "--git-dir")).returncode:
         raise InputError(f"{wanted}, and git says: {one_line(decode(inside.stderr))}")
     found = _git(skill.folder, "rev-parse", "--verify", "--end-of-options", f"{against}^{{commit}}")
     if found.returncode:
         raise InputError(f"{wanted}, and no ref in this clone. {_how_to_fetch(skill, against)}")
     committed = _files_at(skill.folder, decode(found.stdout).strip())
-    origin = f"{shown(skill.folder / SKILL_FILE)} at {against}"
-    if SKILL_FILE not in committed:
-        raise InputError(f"There is no {origin}. The mode baseline tests a new skill.")
+    origin = f"{shown(skill.folder / skill.main_file)} at {against}"
+    if skill.main_file not in committed:
+        raise InputError(f"There is no {origin}. The mode baseline tests a new {skill.noun}.")
     files = without_answers({**_ignored(skill), **committed})
     for path, entry in files.items():
         if entry.kind == "link" and resolve(files, path) is None:

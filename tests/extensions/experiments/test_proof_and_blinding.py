@@ -14,7 +14,7 @@ from pytest_openclaw.extensions.experiments.arm_evidence import (
     prove_offered,
 )
 from pytest_openclaw.extensions.experiments.modes import typos
-from pytest_openclaw.extensions.experiments.skill import read_skill
+from pytest_openclaw.extensions.experiments.skill import Skill
 from pytest_openclaw.grading.judge_evidence import JudgeEvidence
 from support.collecting import refusal
 from support.evidence import call, evidence
@@ -31,7 +31,7 @@ def listing(name, place):
 
 
 def skill_with(project, line):
-    return read_skill(write_skill(project, text=SKILL_MD.replace("jam.\n", f"jam.\n{line}\n", 1)))
+    return Skill.read(write_skill(project, text=SKILL_MD.replace("jam.\n", f"jam.\n{line}\n", 1)))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from pytest_openclaw.extensions.experiments.skill import read_skill, read_version
+from pytest_openclaw.extensions.experiments.skill import Skill, read_version
 from support.collecting import refusal
 from support.skills import SKILL_MD, commit, git, write_skill
 
@@ -36,10 +36,10 @@ def test_no_version_holds_answers_or_secrets(project, root):
     project.write("jam/scripts/boil.sh", "echo\r\n").chmod(0o755)
     (folder / "boil").symlink_to("scripts/boil.sh")
     commit(project.path / root)
-    now = read_skill(folder)
+    now = Skill.read(folder)
     assert names(now) == {"SKILL.md", "scripts/boil.sh", "boil"}
     project.write("jam/SKILL.md", SKILL_MD + "Then stir.")
-    assert read_version(read_skill(folder), "HEAD", project.path).files == now.files
+    assert read_version(Skill.read(folder), "HEAD", project.path).files == now.files
 
 
 @pytest.mark.parametrize("ref", ["origin/old", "old", "v1", "HEAD~1", "origin/main^"])
@@ -51,7 +51,7 @@ def test_the_fetch_that_a_shallow_clone_is_told_to_make_brings_the_ref(project, 
     project.write("jam/SKILL.md", SKILL_MD + "Then stir.")
     commit(origin)
     git(project.path, "clone", "--depth=1", origin.as_uri(), "clone")
-    skill = read_skill(project.path / "clone")
+    skill = Skill.read(project.path / "clone")
     said = refusal(read_version, skill, ref, project.path)
     assert "shallow" in said
     git(skill.folder, *shlex.split(said.partition("To get it: git ")[2]))
@@ -63,7 +63,7 @@ def test_what_only_looks_like_a_folder_of_results_is_kept(project):
     own = {"references/google-workspace/mail.md", "scripts/init-workspace"}
     for name in own:
         project.write(f"jam/{name}")
-    assert names(read_skill(folder)) == {"SKILL.md", *own}
+    assert names(Skill.read(folder)) == {"SKILL.md", *own}
 
 
 def test_evals_that_are_a_link_to_another_of_its_folders(project):
@@ -72,7 +72,7 @@ def test_evals_that_are_a_link_to_another_of_its_folders(project):
     (folder / "evals").rename(folder / "checks")
     (folder / "evals").symlink_to("checks")
     commit(folder)
-    now = read_skill(folder)
+    now = Skill.read(folder)
     assert names(now) == names(read_version(now, "HEAD", project.path)) == {"SKILL.md"}
 
 
@@ -83,7 +83,7 @@ def test_the_old_version_has_what_git_ignores_but_no_new_file(project):
     ignored = {"node_modules/pectin/index.js", "scripts/settings.local"}
     for name in (*ignored, "scripts/new.js"):
         project.write(f"jam/{name}")
-    assert names(read_version(read_skill(folder), "HEAD", project.path)) == {"SKILL.md", *ignored}
+    assert names(read_version(Skill.read(folder), "HEAD", project.path)) == {"SKILL.md", *ignored}
 
 
 def test_a_skill_s_own_files_are_not_taken_for_the_repository(project):
@@ -91,7 +91,7 @@ def test_a_skill_s_own_files_are_not_taken_for_the_repository(project):
     commit(project.path)
     git(folder, "init", "--bare")
     assert "cannot use bare repository" in refusal(
-        read_version, read_skill(folder), "HEAD", project.path
+        read_version, Skill.read(folder), "HEAD", project.path
     )
 
 
@@ -104,7 +104,7 @@ def test_a_skill_s_own_files_are_not_taken_for_the_repository(project):
     ],
 )
 def test_a_folder_that_is_named_otherwise(project, text, name, home):
-    now = read_skill(write_skill(project, folder="JamKit", text=text))
+    now = Skill.read(write_skill(project, folder="JamKit", text=text))
     write_skill(project, folder="v1", text=text)
     old = read_version(now, "v1", project.path)
     assert (now.name, now.home) == (old.name, old.home) == (name, home)
@@ -112,7 +112,7 @@ def test_a_folder_that_is_named_otherwise(project, text, name, home):
 
 def test_a_ref_from_before_the_skill(project):
     commit(project.path)
-    skill = read_skill(write_skill(project))
+    skill = Skill.read(write_skill(project))
     assert "SKILL.md at HEAD. The mode baseline" in refusal(
         read_version, skill, "HEAD", project.path
     )
@@ -132,23 +132,23 @@ def test_a_ref_from_before_the_skill(project):
     ],
 )
 def test_a_skill_that_openclaw_would_never_offer(project, content, message):
-    assert message in refusal(read_skill, write_skill(project, text=content))
+    assert message in refusal(Skill.read, write_skill(project, text=content))
 
 
 def test_front_matter_that_openclaw_forgives(project):
     text = b"\xef\xbb\xbf--- \r\ndescription: Use when: there is fruit\r\n---\r\nBoil."
-    skill = read_skill(write_skill(project, text=text))
+    skill = Skill.read(write_skill(project, text=text))
     assert (skill.name, skill.setting("description")) == ("jam", "Use when: there is fruit")
 
 
 def test_front_matter_with_no_space_after_a_colon(project):
     text = "---\nname:\xa0tea\ndescription:Hot.\n---\n"
-    assert read_skill(write_skill(project, text=text)).name == "tea"
+    assert Skill.read(write_skill(project, text=text)).name == "tea"
 
 
 def test_a_linked_folder(project):
     folder = write_skill(project)
     (project.path / "link").symlink_to(folder)
-    assert read_skill(project.path / "link").files == read_skill(folder).files
+    assert Skill.read(project.path / "link").files == Skill.read(folder).files
     (folder / "shared").symlink_to(project.path)
-    assert "does not stay inside jam/" in refusal(read_skill, folder)
+    assert "does not stay inside jam/" in refusal(Skill.read, folder)

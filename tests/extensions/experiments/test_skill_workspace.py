@@ -192,3 +192,10 @@ def test_the_verdict_of_shards_comes_with_the_merge(
     assert main(["merge", "openclaw-results", "--openclaw-out=merged"]) == code
     assert f"jam, baseline: {result}" in capsys.readouterr().out
     assert (workspace / "iteration-1/benchmark.json").exists()
+
+
+def test_the_results_of_a_skill_that_is_a_repository_stay_inside_it(tmp_path, workspace):
+    (tmp_path / "jam/.git").mkdir(parents=True)
+    lines = Lab(new="1111", old="1111").report(tmp_path).lines
+    assert lines[-1] == "Benchmark: jam/jam-workspace/iteration-1/benchmark.md"
+    assert not workspace.exists()
