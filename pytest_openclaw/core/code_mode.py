@@ -18,6 +18,7 @@ CELL = "code_cell"
 _ONE_CALL = re.compile(r"return await (\w+)\((\{.*\})\);")
 _SESSION = re.compile(r"^Runtime: .*?\| session=(\S+)", re.MULTILINE)
 _COUNTER = re.compile(r'"counterScope": ?"([^"]*)"[^{}]*?"callCount": ?(\d+)')
+_SKILLS = re.compile(r"\bskills\s*\.\s*(read|list)\b")
 _Functions = Mapping[str, Mapping[str, Any]]
 
 
@@ -54,6 +55,11 @@ def call_in_cell(call: ToolCall) -> ToolCall:
         with suppress(ValueError):
             return ToolCall(name=found[1], arguments=parse_json(found[2]))
     return call
+
+
+def reads_skills(call: ToolCall) -> bool:
+    """Whether it is a cell that uses the `skills` global, which calls no tool."""
+    return call.name == CELL and bool(_SKILLS.search(str(call.arguments.get("code"))))
 
 
 def cells_with_unseen_calls(trajectory: Trajectory) -> Iterator[ToolCall]:

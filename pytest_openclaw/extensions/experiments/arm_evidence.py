@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from pytest_openclaw.core.code_mode import CELL, reads_skills
 from pytest_openclaw.core.errors import InputError, Unproved
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.parsing import split_front_matter
@@ -135,9 +136,11 @@ def loading_calls(evidence: Evidence, home: str) -> list[ToolCall]:
 
     def loads(call: ToolCall) -> bool:
         is_named = f"{home}/{SKILL_FILE}" in json.dumps(call.arguments, ensure_ascii=False)
+        is_named |= reads_skills(call) and home.rpartition("/")[2] in str(call.arguments)
         if call.result is None:  # The trial reached a limit just then.
-            return is_named and call.name == "read"
-        shown = [line in call.result for line in lines]
+            return is_named and call.name in ("read", CELL)
+        in_json = (json.dumps(line, ensure_ascii=False)[1:-1] for line in lines)
+        shown = [line in call.result for line in (in_json if call.name == CELL else lines)]
         return (is_named and shown[0]) or 2 * sum(shown) > len(lines)
 
     return list(filter(loads, evidence.trajectory.tool_calls))
@@ -163,6 +166,7 @@ def blind(
     is_asked_for = any(mention.search(turn.prompt) for turn in trajectory.turns)
     is_about_skills = any("skill" in turn.prompt.lower() for turn in trajectory.turns)
     folder = re.compile(rf"""{re.escape(home)}(?![\w-])|["/ ]skills/?["' ]""")
+    cells = {call.cell for call in trajectory.tool_calls}
 
     def hide(text: str) -> str:
         text = place.sub("", text) if home in text else text
@@ -176,7 +180,9 @@ def blind(
 
     def only_reads_the_skill(call: ToolCall) -> bool:
         is_in_skill = bool(folder.search(json.dumps(call.arguments, ensure_ascii=False)))
-        return id(call) in loading or (is_in_skill and _only_reads(call))
+        # A cell repeats what its calls show, in a form that cannot be cleaned.
+        is_cell = reads_skills(call) or (call.name == CELL and call.id in cells)
+        return id(call) in loading or is_cell or (is_in_skill and _only_reads(call))
 
     for step in trajectory.calls:
         step.text = reword(step.text)

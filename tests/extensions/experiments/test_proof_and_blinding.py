@@ -1,3 +1,4 @@
+import json
 import re
 from random import Random
 
@@ -132,6 +133,18 @@ def test_a_reply_does_not_speak_of_the_skill_unless_the_user_did(prompt, reply):
     left = evidence(reply="The skill says to boil. See `SKILL.md`.")
     left.trajectory.turns[0].prompt = prompt
     assert blind(left, "jam", HOME, (), ()).trajectory.turns[0].reply == reply
+
+
+def test_a_skill_that_is_read_in_code_mode_is_loaded_and_hidden_from_the_judge():
+    text = '---\nname: jam\n---\nSay "boil the plums" first.\n'
+    reading = call("code_cell", code='return skills.read("jam")', result=json.dumps(text))
+    listing = call("code_cell", code="return exec(ls)", result=json.dumps("plums.txt\nskills"))
+    inner = call("exec", command="ls", result="plums.txt\nskills")
+    listing.id = inner.cell = "c2"
+    left = evidence(seed={f"{HOME}/SKILL.md": text}, calls=[reading, listing, inner])
+    assert loading_call(left, HOME) == reading
+    shown = blind(left, "jam", HOME, (), ()).trajectory.tool_calls
+    assert [(one.name, one.result) for one in shown] == [("exec", "plums.txt")]
 
 
 def test_what_is_said_beside_the_loading_of_a_skill_is_judged_and_blinded():
