@@ -51,16 +51,16 @@ RECIPES = """
     plugins: npm:@jiggai/recipes@0.5.2
     network: false
 """
-# Its gateway_start hook says what it did only in the log.
+# Its message_received hook says what it did only in the log.
 RECIPES_CASE = """
-    prompt: Say hello.
+    prompt: approve AB12
     checks: [{reply: true, contains: Hello}]
     reference: [{reply: Hello.}]
 """
 PLUGINS = {
     "mem0": (MEM0, MEM0_CASE, ""),
     "camofox": (CAMOFOX, CAMOFOX_CASE, ""),
-    "recipes": (RECIPES, RECIPES_CASE, "[recipes] "),
+    "recipes": (RECIPES, RECIPES_CASE, "[recipes] approval reply"),
 }
 
 

@@ -21,8 +21,7 @@ from pytest_openclaw.openclaw.command import CliDriver
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.openclaw.driver import ConfigRefused, Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
-from pytest_openclaw.openclaw.loading import has_own_plugins
-from pytest_openclaw.openclaw.plugins import InstalledPlugins
+from pytest_openclaw.openclaw.plugins import InstalledPlugins, has_own_plugins
 from pytest_openclaw.openclaw.proxying import behind_proxy, lookup_variables
 from pytest_openclaw.openclaw.reset import InstanceReset
 from pytest_openclaw.openclaw.roster import Roster

@@ -8,19 +8,16 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.text import block, one_line
-from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.openclaw.driver import log_tail
+from pytest_openclaw.openclaw.instance import Instance
 from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import CommandResult
-
-if TYPE_CHECKING:
-    from pytest_openclaw.openclaw.instance import Instance
 
 _COMMAND_SECONDS = 300
 _MAX_PRINTED_BYTES = 32 * 2**20
@@ -66,13 +63,6 @@ class Loaded(BaseModel):
         return one_line(f"{title} loaded" + (f" ({'; '.join(parts)})." if parts else "."), 2000)
 
 
-def has_own_plugins(config: Mapping[str, Any], workspace: Tree) -> bool:
-    """Whether OpenClaw is pointed at plugins that it neither ships nor has installed."""
-    return bool(block(config, "plugins", "load").get("paths")) or (
-        ".openclaw/extensions" in workspace
-    )
-
-
 def enabled_plugins(config: Mapping[str, Any]) -> list[str]:
     if block(config, "plugins").get("enabled") is False:
         return []
@@ -91,7 +81,7 @@ def tool_prefix(server: str) -> str:
     return (name if name[:1].isalpha() else f"mcp-{name}")[:30] + "__"
 
 
-async def inspect_plugins(instance: "Instance") -> list[Loaded]:
+async def inspect_plugins(instance: Instance) -> list[Loaded]:
     """Those that the config enables or OpenClaw does not ship. It needs no gateway."""
     config, installed = instance.spec.agent_config, instance.spec.plugins
     failures = installed.failures.items() if installed else ()
@@ -113,9 +103,9 @@ async def inspect_plugins(instance: "Instance") -> list[Loaded]:
             found.append(_plugin(report, config, is_own=is_own))
     seen = {one.name for one in found}
     for id in (id for id in wanted if id not in seen and not failures):
-        said = [one_line(line, 500) for line in done.stderr.splitlines() if id in line]
+        lines = [one_line(line, 500) for line in done.stderr.splitlines() if id in line]
         problem = "the config enables it, but OpenClaw has not found it. List it under `plugins`."
-        found.append(Loaded(kind="plugin", name=id, problems=[problem, *said[:3]]))
+        found.append(Loaded(kind="plugin", name=id, problems=[problem, *lines[:3]]))
     return found
 
 
@@ -155,7 +145,7 @@ def _plugin(report: Mapping[str, Any], config: Mapping[str, Any], *, is_own: boo
     return loaded
 
 
-async def probe_servers(instance: "Instance") -> list[Loaded]:
+async def probe_servers(instance: Instance) -> list[Loaded]:
     """Start each MCP server once more, to list its tools or to hear what it says as it fails."""
     names = enabled_servers(instance.spec.agent_config)
     if not names or _release(instance) < (2026, 6):  # Earlier versions have no such command.
@@ -196,11 +186,11 @@ def _found(patterns: Collection[str], log: str) -> list[tuple[str, str]]:
     return list(dict.fromkeys((one["name"], one_line(one["cause"], 1000)) for one in matches))
 
 
-def _release(instance: "Instance") -> tuple[int, ...]:
+def _release(instance: Instance) -> tuple[int, ...]:
     return release_of(instance.spec.backend.version)
 
 
-async def _openclaw(instance: "Instance", *arguments: str) -> CommandResult:
+async def _openclaw(instance: Instance, *arguments: str) -> CommandResult:
     sandbox = instance.sandbox
     done = await sandbox.run(
         [*sandbox.backend.openclaw, *arguments],

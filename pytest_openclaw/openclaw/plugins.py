@@ -153,6 +153,13 @@ def read_plugin(entry: str, folder: Path | None = None) -> PluginSource:
     return source
 
 
+def has_own_plugins(config: Mapping[str, Any], workspace: Tree) -> bool:
+    """Whether OpenClaw is pointed at plugins that it neither ships nor has installed."""
+    return bool(block(config, "plugins", "load").get("paths")) or (
+        ".openclaw/extensions" in workspace
+    )
+
+
 class InstalledPlugins(BaseModel, frozen=True):
     """What installing a list of plugins left."""
 
@@ -175,7 +182,7 @@ class InstalledPlugins(BaseModel, frozen=True):
     def configure(self, config: Mapping[str, Any]) -> dict[str, Any]:
         """An agent's config as an install would leave it, but with its own settings winning."""
         own, added = block(config, "plugins"), {"enabled": True, **self.settings}
-        plugins = merged(added, own)
+        plugins = merged(added, dict(own))
         if paths := block(added, "load").get("paths"):
             plugins["load"] = plugins["load"] | {
                 "paths": [*paths, *block(own, "load").get("paths", ())]
@@ -261,7 +268,7 @@ class _Installer:
                 if (done := await self._add(sandbox, source, f"plugins/{number}")).code:
                     failures[source.name] = await _cause(sandbox, done)
             written = await sandbox.run(["cat", "state/openclaw.json"], cwd=sandbox.root)
-            settings = block(json.loads(written.stdout or "{}"), "plugins")
+            settings = dict(block(json.loads(written.stdout or "{}"), "plugins"))
             packages = await _pack(sandbox, archive)
         # One that lacks its settings is left disabled. The others are OpenClaw's own entries.
         ids = tuple(id for id, entry in block(settings, "entries").items() if "enabled" in entry)

@@ -22,12 +22,12 @@ from pytest_openclaw.openclaw.loading import (
     Loaded,
     enabled_plugins,
     enabled_servers,
-    has_own_plugins,
     inspect_plugins,
     logged_failures,
     probe_servers,
     tool_prefix,
 )
+from pytest_openclaw.openclaw.plugins import has_own_plugins
 from pytest_openclaw.run.spec import TrialSpec
 
 Inspections = dict[str, list[Loaded]]

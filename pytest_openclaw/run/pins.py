@@ -86,7 +86,8 @@ def _agent_of(run: Run, planned: PlannedTrial) -> str:
     if run.regrades:  # It loads no agent.
         return ""
     agent: Agent = run.agent_for(planned.case, planned.contestant)
-    return digest(agent.name, agent_config(agent), agent_files(agent))
+    plugins = [one.digest for one in run.plugins_of(agent)]
+    return digest(agent.name, agent_config(agent), agent_files(agent), *plugins)
 
 
 def _unless_broken(describe: Callable[..., str], *arguments: Any) -> str:

@@ -159,6 +159,13 @@ class Run:
             )
         return self._agents[name]
 
+    def plugins_of(self, agent: Agent) -> Sequence[PluginSource]:
+        """Each is read once, so that an edit during the run changes none of its trials."""
+        return [
+            self._plugins.get((entry, agent.folder), partial(read_plugin, entry, agent.folder))
+            for entry in agent.plugins
+        ]
+
     def judge_for(
         self, settings: Settings, suite: Suite | None = None, *, is_live: bool
     ) -> Endpoint | None:
@@ -287,11 +294,7 @@ class Run:
     def _install_plugins(
         self, case: Case, agent: Agent, backend: Backend
     ) -> InstalledPlugins | None:
-        """Each is read once, so that an edit during the run changes none of its trials."""
-        sources: Sequence[PluginSource] = [
-            self._plugins.get((entry, agent.folder), partial(read_plugin, entry, agent.folder))
-            for entry in agent.plugins
-        ]
+        sources = self.plugins_of(agent)
         for extension in case.extensions:
             sources = extension.plugins(sources)
         if not sources:

@@ -167,7 +167,8 @@ def variables_of(subject: Skill) -> list[str]:
         lists = [one.get("envVars") for one in providers if isinstance(one, dict)]
         lists += block(manifest, "providerAuthEnvVars").values()
         names = [name for own in lists if isinstance(own, list) for name in own]
-        names += filter(may_name_a_secret, re.findall(r"process\.env\.(\w+)", _code(subject)))
+        read = re.findall(r"process\.env\.(\w+)", _code(subject))
+        names += [name for name in read if may_name_a_secret(name)]
         names += _required_settings(subject).values()
     usable = (name for name in names if isinstance(name, str) and _VARIABLE.fullmatch(name))
     # A sandbox is never given the provider's key.

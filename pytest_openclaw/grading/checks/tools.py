@@ -36,6 +36,7 @@ from pytest_openclaw.grading.checks import json_values
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher
 from pytest_openclaw.grading.checks.content import AgentChoice, TurnChoice
+from pytest_openclaw.openclaw.loading import tool_prefix
 
 _ALIASES = {"bash": "exec", "apply-patch": "apply_patch", "cron": "automations"}
 """Other names by which OpenClaw runs a tool."""
@@ -200,8 +201,7 @@ class ToolCatalog:
             return True
         literal = re.split(r"[*?[]", choice)[0]
         for name, server in block(block(self.config, "mcp"), "servers").items():
-            prefix = re.sub(r"[^a-z0-9_-]", "-", name.lower())
-            prefix = (prefix if prefix[:1].isalpha() else f"mcp-{prefix}")[:30] + "__"
+            prefix = tool_prefix(name)
             fits = literal.startswith(prefix) or (literal != choice and prefix.startswith(literal))
             is_listed = any(tool.lower().startswith(prefix) for tool in self.offered)
             if fits and (hides_some or block(server, "toolFilter") or not is_listed):
