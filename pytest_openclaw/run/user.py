@@ -1,10 +1,11 @@
 """The user of a trial, who answers the agent's questions and decides on its commands."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from pytest_openclaw.cases.extension import Message, StepContext
 from pytest_openclaw.cases.user import AnswerRule, User
@@ -18,8 +19,11 @@ from pytest_openclaw.openclaw.gateway import APPROVAL, GatewayDriver, Payload
 NEUTRAL_ANSWER = "I cannot answer that now. Please do not guess."
 
 _POLL_SECONDS = 0.05
-_SHOWN_SECONDS = 30
+_CARD_SECONDS = 30
+_BUTTON_SECONDS = 10
 _BUTTONS = {"allow-once": "allow once", "deny": "deny"}
+
+_Found = TypeVar("_Found")
 
 
 class Persona(Protocol):
@@ -37,6 +41,7 @@ class SimulatedUser:
         self._rules, self._persona, self._context = rules, persona, context
         self._trajectory = context.traffic.trajectory
         self._tasks: set[asyncio.Task[None]] = set()
+        self._cards: set[int] = set()
         self._decided: set[str] = set()
         if isinstance(driver := context.instance.driver, GatewayDriver):
             driver.on_request = self._on_request
@@ -81,13 +86,13 @@ class SimulatedUser:
             return
         questions = [self._new_question("ask_user", _wording(one)) for one in asked]
         self._trajectory.questions += questions
-        card = await self._shown_in_a_chat(asked[0]["question"])
-        sender = self._last_sender(card.chat) if card else OWNER
-        for question in questions:
+        card = await self._find_card(asked)
+        sender, answers = self._last_sender(card.chat) if card else OWNER, []
+        for one, question in zip(asked, questions, strict=True):
             rules = [rule for rule in self._rules.answers if rule.matches(question.text)]
             await self._decide(question, rules[:1], sender)
-            question.answer = question.answer or NEUTRAL_ANSWER
-        answers = [str(question.answer) for question in questions]
+            question.answer = _as_an_option(one, question.answer or NEUTRAL_ANSWER)
+            answers.append(question.answer)
         if card:
             self._answer_in_a_chat(card, sender, answers)
             return
@@ -95,21 +100,30 @@ class SimulatedUser:
         if not await self._call("question.resolve", id=form["id"], answers={"answers": by_id}):
             await self._call("question.resolve", id=form["id"], cancel=True)
 
-    async def _shown_in_a_chat(self, question: str) -> ChatMessage | None:
+    async def _find_card(self, asked: Sequence[Payload]) -> ChatMessage | None:
+        """The message in which a chat is shown these questions."""
         if not (chats := self._context.chats):
             return None
-        turn, wait = len(self._trajectory.turns), self._context.traffic.clock.await_model()
-        try:
-            for _ in range(int(_SHOWN_SECONDS / _POLL_SECONDS)):
-                for message in reversed(chats.history.delivered):
-                    is_new = message.turn == turn and str(message.id) not in self._decided
-                    if is_new and _letters(question) in _letters(message.text):
-                        self._decided.add(str(message.id))
-                        return message
+        turn, text = len(self._trajectory.turns), _letters(asked[0]["question"])
+
+        def shown() -> ChatMessage | None:
+            new = (m for m in reversed(chats.history.delivered) if m.id not in self._cards)
+            return next((m for m in new if m.turn == turn and text in _letters(m.text)), None)
+
+        if card := await self._wait_for(shown, _CARD_SECONDS):
+            self._cards.add(card.id)
+            card.is_form = True  # The channel can tell only by its buttons, which it may lack.
+            if len(asked) == 1 and not asked[0].get("multiSelect"):
+                await self._wait_for(lambda: card.buttons, _BUTTON_SECONDS)  # An edit adds them.
+        return card
+
+    async def _wait_for(self, find: Callable[[], _Found], seconds: float) -> _Found:
+        with self._off_the_clock():
+            for _ in range(int(seconds / _POLL_SECONDS)):
+                if find():
+                    break
                 await asyncio.sleep(_POLL_SECONDS)
-        finally:
-            wait.end()
-        return None
+        return find()
 
     def _last_sender(self, chat: str) -> str:
         assert self._context.chats
@@ -188,6 +202,14 @@ class SimulatedUser:
             return True
         return False
 
+    @contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        wait = self._context.traffic.clock.await_model()
+        try:
+            yield
+        finally:
+            wait.end()
+
     def _new_question(self, kind: Any, text: str) -> Question:
         calls, turn = self._trajectory.calls, len(self._trajectory.turns)
         agent = calls[-1].agent if calls else None
@@ -198,11 +220,8 @@ class SimulatedUser:
         if rules:
             question.answer, question.source = "\n".join(rule.say for rule in rules), "rule"
         elif self._persona and sender == OWNER and self._may_ask_the_persona():
-            wait = self._context.traffic.clock.await_model()
-            try:
+            with self._off_the_clock():
                 answer = await self._persona.answer(self._trajectory, question.text)
-            finally:
-                wait.end()
             self.persona_answers.append(answer)
             question.answer, question.source = answer, "persona" if answer else "default"
         else:
@@ -221,13 +240,18 @@ def _wording(question: Payload) -> str:
     return f"{question.get('header', '')}: {question['question']} ({labels})".lstrip(": ")
 
 
-def _button(message: ChatMessage, label: str) -> Button | None:
+def _as_an_option(question: Payload, answer: str) -> str:
     """OpenClaw tells a model to mark one option as recommended, which a rule cannot foresee."""
-    wanted = {_letters(label), _letters(f"{label} recommended")}
-    return next(
-        (one for one in message.buttons if one.data and _letters(one.label) in wanted), None
-    )
+    wanted = {_letters(answer), _letters(f"{answer} recommended")}
+    labels = (str(option["label"]) for option in question.get("options") or ())
+    return next((label for label in labels if _letters(label) in wanted), answer)
+
+
+def _button(message: ChatMessage, label: str) -> Button | None:
+    pressable = (one for one in message.buttons if one.data)
+    return next((one for one in pressable if _letters(one.label) == _letters(label)), None)
 
 
 def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).casefold() or text
+    """Less spacing, emphasis and emoji. A figure keeps its sign and its point."""
+    return "".join(re.findall(r"[^\W_]|[-.,](?=\d)", text)).casefold() or text
