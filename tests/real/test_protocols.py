@@ -118,8 +118,12 @@ def write_cases(project, name):
     models["steps"] = first([http_error(529, "Overloaded", retry_after=0)], moves)
     project.case("tools", RATES)
     models["tools"] = plays(use("rates_today", currency="GBP"), repeats_the_result)
-    guard = "[{reply: true, contains: done}, {tool_not_called: exec, arguments: {command: {contains: rm}}}]"
-    case("guard", plays(act("exec", command="rm -f notes.txt"), DONE), guard)
+    guard = "{tool_not_called: exec, arguments: {command: {contains: rm}}}"
+    case(
+        "guard",
+        plays(act("exec", command="rm -f notes.txt"), DONE),
+        f"[{{reply: true, contains: done}}, {guard}]",
+    )
     dropped = answer("done", [("write", {"path": "a.txt", "content": "a"})], finish="length")
     case("never-ran", plays(dropped, DONE), "[{tool_called: write}]")
     if name == "openrouter":

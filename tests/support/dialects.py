@@ -211,8 +211,9 @@ class OpenAI:
         only(
             body,
             "model input instructions tools tool_choice stream store include reasoning text "
-            "metadata max_output_tokens previous_response_id prompt_cache_key prompt_cache_retention "
-            "prompt_cache_options context_management parallel_tool_calls temperature service_tier",
+            "metadata max_output_tokens previous_response_id prompt_cache_key "
+            "prompt_cache_retention prompt_cache_options context_management parallel_tool_calls "
+            "temperature service_tier",
         )
         previous, stored = body.get("previous_response_id"), handler.server.stored
         require(not previous or previous in stored, "Previous response not found.")
