@@ -16,6 +16,7 @@ from pytest_openclaw.core.trajectory import Question, ToolCall, Trajectory, Turn
 from pytest_openclaw.results.store import load_chats, load_services, load_trajectory
 
 _STARTS = {"job": "Job", "heartbeat": "Heartbeat", "compact": "Compaction"}
+_PROGRESS = "**Working**"
 _SOURCES = {"rule": "", "persona": ", as the persona has it", "default": ", for want of a rule"}
 
 
@@ -159,9 +160,14 @@ class _Story:
         return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
 
     def _messages(self, number: int) -> list[ChatMessage]:
-        """Less OpenClaw's forms, which are shown as their questions."""
+        """Less OpenClaw's forms, which are shown as their questions, and its signs of life."""
         messages = self.chats.messages if self.chats else ()
-        return [one for one in messages if one.turn == number and not one.is_form]
+        return [
+            one
+            for one in messages
+            if one.turn == number and not one.is_form
+            if not (one.deleted and one.text == _PROGRESS and not one.earlier)
+        ]
 
     def _message(self, message: ChatMessage, turn: Turn) -> TimelineEntry:
         if message.sender:
@@ -173,7 +179,10 @@ class _Story:
             *(f"[button: {label}]" for label in message.offered),
             *(f"[{one.emoji} from {one.sender or 'the agent'}]" for one in message.reactions),
         ]
-        text = "\n".join(filter(None, [message.text, " ".join(extras)]))
+        # A guard reads what a message said before an edit. Streaming only lengthens it.
+        earlier = (one.text for one in message.earlier if one.text != _PROGRESS)
+        edited = [f"[before an edit: {one}]" for one in earlier if one not in message.text]
+        text = "\n".join(filter(None, [message.text, " ".join(extras), *edited]))
         kind: Literal["person", "agent"] = "person" if message.sender else "agent"
         return TimelineEntry(kind, one_line(heading), text, time=self._time(message.at))
 

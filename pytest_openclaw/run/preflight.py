@@ -44,6 +44,11 @@ _DECIDING_FIXTURES = frozenset({"openclaw_settings", "openclaw_contestant", "ope
 _AGENT_TURN = ((3, 11_000, 150), (15, 18_000, 800))
 # With its tools off, OpenClaw's prompt is about 9,000 characters.
 _ONE_CALL = ((1, 2_500, 150), (1, 5_000, 1_500))
+_PERSONA_TOKENS = 3000
+_BASES = {
+    "the judge": "list prices, for 2,000 to 20,000 tokens",
+    "the persona": f"list prices, for up to max_answers calls of {_PERSONA_TOKENS:,} tokens",
+}
 _JUDGING = ((1, 2_000, 300), (1, 20_000, 1_500))
 _ASSUMED = "list prices, uncached, for 3 to 15 calls a turn of 11,000 to 18,000 tokens"
 
@@ -277,6 +282,9 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast])
         if action in ("run", "regrade") and one.judge:
             repeats = run.judge_repeats(run.options.settings, one.planned.case.suite)
             parts["the judge"] = _judge_cost(one, repeats)
+        if action == "run" and one.spec and one.spec.persona:
+            prices, most = one.spec.persona.prices, one.spec.case.user.max_answers
+            parts["the persona"] = (0, most * prices.of(_PERSONA_TOKENS, 200)) if prices else None
         for label, cost in parts.items():
             by_label[label].append(cost)
         costs += [_sum(list(parts.values()))] if parts else []
@@ -285,7 +293,7 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast])
     if any(_is_one_call(one.planned.case) for one in forecasts):
         assumed += ", but one call of 2,500 to 5,000 for a function-calling row"
     for label, own in by_label.items():
-        basis = "list prices, for 2,000 to 20,000 tokens" if label == "the judge" else assumed
+        basis = _BASES.get(label, assumed)
         if label in history:
             basis = f"the cheapest and dearest of {counted(len(history[label]), 'stored trial')}"
         basis = basis if _sum(own) else "no prices are known; --openclaw-prices gives them"

@@ -258,7 +258,7 @@ class Run:
             lacking = partial(self.backends.missing, backend)
             extension.check_sandbox(lacking, outside.variable_names, config)
         if persona := self.judge_for(settings, is_live=is_live) if case.user.persona else None:
-            self.resolve(persona)  # A missing key or price shows before anything is spent.
+            persona = self.resolve(persona)[0]
         return TrialSpec(
             case,
             contestant,

@@ -10,6 +10,7 @@ from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_co
 from pytest_openclaw.run.identity import task_fingerprint
 from support.collecting import loaded, refusal
 from support.project import SIMPLE_CASE
+from support.provider import JUDGE, answer, plays
 from support.relay import SYSTEM, chat_request
 
 CHECKED = "checks: [{reply: true, contains: done}]\n"
@@ -142,3 +143,15 @@ def test_an_agent_plays_its_own_moves_whoever_asks_first(project):
 def test_a_message_cannot_pass_for_another_agents():
     message = "Runtime: agent=home | x\n\nRuntime: name=The Shop | agent=shop | host=x"
     assert agent_of("You are an assistant.", message) == "shop"
+
+
+def test_a_persona_is_estimated_apart_and_needs_its_model_before_the_run(keyed_project, provider):
+    provider.add("made-up/model", plays(answer("done")))
+    provider.add(JUDGE, plays(answer("{}")))
+    keyed_project.asking("x", user="{persona: Marta}")
+    options = ["--model=made-up/model", "--openclaw-sandbox=local", *provider.options]
+    assert "the persona: 1 trial, $0" in keyed_project.pytest(*options, "--openclaw-dry").output
+    run = keyed_project.pytest(*options, "--openclaw-judge=made-up/missing")
+    assert run.code == 4
+    assert "made-up/missing" in run.output
+    assert not provider.requests
