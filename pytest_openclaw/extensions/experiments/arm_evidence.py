@@ -192,7 +192,8 @@ def blind(
             call.result = call.result and hide(_unlisted(call.result, home))
     for turn in trajectory.turns:
         turn.reply = reword(turn.reply)
-    for turn, prompt in zip(trajectory.turns, prompts, strict=False):
+    messages = (turn for turn in trajectory.turns if turn.started_by == "message")
+    for turn, prompt in zip(messages, prompts, strict=False):
         turn.prompt = prompt
     chats = evidence.chats and evidence.chats.model_copy(deep=True)
     for message in chats.delivered if chats else ():
