@@ -11,7 +11,7 @@ from typing import Any
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.extension import Step, StepContext
-from pytest_openclaw.cases.schedule import Heartbeat, JobEntry, read_moment
+from pytest_openclaw.cases.schedule import Heartbeat, JobEntry, read_duration, read_moment
 from pytest_openclaw.cases.waiting import MOST_RUNS, planned_period
 from pytest_openclaw.core.errors import InputError, NotRun, TransientError
 from pytest_openclaw.core.parsing import located
@@ -136,9 +136,9 @@ class TrialSchedule:
 
     @cached_property
     def expected_runs(self) -> int:
-        """How often the given jobs and heartbeats fall due in the case's waits."""
+        """How often the given jobs, and the checked config's heartbeats, fall due in the waits."""
         start, end = planned_period(self.case, self.case.turns, self.zone)
-        runs = sum((end - start) // one.interval for one in self.heartbeats.values())
+        runs = sum((end - start) // one for one in _heartbeat_intervals(self.config))
         for job in (job for job in self.jobs if job.enabled):
             times = takewhile(lambda due: due <= end, job.schedule.times_to_come(start, self.zone))
             runs += sum(1 for _ in islice(times, _MOST_COUNTED))
@@ -157,6 +157,14 @@ class TrialSchedule:
             f"{self.case.id}: its waits hold about {counted(runs, 'run')} of jobs and heartbeats."
         )
         return line + (f" A trial is stopped after {MOST_RUNS:,}." if runs > MOST_RUNS else "")
+
+
+def _heartbeat_intervals(config: Mapping[str, Any]) -> list[timedelta]:
+    """As in OpenClaw, only the agents that have settings of their own have one, if any has."""
+    roster, shared = Roster.of(config), block(config, "agents", "defaults", "heartbeat")
+    own = [entry["heartbeat"] for entry in roster.entries.values() if block(entry, "heartbeat")]
+    written = [str({**shared, **one}.get("every")) for one in own or [{}] * len(roster.ids)]
+    return list(filter(None, (read_duration(one) or read_duration(f"{one}m") for one in written)))
 
 
 def _delivery(job: Job, instance: Instance) -> dict[str, str] | None:

@@ -100,7 +100,9 @@ def test_a_dry_run_counts_what_falls_due(keyed_project, provider, engine):
     keyed_project.env["DOCKER_HOST"] = engine
     keyed_project.case("busy", case(f"{LISBON}heartbeat: {{every: 1m}}\n", "wait: 1w"))
     keyed_project.case("calm", case(f"{LISBON}jobs: {JOB}\n", "wait: 1w"))
+    daily = "config: {agents: {defaults: {heartbeat: {every: 24h}}}}"
+    keyed_project.write("agents/basic/agent.yaml", daily)
     provider.add("acme/model", None)
     said = keyed_project.pytest("--model=acme/model", "--openclaw-dry", *provider.options).output
     assert "busy: its waits hold about 10,080 runs of jobs and heartbeats. A trial is stop" in said
-    assert "calm: its waits hold about 7 runs of jobs and heartbeats.\n" in said
+    assert "calm: its waits hold about 14 runs of jobs and heartbeats.\n" in said
