@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from pytest_openclaw.network.endpoint import PROVIDERS
+from pytest_openclaw.run.options import parse_options
 from pytest_openclaw.sandbox.install import cache_folder
 from support.project import Project, new_project
 from support.provider import KEY, Provider
@@ -75,3 +76,15 @@ def project(tmp_path):
 def keyed_project(tmp_path):
     """A project whose environment holds the loopback provider's key."""
     return new_project(tmp_path / "project", OPENROUTER_API_KEY=KEY)
+
+
+@pytest.fixture
+def parse(project):
+    """Parses options by their names without the prefix, with `file` as the contestants file."""
+
+    def parse(file=None, **given):
+        if file is not None:
+            given["contestants"] = str(project.write("field.yaml", file))
+        return parse_options({"out": project.path, **given}, project.path)
+
+    return parse

@@ -315,7 +315,7 @@ class RequestedModel(Schema):
 
 def _kind_of(name: str, api: Any, transport: Transport) -> ProviderName:
     """OpenClaw's own provider of that name, unless only Chat Completions will do."""
-    own = next((kind for kind in PROVIDERS if kind == name.lower()), "compatible")
+    own: ProviderName = next((kind for kind in PROVIDERS if kind == name.lower()), "compatible")
     if api not in (None, "openai-completions", PROVIDERS[own].api):
         raise NotSupported(f"The config's api for {name} must be openai-completions.")
     wants_chat = transport == "direct" or api == "openai-completions"

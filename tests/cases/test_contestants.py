@@ -3,7 +3,6 @@
 import pytest
 
 from pytest_openclaw.network.catalog import CatalogEntry
-from pytest_openclaw.run.options import parse_options
 from pytest_openclaw.run.settings import Contestant
 from support.collecting import refusal
 
@@ -15,16 +14,6 @@ FIELD = """
     - {model: a/one, label: One slow, prices: {input: 1, output: 2}}
     - b/two
 """
-
-
-@pytest.fixture
-def parse(project):
-    def parse(file=None, **given):
-        if file is not None:
-            given["contestants"] = str(project.write("field.yaml", file))
-        return parse_options({"out": project.path, **given}, project.path)
-
-    return parse
 
 
 def labels(options):

@@ -8,7 +8,6 @@ from pytest_openclaw.network.catalog import look_up, prices_of
 from pytest_openclaw.network.endpoint import PROVIDERS, Endpoint
 from pytest_openclaw.openclaw.config import GatewayConfig, build_config
 from pytest_openclaw.openclaw.versions import check_support
-from pytest_openclaw.run.options import parse_options
 from pytest_openclaw.run.settings import Contestant
 from support.collecting import refusal
 from support.makers import JUDGES, MODELS, OLLAMA_SHOWS, provider_named
@@ -19,16 +18,6 @@ HOME, AWAY = "http://home.invalid", "http://away.invalid/v1"
 ANTHROPIC = ("anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY")
 OPENROUTER = ("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY")
 LOCAL = "--openclaw-sandbox=local"
-
-
-@pytest.fixture
-def parse(project):
-    def parse(file=None, **given):
-        if file is not None:
-            given["contestants"] = str(project.write("field.yaml", file))
-        return parse_options({"out": project.path, **given}, project.path)
-
-    return parse
 
 
 def route(endpoint):
