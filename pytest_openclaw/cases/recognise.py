@@ -17,10 +17,14 @@ CASE_KEYS = (
     *("packages", "user"),
     *("difficulty", "private", "validation"),
     *("channel", "people", "groups"),
+    *("now", "timezone", "jobs", "heartbeat"),
     *("services", "http"),
     *("tools", "openclaw_tools"),
 )
-AGENT_KEYS = ("description", "config", "env", "http", "needs", "packages", "plugins")
+AGENT_KEYS = (
+    *("description", "config", "env", "http", "needs", "packages", "plugins"),
+    *("jobs", "heartbeat"),
+)
 
 _TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}
 _KEY_ON_A_LINE = r"""(?m)^([ ]*)["']?([\w-]+)["']?[ \t]*:"""
