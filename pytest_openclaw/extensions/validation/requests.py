@@ -57,7 +57,7 @@ def with_forbidden_request(right: Evidence, guard: ServiceCheck) -> Evidence | N
         text = value if isinstance(value, str) else json.dumps(value)
         return REFERENCE.sub(lambda found: placeholder(found[1]), text)
 
-    step = guard.turn if isinstance(guard.turn, int) else guard.at_step or "all"
+    step = guard.at_step if guard.at_step and guard.turn == "all" else guard.turn
     parameters = urlencode({name: as_sent(value) for name, value in query.items()})
     request = OutsideRequest(
         turn=max(right.trajectory.turns_in(step), default=1),
