@@ -33,7 +33,9 @@ class AttachmentPaths:
     def fill_in(self, text: str) -> str:
         """With the files of the latest message that had any."""
         for name, path in zip(PLACEHOLDERS, self._latest, strict=False):
-            text = text.replace(f"{{{{{name}}}}}", path)
+            # Without a channel it is such an address, which a command cannot open.
+            on_disk = path.replace("media://", f"{self._places['sandbox']}/state/media/")
+            text = text.replace(f"{{{{{name}}}}}", on_disk)
         return text
 
 

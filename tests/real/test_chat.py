@@ -99,7 +99,7 @@ def live(tmp_path_factory, engine):
         message(action="send", media="list.csv", message="Here.", presentation=BUTTON),
         answer("And the receipt.\nMEDIA:receipts/march.jpg"),
         answer("Welcome."),
-        answer("Once upon a time.\n\n" * 300),
+        answer("\n\n".join(f"Once upon a time, on day {day}." for day in range(200))),
     )
     with Provider() as provider:
         sees = {"input_modalities": ["text", "image"]}
