@@ -181,7 +181,7 @@ def test_each_trial_keeps_its_evidence(job):
     folder = job.run.record("total", GOOD)["folder"]
     assert {path.name for path in folder.iterdir()} == {
         *("trial.json", "trajectory.json", "judge.json", "openclaw.json", "openclaw.log"),
-        *("seed.tar.gz", "workspace.tar.gz", "workspace.diff", "outputs"),
+        *("seed.tar.gz", "workspace.tar.gz", "workspace.diff", "outputs", "requests.json"),
     }
     assert (folder / "outputs/total.txt").read_text() == "412.7\n"
     assert "[gateway] ready" in (folder / "openclaw.log").read_text()
@@ -227,7 +227,7 @@ def test_the_users_own_openclaw_is_neither_read_nor_touched(any_job):
 def test_containers_are_confined(job):
     assert "\n1000\n" in what_it_saw(job)
     assert not job.run.record("total", GOOD)["environment"]["network"]
-    assert {c["HostConfig"]["NetworkMode"] for c in job.containers} == {"none", "default"}
+    assert {c["HostConfig"]["NetworkMode"] for c in job.containers} == {"none"}
     for container in job.containers:
         host = container["HostConfig"]
         assert (host["CapDrop"], host["Binds"], host["ReadonlyRootfs"]) == (["ALL"], None, True)
