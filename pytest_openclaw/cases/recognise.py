@@ -23,7 +23,7 @@ CASE_KEYS = (
 )
 AGENT_KEYS = (
     *("description", "config", "env", "http", "needs", "packages", "plugins"),
-    *("jobs", "heartbeat"),
+    *("network", "jobs", "heartbeat"),
 )
 
 _TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}
