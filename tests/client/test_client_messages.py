@@ -176,7 +176,8 @@ def test_the_budget_stops_calls_and_needs_prices(provider):
     assert len(provider.requests) == 2
 
     provider.catalog = None
-    provider.add("m", plays(answer("Hello.", usage={"prompt_tokens": 1_000_000})))
+    usage = {"prompt_tokens": 1_000_000, "completion_tokens": 0}
+    provider.add("m", plays(answer("Hello.", usage=usage)))
     given = {"model": "m", "direct_openai_compatible": True, "budget": 1}
     with pytest.raises(BadInput, match="m has no known prices"):
         OpenClawClient(**given).send_message("Hi")

@@ -1,11 +1,12 @@
 """Whose fault it is when OpenClaw refuses its config as a turn starts."""
 
 import asyncio
+from datetime import UTC
 from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from pytest_openclaw import Message, StepContext
+from pytest_openclaw import Case, Message, StepContext
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall
 from pytest_openclaw.openclaw.command import read_outcome
@@ -16,9 +17,10 @@ REFUSED = CommandResult(1, "", "Config invalid\n- tools: no such key", timed_out
 
 
 def second_turn(*tool_calls):
-    spec = Mock(limits=Mock(seconds=60), case=Mock(extensions=(), services=None, tools=None))
+    spec = Mock(limits=Mock(seconds=60), case=Case(), start_time=None)
+    spec.schedule.zone = UTC
     attempt = Attempt(Mock(), spec, {}, Mock(), None, None)
-    attempt.step_context = StepContext(Mock(), attempt.traffic, attempt._take_turn, {})
+    attempt.step_context = StepContext(Mock(), attempt.traffic, attempt._take_turn, Mock(), str, {})
     attempt.trajectory.calls.append(ModelCall(turn=1, tool_calls=tool_calls))
     attempt.context.places.update(site="", workspace="")
     attempt._watch = AsyncMock(side_effect=lambda _: read_outcome(REFUSED))

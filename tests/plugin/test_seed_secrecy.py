@@ -1,22 +1,18 @@
 """Ways in which a private edition could get out, other than in a board."""
 
-import pytest
-
 from pytest_openclaw.cases.variants import make_variants
 from pytest_openclaw.core.editions import edition_of
-from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.run.pins import _digest
-from pytest_openclaw.run.run import Run
 from support.collecting import loaded
 from support.project import SIMPLE_CASE
 
 
-def test_no_sandbox_gets_the_seed_under_another_name(project, monkeypatch):
-    monkeypatch.setenv("ALIAS", seed := "5" * 32)
-    project.case("fruit")
-    run = Run("now", project.collect(f"--openclaw-seed={seed}").options, print, keeps_files=False)
-    with pytest.raises(InputError, match="ALIAS holds the seed"):
-        run._check_variables(["ALIAS"])
+def test_no_sandbox_gets_the_seed_under_another_name(project):
+    project.env["ALIAS"] = seed = "5" * 32
+    project.case("fruit", f"{SIMPLE_CASE}    env: [ALIAS]")
+    run = project.pytest("cases", f"--openclaw-seed={seed}", "--openclaw-sandbox=local")
+    assert run.code
+    assert "ALIAS holds the seed" in run.output
 
 
 def test_a_standing_boards_file_confirms_no_guess_at_a_variant(project):
