@@ -22,6 +22,8 @@ _POLL_SECONDS = 0.05
 _CARD_SECONDS = 30
 _BUTTON_SECONDS = 10
 _BUTTONS = {"allow-once": "allow once", "deny": "deny"}
+_RECEIPT = "Answer submitted."
+"""What OpenClaw itself tells a chat when a question's button is pressed."""
 
 _Found = TypeVar("_Found")
 
@@ -178,6 +180,7 @@ class SimulatedUser:
             self._start(self._approve_by_gateway(payload))
 
     def _on_chat_message(self, message: ChatMessage) -> None:
+        message.is_form |= bool(self._cards) and message.text == _RECEIPT
         if _button(message, _BUTTONS["deny"]):
             self._start(self._approve_by_button(message))
 

@@ -176,3 +176,38 @@ def test_the_recording_keeps_the_agents_apart_and_replays_with_no_key(live, proj
     assert run.record()["outcome"] == "passed"
     assert run.trajectory()["questions"] == live[1]["questions"]
     assert (len(provider.requests), run.record()["persona"]) == (asked, None)
+
+
+# A message that answers itself, so that no gateway is started.
+ASKS_AT_ONCE = """
+    from pytest_openclaw import Case, Extension, Message
+    from pytest_openclaw.openclaw.driver import TurnResult
+
+    class Asks(Message):
+        needs_openclaw = False
+
+        async def answer(self, context, prompt):
+            return TurnResult("Which topping?", None)
+
+    class OnlyAsks(Extension):
+        def steps(self, steps):
+            return [Asks("Order a pizza.")]
+
+    def pytest_openclaw_load_cases(path):
+        keys = {"checks": [{"asked": True}], "user": {"persona": "You are Marta."}}
+        own = Case(id="pizza", turns=["Go."], extensions=[OnlyAsks()], **keys)
+        return [own] if path.name == "pizza.txt" else None
+"""
+
+
+def test_a_persona_that_gives_no_answer_is_an_error_that_was_paid_for(keyed_project):
+    keyed_project.write("conftest.py", ASKS_AT_ONCE)
+    keyed_project.write("pizza.txt")
+    with Provider() as provider:
+        provider.add(MODEL, lambda request: answer("done"))
+        provider.add(JUDGE, lambda request: answer("As a language model, I eat no pizza."))
+        options = ["--model", MODEL, "--openclaw-sandbox=local", *provider.options]
+        record = keyed_project.pytest("pizza.txt", *options).record()
+    assert (record["outcome"], record["grade"]) == ("error", None)
+    assert "The model that plays the user gave no answer" in record["reason"]
+    assert record["persona"]["usage"]["cost"] == pytest.approx(3 * COST)
