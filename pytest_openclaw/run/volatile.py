@@ -33,6 +33,7 @@ _IDS = (
     r"\b(?P<tab>[0-9A-F]{32})\b",  # Unless the browser gave it, it is a checksum.
     r'(?<=CONTENT id=\\*")[0-9a-f]{16}',
     r"(?<=agent:[\w-]+:)[0-9a-f]{12}\b",
+    r'(?<=configRevision\\*": \\*"sha256:)[\w-]{43}',  # A digest of a job, with its random id.
     r"(?<=\(session )[a-z0-9-]+(?=, pid )",
     r'(?<=\bpid\\*"?:? )\d+',
     r"(?<=(?:127\.0\.0\.1|localhost):)(?:\d{5}|(?P<fixed>\d{4}))\b",  # Free ports are high.

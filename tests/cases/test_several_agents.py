@@ -9,6 +9,7 @@ from pytest_openclaw.core.trajectory import Trajectory, agent_of
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.run.identity import task_fingerprint
 from support.collecting import loaded, refusal
+from support.manual import examples
 from support.project import SIMPLE_CASE
 from support.provider import JUDGE, answer, plays
 from support.relay import SYSTEM, chat_request
@@ -155,3 +156,8 @@ def test_a_persona_is_estimated_apart_and_needs_its_model_before_the_run(keyed_p
     assert run.code == 4
     assert "made-up/missing" in run.output
     assert not provider.requests
+
+
+def test_the_manuals_cases_load(project):
+    texts = [*examples("assistants.md", "yaml"), examples("reference/people.md", "yaml")[0]]
+    assert [loaded(project, text).can_earn for text in texts] == [True] * 5

@@ -22,6 +22,7 @@ THERE = {"sandbox": "/sandbox", "workspace": "/agent/workspace"}
             '"runId": "5ef73473-1490-442a-8159-a6a43d1abe7d"',
             f'"runId": "{"0" * 8}{"-0000" * 4}{"0" * 8}"',
         ),
+        tuple(f'\\"configRevision\\": \\"sha256:{letter * 43}\\"' for letter in "a_"),
         ("ws://127.0.0.1:20011/x", "ws://127.0.0.1:20139/x"),
         (
             "total 8\ndrwxr-xr-x 2 root root 4096 Dec 25 11:14 .\n"
