@@ -28,7 +28,7 @@ _LEAD = timedelta(milliseconds=60)
 _TIMER_SECONDS = 60
 """The longest for which the scheduler sets its timer."""
 _POLL_SECONDS = 0.01
-_LISTING_SECONDS = 0.5
+_LISTING_SECONDS = 2
 
 
 def text_of_job(entry: Mapping[str, Any]) -> str:
@@ -106,7 +106,10 @@ class Scheduler:
             if "rate limit" in str(error):  # Of 30 a minute: then the old timer has to do.
                 return
             raise
-        if "suspensionId" in pause:
+        if pause.get("reason") == "gateway-draining":  # It has suspended itself for a moment.
+            await self._gateway.call("cron.status")
+            await self.advance_to(moment)
+        elif "suspensionId" in pause:
             await self._gateway.call("gateway.suspend.resume", suspensionId=pause["suspensionId"])
 
     async def run(self, due: DueJobs) -> list[Payload]:

@@ -34,6 +34,7 @@ _IDS = (
     r'(?<=CONTENT id=\\*")[0-9a-f]{16}',
     r"(?<=agent:[\w-]+:)[0-9a-f]{12}\b",
     r'(?<=configRevision\\*": \\*"sha256:)[\w-]{43}',  # A digest of a job, with its random id.
+    r'(?<=Revision\\*": \\*"sha256:)[\w-]{43}',  # Of a job, whose random id it covers.
     r"(?<=\(session )[a-z0-9-]+(?=, pid )",
     r'(?<=\bpid\\*"?:? )\d+',
     r"(?<=(?:127\.0\.0\.1|localhost):)(?:\d{5}|(?P<fixed>\d{4}))\b",  # Free ports are high.

@@ -91,7 +91,7 @@ def test_the_stack_against_parts_removed(lab, docker):
 LOGGING = """
 import fs from "node:fs";
 export default (event) => fs.appendFileSync(
-  `${process.env.OPENCLAW_STATE_DIR}/../workspace/events.txt`, `${event.type}:${event.action}\\n`);
+  "/agent/workspace/events.txt", `${event.type}:${event.action}\\n`);
 """
 
 

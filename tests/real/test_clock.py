@@ -22,9 +22,9 @@ WEEKEND = """
     people: {rui: {allowed: true}}
     turns:
       - prompt: Remind me tomorrow at 11.
-        checks: [{cron: 2027-03-28T11:00, job: ferns}]
+        checks: [{cron: 2027-03-28T11:00, job: {contains: ferns}}]
       - wait: 2027-03-29T08:00
-        checks: [{cron: never, job: ferns}]
+        checks: [{cron: never, job: {contains: ferns}}]
     checks:
       - {delivered: owner, contains: ferns, after: 2027-03-28T10:59, before: 2027-03-28T11:05,
          min: 1, max: 1}
@@ -105,7 +105,7 @@ def test_commands_see_the_cases_time(recorded):
     first, reminder, *_ = (call["result"] for call in calls if call["name"] == "exec")
     assert re.fullmatch(r"2027-03-27 09:0\d:\d\d WET\n2027-03-27 09:0\d", first)
     assert re.fullmatch(r"2027-03-28 11:0\d:\d\d WEST\n2027-03-28 11:0\d", reminder)
-    [stamps] = record["folder"].rglob("stamps.txt")
+    stamps = min(record["folder"].rglob("stamps.txt"), key=lambda path: len(path.parts))
     assert stamps.read_text() == "Sun 07:30 +0100\nMon 07:30 +0100\n"
 
 

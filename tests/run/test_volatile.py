@@ -6,7 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_openclaw.run.volatile import Period, fill, has_moved, mask, rename, with_placeholders
+from pytest_openclaw.run.volatile import (
+    Period,
+    fill,
+    has_moved,
+    is_near,
+    mask,
+    rename,
+    with_placeholders,
+)
 
 HERE = {"sandbox": "/tmp/openclaw-a1", "workspace": "/tmp/openclaw-a1/workspace"}
 THERE = {"sandbox": "/sandbox", "workspace": "/agent/workspace"}
@@ -151,3 +159,18 @@ def test_a_cells_result_is_steady_but_for_what_it_returns():
         return text
 
     assert steady("7a63", 124, "RIPE") == steady("c2b8", 9, "RIPE") != steady("c2b8", 9, "RAW")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lag", "holds"),
+    [
+        ("2027-03-28 11:00:09", "2027-03-28 11:00:31", 20, True),
+        ("2027-03-28 11:00", "2027-03-28 11:01", 0, True),
+        ("2027-03-28 11:00:09", "2027-03-28 11:00:31", 0, False),
+        ("2027-03-28 11:00", "2027-03-28 12:00", 60, False),
+        ("2027-03-28", "2027-03-29", 60, False),
+        ("2027-03-28T11:00Z", "2027-03-28T11:00+01:00", 60, False),
+    ],
+)
+def test_at_the_recorded_time_a_date_may_differ_only_by_the_replays_lag(old, new, lag, holds):
+    assert is_near(old, new, timedelta(seconds=lag)) == holds
