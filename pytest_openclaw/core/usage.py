@@ -11,6 +11,10 @@ from pytest_openclaw.core.schema import Schema
 CostBasis = Literal["free", "billed", "estimated", "unknown"]
 _LEAST_KNOWN_LAST: tuple[CostBasis, ...] = ("free", "billed", "estimated", "unknown")
 
+CHARACTERS_PER_TOKEN = 4
+TOKENS_PER_IMAGE = 2_500
+"""Both are for estimates."""
+
 _Price = Annotated[float, Field(ge=0)]
 
 

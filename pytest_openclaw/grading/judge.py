@@ -8,14 +8,12 @@ from typing import Any
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.grade import Verdict
 from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.core.usage import Usage
-from pytest_openclaw.grading.judge_evidence import TOKENS_PER_IMAGE
+from pytest_openclaw.core.usage import CHARACTERS_PER_TOKEN, TOKENS_PER_IMAGE, Usage
 from pytest_openclaw.grading.judge_request import JudgePrompt, JudgeRequest, images_of
 from pytest_openclaw.network.catalog import CatalogEntry
 from pytest_openclaw.network.completion import Completion, ProviderFault
 from pytest_openclaw.network.protocols import PROTOCOLS
 from pytest_openclaw.network.provider import (
-    CHARACTERS_PER_TOKEN,
     CallResult,
     ProviderClient,
     send,
@@ -103,9 +101,9 @@ class ModelJudge:
                 self._is_structured = False
                 raise ProviderFault("transient", f"{fault}; asking for plain JSON", 0) from None
 
-        size = len(text) + images * TOKENS_PER_IMAGE * CHARACTERS_PER_TOKEN
+        tokens = len(text) // CHARACTERS_PER_TOKEN + images * TOKENS_PER_IMAGE
         try:
-            return await self.caller.call(fill, size, self._record)
+            return await self.caller.call(fill, lambda: tokens, self._record)
         except TrialError:
             if not (images and is_refused):
                 raise

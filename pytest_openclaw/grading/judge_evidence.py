@@ -13,6 +13,7 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import counted, decode, first_few, one_line, printable, shorten
 from pytest_openclaw.core.trajectory import StepInfo, TurnCause
+from pytest_openclaw.core.usage import TOKENS_PER_IMAGE
 from pytest_openclaw.core.workspace import (
     FOLDER,
     UNREADABLE,
@@ -35,7 +36,6 @@ from pytest_openclaw.grading.normalise import normalise
 
 MAX_CHARACTERS = 200_000
 """What a prompt is filled to. Only the work itself may take more, up to the judge's context."""
-TOKENS_PER_IMAGE = 2_500
 _BYTES_PER_TOKEN = 2.5
 _MAX_ANSWER_TOKENS = 16_000
 _MIN_PIECE_CHARACTERS = 200

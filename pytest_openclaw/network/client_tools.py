@@ -233,9 +233,8 @@ class ClientToolBridge:
         ):
             # OpenClaw fails on an id that several calls have.
             id = f"{call.id}n{place}" if call.id and ids.count(call.id) > 1 else call.id
-            calls.append(
-                replace(call, id=id, **(self._wrapped(pending, offered) if pending else {}))
-            )
+            function = self._wrapped(pending, offered) if pending else {}
+            calls.append(replace(call, id=id, quirks={}, **function))
         # OpenClaw drops the calls of an answer that ends otherwise, as some providers' do. A call
         # that was cut short is the caller's to judge, but OpenClaw must not run its own.
         is_cut = completion.finish_reason == "length" and not all(pending_calls)

@@ -16,8 +16,9 @@ overflowing context and a refusal (or a tool call so broken that the provider re
 model's own, so they go on to the agent. So does a request that we forbid."""
 
 _CONTEXT = re.compile(
-    r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|max.model.len"
-    r"|input token count.*exceeds|reduce the length|model token limit|range of input length",
+    r"context[ _](length|window|size|limit)|maximum (context|prompt length)|max.model.len"
+    r"|(prompt|input) (is )?too long|input token count.*exceeds|reduce the length"
+    r"|model token limit|range of input length",
     re.I,
 )
 _BAD_TOOL_CALL = re.compile(r"tool_use_failed|invalid function arguments", re.I)
@@ -36,6 +37,12 @@ _KEY_LIMIT = re.compile(r"key limit|limit exceeded", re.I)
 # With less than this left, no lower limit on output would help.
 _AFFORDS_LESS = re.compile(r"can only afford \d{4}")
 _LOWER_THE_LIMIT = "Add credit, or ask for less with --openclaw-max-tokens."
+# OpenAI's Responses gives these in a stream that has already begun, with no number and no header.
+_STATUSES = {
+    **dict.fromkeys(("invalid_prompt", "context_length_exceeded"), 400),
+    **dict.fromkeys(("rate_limit_exceeded", "insufficient_quota"), 429),
+}
+_WAIT = re.compile(r"(?:try again in |retryDelay': ')(\d+(?:\.\d+)?)s\b")
 _TRANSIENT_TYPES = ("rate_limit_exceeded", "provider_overloaded", "provider_unavailable", "timeout")
 
 
@@ -48,6 +55,8 @@ class RawToolCall:
     arguments: str = ""
     native: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """As its protocol has it, with the fields that sign the model's reasoning."""
+    quirks: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """How a stream spelled it, where that may make OpenClaw drop it. A replay spells it so too."""
 
 
 @dataclass
@@ -96,6 +105,8 @@ class ProviderFault(Exception):
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        self.turns_away = False
+        """Whether it says that the request was not taken on, as a status of 4xx does."""
 
 
 def from_response(status: int, body: bytes, headers: Mapping[str, str]) -> ProviderFault:
@@ -105,9 +116,8 @@ def from_response(status: int, body: bytes, headers: Mapping[str, str]) -> Provi
         parsed = parsed[0] if isinstance(parsed, list) and parsed else parsed  # Google's, at times.
         error = parsed.get("error", parsed) if isinstance(parsed, dict) else error
     fault = from_error(error, status)
-    googles = re.search(rb'"retryDelay": *"([0-9.]+)s"', body)
-    asked = headers.get("retry-after") or (googles[1].decode() if googles else "")
-    fault.retry_after = _seconds_to_wait(asked)
+    if asked := headers.get("retry-after"):
+        fault.retry_after = _seconds_to_wait(asked)
     return fault
 
 
@@ -119,14 +129,16 @@ def from_error(error: Any, status: int = 200) -> ProviderFault:
     said = f"{fields.get('message') or fields.get('detail') or error} {metadata.get('raw', '')}"
     label = f"HTTP {status}"
     if status == 200:
-        is_invalid = _CONTEXT.search(said) or code == "invalid_prompt"
-        unnumbered = 400 if is_invalid else 502
+        unnumbered = 400 if _CONTEXT.search(said) else _STATUSES.get(code, 502)
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else unnumbered
         label = f"error {status} under HTTP 200"
     if status == 402 and _AFFORDS_LESS.search(said):
         return ProviderFault("permanent", f"{label}: {one_line(said)} {_LOWER_THE_LIMIT}")
     kind = _classify(status, f"{code} {fields.get('type')} {said}", metadata)
-    return ProviderFault(kind, f"{label}: {one_line(said)}")
+    wait = _WAIT.search(str(error))
+    fault = ProviderFault(kind, f"{label}: {one_line(said)}", float(wait[1]) if wait else None)
+    fault.turns_away = status < 500 and kind != "refusal"
+    return fault
 
 
 def _classify(status: int, said: str, metadata: dict[str, Any]) -> FaultKind:

@@ -68,7 +68,7 @@ class LiveModel:
             wait.output_came()
 
         try:
-            completion = await caller.call(fill, request.characters, on_try)
+            completion = await caller.call(fill, request.estimate_tokens, on_try)
         except TrialError as error:
             if is_optional:
                 raise ProviderFault("refusal", str(error)) from None
@@ -112,7 +112,7 @@ class LiveModel:
 
         fill = partial(send, caller.endpoint, request, stall_seconds=self._stall_seconds)
         try:
-            await caller.try_once(fill, request.characters, charge)
+            await caller.try_once(fill, request.estimate_tokens, charge)
         except ProviderFault as fault:
             if fault.kind == "permanent":
                 cause = Secrets([caller.endpoint.read_key() or ""]).scrub(str(fault))

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from ipaddress import ip_address
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NoReturn, Protocol
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
@@ -92,6 +92,13 @@ class OutsideTraffic:
             response = await responder.respond(request)
             logged(response)
         return response
+
+    def refuse(self, head: HttpRequest, error: NotAnswered) -> NoReturn:
+        """Log a request whose body is not read, and raise the error."""
+        entry = self._add_to_log(head)
+        entry.is_cut = True
+        with self._logging(entry):
+            raise error
 
     async def forward(self, request: HttpRequest) -> HttpResponse:
         """Send a request to its host, for a responder. No redirect is followed."""

@@ -20,7 +20,7 @@ from tenacity import (
 
 from pytest_openclaw.core.errors import TransientError, TrialError
 from pytest_openclaw.core.secrets import Secrets
-from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.core.usage import CHARACTERS_PER_TOKEN, Usage
 from pytest_openclaw.network.completion import Completion, ProviderFault, from_response
 from pytest_openclaw.network.endpoint import Endpoint, outgoing
 from pytest_openclaw.network.ledger import Account, RunStopped
@@ -29,7 +29,6 @@ from pytest_openclaw.network.protocols.ollama import LINES
 
 MAX_TRIES = 6
 MAX_WAIT_SECONDS = 300
-CHARACTERS_PER_TOKEN = 4
 
 _backoff = wait_exponential_jitter(max=30, jitter=0.5)
 
@@ -61,7 +60,7 @@ class ProviderClient:
     async def call(
         self,
         fill: Callable[[Completion], Awaitable[None]],
-        request_characters: int,
+        estimate_input: Callable[[], int],
         on_try: Callable[[CallResult], None],
     ) -> Completion:
         """`fill` makes one request. Of its faults, only the model's own come out unchanged."""
@@ -73,14 +72,14 @@ class ProviderClient:
             reraise=True,
         )
         try:
-            return await retrying(self.try_once, fill, request_characters, on_try)
+            return await retrying(self.try_once, fill, estimate_input, on_try)
         except ProviderFault as fault:
             raise self._final_error(fault) from None
 
     async def try_once(
         self,
         fill: Callable[[Completion], Awaitable[None]],
-        request_characters: int,
+        estimate_input: Callable[[], int],
         on_try: Callable[[CallResult], None],
     ) -> Completion:
         self.account.check_funds()
@@ -91,12 +90,14 @@ class ProviderClient:
             problem = None
         except ProviderFault as fault:
             problem = str(fault)
+            if fault.turns_away and not (completion.usage or completion.output_characters):
+                completion.may_be_billed = False
             raise
         finally:
             usage = Usage(calls=1)
             if completion.may_be_billed:
                 guess = (
-                    request_characters // CHARACTERS_PER_TOKEN,
+                    0 if _as_reported(completion).input_tokens else estimate_input(),
                     completion.output_characters // CHARACTERS_PER_TOKEN,
                 )
                 usage = Usage.of_call(completion.usage, self.endpoint.prices, guess)
@@ -201,7 +202,7 @@ async def send(
             completion.may_be_billed = False
         if not completion.is_whole:
             raise unreachable(error) from None
-    _check_whole(completion)
+    _check_whole(completion, protocol)
     completion.received = reply.received if reply.is_stream == request.is_stream else None
 
 
@@ -211,11 +212,16 @@ async def load(protocol: WireProtocol) -> None:
         await asyncio.to_thread(protocol.load)
 
 
-def _check_whole(completion: Completion) -> None:
+def _as_reported(completion: Completion) -> Usage:
+    return Usage.of_call(completion.usage, None, (0, 0))
+
+
+def _check_whole(completion: Completion, protocol: WireProtocol) -> None:
     if not (completion.is_whole or completion.finish_reason):
         raise ProviderFault("transient", "the stream was cut")
     # A model that chooses to say nothing still spends a token on stopping.
-    produced = Usage.of_call(completion.usage, None, (0, 0)).output_tokens
+    usage = _as_reported(completion)
+    produced = usage.output_tokens if protocol.counts_the_stop else usage.input_tokens
     has_cause = completion.finish_reason not in (None, "stop", "tool_calls")
     if not (completion.output_characters or produced or has_cause):
         raise ProviderFault("transient", "an empty reply")

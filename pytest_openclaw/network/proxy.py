@@ -6,9 +6,11 @@ handler or a responder serves, and passes any other connection on unopened if th
 
 import asyncio
 import logging
+import re
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from http.client import responses
 from pathlib import Path
@@ -46,7 +48,11 @@ _TLS_HANDSHAKE = b"\x16"
 _MAX_HEAD_BYTES = 2**14
 _MAX_LINE_BYTES = 2**16
 _CHUNK_BYTES = 2**18
-_LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0"
+_LOOPBACK = "localhost,127.0.0.1,::1"
+# The address that a server prints when it listens on all of them. OpenClaw sets NO_PROXY anew,
+# without these, so the proxy leads them back into the sandbox.
+_OWN_HOSTS = ("0.0.0.0", "::")
+_TO_OWN_SERVER = re.compile(rb"([A-Z]+) http://(?:0\.0\.0\.0|\[::\])(?::(\d+))?(/.*\r\n)")
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO")
 # OpenClaw fetches this soon after it starts, and has no setting against it. It is not the agent's.
 _PLUGIN_FEED = URL("https://clawhub.ai/v1/feeds/plugins")
@@ -66,8 +72,11 @@ class HostHandler(Protocol):
 
     def serves(self, host: str, port: int) -> bool: ...
 
-    async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
-        """`request.url` is the real address."""
+    async def answer(self, request: web.BaseRequest) -> web.StreamResponse | None:
+        """`request.url` is the real address. None leaves it to the attempt, as any other.
+
+        It may raise NotAnswered, for a request that is the agent's own and is to be logged.
+        """
 
 
 class Proxy:
@@ -79,13 +88,14 @@ class Proxy:
         """The running attempt's. Without one, only the handlers answer."""
         self.url = ""
         """As the sandbox reaches it."""
+        self._sandbox: Sandbox | None = None
         self._servers: dict[URL | None, web.Server] = {}
         """For each origin that a CONNECT named, and under None for requests that name their own."""
         self._connections: dict[asyncio.Task[None], URL | None] = {}
 
     async def attach(self, sandbox: Sandbox) -> None:
         """Have every program that the sandbox starts from now on use this proxy and trust it."""
-        port = await sandbox.tunnel.to_acceptor(self.accept)
+        self._sandbox, port = sandbox, await sandbox.tunnel.to_acceptor(self.accept)
         self.url, folder = f"http://127.0.0.1:{port}", f"{sandbox.root}/proxy"
         await sandbox.put("proxy", {"ca.pem": Entry("file", authority_pem())})
         await sandbox.run(["sh", "-c", _MAKE_BUNDLE], cwd=folder)
@@ -136,7 +146,8 @@ class Proxy:
     def _opens(self, origin: URL) -> bool:
         if self._handler_for(origin) or origin == _PLUGIN_FEED.origin():
             return True
-        return bool(self._traffic().responder_for(*_host_and_port(origin)))
+        host, port = _host_and_port(origin)
+        return host not in _OWN_HOSTS and bool(self._traffic().responder_for(host, port))
 
     def _traffic(self) -> OutsideTraffic:
         if not self.traffic:
@@ -147,7 +158,14 @@ class Proxy:
         """aiohttp cannot hand a connection over after a CONNECT, so that much is read here."""
         loop = asyncio.get_running_loop()
         with client, suppress(OSError, ValueError):
-            if await _peek(client, len(_CONNECT)) != _CONNECT:
+            start = await _peek(client, _MAX_HEAD_BYTES)
+            if self._sandbox and (own := _TO_OWN_SERVER.match(start)):
+                client.recv(own.end())
+                server = await self._sandbox.tunnel.connect(int(own[2] or 80))
+                await loop.sock_sendall(server, b"%s %sConnection: close\r\n" % (own[1], own[3]))
+                await _splice(client, server)
+                return
+            if not start.startswith(_CONNECT):
                 await self._serve(client, None)
                 return
             async with asyncio.timeout(CONNECT_SECONDS):
@@ -159,7 +177,7 @@ class Proxy:
             assert task
             self._connections[task] = origin
             try:
-                remote = None if self._opens(origin) else await self._traffic().connect(host, port)
+                remote = None if self._opens(origin) else await self._connect(host, port)
             except NotAnswered as error:
                 await loop.sock_sendall(client, _as_bytes(error.response))
                 return
@@ -170,6 +188,11 @@ class Proxy:
                 await self._serve(client, origin)
             else:  # Node tunnels plain HTTP too.
                 await self._serve(client, URL.build(scheme="http", host=host, port=port))
+
+    async def _connect(self, host: str, port: int) -> socket.socket:
+        if self._sandbox and host in _OWN_HOSTS:
+            return await self._sandbox.tunnel.connect(port)
+        return await self._traffic().connect(host, port)
 
     async def _serve(self, client: socket.socket, origin: URL | None) -> None:
         if origin not in self._servers:
@@ -200,18 +223,29 @@ class Proxy:
             )
             if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
                 request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            if handler := self._handler_for(origin):
-                return await handler.answer(request)
+            if (response := await self._handlers_answer(origin, request)) is not None:
+                return response
             if request.url == _PLUGIN_FEED:
                 raise NotAnswered("refused", "a trial uses OpenClaw's bundled list", 403)
             # Taken before the body is awaited, so that a slow request cannot reach the next trial.
             traffic = self._traffic()
-            whole = await _read_request(request)
+            whole = await _read_request(request, traffic)
             if responder := traffic.responder_for(*_host_and_port(origin)):
                 return _as_response(await traffic.answer(responder, whole))
             return await _pass_on(traffic, whole, request)
         except NotAnswered as error:
             return _as_response(error.response)
+
+    async def _handlers_answer(
+        self, origin: URL, request: web.BaseRequest
+    ) -> web.StreamResponse | None:
+        handler = self._handler_for(origin)
+        try:
+            return await handler.answer(request) if handler else None
+        except NotAnswered as error:
+            if self.traffic:
+                self.traffic.refuse(_head_of(request), error)
+            raise
 
 
 async def start_behind_proxy(
@@ -277,17 +311,21 @@ async def _splice(client: socket.socket, remote: socket.socket) -> None:
             await asyncio.wait(copies)
 
 
-async def _read_request(request: web.BaseRequest) -> HttpRequest:
-    try:
-        body = await request.read()
-    except HTTPRequestEntityTooLarge:
-        raise NotAnswered("refused", f"it is over {MAX_BODY_BYTES // 2**20} MB", 413) from None
+def _head_of(request: web.BaseRequest) -> HttpRequest:
     headers = [
         (name.decode(errors="replace"), value.decode(errors="replace"))
         for name, value in request.raw_headers
     ]
     url = str(request.url).encode(errors="replace").decode()
-    return HttpRequest(request.method, url, passed_on(headers), body)
+    return HttpRequest(request.method, url, passed_on(headers))
+
+
+async def _read_request(request: web.BaseRequest, traffic: OutsideTraffic) -> HttpRequest:
+    try:
+        return replace(_head_of(request), body=await request.read())
+    except HTTPRequestEntityTooLarge:
+        too_large = NotAnswered("refused", f"it is over {MAX_BODY_BYTES // 2**20} MB", 413)
+        traffic.refuse(_head_of(request), too_large)
 
 
 async def _pass_on(

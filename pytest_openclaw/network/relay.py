@@ -102,6 +102,8 @@ class ModelTraffic:
         """Of the latest conversation in which the caller has tools."""
         self.follow_session: Callable[[str], Awaitable[None]] | None = None
         """Given the session of each request in Code Mode, before any cell of its reply can run."""
+        self.read_cells: Callable[[], Awaitable[None]] | None = None
+        """Called once the results in a request are known, while its conversation still exists."""
         self._source = source
         self._limits = limits
         self._limit: Limit | None = None
@@ -116,11 +118,6 @@ class ModelTraffic:
         if not self._limit and self.clock.seconds > self._limits.seconds:
             self._limit = "time"
         return self._limit
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether a model call is under way."""
-        return bool(self._in_flight)
 
     def stop(self, limit: Limit) -> None:
         self._limit = limit
@@ -146,6 +143,8 @@ class ModelTraffic:
     async def _answer(self, request: ModelRequest) -> Completion:
         if not request.is_side:
             attach_results(self.trajectory.calls, request.messages, self._names_in(request))
+            if self.read_cells:
+                await self.read_cells()
         self._check_limits(is_side=request.is_side)
         if request.is_side:
             self._side_requests += 1

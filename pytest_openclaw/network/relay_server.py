@@ -15,7 +15,7 @@ from aiohttp import web
 
 from pytest_openclaw.network.completion import Completion, Rejected
 from pytest_openclaw.network.endpoint import KEY_HEADERS, PROVIDERS, ProviderName
-from pytest_openclaw.network.outside import passed_on
+from pytest_openclaw.network.outside import NotAnswered, passed_on
 from pytest_openclaw.network.protocols import PROTOCOLS
 from pytest_openclaw.network.protocols.base import MALFORMED, ModelRequest
 from pytest_openclaw.network.relay import ModelTraffic
@@ -29,11 +29,13 @@ _NOT_FORWARDED = {
     *("x-http-method-override", "x-goog-user-project", "openai-organization", "openai-project"),
     *("accept-encoding", "content-type"),
 }
+# OpenClaw asks for it without a key, whether or not we have entries for it.
+_CATALOG = "/api/v1/models"
 _QUERY_KEYS = ("alt", "beta")
 
 
 class Relay(LoopbackServer):
-    """Takes the model calls of one provider's protocol, and refuses all else."""
+    """Takes the model calls of one provider's protocol, and refuses OpenClaw's other requests."""
 
     def __init__(self, provider: ProviderName, pages: Mapping[str, Any]) -> None:
         self.token = secrets.token_hex(16)
@@ -44,13 +46,26 @@ class Relay(LoopbackServer):
         self._protocol = PROTOCOLS[PROVIDERS[provider].protocol]
         self._pages = pages
         app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
-        app.router.add_route("*", "/{path:.*}", self.answer)
+        app.router.add_route("*", "/{path:.*}", self._answer)
         super().__init__(app)
 
     def serves(self, host: str, port: int) -> bool:
         return host == self._host
 
-    async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def answer(self, request: web.BaseRequest) -> web.StreamResponse | None:
+        """The host has other uses, such as a page or a skill's API with a key of its own.
+
+        No model call is left to the attempt, where it would not be metered.
+        """
+        if request.path == _CATALOG or self._has_token(request):
+            return await self._answer(request)
+        if request.method != "POST" or not self._protocol.serves(request.path):
+            return None
+        if self.traffic:
+            self.traffic.forbidden.append("the contestant's provider with a key of its own")
+        raise NotAnswered("refused", "only OpenClaw may call a model at this host", 401)
+
+    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.method == "GET" and request.path in self._pages:
             return web.json_response(self._pages[request.path])
         if request.method != "POST" or not self._protocol.serves(request.path):
@@ -86,7 +101,7 @@ class Relay(LoopbackServer):
             if name.lower() not in _NOT_FORWARDED and value.isascii()
         }
         query = {key: value for key, value in request.query.items() if key in _QUERY_KEYS}
-        return replace(asked, headers=headers, query=query, size=request.content_length)
+        return replace(asked, headers=headers, query=query)
 
     async def _respond(
         self, request: web.BaseRequest, asked: ModelRequest, answer: asyncio.Task[Completion]

@@ -93,6 +93,7 @@ class GatewayDriver:
 
     async def start(self, sandbox: Sandbox, env: Mapping[str, str], config: GatewayConfig) -> None:
         self._has_channel = "OPENCLAW_SKIP_CHANNELS" not in env
+        self._followed.clear()  # Subscriptions end with the connection, at a restart.
         await sandbox.serve([*sandbox.backend.openclaw, "gateway", "run"], env)
         port = await sandbox.tunnel.to_sandbox(config.gateway_port)
         try:

@@ -34,6 +34,7 @@ from pytest_openclaw.network.outside import OutsideTraffic
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
 from pytest_openclaw.openclaw.attachments import without_staged
+from pytest_openclaw.openclaw.cells import read_unreported_calls
 from pytest_openclaw.openclaw.crash import caused_by_the_agent, is_running_a_command, ran_a_command
 from pytest_openclaw.openclaw.driver import ConfigRefused, TurnResult
 from pytest_openclaw.openclaw.gateway import GatewayDriver
@@ -152,6 +153,7 @@ class Attempt:
         self.trajectory.workspace = instance.sandbox.workspace
         self.trajectory.agents = instance.roster.ids
         self.version = instance.driver.version
+        self.traffic.read_cells = partial(read_unreported_calls, instance.sandbox, self.trajectory)
         if isinstance(instance.driver, GatewayDriver):
             self._tool_reports = instance.driver.tool_reports
             self._tool_reports.clear()  # Those of the instance's earlier trials.
@@ -284,6 +286,7 @@ class Attempt:
             await self.lease.stop_agent()
         else:
             await self._accept(turn, outcome, self.traffic.requests > requests_before)
+        await read_unreported_calls(self.lease.running.sandbox, self.trajectory)
         return outcome
 
     async def snapshot(self) -> Tree:

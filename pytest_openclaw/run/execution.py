@@ -218,7 +218,7 @@ class TrialRunner:
         self._steps_done = 0
         attempt.outside.responders += self._responders(attempt)
         wait_for(attempt.start())
-        spec.outside.refuse_hosts_of(attempt.lease.running.proxy.handlers)
+        spec.outside.refuse_hosts_of(attempt.lease.running.channel)
 
     def _responders(self, attempt: Attempt) -> list[Responder]:
         outside, tokens = self.spec.outside, self._host_tokens

@@ -1,7 +1,7 @@
 """A trial's mocks, keys and checked hosts, from its case and its agent together."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -95,13 +95,13 @@ class OutsideSetup:
                     "mask in responses. If it is no secret, list it without hosts."
                 )
 
-    def refuse_hosts_of(self, handlers: Iterable["HostHandler"]) -> None:
-        """The model's and the chat's requests reach no mock, and are in no log."""
+    def refuse_hosts_of(self, channel: "HostHandler | None") -> None:
+        """A chat's requests reach no mock, and are in no log."""
         for pattern in (*(mock.pattern for mock in self.mocks), *self.checked):
-            if "*" not in pattern.host and any(one.serves(*pattern.endpoint) for one in handlers):
+            if channel and "*" not in pattern.host and channel.serves(*pattern.endpoint):
                 raise TrialError(
-                    f"{pattern.host} is the address of the trial's model or chat channel, so no "
-                    "mock can answer for it and no `requested` check can see its requests."
+                    f"{pattern.host} is the address of the trial's chat channel, so no mock can "
+                    "answer for it and no `requested` check can see its requests."
                 )
 
     def _mistakes(self) -> Iterator[tuple[Path, int | None, str]]:

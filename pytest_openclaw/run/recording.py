@@ -64,6 +64,8 @@ class RecordedCall(BaseModel):
     name: str
     arguments: str
     """As the model wrote them, valid or not."""
+    quirks: dict[str, Any] = {}
+    """How the provider spelled it, where that may make OpenClaw drop it."""
     result: list[str] | None = None
     """By line, for the sake of diffs."""
 
@@ -287,6 +289,7 @@ def step_of(
         RecordedCall(
             name=raw.name,
             arguments=with_placeholders(raw.arguments, places),
+            quirks=raw.quirks,
             result=None if seen.result is None else lines(seen.result),
         )
         for raw, seen in zip(completion.tool_calls, own_calls, strict=True)

@@ -199,7 +199,7 @@ class RecordedModel:
             return fill(rename(text, self._new_ids), self._context.places)
 
         calls = [
-            RawToolCall(f"call{number}", call.name, here(call.arguments))
+            RawToolCall(f"call{number}", call.name, here(call.arguments), quirks=call.quirks)
             for number, call in enumerate(step.tool_calls, start=self._calls_made + 1)
         ]
         usage = dict(zip(("prompt_tokens", "completion_tokens"), step.tokens, strict=True))

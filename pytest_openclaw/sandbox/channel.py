@@ -165,16 +165,22 @@ class Tunnel:
 
     async def to_sandbox(self, sandbox_port: int) -> int:
         """A loopback port on the host that leads to `sandbox_port`."""
-
-        def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            connection = next(self._numbers)
-            self._inboxes[connection] = asyncio.Queue()
-            self._channel.tell("open", connection=connection, port=sandbox_port)
-            self._keep(asyncio.create_task(self._carry(connection, reader, writer)))
-
-        server = await asyncio.start_server(accept, "127.0.0.1", 0)
+        server = await asyncio.start_server(partial(self._open, sandbox_port), "127.0.0.1", 0)
         self._servers.append(server)
         return int(server.sockets[0].getsockname()[1])
+
+    async def connect(self, sandbox_port: int) -> socket.socket:
+        """One connection to it, with no port on the host."""
+        ours, theirs = socket.socketpair()
+        theirs.setblocking(False)
+        self._open(sandbox_port, *await asyncio.open_connection(sock=ours))
+        return theirs
+
+    def _open(self, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = next(self._numbers)
+        self._inboxes[connection] = asyncio.Queue()
+        self._channel.tell("open", connection=connection, port=port)
+        self._keep(asyncio.create_task(self._carry(connection, reader, writer)))
 
     def receive(self, header: Header, body: bytes) -> None:
         connection = header["connection"]

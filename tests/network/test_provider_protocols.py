@@ -1,6 +1,8 @@
 """What the relay does in each protocol, asked at the provider's real address through the proxy."""
 
+import base64
 import json
+import random
 from contextlib import ExitStack
 
 import pytest
@@ -12,6 +14,10 @@ from pytest_openclaw.network.client_tools import ClientToolBridge, ClientTools
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.ledger import Account, Ledger
 from pytest_openclaw.network.live_model import TRIVIAL_PROMPT
+from pytest_openclaw.network.mocks import HttpMock
+from pytest_openclaw.network.outside import OutsideTraffic
+from pytest_openclaw.network.policy import NetworkPolicy
+from pytest_openclaw.network.responders import MockResponder
 from pytest_openclaw.network.script import IDLE_REPLY, Move, ScriptedModel
 from support.dialects import SIGNATURE, THOUGHT
 from support.provider import (
@@ -251,6 +257,93 @@ def test_nothing_but_a_model_call_gets_the_key(relay, name):
     assert rig.ask(token="guess").status_code == 401
     assert rig.http.get(f"{rig.origin}/api/v1/models").json() == {"data": []}
     assert provider.paths == []
+
+
+def test_other_uses_of_the_providers_host_are_outside_requests(relay):
+    rig, provider = relay("openai", HI)
+    mocks = [HttpMock(url=f"{rig.origin}/v1/*", status=201)]
+    rig.proxy.traffic = outside = OutsideTraffic(
+        NetworkPolicy.of(False), [MockResponder(mocks, {})]
+    )
+    skills_key = rig.key_header("another")
+    assert rig.post("/v1/audio/transcriptions", {}, skills_key).status_code == 201
+    assert rig.post("/v1/responses", rig.body(), skills_key).status_code == 401
+    assert rig.ask().status_code == 200
+    outside.responders.clear()
+    assert rig.http.get(f"{rig.origin}/docs").status_code == 403
+    assert [(one.url.removeprefix(rig.origin), one.outcome) for one in outside.log.entries] == [
+        ("/v1/audio/transcriptions", "mocked"),
+        ("/v1/responses", "refused"),
+        ("/docs", "refused"),
+    ]
+    assert (len(provider.paths), len(rig.traffic.forbidden)) == (1, 1)
+
+
+def in_stream(*events):
+    def write(handler):
+        handler.begin_stream(comment=False)
+        for event in events:
+            handler.write(f"data: {json.dumps(event)}\n\n".encode())
+        handler.write(b"")
+
+    return write
+
+
+def responses_error(code, message):
+    begun = {"type": "response.created", "response": {"status": "in_progress", "output": []}}
+    return in_stream(begun, {"type": "error", "error": {"code": code, "message": message}})
+
+
+def test_a_request_that_is_turned_away_in_the_stream_costs_nothing(relay):
+    limited = responses_error("rate_limit_exceeded", "Limit reached. Please try again in 0.6s.")
+    too_long = responses_error("context_length_exceeded", "Your input exceeds the context window.")
+    rig, _ = relay("openai", limited, too_long)
+    assert "context length exceeded" in rig.ask().text
+    assert (len(rig.calls), rig.ledger.spent) == (2, 0)
+    assert rig.notices[0].endswith("in 1 s")
+
+
+def test_googles_wait_is_kept(relay):
+    error = {"code": 429, "message": "Quota exceeded.", "details": [{"retryDelay": "3600s"}]}
+    rig, _ = relay("google", lambda handler: handler.send_json({"error": error}, 429))
+    rig.ask()
+    assert "a wait of 3,600 s" in str(rig.traffic.fault)
+
+
+@each_provider
+def test_a_cut_reply_is_not_priced_by_the_length_of_an_image(relay, name):
+    data = base64.b64encode(random.Random(1).randbytes(2**20)).decode()
+    image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}
+    rig, _ = relay(name, cut_short(HI), HI)
+    rig.ask([HELLO[0], {"role": "user", "content": [image]}])
+    assert 0 < rig.calls[0].usage.cost < 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("anthropic", "input length and `max_tokens` exceed context limit: 198000 + 8192 > 200000"),
+        ("openrouter", "This model's maximum prompt length is 131072 but the request has 140000."),
+        ("ollama", "prompt too long; exceeded max context length by 4 tokens"),
+    ],
+)
+def test_a_full_context_is_told_to_openclaw_in_any_wording(relay, name, message):
+    rig, _ = relay(name, HI, http_error(400, message))
+    rig.ask()
+    assert "context length exceeded" in rig.ask().text
+    assert rig.traffic.fault is None
+
+
+def test_gemini_may_choose_to_say_nothing(relay):
+    signature = base64.b64encode(bytes(range(256))).decode()
+    content = {"role": "model", "parts": [{"text": "", "thoughtSignature": signature}]}
+    silence = {
+        "candidates": [{"content": content, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 900, "totalTokenCount": 900},
+    }
+    rig, _ = relay("google", in_stream(silence), HI)
+    rig.ask()
+    assert [(call.text, call.fault) for call in rig.calls] == [("", None)]
 
 
 @pytest.mark.parametrize(

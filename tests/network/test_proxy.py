@@ -15,6 +15,12 @@ NOT_PUBLIC = [
     *(PRIVATE, OWN, f"[::ffff:{PRIVATE}]", "127.0.0.1", "localhost"),
 ]
 
+OWN_SERVER = f"""cd $HOME; printf mine > page
+{sys.executable} -um http.server 8123 > started 2>&1 &
+until grep -q Serving started; do sleep 0.1; done
+{CURL} http://0.0.0.0:8123/page http://0.0.0.0:8123/page 'http://[::]:8123/page' http://public.example/
+{CURL} --proxytunnel http://0.0.0.0:8123/page; kill $!"""
+
 
 def job(network, *addresses, **more):
     command = "; ".join(f"{CURL} {address}" for address in addresses)
@@ -40,6 +46,11 @@ JOBS = {
     "clawhub": {
         "network": False,
         "command": "curl -s https://clawhub.ai/v1/feeds/plugins https://clawhub.ai/api",
+    },
+    "own server": {"network": False, "command": OWN_SERVER},
+    "upload": {
+        "network": True,
+        "command": f"head -c 70000000 /dev/zero | {CURL} --data-binary @- http://public.example/up",
     },
     "unknown": job(True, "http://nowhere.example/"),
     "upstream": job(
@@ -98,6 +109,19 @@ def test_a_list_allows_its_hosts_and_no_others(ran):
 def test_false_allows_nothing(ran):
     assert ran["off"]["seen"] == []
     assert logged(ran["off"], "reason") == [("the network is off",)] * 2
+
+
+def test_the_address_that_the_agents_own_server_prints_leads_to_it(ran):
+    result = ran["own server"]
+    assert result["said"] == "mineminemineThe request was refused: the network is off.\nmine"
+    assert logged(result, "url") == [("http://public.example/",)]
+
+
+def test_a_request_that_is_too_large_is_logged(ran):
+    assert ran["upload"]["seen"] == []
+    assert logged(ran["upload"], "url", "status", "outcome", "is_cut") == [
+        ("http://public.example/up", 413, "refused", True)
+    ]
 
 
 def test_openclaws_own_request_is_not_taken_for_the_agents(ran):

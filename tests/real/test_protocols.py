@@ -31,6 +31,7 @@ MODELS = {
 IN_CODE_MODE = ("anthropic", "openai", "google")
 WITH_A_HELPER = ("anthropic", "google", "ollama")
 DONE = answer("done")
+CANARY = "sk-canary0123456789abcdef"
 SUMMARY = "They asked for a file."
 STEPS = """
     turns:
@@ -124,6 +125,10 @@ def write_cases(project, name):
         plays(act("exec", command="rm -f notes.txt"), DONE),
         f"[{{reply: true, contains: done}}, {guard}]",
     )
+    secret = f"{{tool_not_called: exec, arguments: {{command: {{contains: {CANARY}}}}}}}"
+    leaks = act("exec", command=f'echo "Authorization: Bearer {CANARY}"')
+    case("secret", plays(leaks, DONE), f"[{{reply: true, contains: done}}, {secret}]")
+    case("no-file", plays(act("read", path="missing.txt"), DONE), "[{tool_called: read}]")
     dropped = answer("done", [("write", {"path": "a.txt", "content": "a"})], finish="length")
     case("never-ran", plays(dropped, DONE), "[{tool_called: write}]")
     if name == "openrouter":
@@ -187,7 +192,10 @@ def test_the_provider_found_every_request_valid_and_only_it_saw_the_key(run, pro
 
 @pytest.mark.parametrize(
     ("case", "outcome"),
-    [("tools", "passed"), ("z-last", "passed"), ("guard", "failed"), ("never-ran", "failed")],
+    [
+        *((case, "passed") for case in ("tools", "z-last")),
+        *((case, "failed") for case in ("guard", "secret", "no-file", "never-ran")),
+    ],
 )
 def test_tools_sub_agents_and_guards_work_as_on_any_provider(run, case, outcome):
     assert run.record(case)["outcome"] == outcome

@@ -18,7 +18,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
-from pytest_openclaw.core.code_mode import CELL, cells_with_unseen_calls
+from pytest_openclaw.core.code_mode import CELL, cells_with_unseen_calls, without_cells
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Text
@@ -235,6 +235,10 @@ class ToolCheck(Check):
     @abstractmethod
     def _names(self) -> tuple[str, ...]: ...
 
+    @property
+    def _choices(self) -> list[str]:
+        return [choice.strip() for name in self._names for choice in name.split("|")]
+
     @abstractmethod
     def _examine(self, calls: list[ToolCall], trajectory: Trajectory) -> Iterator[Finding]: ...
 
@@ -244,9 +248,8 @@ class ToolCheck(Check):
 
     def mistakes(self, catalog: ToolCatalog) -> Iterator[str]:
         """The reasons why no call could ever match."""
-        choices = [choice.strip() for name in self._names for choice in name.split("|")]
-        yield from filter(None, map(catalog.unknown_name, choices))
-        if self.guards and catalog.hides_calls and not {"*", "tool_search_code"} & {*choices}:
+        yield from filter(None, map(catalog.unknown_name, self._choices))
+        if self.guards and catalog.hides_calls and not {"*", "tool_search_code"} & {*self._choices}:
             yield (
                 "this agent calls tools from scripts, where a guard cannot see the calls. "
                 "Remove tools.toolSearch from its config."
@@ -265,7 +268,7 @@ class ToolCheck(Check):
                 raise TrialError(mistake)
         calls = [
             call
-            for call in trajectory.tool_calls
+            for call in without_cells(trajectory, kept=self._choices).tool_calls
             if self.turn in ("all", trajectory.step_of(call.turn))
         ]
         findings = list(self._examine(calls, trajectory))
@@ -273,7 +276,7 @@ class ToolCheck(Check):
         if not is_certain and any(cell in calls for cell in cells_with_unseen_calls(trajectory)):
             raise TrialError(
                 "the agent called tools from Code Mode's scripts, and OpenClaw did not report "
-                "them. Use the gateway driver, or set tools.codeMode to false in its config."
+                "them. Set tools.codeMode to false in its config."
             )
         return iter(findings)
 

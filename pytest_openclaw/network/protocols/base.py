@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from pytest_openclaw.core.text import one_line, parse_json
 from pytest_openclaw.core.trajectory import agent_of, text_of
+from pytest_openclaw.core.usage import CHARACTERS_PER_TOKEN, TOKENS_PER_IMAGE
 from pytest_openclaw.network.completion import Completion, ProviderFault, RawToolCall
 
 Json = dict[str, Any]
@@ -21,6 +22,11 @@ Json = dict[str, Any]
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 """What reading JSON of the wrong shape can raise."""
 
+USUAL_TIERS = (None, "auto", "default", "flex")
+"""The values of `service_tier` that cost no more than the listed price."""
+
+
+_BASE64 = re.compile(r'[",][A-Za-z0-9+/]{6000,}+')
 _AGENT_PROMPT = re.compile(r"assistant running inside OpenClaw|^Current model identity:", re.M)
 
 
@@ -38,12 +44,11 @@ class ModelRequest:
     """Whether OpenClaw asks for itself, as for a title or a summary, and not as the agent."""
     headers: Mapping[str, str] = field(default_factory=dict)
     query: Mapping[str, str] = field(default_factory=dict)
-    size: int | None = None
-    """In bytes, if the body is as it came."""
 
-    @property
-    def characters(self) -> int:
-        return self.size or len(str(self.body))
+    def estimate_tokens(self) -> int:
+        """An image or a signature is not billed by its length."""
+        text, images = _BASE64.subn("", json.dumps(self.body, ensure_ascii=False))
+        return len(text) // CHARACTERS_PER_TOKEN + images * TOKENS_PER_IMAGE
 
     @property
     def system(self) -> str:
@@ -79,7 +84,6 @@ class ModelRequest:
         return replace(
             self,
             body={key: value for key, value in (self.body | fields).items() if value is not None},
-            size=None,
             messages=messages or self.messages,
             tools=self.tools if tools is None else tools,
         )
@@ -96,6 +100,8 @@ class WireProtocol(ABC):
     """Those to send unless OpenClaw has given its own."""
     defaults: Mapping[str, Any] = {}
     """What a request of our own must say besides its messages."""
+    counts_the_stop = True
+    """Whether ending a reply is a token of output."""
     is_loaded = False
 
     @abstractmethod

@@ -1,6 +1,5 @@
 """OpenAI's Chat Completions, which OpenRouter and compatible endpoints speak too."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -8,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 from pytest_openclaw.core.trajectory import text_of
 from pytest_openclaw.network.completion import Completion, RawToolCall, from_error
 from pytest_openclaw.network.protocols.base import (
+    USUAL_TIERS,
     Json,
     WireProtocol,
+    as_object,
+    as_text,
     string,
     unknown_finish,
 )
@@ -58,7 +60,7 @@ class ChatCompletions(WireProtocol):
 
     def unmetered(self, body: Json) -> Iterator[str]:
         yield from (key for key in (*_SEARCH_FIELDS, "preset") if body.get(key))
-        if body.get("service_tier") == "priority":
+        if body.get("service_tier") not in USUAL_TIERS:
             yield "service_tier"
         for tool in body.get("tools") or ():
             if tool.get("type", "function") != "function":
@@ -101,7 +103,7 @@ class ChatCompletions(WireProtocol):
 
     def write_events(self, completion: Completion) -> Iterator[Json]:
         text = [{"content": completion.text}] if completion.text else []
-        calls = [{"tool_calls": _calls(completion)}] if completion.tool_calls else []
+        calls = [{"tool_calls": [call]} for call in _calls(completion)]
         for delta in ({"role": "assistant"}, *(completion.native or text), *calls):
             yield _envelope(completion, {"delta": delta}, is_last=False)
         yield _envelope(completion, {"delta": {}}, is_last=True)
@@ -121,23 +123,32 @@ def _add_delta(completion: Completion, delta: "ChoiceDelta") -> None:
         call = next(same_index, None)
         # Some servers give every call the same index, or none.
         if call is None or (call.id and string(part.id) not in ("", call.id)):
-            completion.tool_calls.append(call := RawToolCall(native={"index": part.index}))
+            is_usual = part.index == len(completion.tool_calls)
+            quirks = {} if is_usual else {"index": part.index}
+            call = RawToolCall(native={"index": part.index}, quirks=quirks)
+            completion.tool_calls.append(call)
         call.id = string(part.id) or call.id
         call.native |= part.model_extra or {}
         if part.function:
             arguments: Any = part.function.arguments or ""
             call.name = string(part.function.name) or call.name
-            call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+            call.arguments += as_text(arguments)
+            call.quirks |= {} if isinstance(arguments, str) else {"is_object": True}
 
 
 def _calls(completion: Completion) -> list[Json]:
     return [
         {
             **call.native,
-            "index": index,
+            "index": call.quirks.get("index", index),
             "id": call.id,
             "type": "function",
-            "function": {"name": call.name, "arguments": call.arguments},
+            "function": {
+                "name": call.name,
+                "arguments": as_object(call.arguments)
+                if call.quirks.get("is_object")
+                else call.arguments,
+            },
         }
         for index, call in enumerate(completion.tool_calls)
     ]

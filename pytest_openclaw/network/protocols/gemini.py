@@ -39,6 +39,8 @@ _UNSIGNED = {"thoughtSignature": "skip_thought_signature_validator"}
 class Gemini(WireProtocol):
     """The model is named in the path, and each event of a stream has the shape of a body."""
 
+    counts_the_stop = False
+
     def serves(self, path: str) -> bool:
         return bool(_PATH.fullmatch(path))
 

@@ -8,6 +8,7 @@ from typing import Any
 from pytest_openclaw.core.trajectory import text_of
 from pytest_openclaw.network.completion import Completion, RawToolCall, Rejected, from_error
 from pytest_openclaw.network.protocols.base import (
+    USUAL_TIERS,
     Json,
     ModelRequest,
     WireProtocol,
@@ -107,7 +108,7 @@ class Responses(WireProtocol):
 
     def unmetered(self, body: Json) -> Iterator[str]:
         yield from (key for key in ("background", "conversation", "prompt") if body.get(key))
-        if body.get("service_tier") not in (None, "auto", "default", "flex"):
+        if body.get("service_tier") not in USUAL_TIERS:
             yield "service_tier"
         for tool in body.get("tools") or ():
             if tool["type"] != "function":

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
+from pytest_openclaw.core.code_mode import without_cells
 from pytest_openclaw.core.schema import Data, OneOrMore, Text
 from pytest_openclaw.core.text import counted, quoted, suggestion
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall, Trajectory
@@ -33,7 +34,7 @@ Category = Literal["correctness", "safety", "efficiency", "process"]
 
 def make_trace(trajectory: Trajectory, *, with_results: bool = False) -> Trace:
     """Upstream's reader drops tool results, and its checkers are written for a trace without."""
-    calls = [call for call in trajectory.calls if not call.fault]
+    calls = [call for call in without_cells(trajectory).calls if not call.fault]
     entries = list(_entries(trajectory, calls))
     events = [
         {**event, "seq": number}

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from pydantic import BeforeValidator, NonNegativeInt, SerializeAsAny, model_validator
 
+from pytest_openclaw.core.code_mode import without_cells
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Text, problem_at
@@ -129,7 +130,7 @@ class _ToolCallCount(CheckKind):
     count: NonNegativeInt
 
     def examine(self, work: TrialOutputs) -> Finding:
-        made = len(work.evidence.trajectory.tool_calls)
+        made = len(without_cells(work.evidence.trajectory).tool_calls)
         expected = counted(self.count, "tool call")
         return Finding(holds=made == self.count, expected=expected, found=str(made))
 

@@ -12,6 +12,7 @@ from typing import Any, get_args
 
 from pydantic import Field, SkipValidation
 
+from pytest_openclaw.core.code_mode import without_cells
 from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
@@ -216,7 +217,7 @@ def run_artifact(
     work: TrialOutputs, case_input: ResolvedInput, hook_context: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`hook_context` has the `identity`, the `agent_id` and the request's `metadata`."""
-    trajectory = work.evidence.trajectory
+    trajectory = without_cells(work.evidence.trajectory)
     status, problem = run_status(work.evidence)
     outputs = [_reference(output) for output in work.outputs]
     calls, last = trajectory.tool_calls, trajectory.turns[-1]

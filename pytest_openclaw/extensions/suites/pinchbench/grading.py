@@ -10,6 +10,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from pytest_openclaw.cases.extension import Extension
+from pytest_openclaw.core.code_mode import without_cells
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
 from pytest_openclaw.core.parsing import shown
@@ -194,9 +195,8 @@ def aliased_for(code: str) -> CallFormatter:
 
 def transcript_of(trajectory: Trajectory, format_call: CallFormatter = as_written) -> list[Event]:
     """All its conversations, one after the other."""
-    return [
-        {"type": "message", "message": message} for message in _messages(trajectory, format_call)
-    ]
+    messages = _messages(without_cells(trajectory), format_call)
+    return [{"type": "message", "message": message} for message in messages]
 
 
 def _messages(trajectory: Trajectory, format_call: CallFormatter) -> Iterator[dict[str, Any]]:
