@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.1
 _WAIT_MS = 30_000
 _BROWSER_SECONDS = 120
+_SUSPENDED_SECONDS = 120
 # Between a sub-agent's end and its parent's waking, no session is active.
 _QUIET_SECONDS = 3
 
@@ -133,17 +134,24 @@ class GatewayDriver:
         await self._http.close()
 
     async def call(self, method: str, /, **params: Any) -> Payload:
+        for _ in range(round(_SUSPENDED_SECONDS / _POLL_SECONDS)):
+            if (frame := await self._ask(method, params)).get("ok"):
+                return frame.get("payload") or {}
+            said = (frame.get("error") or {}).get("message", "it closed the connection")
+            # Some time after its clock has jumped, it suspends itself to restart its channels.
+            if "unavailable during gateway suspension" not in said:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        raise TransientError(f"OpenClaw's gateway failed at {method}: {one_line(said)}")
+
+    async def _ask(self, method: str, params: Payload) -> Payload:
         request = str(uuid.uuid4())
         answer = self._waiting[request] = asyncio.get_running_loop().create_future()
         try:
             await self._send(request, method, params)
-            frame = await answer
+            return await answer
         finally:
             del self._waiting[request]
-        if not frame.get("ok"):
-            said = (frame.get("error") or {}).get("message", "it closed the connection")
-            raise TransientError(f"OpenClaw's gateway failed at {method}: {one_line(said)}")
-        return frame.get("payload") or {}
 
     async def take_turn(
         self,
