@@ -22,7 +22,7 @@ from pytest_openclaw.run.grading import TrialGrader, guard_broken_before_a_fault
 from pytest_openclaw.run.history import StoredTrial, matching
 from pytest_openclaw.run.judging import Judge, TrialJudge
 from pytest_openclaw.run.outside_http import OutsideSetup
-from pytest_openclaw.run.replay import Diverged
+from pytest_openclaw.run.recorded_model import Diverged
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.session import Session
 from pytest_openclaw.run.settings import Contestant, Settings

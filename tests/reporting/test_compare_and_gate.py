@@ -3,7 +3,7 @@ import pytest
 from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Fingerprints, IdentityParts
 from pytest_openclaw.reporting.comparison import sides_of
 from pytest_openclaw.reporting.gate import Gate
-from pytest_openclaw.run.replay import Diverged
+from pytest_openclaw.run.recorded_model import Diverged
 from support.records import DOCKER, record, standings, store_run
 
 OLDER = DOCKER.model_copy(update={"openclaw_version": "2026.6.11"})

@@ -11,7 +11,7 @@ from pytest_openclaw.extensions.experiments.wording import (
     paragraphs,
     signed,
 )
-from pytest_openclaw.run.replay import Diverged
+from pytest_openclaw.run.recorded_model import Diverged
 from support.records import billed
 from support.verdicts import Lab, graded
 
