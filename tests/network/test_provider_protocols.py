@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -17,8 +18,11 @@ from pytest_openclaw.network.live_model import TRIVIAL_PROMPT
 from pytest_openclaw.network.mocks import HttpMock
 from pytest_openclaw.network.outside import OutsideTraffic
 from pytest_openclaw.network.policy import NetworkPolicy
+from pytest_openclaw.network.relay import AttemptContext
 from pytest_openclaw.network.responders import MockResponder
 from pytest_openclaw.network.script import IDLE_REPLY, Move, ScriptedModel
+from pytest_openclaw.run.recorded_model import RecordedModel
+from pytest_openclaw.run.recording import RecordedStep, Recording, step_of
 from support.dialects import SIGNATURE, THOUGHT
 from support.provider import (
     KEY,
@@ -487,3 +491,30 @@ def test_an_error_after_a_long_wait_is_sent_in_the_stream(relay, name, monkeypat
     last = response.text.strip().splitlines()[-1].removeprefix("data: ")
     assert response.status_code == 200
     assert "context length exceeded" in str(json.loads(last)["error"])
+
+
+@pytest.mark.parametrize(
+    ("indexes", "arguments"), [((0, 0), "{}"), ((None, None), "{}"), ((0, 1), {"command": "ls"})]
+)
+def test_a_replay_spells_calls_so_that_openclaw_drops_the_same_ones(relay, indexes, arguments):
+    def spelling(response):
+        events = [json.loads(data) for data in re.findall(r"data: ({.*)", response.text)]
+        calls = [c for one in events for c in one["choices"][0]["delta"].get("tool_calls", ())]
+        return [(call["index"], call["function"]["arguments"]) for call in calls]
+
+    function = {"name": "exec", "arguments": arguments}
+    deltas = [
+        {"tool_calls": [{"index": index, "id": id, "function": function}]}
+        for index, id in zip(indexes, "ab", strict=True)
+    ]
+    chunks = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "tool_calls"}]
+    live, _ = relay("openrouter", in_stream(*({"choices": [chunk]} for chunk in chunks)))
+    spelled = spelling(live.ask(tools=EXEC))
+    step = step_of(live.traffic.exchanges[0], {}, str).model_dump_json(exclude_defaults=True)
+    recording = Recording.model_construct(
+        steps=[RecordedStep.model_validate_json(step)], messages=[]
+    )
+    context = AttemptContext()
+    replay, _ = relay("openrouter", HI, source=RecordedModel(recording, context, {}, (), str, None))
+    replay.traffic.trajectory = context.trajectory
+    assert spelling(replay.ask(tools=EXEC)) == spelled == [(one, arguments) for one in indexes]

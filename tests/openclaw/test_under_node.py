@@ -7,6 +7,7 @@ from hashlib import sha256
 import pytest
 
 from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.openclaw.cells import read_unreported_calls
 from pytest_openclaw.openclaw.command import (
     MAX_PRINTED_BYTES,
     WHOLE_RESULT,
@@ -18,6 +19,7 @@ from pytest_openclaw.openclaw.gateway import sign_as_device
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
 from pytest_openclaw.sandbox.sandbox import Sandbox
+from support.evidence import call, evidence
 
 VERIFY = """
 const [x, claim, signature] = JSON.parse(process.env.GIVEN);
@@ -68,3 +70,38 @@ def test_a_program_that_stays_on_is_ended_after_its_whole_result(sandbox, stream
     done = node(sandbox, script, limit=MAX_PRINTED_BYTES, ends_after=WHOLE_RESULT)
     assert not done.timed_out
     assert read_outcome(done) == TurnResult("\n}\n" * 400_000, None)
+
+
+WRITE_TRANSCRIPT = """
+const folder = `${process.env.ROOT}/state/agents/main/agent`;
+require("node:fs").mkdirSync(folder, { recursive: true });
+const database = new (require("node:sqlite").DatabaseSync)(`${folder}/openclaw-agent.sqlite`);
+database.exec("CREATE TABLE transcript_events (event_json TEXT, event_zstd BLOB)");
+JSON.parse(process.env.MESSAGES).forEach((message, at) => {
+  const text = JSON.stringify({ message });
+  const row = at % 2 ? [text, null] : [null, require("node:zlib").zstdCompressSync(text)];
+  database.prepare("INSERT INTO transcript_events VALUES (?, ?)").run(...row);
+});
+"""
+
+
+def test_a_cell_gets_its_own_calls_from_the_transcript_in_the_order_of_their_start(sandbox):
+    def stored(id, code, *tools):
+        part = {"type": "toolCall", "id": id, "arguments": {"code": code}}
+        yield {"role": "assistant", "content": [part]}
+        for order, tool in reversed(list(enumerate(tools))):
+            names = {"parentToolCallId": id, "toolCallId": tool, "toolName": tool}
+            details = {**names, "startOrder": order, "input": {}, "result": {"content": []}}
+            yield {"customType": "openclaw.nested-tool.v1", "details": details}
+
+    earlier_trial = stored("c1|fc", "old", "edit")
+    messages = [*earlier_trial, *stored("c1|fc", "***", "read", "ls"), *stored("own", "b", "exec")]
+    env = {"ROOT": sandbox.root, "MESSAGES": json.dumps(messages)}
+    assert node(sandbox, WRITE_TRANSCRIPT, env=env).code == 0
+    cells = [call("code_cell", result=None, code=code) for code in "ab"]
+    cells[0].id = "c1"
+    trajectory = evidence(calls=cells).trajectory
+    for _ in range(2):
+        wait_for(read_unreported_calls(sandbox, trajectory))
+    names = [one.name for one in trajectory.tool_calls]
+    assert names == ["code_cell", "read", "ls", "code_cell", "exec"]
