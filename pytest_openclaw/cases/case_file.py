@@ -16,7 +16,8 @@ from pytest_openclaw.cases.case import (
     is_marker_name,
     why_not_a_tag,
 )
-from pytest_openclaw.cases.mistakes import mistakes_in
+from pytest_openclaw.cases.changes import Change
+from pytest_openclaw.cases.mistakes import mistakes_in, mistakes_of_jobs
 from pytest_openclaw.cases.placeholders import scalars_that_vary
 from pytest_openclaw.cases.reference import flattened
 from pytest_openclaw.cases.steps import Prompt, PromptText, Variant
@@ -32,6 +33,7 @@ _NEVER_VARY = (
     *("title", "domain", "tags", "difficulty", "private"),
     *("needs", "packages", "env", "browser", "network"),
 )
+_KEYS_OF_STEPS = ("attach", "from", "in", "mention", "wait", "change", "restart", "compact")
 _STAND_INS: dict[str, Any] = {"turns": ["It varies."], "judge": "It varies."}
 
 
@@ -39,6 +41,14 @@ class _CaseDocument(Case):
     """A case.yaml as it is written, with the checks that span several keys."""
 
     prompt: PromptText | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_key_of_a_step(cls, node: Any) -> Any:
+        for key in node if isinstance(node, dict) else ():
+            if key in _KEYS_OF_STEPS:
+                raise problem_at(key, f"{key} is a key of a step. Put it in an entry of `turns`.")
+        return node
 
     @model_validator(mode="after")
     def _is_complete(self, info: ValidationInfo) -> Self:
@@ -60,6 +70,10 @@ class _CaseDocument(Case):
                 raise problem_at(entry, "a step's reference must end with a reply.")
             if entry.reference and not entry.has_turns:
                 raise problem_at(entry, f"the agent makes no moves in a {entry.kind} step.")
+        if self.turns and all(isinstance(entry, Change) for entry in self.turns):
+            raise problem_at(keys["turns"], "the agent has no part in these steps. Add a message.")
+        if mistake := next(mistakes_of_jobs(self), None):
+            raise problem_at(keys["jobs"], mistake)
         if self.history and any(getattr(one, "new_conversation", False) for one in self.turns[:1]):
             problem = "a new conversation would leave the history behind before it is used."
             raise problem_at(self.turns[0], problem)

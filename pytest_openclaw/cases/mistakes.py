@@ -7,6 +7,7 @@ the tools of a plugin, is found when the check is made.
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
@@ -14,7 +15,9 @@ from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.changes import Change
 from pytest_openclaw.cases.extension import Message
 from pytest_openclaw.cases.reference import agents_named, flattened
-from pytest_openclaw.cases.steps import CaseStep
+from pytest_openclaw.cases.schedule import JobEntry
+from pytest_openclaw.cases.steps import RUN_JOB, CaseStep
+from pytest_openclaw.cases.waiting import planned_period
 from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import block, quoted, suggestion
@@ -40,6 +43,7 @@ from pytest_openclaw.openclaw.command import (
     needs_gateway,
 )
 from pytest_openclaw.openclaw.conversation import why_no_caller_tools
+from pytest_openclaw.openclaw.cron import zone_named
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.openclaw.versions import TESTED
@@ -52,6 +56,10 @@ _METHODS_NEEDED = {
     "deleted": ("DELETE",),
     "touched": ("POST", "PATCH", "DELETE"),
 }
+
+_REAL_TIME = timedelta(hours=1)
+"""By how much the steps themselves may move a case's clock."""
+_ANY_ZONE = timedelta(hours=14)
 
 # What only a gateway can do, or only its chat. Elsewhere every model would score 0 on it.
 _GATEWAY_TOOLS = frozenset(
@@ -80,11 +88,54 @@ def mistakes_in(check: Check, case: Case) -> Iterator[str]:
         yield from case.unknown_chats(check.delivered)
         if (check.after or check.before) and not case.now:
             yield "after and before need the case to set its clock. Add `now`."
+        elif check.after or check.before:
+            yield from _mistakes_of_times(check, case)
     elif isinstance(check, ServiceCheck) and check.service:
         if mistake := check.mistake(case.services):
             yield mistake
         elif case.services:
             yield from _mistakes_of_service(check, case.services)
+
+
+def _margin(case: Case) -> timedelta:
+    """Without a time zone of its own, a case has the agent's, which is not known yet."""
+    return timedelta() if case.timezone else _ANY_ZONE
+
+
+def _mistakes_of_times(check: DeliveredCheck, case: Case) -> Iterator[str]:
+    zone, turn = zone_named(case.timezone), check.turn if isinstance(check.turn, int) else None
+    start = planned_period(case, case.turns[: (turn or 1) - 1], zone)[1]
+    end = planned_period(case, case.turns[: turn or check.at_step], zone)[1]
+
+    def placed(written: datetime) -> datetime:
+        return written.replace(tzinfo=written.tzinfo or zone)
+
+    is_early = check.before and placed(check.before) <= start - _margin(case)
+    is_late = check.after and placed(check.after) > end + _REAL_TIME + _margin(case)
+    if is_early or (is_late and not any(one.startswith(RUN_JOB) for one in case.prompts)):
+        first, last = (f"{one.astimezone(zone):%Y-%m-%dT%H:%M}" for one in (start, end))
+        yield f"no message can have such a time: this check covers the time from {first} to {last}."
+
+
+def mistakes_of_jobs(case: Case) -> Iterator[str]:
+    """One that never runs would leave every silence unbroken."""
+    zone = zone_named(case.timezone)
+    start = planned_period(case, (), zone)[0] - _margin(case)
+    for job in case.jobs if case.starts_at else ():
+        if isinstance(job, JobEntry) and not any(job.job(zone).schedule.times_to_come(start, zone)):
+            yield f"the job {job.name} would never run: {job.schedule} is not after `now`."
+
+
+def refuse_commands_of_experiments(case: Case) -> None:
+    """An experiment makes a step of its own of each. Any other run would send it as a message."""
+    for entry, step in zip(case.turns, case.numbered_steps().values(), strict=False):
+        is_sent = isinstance(step, Message) and step.prompt.split()[:1] == [RUN_JOB]
+        if is_sent and not step.moves_the_clock:
+            problem = (
+                f"{RUN_JOB} is for a skill's evals, in the mode cron-dryrun or "
+                "integration. In a case, give `jobs` and a `wait`."
+            )
+            raise InputError(located(case.path, entry.line, problem))
 
 
 def refuse_mistaken_checks(

@@ -22,7 +22,7 @@ from pytest_openclaw.cases.placeholders import PlaceholderFiller
 from pytest_openclaw.cases.reference import StepReference
 from pytest_openclaw.cases.schedule import ClockSettings
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Schema, Text, problem_at
-from pytest_openclaw.core.text import suggestion
+from pytest_openclaw.core.text import quoted, suggestion
 from pytest_openclaw.core.workspace import Tree, find, read_folder
 from pytest_openclaw.grading.checks import BUILT_IN
 from pytest_openclaw.grading.checks.base import Check
@@ -31,6 +31,7 @@ from pytest_openclaw.openclaw.attachments import MAX_ATTACHMENTS
 from pytest_openclaw.openclaw.driver import Attachment
 
 ATTACHMENTS = "attachments"
+RUN_JOB = "/run-job"
 _MAX_IMAGE_MB, _MAX_ATTACHED_MB = 6, 18  # The second is 25 MB, its largest frame, in Base64.
 
 
@@ -195,7 +196,7 @@ def read_step(node: Any, kinds: Sequence[type[CaseStep]], info: ValidationInfo) 
 
 def is_command(prompt: str) -> bool:
     """Whether a turn is a chat command, which takes none of a reference's moves."""
-    return prompt.split()[0] in ("/new", "/reset", "/run-job")
+    return prompt.split()[0] in ("/new", "/reset", RUN_JOB)
 
 
 class Prompt(Addressed, CaseStep):
@@ -284,7 +285,9 @@ class React(Addressed, CaseStep):
     react: Text
 
     def mistakes(self, case: CaseBase, earlier: Sequence[CaseStep]) -> Iterator[str]:
-        return self.address_mistakes(case, needs_a_channel=True)
+        yield from self.address_mistakes(case, needs_a_channel=True)
+        if self.react.isascii():
+            yield f"react takes an emoji itself, such as 👍, and not {quoted(self.react)}."
 
     def step(self, case: CaseBase) -> Message:
         return ReactionTurn(f"[reacts with {self.react}]", emoji=self.react, **self.address)

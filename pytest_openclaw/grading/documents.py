@@ -127,17 +127,26 @@ def masked_documents(seed: Tree, workspace: Tree, secrets: Secrets) -> dict[str,
 def without_secret_files(evidence: Evidence, secrets: Secrets) -> Evidence:
     """Masked evidence as it is stored: less the files in which a secret could not be masked."""
 
+    def holds_a_secret(data: bytes, masked: Mapping[str, Any]) -> bool:
+        is_masked_document = kind_of(data) and _probe_name(data) in masked
+        return bool(is_masked_document) or any(secrets.scrub_bytes(x) != x for x in _unpacked(data))
+
     def stored(tree: Tree) -> Tree:
         files = dict(tree)
         for path in changed_paths(evidence.seed, files):
             data = files.get(path, FOLDER).data
-            is_masked_document = kind_of(data) and _probe_name(data) in evidence.probes
-            if is_masked_document or any(secrets.scrub_bytes(x) != x for x in _unpacked(data)):
+            if holds_a_secret(data, evidence.probes):
                 files[path] = Entry("omitted", note=f"{_HELD_A_SECRET} ({_probe_name(data)})")
         return files
 
     ends = tuple(replace(end, workspace=stored(end.workspace)) for end in evidence.step_ends)
-    return replace(evidence, workspace=stored(evidence.workspace), step_ends=ends)
+    chats = evidence.chats and evidence.chats.model_copy(deep=True)
+    sent = [file for one in (chats.messages if chats else ()) for file in one.files if file.data]
+    files = {f"{n}-{file.name}": Entry("file", file.data or b"") for n, file in enumerate(sent)}
+    masked = masked_documents({}, files, secrets)
+    for file in sent:
+        file.data = b"" if holds_a_secret(file.data or b"", masked) else file.data
+    return replace(evidence, workspace=stored(evidence.workspace), step_ends=ends, chats=chats)
 
 
 def text_in_place_of(entry: Entry, probes: Mapping[str, Any]) -> str | None:

@@ -128,10 +128,16 @@ class JudgeLimits:
     images: bool | None = False
 
 
+def _users_words(evidence: Evidence) -> str:
+    """Not a job's message, which the agent may have written, nor what a persona echoes of it."""
+    turns = evidence.trajectory.turns
+    return "\n".join(turn.prompt for turn in turns if turn.started_by == "message")
+
+
 def name_hider(evidence: Evidence, model_names: Collection[str]) -> Callable[[str], str]:
     """A function that takes the contestant's names out of a text."""
     # What the user wrote is the same for every contestant, so a name in it gives none away.
-    given = "\n".join(turn.prompt for turn in evidence.trajectory.turns).lower()
+    given = _users_words(evidence).lower()
     names = _name_pattern([name for name in model_names if name.lower() not in given])
     return lambda text: names.sub(_HIDDEN, text)
 
@@ -173,7 +179,7 @@ class JudgeEvidence:
         """The label and the data URL of each."""
         self._evidence, self._limits = evidence, limits or JudgeLimits()
         self._secrets = secrets or Secrets()
-        self._asked = "\n".join([criteria, *(turn.prompt for turn in evidence.trajectory.turns)])
+        self._asked = f"{criteria}\n{_users_words(evidence)}"
         sections = [
             *_conversation(evidence),
             *self._files(outputs),
@@ -394,7 +400,7 @@ _STEPS_THAT_ARE_TURNS = ("prompt", "compact")
 _CAUSES: dict[TurnCause, str] = {
     "message": "the user's message",
     "answer": "the user's answer to the agent's question",
-    "job": "a scheduled job fell due",
+    "job": "a scheduled job fell due, which the agent itself may have written",
     "heartbeat": "a heartbeat fell due",
     "compact": "the conversation was compacted",
 }

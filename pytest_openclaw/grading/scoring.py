@@ -13,7 +13,7 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, StepScore, Verdict
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import Schema
-from pytest_openclaw.core.trajectory import Turn
+from pytest_openclaw.core.trajectory import Turn, describe_stop
 from pytest_openclaw.core.workspace import laid_over
 from pytest_openclaw.grading.checks.base import Check, Subject
 
@@ -90,7 +90,19 @@ def _examine(file: Path, check: Check, subject: Subject) -> list[Finding]:
     except TrialError as error:
         problem = f"the check on {check.describe()} could not be made: {error}"
         raise TrialError(located(file, check.line, problem)) from None
-    return [*findings, *_hidden_by_changes(check, subject)] if check.guards else findings
+    if check.guards:
+        findings += [*_hidden_by_changes(check, subject), *_cut_short(check, subject)]
+    return findings
+
+
+def _cut_short(check: Check, subject: Subject) -> Iterator[Finding]:
+    """As with a step that was never reached, the check fails but its guard is not broken."""
+    trajectory = subject.evidence.trajectory
+    # After a full context, the trial goes on.
+    turn = next((one for one in trajectory.turns if one.stopped not in (None, "context")), None)
+    if turn and turn.stopped and check.is_cut_short(trajectory, turn):
+        found = f"it was {describe_stop(turn.stopped)} in step {trajectory.step}"
+        yield Finding(holds=False, expected="the trial lasts as long as this covers", found=found)
 
 
 def _hidden_by_changes(check: Check, subject: Subject) -> Iterator[Finding]:
@@ -139,12 +151,17 @@ def step_scores(
     checks: Sequence[CheckResult], descriptions: Mapping[int, str], reached: int
 ) -> list[StepScore]:
     """For each of the described steps that has checks. `reached` is the number of the last run."""
+
+    def is_decided(grade: Grade) -> bool:
+        """Guards alone earn their step's score only by passing."""
+        return grade.passed or bool(_weight(grade.checks))
+
     by_step = {number: [one for one in checks if one.step == number] for number in descriptions}
     return [
         StepScore(
             number=number,
             description=descriptions[number],
-            score=grade.score if number <= reached else 0,
+            score=grade.score if number <= reached and is_decided(grade) else 0,
             passed=grade.passed and number <= reached,
             is_reached=number <= reached,
         )

@@ -78,12 +78,15 @@ class Scheduler:
             version = self._gateway.version
             raise TrialError(f"OpenClaw {version} refuses the job {job['name']}. {error}") from None
 
-    async def set_checklist(self, agent: str, checklist: str) -> None:
+    async def prepare_heartbeat(self, agent: str, checklist: str | None) -> None:
+        """Return once it is scheduled, so that no wait can pass it by."""
         # The gateway says that it is ready a little before it has added its own jobs.
         for _ in range(round(_TIMER_SECONDS / _LISTING_SECONDS)):
             for job in await self.jobs():
                 if job.get("declarationKey") == f"heartbeat:{agent}":
-                    await self._gateway.call("cron.scratch.set", id=job["id"], content=checklist)
+                    if checklist:
+                        scratch = {"id": job["id"], "content": checklist}
+                        await self._gateway.call("cron.scratch.set", **scratch)
                     return
             await asyncio.sleep(_LISTING_SECONDS)
         raise TrialError(f"OpenClaw did not start a heartbeat for the agent {agent}.")

@@ -201,6 +201,16 @@ class Attempt:
                 await self.user.answer_replies(step)
         elif not self.crashed:
             await self._unless_stopped(asyncio.create_task(step.run(self.step_context)))
+            if step.is_numbered:
+                self._account_for_time_between_turns()
+
+    def _account_for_time_between_turns(self) -> None:
+        """A fault or a limit can come while no turn is watched, and no message need follow."""
+        traffic, turns = self.traffic, self.trajectory.turns
+        if traffic.fault:
+            raise traffic.fault
+        if traffic.limit_reached and turns:
+            turns[-1].stopped = traffic.limit_reached
 
     async def _end_step(self) -> None:
         """Keep the evidence of the latest step, before anything else happens."""

@@ -13,6 +13,7 @@ from pytest_openclaw.cases.mistakes import (
     check_case_can_have_a_channel,
     check_case_can_have_tools,
     check_case_needs_no_gateway,
+    refuse_commands_of_experiments,
     refuse_mistaken_checks,
     refuse_unknown_agents,
 )
@@ -222,6 +223,7 @@ class Run:
         if reserved := reserved_setting(config):
             raise InputError(reserved[1])
         refuse_unknown_agents(case, Roster.of(config))
+        refuse_commands_of_experiments(case)
         schedule = TrialSchedule(case, agent, config)
         config = schedule.checked_config()
         config = config if case.openclaw_tools else without_own_tools(config)

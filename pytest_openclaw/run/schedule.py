@@ -131,8 +131,8 @@ class TrialSchedule:
                 context.notes.append(one_line(f"The job {job.name} was left out: {why}."))
         for agent, heartbeat in self.heartbeats.items():
             file = find(seed, f"{instance.roster.folder(agent)}/HEARTBEAT.md".lstrip("/"))
-            if checklist := heartbeat.checklist or (file and file.text):
-                await context.scheduler.set_checklist(agent, checklist)
+            checklist = heartbeat.checklist or (file.text if file else None)
+            await context.scheduler.prepare_heartbeat(agent, checklist)
 
     @cached_property
     def expected_runs(self) -> int:

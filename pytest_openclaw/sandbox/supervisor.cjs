@@ -210,6 +210,27 @@ function emptyWorkspace({ kept }) {
   if (left().length) throw new Error("it holds a file that cannot be removed");
 }
 
+// The agent may have locked the folders above a file of the workspace. They stay as it left them.
+function unlocked(action) {
+  return (request, body) => {
+    const parts = request.name.split("/");
+    const locked = [];
+    for (let depth = 1; parts[0] === "workspace" && depth < parts.length; depth++) {
+      const folder = locate(parts.slice(0, depth).join("/"));
+      const stat = attempt(() => fs.lstatSync(folder));
+      if (!stat?.isDirectory()) break;
+      if ((stat.mode & 0o700) === 0o700) continue;
+      fs.chmodSync(folder, stat.mode | 0o700);
+      locked.unshift([folder, stat.mode]);
+    }
+    try {
+      action(request, body);
+    } finally {
+      for (const [folder, mode] of locked) fs.chmodSync(folder, mode);
+    }
+  };
+}
+
 function put({ name, kind, executable, target }, body) {
   const file = locate(name);
   if (kind === "folder" && attempt(() => fs.lstatSync(file).isDirectory())) return;
@@ -350,8 +371,8 @@ const operations = {
   killProcesses,
   setTime,
   emptyWorkspace,
-  put,
-  remove: ({ name }) => remove(locate(name)),
+  put: unlocked(put),
+  remove: unlocked(({ name }) => remove(locate(name))),
   list,
   read,
   listen,

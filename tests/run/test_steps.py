@@ -316,3 +316,18 @@ def test_validate_damages_each_version_of_a_file_that_a_step_could_check(tmp_pat
     ]
     assert "a guard broken: 2 of 2 caught" in run.output
     assert "Cheat, noop, from constructed evidence: scores 0 in 2 of 2." in run.output
+
+
+def test_a_change_is_made_in_a_folder_that_the_agent_locked(tmp_path, engine):
+    """In Docker, since a local sandbox of root's would ignore the lock."""
+    case = """
+        turns:
+          - mkdir -p a/b; touch a/b/old; chmod 555 a/b a .
+          - change: {files: {a/b/new: new, c/d: deep}, remove: a/b/old}
+          - ls a/b c; stat -c %a a/b
+        checks: [{reply: true, equals: "a/b:\\nnew\\n\\nc:\\nd\\n555"}]
+    """
+    project = shell_project(tmp_path, {"locked": case})
+    project.env["DOCKER_HOST"] = engine
+    record = project.pytest("cases", "--model=noop", "--trials=1", "--openclaw-retries=0").record()
+    assert record["outcome"] == "passed"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_openclaw.cases.case import Case
-from pytest_openclaw.cases.steps import CaseStep, Prompt
+from pytest_openclaw.cases.steps import RUN_JOB, CaseStep, Prompt
 from pytest_openclaw.cases.waiting import Wait
 from pytest_openclaw.core.errors import InputError, Unproved
 from pytest_openclaw.core.evidence import Evidence
@@ -31,7 +31,6 @@ from pytest_openclaw.extensions.experiments.modes import (
 from pytest_openclaw.extensions.experiments.skill import Skill
 from pytest_openclaw.extensions.experiments.steps import (
     NO_MOVES,
-    RUN_JOB,
     SCRIPTS,
     HooksAndJobs,
     as_commands,

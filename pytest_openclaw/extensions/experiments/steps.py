@@ -12,7 +12,7 @@ from pydantic import Field
 
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.extension import Extension, Message, Step, StepContext
-from pytest_openclaw.cases.steps import Prompt
+from pytest_openclaw.cases.steps import RUN_JOB, Prompt
 from pytest_openclaw.cases.waiting import pass_time, run_due
 from pytest_openclaw.core.errors import InputError, TransientError, TrialError, Unproved
 from pytest_openclaw.core.parsing import located
@@ -37,7 +37,7 @@ from pytest_openclaw.openclaw.jobs import Job
 from pytest_openclaw.openclaw.scheduler import DueJobs
 from pytest_openclaw.sandbox.sandbox import CommandResult
 
-RUN, RUN_JOB = "/run", "/run-job"
+RUN = "/run"
 SCRIPTS = "scripts"
 NO_MOVES = (Move(reply=IDLE_REPLY),)
 """The reference of a case that calls no model. With none at all, it would be skipped."""

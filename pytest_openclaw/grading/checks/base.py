@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Positive, Schema, Text
+from pytest_openclaw.core.trajectory import Trajectory, Turn
 from pytest_openclaw.grading.code_runner import CodeRunner
 
 
@@ -66,6 +67,12 @@ class Check(Schema, ABC):
     def missing_evidence(self, evidence: Evidence, findings: Sequence[Finding]) -> str | None:
         """What was lost of the workspace that could have changed these findings."""
         return next(filter(None, map(evidence.lost, self.workspace_paths)), None)
+
+    def is_cut_short(self, trajectory: Trajectory, stopped: Turn) -> bool:
+        """Whether its guard was to cover time that did not pass, since that turn met a limit."""
+        is_waiting = any(step.kind == "wait" for step in trajectory.steps[-1:])
+        covers_it = getattr(self, "turn", "all") in ("all", trajectory.step)
+        return is_waiting and covers_it and not self.earns
 
     @property
     def case_paths(self) -> tuple[str, ...]:
