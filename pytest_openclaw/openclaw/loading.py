@@ -13,13 +13,14 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from pytest_openclaw.core.errors import TransientError
-from pytest_openclaw.core.text import block, one_line
+from pytest_openclaw.core.text import block, map_strings, one_line
 from pytest_openclaw.openclaw.driver import log_tail
 from pytest_openclaw.openclaw.instance import Instance
 from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import CommandResult
 
 _COMMAND_SECONDS = 300
+_SERVER_SECONDS = 20
 _MAX_PRINTED_BYTES = 32 * 2**20
 _ANSWERING_HOOKS = {
     *("before_agent_reply", "before_agent_run", "before_dispatch"),
@@ -146,11 +147,11 @@ def _plugin(report: Mapping[str, Any], config: Mapping[str, Any], *, is_own: boo
 
 
 async def probe_servers(instance: Instance) -> list[Loaded]:
-    """Start each MCP server once more, to list its tools or to hear what it says as it fails."""
+    """Have OpenClaw connect to each MCP server once more, and list its tools."""
     names = enabled_servers(instance.spec.agent_config)
     if not names or _release(instance) < (2026, 6):  # Earlier versions have no such command.
         return [Loaded(kind="MCP server", name=name) for name in names]
-    done = await _openclaw(instance, "--log-level=debug", "mcp", "probe", "--json")
+    done = await _openclaw(instance, "mcp", "probe", "--json")
     report, output = _printed_json(done), f"{done.stderr}\n{done.stdout}"
     found = []
     for name in names:
@@ -159,17 +160,33 @@ async def probe_servers(instance: Instance) -> list[Loaded]:
         loaded = Loaded(kind="MCP server", name=name, tools=own)
         if name not in block(report, "servers"):
             causes = [cause for whose, cause in _found([_SERVER_FAILURE], output) if whose == name]
-            printed = re.findall(rf"bundle-mcp\]?:? ?{re.escape(name)}: (.*)", output)
-            loaded.problems = [*(causes[:1] or [log_tail(output)]), *_gist(printed)]
+            loaded.problems = [*(causes[:1] or [log_tail(output)]), *await _printed(instance, name)]
         elif not (own or {"resources", "prompts"} & block(report, "servers", name).keys()):
             loaded.problems = ["it started, but offers no tool."]
         found.append(loaded)
     return found
 
 
-def _gist(printed: list[str]) -> list[str]:
-    lines = [one_line(line, 300) for line in printed if not line.lstrip().startswith("at ")]
-    return ["It printed:", *list(dict.fromkeys(lines))[-10:]] if lines else []
+async def _printed(instance: Instance, name: str) -> list[str]:
+    """What a server's command says when it is run by itself. OpenClaw does not pass that on."""
+
+    def filled_in(text: str) -> str:
+        return re.sub(r"\$\{(\w+)\}", lambda found: instance.env.get(found[1], ""), text)
+
+    server = map_strings(dict(block(instance.config, "mcp", "servers", name)), filled_in)
+    if "command" not in server:
+        return []
+    folder = server.get("cwd") or server.get("workingDirectory") or "."
+    words = [folder, server["command"], *server.get("args", ())]
+    done = await instance.sandbox.run(
+        ["sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", *map(str, words)],
+        env=instance.env | {key: str(value) for key, value in block(server, "env").items()},
+        cwd=instance.sandbox.root,
+        seconds=_SERVER_SECONDS,
+    )
+    lines = (one_line(line, 300) for line in done.stderr.splitlines() if line.strip())
+    said = [line for line in lines if not line.startswith("at ")]
+    return ["It printed:", *said[-10:]] if said else []
 
 
 def logged_failures(log: str, plugins: Collection[str]) -> Iterator[Loaded]:

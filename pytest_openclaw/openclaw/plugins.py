@@ -82,10 +82,15 @@ link_openclaw "$1"
 mv /tmp/package.json package.json
 """
 
-# Prints the size of the archive, and every package that is in it.
+# Prints the size of the archive, and every package that is in it. OpenClaw is made to forget the
+# installer's config, or it would take a trial's for a damaged copy of that.
 _PACK = f"""
 find state -mindepth 1 -maxdepth 1 ! -name extensions ! -name npm ! -name plugins ! -name hooks \\
   ! -name state -exec rm -rf {{}} +
+[ ! -f state/state/openclaw.sqlite ] || node -e '
+  const database = new (require("node:sqlite").DatabaseSync)("state/state/openclaw.sqlite");
+  try {{ database.exec("DELETE FROM config_health_entries"); }} catch {{}}
+'
 tar -c state plugins | gzip -1 >"$1/{_ARCHIVE}"
 wc -c <"$1/{_ARCHIVE}"
 node -e '

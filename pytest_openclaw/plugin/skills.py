@@ -125,8 +125,9 @@ def _is_named(skill: Path, file: Path, config: pytest.Config) -> bool:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(
-    session: pytest.Session, config: pytest.Config
+    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None]:
+    items.sort(key=lambda item: item.path.name != PLUGIN_FILE)  # A load test goes first.
     if EXPERIMENT in config.stash or config.getoption("openclaw_ab"):
         from pytest_openclaw.plugin.experimenting import require_evals
 

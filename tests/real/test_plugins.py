@@ -27,6 +27,7 @@ CASE = f"""
     turns:
       - prompt: Ding
         checks: [{{reply: true, contains: Dong}}]
+        reference: [{{reply: The hook did not answer.}}]
       - How many jars are there?
     checks:
       - tool_called: pantry_count

@@ -43,7 +43,7 @@ def installed(case, *own):
 
 
 def test_the_load_test_is_collected_only_for_a_plugin_that_is_named(project):
-    assert project.collect("pantry").ids.count("pantry/openclaw.plugin.json::loads") == 1
+    assert project.collect("pantry").ids[0] == "pantry/openclaw.plugin.json::loads"
     assert project.collect("pantry/openclaw.plugin.json").names == ["loads"]
     assert project.collect().names == []
     assert "loads" not in project.collect(".", "--model=a/b").names
