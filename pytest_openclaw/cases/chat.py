@@ -150,10 +150,12 @@ class ChatTurn(Message):
         assert context.instance.channel
         chats, traffic = context.instance.channel.chats, context.traffic
         before = {message.id: message.text for message in chats.history.delivered}
-        requests = traffic.requests
-        if not self.act(chats, prompt):
+        requests, calls = traffic.requests, len(traffic.trajectory.calls)
+        # An answer to a question is written, whatever the person did before it.
+        act = ChatTurn.act if self.started_by == "answer" else type(self).act
+        if not act(self, chats, prompt):
             return TurnResult("", f"{self.chat} had no message for this: {prompt}")
-        await wait_until_idle(context.instance, traffic.clock)
+        await wait_until_idle(context.instance, traffic)
         if traffic.requests > requests:
             context.session = await _latest_session(context)
         told = [
@@ -163,7 +165,10 @@ class ChatTurn(Message):
             and message.text not in ("", before.get(message.id))
             and not message.is_form
         ]
-        said = "".join(call.text for call in traffic.trajectory.calls)
+        said = "".join(
+            f"{call.text}{[tool.arguments for tool in call.tool_calls]}"
+            for call in traffic.trajectory.calls[calls:]
+        )
         is_failure = told and told[-1].startswith("⚠") and "⚠" not in said
         problem = told[-1] if is_failure and not prompt.startswith("/") else None
         if problem and not traffic.requests:

@@ -95,7 +95,8 @@ def planned_period(
 async def pass_time(context: StepContext, end: datetime, *, before: str = "") -> DueJobs | None:
     """Move the clock to `end`. With a job's id in `before`, stop short of that job's next run."""
     traffic, scheduler = context.traffic, context.scheduler
-    await wait_until_idle(context.instance, traffic.clock)
+    traffic.clock.start()  # Work that a message left running may make no further request.
+    await wait_until_idle(context.instance, traffic)
     traffic.clock.stop()
     while not traffic.limit_reached:
         due = await scheduler.next_due()
@@ -144,7 +145,7 @@ async def run_due(context: StepContext, due: DueJobs) -> tuple[str, list[Payload
     if plain:
         traffic.clock.start()  # No request will, and the trial's time limit holds for these too.
     reports = await context.scheduler.run(due)
-    await wait_until_idle(context.instance, traffic.clock)
+    await wait_until_idle(context.instance, traffic)
     names = {job["id"]: job["name"] for job in due.jobs}
     for report in reports:
         note = _trouble_in(report, str(names.get(report["jobId"], report["jobId"])))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.core.text import one_line
-from pytest_openclaw.network.clock import AgentClock
+from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance
 
@@ -18,8 +18,8 @@ _INGRESS = Path(__file__).with_name("ingress.cjs")
 _AGENT_AT_WORK = ("embedded-run", "cron-run")
 
 
-async def wait_until_idle(instance: Instance, clock: AgentClock) -> None:
-    """Only the time in which an agent is at work counts on `clock`. Needs OpenClaw 2026.9."""
+async def wait_until_idle(instance: Instance, traffic: ModelTraffic) -> None:
+    """Or until a limit or a fault. Only an agent's work is on its clock. Needs OpenClaw 2026.9."""
     worked = busy = looked = time.monotonic()
     channel = instance.channel
     while True:
@@ -28,8 +28,10 @@ async def wait_until_idle(instance: Instance, clock: AgentClock) -> None:
         if work.keys() & _AGENT_AT_WORK:
             worked = now
         else:
-            clock.excuse(now - looked)
+            traffic.clock.excuse(now - looked)
         looked = now
+        if traffic.fault or traffic.limit_reached:
+            return
         if work and now - worked > IDLE_SECONDS:
             raise TransientError(
                 f"OpenClaw did not go idle in {IDLE_SECONDS} s, though no agent was at work. "

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_openclaw.core.errors import TransientError
 from pytest_openclaw.network.chats import Chats
-from pytest_openclaw.network.clock import AgentClock
+from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.openclaw import idle
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from support.chats import HOUSEHOLD
@@ -43,4 +43,6 @@ def test_the_error_names_what_is_left(monkeypatch, fetched, events, blockers, er
         channel=channel, driver=BlockedGateway(blockers), sandbox=SimpleNamespace(extend=extend)
     )
     with pytest.raises(TransientError, match=error):
-        asyncio.run(idle.wait_until_idle(instance, AgentClock()))
+        asyncio.run(
+            idle.wait_until_idle(instance, ModelTraffic(None, SimpleNamespace(seconds=60), None))
+        )

@@ -13,7 +13,7 @@ from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import OneOrMore, Text
 from pytest_openclaw.core.text import counted, decode, one_line, quoted
-from pytest_openclaw.core.trajectory import describe_stop
+from pytest_openclaw.core.trajectory import Trajectory, Turn, describe_stop
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.conditions import Matcher, TextConditions
 from pytest_openclaw.grading.checks.content import TurnChoice
@@ -79,6 +79,10 @@ class DeliveredCheck(Check, TextConditions):
         step = "" if self.turn in ("all", self.at_step) else f" in turn {self.turn}"
         return f"delivered to {', '.join(self.delivered)}{step}"
 
+    def is_cut_short(self, trajectory: Trajectory, stopped: Turn) -> bool:
+        was_over = self.before and stopped.at and not _is_before(stopped.at, self.before)
+        return not was_over and (self.turn == "all" or self.turn >= trajectory.step)
+
     def examine(self, subject: Subject) -> Iterator[Finding]:
         chats = _chats_of(subject.evidence)
         held = [one for one in chats.messages if one.chat in self.delivered]
@@ -94,10 +98,13 @@ class DeliveredCheck(Check, TextConditions):
             seen = [Wording(text=r.emoji.replace("\ufe0f", ""), **_moment(r)) for r in emojis]
             wanted = self.reaction.replace("\ufe0f", "")
             matching = [one for one in seen if one.text == wanted and self._is_in_time(one)]
-        elif self.max != 0 or not self._describes_a_message:
+        elif self.max != 0:
             seen, matching = [*standing], [one for one in standing if self.matches(one, one)]
         else:
-            matching = [*{one.id: text for one, text in ever if self.matches(one, text)}.values()]
+            read = [
+                (one, text) for one, text in ever if self._describes_a_message or not one.deleted
+            ]
+            matching = [*{one.id: text for one, text in read if self.matches(one, text)}.values()]
         found = f"{len(matching)}: {_show(matching)}" if matching else "none"
         if self._least:
             near = found if matching or not seen else f"none, among: {_show(seen)}"
