@@ -159,9 +159,10 @@ class Proxy:
         loop = asyncio.get_running_loop()
         with client, suppress(OSError, ValueError):
             start = await _peek(client, _MAX_HEAD_BYTES)
-            if self._sandbox and (own := _TO_OWN_SERVER.match(start)):
+            own = _TO_OWN_SERVER.match(start)
+            if self._sandbox and own and (port := int(own[2] or 80)) < 2**16:
                 client.recv(own.end())
-                server = await self._sandbox.tunnel.connect(int(own[2] or 80))
+                server = await self._sandbox.tunnel.connect(port)
                 await loop.sock_sendall(server, b"%s %sConnection: close\r\n" % (own[1], own[3]))
                 await _splice(client, server)
                 return

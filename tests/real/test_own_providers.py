@@ -95,6 +95,9 @@ def test_the_pdf_tool_asks_the_contestant_and_a_replay_keeps_the_provider(keyed_
         assert [request["model"] for request in provider.requests] == [models[name]] * 3
         assert "It comes to 42." in json.dumps(provider.bodies[2])
         assert run.record("bill", name)["attempts"][0]["usage"]["calls"] == 3
+        # In Code Mode, only OpenClaw's transcript has this call.
+        made = run.trajectory("bill", name)["calls"][0]["tool_calls"][-1]
+        assert (made["name"], made["arguments"]) == ("pdf", arguments)
     assert "application/pdf" in json.dumps(providers["anthropic"].bodies[1])
     assert "42 euros" in json.dumps(providers["openrouter"].bodies[1])
 
