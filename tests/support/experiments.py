@@ -10,6 +10,7 @@ from datetime import datetime
 import pytest
 
 from pytest_openclaw.core.loop import wait_for
+from pytest_openclaw.extensions.experiments.layout import results_home
 from pytest_openclaw.openclaw.pool import InstancePool
 from pytest_openclaw.run.backends import Backends
 from support.project import CHECKOUT, Project, Result
@@ -67,7 +68,7 @@ class Lab(Project):
 
     def benchmark(self):
         """That of the latest iteration."""
-        files = self.path.glob(f"{EXAMPLE.name}-workspace/iteration-*/benchmark.json")
+        files = results_home(self.skill).glob("iteration-*/benchmark.json")
         latest = max(files, key=lambda file: int(file.parent.name.rpartition("-")[2]))
         return json.loads(latest.read_text())
 

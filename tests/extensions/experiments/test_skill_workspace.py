@@ -9,6 +9,7 @@ from pytest_openclaw.cli import main
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.record import ShardInfo
 from pytest_openclaw.core.trajectory import Trajectory, Turn
+from pytest_openclaw.core.withholding import read_without_answers
 from pytest_openclaw.core.workspace import Entry
 from pytest_openclaw.extensions.experiments.report import report
 from pytest_openclaw.results.store import save_evidence
@@ -199,3 +200,4 @@ def test_the_results_of_a_skill_that_is_a_repository_stay_inside_it(tmp_path, wo
     lines = Lab(new="1111", old="1111").report(tmp_path).lines
     assert lines[-1] == "Benchmark: jam/jam-workspace/iteration-1/benchmark.md"
     assert not workspace.exists()
+    assert read_without_answers(tmp_path / "jam") == {}
