@@ -27,7 +27,8 @@ LABEL = "pytest-openclaw"
 MAX_PROCESSES = 1024
 USER = "1000:1000"
 # Apart, so that an agent that fills its workspace does not take OpenClaw's state down with it.
-_DISKS = {"/sandbox": "1g", "/agent": "512m", "/tmp": "512m"}
+# OpenClaw keeps two more copies of each plugin in its state, and one can take 400 MB.
+_DISKS = {"/sandbox": "2g", "/agent": "512m", "/tmp": "512m"}
 # Below the mount points, which belong to root: Podman has no way in common with Docker to say else.
 _LAYOUT = layout_variable("/sandbox", "/agent/workspace", is_container=True)
 _SYSTEM_PODMAN = Path("/run/podman/podman.sock")
