@@ -146,10 +146,10 @@ class GatewayDriver:
 
     async def _ask(self, method: str, params: Payload) -> Payload:
         request = str(uuid.uuid4())
-        answer = self._waiting[request] = asyncio.get_running_loop().create_future()
+        self._waiting[request] = asyncio.get_running_loop().create_future()
         try:
             await self._send(request, method, params)
-            return await answer
+            return await self._waiting[request]
         finally:
             del self._waiting[request]
 
