@@ -42,7 +42,7 @@ def run_in_small_internet(jobs):
         done = subprocess.run(
             program, input=json.dumps(jobs), cwd=folder, env=env, capture_output=True, text=True
         )
-    assert not (done.returncode or done.stderr), done.stderr
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return json.loads(done.stdout)
 
 
