@@ -149,6 +149,7 @@ class ChatTurn(Message):
     async def answer(self, context: StepContext, prompt: str) -> TurnResult:
         assert context.instance.channel
         chats, traffic = context.instance.channel.chats, context.traffic
+        traffic.trajectory.turns[-1].sender = self.sender
         before = {message.id: message.text for message in chats.history.delivered}
         requests, calls = traffic.requests, len(traffic.trajectory.calls)
         # An answer to a question is written, whatever the person did before it.

@@ -36,7 +36,7 @@ class User(Schema):
     persona: Text | None = None
     """Who they are and what they know, for a model that answers what no rule does."""
     max_answers: Count = 10
-    """How often that model is asked in a trial."""
+    """How often that model is asked in an attempt."""
 
     @model_validator(mode="after")
     def _caps_a_persona(self) -> Self:

@@ -95,6 +95,8 @@ class Turn(BaseModel):
     agent: str | None = None
     """The one that first called the model in it."""
     started_by: TurnCause = "message"
+    sender: str | None = None
+    """In a chat, the person who started it."""
     step: int | None = None
     """The number of the step that it is in. Without one, that is the turn's own number."""
     at: datetime | None = None

@@ -12,6 +12,7 @@ from pytest_openclaw.core.secrets import Secrets
 from pytest_openclaw.core.text import parse_json, shorten
 from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.grading.judge import ModelJudge
+from pytest_openclaw.network.chats import OWNER
 from pytest_openclaw.network.completion import ProviderFault
 
 _LINES_SHOWN = 40
@@ -83,8 +84,10 @@ class ModelPersona:
 
 
 def _heard(trajectory: Trajectory) -> Iterator[tuple[str, str | None]]:
-    """What a person sees of a trial, which is none of the tool calls."""
+    """What the owner sees of a trial: none of the tool calls, nor other people's turns."""
     for number, turn in enumerate(trajectory.turns, start=1):
+        if turn.sender not in (None, OWNER):
+            continue
         yield "you", turn.prompt if turn.is_the_users else None
         for question in trajectory.questions:
             if (question.turn, question.kind) == (number, "ask_user") and question.answer:

@@ -133,12 +133,16 @@ class TrialSchedule:
             file = find(seed, f"{instance.roster.folder(agent)}/HEARTBEAT.md".lstrip("/"))
             checklist = heartbeat.checklist or (file.text if file else None)
             await context.scheduler.prepare_heartbeat(agent, checklist)
+        if self.case.moves_the_clock and not self.heartbeats:
+            # The config can turn heartbeats on by itself. OpenClaw schedules them all at once.
+            for agent in islice(_heartbeat_intervals(self.config), 1):
+                await context.scheduler.prepare_heartbeat(agent, None)
 
     @cached_property
     def expected_runs(self) -> int:
         """How often the given jobs, and the checked config's heartbeats, fall due in the waits."""
         start, end = planned_period(self.case, self.case.turns, self.zone)
-        runs = sum((end - start) // one for one in _heartbeat_intervals(self.config))
+        runs = sum((end - start) // one for one in _heartbeat_intervals(self.config).values())
         for job in (job for job in self.jobs if job.enabled):
             times = takewhile(lambda due: due <= end, job.schedule.times_to_come(start, self.zone))
             runs += sum(1 for _ in islice(times, _MOST_COUNTED))
@@ -159,12 +163,16 @@ class TrialSchedule:
         return line + (f" A trial is stopped after {MOST_RUNS:,}." if runs > MOST_RUNS else "")
 
 
-def _heartbeat_intervals(config: Mapping[str, Any]) -> list[timedelta]:
+def _heartbeat_intervals(config: Mapping[str, Any]) -> dict[str, timedelta]:
     """As in OpenClaw, only the agents that have settings of their own have one, if any has."""
     roster, shared = Roster.of(config), block(config, "agents", "defaults", "heartbeat")
-    own = [entry["heartbeat"] for entry in roster.entries.values() if block(entry, "heartbeat")]
-    written = [str({**shared, **one}.get("every")) for one in own or [{}] * len(roster.ids)]
-    return list(filter(None, (read_duration(one) or read_duration(f"{one}m") for one in written)))
+    own = {id: one["heartbeat"] for id, one in roster.entries.items() if block(one, "heartbeat")}
+    intervals = {}
+    for agent in own or sorted(roster.ids, key=lambda id: id != roster.default):
+        written = str({**shared, **own.get(agent, {})}.get("every"))
+        if interval := read_duration(written) or read_duration(f"{written}m"):
+            intervals[agent] = interval
+    return intervals
 
 
 def _delivery(job: Job, instance: Instance) -> dict[str, str] | None:

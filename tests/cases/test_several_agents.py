@@ -1,13 +1,19 @@
 """A config's own agents, and the keys of a case that name one or speak for the user."""
 
+import asyncio
+import json
+from unittest.mock import Mock
+
 import pytest
 
 from pytest_openclaw.cases.agent import load_agent
 from pytest_openclaw.cases.reference import ReferencePlayer
 from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.core.trajectory import Trajectory, agent_of
+from pytest_openclaw.core.secrets import Secrets
+from pytest_openclaw.core.trajectory import Trajectory, Turn, agent_of
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.run.identity import task_fingerprint
+from pytest_openclaw.run.persona import ModelPersona
 from support.collecting import loaded, refusal
 from support.manual import examples
 from support.project import SIMPLE_CASE
@@ -161,3 +167,16 @@ def test_a_persona_is_estimated_apart_and_needs_its_model_before_the_run(keyed_p
 def test_the_manuals_cases_load(project):
     texts = [*examples("assistants.md", "yaml"), examples("reference/people.md", "yaml")[0]]
     assert [loaded(project, text).can_earn for text in texts] == [True] * 5
+
+
+def test_a_persona_hears_nothing_of_other_peoples_turns():
+    turns = [
+        Turn(prompt="Buy tulips.", reply="Done.", sender="stranger"),
+        Turn(prompt="Order a pizza.", reply="Which size?", sender="owner"),
+    ]
+    model = Mock(**{"answers.return_value": ["Large"]})
+    asyncio.run(ModelPersona("Marta", model, Secrets).answer(Trajectory(turns=turns), "Size?"))
+    assert json.loads(model.answers.call_args.args[0].prompt)["conversation"] == [
+        {"you": "Order a pizza."},
+        {"assistant": "Which size?"},
+    ]
