@@ -9,7 +9,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import PlainValidator, TypeAdapter
+from pydantic import BeforeValidator, TypeAdapter
 
 from pytest_openclaw.core.schema import problem_at
 
@@ -77,7 +77,9 @@ def _read_setting(node: Any) -> Any:
 
 
 _Setting = bool | Literal["direct"] | tuple[str, ...]
-NetworkSetting = Annotated[_Setting, PlainValidator(_read_setting, json_schema_input_type=_Setting)]
+NetworkSetting = Annotated[
+    _Setting, BeforeValidator(_read_setting, json_schema_input_type=_Setting)
+]
 
 
 @dataclass(frozen=True)

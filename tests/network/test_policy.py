@@ -7,6 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_openclaw.network.policy import NetworkPolicy, canonical_host, is_public, split_host
+from pytest_openclaw.run.identity import task_fingerprint
+from support.collecting import loaded
+from support.project import SIMPLE_CASE
 
 NOT_PUBLIC = [
     *("0.0.0.0", "0.1.2.3", "10.0.0.1", "100.64.0.1", "100.100.100.200"),
@@ -124,3 +127,13 @@ def test_any_text_is_a_host_with_one_spelling_or_an_error(text):
 def test_a_mistake_is_named_with_its_line(project, setting, problem):
     project.asking("a", network=setting)
     assert f"case.yaml{problem}" in project.pytest("cases", "--collect-only").output
+
+
+@pytest.mark.filterwarnings("error")
+def test_each_setting_is_another_task(project):
+    def fingerprint(line):
+        return task_fingerprint(loaded(project, f"{SIMPLE_CASE}    {line}"))
+
+    settings = ["true", "off", "direct", "[a.example]", "[a.example:80]"]
+    assert len({fingerprint(f"network: {one}") for one in settings}) == len(settings)
+    assert fingerprint("") == fingerprint("network: true")
