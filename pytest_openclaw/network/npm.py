@@ -14,7 +14,6 @@ from pytest_openclaw.network.mocks import host_and_port
 from pytest_openclaw.network.outside import NotAnswered, OutsideTraffic
 from pytest_openclaw.network.policy import THIS_MACHINE, Address, NetworkPolicy
 
-_DEFAULTS = {"registry": "https://registry.npmjs.org/"}
 _PREFIX = "npm_config_"
 _PASSED_ON = re.compile(r"(@[^:]+:)?registry|strict-ssl|replace-registry-host|fetch-retries")
 _LOOPBACK = re.compile(r"(?<=//)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)")
@@ -35,7 +34,7 @@ class NpmSettings:
             if name.lower().startswith(_PREFIX) and value and (key := name[len(_PREFIX) :])
         }
         own = Path(variables.get("userconfig", "~/.npmrc")).expanduser()
-        values = _DEFAULTS | _read_npmrc(own) | _read_npmrc(project / ".npmrc") | variables
+        values = _read_npmrc(own) | _read_npmrc(project / ".npmrc") | variables
         return cls({_from_a_sandbox(key): _from_a_sandbox(text) for key, text in values.items()})
 
     @property
