@@ -24,6 +24,8 @@ TurnCause = Literal["message", "answer", "job", "heartbeat", "compact"]
 WRAPPER = "tool_call"
 UNPARSED = "unparsed"
 """The one argument of a call whose arguments were not a JSON object."""
+# OpenClaw puts this before an error for Ollama. Checks read a result as other providers get it.
+_OLLAMA_ERROR = "[tool error] "
 _SELECTORS = ("id", "toolId", "name")
 _BEHIND_TOOL_SEARCH = re.compile(r"^- ([\w-]+) \([\w-]+\)", re.MULTILINE)
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
@@ -317,7 +319,7 @@ def attach_results(
         return
     echoed = [call for call in messages[asking[-1]]["tool_calls"] if isinstance(call, dict)]
     answers = {
-        message.get("tool_call_id"): text_of(message.get("content"))
+        message.get("tool_call_id"): text_of(message.get("content")).removeprefix(_OLLAMA_ERROR)
         for message in messages[asking[-1] :]
         if message.get("role") == "tool"
     }

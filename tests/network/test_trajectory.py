@@ -45,6 +45,14 @@ def test_tool_call_is_unwrapped_however_it_is_spelled(wrapper):
     assert (call.name, call.arguments) == ("web_search", {"query": "x"})
 
 
+def test_an_error_reads_the_same_with_ollamas_prefix():
+    call = read_tool_call("1", "read", "{}", 1)
+    asking = {"tool_calls": [{"id": "1", "function": {"name": "read", "arguments": "{}"}}]}
+    result = {"role": "tool", "tool_call_id": "1", "content": '[tool error] {"status": "error"}'}
+    attach_results([ModelCall(turn=1, tool_calls=[call])], [asking, result])
+    assert call.result == '{"status": "error"}'
+
+
 def test_broken_arguments_are_kept_as_written():
     assert read_tool_call("1", "exec", '{"comm', 1).arguments == {"unparsed": '{"comm'}
 
