@@ -213,6 +213,7 @@ class RecordedModel:
             return f"{len(recorded)} dates and ids", str(len(values))
         for old, (new, kind) in zip(recorded, values, strict=True):
             if old == new or kind == "measured":
+                self._new_ids.pop(old, None)  # Each page numbers its elements anew.
                 continue
             if kind == "fixed" or (kind == "id" and self._is_another_uuid(old, new)):
                 return old, new

@@ -33,12 +33,13 @@ _IDS = (
     r"\b(?P<tab>[0-9A-F]{32})\b",  # Unless the browser gave it, it is a checksum.
     r'(?<=CONTENT id=\\*")[0-9a-f]{16}',
     r"(?<=agent:[\w-]+:)[0-9a-f]{12}\b",
-    r'(?<=configRevision\\*": \\*"sha256:)[\w-]{43}',  # A digest of a job, with its random id.
     r'(?<=Revision\\*": \\*"sha256:)[\w-]{43}',  # Of a job, whose random id it covers.
     r"(?<=\(session )[a-z0-9-]+(?=, pid )",
     r'(?<=\bpid\\*"?:? )\d+',
     r"(?<=(?:127\.0\.0\.1|localhost):)(?:\d{5}|(?P<fixed>\d{4}))\b",  # Free ports are high.
 )
+# The prefix depends on whether the browser was first looked at before or after the page came.
+_IDS_IN_PAGES = (r"(?<=\[ref=)(?:f\d+)?e\d+(?=\])",)
 _IDS_IN_CELLS = (r'(?<="(?:counterScope|runId|sessionId)": ")[\w-]+',)
 _DATES = (
     rf"\b{_WEEKDAY}\d{{4}}-\d\d-\d\d(?:[T ]{_TIME})?",
@@ -123,7 +124,7 @@ def mask(text: str, own_masks: Sequence[str] = (), tool: str = "") -> tuple[str,
             text = regex.sub(pattern, masked, text, flags=regex.MULTILINE, timeout=MAX_SECONDS)
         except TimeoutError:
             raise TrialError(f"The mask /{pattern}/ took over {MAX_SECONDS} s.") from None
-    ids = _IDS + _IDS_IN_CELLS if is_cell else _IDS
+    ids = _IDS + _IDS_IN_CELLS * is_cell + _IDS_IN_PAGES * (is_cell or tool == "browser")
     text = regex.sub("|".join(ids), identifier, _LISTING.sub(listing, text))
     return regex.sub("|".join(_DATES), date, text), values
 
