@@ -34,6 +34,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("extended") and not os.environ.get("PYTEST_OPENCLAW_TEST_EXTENDED"):
+        pytest.skip("opt in with PYTEST_OPENCLAW_TEST_EXTENDED")
     Project.forks = not item.get_closest_marker("real")
 
 

@@ -62,6 +62,7 @@ def test_two_versions_of_a_script_need_no_model(lab):
     assert "no-such-program" in missing.output
 
 
+@pytest.mark.extended
 def test_the_agent_with_and_without_the_script(lab):
     result = lab.run(lab.skill, "--openclaw-ab=script-test", "--trials=1")
     assert (result.code, scores(result)) == (0, {"with_script": [1], "without_script": [0]})
@@ -81,6 +82,7 @@ def test_a_hook_fires_in_each_trial_of_one_gateway(lab, docker):
     assert sum("[gateway] ready" in log for log in logs) <= 2
 
 
+@pytest.mark.extended
 def test_the_stack_against_parts_removed(lab, docker):
     """Three of its six arms, since each takes a gateway. The next test runs a fourth."""
     expected = {"full_stack": [1], "without_job": [0.67], "skill_alone": [0.33]}

@@ -199,6 +199,7 @@ HAND_WRITTEN = """
 """
 
 
+@pytest.mark.extended
 def test_a_python_test_chats_with_an_agent_that_streams_its_replies(project):
     project.write("attachments/note.txt", "ferns at 11")
     project.write("test_chat.py", HAND_WRITTEN)

@@ -72,7 +72,7 @@ def stored_outcomes(project):
     return {record["case"]["id"]: record["outcome"] for record in records}
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
+@pytest.mark.parametrize("workers", [pytest.param("0", marks=pytest.mark.extended), "1"])
 def test_ctrl_c_ends_everything_and_writes_the_board(start, keyed_project, workers):
     process = start("-n", workers, a=plays(DONE), b=plays(HANG), c=plays(DONE))
     wait_for_hang(keyed_project)
@@ -137,6 +137,7 @@ def test_a_killed_container_is_retried_and_the_agents_own_kills_are_scored(
     assert leftovers(keyed_project, engine) == []
 
 
+@pytest.mark.extended
 def test_a_sleep_is_an_error_and_not_a_timeout(start, keyed_project):
     limit = f"--openclaw-timeout={SLEEP_SECONDS - 1}"
     quick_to_start = f"--openclaw-version={OLDER}", "--openclaw-isolation=fresh"
@@ -161,6 +162,7 @@ def small_disk(keyed_project):
     subprocess.run(["umount", folder], check=True)
 
 
+@pytest.mark.extended
 def test_a_full_disk_stops_the_run_and_loses_no_finished_trial(
     start, keyed_project, provider, small_disk
 ):

@@ -61,6 +61,7 @@ def test_the_week_passes_and_show_tells_its_story(tmp_path, engine):
     assert places == sorted(places)
 
 
+@pytest.mark.extended
 def test_each_fault_is_caught_by_the_check_meant_for_it_and_by_no_other(faulty_week):
     assert failed_checks(faulty_week) == {name for one in FAULTS.values() for name in one.caught_by}
     assert (faulty_week["outcome"], faulty_week["grade"]["score"]) == ("failed", 0)

@@ -41,7 +41,13 @@ def comparable(requests):
     return text.replace("\\n", "\n").splitlines()
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("openrouter", "anthropic"),
+        *(pytest.param(one, marks=pytest.mark.extended) for one in ("openai", "google", "ollama")),
+    ],
+)
 def test_the_provider_gets_what_it_would_get_without_the_harness(keyed_project, name):
     checks = [{"tool_called": "view_image"}, {"reply": True, "contains": "red"}]
     keyed_project.case("look", json.dumps({"prompt": PROMPT, "checks": checks}))
@@ -109,6 +115,7 @@ def test_the_pdf_tool_asks_the_contestant_and_a_replay_keeps_the_provider(keyed_
     assert "It comes to 42." in (replayed["folder"] / "trajectory.json").read_text()
 
 
+@pytest.mark.extended
 def test_the_python_client_takes_a_provider_and_the_callers_tools(monkeypatch):
     clear_environment(monkeypatch)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
