@@ -17,7 +17,7 @@ NOT_PUBLIC = [
 
 OWN_SERVER = f"""cd $HOME; printf mine > page
 {sys.executable} -um http.server 8123 > started 2>&1 &
-until grep -q Serving started; do sleep 0.1; done
+until grep -qs Serving started; do sleep 0.1; done
 {CURL} http://0.0.0.0:8123/page http://0.0.0.0:8123/page 'http://[::]:8123/page' http://public.example/
 {CURL} --proxytunnel http://0.0.0.0:8123/page; kill $!"""
 
