@@ -39,7 +39,8 @@ _IDS = (
     r"(?<=(?:127\.0\.0\.1|localhost):)(?:\d{5}|(?P<fixed>\d{4}))\b",  # Free ports are high.
 )
 # The prefix depends on whether the browser was first looked at before or after the page came.
-_IDS_IN_PAGES = (r"(?<=\[ref=)(?:f\d+)?e\d+(?=\])",)
+# So does the snapshot's length.
+_IDS_IN_PAGES = (r"(?<=\[ref=)(?:f\d+)?e\d+(?=\])", r'(?<="chars\\*": )\d+')
 _IDS_IN_CELLS = (r'(?<="(?:counterScope|runId|sessionId)": ")[\w-]+',)
 _DATES = (
     rf"\b{_WEEKDAY}\d{{4}}-\d\d-\d\d(?:[T ]{_TIME})?",

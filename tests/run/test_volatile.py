@@ -68,6 +68,7 @@ def test_a_real_difference_stays_one(one, other):
         ("D41D8CD98F00B204E9800998ECF8427E", "browser", "id"),
         ("- button [ref=f1e4]", "browser", "id"),
         ("- button [ref=e4]", "browser", "id"),
+        ('{"chars": 42}', "browser", "id"),
         ("886313e1-3b8a-5372-9b90-0c9aee199e5d", "exec", "fixed"),
         ('{"timeoutMs": 500}', "read", "fixed"),
         ('{"durationMs": 27}', "exec", "measured"),
