@@ -37,7 +37,8 @@ _BOOKKEEPING_TABLES = (
     r"|audit_events|diagnostic_events|sqlite_\w+|\w+_leases|agent_databases"
     r"|config_health_entries|gateway_boot_lifecycle)$"
 )
-_CLOCK_COLUMNS = r"(updated|attested)_at"
+# OpenClaw writes its copy of OpenRouter's catalog anew in each turn, which moves `created_at`.
+_CLOCK_COLUMNS = r"(created|updated|attested)_at"
 # For each table, the rows that are a trial's.
 _REMOVABLE_ROWS = {
     "skill_usage": "TRUE",
