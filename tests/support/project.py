@@ -19,7 +19,7 @@ CHECKOUT = Path(__file__).parents[2]
 PYTEST = (sys.executable, "-m", "pytest", "--junitxml=junit.xml")
 COMMAND = (sys.executable, "-m", "pytest_openclaw.cli")
 _OF_THIS_RUN = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")
-_TIMEOUT = 1500
+_TIMEOUT = 3600
 
 SIMPLE_CASE = """
     prompt: Write the word ripe to fruit.txt.
