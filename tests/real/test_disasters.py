@@ -67,6 +67,13 @@ def wait_for_hang(project, engine=None):
     wait_until(is_seen_hanging)
 
 
+def assert_nothing_stays(project, engine=None):
+    """A sandbox whose owner was killed removes itself, which can outlast the run."""
+    with suppress(AssertionError):
+        wait_until(lambda: not leftovers(project, engine), seconds=60)
+    assert leftovers(project, engine) == []
+
+
 def stored_outcomes(project):
     records = [json.loads(file.read_text()) for file in project.path.rglob("trial.json")]
     return {record["case"]["id"]: record["outcome"] for record in records}
@@ -82,7 +89,7 @@ def test_ctrl_c_ends_everything_and_writes_the_board(start, keyed_project, worke
     row = run.rows["acme/model"]
     assert (row["scored"], row["planned"], row["usage"]["cost"]) == (1, 3, 2 * COST)
     assert stored_outcomes(keyed_project) == {"a": "passed", "b": "skipped"}
-    assert leftovers(keyed_project) == []
+    assert_nothing_stays(keyed_project)
 
 
 def test_a_killed_worker_costs_one_error_and_leaves_no_process(start, keyed_project):
@@ -95,7 +102,7 @@ def test_a_killed_worker_costs_one_error_and_leaves_no_process(start, keyed_proj
     assert stored_outcomes(keyed_project) == {"a": "passed", "b": "error", "c": "skipped"}
     assert run.junit_outcomes["b[acme/model-trial1]"] == "error"
     assert run.record("b")["attempts"][0]["fault_usage"]["cost"] == COST
-    assert leftovers(keyed_project) == []
+    assert_nothing_stays(keyed_project)
 
 
 def test_a_kill_during_judging_leaves_the_agents_work_and_no_container(
@@ -107,7 +114,7 @@ def test_a_kill_during_judging_leaves_the_agents_work_and_no_container(
     wait_until(lambda: provider.requests_for(JUDGE))
     assert containers_of(keyed_project, engine)
     process.kill()
-    wait_until(lambda: not leftovers(keyed_project, engine), seconds=60)
+    assert_nothing_stays(keyed_project, engine)
     run = keyed_project.wait(start("--openclaw-resume", **judged))
     assert (run.record("a")["outcome"], len(provider.requests_about("a"))) == ("passed", 1)
 
@@ -134,7 +141,7 @@ def test_a_killed_container_is_retried_and_the_agents_own_kills_are_scored(
     record = run.record("b")
     assert (record["stopped"], len(record["attempts"])) == ("crash", 1)
     assert "keep.txt changed" in run.output
-    assert leftovers(keyed_project, engine) == []
+    assert_nothing_stays(keyed_project, engine)
 
 
 @pytest.mark.extended
