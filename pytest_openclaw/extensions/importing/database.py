@@ -30,6 +30,8 @@ def read_database(path: Path) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(copy)) as database:
                 database.row_factory = sqlite3.Row
+                # Its constraints call functions that Python's SQLite may be too old to have.
+                database.execute("PRAGMA ignore_check_constraints = ON")
                 if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                     raise sqlite3.DatabaseError(verdict)
                 yield database
