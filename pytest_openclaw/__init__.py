@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pytest_openclaw.cases.extension import Message as Message
     from pytest_openclaw.cases.extension import Step as Step
     from pytest_openclaw.cases.extension import StepContext as StepContext
+    from pytest_openclaw.cases.recognise import start_of as start_of
     from pytest_openclaw.cases.steps import Prompt as Prompt
     from pytest_openclaw.client.client import OpenClawClient as OpenClawClient
     from pytest_openclaw.client.client import OpenClawCLIManager as OpenClawCLIManager
@@ -52,6 +53,8 @@ if TYPE_CHECKING:
     from pytest_openclaw.core.usage import Usage as Usage
     from pytest_openclaw.core.workspace import Entry as Entry
     from pytest_openclaw.core.workspace import Tree as Tree
+    from pytest_openclaw.extensions.suites.pinchbench.grading import TaskRule as TaskRule
+    from pytest_openclaw.extensions.suites.pinchbench.loader import TaskFormat as TaskFormat
     from pytest_openclaw.grading.checks.base import Check as Check
     from pytest_openclaw.grading.checks.base import Subject as Subject
     from pytest_openclaw.grading.judge_request import Rubric as Rubric
@@ -111,6 +114,8 @@ _HOMES = {
     "Suite": "cases.case",
     "SuiteOptionError": "core.errors",
     "SuiteOptions": "run.options",
+    "TaskFormat": "extensions.suites.pinchbench.loader",
+    "TaskRule": "extensions.suites.pinchbench.grading",
     "TimedOut": "client.errors",
     "ToolCall": "core.trajectory",
     "Trajectory": "core.trajectory",
@@ -121,6 +126,7 @@ _HOMES = {
     "build_bfcl_agent_fn": "client.factories",
     "build_clawbench_agent_fn": "client.factories",
     "build_lifeops_bench_agent_fn": "client.factories",
+    "start_of": "cases.recognise",
     "suite_options": "plugin.state",
 }
 # `import *` must work without pytest, as the client does.

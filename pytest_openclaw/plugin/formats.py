@@ -22,6 +22,8 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     """This early, so that a conftest.py is asked before them."""
     pluginmanager.register(Bfcl(), "openclaw-bfcl")
     pluginmanager.register(PinchBench(), "openclaw-pinchbench")
+    # After PinchBench, so that it is asked first: its tasks would pass for PinchBench's.
+    pluginmanager.register(QwenClawBench(), "openclaw-qwenclawbench")
     pluginmanager.register(ClawProBench(), "openclaw-clawprobench")
     pluginmanager.register(PersonalAgentEval(), "openclaw-personal-agent-eval")
 
@@ -59,19 +61,48 @@ class PinchBench:
     def pytest_openclaw_load_cases(
         self, path: Path, config: pytest.Config
     ) -> Sequence[Case] | None:
-        if path.suffix != ".md":
-            return None
-        from pytest_openclaw.cases.recognise import start_of
-
-        if not (path.name.startswith("task_") or start_of(path, 16).startswith("---")):
+        if not _may_be_a_task(path):
             return None
         from pytest_openclaw.extensions.suites.pinchbench.recognise import holds_cases
 
         if not holds_cases(path):
             return None
-        from pytest_openclaw.extensions.suites.pinchbench.loader import load
+        from pytest_openclaw.extensions.suites.pinchbench.loader import TaskFormat
+
+        return TaskFormat().load(path, suite_options(config))
+
+
+class QwenClawBench:
+    """QwenClawBench's task files."""
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Assets may be test_*.py and conftest.py files, whatever the tasks' folder is called."""
+        if collection_path.name != "assets":
+            return None
+        from pytest_openclaw.extensions.suites.qwenclawbench.recognise import holds_tasks
+
+        return any(map(holds_tasks, collection_path.parent.iterdir())) or None
+
+    def pytest_openclaw_load_cases(
+        self, path: Path, config: pytest.Config
+    ) -> Sequence[Case] | None:
+        if not _may_be_a_task(path):
+            return None
+        from pytest_openclaw.extensions.suites.qwenclawbench.recognise import is_among_its_tasks
+
+        if not is_among_its_tasks(path):
+            return None
+        from pytest_openclaw.extensions.suites.qwenclawbench.loader import load
 
         return load(path, suite_options(config))
+
+
+def _may_be_a_task(path: Path) -> bool:
+    if path.suffix != ".md":
+        return False
+    from pytest_openclaw.cases.recognise import start_of
+
+    return path.name.startswith("task_") or start_of(path, 16).startswith("---")
 
 
 class ClawProBench:

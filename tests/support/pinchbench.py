@@ -2,8 +2,7 @@
 
 from textwrap import dedent, indent
 
-from pytest_openclaw import SuiteOptions
-from pytest_openclaw.extensions.suites.pinchbench.loader import load
+from pytest_openclaw import SuiteOptions, TaskFormat
 
 RUBRIC = "### Criterion 1: Taste (Weight: 100%)\n\nThe jam is sweet."
 
@@ -26,5 +25,5 @@ def write_task(project, name="task_jam", front="", *, file=None, **parts):
 
 
 def case_in(path, **choices):
-    [case] = load(path, SuiteOptions(**choices))
+    [case] = TaskFormat().load(path, SuiteOptions(**choices))
     return case

@@ -3,6 +3,7 @@
 import ast
 import datetime
 import importlib
+import os
 import sys
 import time
 import types
@@ -20,6 +21,11 @@ def load(request: Any, folder: Path) -> Callable[[], Any]:
         _import_what_it_needs(parsed)
     if request["now"]:
         _set_the_clock(request["now"] - time.time())
+    # What is in a folder comes before the folder, whose mode may shut it.
+    for path, mode, changed_at in sorted(request["stats"], reverse=True):
+        if Path(path).exists():
+            os.utime(path, (changed_at, changed_at))
+            Path(path).chmod(mode)
     namespace: dict[str, Any] = {
         key: str(folder / name) for key, name in request["private"].items()
     }

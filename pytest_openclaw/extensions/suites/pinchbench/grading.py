@@ -1,24 +1,26 @@
 """A task's `grade()`, the transcript that it reads, and the task's score."""
 
+import json
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
 from pytest_openclaw.cases.extension import Extension
 from pytest_openclaw.core.code_mode import without_cells
+from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade, Verdict
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.schema import Schema
-from pytest_openclaw.core.text import one_line
+from pytest_openclaw.core.text import one_line, parse_json
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall, Trajectory
 from pytest_openclaw.core.workspace import Entry, Tree, tree_digest
-from pytest_openclaw.extensions.suites.common import Checker, CheckerResult
+from pytest_openclaw.extensions.suites.common import CHECKER_SECONDS, Checker, CheckerResult
 from pytest_openclaw.extensions.suites.pinchbench.task import Task, read_asset
 from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.grading.scoring import ScoringRule
@@ -29,8 +31,14 @@ _ADAPTER = Path(__file__).with_name("adapter.py")
 # The name by which a grader knows the path of an asset that the agent must not see.
 _PRIVATE_ASSETS = {"_PINCHBENCH_PRIVATE_IMAGE_KEY_PATH": "image_classification_answer_key.json"}
 
-PASS_MARK = 0.7
-"""Upstream has none. Its judge gives up to this for work that is merely acceptable."""
+_FILE_STATS = "file_stats"
+_READ_STATS = """python3 -I -c '
+import json, os, sys
+stats = [os.lstat(path) if os.path.lexists(path) else None for path in json.load(sys.stdin)]
+print(json.dumps([one and [one.st_mode & 0o777, one.st_mtime] for one in stats]))
+' < "$CHECKS/../paths.json"
+"""
+
 Event = dict[str, Any]
 CallFormatter = Callable[[ToolCall], dict[str, Any]]
 _ALIASES = {"read": "read_file", "exec": "execute_command", "image_generate": "generate_image"}
@@ -44,6 +52,23 @@ class RecordEndTime(Extension):
 
     def collect(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
         return {ENDED_AT: time.time()}
+
+
+class RecordFileStats(Extension):
+    """Records the files' modes and times for a grader, since a stored workspace has neither."""
+
+    def inputs(self) -> dict[str, Any]:
+        return {}
+
+    def collect(self, run: RunScript, evidence: Evidence) -> dict[str, Any]:
+        paths = [path for path, one in evidence.workspace.items() if one.kind in ("file", "folder")]
+        done = run(_READ_STATS, {"paths.json": Entry("file", json.dumps(paths).encode())}, 60)
+        try:
+            pairs = zip(paths, parse_json(done.stdout), strict=True)
+        except ValueError:
+            cause = one_line(done.stderr[-400:], 400)
+            raise TrialError(f"The modes of the agent's files cannot be read: {cause}") from None
+        return {_FILE_STATS: [[path, *stats] for path, stats in pairs if stats]}
 
 
 class Grader(Schema):
@@ -60,8 +85,13 @@ class Grader(Schema):
         return cls(path=task.path, code=code, line=line, has_aliases=has_aliases)
 
     @property
-    def reads_the_clock(self) -> bool:
-        return bool(re.search(r"\.(now|utcnow|today)\(", self.code))
+    def extensions(self) -> tuple[Extension, ...]:
+        """Those that record what it reads besides the files' content and the transcript."""
+        signs = {
+            r"\.(now|utcnow|today)\(": RecordEndTime(),
+            r"st_mode|st_mtime|getmtime": RecordFileStats(),
+        }
+        return tuple(one for sign, one in signs.items() if re.search(sign, self.code))
 
     @property
     def programs(self) -> list[str]:
@@ -73,7 +103,7 @@ class Grader(Schema):
         names = [name for variable, name in _PRIVATE_ASSETS.items() if variable in self.code]
         return {name: Entry("file", read_asset(self.path, name)) for name in names}
 
-    def call(self, subject: Subject) -> CheckerResult:
+    def call(self, subject: Subject, seconds: float) -> CheckerResult:
         """What it returns is the numbers among the grader's values, as [name, number]."""
         evidence, files = subject.evidence, self.read_private_assets()
         format_call = aliased_for(self.code) if self.has_aliases else as_written
@@ -83,17 +113,21 @@ class Grader(Schema):
                 variable: name for variable, name in _PRIVATE_ASSETS.items() if name in files
             },
             "now": evidence.probes.get(ENDED_AT),
+            "stats": evidence.probes.get(_FILE_STATS, []),
             "transcript": transcript_of(evidence.trajectory, format_call),
         }
         # The blank lines keep the task file's line numbers.
         source = Entry("file", ("\n" * (self.line - 1) + self.code).encode())
-        checker = Checker(f"in {shown(self.path)}", _ADAPTER, {**files, self.path.name: source})
+        files = {**files, self.path.name: source}
+        checker = Checker(f"in {shown(self.path)}", _ADAPTER, files, seconds)
         run = subject.code.on(evidence.workspace)
         return checker.call(run, request, evidence.trajectory.workspace)
 
 
 class TaskRule(ScoringRule):
     """A task's score: the mean of its grader's numbers, the judge's total, or both by weight."""
+
+    grader_seconds: ClassVar[float] = CHECKER_SECONDS
 
     grader: Grader | None
     automated_share: float
@@ -109,7 +143,7 @@ class TaskRule(ScoringRule):
     def examine(self, subject: Subject) -> list[CheckResult]:
         if not self.grader:
             return []
-        answer = self.grader.call(subject)
+        answer = self.grader.call(subject, self.grader_seconds)
         if answer.crash or not answer.returned:
             found = f"it crashed: {answer.crash}" if answer.crash else "it returned none"
             finding = Finding(
@@ -149,12 +183,14 @@ class TaskRule(ScoringRule):
             )
         if verdict is not None:
             figures["judge"] = verdict.score
-            total = total * self.automated_share + verdict.score * (1 - self.automated_share)
             verdict = verdict.model_copy(update={"threshold": self.pass_mark})
             if self.is_hybrid:
                 figures["automated_weight"] = self.automated_share
-        elif self.is_hybrid:
-            remarks.append("only the automated half was scored, as no judge was named")
+        if self.is_hybrid:
+            total, remark = self.combine(total, figures.get("judge"))
+            remarks += [remark] if remark else []
+        elif verdict is not None:
+            total = verdict.score
         if has_crashed := any(check.broke_a_guard for check in checks):
             remarks.append("the grader crashed on the agent's work, which makes the score 0")
         total = 0 if has_crashed else round(min(max(total, 0), 1), 9)
@@ -167,6 +203,12 @@ class TaskRule(ScoringRule):
             | {"pass_mark": self.pass_mark},
             remark="; ".join(remarks) or None,
         )
+
+    def combine(self, automated: float, judged: float | None) -> tuple[float, str | None]:
+        """A hybrid task's score, and perhaps a remark. `judged` is None without a judge."""
+        if judged is None:
+            return automated, "only the automated half was scored, as no judge was named"
+        return automated * self.automated_share + judged * (1 - self.automated_share), None
 
     def inputs(self) -> Any:
         return [super().inputs(), self.grader and tree_digest(self.grader.read_private_assets())]

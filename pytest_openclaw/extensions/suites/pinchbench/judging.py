@@ -170,7 +170,7 @@ class _TaskJudgeRequest:
         work = [(heading, printable(hide(text))) for heading, text in work]
         if (size := sum(len(heading + text) for heading, text in work)) > _MAX_WORK_CHARACTERS:
             raise TrialError(
-                f"The agent's work has {size:,} characters, and PinchBench's judge can be shown "
+                f"The agent's work has {size:,} characters, and the suite's judge can be shown "
                 f"{_MAX_WORK_CHARACTERS:,}. A part of it is not scored as if it were the whole."
             )
         inputs = [(heading, text, MAX_CHARACTERS) for heading, text in given]

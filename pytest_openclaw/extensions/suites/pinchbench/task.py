@@ -23,19 +23,31 @@ from pytest_openclaw.core.parsing import (
 from pytest_openclaw.core.schema import InnerPath, OneOrMore, Positive, Text, problem_at, validate
 from pytest_openclaw.core.text import quoted, suggestion
 from pytest_openclaw.core.workspace import MAX_FILE_BYTES
-from pytest_openclaw.extensions.suites.common import SuiteSchema, unread_keys
+from pytest_openclaw.extensions.suites.common import SuiteSchema, unread_keys, without_keys
 from pytest_openclaw.extensions.suites.pinchbench.recognise import TASK_FILES
 
 _TITLE = re.compile(r"##\s+(\S.*)")
 _OPENING_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 TITLES = {"Prompt", "Expected Behavior", "Grading Criteria", "Automated Checks", "LLM Judge Rubric"}
 
-# As upstream reads it: the code ends at the next three backticks, even in the middle of a line.
-_CODE = re.compile(r"```python\s*+(.*?)```", re.DOTALL)
 _CRITERION = re.compile(r"^[ \t]*-[ \t]+\[[ x]\][ \t]+(.*\S)", re.MULTILINE)
 Release = Literal["old", "later"]
 DEFAULT_PROFILE = "all"
 _MANIFEST = "manifest.yaml"
+
+
+@dataclass(frozen=True)
+class TaskSyntax:
+    """How task files are read. The defaults are PinchBench's."""
+
+    code_pattern: str = r"(?s)```python\s*+(.*?)```"
+    """Its group is the grader. PinchBench's ends at three backticks even in mid-line."""
+    descriptive_keys: tuple[str, ...] = ()
+    """Dotted keys that are for the reader. One at the top level need not be valid YAML."""
+    ignored_keys: tuple[str, ...] = ()
+    """PinchBench's keys that have no effect here, and are reported as such."""
+    release: Release | None = None
+    """The release of PinchBench that it follows. With None, each folder of tasks shows that."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +177,7 @@ class Task:
     settings: TaskSettings
     sections: dict[str, MarkdownSection]
     unread_keys: tuple[str, ...]
+    syntax: TaskSyntax
 
     def unread(self) -> Iterator[str]:
         """The keys, and the sections that look meant for grading, that have no effect."""
@@ -188,7 +201,8 @@ class Task:
     def code(self) -> tuple[str, int]:
         """The grader, and the line of the file on which it starts."""
         section = self.sections.get("Automated Checks", MarkdownSection())
-        if not (section.line and (found := _CODE.search(section.text)) and found[1]):
+        found = re.search(self.syntax.code_pattern, section.text)
+        if not (section.line and found and found[1]):
             problem = "its grading_type needs a ```python block under `## Automated Checks`."
             raise self._lacks("Automated Checks", problem)
         return found[1].rstrip(), section.line + 1 + section.text.count("\n", 0, found.start(1))
@@ -206,13 +220,20 @@ class Task:
         )
 
 
-def read_task(path: Path) -> Task:
+def read_task(path: Path, syntax: TaskSyntax) -> Task:
     if not (parts := split_front_matter(read_text(path))):
         raise InputError(located(path, 1, "a task starts with YAML between two lines of ---."))
-    document = parse_document(f"\n{parts.yaml}", path)
-    settings = validate(TaskSettings, document, path)
+    text = f"\n{parts.yaml}"
+    for key in syntax.descriptive_keys:
+        entry = rf"(?ms)^{re.escape(key)}:.*?(?=^\w+:\s|\Z)"
+        text = re.sub(entry, lambda found: "\n" * found[0].count("\n"), text)
+    document = parse_document(text, path)
+    read = without_keys(document, lambda key, _: key in syntax.ignored_keys)
+    settings = validate(TaskSettings, read, path)
+    unread = [*unread_keys(read, settings), *(key for key in document if key not in read)]
+    unread = [key for key in unread if key not in syntax.descriptive_keys]
     sections = split_sections(parts.body, parts.head.count("\n") + 1)
-    return Task(path, settings, sections, tuple(unread_keys(document, settings)))
+    return Task(path, settings, sections, tuple(unread), syntax)
 
 
 class TaskManifest(SuiteSchema):
@@ -237,6 +258,7 @@ class Checkout:
     """A folder of tasks, and what it decides for each: release, order and profile."""
 
     folder: Path
+    syntax: TaskSyntax
     manifest: TaskManifest | None = None
     unread_keys: tuple[str, ...] = ()
 
@@ -250,7 +272,8 @@ class Checkout:
     @cached_property
     def release(self) -> Release:
         """No file says which it is, but only the old release numbers its tasks."""
-        return "old" if any(re.match(r"task_\d\d_", name) for name in self.names) else "later"
+        is_numbered = any(re.match(r"task_\d\d_", name) for name in self.names)
+        return self.syntax.release or ("old" if is_numbered else "later")
 
     @property
     def core(self) -> tuple[str, ...]:
@@ -300,28 +323,31 @@ class Checkout:
         ids, categories = {name: name for name in self.names}, set()
         for name in self.names:
             with suppress(InputError):  # Reported when that file is collected.
-                task = read_task(self.folder / f"{name}.md")
+                task = read_task(self.folder / f"{name}.md", self.syntax)
                 ids[name] = task.settings.id
                 categories.add(self.category(task))
         return ids, categories - {""}
 
 
-def open_checkout(folder: Path) -> Checkout:
+def open_checkout(folder: Path, syntax: TaskSyntax) -> Checkout:
     """Read once for all its tasks, and again when a file has changed."""
     files = {path.name: path.lstat() for path in folder.iterdir()}
-    return _open(folder, frozenset((n, s.st_mtime_ns, s.st_size) for n, s in files.items()))
+    state = frozenset((name, one.st_mtime_ns, one.st_size) for name, one in files.items())
+    return _open(folder, syntax, state)
 
 
 @lru_cache(maxsize=8)
-def _open(folder: Path, _state: object) -> Checkout:
+def _open(folder: Path, syntax: TaskSyntax, _state: object) -> Checkout:
     path = folder / _MANIFEST
+    if syntax.release == "old" or not path.exists():
+        return Checkout(folder, syntax)
     try:
-        return _with_manifest(path) if path.exists() else Checkout(folder)
+        return _with_manifest(path, syntax)
     except InputError as error:
         raise SuiteOptionError(str(error)) from None
 
 
-def _with_manifest(path: Path) -> Checkout:
+def _with_manifest(path: Path, syntax: TaskSyntax) -> Checkout:
     document = read_document(path)
     manifest = validate(TaskManifest, document, path)
     if not (manifest.category_of or manifest.tasks):
@@ -333,7 +359,7 @@ def _with_manifest(path: Path) -> Checkout:
         if name not in manifest.order:
             raise InputError(located(path, None, f"{name} is in `core`, but is no listed task."))
     unread = (f"{key} in {_MANIFEST}" for key in unread_keys(document, manifest))
-    return Checkout(path.parent, manifest, tuple(unread))
+    return Checkout(path.parent, syntax, manifest, tuple(unread))
 
 
 def read_asset(task_file: Path, name: str) -> bytes:

@@ -1,0 +1,1 @@
+"""QwenClawBench, written as a third party would: on the public names alone."""
