@@ -24,6 +24,7 @@ from pytest_openclaw.cases.steps import Prompt, PromptText, Variant
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Node, located, read_native_document
 from pytest_openclaw.core.schema import problem_at, validate, without_nulls
+from pytest_openclaw.core.text import quoted
 from pytest_openclaw.grading.checks.base import Check
 from pytest_openclaw.network.script import Move
 
@@ -60,6 +61,9 @@ class _CaseDocument(Case):
         keys = {key: key for key in info.context["document"]}
         if bool(self.prompt) == bool(self.turns):
             raise problem_at(keys.get("turns"), "give either a prompt or a list of turns.")
+        for earlier in self.earlier_prompts:
+            if mistake := next(earlier.mistakes(self, ()), None):
+                raise problem_at(keys["history"], f"{quoted(earlier.prompt, 40)}: {mistake}")
         for place, entry in enumerate(self.turns):
             if mistake := next(entry.mistakes(self, self.turns[:place]), None):
                 raise problem_at(entry, mistake)

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator
 
 from pytest_openclaw.cases.extension import Message, Step, StepContext
-from pytest_openclaw.cases.steps import CaseBase, CaseStep, Prompt
+from pytest_openclaw.cases.steps import CaseBase, CaseStep, exchanges_in
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.core.trajectory import Turn
@@ -20,13 +20,14 @@ async def play_history(case: CaseBase, context: StepContext) -> None:
 
     So they are in its own transcript, which it keeps over a restart, searches and compacts.
     """
-    context.turn_to(None, is_new=False)
-    for said, answered in zip(case.history[::2], case.history[1::2], strict=True):
-        turn = Turn(prompt=context.fill_in(said.content), reply=context.fill_in(answered.content))
-        async with context.instance.scripted([Move(reply=turn.reply)]) as traffic:
+    for said, reply in exchanges_in(case.history):
+        context.turn_to(said.agent, is_new=False)
+        turn = Turn(prompt=context.fill_in(said.content), reply=context.fill_in(reply or ""))
+        turn.sender = said.sender
+        async with context.instance.scripted([Move(reply=turn.reply or "NO_REPLY")]) as traffic:
             unrecorded = replace(context, traffic=traffic)
-            outcome = await Prompt(prompt=said.content).step(case).answer(unrecorded, turn.prompt)
-        if not traffic.requests:
+            outcome = await said.as_prompt().step(case).answer(unrecorded, turn.prompt)
+        if reply and not traffic.requests:
             instead = one_line(outcome.problem or outcome.reply)
             raise TrialError(f"OpenClaw did not take a message of the history: {instead}")
         context.session = unrecorded.session

@@ -174,6 +174,7 @@ def refuse_mistaken_checks(
 def refuse_unknown_agents(case: Case, roster: Roster) -> None:
     """A guard on an agent that does not exist would hold whatever happened."""
     named = [(getattr(entry, "agent", None), entry.line) for entry in case.turns]
+    named += [(message.agent, None) for message in case.history]
     named += [(getattr(check, "agent", None), check.line) for check in case.all_checks]
     named += [(id, getattr(id, "line", None)) for id in agents_named(case.moves)]
     for id, line in named:
@@ -263,6 +264,8 @@ def _not_a_plain_message(case: Case) -> str | None:
     """In words, the first entry of `turns` that asks more of OpenClaw than to answer a text."""
     if case.channel:
         return "`channel`"
+    if any(earlier.attach or earlier.agent for earlier in case.earlier_prompts):
+        return "`attach` or `agent` in its history"
     for number, entry in enumerate(case.turns, start=1):
         step = entry.step(case)
         where = f"step {number}" + (f", line {entry.line}" if entry.line else "")

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -64,18 +65,45 @@ def _unless_blank(node: Any) -> Any:
 PromptText = Annotated[str, BeforeValidator(_unless_blank)]
 
 
-class EarlierMessage(Schema):
-    """One entry of `history`."""
+class EarlierMessage(Addressed):
+    """One entry of `history`. The user's take the keys that address a `prompt`."""
 
     role: Literal["user", "assistant"]
     content: PromptText
+    attach: OneOrMore[InnerPath] = ()
+    mention: bool = True
+    agent: Text | None = None
+
+    @property
+    def prompt_keys(self) -> set[str]:
+        return self.model_fields_set - {"role", "content"}
+
+    def as_prompt(self) -> "Prompt":
+        keys = {key: getattr(self, key) for key in self.prompt_keys}
+        return Prompt.model_construct(prompt=self.content, **keys)
+
+    def inputs(self, case: "CaseBase") -> dict[str, Any]:
+        sent = {"sent": self.as_prompt().inputs(case)} if self.prompt_keys else {}
+        return {"role": self.role, "content": self.content, **sent}
+
+
+def exchanges_in(history: Sequence[EarlierMessage]) -> Iterator[tuple[EarlierMessage, str | None]]:
+    """Each message of the user, with its reply if it has one."""
+    for said, following in zip_longest(history, history[1:]):
+        if said.role == "user":
+            yield said, following.content if following and following.role == "assistant" else None
 
 
 def _is_a_conversation(history: tuple[EarlierMessage, ...]) -> tuple[EarlierMessage, ...]:
-    roles = [message.role for message in history]
-    if roles != ["user", "assistant"] * (len(roles) // 2):
-        raise ValueError("each message of the user needs one of the assistant after it.")
-    for message in history[::2]:
+    for before, message in zip((None, *history), history, strict=False):
+        if message.role == "assistant" and (not before or before.role == "assistant"):
+            raise problem_at(message.content, "a reply needs a message of the user before it.")
+        if message.role == "assistant" and message.prompt_keys:
+            raise problem_at(message.content, "a reply takes only role and content.")
+    for message, reply in exchanges_in(history):
+        if reply is None and message.mention:
+            problem = "each message of the user needs one of the assistant after it."
+            raise problem_at(message.content, problem)
         if message.content.lstrip().startswith("/"):
             problem = "an earlier message cannot start with /, since OpenClaw would run it."
             raise problem_at(message.content, problem)
@@ -114,6 +142,10 @@ class CaseBase(StepSettings):
     @property
     def is_hand_written(self) -> bool:
         return not self.turns
+
+    @property
+    def earlier_prompts(self) -> list["Prompt"]:
+        return [said.as_prompt() for said, _ in exchanges_in(self.history)]
 
     @property
     def starts_at(self) -> str | None:

@@ -28,6 +28,8 @@ from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
 from pytest_openclaw.sandbox.wall_clock import WallClock
 
+LITERAL_BRACES = '{{"{{"}}'
+"""Stands for {{ where that begins no placeholder, as in Jinja."""
 _OVERFLOW_CODE = "context_length_exceeded"
 _TOO_SMALL = "Give it a larger context, a lower --openclaw-max-tokens or an agent with fewer tools."
 
@@ -47,7 +49,7 @@ class AttemptContext:
         """Replace the placeholders that a case may use."""
         for name in ("site", "workspace"):
             text = text.replace(f"{{{{{name}}}}}", self.places[name])
-        return text
+        return text.replace(LITERAL_BRACES, "{{")
 
 
 @dataclass(frozen=True)

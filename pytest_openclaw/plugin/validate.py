@@ -23,12 +23,14 @@ from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 
 SEEDS = 3
 _RESULT: pytest.StashKey[ValidationResult] = pytest.StashKey()
-# Whatever else the project's ini file says, no model or judge is called.
+# Whatever else the project's ini file says, no model is called.
 _OPTIONS_KEPT = (
     *("trials", "agent", "sandbox", "version", "driver", "image", "memory", "isolation", "timeout"),
     *("timeout_multiplier", "max_calls", "retries", "out", "resume", "shard", "profile", "seed"),
     *("pass_mark", "python_hooks", "tool_aliases", "smoke", "dry", "ab", "against"),
 )
+_FOR_A_JUDGE = ("judge", "provider", "base_url", "api_key_env", "budget", "stall")
+"""How the options begin that are also kept when the command line names a judge."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -37,7 +39,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    given = {name: value for name, value in given_options(config).items() if name in _OPTIONS_KEPT}
+    given = {
+        name: value
+        for name, value in given_options(config).items()
+        if name in _OPTIONS_KEPT or (_has_judge(config) and name.startswith(_FOR_A_JUDGE))
+    }
     if not config.getoption("openclaw_out"):
         # Apart, so that the latest leaderboard stays the latest real run's.
         given["out"] = results_folder(config) / "validation"
@@ -47,8 +53,13 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(_Summary())
 
 
-def pytest_report_header() -> str:
-    return "openclaw: validating cases; no model or judge is called"
+def _has_judge(config: pytest.Config) -> bool:
+    return bool(config.getoption("openclaw_judge"))
+
+
+def pytest_report_header(config: pytest.Config) -> str:
+    called = "only the judge" if _has_judge(config) else "no model or judge"
+    return f"openclaw: validating cases; {called} is called"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -78,7 +89,8 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
             who = Contestant(model=(model := REFERENCE if case.moves else NOOP), label=model)
             who = who.replace(agent=planned.contestant.agent)
             planned = replace(planned, case=case, contestant=who)
-        if planned.case.moves and not planned.case.earns_without_a_judge:
+        lacks_a_scorer = not (planned.case.earns_without_a_judge or _has_judge(session.config))
+        if planned.case.moves and lacks_a_scorer:
             # It would be skipped for want of a judge, but its reference and guards can be tried.
             planned = replace(planned, case=planned.case.model_copy(update={"judge": None}))
         item.stash[PLANNED] = planned

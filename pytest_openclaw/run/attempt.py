@@ -124,7 +124,7 @@ class Attempt:
         )
         if self._services:
             self._services.reserve(ids_added(spec.steps))
-        history = [message.model_dump() for message in case.history]
+        history = [message.model_dump(include={"role", "content"}) for message in case.history]
         self._tools = ToolTurns(case.tools, case.path.parent, history) if case.tools else None
 
     @property

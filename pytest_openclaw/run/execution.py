@@ -243,7 +243,7 @@ class TrialRunner:
         else:
             moves = spec.case.moves if spec.contestant.model == REFERENCE else ()
             source = ReferencePlayer(
-                moves, lambda text: attached.fill_in(context.fill_in(text)), context.trajectory
+                moves, lambda text: context.fill_in(attached.fill_in(text)), context.trajectory
             )
 
         def check_prompt(request: ModelRequest) -> None:

@@ -87,7 +87,7 @@ def task_fingerprint(case: Case) -> str:
     told |= {"turns": [entry.inputs(case) for entry in case.turns]}
     told |= {"network": True} if case.network is None else {}  # As stored digests have it.
     told |= case.model_dump(mode="json", include={"http"}) if case.http else {}
-    told |= case.model_dump(mode="json", include={"history"}) if case.history else {}
+    told |= {"history": [one.inputs(case) for one in case.history]} if case.history else {}
     told |= {"services": case.services.model_dump(mode="json")} if case.services else {}
     told |= case.chat_inputs()
     told |= case.clock_inputs()

@@ -190,7 +190,7 @@ def inputs_of(seed: Tree, config: Mapping[str, Any], case: Case | None = None) -
         }
         files |= {f"{folder}/{path}": short for path, short in prompt_files(own).items()}
     unseen = {
-        "the history": case and [message.model_dump() for message in case.history],
+        "the history": case and [message.inputs(case) for message in case.history],
         "the attachments": case
         and [e.inputs(case) for e in case.turns if getattr(e, "attach", ())],
     }

@@ -248,7 +248,8 @@ class Run:
         if case.channel:
             check_case_can_have_a_channel(version)
             case.chat_setup(config)  # Its ids may clash with the agent's own.
-        if any(isinstance(entry, Prompt) and entry.attach for entry in case.turns):
+        sent = (*case.earlier_prompts, *case.turns)
+        if any(isinstance(entry, Prompt) and entry.attach for entry in sent):
             check_attachments_arrive(version)
         if case.tools:
             check_case_can_have_tools(case, version, settings.driver)

@@ -74,6 +74,21 @@ def test_a_step_that_cannot_work_is_named_with_its_line(project, step, message):
             "history: [{role: user, content: /new}, {role: assistant, content: OK}]\nprompt: Hi",
             "cannot start with /",
         ),
+        ("history: [{role: assistant, content: OK}]\nprompt: Hi", "a message of the user before"),
+        (
+            "history: [{role: user, content: A}, {role: assistant, content: B, in: x}]\nprompt: Hi",
+            "a reply takes only role and content",
+        ),
+        (
+            "history: [{role: user, content: A, in: family, mention: false}]\n"
+            "channel: telegram\nprompt: Hi",
+            '"A": there is no person or group named family',
+        ),
+        (
+            "history: [{role: user, content: A, attach: x.jpg}, {role: assistant, content: B}]\n"
+            "prompt: Hi",
+            "there is no file attachments/x.jpg",
+        ),
     ],
 )
 def test_a_conversation_that_cannot_be(project, text, message):
@@ -105,7 +120,11 @@ def test_what_the_agent_meets_makes_the_task_and_what_is_checked_does_not(projec
     for file in ("day2/news.txt", "attachments/receipt.jpg"):
         project.write(f"cases/core/fruit/{file}", "Another.")
         tasks.append(task_fingerprint(with_step(project, plain)))
-    assert len(set(tasks)) == 4
+    with_a_photo = history.replace("content: A", "content: A, attach: receipt.jpg")
+    for photo in ("One.", "Two."):
+        project.write("cases/core/fruit/attachments/receipt.jpg", photo)
+        tasks.append(task_fingerprint(with_step(project, f"Hi\n{with_a_photo}")))
+    assert len(set(tasks)) == 6
 
 
 def test_the_manuals_examples_load(project):

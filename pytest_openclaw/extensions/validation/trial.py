@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from statistics import fmean
 from typing import get_args
 
@@ -15,7 +15,7 @@ from pytest_openclaw.cases.reference import StepMoves
 from pytest_openclaw.cases.steps import is_command
 from pytest_openclaw.cases.variants import is_reproducible
 from pytest_openclaw.core.evidence import Evidence
-from pytest_openclaw.core.grade import CheckResult, Grade
+from pytest_openclaw.core.grade import CheckResult, Grade, Verdict
 from pytest_openclaw.core.text import counted, first_few, one_line, quoted
 from pytest_openclaw.core.trajectory import ModelCall
 from pytest_openclaw.core.workspace import tree_digest
@@ -34,6 +34,7 @@ from pytest_openclaw.grading.checks.code import CodeCheck, CommandCheck
 from pytest_openclaw.grading.scoring import run_checks
 from pytest_openclaw.network.script import IDLE_REPLY, Move
 from pytest_openclaw.run.execution import TrialRunner
+from pytest_openclaw.run.judging import TrialJudge
 from pytest_openclaw.run.settings import NOOP, REFERENCE, Contestant
 from pytest_openclaw.run.trial import Trial
 
@@ -63,6 +64,8 @@ class ValidationResult(BaseModel):
     case: str
     has_reference: bool
     is_judged: bool
+    has_judge: bool = False
+    """Whether a judge also graded the listed answers."""
     reference_passed: bool = False
     cheats: dict[str, float] = {}
     """Their scores."""
@@ -87,7 +90,9 @@ def validate_trial(trial: Trial, *, plays_cheats: bool) -> ValidationResult:
     assert grade
     grader = CachedGrader(case, Subject(execution.evidence, case.path.parent, execution.code))
     play = partial(_play, trial)
-    found = CaseValidator(case, execution.evidence, grade, grader, play, plays_cheats).findings()
+    judge = partial(_judge, trial) if case.judge and trial.judge and trial.judge.endpoint else None
+    validator = CaseValidator(case, execution.evidence, grade, grader, play, plays_cheats, judge)
+    found = validator.findings()
     if case.variant and not is_reproducible(case, trial.run.options.seed, trial.planned.number):
         found.problems.append(
             "variant.py gave two results for one seed. Does it use the clock, or a set's order?"
@@ -111,6 +116,17 @@ def _play(trial: Trial, moves: Sequence[Move]) -> Evidence:
         raise runner.error
     assert execution
     return execution.evidence
+
+
+def _judge(trial: Trial, evidence: Evidence, checks: Sequence[CheckResult]) -> Verdict:
+    """Have the trial's judge score another answer."""
+    assert trial.runner
+    assert trial.case.judge
+    shown = reduce(lambda seen, one: one.for_judge(seen), trial.case.extensions, evidence)
+    whose = trial.planned.test, trial.case, trial.record.contestant
+    settings = trial.runner.spec.settings
+    judge = TrialJudge(trial.run, settings, *whose, lambda: shown, None, lambda: trial.secrets)
+    return judge.assess(trial.case.judge, checks)
 
 
 class CachedGrader:
@@ -157,19 +173,24 @@ class CaseValidator:
     grader: CachedGrader
     play: Callable[[Sequence[Move]], Evidence]
     plays_cheats: bool = False
+    judge: Callable[[Evidence, Sequence[CheckResult]], Verdict] | None = None
 
     def findings(self) -> ValidationResult:
         case = self.case
         is_judged = bool(case.judge) or not case.earns_without_a_judge
         found = ValidationResult(case=case.id, has_reference=bool(case.moves), is_judged=is_judged)
+        found.has_judge = bool(self.judge)
         found.reference_passed = found.has_reference and self.grade.passed
         if found.has_reference and not self.grade.passed:
             return found
         self._try_right_answers(found)
+        if self.judge or case.earns_without_a_judge:
+            self._try_wrong_answers(found)
         if not case.earns_without_a_judge:  # Only the judge could tell a wrong result.
+            if not found.has_reference:
+                found.cheats[NOOP] = self.grade.score
             return found
         self._try_cheats(found)
-        self._try_wrong_answers(found)
         if found.has_reference:
             self._try_damage(found)
         return found
@@ -202,7 +223,7 @@ class CaseValidator:
 
     def _try_right_answers(self, found: ValidationResult) -> None:
         for number, answer in enumerate(self._listed.right, start=1):
-            grade = self.grader.grade(self._left_by(answer))
+            grade = self._graded(answer)
             found.right.append(grade.passed)
             if not grade.passed:
                 heading = f"The right answer {answer.name or number} fails:"
@@ -210,9 +231,16 @@ class CaseValidator:
 
     def _try_wrong_answers(self, found: ValidationResult) -> None:
         for number, answer in enumerate(self._listed.wrong, start=1):
-            found.wrong.append(not self.grader.passes(self._left_by(answer)))
+            found.wrong.append(not self._graded(answer).passed)
             if not found.wrong[-1]:
                 found.problems.append(f"The wrong answer {answer.name or number} passes.")
+
+    def _graded(self, answer: SampleAnswer) -> Grade:
+        evidence = self._left_by(answer)
+        grade = self.grader.grade(evidence)
+        if not self.judge:
+            return grade
+        return self.case.rule.score(grade.checks, self.judge(evidence, grade.checks), evidence)
 
     def _left_by(self, answer: SampleAnswer) -> Evidence:
         moves = answer.moves
@@ -272,6 +300,8 @@ def _failures(grade: Grade) -> Iterator[str]:
         for finding in (finding for finding in check.findings if not finding.holds):
             said = f"expected {one_line(finding.expected)}; found {one_line(finding.found)}"
             yield f"  {one_line(check.name)}{_line(check.line)}: {said}"
+    for verdict in (verdict for verdict in grade.verdicts if not verdict.passed):
+        yield f"  the judge gives it {verdict.score:.2f}"
 
 
 def _needs_playing(evidence: Evidence) -> bool:
@@ -319,10 +349,10 @@ def summary(found: Sequence[ValidationResult], unchecked: int) -> Iterator[str]:
         yield from _damage(solved)
     yield from _answers(found)
     yield from _do_nothing([one for one in found if not one.has_reference])
-    if judged := {one.case for one in found if one.is_judged}:
+    if judged := {one.case for one in found if one.is_judged and not one.has_judge}:
         yield (
-            f"Not checked: the judge's criteria in {counted(len(judged), 'case')}, which need a "
-            "key. All figures are for the checks alone."
+            f"Not checked: the judge's criteria in {counted(len(judged), 'case')}, which need "
+            "--openclaw-judge and a key. All figures are for the checks alone."
         )
     if bare := sorted({one.case for one in solved if one.reference_passed and not one.cheats}):
         yield f"Not checked: cheats and damage in {first_few(bare)}, which only a judge can score."

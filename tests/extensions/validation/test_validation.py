@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_openclaw.cases.reference import flattened
+from pytest_openclaw.core.grade import Verdict
 from pytest_openclaw.extensions.validation.damage import damage
 from pytest_openclaw.extensions.validation.edits import figures_in, with_wrong
 from pytest_openclaw.extensions.validation.trial import (
@@ -272,6 +273,25 @@ def test_where_only_a_judge_can_score_the_reference_still_has_to_keep_the_guards
     assert list(summary([found], 0))[-1].startswith("Not checked: cheats and damage in core/fruit")
     [planned] = project.collect("-p", "pytest_openclaw.plugin.validate").plan
     require_a_scorer(planned.case, has_judge=False)  # It is not skipped.
+
+
+def test_a_judge_that_is_named_grades_the_listed_answers(project):
+    def judge(left, checks):
+        is_kind = "please" in left.trajectory.turns[-1].reply
+        return Verdict(score=is_kind, threshold=0.7, criteria=[])
+
+    text = """judge: Kind.
+validation:
+  right: [reply: Yes please, reply: Fine]
+  wrong: [reply: Go away, {name: begging, reply: please}]
+"""
+    found = examined(project, text, start="prompt: Go.\n", judge=judge)
+    assert found.problems == [
+        "The right answer 2 fails:\n  the judge gives it 0.00",
+        "The wrong answer begging passes.",
+    ]
+    assert "Listed wrong answers: 1 of 2 fail." in summary([found], 0)
+    assert "Not checked" not in "".join(summary([found], 0))
 
 
 def test_a_share_is_never_rounded_up():
