@@ -37,6 +37,10 @@ class NpmSettings:
         values = _read_npmrc(own) | _read_npmrc(project / ".npmrc") | variables
         return cls({_from_a_sandbox(key): _from_a_sandbox(text) for key, text in values.items()})
 
+    def with_default(self, registry: str) -> "NpmSettings":
+        """The registry that npm uses when none is set. A company or a VPN may make it private."""
+        return replace(self, values={"registry": registry, **self.values}) if registry else self
+
     @property
     def npmrc(self) -> str:
         """For the sandbox. It holds no login."""
@@ -112,7 +116,9 @@ class _RegistryPolicy(NetworkPolicy):
         return f"{host} has no registry at port {port}" if is_other_port else None
 
     def refusal_of_address(self, host: str, address: Address) -> str | None:
-        return None if self._has_registry(host) else super().refusal_of_address(host, address)
+        if self._has_registry(host) or not super().refusal_of_address(host, address):
+            return None
+        return f"{host} is neither at a public address nor a registry in your npm settings"
 
     def _has_registry(self, host: str) -> bool:
         return any(host == own for own, _ in self.registries)

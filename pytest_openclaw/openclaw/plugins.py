@@ -312,12 +312,11 @@ class _Installer:
         from pytest_openclaw.network.certificates import authority_pem
         from pytest_openclaw.network.proxy import Proxy
 
-        sandbox, proxy = (
-            await Sandbox.start(self._backend, network=False),
-            Proxy(self.npm.traffic()),
-        )
+        sandbox, proxy = await Sandbox.start(self._backend, network=False), Proxy()
         sandbox.on_close.push_async_callback(proxy.close)
         try:
+            default = await sandbox.run(["npm", "config", "get", "registry"])
+            proxy.traffic = self.npm.with_default(default.stdout.strip()).traffic()
             await proxy.attach(sandbox)
             trusted = authority_pem() + self.npm.certificates
             await sandbox.put("proxy", {"ca.pem": Entry("file", trusted)})

@@ -58,3 +58,10 @@ def test_only_a_registry_may_be_at_a_private_address(settings):
     assert not policy.refusal_of_address("npm.corp.example", private)
     assert policy.refusal_of_name("npm.corp.example", 22)
     assert policy.refusal_of_address("wiki.corp.example", private)
+
+
+@pytest.mark.parametrize(("own", "is_used"), [("", True), ("registry=https://own.example/", False)])
+def test_npms_default_counts_as_a_registry_unless_another_is_set(settings, own, is_used):
+    policy = settings(own).with_default("https://default.example/").traffic().policy
+    refusal = policy.refusal_of_address("default.example", ip_address("198.18.0.7"))
+    assert (refusal is None) == is_used
