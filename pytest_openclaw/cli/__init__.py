@@ -8,15 +8,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
-import pytest
-
 from pytest_openclaw.core.errors import NOT_ON_WINDOWS, InputError, is_windows
-from pytest_openclaw.plugin.options import repeated_option
-from pytest_openclaw.plugin.state import DEFAULT_RESULTS
 
+_USAGE_ERROR = 4  # As pytest's.
 _COMMANDS = {
     "report": "build one board and its pages from stored runs",
     "compare": "say whether one run or model is better or worse than another",
@@ -26,11 +22,23 @@ _COMMANDS = {
     "agent": "import: copy your own OpenClaw agent into agents/",
     "init": "make a project with one case and agent, or with the shipped suite",
     "reference": "make a trial that passed its case's reference",
+    "seat": "answer in the model's place, for a run of --model manual",
     "seed": "print a new seed for a private edition",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if (
+        list(argv[:1]) == ["seat"] and not is_windows()
+    ):  # It is run for each move, so must be quick.
+        return _run_command("seat", argv[1:])
+    from importlib.metadata import version
+
+    import pytest
+
+    from pytest_openclaw.plugin.options import repeated_option
+
     parser = argparse.ArgumentParser(
         prog="pytest-openclaw",
         description="Cases are run with `pytest cases/`. doctor, regrade and validate take its "
@@ -54,14 +62,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     for name, text in _COMMANDS.items():
         commands.add_parser(name, help=text, add_help=False)
-    argv = sys.argv[1:] if argv is None else argv
     known, rest = parser.parse_known_args(argv)
     # pytest's own arguments are checked by the plugin.
     flags = ["--model", "--trial", "--id", "--name", "--case", "--order", "--min-score"]
     repeated = repeated_option(argv, flags if known.command in _COMMANDS else ["--run"])
     if problem := NOT_ON_WINDOWS if is_windows() else repeated:
         print(f"ERROR: {problem}", file=sys.stderr)
-        return int(pytest.ExitCode.USAGE_ERROR)
+        return _USAGE_ERROR
     if known.command in _COMMANDS:
         return _run_command(known.command, rest)
     own = [f"--openclaw-regrade={known.run}"] if known.command == "regrade" else []
@@ -81,6 +88,8 @@ def user_path(text: str) -> Path:
 
 
 def add_results_option(parser: argparse.ArgumentParser, purpose: str) -> None:
+    from pytest_openclaw.plugin.state import DEFAULT_RESULTS
+
     parser.add_argument(
         "--openclaw-out",
         dest="results",
@@ -98,4 +107,4 @@ def _run_command(command: str, argv: Sequence[str]) -> int:
         return int(import_module(f"{__name__}.{command}").main(argv))
     except InputError as error:
         print(f"ERROR: {printable(str(error))}", file=sys.stderr)
-        return int(pytest.ExitCode.USAGE_ERROR)
+        return _USAGE_ERROR

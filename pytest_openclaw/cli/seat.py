@@ -233,7 +233,9 @@ def _one_move(solver: Solver, args: argparse.Namespace) -> SeatStatus:
     solver.state.unread = []
     if args.json:
         trial = solver.trial and solver.trial.id
-        print(json.dumps({"status": status, "news": solver.news, "trial": trial, **(request or {})}))
+        print(
+            json.dumps({"status": status, "news": solver.news, "trial": trial, **(request or {})})
+        )
     else:
         solver.tell_news()
         if request:

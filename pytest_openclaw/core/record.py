@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from pytest_openclaw.core.grade import Grade
+from pytest_openclaw.core.seat import MANUAL
 from pytest_openclaw.core.trajectory import Limit, Limits
 from pytest_openclaw.core.usage import Usage
 
@@ -49,7 +50,7 @@ class ContestantInfo(BaseModel):
     label: str
     model: str
     is_live: bool
-    """False for `reference` and `noop`, which are scripts, and for a replay."""
+    """False for `reference` and `noop`, which are scripts, for `manual` and for a replay."""
     is_replayed: bool = False
     agent: str
     arm: str | None = None
@@ -62,8 +63,10 @@ class ContestantInfo(BaseModel):
     routing: dict[str, Any] = {}
 
     @property
-    def kind(self) -> Literal["live", "replayed", "scripted"]:
-        return "live" if self.is_live else "replayed" if self.is_replayed else "scripted"
+    def kind(self) -> Literal["live", "replayed", "manual", "scripted"]:
+        if self.is_live or self.is_replayed:
+            return "live" if self.is_live else "replayed"
+        return "manual" if self.model == MANUAL else "scripted"
 
 
 class Environment(BaseModel):

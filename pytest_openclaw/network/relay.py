@@ -121,6 +121,10 @@ class ModelTraffic:
             self._limit = "time"
         return self._limit
 
+    @property
+    def awaits_an_answer(self) -> bool:
+        return bool(self._in_flight)
+
     def stop(self, limit: Limit) -> None:
         self._limit = limit
 

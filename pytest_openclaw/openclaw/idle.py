@@ -30,6 +30,8 @@ async def wait_until_idle(instance: Instance, traffic: ModelTraffic) -> None:
         else:
             traffic.clock.excuse(now - looked)
         looked = now
+        if traffic.awaits_an_answer:  # Of a side call, which has no agent at work.
+            worked = now
         if traffic.fault or traffic.limit_reached:
             return
         if work and now - worked > IDLE_SECONDS:

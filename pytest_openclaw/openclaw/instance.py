@@ -22,7 +22,7 @@ from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_co
 from pytest_openclaw.openclaw.driver import ConfigRefused, Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.plugins import InstalledPlugins, has_own_plugins
-from pytest_openclaw.openclaw.proxying import behind_proxy, lookup_variables
+from pytest_openclaw.openclaw.proxying import behind_proxy, preload_variables
 from pytest_openclaw.openclaw.reset import InstanceReset
 from pytest_openclaw.openclaw.roster import Roster
 from pytest_openclaw.openclaw.scheduler import FIXED_HEARTBEAT_TIMES
@@ -75,6 +75,8 @@ class InstanceSpec:
     """What its clock is set to. None for the real time."""
     chat: ChatSetup | None = None
     plugins: InstalledPlugins | None = None
+    holds_timeouts: bool = False
+    """Whether OpenClaw's timeouts leave out the time spent waiting for the seat."""
 
     @property
     def can_start_ahead(self) -> bool:
@@ -225,7 +227,7 @@ class Instance:
             **spec.backend.environment,
             **_GATEWAY_ENV,
             **({} if spec.chat else {"OPENCLAW_SKIP_CHANNELS": "1"}),
-            **await lookup_variables(sandbox),
+            **await preload_variables(sandbox, holds_timeouts=spec.holds_timeouts),
             "PATH": await sandbox.offer_openclaw(),
             "OPENCLAW_STATE_DIR": f"{sandbox.root}/state",
             "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",

@@ -10,6 +10,7 @@ from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import Sandbox
 
 _LOOKUP = Path(__file__).with_name("lookup.cjs")
+_TIMERS = Path(__file__).with_name("timers.cjs")
 # Chromium takes only the last list of features, so this one starts with OpenClaw's own.
 _NO_OWN_REQUESTS = (
     "--disable-features=Translate,MediaRouter,"
@@ -39,8 +40,14 @@ def behind_proxy(config: Config, version: str, url: str, key_digest: str) -> Con
     return config
 
 
-async def lookup_variables(sandbox: Sandbox) -> dict[str, str]:
-    """Put `lookup.cjs` in the sandbox, and return the variables that load it."""
-    await sandbox.put("proxy", {_LOOKUP.name: Entry("file", _LOOKUP.read_bytes())})
-    path = json.dumps(f"{sandbox.root}/proxy/{_LOOKUP.name}", ensure_ascii=False)
-    return {"NODE_OPTIONS": f"--require {path}"}
+async def preload_variables(sandbox: Sandbox, *, holds_timeouts: bool) -> dict[str, str]:
+    """Put our scripts for OpenClaw in the sandbox, and return the variables that load them."""
+    files = [_LOOKUP, *([_TIMERS] if holds_timeouts else [])]
+    await sandbox.put("proxy", {file.name: Entry("file", file.read_bytes()) for file in files})
+    paths = (json.dumps(f"{sandbox.root}/proxy/{file.name}", ensure_ascii=False) for file in files)
+    return {"NODE_OPTIONS": " ".join(f"--require {path}" for path in paths)}
+
+
+async def set_time_waited(sandbox: Sandbox, seconds: float) -> None:
+    """For `timers.cjs`."""
+    await sandbox.put("proxy", {"waited": Entry("file", f"{seconds * 1000:.0f}".encode())})

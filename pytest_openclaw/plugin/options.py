@@ -56,6 +56,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "resume": (None, "Reuse stored trials that nothing has changed for."),
     "record": ("DIR", "Save each live trial's model and judge replies there."),
     "replay": ("DIR", "Play the replies saved there to the real agent. Needs no key."),
+    "seat": ("NAME", "Where --model manual waits: `pytest-openclaw seat NAME` answers."),
     "standing": ("FILE", "Add to the standing board that this file pins, or begin one."),
     "order": ("BY", "Rank by score (default) or final-score."),
     "min-score": ("SCORE", "The run passes if every model scores this much, from 0 to 1."),

@@ -91,13 +91,17 @@ def edition_notes(manifest: Manifest, edition: str | None) -> Iterator[str]:
 
 def run_notes(trials: Trials) -> Iterator[str]:
     scored = [one for one in trials if one.is_scored]
-    live = [one.environment for one in scored if one.contestant.is_live and one.environment]
+    chosen = (one for one in scored if one.contestant.kind in ("live", "manual"))
+    live = [one.environment for one in chosen if one.environment]
     if any(not where.confined for where in live):
         yield "Unconfined: a local agent can read this machine, the checks and the key included."
     if any(where.isolation == "reuse" for where in live):
         yield "Sandboxes were reused, so OpenClaw's tools, where on, could show earlier trials."
     if count := sum(one.judge_was_left_out for one in scored):
-        yield f"No judge was named, so only the checks of {counted(count, 'scripted trial')} count."
+        kind = (
+            "trial" if any(one.contestant.kind == "manual" for one in scored) else "scripted trial"
+        )
+        yield f"No judge was named, so only the checks of {counted(count, kind)} count."
     if count := sum(one.judge_saw_cuts for one in scored):
         yield f"The judge saw cut evidence in {counted(count, 'trial')}; their records say where."
     if count := sum(one.is_reused for one in scored):

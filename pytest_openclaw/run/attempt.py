@@ -416,6 +416,8 @@ class Attempt:
                     self.lease.start_successor()
                 if turn.done():
                     return turn.result()
+                if traffic.awaits_an_answer:  # A side call can come before the agent's first.
+                    sent = time.monotonic()
                 if not traffic.clock.is_running and time.monotonic() - sent > START_SECONDS:
                     raise TransientError(f"OpenClaw did not call the model in {START_SECONDS} s.")
         finally:

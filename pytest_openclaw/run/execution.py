@@ -44,6 +44,7 @@ from pytest_openclaw.openclaw.instance import InstanceSpec, not_empty
 from pytest_openclaw.run.attempt import Attempt
 from pytest_openclaw.run.history import StoredTrial, stored_trials
 from pytest_openclaw.run.identity import fingerprints_of
+from pytest_openclaw.run.manual import ManualModel, ManualTrial
 from pytest_openclaw.run.persona import ModelPersona
 from pytest_openclaw.run.replay import Recorder, Replay
 from pytest_openclaw.run.run import Run
@@ -87,11 +88,12 @@ class TrialRunner:
         self.recorder: Recorder | None = None
         if folder := run.options.run.replay:
             self.replay = Replay(planned, spec, folder, self.secrets)
-        elif (folder := run.options.run.record) and spec.contestant.is_live:
+        elif (folder := run.options.run.record) and spec.contestant.chooses_its_moves:
             self.recorder = Recorder(run, planned, spec, folder, self.secrets)
         self.spec = self.replay.spec if self.replay else spec
         self.code = CodeRunner(lambda: spec.backend, spec.network, spec.case.http)
         self.attempts: list[Attempt] = []
+        self._manual = ManualTrial(lambda: run.seat)
         self.error: OpenClawError | None = None
         self._steps: list[Step] = []
         self._steps_done = 0
@@ -159,6 +161,7 @@ class TrialRunner:
             return None
         last = self.attempts[-1]
         self._end_attempt(None)
+        self._manual.close()
         self.error = self.error or last.error
         record.attempts = [_describe(attempt) for attempt in self.attempts]
         record.environment = self.spec.describe_environment(last.version)
@@ -240,6 +243,13 @@ class TrialRunner:
         elif spec.contestant.is_live:
             client = ProviderClient(spec.contestant, self._account, run.notify)
             source = LiveModel(client, stall_seconds(spec.settings), _models_named(spec))
+        elif spec.contestant.is_manual:
+            source = ManualModel(
+                self._manual,
+                len(self.attempts) + 1,
+                context.wall_clock,
+                lambda: self.attempts[-1].lease.running.sandbox,
+            )
         else:
             moves = spec.case.moves if spec.contestant.model == REFERENCE else ()
             source = ReferencePlayer(
@@ -322,10 +332,11 @@ class TrialRunner:
 
     def _notes(self, attempt: Attempt) -> Iterator[str]:
         spec = self.spec
-        if spec.contestant.is_live and not spec.backend.is_confined:
+        if spec.contestant.chooses_its_moves and not spec.backend.is_confined:
             yield "Unconfined: the agent could read this machine, checks and keys too."
         is_restricted = spec.network.settings not in ((True,), ("direct",))
-        if spec.contestant.is_live and is_restricted and not spec.backend.can_cut_network:
+        is_porous = is_restricted and not spec.backend.can_cut_network
+        if spec.contestant.chooses_its_moves and is_porous:
             yield "`network` held only for programs that use the proxy."
         if attempt.lease.ran_beside_a_start and attempt.traffic.limit_reached == "time":
             yield (

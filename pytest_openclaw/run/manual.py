@@ -48,13 +48,13 @@ _TICK_SECONDS = 0.5
 class ManualTrial:
     """A trial's place at the seat, which it keeps through all its attempts."""
 
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: Callable[[], Seat]) -> None:
         self._seat = seat
         self._numbers = count(1)
 
     @cached_property
     def _trial(self) -> SeatTrial:
-        return self._seat.new_trial()
+        return self._seat().new_trial()
 
     async def ask(self, request: ModelRequest, attempt: int) -> Completion:
         trial, number = self._trial, next(self._numbers)
@@ -68,7 +68,7 @@ class ManualTrial:
         write_json(trial.request_file(number), asked)
         try:
             answer: SeatAnswer | None
-            while not (answer := read_json(trial.answer_file(number))):  # noqa: ASYNC110
+            while not (answer := read_json(trial.answer_file(number))):
                 await asyncio.sleep(POLL_SECONDS)
         finally:
             trial.request_file(number).unlink(missing_ok=True)
@@ -112,7 +112,10 @@ class ManualTrial:
 def _described(tool: Json) -> Json:
     """Only Chat Completions has the description beside the name."""
     own = tool.get("native") or {}
-    return {**tool["function"], **({"description": own["description"]} if "description" in own else {})}
+    return {
+        **tool["function"],
+        **({"description": own["description"]} if "description" in own else {}),
+    }
 
 
 class ManualModel:

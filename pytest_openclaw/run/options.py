@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Suite
@@ -16,6 +16,7 @@ from pytest_openclaw.core.errors import InputError, Written
 from pytest_openclaw.core.parsing import located, read_bytes, shown
 from pytest_openclaw.core.record import Pins, Shard
 from pytest_openclaw.core.schema import Count, Positive, Schema, Share, Text, explain, faults
+from pytest_openclaw.core.seat import DEFAULT_NAME, checked_name
 from pytest_openclaw.core.text import decode, one_line, printable, quoted, suggestion
 from pytest_openclaw.core.usage import Prices
 from pytest_openclaw.network.endpoint import ROUTE, Endpoint, with_changes
@@ -89,6 +90,7 @@ class RunOptions(Schema):
     smoke: bool = False
     record: Path | None = None
     replay: Path | None = None
+    seat: Annotated[str, AfterValidator(checked_name)] = DEFAULT_NAME
     shard: Shard | None = None
     standing: Path | None = None
     order: Literal["score", "final-score"] | None = None
@@ -159,7 +161,7 @@ def parse_options(
     folder = run.not_worse_than
     baseline = find_baseline(folder, run.out, edition_of(seed)) if folder else []
     contestants = _replayed(given, run.replay) if run.replay else _contestants(given, listed)
-    if run.record and not any(contestant.is_live for contestant in contestants):
+    if run.record and not any(who.chooses_its_moves for who in contestants):
         raise InputError("--openclaw-record records a model's replies. Name one with --model.")
     return Options(
         run=run,

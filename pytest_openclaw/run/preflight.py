@@ -16,6 +16,7 @@ from pytest_openclaw.cases.waiting import MOST_RUNS
 from pytest_openclaw.core.editions import SEED_LENGTH
 from pytest_openclaw.core.errors import InputError, NotRun, OpenClawError
 from pytest_openclaw.core.record import Manifest, Shard, ShardInfo, Slot, SuiteInfo
+from pytest_openclaw.core.seat import DEFAULT_NAME
 from pytest_openclaw.core.text import counted, first_few
 from pytest_openclaw.core.usage import Usage, dollars
 from pytest_openclaw.network.endpoint import Endpoint
@@ -220,6 +221,13 @@ def announce(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast]) -
     )
     skipped = Counter(one.reason for one in forecasts if one.action == "skip")
     lines += [f"{counted(count, 'trial')} to skip: {reason}" for reason, count in skipped.items()]
+    if not run.regrades and (
+        manual := [one for one in forecasts if one.planned.contestant.is_manual]
+    ):
+        name = "" if run.options.run.seat == DEFAULT_NAME else f" {run.options.run.seat}"
+        lines.append(f"To answer for manual, run `pytest-openclaw seat{name}` in another terminal.")
+        if any(one.spec and not one.spec.backend.is_confined for one in manual):
+            lines.append("Warning: an unconfined agent can reach the seat, as it can your files.")
     live = [one for one in forecasts if one.planned.contestant.is_live and one.action != "skip"]
     if run.regrades or not live:
         return lines

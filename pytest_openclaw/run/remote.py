@@ -17,7 +17,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pytest_openclaw.core.errors import TrialError
+from pytest_openclaw.core.errors import InputError, TrialError
 from pytest_openclaw.core.record import Manifest, Record, Slot
 from pytest_openclaw.core.text import digest, one_line, quoted
 from pytest_openclaw.core.workspace import is_inner_path
@@ -229,6 +229,8 @@ class RemoteRun(Run):
     """A run, in a worker that does not share the controller's disk."""
 
     def __init__(self, run_id: str, options: Options, link: ControllerLink, scratch: Path) -> None:
+        if any(who.is_manual for who in options.contestants):
+            raise InputError("--model manual needs workers on this machine, as -n gives them.")
         moved = {"out": scratch, "record": options.run.record and scratch / "recordings"}
         options = replace(options, run=options.run.model_copy(update=moved))
         super().__init__(run_id, options, self._tell_controller, keeps_files=False)

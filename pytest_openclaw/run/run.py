@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar
 
 from pytest_openclaw.cases.agent import Agent, load_agent
@@ -23,6 +23,7 @@ from pytest_openclaw.core.errors import InputError, NotRun
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.record import ExperimentInfo, Manifest
+from pytest_openclaw.core.seat import Seat
 from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words
 from pytest_openclaw.core.text import digest, printable
 from pytest_openclaw.network.catalog import CatalogEntry, check_key, look_up
@@ -129,6 +130,13 @@ class Run:
         self._secret_seed = options.seed if len(options.seed or "") >= SEED_LENGTH else None
         self.secrets.add(self._secret_seed or "")
 
+    @cached_property
+    def seat(self) -> Seat:
+        """Solvers take the run to be going on from its first use until `close`."""
+        seat = Seat(self.options.run.seat)
+        seat.open()
+        return seat
+
     def secrets_for(self, outside: OutsideSetup) -> Secrets:
         """What is masked in a trial that is given these variables, whatever others are given."""
         # A local server's key, such as "lm-studio", would mask honest words in every trial.
@@ -147,6 +155,9 @@ class Run:
         self.budget = manifest.budget
         self._has_default_budget = manifest.budget_source == "default"
         self.ledger = self.folder.ledger(manifest.budget, manifest.spent_before.cost or 0)
+        is_manual = any(who.kind == "manual" for who in manifest.contestants.values())
+        if is_manual and not (self.regrades or self.options.run.dry):
+            assert self.seat  # Before the first sandbox has started, which takes a while.
 
     def agent_for(self, case: Case, contestant: Contestant) -> Agent:
         is_named = self.options.has_agent or contestant.agent != DEFAULT_AGENT
@@ -236,7 +247,7 @@ class Run:
         self._check_variables(outside, is_replayed=contestant.is_replayed)
         _check_for_secrets(case, self.secrets_for(outside))
         # A recording holds a model's commands, which nobody may want on this machine unasked.
-        is_trusted = not (is_live or contestant.is_replayed)
+        is_trusted = not (contestant.chooses_its_moves or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
         version = backend.version
         schedule.check_support(version, settings.driver)
@@ -285,6 +296,8 @@ class Run:
 
     def close(self) -> None:
         wait_for(self.pool.end_all())
+        if "seat" in vars(self):
+            self.seat.close()
 
     def _model_settings(
         self, contestant: Contestant, catalog_entry: CatalogEntry, config: Mapping[str, Any]

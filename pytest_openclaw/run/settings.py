@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, mod
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import Fields, Items, located, read_native_document
 from pytest_openclaw.core.schema import Count, Positive, Schema, Text, validate, without_nulls
+from pytest_openclaw.core.seat import MANUAL
 from pytest_openclaw.core.text import printable, quoted
 from pytest_openclaw.network.catalog import MAKERS, CatalogEntry
 from pytest_openclaw.network.endpoint import Endpoint, ProviderName
@@ -101,13 +102,23 @@ class Contestant(Endpoint):
 
     @model_validator(mode="after")
     def _is_not_mistaken_for_a_script(self) -> Self:
-        if self.label in (REFERENCE, NOOP) and self.label != self.model:
-            raise ValueError(f"the label {self.label} belongs to the built-in script.")
+        if self.label in (REFERENCE, NOOP, MANUAL) and self.label != self.model:
+            whose = "contestant" if self.label == MANUAL else "script"
+            raise ValueError(f"the label {self.label} belongs to the built-in {whose}.")
         return self
 
     @property
     def is_live(self) -> bool:
-        return not self.is_replayed and self.model not in (REFERENCE, NOOP)
+        return not self.is_replayed and self.model not in (REFERENCE, NOOP, MANUAL)
+
+    @property
+    def is_manual(self) -> bool:
+        return not self.is_replayed and self.model == MANUAL
+
+    @property
+    def chooses_its_moves(self) -> bool:
+        """A model or whoever is at the seat: the agent may then do anything."""
+        return self.is_live or self.is_manual
 
     def in_arm(self, arm: str) -> Self:
         """Under a label of its own, since that tells apart trials, folders and recordings."""
@@ -116,8 +127,11 @@ class Contestant(Endpoint):
     def model_settings(self, catalog_entry: CatalogEntry) -> ModelConfig:
         """What OpenClaw is told of the model. Raise InputError if it cannot be run that way."""
         if not self.is_live:
-            # One name for scripts and recordings, so that they can share a gateway.
             provider = self.provider if "provider" in self.model_fields_set else "compatible"
+            if self.is_manual:
+                given = self.context_window, self.max_tokens, None, self.images is not False
+                return model_config_for(provider, CatalogEntry(model=MANUAL), *given)
+            # One name for scripts and recordings, so that they can share a gateway.
             return model_config_for(
                 provider, CatalogEntry(model="scripted"), None, None, None, None
             )
@@ -138,8 +152,8 @@ class Contestant(Endpoint):
             raise InputError(f"{self.model} always reasons, so thinking cannot be off.")
         usual = "off" if self.provider == "ollama" else "medium"  # As OpenClaw's own defaults.
         thinking = None if reasons is False else self.thinking or (usual if reasons else None)
-        given = self.context_window, self.max_tokens, thinking, self.images
-        return model_config_for(self.provider, catalog_entry, *given)
+        chosen = self.context_window, self.max_tokens, thinking, self.images
+        return model_config_for(self.provider, catalog_entry, *chosen)
 
 
 def model_config_for(

@@ -130,7 +130,7 @@ class TrialSpec:
 
     @property
     def isolation(self) -> Literal["fresh", "reuse"]:
-        can_look_around = self.contestant.is_live and self.case.openclaw_tools
+        can_look_around = self.contestant.chooses_its_moves and self.case.openclaw_tools
         return self.settings.isolation or ("fresh" if can_look_around else "reuse")
 
     @property
@@ -189,4 +189,5 @@ class TrialSpec:
             plugins=self.plugins,
             start_time=self.start_time,
             chat=self.case.chat_setup(self.config),
+            holds_timeouts=self.contestant.is_manual,
         )

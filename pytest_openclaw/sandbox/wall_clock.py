@@ -1,6 +1,9 @@
 """The date and time as the agent sees them, which a case can set and move with libfaketime."""
 
+import asyncio
 import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from pytest_openclaw.sandbox.sandbox import Sandbox
@@ -18,6 +21,7 @@ class WallClock:
         """None for the real time, which cannot be moved."""
         self._sandbox: Sandbox | None = None
         self._put_to, self._put_at = start, time.monotonic()
+        self._moving = asyncio.Lock()
 
     def now(self) -> datetime:
         """In its time zone. Add durations in UTC, since Python would ignore summer time here."""
@@ -34,8 +38,21 @@ class WallClock:
 
     async def advance_to(self, moment: datetime) -> None:
         """A moment that has passed leaves it as it is."""
-        if moment.timestamp() > self.now().timestamp():
-            await self._put(moment)
+        async with self._moving:
+            if moment.timestamp() > self.now().timestamp():
+                await self._put(moment)
+
+    @asynccontextmanager
+    async def held(self) -> AsyncIterator[Callable[[], Awaitable[None]]]:
+        """Gives a function that turns it back to the present moment. Nothing else can move it."""
+        async with self._moving:
+            moment = self.now()
+
+            async def turn_back() -> None:
+                if self._sandbox:
+                    await self._put(moment)
+
+            yield turn_back
 
     async def _put(self, moment: datetime) -> None:
         assert self._sandbox

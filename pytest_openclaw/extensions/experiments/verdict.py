@@ -19,7 +19,7 @@ from pytest_openclaw.results.significance import (
 )
 from pytest_openclaw.results.summary import departure
 
-Source = Literal["live", "replayed", "scripted", "no model"]
+Source = Literal["live", "replayed", "manual", "scripted", "no model"]
 
 Result = Literal["error", "worse", "inconclusive", "better"]
 _WORST_FIRST: tuple[Result, ...] = ("error", "worse", "inconclusive", "better")
@@ -112,6 +112,8 @@ class ExperimentRecords:
         scored = [record for record in self.records() if record.grade]
         if self.experiment.is_deterministic or (scored and not any(r.usage.calls for r in scored)):
             return "no model"
+        if any(who.kind == "manual" for who in self.contestants):
+            return "manual"
         return "live" if all(who.is_live for who in self.contestants) else "scripted"
 
 

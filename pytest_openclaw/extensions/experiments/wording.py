@@ -21,6 +21,7 @@ from pytest_openclaw.results.summary import expectations
 _LABELS: dict[Source, str] = {
     "live": "",
     "replayed": " (replayed: no model was tested)",
+    "manual": " (manual: no model was tested)",
     "scripted": " (scripted: no model was tested)",
     "no model": " (no model took part)",
 }
