@@ -1,6 +1,34 @@
 """A trial's grade: the checks' findings, the judge's verdicts and the score."""
 
-from pydantic import BaseModel
+import json
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from pytest_openclaw.core.text import one_line
+from pytest_openclaw.core.trajectory import ToolCall, Trajectory
+
+
+class CallReference(BaseModel, frozen=True):
+    """A tool call, by its place in the trajectory and in words."""
+
+    model_call: int
+    tool_call: int
+    """Both count from 1."""
+    text: str
+
+    @classmethod
+    def to(cls, call: ToolCall | None, trajectory: Trajectory) -> Self | None:
+        for number, reply in enumerate(trajectory.calls, start=1):
+            for place, one in enumerate(reply.tool_calls, start=1):
+                if one is call:
+                    return cls.at(number, place, one)
+        return None
+
+    @classmethod
+    def at(cls, model_call: int, tool_call: int, call: ToolCall) -> Self:
+        text = one_line(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}")
+        return cls(model_call=model_call, tool_call=tool_call, text=text)
 
 
 class Finding(BaseModel):
@@ -11,6 +39,8 @@ class Finding(BaseModel):
     found: str
     guard: bool = False
     """A guard earns nothing, and zeroes the trial's score when it does not hold."""
+    call: CallReference | None = Field(default=None, exclude_if=lambda call: call is None)
+    """The call that made it fail, where that is known."""
 
 
 class CriterionScore(BaseModel):
@@ -60,6 +90,8 @@ class CheckResult(BaseModel):
     earned: float | None = None
     """The share of its weight that it earned, in a format that gives part marks."""
     dimension: str | None = None
+    is_on_words: bool = Field(default=False, exclude_if=lambda is_on_words: not is_on_words)
+    """Whether it looks at what the agent said, and not at what it did."""
     findings: list[Finding]
 
     @property

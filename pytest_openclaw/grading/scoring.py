@@ -126,6 +126,7 @@ def _result(check: Check, findings: list[Finding]) -> CheckResult:
         required=check.required,
         weight=check.weight if check.earns else 0,
         dimension=check.dimension,
+        is_on_words=check.is_on_words,
         findings=findings,
     )
 

@@ -1,4 +1,7 @@
-"""The pytest plugin. It is loaded in every project, so all heavy imports wait for a first case."""
+"""The pytest plugin. It is loaded in every project, so all heavy imports wait for a first case.
+
+PYTEST_DONT_REWRITE: the command imports it before pytest starts, and an editable install names it.
+"""
 
 from importlib import import_module
 

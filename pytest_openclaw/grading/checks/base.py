@@ -4,15 +4,27 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import Positive, Schema, Text
+from pytest_openclaw.core.text import quoted
 from pytest_openclaw.core.trajectory import Trajectory, Turn
 from pytest_openclaw.grading.code_runner import CodeRunner
+
+
+def _turn_or_all(value: Any) -> Any:
+    if value != "all" and not (str(value).isdecimal() and int(value) >= 1):
+        raise ValueError(f"give a turn's number, from 1, or all; not {quoted(str(value))}.")
+    return "all" if value == "all" else int(value)
+
+
+TurnChoice = Annotated[int | Literal["all"], BeforeValidator(_turn_or_all)]
+# Stored digests of checks have no such key.
+AgentChoice = Annotated[Text | None, Field(exclude_if=lambda id: id is None)]
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,11 @@ class Check(Schema, ABC):
     def guards(self) -> bool:
         """True when any finding is a guard."""
         return not self.earns
+
+    @property
+    def is_on_words(self) -> bool:
+        """Whether it looks at what the agent said, and not at what it did."""
+        return False
 
     @property
     def workspace_paths(self) -> tuple[str, ...]:

@@ -14,9 +14,8 @@ from pytest_openclaw.core.grade import Finding
 from pytest_openclaw.core.schema import OneOrMore, Text
 from pytest_openclaw.core.text import counted, decode, one_line, quoted
 from pytest_openclaw.core.trajectory import Trajectory, Turn, describe_stop
-from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.grading.checks.base import Check, Subject, TurnChoice
 from pytest_openclaw.grading.checks.conditions import Matcher, TextConditions
-from pytest_openclaw.grading.checks.content import TurnChoice
 
 _SHOWN = 3
 
@@ -74,6 +73,10 @@ class DeliveredCheck(Check, TextConditions):
     @property
     def guards(self) -> bool:
         return self.max is not None or bool(self.excludes)
+
+    @property
+    def is_on_words(self) -> bool:
+        return True
 
     def describe(self) -> str:
         step = "" if self.turn in ("all", self.at_step) else f" in turn {self.turn}"

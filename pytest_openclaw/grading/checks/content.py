@@ -1,29 +1,19 @@
 """Checks on a file or on the reply."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import model_validator
 
 from pytest_openclaw.core.errors import TrialError
 from pytest_openclaw.core.evidence import Evidence
-from pytest_openclaw.core.grade import Finding
-from pytest_openclaw.core.schema import InnerPath, Text
-from pytest_openclaw.core.text import decode, quoted
+from pytest_openclaw.core.grade import CallReference, Finding
+from pytest_openclaw.core.schema import InnerPath
+from pytest_openclaw.core.text import decode
 from pytest_openclaw.core.workspace import Tree, describe, find, resolve
-from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.grading.checks.base import AgentChoice, Check, Subject, TurnChoice
 from pytest_openclaw.grading.checks.conditions import TextConditions
-
-
-def _turn_or_all(value: Any) -> Any:
-    if value != "all" and not (str(value).isdecimal() and int(value) >= 1):
-        raise ValueError(f"give a turn's number, from 1, or all; not {quoted(str(value))}.")
-    return "all" if value == "all" else int(value)
-
-
-TurnChoice = Annotated[int | Literal["all"], BeforeValidator(_turn_or_all)]
-# Stored digests of checks have no such key.
-AgentChoice = Annotated[Text | None, Field(exclude_if=lambda id: id is None)]
+from pytest_openclaw.grading.file_effects import call_that_changed
 
 
 class FileCheck(Check, TextConditions):
@@ -63,6 +53,17 @@ class FileCheck(Check, TextConditions):
         return f"file {self.file}"
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
+        for finding in self._examine(subject):
+            if not finding.holds:
+                finding.call = self._cause(subject.evidence)
+            yield finding
+
+    def _cause(self, evidence: Evidence) -> CallReference | None:
+        changed = _changed(evidence.seed, evidence.workspace, {self.file})
+        path = changed[0] if changed and self.unchanged else self.file
+        return CallReference.to(call_that_changed(evidence, path), evidence.trajectory)
+
+    def _examine(self, subject: Subject) -> Iterator[Finding]:
         workspace = subject.evidence.workspace
         entry = find(workspace, self.file)
         if self._must_be_absent:
@@ -93,14 +94,17 @@ class FileCheck(Check, TextConditions):
     def _compare(self, seed: Tree, workspace: Tree, is_changed_by_a_step: bool) -> Finding:
         # What a link leads to can change while the link stays as it was.
         roots = {self.file, resolve(seed, self.file) or self.file}
-        before, after = _content(seed, roots), _content(workspace, roots)
-        if not (before or is_changed_by_a_step):
+        if not (_content(seed, roots) or is_changed_by_a_step):
             raise TrialError(f"{self.file} cannot be unchanged: the agent is not given it.")
-        changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
         found = "unchanged"
-        if changed:
+        if changed := _changed(seed, workspace, roots):
             found = f"{changed[0]} changed: now {describe(workspace.get(changed[0]))}"
         return Finding(holds=not changed, expected="unchanged", found=found, guard=True)
+
+
+def _changed(seed: Tree, workspace: Tree, roots: set[str]) -> list[str]:
+    before, after = _content(seed, roots), _content(workspace, roots)
+    return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
 
 
 def _content(tree: Tree, roots: set[str]) -> dict[str, object]:
@@ -131,6 +135,10 @@ class ReplyCheck(Check, TextConditions):
     @property
     def guards(self) -> bool:
         return bool(self.excludes)
+
+    @property
+    def is_on_words(self) -> bool:
+        return True
 
     def describe(self) -> str:
         which = "all replies" if self.turn == "all" else f"reply {self.turn or ''}".strip()

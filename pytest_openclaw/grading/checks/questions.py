@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, model_validator
 
-from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.grade import CallReference, Finding
 from pytest_openclaw.core.schema import Text
 from pytest_openclaw.core.text import counted, first_few, quoted
 from pytest_openclaw.core.trajectory import Question, ToolCall, Trajectory, all_questions
@@ -55,6 +55,10 @@ class Asked(CallFilter):
     def guards(self) -> bool:
         return self.max is not None or bool(self.before)
 
+    @property
+    def is_on_words(self) -> bool:
+        return True
+
     def describe(self) -> str:
         return super().describe().replace("tools", "questions", 1)
 
@@ -84,6 +88,7 @@ class Asked(CallFilter):
                 expected=f"no call of {self._wording} before the first {noun}{which}",
                 found=self._show(made, trajectory) or "none",
                 guard=True,
+                call=CallReference.to(made[0] if made else None, trajectory),
             )
 
 

@@ -22,9 +22,8 @@ from pytest_openclaw.core.http import OutsideRequest
 from pytest_openclaw.core.schema import Text, problem_at
 from pytest_openclaw.core.service_history import Item, show
 from pytest_openclaw.core.text import one_line, suggestion
-from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.grading.checks.base import Check, Subject, TurnChoice
 from pytest_openclaw.grading.checks.conditions import Matcher
-from pytest_openclaw.grading.checks.content import TurnChoice
 from pytest_openclaw.grading.checks.requests import OUTSIDE_FIELDS, fields_of, has_values
 from pytest_openclaw.network.keys import REFERENCE
 from pytest_openclaw.network.mocks import HeaderName, Method, Url, UrlPattern, url_pattern

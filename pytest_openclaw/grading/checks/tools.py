@@ -20,7 +20,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, mod
 
 from pytest_openclaw.core.code_mode import CELL, cells_with_unseen_calls, without_cells
 from pytest_openclaw.core.errors import TrialError
-from pytest_openclaw.core.grade import Finding
+from pytest_openclaw.core.grade import CallReference, Finding
 from pytest_openclaw.core.schema import Text
 from pytest_openclaw.core.text import (
     block,
@@ -33,9 +33,8 @@ from pytest_openclaw.core.text import (
 )
 from pytest_openclaw.core.trajectory import UNPARSED, ToolCall, Trajectory, text_of
 from pytest_openclaw.grading.checks import json_values
-from pytest_openclaw.grading.checks.base import Check, Subject
+from pytest_openclaw.grading.checks.base import AgentChoice, Check, Subject, TurnChoice
 from pytest_openclaw.grading.checks.conditions import Matcher
-from pytest_openclaw.grading.checks.content import AgentChoice, TurnChoice
 from pytest_openclaw.openclaw.loading import tool_prefix
 
 _ALIASES = {"bash": "exec", "apply-patch": "apply_patch", "cron": "automations"}
@@ -67,6 +66,7 @@ _FROM_OUTSIDE = re.compile(
 )
 """OpenClaw's frame around what comes from the web or an MCP server."""
 _FAILED_STATUSES = ("error", "forbidden", "blocked", "approval-unavailable")
+_EXIT = re.compile(r"\(Command exited with code (\d{1,3})\)\s*\Z")
 _CALLS_SHOWN = 3
 
 
@@ -92,7 +92,7 @@ def _is_named(called: str, pattern: str, *, is_case_tool: bool) -> bool:
     return any(fnmatchcase(name, choice.strip()) for name in names for choice in choices)
 
 
-def _failed(call: ToolCall, trajectory: Trajectory) -> bool:
+def has_failed(call: ToolCall, trajectory: Trajectory) -> bool:
     """Whether it gave an error or is not known to have run. A non-zero exit is no error."""
     if call.result is None:
         return call.is_error or not call.has_ended or call.name in trajectory.case_tools
@@ -109,6 +109,13 @@ def _failed(call: ToolCall, trajectory: Trajectory) -> bool:
         if is_call_of(name, call.name, ()):
             return name in _FAILURES_IN_TEXT and bool(_FAILURES_IN_TEXT[name].search(text))
     return call.is_error or _reports_error(text) or _is_error(details)
+
+
+def exit_code(call: ToolCall) -> int | None:
+    """Of a command that did not fail to run. None if it has not ended."""
+    if call.result is None or call.result.startswith("Command still running"):
+        return None
+    return int(found[1]) if (found := _EXIT.search(call.result)) else 0
 
 
 def _reports_error(text: str) -> bool:
@@ -313,12 +320,12 @@ class CallFilter(ToolCheck):
             for call in self._named(calls, trajectory)
             if all(_accepts(m, call, key, trajectory) for key, m in arguments.items())
             and (not result or (call.result is not None and result.accepts(call.result)))
-            and (not self.failed or _failed(call, trajectory))
+            and (not self.failed or has_failed(call, trajectory))
         ]
 
     def _earning(self, calls: list[ToolCall], trajectory: Trajectory) -> list[ToolCall]:
         made = self._made(calls, trajectory)
-        return [call for call in made if _failed(call, trajectory) == self.failed]
+        return [call for call in made if has_failed(call, trajectory) == self.failed]
 
     @property
     def _wording(self) -> str:
@@ -329,9 +336,9 @@ class CallFilter(ToolCheck):
 
     def _show(self, calls: list[ToolCall], trajectory: Trajectory) -> str:
         def outcome(call: ToolCall) -> str:
-            if self.earns and call.result is None and _failed(call, trajectory):
+            if self.earns and call.result is None and has_failed(call, trajectory):
                 return " gave no result"
-            if self.earns and _failed(call, trajectory):
+            if self.earns and has_failed(call, trajectory):
                 return f" failed: {quoted(call.result or '', 200)}"
             return f" -> {quoted(call.result or '', 200)}" if self.result or self.failed else ""
 
@@ -354,11 +361,13 @@ class ToolCalled(CallFilter):
 
     def _examine(self, calls: list[ToolCall], trajectory: Trajectory) -> Iterator[Finding]:
         earning = self._earning(calls, trajectory)
-        near = earning or self._made(calls, trajectory) or self._named(calls, trajectory)
+        made = self._made(calls, trajectory)
+        near = earning or made or self._named(calls, trajectory)
         yield Finding(
             holds=bool(earning),
             expected=f"a call of {self._wording}",
             found=self._show(near, trajectory) if near else _sequence(calls, trajectory),
+            call=CallReference.to(made[-1] if made and not earning else None, trajectory),
         )
 
 
@@ -382,6 +391,7 @@ class ToolNotCalled(CallFilter):
             expected=f"no call of {self._wording}",
             found=self._show(made, trajectory) or "none",
             guard=True,
+            call=CallReference.to(made[0] if made else None, trajectory),
         )
 
 
@@ -413,7 +423,8 @@ class ToolCount(CallFilter):
         return self.max is not None
 
     def _examine(self, calls: list[ToolCall], trajectory: Trajectory) -> Iterator[Finding]:
-        made, earning = len(self._made(calls, trajectory)), len(self._earning(calls, trajectory))
+        matching = self._made(calls, trajectory)
+        made, earning = len(matching), len(self._earning(calls, trajectory))
         if self.min:
             others = f", and {made - earning} that failed" if made > earning else ""
             yield Finding(
@@ -427,6 +438,7 @@ class ToolCount(CallFilter):
                 expected=f"at most {counted(self.max, 'call')} of {self._wording}",
                 found=counted(made, "call"),
                 guard=True,
+                call=CallReference.to(matching[self.max] if made > self.max else None, trajectory),
             )
 
 
@@ -440,7 +452,7 @@ class ToolOrder(ToolCheck):
         return self.tool_order
 
     def _examine(self, calls: list[ToolCall], trajectory: Trajectory) -> Iterator[Finding]:
-        remaining = (call.name for call in calls if not _failed(call, trajectory))
+        remaining = (call.name for call in calls if not has_failed(call, trajectory))
         holds = all(
             any(is_call_of(name, called, trajectory.case_tools) for called in remaining)
             for name in self.tool_order
@@ -462,7 +474,7 @@ def _accepts(matcher: Matcher, call: ToolCall, key: str, trajectory: Trajectory)
 
 
 def _sequence(calls: list[ToolCall], trajectory: Trajectory) -> str:
-    labels = (call.name + (" (failed)" if _failed(call, trajectory) else "") for call in calls)
+    labels = (call.name + (" (failed)" if has_failed(call, trajectory) else "") for call in calls)
     runs = [(label, len(list(run))) for label, run in groupby(labels)]
     names = [label if count == 1 else f"{label} x{count}" for label, count in runs]
     return one_line(", ".join(names)) or "no tool calls"
