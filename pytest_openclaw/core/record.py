@@ -54,6 +54,8 @@ class ContestantInfo(BaseModel):
     is_replayed: bool = False
     agent: str
     arm: str | None = None
+    openclaw_version: str | None = None
+    """Only in a run on several versions, each of which has contestants of its own."""
     canonical_model: str | None = None
     provider: str = "compatible"
     """The one that OpenClaw was configured with."""

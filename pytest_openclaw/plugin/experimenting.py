@@ -60,7 +60,7 @@ def _begin(skill: Path, config: pytest.Config) -> Experiment:
         mode=mode,
         # Another worker may have begun the results folder, and not yet made it look like one.
         skill=(Plugin if is_plugin(skill) else Skill).read(skill).without_local(options.run.out),
-        contestants=options.contestants,
+        contestants=options.contestants[: 1 if len(options.versions) > 1 else None],
         against=options.run.against,
         base=config.invocation_params.dir,
         seed=options.seed,

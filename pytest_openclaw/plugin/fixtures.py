@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_openclaw.plugin.state import options_of, trial_of
+from pytest_openclaw.plugin.state import PLANNED, options_of, trial_of
 
 if TYPE_CHECKING:
     from pytest_openclaw import Agent, Contestant, Judge, Session, Settings
@@ -22,9 +22,10 @@ def _openclaw_trial(request: pytest.FixtureRequest) -> Trial:
 
 
 @pytest.fixture
-def openclaw_settings(pytestconfig: pytest.Config) -> Settings:
+def openclaw_settings(request: pytest.FixtureRequest) -> Settings:
     """The sandbox, limits and judge, from the options. Change them with `.replace(timeout=60)`."""
-    return options_of(pytestconfig).settings
+    options, planned = options_of(request.config), request.node.stash.get(PLANNED, None)
+    return options.settings_for(planned.contestant) if planned else options.settings
 
 
 @pytest.fixture

@@ -52,13 +52,18 @@ def parametrize(metafunc: pytest.Metafunc, fixture: str) -> None:
     experiment = metafunc.config.stash.get(EXPERIMENT, None)
     if not (experiment and case and experiment.has(case)):
         experiment = None
-    elif "trials" not in options.run.model_fields_set:
+    elif "trials" not in options.run.model_fields_set and len(options.versions) == 1:
         trials = experiment.default_trials
     if recorded := recorded_counts(metafunc.config):
         trials = max(recorded.values())  # `arrange` drops those that a case was not recorded with.
     known = metafunc.config.stash.setdefault(_PARAMS, {})
     if (key := (trials, experiment)) not in known:
-        params = _arm_params(experiment, trials) if experiment else _params(options, trials)
+        params = _params(options, trials)
+        if experiment and len(options.versions) > 1:  # The versions take the place of the arms.
+            first = experiment.extension(experiment.design.arms[0])
+            params = [replace(one, arm=first) for one in params]
+        elif experiment:
+            params = _arm_params(experiment, trials)
         known[key] = [pytest.param(one, id=one.id) for one in params]
     metafunc.parametrize(fixture, known[key], indirect=True)
 
@@ -124,7 +129,16 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
         is_judged,
         _overridden(item),
         param.trials,
+        _recorded_as(param),
     )
+
+
+def _recorded_as(param: TrialParam) -> str | None:
+    """One recording is replayed on every version."""
+    if not (version := (who := param.contestant).openclaw_version):
+        return None
+    who = who.model_copy(update={"label": who.label.removesuffix(f"@{version}")})
+    return (who.in_arm(param.arm.arm.name) if param.arm else who).label
 
 
 def _add_tag(item: pytest.Item, tag: str) -> None:

@@ -25,9 +25,12 @@ class ManifestCollector(pytest.File):
             plugin = Plugin.read(self.path.parent)
         except OpenClawError as error:
             raise self.CollectError(str(error)) from None
-        if not self.config.getoption("openclaw_regrade", None):
-            item = LoadTest.from_parent(self, name="loads")
-            item.plugin = plugin.without_local(options_of(self.config).run.out)
+        if self.config.getoption("openclaw_regrade", None):
+            return
+        options = options_of(self.config)
+        for version in dict.fromkeys(who.openclaw_version for who in options.contestants):
+            item = LoadTest.from_parent(self, name=f"loads[{version}]" if version else "loads")
+            item.plugin, item.version = plugin.without_local(options.run.out), version
             yield item
 
 
@@ -35,12 +38,15 @@ class LoadTest(pytest.Item):
     """Installs the plugin in the run's agent, starts it, and fails unless all has loaded."""
 
     plugin: Plugin
+    version: str | None
+    """Only in a run on several."""
 
     def runtest(self) -> None:
         run = run_of(self.config)
         case = Case(id=self.plugin.name, path=self.path, turns=["Hello."])
         case = case.with_extension(WithPlugin(plugin=self.plugin))
         who = Contestant(model=NOOP, label=NOOP, agent=run.options.contestants[0].agent)
+        who = who.on_version(self.version) if self.version else who
         try:
             spec = run.default_spec(PlannedTrial(self.nodeid, case, who, 1, is_judged=False))
             found = wait_for(report_loading(spec, run.inspections, stops_early=True))

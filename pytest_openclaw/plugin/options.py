@@ -36,7 +36,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "judge-prices": ("IN,OUT", "The judge's dollars per million tokens."),
     "judge-repeats": ("N", "Judge N times and take the median (default 1)."),
     "sandbox": ("NAME", "docker (default), local, which runs the agent unconfined, or a plugin's."),
-    "version": ("VERSION", "OpenClaw's version (default 2026.9.6)."),
+    "version": ("VERSION", "OpenClaw's version, or latest (default 2026.9.6). Repeat for several."),
     "driver": (
         "KIND",
         "gateway, or cli for one `openclaw agent --local` a turn (default gateway).",
@@ -81,7 +81,7 @@ _PATHS = (
     *("contestants", "out", "record", "replay", "standing", "not-worse-than"),
     *("suite", "run-profile", "evaluation-profile"),
 )
-_REPEATABLE = ("model", "agent")
+_REPEATABLE = ("model", "agent", "version")
 # Nobody gives two of these to have both, and a wrapper script's value can be overridden.
 _LAST_WINS = (
     *("trials", "budget", "trial-budget", "timeout", "timeout-multiplier", "max-calls", "stall"),

@@ -43,7 +43,7 @@ def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:
     def order(item: pytest.Item) -> tuple[int, int, int]:
         planned = item.stash[PLANNED]
         number, case = planned.number, cases[planned.case.id]
-        if not (own := arm_of(planned.case)):
+        if not (planned.contestant.arm and (own := arm_of(planned.case))):
             return number, case, labels[planned.contestant.label]
         # Each arm takes its turn at going first, and so at meeting a provider's cold cache.
         arms = own.experiment.design.arms
@@ -67,8 +67,8 @@ def _is_beyond_the_recordings(item: pytest.Item) -> bool:
     planned, folder = item.stash.get(PLANNED, None), options_of(item.config).run.replay
     if not (planned and folder and (recorded := recorded_counts(item.config))):
         return False
-    labels = [planned.contestant.label]
-    if own := arm_of(planned.case):
+    labels = [planned.recorded_slot.contestant]
+    if planned.contestant.arm and (own := arm_of(planned.case)):
         experiment = own.experiment
         labels = [experiment.contestant(arm).label for arm in experiment.design.arms]
     slots = (planned.slot.model_copy(update={"contestant": label}) for label in labels)

@@ -55,6 +55,8 @@ def pytest_configure_node(node: Any) -> None:
     node.workerinput["openclaw_run"] = run_id(node.config)
     # The controller's environment variables do not reach a worker on another machine.
     node.workerinput["openclaw_seed"] = str(given_options(node.config).get("seed", "")) or None
+    if "version" in given_options(node.config):  # `latest` must be the same for all.
+        node.workerinput["openclaw_versions"] = options_of(node.config).versions
 
 
 @pytest.hookimpl(optionalhook=True)

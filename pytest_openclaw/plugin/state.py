@@ -99,6 +99,8 @@ def set_options(config: pytest.Config, given: Mapping[str, Any]) -> None:
         lambda path: hook.pytest_openclaw_load_agent(path=path),
     )
     default = {"out": config.invocation_params.dir / DEFAULT_RESULTS}
+    if "version" in given and (sent := (worker_input(config) or {}).get("openclaw_versions")):
+        given = {**given, "version": sent}
     try:
         options = parse_options({**default, **given}, config.rootpath, formats)
         find_kind(options.settings.sandbox, sandbox_kinds(config))

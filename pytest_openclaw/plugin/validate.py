@@ -50,6 +50,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if not config.getoption("openclaw_trials"):
         given["trials"] = SEEDS  # The ini file's number is what a model's run can afford.
     set_options(config, {**given, "model": [REFERENCE, NOOP]})
+    if len(config.stash[OPTIONS].versions) > 1:
+        raise pytest.UsageError("validate takes one --openclaw-version.")
     config.pluginmanager.register(_Summary())
 
 

@@ -28,6 +28,7 @@ from pytest_openclaw.results.rows import (
 )
 from pytest_openclaw.results.store import RECORD_FILE, RunFolder, Store, read_model
 from pytest_openclaw.results.summary import RecordSummary, summarise
+from pytest_openclaw.results.versions import VersionTable, version_table
 
 _COVERAGE = 0.9
 """The share of the best covered contestants' cases that it takes to be ranked."""
@@ -55,6 +56,7 @@ class Board(BaseModel):
     """The cases that the ranked rows' scores are over."""
     suspect: list[str] = []
     """Cases that every model fails in the same way."""
+    by_version: VersionTable | None = None
     spent: Usage
     """By these runs, the judge and personas included."""
     spent_on_judge: Usage
@@ -124,6 +126,7 @@ def board_with_trials(
         rows=[one.row for one in entries],
         compared=sorted(compared),
         suspect=suspect,
+        by_version=version_table(manifest, all_trials),
         spent=Usage.total(spent.values()),
         spent_on_judge=spent.get("judge", Usage()),
         spent_on_persona=spent.get("persona", Usage()),

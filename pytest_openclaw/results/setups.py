@@ -25,6 +25,8 @@ _CONTESTANT_PARTS = frozenset(
 """These are what a board compares, so they differ between its rows."""
 _AGENT_PARTS = frozenset({"agent_files", "agent_config", "config", "plugins", "packages", "build"})
 """These differ between contestants that name different agents."""
+_VERSION_PARTS = frozenset({"version", "image", "build", "plugins", "config"})
+"""These differ between the contestants of a run on several versions, whose labels say so."""
 _VARIANT_PARTS = frozenset(
     {"task", "fixture_files", "case_packages", "criteria", "judging", "checks", "grading"}
 )
@@ -112,18 +114,20 @@ class _Rule(NamedTuple):
     """Whether one contestant's run may have several values, as a fixture can give it."""
 
 
-def _needs_browser(trial: RecordSummary) -> bool | None:
+def _kind_of_image(trial: RecordSummary) -> Hashable:
     """The official image has a second form, which the cases that need a browser get."""
     if trial.identity.image == NOT_APPLICABLE or not trial.environment:
         return None
-    return (trial.environment.image or "").endswith("-browser")
+    return (trial.environment.image or "").endswith("-browser"), trial.contestant.openclaw_version
 
 
 _RULES = (
-    _Rule(["edition", "version", "driver", "sandbox", "isolation", "has_parts"], lambda _: "all"),
-    _Rule(["image"], _needs_browser),
+    _Rule(["edition", "driver", "sandbox", "isolation", "has_parts"], lambda _: "all"),
+    _Rule(["version"], lambda one: one.contestant.openclaw_version or "all"),
+    _Rule(["image"], _kind_of_image),
     _Rule(["agent_files"], attrgetter("identity.agent_id"), may_vary_in_a_run=False),
-    _Rule(["agent_config", "plugins"], attrgetter("identity.agent_id")),
+    _Rule(["agent_config"], attrgetter("identity.agent_id")),
+    _Rule(["plugins"], lambda one: one.identity.agent_id and _agent_on_version(one)),
     _Rule(
         ["agent_files", "agent_config", *_CONTESTANT_PARTS],
         attrgetter("contestant.label", "contestant.agent"),
@@ -185,14 +189,14 @@ class _Cluster:
     def __init__(self) -> None:
         self.trials: list[RecordSummary] = []
         self._examples: dict[Hashable, RecordSummary] = {}
-        """One for each variant, agent and judge."""
+        """One for each variant, agent, version and judge."""
         self._by_slot: dict[tuple[str, int], RecordSummary] = {}
         """By contestant and trial number."""
 
     def add(self, trials: Trials) -> None:
         self.trials += trials
         for one in trials:
-            key = one.case.variant and one.trial, _agent_of(one), one.identity.judge
+            key = one.case.variant and one.trial, _agent_on_version(one), one.identity.judge
             self._examples.setdefault(key, one)
             self._by_slot.setdefault((one.contestant.label, one.trial), one)
 
@@ -213,6 +217,10 @@ def _agent_of(trial: RecordSummary) -> str | None:
     return trial.identity.agent_id or trial.identity.agent
 
 
+def _agent_on_version(trial: RecordSummary) -> Hashable:
+    return _agent_of(trial), trial.contestant.openclaw_version
+
+
 def _must_agree(one: RecordSummary, other: RecordSummary) -> frozenset[str]:
     """The parts in which two trials of one case must be equal."""
     if one.run == other.run:
@@ -222,6 +230,8 @@ def _must_agree(one: RecordSummary, other: RecordSummary) -> frozenset[str]:
         names = ALL_PARTS - _CONTESTANT_PARTS
     else:
         names = ALL_PARTS - _CONTESTANT_PARTS - _AGENT_PARTS
+    if one.contestant.openclaw_version != other.contestant.openclaw_version:
+        names -= _VERSION_PARTS
     return names - _VARIANT_PARTS if one.is_other_variant(other) else names
 
 

@@ -94,7 +94,7 @@ class Backends:
     ) -> SandboxRequest:
         return SandboxRequest(
             version=settings.version,
-            image=settings.image,
+            image=settings.image and settings.image.replace("{version}", settings.version),
             memory=settings.memory,
             browser=browser,
             additions=additions or ImageAdditions(),

@@ -25,7 +25,11 @@ def examine(run: Run) -> Iterator[Diagnosis]:
     agents = dict.fromkeys(contestant.agent for contestant in run.options.contestants)
     kinds = dict.fromkeys([find_kind(run.options.settings.sandbox, run.backends.kinds), FALLBACK])
     parts: list[tuple[str, Callable[[], Iterator[Diagnosis]]]] = [
-        *((kind.kind, partial(_sandbox, run, kind, bool(live))) for kind in kinds),
+        *(
+            (kind.kind, partial(_sandbox, run, kind, version, bool(live)))
+            for kind in kinds
+            for version in run.options.versions
+        ),
         ("results", partial(_results, run)),
         *((f"agent {name}", partial(_agent, run, name)) for name in agents),
         *((f"model {who.label}", partial(_model, run, who)) for who in live),
@@ -38,9 +42,9 @@ def examine(run: Run) -> Iterator[Diagnosis]:
             yield "FAIL", f"{name}: {problem}"
 
 
-def _sandbox(run: Run, kind: type[Backend], is_needed: bool) -> Iterator[Diagnosis]:
-    settings = run.options.settings
-    is_given = "version" in settings.model_fields_set
+def _sandbox(run: Run, kind: type[Backend], version: str, is_needed: bool) -> Iterator[Diagnosis]:
+    is_given = "version" in run.options.settings.model_fields_set
+    settings = run.options.settings.replace(version=version)
     backends = Backends(lambda _: None, may_build=False, is_version_given=is_given)
     request = backends.request(settings)
     try:

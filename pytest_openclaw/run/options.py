@@ -20,6 +20,7 @@ from pytest_openclaw.core.seat import DEFAULT_NAME, checked_name
 from pytest_openclaw.core.text import decode, one_line, printable, quoted, suggestion
 from pytest_openclaw.core.usage import Prices
 from pytest_openclaw.network.endpoint import ROUTE, Endpoint, with_changes
+from pytest_openclaw.openclaw.versions import latest_version
 from pytest_openclaw.reporting.gate import find_baseline
 from pytest_openclaw.results.pooling import StoredRun, agent_folder
 from pytest_openclaw.run.recording import first_recordings
@@ -27,6 +28,7 @@ from pytest_openclaw.run.settings import (
     REFERENCE,
     Contestant,
     Settings,
+    exact_version,
     read_contestants,
 )
 
@@ -67,6 +69,12 @@ _CLASHES = (
     ("shard", "min_score", " Merge the shards, then use `pytest-openclaw report --min-score`."),
     ("shard", "not_worse_than", " Merge the shards, then use `pytest-openclaw compare`."),
 )
+
+_ON_ONE_VERSION = {
+    "record": "A recording is made on one, and can be replayed on several.",
+    "standing": "A standing board pins one.",
+    "ab": "Without that option, the evals run on each version and nothing is compared.",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -125,6 +133,15 @@ class Options:
     def edition(self) -> str | None:
         return edition_of(self.seed)
 
+    @property
+    def versions(self) -> list[str]:
+        own = (who.openclaw_version or self.settings.version for who in self.contestants)
+        return list(dict.fromkeys(own))
+
+    def settings_for(self, who: Contestant) -> Settings:
+        version = who.openclaw_version
+        return self.settings.model_copy(update={"version": version}) if version else self.settings
+
     def trials_for(self, suite: Suite | None) -> int:
         is_given = "trials" in self.run.model_fields_set
         return suite.trials if suite and not is_given else self.run.trials
@@ -136,7 +153,8 @@ def parse_options(
     """`given` holds only what was set, by name without the prefix: `base_url`, `trials` ..."""
     for name, value in given.items():
         # Most often a shell variable that is not set.
-        for part in (value or [""]) if name == "agent" else [value]:
+        is_list = name in ("agent", "version") and not isinstance(value, str)
+        for part in (value or [""]) if is_list else [value]:
             if isinstance(part, str) and not part.strip():
                 raise InputError(f"{_origin(name, part)} is empty.")
     _refuse_clashes(given)
@@ -148,6 +166,8 @@ def parse_options(
     given = {**(formats.option_defaults(choices) or {}), **given}
     given = {name: _read(name, value) for name, value in given.items()}
     given["is_uncapped"] = "budget" in given and given["budget"] is None
+    if versions := _versions(given, root):
+        given["version"] = versions[0]
     listed: tuple[Contestant, ...] = ()
     listed_judge = None
     if "contestants" in given:
@@ -163,6 +183,8 @@ def parse_options(
     contestants = _replayed(given, run.replay) if run.replay else _contestants(given, listed)
     if run.record and not any(who.chooses_its_moves for who in contestants):
         raise InputError("--openclaw-record records a model's replies. Name one with --model.")
+    if len(versions) > 1:
+        contestants = tuple(who.on_version(one) for who in contestants for one in versions)
     return Options(
         run=run,
         contestants=contestants,
@@ -184,6 +206,27 @@ def _refuse_clashes(given: Mapping[str, Any]) -> None:
         if all(given.get(name) for name in names):
             one, other = (f"--openclaw-{name.replace('_', '-')}" for name in names)
             raise InputError(f"{one} and {other} cannot go together.{instead}")
+
+
+def read_version(text: str, origin: str, root: Path) -> str:
+    """An exact version, or `latest` as the npm registry of the project in `root` has it."""
+    try:
+        return exact_version(latest_version(root) if text == "latest" else text)
+    except ValueError as error:
+        raise InputError(printable(f"{origin}: {error}")) from None
+
+
+def _versions(given: Mapping[str, Any], root: Path) -> list[str]:
+    values = given.get("version", ())
+    found = {
+        read_version(part.strip(), _origin("version", value), root): None
+        for value in ([values] if isinstance(values, str) else values)
+        for part in value.split(",")
+    }
+    for name, instead in _ON_ONE_VERSION.items() if len(found) > 1 else ():
+        if given.get(name):
+            raise InputError(f"--openclaw-{name} takes one --openclaw-version. {instead}")
+    return list(found)
 
 
 def _contestants(

@@ -75,7 +75,7 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
     known = [
         source.contestants[n] for n in (*order, *source.contestants) if n in source.contestants
     ]
-    models = {plain_label(who.label, who.arm): who.model for who in known}
+    by_label = {plain_label(who.label, who.arm): who for who in known}
     return replace(
         options,
         run=options.run.replace(
@@ -84,7 +84,10 @@ def options_for_regrading(options: Options, given: Mapping[str, Any], source: Ma
             smoke=options.run.smoke or bool(ab and ab.is_smoke),
         ),
         # The agent is not loaded: it may have changed or gone since, and nothing here needs it.
-        contestants=tuple(Contestant(label=label, model=model) for label, model in models.items()),
+        contestants=tuple(
+            Contestant(label=label, model=who.model, openclaw_version=who.openclaw_version)
+            for label, who in by_label.items()
+        ),
     )
 
 

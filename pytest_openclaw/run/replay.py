@@ -144,7 +144,7 @@ class Replay:
     ) -> None:
         self._secrets = secrets
         self._planned, self._folder = planned, folder
-        self._file = recording_file(folder, planned.slot)
+        self._file = recording_file(folder, planned.recorded_slot)
         if not (recording := read_model(self._file, Recording)):
             is_there = self._file.exists()
             state = "is damaged, or from a later version" if is_there else "does not exist"
@@ -298,10 +298,11 @@ class Replay:
         trials = max(planned.number, recorded_trials(self._file.parent))
         words += [f"--trials={trials}"] if trials > 1 else []
         words += [f"--agent={planned.contestant.agent}"] * (planned.contestant.agent != "basic")
-        if planned.contestant.arm:
+        if planned.contestant.arm or planned.recorded_as:
+            what = "it anew on one version" if planned.recorded_as else "the arms anew"
             return TrialError(
-                f"{problem} To record the arms anew, run this command with --model, the model's "
-                f"key, and --openclaw-record={shown(self._folder)} in place of --openclaw-replay."
+                f"{problem} To record {what}, run this command with --model, the model's key, and "
+                f"--openclaw-record={shown(self._folder)} in place of --openclaw-replay."
             )
         command = shlex.join([*words, f"--openclaw-record={shown(self._folder)}"])
         return TrialError(f"{problem} To record it, with the model's key and options: {command}")

@@ -50,6 +50,7 @@ from pytest_openclaw.run.schedule import TrialSchedule
 from pytest_openclaw.run.settings import DEFAULT_AGENT, REFERENCE, Contestant, Settings
 from pytest_openclaw.run.spec import PlannedTrial, TrialSpec
 from pytest_openclaw.sandbox.backend import Backend, ResultCache
+from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import BROWSER
 
 SomeEndpoint = TypeVar("SomeEndpoint", bound=Endpoint)
@@ -250,6 +251,11 @@ class Run:
         is_trusted = not (contestant.chooses_its_moves or contestant.is_replayed)
         backend = self.backends.for_trial(settings, case, agent, may_fall_back=is_trusted)
         version = backend.version
+        if (wanted := contestant.openclaw_version) and release_of(version) != release_of(wanted):
+            raise InputError(
+                f"{contestant.label} would run on OpenClaw {version or 'of an unknown version'}. "
+                "With several versions, neither OPENCLAW_BIN nor a fixture may choose one."
+            )
         schedule.check_support(version, settings.driver)
         if warning := check_support(version, settings.driver, config, model_settings.provider):
             self.warn_once(warning)
@@ -290,9 +296,8 @@ class Run:
     def default_spec(self, planned: PlannedTrial) -> TrialSpec:
         """What it gets when no fixture is redefined."""
         agent = self.agent_for(planned.case, planned.contestant)
-        return self.trial_spec(
-            planned, planned.contestant, agent, self.options.settings, agent.config
-        )
+        settings = self.options.settings_for(planned.contestant)
+        return self.trial_spec(planned, planned.contestant, agent, settings, agent.config)
 
     def close(self) -> None:
         wait_for(self.pool.end_all())

@@ -20,7 +20,7 @@ from pytest_openclaw.openclaw.config import ModelConfig
 PINNED_VERSION = "2026.9.6"
 
 
-def _exact_version(version: str) -> str:
+def exact_version(version: str) -> str:
     if not re.fullmatch(r"\d{4}\.\d+\.\d+(-[\w.]+)?", version):
         raise ValueError(f"give an exact version such as {PINNED_VERSION}, not {version!r}.")
     return version
@@ -31,7 +31,7 @@ class Settings(Schema):
 
     sandbox: Text | None = None
     """A kind's name. None is Docker, and for scripts local when no engine answers."""
-    version: Annotated[str, AfterValidator(_exact_version)] = PINNED_VERSION
+    version: Annotated[str, AfterValidator(exact_version)] = PINNED_VERSION
     driver: Literal["gateway", "cli"] = "gateway"
     image: Text | None = None
     memory: Annotated[int, Field(ge=256)] = 4096
@@ -79,10 +79,12 @@ def _fits_a_row(label: str) -> str:
 class Contestant(Endpoint):
     """A model with its settings and agent, which gets one row on a board."""
 
-    filled_by_us = frozenset({"is_replayed", "arm"})
+    filled_by_us = frozenset({"is_replayed", "arm", "openclaw_version"})
 
     is_replayed: bool = False
     arm: str | None = None
+    openclaw_version: str | None = None
+    """Only in a run on several versions."""
     label: Annotated[Text, AfterValidator(_fits_a_row)] = ""
     agent: Text = DEFAULT_AGENT
     thinking: Thinking | None = None
@@ -123,6 +125,10 @@ class Contestant(Endpoint):
     def in_arm(self, arm: str) -> Self:
         """Under a label of its own, since that tells apart trials, folders and recordings."""
         return self.model_copy(update={"arm": arm, "label": f"{self.label} ({arm})"})
+
+    def on_version(self, version: str) -> Self:
+        label = f"{self.label}@{version}"
+        return self.model_copy(update={"openclaw_version": version, "label": label})
 
     def model_settings(self, catalog_entry: CatalogEntry) -> ModelConfig:
         """What OpenClaw is told of the model. Raise InputError if it cannot be run that way."""

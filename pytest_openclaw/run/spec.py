@@ -44,10 +44,17 @@ class PlannedTrial:
     """The fixtures that someone has redefined for it."""
     trials: int = 1
     """How many the run has of each case, whichever of them were selected."""
+    recorded_as: str | None = None
+    """The label of its recordings, where that is not its contestant's."""
 
     @property
     def slot(self) -> Slot:
         return Slot(case=self.case.id, contestant=self.contestant.label, trial=self.number)
+
+    @property
+    def recorded_slot(self) -> Slot:
+        label = self.recorded_as or self.contestant.label
+        return Slot(case=self.case.id, contestant=label, trial=self.number)
 
 
 def case_info(case: Case) -> CaseInfo:
@@ -69,7 +76,9 @@ def case_info(case: Case) -> CaseInfo:
 def contestant_info(contestant: Contestant) -> ContestantInfo:
     route = {"provider", "base_url", "thinking", "params", "routing"}
     live = route if contestant.is_live else set()
-    fields = contestant.model_dump(include={"label", "model", "agent", "is_replayed", "arm", *live})
+    fields = contestant.model_dump(
+        include={"label", "model", "agent", *Contestant.filled_by_us, *live}
+    )
     return ContestantInfo(**fields, is_live=contestant.is_live)
 
 

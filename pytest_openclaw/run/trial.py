@@ -107,7 +107,7 @@ class Trial:
     ) -> Session:
         self.run.ledger.check_running()
         # The label says where the record belongs, so no fixture can change it.
-        place = self.planned.contestant.model_dump(include={"label", "arm"})
+        place = self.planned.contestant.model_dump(include={"label", "arm", "openclaw_version"})
         spec = self.run.trial_spec(
             self.planned, contestant.replace(**place), agent, settings, config
         )

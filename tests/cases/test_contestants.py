@@ -144,7 +144,7 @@ def test_a_wrong_file(parse, file, message):
         ({"budget": ""}, "--openclaw-budget is empty."),
         ({"judge": ""}, "--openclaw-judge is empty."),
         ({"model": [" ,"]}, "--model is empty."),
-        ({"version": "latest"}, "--openclaw-version: give an exact version"),
+        ({"version": "newest"}, "--openclaw-version: give an exact version"),
         ({"prices": "1"}, "--openclaw-prices takes dollars per million tokens"),
         ({"prices": "1,2,3,4"}, "--openclaw-prices takes"),
         ({"judge_prices": "1,-2"}, "--openclaw-judge-prices takes"),

@@ -187,7 +187,7 @@ def test_a_listed_contestant_keeps_its_own_agent(project):
 @pytest.mark.parametrize(
     ("args", "line", "message"),
     [
-        (["--openclaw-version=1", "--openclaw-version", "2"], "", "version is given twice"),
+        (["--openclaw-image=1", "--openclaw-image", "2"], "", "image is given twice"),
         (["--openclaw-judge=a", "--openclaw-judge=b"], "", "--openclaw-judge is given twice"),
         (["-o", "openclaw_model=a", "-o", "openclaw_model=b"], "", "openclaw_model is given twice"),
         ([], "addopts = --openclaw-ab=a --openclaw-ab=b", "--openclaw-ab is given twice"),
