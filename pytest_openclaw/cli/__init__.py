@@ -29,9 +29,7 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    if (
-        list(argv[:1]) == ["seat"] and not is_windows()
-    ):  # It is run for each move, so must be quick.
+    if list(argv[:1]) == ["seat"] and not is_windows():  # Each move runs it, so it is quick.
         return _run_command("seat", argv[1:])
     from importlib.metadata import version
 

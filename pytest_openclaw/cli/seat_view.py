@@ -1,4 +1,4 @@
-"""A request as a solver reads it: only what is new, given what they have been shown in the trial."""
+"""A request as a solver reads it: only what is new, given what the trial has shown them."""
 
 import json
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ from pytest_openclaw.plugin.state import LOADED, PLANNED, SPLIT, options_of
 from pytest_openclaw.run.preflight import ShardSplit, SurveyedSuite
 from pytest_openclaw.run.recording import recording_file
 
-_PROFILES = ("core", "intelligence", "coverage", "native", "full")
+_PROFILES = ("core", "intelligence", "coverage", "native", "frontier", "full")
 
 
 def arrange(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -28,6 +28,7 @@ from pytest_openclaw.results.rows import (
 )
 from pytest_openclaw.results.store import RECORD_FILE, RunFolder, Store, read_model
 from pytest_openclaw.results.summary import RecordSummary, summarise
+from pytest_openclaw.results.tiers import CaseFindings, Tier, case_findings, make_tiers, tier_notes
 from pytest_openclaw.results.versions import VersionTable, version_table
 
 _COVERAGE = 0.9
@@ -56,6 +57,8 @@ class Board(BaseModel):
     """The cases that the ranked rows' scores are over."""
     suspect: list[str] = []
     """Cases that every model fails in the same way."""
+    tiers: list[Tier] = []
+    findings: CaseFindings = CaseFindings()
     by_version: VersionTable | None = None
     spent: Usage
     """By these runs, the judge and personas included."""
@@ -102,6 +105,8 @@ def board_with_trials(
     compared = {case for one in scores for case in one.cases}
     common = compared.intersection(*(one.cases for one in ranked))
     suspect = _suspect(scores)
+    scored_rows = [(one.row, one.scores) for one in entries]
+    tiers, findings = make_tiers(scored_rows), case_findings(scored_rows)
     all_trials = [trial for one in everyone for trial in one.trials]
     shown = [trial for one in ranked for trial in one.trials] or all_trials
     edition = next((one.case.edition for one in shown if one.is_scored), manifest.edition)
@@ -109,7 +114,9 @@ def board_with_trials(
         *manifest.notes,
         *notes.coverage_notes(ranked, wanted | compared, unfinished),
         *order_notes,
+        *tier_notes(tiers),
         *notes.suspect_notes(suspect),
+        *findings.notes(),
         *notes.run_notes(all_trials),
         *notes.edition_notes(manifest, edition),
         *notes.suite_notes(manifest, common or {case for one in everyone for case in one.cases}),
@@ -126,6 +133,8 @@ def board_with_trials(
         rows=[one.row for one in entries],
         compared=sorted(compared),
         suspect=suspect,
+        tiers=tiers,
+        findings=findings,
         by_version=version_table(manifest, all_trials),
         spent=Usage.total(spent.values()),
         spent_on_judge=spent.get("judge", Usage()),
