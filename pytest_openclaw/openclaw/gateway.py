@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -139,7 +140,8 @@ class GatewayDriver:
                 return frame.get("payload") or {}
             said = (frame.get("error") or {}).get("message", "it closed the connection")
             # Some time after its clock has jumped, it suspends itself to restart its channels.
-            if "unavailable during gateway suspension" not in said:
+            # An older one says that it is ready while it is still loading its hooks.
+            if not re.search("unavailable during gateway (suspension|startup)", said):
                 break
             await asyncio.sleep(_POLL_SECONDS)
         raise TransientError(f"OpenClaw's gateway failed at {method}: {one_line(said)}")
