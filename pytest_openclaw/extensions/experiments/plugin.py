@@ -24,6 +24,7 @@ class Plugin(Skill):
 
     noun = "plugin"
     main_file = PLUGIN_FILE
+    shares_ignored_files = False  # They may be the new version's compiled code.
 
     @classmethod
     def read(cls, folder: Path) -> Self:

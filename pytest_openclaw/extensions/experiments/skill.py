@@ -25,6 +25,8 @@ class Skill:
 
     noun: ClassVar[str] = "skill"
     main_file: ClassVar[str] = SKILL_FILE
+    shares_ignored_files: ClassVar[bool] = True
+    """Whether a version from git also gets the files of this one that git ignores."""
 
     folder: Path
     files: Tree
@@ -135,7 +137,9 @@ def read_version(skill: Skill, against: str, base: Path) -> Skill:
     origin = f"{shown(skill.folder / skill.main_file)} at {against}"
     if skill.main_file not in committed:
         raise InputError(f"There is no {origin}. The mode baseline tests a new {skill.noun}.")
-    files = without_answers({**_ignored(skill), **committed})
+    files = without_answers(
+        {**(_ignored(skill) if skill.shares_ignored_files else {}), **committed}
+    )
     for path, entry in files.items():
         if entry.kind == "link" and resolve(files, path) is None:
             raise InputError(f"At {against}, {quoted(path)} is a link that leads out of the skill.")

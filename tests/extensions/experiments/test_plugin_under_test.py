@@ -93,6 +93,15 @@ def test_each_version_is_installed_without_evals_secrets_or_dependencies(project
         assert source.files["index.js"].text == name
 
 
+def test_the_old_version_does_not_get_the_new_ones_compiled_code(project):
+    project.write("pantry/.gitignore", "dist")
+    commit(project.path / "pantry")
+    project.write("pantry/dist/index.js", "new")
+    arms = by_arm(project, "--openclaw-ab=regression", "--openclaw-against=HEAD")
+    assert "dist/index.js" in installed(arms["new_plugin"])[0].files
+    assert "dist/index.js" not in installed(arms["old_plugin"])[0].files
+
+
 def test_evals_that_name_a_skill_inside_the_plugin_are_the_skills(project):
     skill = write_skill(project, folder="pantry/skills/jam")
     (skill / "evals/evals.json").rename(project.path / "pantry/evals/evals.json")
