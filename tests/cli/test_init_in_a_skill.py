@@ -69,6 +69,24 @@ def test_a_plugin_gets_its_settings_and_keys(project):
     assert (folder / ".gitignore").read_text() == "openclaw-results/\npantry-workspace/\n"
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        "Type.Object({\r\n jar: Type.String({ description: 'Its label.' }), many: Type.Integer(),"
+        " shelf: Type.Optional(Type.String()) })",
+        "{ type: 'object', properties: { jar: { description: 'Its label.', type: 'string' },"
+        ' "many": { "type": "integer" }, shelf: { type: "string" } }, required: ["jar", "many"] }',
+    ],
+)
+def test_the_first_reference_has_the_arguments_that_the_tool_requires(project, parameters):
+    other = 'tool({ name: "eat", parameters: Type.Object({ spoon: Type.String() }), execute });'
+    code = f'{other} tool({{ name: "count", parameters: {parameters}, execute }}); {other}'
+    write_plugin(project, plugin_files("pantry", code, tools=["count"]))
+    assert main(["init", "pantry"]) == 0
+    move = project.collect("pantry", "--trials=1").plan[0].case.moves[0]
+    assert move.arguments == {"jar": "example", "many": 1}
+
+
 def test_a_skill_that_has_evals_gets_no_more(project, capsys):
     folder = write_skill(project)
     project.write("jam/pytest.ini", "[pytest]")

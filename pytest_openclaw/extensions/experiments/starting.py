@@ -36,6 +36,9 @@ _CONVERSATION_HOOKS = re.compile(
     r"""["'`](before_(model_resolve|prompt_build|agent_(reply|run|finalize))"""
     r"""|llm_(in|out)put|agent_end)["'`]"""
 )
+# A parameter in TypeBox, where an optional one starts otherwise, or in JSON Schema.
+_PARAMETER = re.compile(r"""(\w+)["']?:\s*(?:Type\.(\w+)\(|\{[^{}]*?\btype["']?:\s*["'](\w+))""")
+_EXAMPLES = {"string": "example", "number": 1, "integer": 1, "boolean": True}
 
 _SKILL_EVAL = """\
 # A start. Write a request as a user would, and check the work that it should lead to.
@@ -57,7 +60,7 @@ checks:
   - tool_called: {tool}
 # A solution. With no --model, it is played through real OpenClaw.
 reference:
-  - {tool}: {{}} # Add the arguments that it needs.
+  - {tool}: {arguments} # Give it arguments that make sense.
   - reply: Done.
 """
 _HOOK_EVAL = """\
@@ -213,8 +216,24 @@ def _first_eval(subject: Skill) -> str:
         return _SKILL_EVAL.format(prompt=quoted(prompt), path=f"{subject.home}/{SKILL_FILE}")
     if not subject.tools:
         return _HOOK_EVAL
-    prompt = f"Use the tool {subject.tools[0]}, and tell me what it says."
-    return _TOOL_EVAL.format(prompt=quoted(prompt), tool=quoted(subject.tools[0]))
+    tool = subject.tools[0]
+    prompt = f"Try the tool {tool} with any example, and tell me what it says."
+    arguments = json.dumps(_example_arguments(subject, tool))
+    return _TOOL_EVAL.format(prompt=quoted(prompt), tool=quoted(tool), arguments=arguments)
+
+
+def _example_arguments(plugin: Plugin, tool: str) -> dict[str, Any]:
+    """A guess from its source, since a manifest has no parameters and `init` runs no code."""
+    start = rf"""\bname["']?:\s*["'`]{re.escape(tool)}["'`]"""
+    found = re.search(rf"{start}.{{0,2000}}?\bparameters\b(.*?)\bexecute\b", _code(plugin), re.S)
+    schema = found[1] if found else ""
+    needed = " ".join(re.findall(r"required\W+\[(.*?)\]", schema, re.S))
+    return {
+        name: _EXAMPLES[kind]
+        for name, boxed, plain in _PARAMETER.findall(schema)
+        if (kind := (boxed or plain).lower()) in _EXAMPLES
+        and (boxed or name in re.findall(r"\w+", needed))
+    }
 
 
 def _workflow(subject: Skill, folder: str) -> str:
