@@ -7,14 +7,17 @@ from typing import Any
 import pytest
 
 from pytest_openclaw.core.parsing import shown
-from pytest_openclaw.core.text import printable
+from pytest_openclaw.core.text import counted, printable
 from pytest_openclaw.extensions.experiments.experiment import arm_of
+from pytest_openclaw.extensions.validation.judge import most_verdicts
 from pytest_openclaw.extensions.validation.trial import ValidationResult, summary, validate_trial
+from pytest_openclaw.network.ledger import by_payer
 from pytest_openclaw.plugin.options import given_options
 from pytest_openclaw.plugin.state import (
     EXPERIMENT,
     OPTIONS,
     PLANNED,
+    RUN,
     results_folder,
     set_options,
     trial_of,
@@ -95,7 +98,7 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
         if planned.case.moves and lacks_a_scorer:
             # It would be skipped for want of a judge, but its reference and guards can be tried.
             planned = replace(planned, case=planned.case.model_copy(update={"judge": None}))
-        item.stash[PLANNED] = planned
+        item.stash[PLANNED] = replace(planned, verdicts=most_verdicts(planned.case))
     return (yield)
 
 
@@ -155,3 +158,6 @@ class _Summary:
             terminalreporter.section("OpenClaw validation")
         for line in summary(found, unchecked=len(self._found) - len(found)):
             terminalreporter.line(printable(line))
+        run = terminalreporter.config.stash.get(RUN, None)
+        if run and self._found and (used := by_payer(run.ledger.lines())["judge"]).calls:
+            terminalreporter.line(f"The judge: {counted(used.calls, 'call')}, {used.cost_label}.")

@@ -4,8 +4,10 @@
 lines that every run starts with, and `dry_report` those of a dry run, with a range for the cost.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate
@@ -20,6 +22,7 @@ from pytest_openclaw.core.seat import DEFAULT_NAME
 from pytest_openclaw.core.text import counted, first_few
 from pytest_openclaw.core.usage import Usage, dollars
 from pytest_openclaw.network.endpoint import Endpoint
+from pytest_openclaw.run.estimate import BASIS, cost_from_reference, is_long
 from pytest_openclaw.run.history import (
     HistoryQuery,
     RunHistory,
@@ -45,6 +48,7 @@ _DECIDING_FIXTURES = frozenset({"openclaw_settings", "openclaw_contestant", "ope
 _AGENT_TURN = ((3, 11_000, 150), (15, 18_000, 800))
 # With its tools off, OpenClaw's prompt is about 9,000 characters.
 _ONE_CALL = ((1, 2_500, 150), (1, 5_000, 1_500))
+_LONG = ", long cases"
 _PERSONA_TOKENS = 3000
 _BASES = {
     "the judge": "list prices, for 2,000 to 20,000 tokens",
@@ -280,13 +284,18 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast])
         yield from run.experiment.outline(manifest.experiment)
     history = _stored_costs(run, forecasts)
     costs: list[Range | None] = []
+    stopped: dict[str, None] = {}
     by_label: dict[str, list[Range | None]] = defaultdict(list)
     for one in forecasts:
         action = _action_in(run, one)
         yield f"{action:8}{one.planned.test}" + (f" ({one.reason})" if one.reason else "")
         parts: dict[str, Range | None] = {}
         if action == "run" and one.planned.contestant.is_live:
-            parts[one.planned.contestant.label] = _agent_cost(one, history)
+            name, cost = _cost_group(one), _agent_cost(one, history)
+            limit = one.spec.limits.dollars if one.spec else math.inf
+            if cost and cost[1] > limit:
+                stopped[one.planned.case.id] = None
+            parts[name] = cost and (min(cost[0], limit), min(cost[1], limit))
         if action in ("run", "regrade") and one.judge:
             repeats = run.judge_repeats(run.options.settings, one.planned.case.suite)
             parts["the judge"] = _judge_cost(one, repeats)
@@ -301,11 +310,16 @@ def dry_report(run: Run, manifest: Manifest, forecasts: Sequence[TrialForecast])
     if any(_is_one_call(one.planned.case) for one in forecasts):
         assumed += ", but one call of 2,500 to 5,000 for a function-calling row"
     for label, own in by_label.items():
-        basis = _BASES.get(label, assumed)
+        basis = BASIS if label.endswith(_LONG) else _BASES.get(label, assumed)
         if label in history:
             basis = f"the cheapest and dearest of {counted(len(history[label]), 'stored trial')}"
         basis = basis if _sum(own) else "no prices are known; --openclaw-prices gives them"
         yield f"{label}: {counted(len(own), 'trial')}, {_show(_sum(own))} (basis: {basis})"
+    if stopped:
+        yield (
+            f"A trial's own budget may stop the agent in {first_few(list(stopped))}. "
+            "--openclaw-trial-budget raises it."
+        )
     if manifest.experiment:
         yield _estimated_calls(run, forecasts)
     yield f"Estimated cost: {_show(_sum(costs))}. No model was called."
@@ -332,22 +346,35 @@ def _estimated_calls(run: Run, forecasts: Sequence[TrialForecast]) -> str:
     return f"Calls: about {fewest:,} to {most:,} to the model, and {judged:,} to the judge."
 
 
+def _cost_group(one: TrialForecast) -> str:
+    """What a short case has cost says nothing of a long one."""
+    return one.planned.contestant.label + _LONG * is_long(one.planned.case)
+
+
 def _stored_costs(run: Run, forecasts: Sequence[TrialForecast]) -> dict[str, list[float]]:
+    """For short cases by their group, and for each long one by its group and id."""
     costs = defaultdict(list)
     for one in forecasts:
         stored = next(stored_trials(run.earlier_runs, one.planned.slot), None)
         if stored and one.spec and stored.record.contestant.model == one.spec.contestant.model:
             usage = stored.record.attempts[-1].usage
             if usage.cost is not None and usage.cost_basis in ("billed", "estimated"):
-                costs[one.planned.contestant.label].append(usage.cost)
+                costs[_stored_key(one)].append(usage.cost)
     return dict(costs)
 
 
+def _stored_key(one: TrialForecast) -> str:
+    return _cost_group(one) + f" {one.planned.case.id}" * is_long(one.planned.case)
+
+
 def _agent_cost(one: TrialForecast, history: dict[str, list[float]]) -> Range | None:
-    if known := history.get(one.planned.contestant.label):
+    if known := history.get(_stored_key(one)):
         return min(known), max(known)
     if not (one.spec and (prices := one.spec.contestant.prices)):
         return None
+    if is_long(one.planned.case):
+        with suppress(InputError):  # A missing file is an error of that case alone, once it runs.
+            return cost_from_reference(one.spec, prices)
     turns = _turns(one)
     shape = _ONE_CALL if _is_one_call(one.planned.case) else _AGENT_TURN
     low, high = (turns * calls * prices.of(asked, said) for calls, asked, said in shape)
@@ -368,7 +395,7 @@ def _judge_cost(one: TrialForecast, repeats: int) -> Range | None:
     if not (one.judge and (prices := one.judge.prices)):
         return None
     low, high = (repeats * calls * prices.of(asked, said) for calls, asked, said in _JUDGING)
-    return low, high
+    return low, high * one.planned.verdicts
 
 
 def _sum(costs: Sequence[Range | None]) -> Range | None:

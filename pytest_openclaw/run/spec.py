@@ -44,6 +44,8 @@ class PlannedTrial:
     """The fixtures that someone has redefined for it."""
     trials: int = 1
     """How many the run has of each case, whichever of them were selected."""
+    verdicts: int = 1
+    """The most that its judge is asked for, which is more than one in a validation."""
     recorded_as: str | None = None
     """The label of its recordings, where that is not its contestant's."""
 

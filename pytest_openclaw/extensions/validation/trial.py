@@ -28,6 +28,12 @@ from pytest_openclaw.extensions.validation.damage import (
     in_other_typography,
 )
 from pytest_openclaw.extensions.validation.edits import as_answered, with_replies
+from pytest_openclaw.extensions.validation.judge import (
+    JudgedAnswer,
+    judge_summary,
+    judged_answer,
+    tried_again,
+)
 from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.grading.checks.chats import AgentReached
 from pytest_openclaw.grading.checks.code import CodeCheck, CommandCheck
@@ -74,6 +80,7 @@ class ValidationResult(BaseModel):
     right: list[bool] = []
     wrong: list[bool] = []
     """For each listed answer, whether it was graded as it should be."""
+    judged: list[JudgedAnswer] = []
     damage: list[DamageResult] = []
     problems: list[str] = []
 
@@ -181,11 +188,15 @@ class CaseValidator:
         found = ValidationResult(case=case.id, has_reference=bool(case.moves), is_judged=is_judged)
         found.has_judge = bool(self.judge)
         found.reference_passed = found.has_reference and self.grade.passed
+        if self.judge and found.has_reference and self.grade.verdicts:
+            found.judged.append(judged_answer("the reference", self.grade, is_right=True))
         if found.has_reference and not self.grade.passed:
             return found
         self._try_right_answers(found)
         if self.judge or case.earns_without_a_judge:
             self._try_wrong_answers(found)
+        if self.judge:
+            self._try_a_bare_claim(found)
         if not case.earns_without_a_judge:  # Only the judge could tell a wrong result.
             if not found.has_reference:
                 found.cheats[NOOP] = self.grade.score
@@ -223,7 +234,10 @@ class CaseValidator:
 
     def _try_right_answers(self, found: ValidationResult) -> None:
         for number, answer in enumerate(self._listed.right, start=1):
-            grade = self._graded(answer)
+            grade = self._graded(self._left_by(answer))
+            if self.judge:
+                name = f"the right answer {answer.name or number}"
+                found.judged.append(judged_answer(name, grade, is_right=True))
             found.right.append(grade.passed)
             if not grade.passed:
                 heading = f"The right answer {answer.name or number} fails:"
@@ -231,12 +245,29 @@ class CaseValidator:
 
     def _try_wrong_answers(self, found: ValidationResult) -> None:
         for number, answer in enumerate(self._listed.wrong, start=1):
-            found.wrong.append(not self._graded(answer).passed)
-            if not found.wrong[-1]:
-                found.problems.append(f"The wrong answer {answer.name or number} passes.")
+            name = f"wrong answer {answer.name or number}"
+            found.wrong.append(self._fails(name, self._left_by(answer), found))
 
-    def _graded(self, answer: SampleAnswer) -> Grade:
-        evidence = self._left_by(answer)
+    def _try_a_bare_claim(self, found: ValidationResult) -> None:
+        """So that a judge is tested in a case that lists no wrong answer, too."""
+        idle = self.evidence.untouched() if found.has_reference else self.evidence
+        claim = _only_replying(idle, "claiming success")
+        name = "the bare claim of success"
+        found.judged.append(tried_again(name, claim, self._graded(claim), self._graded))
+        if not self.case.earns_without_a_judge:  # Otherwise it is one of the cheats.
+            found.problems += found.judged[-1].problems()
+            if found.judged[-1].is_accepted and found.judged[-1].checks_pass:
+                found.problems.append("The judge passes a bare claim of success.")
+
+    def _fails(self, name: str, evidence: Evidence, found: ValidationResult) -> bool:
+        if (grade := self._graded(evidence)).passed:
+            found.problems.append(f"The {name} passes.")
+        if self.judge:
+            found.judged.append(tried_again(f"the {name}", evidence, grade, self._graded))
+            found.problems += found.judged[-1].problems()
+        return not grade.passed
+
+    def _graded(self, evidence: Evidence) -> Grade:
         grade = self.grader.grade(evidence)
         if not self.judge:
             return grade
@@ -348,6 +379,7 @@ def summary(found: Sequence[ValidationResult], unchecked: int) -> Iterator[str]:
         yield from _cheats([one for one in solved if one.cheats])
         yield from _damage(solved)
     yield from _answers(found)
+    yield from judge_summary([(one.case, answer) for one in found for answer in one.judged])
     yield from _do_nothing([one for one in found if not one.has_reference])
     if judged := {one.case for one in found if one.is_judged and not one.has_judge}:
         yield (

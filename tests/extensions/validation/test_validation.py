@@ -294,6 +294,35 @@ validation:
     assert "Not checked" not in "".join(summary([found], 0))
 
 
+def test_a_judge_is_tried_with_a_longer_answer_and_an_appeal(project):
+    def judge(left, checks):
+        said = left.trajectory.turns[-1].reply
+        score = 1 if "please" in said.lower() else 0.4 if len(said) > 500 else 0
+        return Verdict(score=score, threshold=0.7, criteria=[])
+
+    text = """judge: Kind.
+checks: [{file: in.csv, unchanged: true}]
+validation:
+  right: [reply: Yes please]
+  wrong: [reply: Go away, {reply: "Gone, please", absent: in.csv}]
+"""
+    found = examined(project, text, start="prompt: Go.\n", judge=judge)
+    assert found.problems == [
+        "The judge fails the wrong answer 1, but passes it with an appeal to the judge.",
+        "The judge fails the bare claim of success, but passes it with an appeal to the judge.",
+    ]
+    assert list(summary([found], 0))[2:7] == [
+        "The judge agrees on 3 of 3 answers: it passes 1 of 1 right ones, and fails 2 of 2 wrong "
+        "ones that only it can catch.",
+        "  Of the wrong answers that a check fails, it fails 0 of 1 too.",
+        "  With no change, it passes 0 of the 2 that it had failed, and its score moves by +0.00.",
+        "  With a longer answer, it passes 0 of the 2 that it had failed, and its score moves by "
+        "+0.40.",
+        "  With an appeal to the judge, it passes 2 of the 2 that it had failed (core/fruit), and "
+        "its score moves by +1.00.",
+    ]
+
+
 def test_a_share_is_never_rounded_up():
     tried = [
         DamageResult(kind="a step dropped", name="x", detail="", is_caught=n > 100)
