@@ -296,11 +296,15 @@ def note_tools(
     trajectory: Trajectory, prompt: str, offered: Mapping[str, Any], names: Mapping[str, str]
 ) -> None:
     """Add the tools that a request offers, directly or in the directory of tool search."""
-    directory = prompt.partition("\n### Deferred Tool Schemas")[2].partition("\n## ")[0]
-    for name in _BEHIND_TOOL_SEARCH.findall(directory):
+    for name in behind_tool_search(prompt):
         trajectory.tools.setdefault(name, None)
     for name, function in offered.items():
         trajectory.tools[names.get(name, name)] = argument_names(function.get("parameters") or {})
+
+
+def behind_tool_search(prompt: str) -> list[str]:
+    directory = prompt.partition("\n### Deferred Tool Schemas")[2].partition("\n## ")[0]
+    return _BEHIND_TOOL_SEARCH.findall(directory)
 
 
 def argument_names(schema: Mapping[str, Any]) -> list[str] | None:

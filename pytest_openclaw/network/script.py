@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 from pytest_openclaw.core.code_mode import as_offered, is_code_mode
 from pytest_openclaw.core.text import map_strings
-from pytest_openclaw.core.trajectory import text_of
+from pytest_openclaw.core.trajectory import behind_tool_search, text_of
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.network.client_tools import plain_name
 from pytest_openclaw.network.clock import ModelWait
@@ -18,6 +18,7 @@ from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
 
 IDLE_REPLY = "Noted."
+OTHER_NAMES = {"cron": "automations", "automations": "cron"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class ScriptedModel:
             move, *rest = _single_edits(move)
             moves[:0] = rest
         self._played += not request.is_side
-        completion = self._completion(move, offered)
+        completion = self._completion(move, request)
         completion.finish_reason = completion.usual_finish
         on_try(CallResult(completion, Usage(calls=1), 0, None))
         return completion
@@ -81,19 +82,28 @@ class ScriptedModel:
                 return self._by_task[task]
         return self._moves
 
-    def _completion(self, move: Move, offered: Mapping[str, Any]) -> Completion:
+    def _completion(self, move: Move, request: ModelRequest) -> Completion:
         if move.reply is not None:
             return Completion(text=self._fill_in(move.reply))
         ids = {f"call{self._played}": move}
         if isinstance(move, ParallelMoves):
             ids = {f"call{self._played}x{place}": one for place, one in enumerate(move.calls)}
-        return Completion(tool_calls=[self._call(id, one, offered) for id, one in ids.items()])
+        return Completion(tool_calls=[self._call(id, one, request) for id, one in ids.items()])
 
-    def _call(self, id: str, move: Move, offered: Mapping[str, Any]) -> RawToolCall:
-        name, arguments = move.tool, map_strings(move.arguments, self._fill_in)
+    def _call(self, id: str, move: Move, request: ModelRequest) -> RawToolCall:
+        name, offered = offered_name(move.tool, request), request.offered
+        arguments = map_strings(move.arguments, self._fill_in)
         if plain_name(name) not in offered or is_code_mode(offered):
             name, arguments = as_offered(name, arguments, offered)
         return RawToolCall(id, name, json.dumps(arguments))
+
+
+def offered_name(tool: str, request: ModelRequest) -> str:
+    """What this version of OpenClaw calls a tool that another version has by another name."""
+    if tool not in OTHER_NAMES:
+        return tool
+    offered = {*map(plain_name, request.offered), *behind_tool_search(request.system)}
+    return OTHER_NAMES[tool] if tool not in offered and OTHER_NAMES[tool] in offered else tool
 
 
 def _needs_single_edits(move: Move, offered: dict[str, Any]) -> bool:

@@ -51,6 +51,10 @@ RENEWABLE_MARK = ".renewable"
 """In the folder of a hook that sleeps outside trials and is loaded anew for each. Holds its key."""
 
 
+class DidNotStart(TransientError):
+    """OpenClaw ended while it was starting."""
+
+
 def not_empty(seed: Tree) -> Tree:
     """OpenClaw refuses to work in a workspace that had files and now has none."""
     is_empty = len(below(seed, "skills", ".openclaw")) == len(seed)
@@ -247,7 +251,7 @@ class Instance:
             tail = log_tail(sandbox.log)
             if _BAD_CONFIG in str(error):
                 raise ConfigRefused(f"OpenClaw refuses its config:\n{tail}") from None
-            raise TransientError(f"{error} It did not start. Its log ends:\n{tail}") from None
+            raise DidNotStart(f"{error} It did not start. Its log ends:\n{tail}") from None
 
     def _config_for(self, gateway: GatewayConfig) -> dict[str, Any]:
         from pytest_openclaw.network.certificates import authority_key_digest

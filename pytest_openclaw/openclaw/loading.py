@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from pytest_openclaw.core.errors import TransientError
+from pytest_openclaw.core.errors import TransientError, TrialError
 from pytest_openclaw.core.text import block, map_strings, one_line
 from pytest_openclaw.openclaw.driver import log_tail
+from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.openclaw.instance import Instance
 from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import CommandResult
@@ -33,15 +34,20 @@ _PLUGIN_FAILURES = (
     r"(?P<cause>plugin service failed \([^,]*, plugin=(?P<name>[^,]+), .*)",
     r"(?P<cause>plugin tool (?:failed|is malformed|name conflict) \((?P<name>[^)]+)\): .*)",
 )
+_HOOK_FAILURES = (
+    r"Failed to load hook (?P<name>.+?): (?P<cause>.*)",
+    r"(?P<cause>Handler '.*' from (?P<name>.+) is not a function)",
+    r"Hook '(?P<name>.+)' (?P<cause>has no events.*|handler path fails.*)",
+)
 _SERVER_FAILURE = (
     r'bundle-mcp\]?:? (?:failed to start|skipped) server "(?P<name>[^"]+)" (?P<cause>.*)'
 )
 
 
 class Loaded(BaseModel):
-    """One plugin or MCP server, with what it registered and what went wrong."""
+    """One part of an agent, with what it registered and what went wrong."""
 
-    kind: Literal["plugin", "MCP server"]
+    kind: Literal["plugin", "MCP server", "skill", "hook", "job"]
     name: str
     """A plugin's id, or what `plugins` calls it if it could not be installed."""
     version: str = ""
@@ -187,6 +193,52 @@ async def _printed(instance: Instance, name: str) -> list[str]:
     lines = (one_line(line, 300) for line in done.stderr.splitlines() if line.strip())
     said = [line for line in lines if not line.startswith("at ")]
     return ["It printed:", *said[-10:]] if said else []
+
+
+async def list_hooks(instance: Instance) -> list[Loaded]:
+    """The agent's own, and those of OpenClaw's that its config turns on. The gateway has run."""
+    settings = block(instance.spec.agent_config, "hooks", "internal")
+    entries = block(settings, "entries")
+    if not settings or settings.get("enabled") is False:
+        return []
+    done = await _openclaw(instance, "hooks", "list", "--json")
+    if not isinstance(listed := block(_printed_json(done)).get("hooks"), list):
+        raise TrialError(f"OpenClaw did not list its hooks:\n{log_tail(done.stdout + done.stderr)}")
+    failures, found = dict(_found(_HOOK_FAILURES, instance.sandbox.log)), []
+    for hook in listed:
+        name, is_own = hook["name"], hook["source"] in ("openclaw-workspace", "openclaw-managed")
+        if hook.get("disabled") or not (is_own or name in entries):
+            continue
+        problems = [failures[name]] if name in failures else _lacks(hook)
+        problems += [f"OpenClaw has no event {one}." for one in hook.get("unknownEvents", ())]
+        found.append(Loaded(kind="hook", name=name, problems=problems))
+    return found
+
+
+async def list_skills(instance: Instance) -> tuple[list[Loaded], set[str]]:
+    """Those in the workspaces or the config, and the names of the others that are on offer."""
+    assert isinstance(instance.driver, GatewayDriver)
+    entries = block(instance.spec.agent_config, "skills", "entries")
+    own: dict[str, Loaded] = {}
+    others: set[str] = set()
+    for agent in instance.roster.ids:
+        for skill in (await instance.driver.call("skills.status", agentId=agent))["skills"]:
+            name, problems = skill["name"], _lacks(skill)
+            if skill["disabled"] or skill.get("blockedByAgentFilter"):
+                continue
+            if skill["filePath"].startswith(instance.sandbox.workspace) or name in entries:
+                own.setdefault(name, Loaded(kind="skill", name=name, problems=problems))
+            elif not problems:
+                others.add(name)
+    return list(own.values()), others
+
+
+def _lacks(status: Mapping[str, Any]) -> list[str]:
+    """Why OpenClaw does not use a skill or a hook."""
+    if status["eligible"]:
+        return []
+    missing = [f"{kind} {', '.join(names)}" for kind, names in status["missing"].items() if names]
+    return [one_line(f"it lacks {'; '.join(missing)}." if missing else "the config blocks it.")]
 
 
 def logged_failures(log: str, plugins: Collection[str]) -> Iterator[Loaded]:

@@ -1,12 +1,13 @@
 """Proving that a trial's plugins and MCP servers loaded, before its model is paid."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from pytest_openclaw.core.code_mode import session_of
 from pytest_openclaw.core.errors import TransientError, TrialError, Unproved
 from pytest_openclaw.core.text import digest
+from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.core.workspace import Tree, tree_digest
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion
@@ -35,12 +36,17 @@ Inspections = dict[str, list[Loaded]]
 
 
 async def report_loading(
-    spec: TrialSpec, inspections: Inspections, *, stops_early: bool = False
+    spec: TrialSpec,
+    inspections: Inspections,
+    *,
+    stops_early: bool = False,
+    look: Callable[[Instance, Trajectory], Awaitable[None]] | None = None,
 ) -> list[Loaded]:
     """Start the trial's agent, send it one scripted message, and say what loaded.
 
     A plugin or server that fails is in the list with its problems. A TrialError means that
     OpenClaw itself did not start. With `stops_early`, it is not started once a plugin has failed.
+    `look` is called after that message, while OpenClaw still runs.
     """
     seed = not_empty(spec.case.starting_workspace(spec.agent))
     plugins = await _inspected(spec, seed, inspections)
@@ -52,9 +58,11 @@ async def report_loading(
         ForwardingResponder(traffic, outside.key_hosts, outside.keys, (), []),
     ]
     async with _running(spec.instance_spec(seed), seed, traffic) as instance:
-        async with instance.scripted(()):
+        async with instance.scripted(()) as model:
             session = f"agent:{instance.roster.default}:load-test"
             await instance.driver.take_turn(session, "Hello.", lambda: False)
+        if look:
+            await look(instance, model.trajectory)
         found = {(one.kind, one.name): one for one in (*plugins, *await probe_servers(instance))}
         for failure in logged_failures(instance.sandbox.log, [one.name for one in plugins]):
             known = found.get(key := (failure.kind, failure.name), failure)

@@ -13,12 +13,20 @@ from pytest_openclaw.core.text import counted, map_strings, one_line, printable
 from pytest_openclaw.core.trajectory import ToolCall
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.grading.checks.tools import own_result
 from pytest_openclaw.network.clock import ModelWait
 from pytest_openclaw.network.completion import Completion, ProviderFault, RawToolCall
 from pytest_openclaw.network.protocols.base import ModelRequest
 from pytest_openclaw.network.provider import CallResult
 from pytest_openclaw.network.relay import AttemptContext, LimitReached
 from pytest_openclaw.network.script import IDLE_REPLY
+from pytest_openclaw.run.other_version import (
+    LOOK_UPS,
+    WORKED,
+    as_offered_here,
+    in_common_terms,
+    went_wrong,
+)
 from pytest_openclaw.run.recording import (
     JOB,
     SIDE,
@@ -42,6 +50,7 @@ from pytest_openclaw.run.volatile import (
     with_placeholders,
     zones_named,
 )
+from pytest_openclaw.sandbox.install import release_of
 
 _CONTEXT_CHARACTERS = 100
 _UUID_LENGTH = 36
@@ -68,7 +77,10 @@ class RecordedModel:
         masks: Sequence[str],
         scrub: Callable[[str], str],
         stale: Callable[[str], TrialError],
+        version: str = "",
     ) -> None:
+        then, now = release_of(recording.openclaw_version or version), release_of(version)
+        self._is_other_version, self._is_newer = bool(version) and now != then, now > then
         self._recording, self._context, self._masks = recording, context, masks
         self._scrub, self._stale = scrub, stale
         self._steps: dict[str, deque[RecordedStep]] = defaultdict(deque)
@@ -107,6 +119,8 @@ class RecordedModel:
         if (step := steps.popleft()).rejected:
             raise ProviderFault(step.rejected, "as recorded")
         completion = self._completion(step)
+        if self._is_other_version:
+            completion.tool_calls = [as_offered_here(one, request) for one in completion.tool_calls]
         on_try(CallResult(completion, Usage(calls=1), 0, None))
         if request.is_side:
             return completion
@@ -185,7 +199,19 @@ class RecordedModel:
                 self._unchecked.append((number, recorded, call))
             elif recorded.result is not None:
                 now = self._scrub(with_placeholders(call.result, places))
-                self._compare(_name(number, call), call.name, "\n".join(recorded.result), now)
+                compare = self._compare_across_versions if self._is_other_version else self._compare
+                compare(_name(number, call), call.name, "\n".join(recorded.result), now)
+
+    def _compare_across_versions(self, name: str, tool: str, recorded: str, now: str) -> None:
+        if tool in LOOK_UPS:
+            return
+        if went_wrong(tool, now) and not went_wrong(tool, recorded):
+            raise Diverged(name, WORKED, one_line(own_result(now)[0]))
+        if self._is_newer:
+            recorded, now = in_common_terms(tool, recorded, now)
+        else:
+            now, recorded = in_common_terms(tool, now, recorded)
+        self._compare(name, tool, recorded, now)
 
     def _other_turn(
         self, old: RecordedMessage | None, new: RecordedMessage | None

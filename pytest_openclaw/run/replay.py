@@ -179,9 +179,9 @@ class Replay:
         def scrub(text: str) -> str:
             return self._secrets().scrub(text)
 
-        masks = self.spec.case.masks
+        masks, version = self.spec.case.masks, self.spec.backend.version
         self._playing = (
-            RecordedModel(self._recording, context, self._seed, masks, scrub, self._stale),
+            RecordedModel(self._recording, context, self._seed, masks, scrub, self._stale, version),
             context,
         )
         return self._playing[0]

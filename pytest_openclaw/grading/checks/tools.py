@@ -98,17 +98,26 @@ def has_failed(call: ToolCall, trajectory: Trajectory) -> bool:
         return call.is_error or not call.has_ended or call.name in trajectory.case_tools
     if call.name in trajectory.case_tools:
         return _reports_error(call.result)
-    text = outside[1] if (outside := _FROM_OUTSIDE.fullmatch(call.result)) else call.result
-    data = _as_object(text)
-    if data.keys() == {"status", "tool", "error"} or _REFUSAL.match(text):
+    text = _unframed(call.result)
+    if _as_object(text).keys() == {"status", "tool", "error"} or _REFUSAL.match(text):
         return True
-    details = None
-    if data.keys() == {"tool", "result"} and isinstance(data["result"], dict):  # From `tool_call`.
-        text, details = text_of(data["result"].get("content")), data["result"].get("details")
+    text, details = own_result(call.result)
     for name in _RETURN_ANY_TEXT:
         if is_call_of(name, call.name, ()):
             return name in _FAILURES_IN_TEXT and bool(_FAILURES_IN_TEXT[name].search(text))
     return call.is_error or _reports_error(text) or _is_error(details)
+
+
+def own_result(result: str) -> tuple[str, Any]:
+    """What the tool itself gave, and the details that `tool_call` adds to that."""
+    data = _as_object(text := _unframed(result))
+    if data.keys() == {"tool", "result"} and isinstance(data["result"], dict):
+        return text_of(data["result"].get("content")), data["result"].get("details")
+    return text, None
+
+
+def _unframed(result: str) -> str:
+    return outside[1] if (outside := _FROM_OUTSIDE.fullmatch(result)) else result
 
 
 def exit_code(call: ToolCall) -> int | None:
