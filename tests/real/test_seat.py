@@ -121,3 +121,30 @@ def test_a_day_is_answered_at_the_seat(tmp_path, engine, seconds, pause):
     if pause:
         assert trajectory["calls"][0]["tool_calls"][0]["result"] < f"09:00:{pause}"
         assert record["attempts"][0]["agent_seconds"] < 4 * pause
+
+
+@pytest.mark.extended
+def test_two_workers_wait_at_once_and_their_recordings_replay(tmp_path, engine):
+    project = new_project(tmp_path / "project", DOCKER_HOST=engine, XDG_STATE_HOME=str(tmp_path))
+    for name in ("one", "other"):
+        project.case(name)
+    run = project.start("cases", "--model=manual", "-n2", "--openclaw-record=kept")
+
+    def seat(solver, *args):
+        command = [*COMMAND, "seat", "--as", solver, "--page-size=0", "--wait=600", *args]
+        return subprocess.run(command, env=project.env, capture_output=True, text=True).stdout
+
+    try:
+        assert all("Write the word ripe" in seat(solver) for solver in ("ana", "rui"))
+        for solver, word in (("rui", "ripe"), ("ana", "green")):
+            arguments = json.dumps({"path": "fruit.txt", "content": word})
+            shown = seat(solver, "--call", "write", arguments)
+            assert "result of write" in shown
+            assert "system prompt" not in shown
+        assert "You have had your one trial" in seat("rui", "--one-trial", "--reply", "Done.")
+        assert seat("ana", "--reply", "Done.").endswith("The run is over.\n")
+    finally:
+        done = project.wait(run, timeout=120)
+    assert sorted(record["outcome"] for record in done.records) == ["failed", "passed"]
+    replay = project.pytest("cases", "--openclaw-replay=kept")
+    assert replay.rows["manual"]["case_scores"] == done.rows["manual"]["case_scores"]
