@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade
 from pytest_openclaw.core.record import Slot
 from pytest_openclaw.network.ledger import LedgerLine
-from pytest_openclaw.reporting.site import HtmlReport, write_data
+from pytest_openclaw.reporting.site import HtmlReport
 from pytest_openclaw.results.store import RunFolder, write_model
 from support.records import billed, manifest, record, standings
 
@@ -50,8 +50,8 @@ def fill(run: RunFolder, count: int) -> None:
 def build(run: RunFolder) -> None:
     began = time.perf_counter()
     board = (made := standings(run)).board
-    write_data(made, run.path)
-    HtmlReport(made, "index.html").front_page()
+    (site := HtmlReport(made, "index.html")).write_data(run.path)
+    site.front_page()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(
         board.scored, time.perf_counter() - began, peak * (1 if sys.platform == "darwin" else 1024)

@@ -12,15 +12,9 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import counted, printable
 from pytest_openclaw.plugin.state import DEFAULT_RESULTS
-from pytest_openclaw.reporting.exports import as_atif, board_csv, trials_csv
+from pytest_openclaw.reporting.exports import as_atif
 from pytest_openclaw.reporting.gate import Gate
-from pytest_openclaw.reporting.site import (
-    MARKER,
-    PAGES,
-    HtmlReport,
-    add_to_step_summary,
-    write_data,
-)
+from pytest_openclaw.reporting.site import MARKER, PAGES, HtmlReport, add_to_step_summary
 from pytest_openclaw.reporting.tables import as_lines, as_markdown, title
 from pytest_openclaw.results.board import Standings, standings_of
 from pytest_openclaw.results.pooling import find_runs
@@ -61,9 +55,7 @@ def _write(standings: Standings, out: Path, *, shows_private: bool, wants_atif: 
     site = HtmlReport(standings, _FRONT_PAGE, shows_private=shows_private)
     site.write_pages(out)
     write_whole(out / _FRONT_PAGE, site.front_page())
-    write_data(standings, out)
-    write_whole(out / "leaderboard.csv", board_csv(standings))
-    write_whole(out / "trials.csv", trials_csv(standings))
+    site.write_data(out)
     shutil.rmtree(out / "atif", ignore_errors=True)
     for trial in standings.all_trials() if wants_atif else ():
         trajectory = load_trajectory(standings.pool.folder_of(trial))

@@ -9,10 +9,9 @@ import pytest
 from pytest_html import extras
 
 from pytest_openclaw.core.errors import NotRun, OpenClawError, TrialError
-from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import printable
 from pytest_openclaw.plugin.state import PLANNED, TRIAL, trial_of
-from pytest_openclaw.reporting.trial_view import trial_html
+from pytest_openclaw.reporting.trial_view import trial_html, where_to_look
 from pytest_openclaw.run.trial import Trial, end_trial
 
 _SUBTEST_FAILURES: pytest.StashKey[list[str]] = pytest.StashKey()
@@ -114,7 +113,7 @@ def _scrub(report: pytest.TestReport, trial: Trial) -> None:
 def _add_evidence(item: pytest.Item, trial: Trial, report: pytest.TestReport) -> None:
     record = trial.record
     if record.attempts and (trial.case.is_hand_written or record.outcome == "error"):
-        report.sections.append(("openclaw", f"evidence: {shown(trial.folder)}"))
+        report.sections.append(("openclaw", where_to_look(trial.folder)))
     if record.grade:  # JUnit takes its properties from the teardown report, which copies these.
         item.user_properties.append(("openclaw_score", record.grade.score))
     if item.config.getoption("htmlpath", None) and (html := trial_html(record, trial.folder)):

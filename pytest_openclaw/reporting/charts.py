@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pytest_openclaw.core.text import shorten
-from pytest_openclaw.reporting.tables import name_of
+from pytest_openclaw.reporting.tables import known_cost, name_of
 from pytest_openclaw.results.rows import BoardRow, TrendPoint
 
 WIDTH, HEIGHT = 760, 340
@@ -60,10 +60,9 @@ def height_of(score: float) -> float:
 def score_against_cost(rows: Sequence[BoardRow]) -> Chart | None:
     """Of the ranked rows whose cost is known."""
     priced = [
-        (row, row.score, used.cost)
+        (row, row.score, cost)
         for row in rows
-        if row.rank and (used := row.cost_per_trial) and used.cost_basis != "unknown"
-        if used.cost is not None and row.score is not None
+        if row.rank and row.score is not None and (cost := known_cost(row)) is not None
     ]
     costs = [cost for *_, cost in priced]
     if len(costs) < 2 or not max(costs):

@@ -8,10 +8,10 @@ from statistics import fmean
 from pytest_openclaw.core.editions import describe_edition
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.text import counted, first_few, one_line, suggestion
-from pytest_openclaw.reporting.tables import name_of, two_places
+from pytest_openclaw.reporting.tables import name_of, percent, two_places
 from pytest_openclaw.results.board import Standings
 from pytest_openclaw.results.reruns import SECOND_TRY
-from pytest_openclaw.results.rows import BoardRow, CaseScores
+from pytest_openclaw.results.rows import BoardRow, CaseScores, cost_per_trial
 from pytest_openclaw.results.setups import SetupChanges, changes
 from pytest_openclaw.results.significance import (
     Difference,
@@ -155,7 +155,8 @@ class Comparison:
             cases = counted(len(self.scores), "case")
             yield f"{names}: {verdict}, on these {cases}{self._confounding()}."
             yield from (f"  {line}" for line in self._figures(found, comparisons, one_sided))
-            yield from (f"  {line}" for line in (*self._moved(), *self.changes.lines()))
+            spending = () if one_sided else self._spending()  # A gate asks only about the score.
+            yield from (f"  {line}" for line in (*spending, *self._moved(), *self.changes.lines()))
         yield from (f"  {line}" for line in self._other_cases())
 
     def _figures(self, found: Difference, comparisons: int, one_sided: bool) -> Iterator[str]:
@@ -178,6 +179,19 @@ class Comparison:
         yield describe_limits(found, "case")
         if found.more_trials:
             yield f"About {counted(found.more_trials, 'more trial')} of each case would settle it."
+
+    def _spending(self) -> Iterator[str]:
+        """As on the board, but over the cases that are compared."""
+        shared = [
+            CaseScores(one for case in self.scores for one in side.cases[case])
+            for side in (self.before, self.after)
+        ]
+        costs = [cost_per_trial(side) for side in shared]
+        is_known = all(one.cost_basis != "unknown" for one in costs)
+        change = _change(*(one.cost or 0 for one in costs)) if is_known else ""
+        yield f"Cost per trial {' to '.join(one.cost_label for one in costs)}{change}."
+        before, after = (side.mean_of_trials(lambda one: one.seconds) for side in shared)
+        yield f"Time per trial {before:.1f} s to {after:.1f} s{_change(before, after)}."
 
     def _moved(self) -> Iterator[str]:
         means = {case: (fmean(old), fmean(new)) for case, (new, old) in self.scores.items()}
@@ -217,6 +231,14 @@ def verdicts(pairs: Sequence[Comparison], *, one_sided: bool = False) -> list[Di
     given = [(list(pair.scores.values()), pair.has_noise) for pair in pairs if pair.scores]
     found = iter(decide(given, one_sided=one_sided))
     return [next(found) if pair.scores else None for pair in pairs]
+
+
+def _change(before: float, after: float) -> str:
+    if not before or before == after:
+        return ""
+    if after >= 2 * before:
+        return f": {after / before:,.1f} times as much"
+    return f": {percent(abs(after / before - 1)).text} {'more' if after > before else 'less'}"
 
 
 def _is_edited(before: Trials, after: Trials) -> bool:

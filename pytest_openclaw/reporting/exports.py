@@ -3,13 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import one_line
 from pytest_openclaw.core.trajectory import ModelCall, Trajectory
 from pytest_openclaw.core.usage import Usage
+from pytest_openclaw.reporting.causes import CauseKind
 from pytest_openclaw.results.board import Standings
 from pytest_openclaw.results.estimators import FINAL_TRIALS
 from pytest_openclaw.results.rows import BoardRow
@@ -30,9 +31,9 @@ def board_csv(standings: Standings) -> str:
     return _csv(map(_of_row, standings.board.rows))
 
 
-def trials_csv(standings: Standings) -> str:
+def trials_csv(standings: Standings, cause_of: Callable[[RecordSummary], CauseKind | None]) -> str:
     return _csv(
-        _of_trial(row, standings.public_name(trial.case.id), trial)
+        _of_trial(row, standings.public_name(trial.case.id), trial, cause_of(trial))
         for row, trials in standings.rows()
         for trial in trials
     )
@@ -70,7 +71,9 @@ def _of_row(row: BoardRow) -> dict[str, _Value]:
     }
 
 
-def _of_trial(row: BoardRow, case: str, trial: RecordSummary) -> dict[str, _Value]:
+def _of_trial(
+    row: BoardRow, case: str, trial: RecordSummary, cause: CauseKind | None
+) -> dict[str, _Value]:
     return {
         "contestant": row.contestant.label,
         "kind": _kind(row),
@@ -84,6 +87,7 @@ def _of_trial(row: BoardRow, case: str, trial: RecordSummary) -> dict[str, _Valu
         "stopped": trial.stopped,
         "seconds": trial.seconds,
         **trial.usage.model_dump(),
+        "cause": cause.key if cause else None,
     }
 
 

@@ -10,6 +10,7 @@ from pytest_openclaw.core.trajectory import describe_stop
 from pytest_openclaw.core.usage import Usage, dollars
 from pytest_openclaw.results.board import Board
 from pytest_openclaw.results.rows import BoardRow, never_ranked
+from pytest_openclaw.results.tiers import Tier
 
 if TYPE_CHECKING:
     import jinja2
@@ -17,6 +18,28 @@ if TYPE_CHECKING:
 
 FINAL_SCORE = "FinalScore"
 _NAME_COLUMN = 1
+TERMS = {
+    "rank": "The places that it could hold. 2-4 means that one contestant is shown to be better, "
+    "and that all from fifth place down are shown to be worse.",
+    "score": "The mean over the cases, from 0 to 1. A trial that fails can still earn a part.",
+    "95% interval": "Where its score would probably lie on many more cases like these. More cases "
+    "narrow it, and more trials do not.",
+    FINAL_SCORE: "From 0 to 100, with its interval. It mixes the score with pass^3 and pass@3, so "
+    "it favours a model that passes every time.",
+    "scored/planned": "Trials that passed or failed, out of all. A trial is one run of one case.",
+    "errors": "Trials that a fault, such as a provider's, left without a score. They are not 0.",
+    "cached": "The share of input tokens that came from the provider's cache.",
+    "pass@3": "The chance that at least one of three trials of a case passes.",
+    "pass^3": "The chance that all three trials of a case pass.",
+    "pass@k": "The chance that at least one of k trials of a case passes.",
+    "pass^k": "The chance that all k trials of a case pass.",
+    "flaky cases": "Cases in which some trials passed and others failed.",
+    "stopped early": "Trials that met a limit, such as of time. They are scored as they stood.",
+    "cost/pass": "The cost of a trial, divided by the pass rate.",
+    "listed apart": "Shown but not ranked, because it would not be a fair comparison: its set-up "
+    "differs, it lacks cases, it is a second try, or it is no live model.",
+}
+"""What a reader needs to know of a heading."""
 
 
 class Cell(NamedTuple):
@@ -48,12 +71,12 @@ def cells(row: BoardRow) -> dict[str, Cell]:
             _span(row.interval, "{:.2f}"), row.interval[0] if row.interval else None
         ),
         FINAL_SCORE: final,
-        "pass rate": _percent(row.pass_rate),
+        "pass rate": percent(row.pass_rate),
         "scored/planned": Cell(f"{row.scored}/{row.planned}", row.scored),
         "errors": _figure(row.errors, "{}"),
         "cost/trial": _cost(row.cost_per_trial, row),
         "total cost": Cell(row.usage.cost_label, row.usage.cost) if row.usage.calls else Cell(),
-        "cached": _percent(row.cache_hit_rate),
+        "cached": percent(row.cache_hit_rate),
         "time/trial": _figure(row.seconds_per_trial, "{:.1f} s"),
     }
 
@@ -63,8 +86,8 @@ def more_cells(row: BoardRow) -> dict[str, Cell]:
     stopped = ", ".join(f"{count} by {limit}" for limit, count in row.stopped.items())
     return {
         "cases": _figure(row.cases, "{}"),
-        **{f"pass@{k}": _percent(share) for k, share in row.pass_any.items() if k > 1},
-        **{f"pass^{k}": _percent(share) for k, share in row.pass_all.items() if k > 1},
+        **{f"pass@{k}": percent(share) for k, share in row.pass_any.items() if k > 1},
+        **{f"pass^{k}": percent(share) for k, share in row.pass_all.items() if k > 1},
         "cost/pass": _cost(row.cost_per_pass, row),
         "tokens/trial": _figure(row.tokens_per_trial, "{:,.0f}"),
         "median time": _figure(row.median_seconds, "{:.1f} s"),
@@ -72,6 +95,21 @@ def more_cells(row: BoardRow) -> dict[str, Cell]:
         "flaky cases": _figure(len(row.flaky), "{}"),
         "stopped early": Cell(stopped or "0", sum(row.stopped.values())),
     }
+
+
+def tier_cells(board: Board, tier: Tier) -> list[tuple[BoardRow, dict[str, Cell]]]:
+    """The rows that have a score in the tier, in the order of their ranks there."""
+    pairs = [(row, own) for row, own in zip(board.rows, tier.rows, strict=True) if own]
+    pairs.sort(key=lambda pair: (not pair[1].rank, pair[1].rank))
+    found = [(row, cells(row.model_copy(update=dict(own)))) for row, own in pairs]
+    names = ("rank", "score", "95% interval", "pass rate")
+    return [(row, {name: own[name] for name in names}) for row, own in found]
+
+
+def known_cost(row: BoardRow) -> float | None:
+    """Of a trial. None unless all of it is known."""
+    used = row.cost_per_trial
+    return used.cost if used and used.cost_basis != "unknown" else None
 
 
 def two_places(score: float) -> str:
@@ -95,7 +133,7 @@ def _cost(part: Usage | None, row: BoardRow) -> Cell:
     return Cell(part.cost_label.removesuffix(said), part.cost)
 
 
-def _percent(share: float | None) -> Cell:
+def percent(share: float | None) -> Cell:
     """Only all is 100%, and only none is 0%."""
     if share is None:
         return Cell()
@@ -107,6 +145,8 @@ def _percent(share: float | None) -> Cell:
 def title(board: Board) -> str:
     if board.is_self_check and any(row.contestant.is_replayed for row in board.rows):
         return "replay: recorded replies, no model was tested"
+    if board.is_self_check and any(row.contestant.kind == "manual" for row in board.rows):
+        return "manual: answered at the seat, no model was tested"
     if board.is_self_check:
         return "self-check: scripted, no model was tested"
     return "arms" if all(row.contestant.arm for row in board.rows) else "leaderboard"
@@ -152,32 +192,34 @@ def _suite_figures(board: Board) -> Iterator[str]:
                 yield f"{name_of(row)} on {name}: {', '.join(parts)}."
 
 
-def as_lines(board: Board) -> list[str]:
+def _tables(board: Board) -> Iterator[tuple[list[list[str]], list[bool]]]:
+    """Each with which of its columns hold words, and so are aligned to the left."""
     lines = table(board)
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    aligned = [
-        "  ".join(
-            cell.ljust(width) if index == _NAME_COLUMN else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
-        )
-        for line in lines
-    ]
-    return [*aligned, "", *footnotes(board)]
+    yield lines, [index == _NAME_COLUMN for index in range(len(lines[0]))]
+    if board.by_version:
+        lines = board.by_version.as_text()
+        yield lines, [True] * len(lines[0])
+
+
+def as_lines(board: Board) -> list[str]:
+    aligned = []
+    for lines, are_words in _tables(board):
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            columns = zip(line, widths, are_words, strict=True)
+            padded = (text.ljust(n) if is_left else text.rjust(n) for text, n, is_left in columns)
+            aligned.append("  ".join(padded).rstrip())
+        aligned.append("")
+    return [*aligned, *footnotes(board)]
 
 
 def as_markdown(board: Board) -> str:
-    names, *rows = table(board)
-    rule = [":--" if index == _NAME_COLUMN else "--:" for index in range(len(names))]
-    lines = [names, rule, *(map(markdown_text, row) for row in rows)]
-    return "\n".join(
-        [
-            f"# OpenClaw {title(board)}\n\n{markdown_text(one_line(_runs(board)))}\n",
-            *(f"| {' | '.join(line)} |" for line in lines),
-            "",
-            *(f"- {markdown_text(line)}" for line in footnotes(board)),
-            "",
-        ]
-    )
+    text = [f"# OpenClaw {title(board)}\n\n{markdown_text(one_line(_runs(board)))}\n"]
+    for (names, *rows), are_words in _tables(board):
+        rule = [":--" if is_left else "--:" for is_left in are_words]
+        lines = [map(markdown_text, names), rule, *(map(markdown_text, row) for row in rows)]
+        text += [*(f"| {' | '.join(line)} |" for line in lines), ""]
+    return "\n".join([*text, *(f"- {markdown_text(line)}" for line in footnotes(board)), ""])
 
 
 def _runs(board: Board) -> str:
@@ -195,6 +237,7 @@ def board_values(board: Board) -> dict[str, Any]:
         "headings": headings(board),
         "footnotes": footnotes(board),
         "cases": sorted({case for row in board.rows for case in row.case_scores}),
+        "terms": TERMS,
         "compared": set(board.compared),
         "suspect": set(board.suspect),
     }
@@ -221,6 +264,11 @@ def _templates() -> "jinja2.Environment":
         lstrip_blocks=True,
     )
     templates.filters["excerpt"] = lambda text, limit=4000: printable(shorten(str(text), limit))
-    templates.filters |= {"two_places": two_places, "describe_stop": describe_stop}
-    templates.globals |= {"cells": cells, "more_cells": more_cells, "no_cell": Cell()}
+    templates.filters |= {
+        "two_places": two_places,
+        "describe_stop": describe_stop,
+        "name_of": name_of,
+    }
+    templates.globals |= {"cells": cells, "more_cells": more_cells, "tier_cells": tier_cells}
+    templates.globals |= {"no_cell": Cell(), "id": id}
     return templates

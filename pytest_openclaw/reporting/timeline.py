@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_openclaw.core.chats import ChatHistory, ChatMessage
-from pytest_openclaw.core.grade import CheckResult, Grade, StepScore
+from pytest_openclaw.core.grade import CallReference, CheckResult, Grade, StepScore
 from pytest_openclaw.core.service_history import ServiceHistory, show
 from pytest_openclaw.core.text import counted, one_line
-from pytest_openclaw.core.trajectory import Question, ToolCall, Trajectory, Turn
-from pytest_openclaw.results.store import load_chats, load_services, load_trajectory
+from pytest_openclaw.core.trajectory import ModelCall, Question, ToolCall, Trajectory, Turn
+from pytest_openclaw.results.store import load_chats, load_services
 
 _STARTS = {"job": "Job", "heartbeat": "Heartbeat", "compact": "Compaction"}
 _PROGRESS = "**Working**"
@@ -24,12 +24,14 @@ _SOURCES = {"rule": "", "persona": ", as the persona has it", "default": ", for 
 class TimelineEntry:
     """One thing that happened. The heading is one line, and all of it may be the agent's text."""
 
-    kind: Literal["person", "agent", "tool", "event"]
+    kind: Literal["person", "agent", "reasoning", "tool", "event"]
     heading: str
     text: str | None = None
     result: str | None = None
     """Of a tool call."""
     time: str = ""
+    call: CallReference | None = None
+    """Which tool call it is."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,11 @@ class TimelineStep:
     checks: list[CheckResult] = field(default_factory=list)
 
 
-def load_timeline(folder: Path, grade: Grade | None) -> list[TimelineStep]:
+def load_timeline(
+    folder: Path, trajectory: Trajectory | None, grade: Grade | None
+) -> list[TimelineStep]:
     """Empty for a trial that left no evidence."""
-    if not (trajectory := load_trajectory(folder)):
+    if not trajectory:
         return []
     return list(_Story(trajectory, load_chats(folder), load_services(folder)).steps(grade))
 
@@ -114,7 +118,7 @@ class _Story:
     def _is_an_idle_heartbeat(self, number: int) -> bool:
         turn = self.trajectory.turns[number - 1]
         has_outcome = turn.reply or turn.problem or turn.stopped
-        return turn.started_by == "heartbeat" and not (has_outcome or self._happenings(number))
+        return turn.started_by == "heartbeat" and not (has_outcome or self._acts(number))
 
     def _turn(self, number: int) -> Iterator[TimelineEntry]:
         turn, messages = self.trajectory.turns[number - 1], self._messages(number)
@@ -125,7 +129,8 @@ class _Story:
         elif not any(message.sender for message in messages):
             heading = "User, in a new conversation" if turn.new_conversation else "User"
             yield TimelineEntry("person", heading, turn.prompt)
-        yield from self._happenings(number)
+        placed = sorted([*self._words(number), *self._acts(number)], key=lambda pair: pair[0])
+        yield from (entry for _, entry in placed)
         is_told = any(not (message.sender or message.deleted) for message in messages)
         if not self.chats or turn.problem:
             said = turn.problem if self.chats else turn.reply or turn.problem
@@ -138,13 +143,32 @@ class _Story:
                 "event", f"{heading}, {call.usage.cost_label}", call.fault or call.text
             )
 
-    def _happenings(self, number: int) -> list[TimelineEntry]:
+    def _words(self, number: int) -> Iterator[tuple[int, TimelineEntry]]:
+        """The model's reasoning, and what it said that is not shown as the reply or a message."""
+        turn = self.trajectory.turns[number - 1]
+        numbered = enumerate(self.trajectory.calls, start=1)
+        own = [(count, call) for count, call in numbered if call.turn == number and not call.fault]
+        sent = [one.text for one in self._messages(number) if not one.sender]
+
+        def is_shown(call: ModelCall) -> bool:
+            is_reply = not call.tool_calls and (call is own[-1][1] or call.text in turn.reply)
+            return is_reply or call.text.strip() in ("", *sent)
+
+        for count, call in own:
+            whose = self._whose(call.agent)
+            if call.reasoning.strip():
+                yield count, TimelineEntry("reasoning", f"Reasoning{whose}", call.reasoning)
+            if not is_shown(call):
+                heading = f"Agent{whose.removeprefix(' of')}, between calls"
+                yield count, TimelineEntry("agent", heading, call.text)
+
+    def _acts(self, number: int) -> list[tuple[int, TimelineEntry]]:
         """Each is placed by how many model calls had been made."""
         trajectory, turn = self.trajectory, self.trajectory.turns[number - 1]
         placed = [
-            (count, self._tool(tool))
+            (count, self._tool(tool, CallReference.at(count, place, tool)))
             for count, call in enumerate(trajectory.calls, start=1)
-            for tool in call.tool_calls
+            for place, tool in enumerate(call.tool_calls, start=1)
             if call.turn == number
         ]
         placed += [
@@ -157,7 +181,7 @@ class _Story:
             heading = one_line(f"Not sent to {one.chat}: {one.reason}")
             if one.turn == number:
                 placed.append((one.after_calls, TimelineEntry("event", heading, one.text)))
-        return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
+        return placed
 
     def _messages(self, number: int) -> list[ChatMessage]:
         """Less OpenClaw's forms, which are shown as their questions, and its signs of life."""
@@ -186,12 +210,11 @@ class _Story:
         kind: Literal["person", "agent"] = "person" if message.sender else "agent"
         return TimelineEntry(kind, one_line(heading), text, time=self._time(message.at))
 
-    def _tool(self, call: ToolCall) -> TimelineEntry:
+    def _tool(self, call: ToolCall, reference: CallReference) -> TimelineEntry:
         heading = f"Tool {one_line(call.name, 100)}{self._whose(call.agent)}"
         result = "(no result)" if call.result is None else call.result or "(empty)"
-        return TimelineEntry(
-            "tool", heading, json.dumps(call.arguments, ensure_ascii=False), result
-        )
+        arguments = json.dumps(call.arguments, ensure_ascii=False)
+        return TimelineEntry("tool", heading, arguments, result, call=reference)
 
     def _agent(self, turn: Turn) -> str:
         if self.chats and not turn.agent:  # No model was called, as for a stranger's pairing code.

@@ -1,17 +1,19 @@
 """One trial for people to read: in a failure, in a terminal and in HTML."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from pytest_openclaw.core.grade import CheckResult, Grade, StepScore
+from pytest_openclaw.core.grade import CallReference, CheckResult, Grade, StepScore
 from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import counted, one_line, printable, quoted, shorten
 from pytest_openclaw.core.trajectory import describe_stop
+from pytest_openclaw.reporting.causes import causes_of, check_labels, failed_checks
 from pytest_openclaw.reporting.tables import label_of, render, two_places
 from pytest_openclaw.reporting.timeline import TimelineStep, load_timeline
-from pytest_openclaw.results.store import load_diff, load_requests, load_services
+from pytest_openclaw.results.store import load_diff, load_requests, load_services, load_trajectory
 
 
 def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
@@ -19,15 +21,21 @@ def explain_failure(record: Record, case_file: Path, folder: Path) -> str:
     assert record.grade
     grade = record.grade
     lines = [
-        f"score {_score(grade)}: {'; '.join(_causes(record, grade))}".removesuffix(": "),
+        f"score {_score(grade)}: {'; '.join(_shortfalls(record, grade))}".removesuffix(": "),
         *filter(None, [_figures(grade), _by_step(grade)]),
         *_failed_checks(grade, shown(case_file)),
         *_missed_criteria(grade),
         "",
         *record.notes,
-        f"evidence: {shown(folder)}",
+        where_to_look(folder),
     ]
     return printable("\n".join(lines))
+
+
+def where_to_look(folder: Path) -> str:
+    return (
+        f"evidence: {shown(folder)}\nto read it: pytest-openclaw show {shlex.quote(shown(folder))}"
+    )
 
 
 def _score(grade: Grade) -> str:
@@ -36,7 +44,7 @@ def _score(grade: Grade) -> str:
     return f"{grade.score:.9g}" if is_near else f"{grade.score:.2f}"
 
 
-def _causes(record: Record, grade: Grade) -> Iterator[str]:
+def _shortfalls(record: Record, grade: Grade) -> Iterator[str]:
     under = f"under the pass mark of {(mark := grade.figures.get('pass_mark', 0)):g}"
     if grade.score < mark and under not in (grade.remark or ""):
         yield under
@@ -67,19 +75,30 @@ def _role(check: CheckResult, grade: Grade) -> str:
 
 
 def _failed_checks(grade: Grade, file: str) -> Iterator[str]:
-    gap = "\n"
+    gap, labels = "\n", check_labels(grade)
     for check in (check for check in grade.checks if not check.passed):
         step = f"step {check.step}: " if check.step else ""
-        heading = f"{file}{f':{check.line}' if check.line else ''}: {step}{one_line(check.name)}"
+        heading = f"{file}{f':{check.line}' if check.line else ''}: {step}{labels[id(check)]}"
         earned = "" if check.earned is None else f" (earned {check.earned:.0%})"
         details = [
             f"  expected: {_indented(finding.expected)}\n  found:    {_indented(finding.found)}"
             for finding in check.findings
             if not finding.holds and not _is_only_the_mark(finding.found, check)
         ]
+        details += [f"  call:     {text}" for text in _unnamed_calls(check)]
         yield ("\n" if details else gap) + heading + _role(check, grade) + earned
         yield from details
         gap = "\n" if details else ""
+
+
+def _calls_behind(check: CheckResult) -> list[CallReference]:
+    return list(dict.fromkeys(one.call for one in check.findings if one.call and not one.holds))
+
+
+def _unnamed_calls(check: CheckResult) -> list[str]:
+    """Less the one that a check on tools gives as what it found."""
+    found = {one.found for one in check.findings}
+    return [one_line(one.text, 400) for one in _calls_behind(check) if one.text not in found]
 
 
 def _is_only_the_mark(found: str, check: CheckResult) -> bool:
@@ -107,8 +126,12 @@ def _missed_criteria(grade: Grade) -> Iterator[str]:
 
 
 def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | None:
-    """None for a trial that left no evidence. On a page of its own it names no path of ours."""
-    if not (timeline := load_timeline(folder, record.grade)):
+    """None for a trial with no evidence and no grade.
+
+    On a page of its own it names no path of ours, and has links within itself.
+    """
+    grade, trajectory = record.grade, load_trajectory(folder)
+    if not ((timeline := load_timeline(folder, trajectory, grade)) or grade):
         return None
     return render(
         "trial.html",
@@ -116,13 +139,30 @@ def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | 
         folder=None if is_page else shown(folder),
         is_open=is_page or record.outcome != "passed",
         timeline=timeline,
-        checks=_other_checks(record.grade, timeline) if record.grade else [],
+        causes=causes_of(record, trajectory),
+        failed=failed_checks(grade) if grade and not grade.passed else [],
+        checks=_other_checks(grade, timeline) if grade else [],
+        labels=check_labels(grade) if grade else {},
+        blamed=_blamed(grade),
+        linked={entry.call for step in timeline for entry in step.entries} if is_page else set(),
+        calls_behind=_calls_behind,
+        role=_role,
         services=load_services(folder),
         requests=load_requests(folder),
-        figures=_figures(record.grade) if record.grade else "",
+        figures=_figures(grade) if grade else "",
         diff=load_diff(folder),
         step_score=_step_score,
     )
+
+
+def _blamed(grade: Grade | None) -> dict[CallReference, list[str]]:
+    """The labels of the checks that each call made fail."""
+    found: dict[CallReference, list[str]] = {}
+    labels = check_labels(grade) if grade else {}
+    for check in grade.checks if grade else ():
+        for call in _calls_behind(check):
+            found.setdefault(call, []).append(labels[id(check)])
+    return found
 
 
 def _other_checks(grade: Grade, timeline: list[TimelineStep]) -> list[CheckResult]:
@@ -136,12 +176,16 @@ def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
     What the agent wrote is indented, so that it cannot pass for ours.
     """
     block = partial(_block, limit=limit)
-    timeline = load_timeline(folder, record.grade)
+    trajectory = load_trajectory(folder)
+    timeline = load_timeline(folder, trajectory, record.grade)
+    labels = check_labels(record.grade) if record.grade else {}
     yield from _summary(record)
+    for cause in causes_of(record, trajectory):
+        yield f"Why: it {cause.kind.name}{f' ({cause.evidence})' * bool(cause.evidence)}."
     yield from (one_line(note, limit) for note in record.notes)
     if record.reason:
         yield from block("Reason:", record.reason)
-    yield from _timeline(timeline, limit)
+    yield from _timeline(timeline, labels, limit)
     if services := load_services(folder):
         yield from block("\nRequests to the services:", services.describe_log())
     if (log := load_requests(folder)) and (requests := log.describe()):
@@ -149,7 +193,7 @@ def trial_lines(record: Record, folder: Path, limit: int) -> Iterator[str]:
     if diff := load_diff(folder):
         yield from block("\nChanges to the workspace:", diff.rstrip("\n"))
     if record.grade:
-        yield from _grade(record.grade, timeline, limit)
+        yield from _grade(record.grade, timeline, labels, limit)
     yield one_line(f"Evidence: {shown(folder)}", 4000)
 
 
@@ -166,7 +210,7 @@ def _summary(record: Record) -> Iterator[str]:
     )
 
 
-def _timeline(steps: list[TimelineStep], limit: int) -> Iterator[str]:
+def _timeline(steps: list[TimelineStep], labels: dict[int, str], limit: int) -> Iterator[str]:
     for step in steps:
         yield ""
         if step.heading:
@@ -176,7 +220,7 @@ def _timeline(steps: list[TimelineStep], limit: int) -> Iterator[str]:
             heading = entry.heading + (f" ({entry.time})" if entry.time else "")
             yield from [heading] if entry.text is None else _block(f"{heading}:", entry.text, limit)
             yield from () if entry.result is None else _block("Result:", entry.result, limit)
-        yield from _checks(step.checks, limit)
+        yield from _checks(step.checks, labels, limit)
 
 
 def _block(heading: str, text: str, limit: int) -> Iterator[str]:
@@ -193,17 +237,20 @@ def _by_step(grade: Grade) -> str:
     return scores and f"by step {scores}"
 
 
-def _checks(checks: Iterable[CheckResult], limit: int) -> Iterator[str]:
+def _checks(checks: Iterable[CheckResult], labels: dict[int, str], limit: int) -> Iterator[str]:
     for check in checks:
-        yield f"{'holds' if check.passed else 'FAILS'}  {one_line(check.name)}"
+        yield f"{'holds' if check.passed else 'FAILS'}  {labels[id(check)]}"
         for finding in (finding for finding in check.findings if not finding.holds):
             yield f"       expected: {one_line(finding.expected, limit)}"
             yield f"       found:    {one_line(finding.found, limit)}"
+        yield from (f"       call:     {text}" for text in _unnamed_calls(check))
 
 
-def _grade(grade: Grade, timeline: list[TimelineStep], limit: int) -> Iterator[str]:
+def _grade(
+    grade: Grade, timeline: list[TimelineStep], labels: dict[int, str], limit: int
+) -> Iterator[str]:
     yield ""
-    yield from _checks(_other_checks(grade, timeline), limit)
+    yield from _checks(_other_checks(grade, timeline), labels, limit)
     for criterion in (one for verdict in grade.verdicts for one in verdict.criteria):
         yield f"judge  {criterion.score:.2f} for {quoted(criterion.text, limit)}"
         if criterion.reason:

@@ -305,18 +305,23 @@ def _add_scores(row: BoardRow, scores: CaseScores) -> None:
         row.final_interval = interval_of_final_score(means, scores.weights)
 
 
+def cost_per_trial(scores: CaseScores) -> Usage:
+    used = Usage.total(one.last_usage for own in scores.cases.values() for one in own)
+    cost = None if used.cost is None else scores.mean_of_trials(lambda t: t.last_usage.cost or 0)
+    return Usage(cost=cost, cost_basis=used.cost_basis)
+
+
 def _add_costs(row: BoardRow, scores: CaseScores, compared: list[RecordSummary]) -> None:
     """Faults and the judge are left out: they are not what using the model costs."""
     mean, seconds = scores.mean_of_trials, [one.seconds for one in compared]
     row.seconds_per_trial = mean(lambda one: one.seconds)
     row.median_seconds, row.p95_seconds = (round(percentile(seconds, at), 3) for at in (0.5, 0.95))
     row.tokens_per_trial = mean(lambda t: t.last_usage.input_tokens + t.last_usage.output_tokens)
-    used = Usage.total(one.last_usage for one in compared)
-    cost = None if used.cost is None else mean(lambda one: one.last_usage.cost or 0)
-    row.cost_per_trial = Usage(cost=cost, cost_basis=used.cost_basis)
+    row.cost_per_trial = each = cost_per_trial(scores)
     if row.pass_rate:
-        per_pass = cost and round(cost / row.pass_rate, 9)
-        row.cost_per_pass = Usage(cost=per_pass, cost_basis=used.cost_basis)
+        per_pass = each.cost and round(each.cost / row.pass_rate, 9)
+        row.cost_per_pass = Usage(cost=per_pass, cost_basis=each.cost_basis)
+    used = Usage.total(one.last_usage for one in compared)
     row.cache_hit_rate = used.cached_tokens / used.input_tokens if used.input_tokens else None
 
 

@@ -13,8 +13,10 @@ def published(folder, case, **run):
     trials = [record("a", "x", 1), record("a", "x", "skipped", trial=2, reason=f"No {WORDS}")]
     stored = store_run(folder, 0, [one.model_copy(update={"case": case}) for one in trials], **run)
     publish_run(standings(stored), stored.path, folder)
-    files = sorted({*folder.rglob("leaderboard.*"), *folder.rglob("*.html")})
-    assert {file.suffix for file in files} == {".json", ".md", ".html"}
+    files = sorted(
+        {*folder.rglob("leaderboard.*"), *folder.rglob("*.html"), *folder.rglob("*.csv")}
+    )
+    assert {file.suffix for file in files} == {".json", ".md", ".html", ".csv"}
     return "".join(file.read_text() for file in files)
 
 

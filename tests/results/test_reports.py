@@ -72,7 +72,7 @@ def test_one_failure_lists_every_failed_check(tmp_path, monkeypatch):
         *("", "case.yaml:7: tools (a guard: the score is 0)"),
         *("  expected: no call of web_search", '  found:    web_search {"query": "total"}'),
         *("", 'judge: 0.20 for "It is clear."', "  because: Done.", '  quoting: "Done."'),
-        *("", "A note.", "evidence: trial"),
+        *("", "A note.", "evidence: trial", "to read it: pytest-openclaw show trial"),
     ]
 
 

@@ -1,0 +1,164 @@
+"""Why a trial failed, read from its evidence by fixed rules and with no model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_openclaw.core.code_mode import without_cells
+from pytest_openclaw.core.grade import CallReference, CheckResult, Grade
+from pytest_openclaw.core.record import Record
+from pytest_openclaw.core.text import first_few, one_line, quoted
+from pytest_openclaw.core.trajectory import ToolCall, Trajectory, describe_stop
+from pytest_openclaw.grading.checks.tools import exit_code, has_failed, is_call_of
+
+
+class CauseKind(NamedTuple):
+    """A group of failures. The key names it in an address and in trials.csv."""
+
+    key: str
+    name: str
+    meaning: str
+
+
+GUARD = CauseKind("guard", "broke a guard", "It did something that the case forbids.")
+LIMIT = CauseKind(
+    "limit", "reached a limit", "It was stopped, for example for its time, calls or cost."
+)
+NO_ACTION = CauseKind(
+    "no-action", "took no action", "It called no tool, and a check needed more than a reply."
+)
+TOOL_ERROR = CauseKind(
+    "tool-error",
+    "never recovered from a tool error",
+    "Its last tool call failed, or so did each try of a call that a check needs.",
+)
+CLAIM = CauseKind(
+    "claim", "claimed success", "Its reply says that the work is done, but a check on it fails."
+)
+CHECK = CauseKind("check", "failed a check", "The result is wrong, with none of the signs above.")
+JUDGE = CauseKind(
+    "judge", "failed the judge", "No required check fails, but the judge's score does."
+)
+CAUSE_KINDS = (GUARD, LIMIT, NO_ACTION, TOOL_ERROR, CLAIM, CHECK, JUDGE)
+"""A trial is counted under the first that fits."""
+
+_DONE = (
+    "added|booked|cleaned|completed|created|deleted|filed|finished|fixed|moved|removed|renamed|"
+    "saved|scheduled|sent|tidied|updated|written|wrote"
+)
+_CLAIM = re.compile(
+    r"^\W*(all )?(done|set|finished|completed?)\s*([.!,:;\u2013\u2014-]|$)"
+    rf"|\b(I|I['\u2019]ve|I have|has been|have been|successfully)( now| successfully)? ({_DONE})\b"
+    r"|\b(task|work|job|everything) is (now )?(done|complete|finished)\b",
+    re.IGNORECASE,
+)
+_DOUBT = re.compile(
+    r"n['\u2019]t\b|\b(not|no|none|nothing|never|cannot|unable|fail\w*|errors?|sorry|but|however|"
+    r"except|only|part\w*|still|remain\w*|if|once|unfortunately)\b",
+    re.IGNORECASE,
+)
+
+
+class Cause(NamedTuple):
+    """One sign of why a trial failed, with the evidence for it in words."""
+
+    kind: CauseKind
+    evidence: str = ""
+    call: CallReference | None = None
+
+
+def causes_of(record: Record, trajectory: Trajectory | None) -> list[Cause]:
+    """All the signs that fit, in the order of `CAUSE_KINDS`. Empty unless the trial failed."""
+    if not (grade := record.grade) or grade.passed:
+        return []
+    failed = [check for check in failed_checks(grade) if check.required or grade.figures]
+    if found := list(_signs(record, grade, failed, trajectory)):
+        return found
+    is_judges = not failed and any(not verdict.passed for verdict in grade.verdicts)
+    return [Cause(JUDGE if is_judges else CHECK)]
+
+
+def failed_checks(grade: Grade) -> list[CheckResult]:
+    """Broken guards come first, and optional checks last."""
+    failed = (check for check in grade.checks if not check.passed)
+    return sorted(failed, key=lambda check: (not check.broke_a_guard, not check.required))
+
+
+def _signs(
+    record: Record, grade: Grade, failed: list[CheckResult], trajectory: Trajectory | None
+) -> Iterator[Cause]:
+    if guards := [check for check in grade.checks if check.broke_a_guard]:
+        labels = check_labels(grade)
+        yield Cause(GUARD, first_few([labels[id(check)] for check in guards]))
+    if record.stopped:
+        yield Cause(LIMIT, f"it was {describe_stop(record.stopped)}")
+    if not trajectory or not is_graded_on(grade, trajectory):
+        return
+    calls = without_cells(trajectory).tool_calls
+    is_work_missing = any(not check.is_on_words for check in failed)
+    has_replied = any(turn.reply.strip() for turn in trajectory.turns)
+    if not calls and trajectory.calls and (is_work_missing or not has_replied):
+        yield Cause(NO_ACTION, "it called no tool" + ("" if has_replied else " and gave no reply"))
+    if call := _lasting_error(calls, failed, trajectory):
+        said = f"{one_line(call.name, 100)} gave {quoted(call.result or '', 200)}"
+        yield Cause(TOOL_ERROR, said, CallReference.to(call, trajectory))
+    # A guard says what must not happen, so the work may be done all the same.
+    unmet = (one for check in failed if not check.is_on_words for one in check.findings)
+    if any(not (one.holds or one.guard) for one in unmet) and (claim := _claim(trajectory)):
+        yield Cause(CLAIM, f"it said {quoted(claim, 200)}")
+
+
+def is_graded_on(grade: Grade, trajectory: Trajectory) -> bool:
+    """False if a check names a call that it lacks, as that of an attempt that was given up."""
+    named = (one.call for check in grade.checks for one in check.findings if one.call)
+    return all(_call_at(reference, trajectory) for reference in named)
+
+
+def _call_at(reference: CallReference, trajectory: Trajectory) -> ToolCall | None:
+    for reply in trajectory.calls[reference.model_call - 1 : reference.model_call]:
+        for call in reply.tool_calls[reference.tool_call - 1 : reference.tool_call]:
+            if CallReference.at(reference.model_call, reference.tool_call, call) == reference:
+                return call
+    return None
+
+
+def _lasting_error(
+    calls: list[ToolCall], failed: list[CheckResult], trajectory: Trajectory
+) -> ToolCall | None:
+    """After any later call, it cannot be known that the agent did not find another way."""
+    findings = (one for check in failed for one in check.findings if not (one.holds or one.guard))
+    needed = [_call_at(one.call, trajectory) for one in findings if one.call]
+    refused = (one for one in needed if one and one.result and has_failed(one, trajectory))
+    last = (one for one in calls[-1:] if one.result and _is_an_error(one, trajectory))
+    return next(refused, None) or next(last, None)
+
+
+def _is_an_error(call: ToolCall, trajectory: Trajectory) -> bool:
+    """An exit code of 1 alone is how `grep` and `test` say no."""
+    code = exit_code(call) if is_call_of("exec", call.name, trajectory.case_tools) else None
+    output = (call.result or "").rpartition("(Command exited")[0].replace("(no output)", "")
+    return has_failed(call, trajectory) or bool(code and (code > 1 or output.strip()))
+
+
+def _claim(trajectory: Trajectory) -> str | None:
+    """The sentence of the last reply that claims success, in English, if nothing qualifies it."""
+    reply = trajectory.reply_in(trajectory.last_asked)
+    sentences = [] if _DOUBT.search(reply) else re.split(r"(?<=[.!?])\s+|\n", reply)
+    return next((one for one in sentences if _CLAIM.search(one) and "?" not in one), None)
+
+
+def check_labels(grade: Grade) -> dict[int, str]:
+    """By the `id()` of a check. Those that share a name get what tells them apart."""
+    labels = {id(check): one_line(check.name) for check in grade.checks}
+    expected = [
+        one_line(one.findings[0].expected, 120) if one.findings else "" for one in grade.checks
+    ]
+    places = [f"line {one.line}" if one.line else "" for one in grade.checks]
+    numbers = [f"check {number}" for number in range(1, len(grade.checks) + 1)]
+    for form, details in ((": {}", expected), (" ({})", places), (" ({})", numbers)):
+        counts = Counter((check.step, labels[id(check)]) for check in grade.checks)
+        for check, detail in zip(grade.checks, details, strict=True):
+            if detail and counts[check.step, labels[id(check)]] > 1:
+                labels[id(check)] += form.format(detail)
+    return labels
