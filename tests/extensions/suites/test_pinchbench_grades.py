@@ -312,7 +312,7 @@ def test_a_failure_shows_part_marks_the_formula_and_the_judges_notes(project, mo
         "automated 0.5, judge 0.898, automated weight 0.5",
         *("", "tasks/task_jam.md:9: key1 (earned 50%)", "tasks/task_jam.md:9: key2 (earned 0%)"),
         *("", 'judge: 0.50 for "taste"', "", "judge's notes: Too <b>sour</b>. FAILED"),
-        *("", "evidence: trial"),
+        *("", "evidence: trial", "to read it: pytest-openclaw show trial"),
     ]
     save_evidence(project.path, evidence(), [])
     page = trial_html(failed, project.path)
