@@ -12,7 +12,7 @@ from pytest_openclaw.core.errors import NotRun
 from pytest_openclaw.core.evidence import Evidence
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.schema import Schema
-from pytest_openclaw.core.text import one_line
+from pytest_openclaw.core.text import map_strings, one_line
 from pytest_openclaw.core.trajectory import TurnCause
 from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.grading.checks.base import Check
@@ -65,6 +65,7 @@ class StepContext:
         """Return its id."""
         sandbox, start = self.instance.sandbox, self.now().replace(microsecond=0)
         added = job.as_added(sandbox.workspace, f"{sandbox.root}/state", start)
+        added["payload"] = map_strings(added["payload"], self.fill_in)
         return await self.scheduler.add(added | ({"delivery": delivery} if delivery else {}))
 
     _sessions: dict[str, str] = field(default_factory=dict)

@@ -132,7 +132,7 @@ class TrialSchedule:
         for agent, heartbeat in self.heartbeats.items():
             file = find(seed, f"{instance.roster.folder(agent)}/HEARTBEAT.md".lstrip("/"))
             checklist = heartbeat.checklist or (file.text if file else None)
-            await context.scheduler.prepare_heartbeat(agent, checklist)
+            await context.scheduler.prepare_heartbeat(agent, context.fill_in(checklist or ""))
         if self.case.moves_the_clock and not self.heartbeats:
             # The config can turn heartbeats on by itself. OpenClaw schedules them all at once.
             for agent in islice(_heartbeat_intervals(self.config), 1):

@@ -18,7 +18,7 @@ WEEKEND = """
       mail: {address: me@example.org}
     jobs:
       - {name: bread, schedule: 2027-03-28T18:00, message: Say bread., to: rui}
-      - {name: milk, schedule: 2027-03-28T18:00, message: Say milk.}
+      - {name: milk, schedule: 2027-03-28T18:00, message: "Say milk. See {{site}}/mail."}
     people: {rui: {allowed: true}}
     turns:
       - prompt: Remind me tomorrow at 11.
@@ -97,6 +97,11 @@ def test_what_is_due_runs_once_and_on_time_across_the_change_to_summer_time(reco
         ("29T01:22", "heartbeat", ""),
         ("29T07:30", "job", ""),
     ]
+
+
+def test_a_job_is_told_where_the_services_are(recorded):
+    prompts = "\n".join(turn["prompt"] for turn in recorded[2]["turns"])
+    assert re.search(r"See http://127\.0\.0\.1:\d+/mail", prompts)
 
 
 def test_commands_see_the_cases_time(recorded):
