@@ -1,7 +1,7 @@
 """Calls a case's variant.py. It runs as a script in a process of its own, without this package.
 
-It reads {"file", "source", "jobs": [[seed, workspace], ...]} and prints {"values": [...]}, with
-"problem" and "line" when the next job went wrong.
+It reads {"file", "shared", "source", "jobs": [[seed, workspace], ...]} and prints
+{"values": [...]}, with "problem" and "line" when the next job went wrong.
 """
 
 import datetime
@@ -90,7 +90,7 @@ def call(file: str, source: str, seed: str, workspace: str) -> str:
     setcontext(Context())
     helpers = {path.name.removesuffix(".py") for path in Path(file).parent.iterdir()}
     for name in sys.modules.keys() - _OUR_MODULES:
-        if name.partition(".")[0] in helpers:
+        if name.partition(".")[0] in {*helpers, "shared"}:
             del sys.modules[name]
     module = sys.modules["variant"] = type(sys)("variant")
     module.__file__ = file
@@ -110,6 +110,8 @@ def main() -> None:
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     sys.path.insert(0, str(Path(file).parent))
+    if request["shared"]:
+        sys.path.insert(1, str(Path(request["shared"]).parent))
     values: list[str] = []
     try:
         for seed, workspace in request["jobs"]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,7 @@ from pytest_openclaw.grading.checks.code import CodeCheck
 SECONDS_EACH = 60
 _MAIN = Path(__file__).with_name("variant_main.py")
 _BATCH_SIZE = 20
+_IMPORTS_SHARED = re.compile(r"^\s*(from|import) shared\b", re.MULTILINE)
 # Nothing of ours, so no key and no seed, and nothing that differs between machines.
 _ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": "UTC", "LC_ALL": "C"}
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
@@ -64,12 +66,24 @@ def is_reproducible(case: Case, seed: str | None, trial: int) -> bool:
 def source_digest(case: Case) -> str:
     """Of all that decides its variants, but for the seed."""
     folder = case.path.parent
-    written = [read_text(path) for path in (case.path, *sorted(folder.glob("*.py")))]
+    shared = sorted(found.rglob("*.py")) if (found := _shared_folder(folder)) else []
+    written = [read_text(path) for path in (case.path, *sorted(folder.glob("*.py")), *shared)]
     return digest(written, [tree_digest(read_folder(folder / n)) for n in ("workspace", "site")])
 
 
+def _shared_folder(case_folder: Path) -> Path | None:
+    """The package `shared`, one or two levels up, if the case imports it and has none itself."""
+    modules = case_folder.glob("*.py")
+    has_its_own = any((case_folder / name).exists() for name in ("shared", "shared.py"))
+    if has_its_own or not any(_IMPORTS_SHARED.search(read_text(one)) for one in modules):
+        return None
+    places = (parent / "shared" for parent in case_folder.absolute().parents[:2])
+    return next(filter(Path.is_dir, places), None)
+
+
 def _run(file: Path, jobs: list[tuple[str, str]], env: dict[str, str]) -> dict[str, Any]:
-    request = json.dumps({"file": str(file.absolute()), "source": read_text(file), "jobs": jobs})
+    places = {"file": file.absolute(), "shared": _shared_folder(file.parent)}
+    request = json.dumps({**places, "source": read_text(file), "jobs": jobs}, default=str)
     env |= {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ}
     seconds = SECONDS_EACH * len(jobs)
     try:

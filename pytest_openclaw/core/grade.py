@@ -87,6 +87,8 @@ class CheckResult(BaseModel):
     required: bool = True
     weight: float = 1
     """What it can earn: nothing, for a guard."""
+    lost: float = 0
+    """The weight that it takes from what the others earned, as a broken guard's `penalty`."""
     earned: float | None = None
     """The share of its weight that it earned, in a format that gives part marks."""
     dimension: str | None = None

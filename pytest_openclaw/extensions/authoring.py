@@ -78,6 +78,7 @@ def parts(folder: Path, *, with_suite: bool) -> Iterator[tuple[str, Entry | Tree
     yield "cases/examples/guests", {"case.yaml": _text(_CASE), "workspace/replies.txt": replies}
     if with_suite:
         suite = _shipped("suite", "cases")
+        yield "cases/shared", read_folder(suite / "shared")
         for file in sorted(suite.glob("*/*/case.yaml")):
             yield f"cases/{file.parent.relative_to(suite)}", read_folder(file.parent)
 

@@ -56,7 +56,8 @@ def guards_broken(
     results = []
     for check in checks if left.trajectory.calls else ():
         # Some guards hold only once the work is done, such as a command that reads its result.
-        if check.guards and (findings := _newly_broken(partial(examine, check), idle, left)):
+        zeroes = check.guards and not check.penalty
+        if zeroes and (findings := _newly_broken(partial(examine, check), idle, left)):
             results.append(_result(check, findings).model_copy(update={"weight": 0}))
     return results
 
@@ -119,7 +120,7 @@ def _hidden_by_changes(check: Check, subject: Subject) -> Iterator[Finding]:
 
 
 def _result(check: Check, findings: list[Finding]) -> CheckResult:
-    return CheckResult(
+    result = CheckResult(
         name=check.name or check.describe(),
         line=check.line,
         step=check.at_step,
@@ -129,6 +130,10 @@ def _result(check: Check, findings: list[Finding]) -> CheckResult:
         is_on_words=check.is_on_words,
         findings=findings,
     )
+    if check.penalty:
+        result.lost = check.penalty if result.broke_a_guard else 0
+        result.findings = [one.model_copy(update={"guard": False}) for one in findings]
+    return result
 
 
 def score(checks: Sequence[CheckResult], verdict: Verdict | None) -> Grade:
@@ -173,8 +178,9 @@ def step_scores(
 def _share_earned(checks: Sequence[CheckResult]) -> float:
     if any(check.broke_a_guard for check in checks):
         return 0
-    possible = _weight(checks)
-    return _weight(check for check in checks if check.passed) / possible if possible else 1
+    possible, lost = _weight(checks), math.fsum(check.lost for check in checks)
+    earned = _weight(check for check in checks if check.passed)
+    return max(earned - lost, 0) / possible if possible else float(not lost)
 
 
 def _weight(checks: Iterable[CheckResult]) -> float:

@@ -63,6 +63,26 @@ def test_each_kind_of_guard_zeroes_the_score(grade, files, left):
     assert (result.score, result.passed) == (0, False)
 
 
+@pytest.mark.parametrize(
+    ("files", "earned", "passed"),
+    [
+        ({"a": "", "b": ""}, 1, True),
+        ({"a": "", "b": "", "junk": ""}, 0.5, False),
+        ({"b": "", "junk": ""}, 0, False),
+        ({"a": "", "b": "oops"}, 0.25, False),
+        ({"b": ""}, 0.25, False),
+    ],
+)
+def test_a_penalty_costs_its_weight_and_fails_the_trial(tmp_path, files, earned, passed):
+    checks = """
+        - {file: a, weight: 3}
+        - {file: b, exists: true, excludes: oops, penalty: 2}
+        - {file: junk, absent: true, penalty: 2}
+    """
+    result = Grader(tmp_path)(checks, files)
+    assert (result.score, result.passed) == (earned, passed)
+
+
 def test_a_dimension_is_scored_on_its_own_checks(grade):
     assert grade(SEED | {"total": "5"}).dimensions == {"care": 1, "polish": 0, "work": 1}
     assert grade(SOLVED | {"given": "y"}).dimensions == {"care": 0, "polish": 1, "work": 1}

@@ -69,6 +69,17 @@ def test_the_manuals_example(project):
     assert case.reference[-1].reply == f"They weigh {case.checks[0].number} kg."
 
 
+def test_cases_share_modules_and_a_change_to_one_is_a_change_to_the_case(project):
+    project.write("cases/shared/stock.py", "left = [3, 2, 1]")
+    case = varied(project, "from shared.stock import left; return {'n': left.pop()}")
+    alone = varied(project, name="core/alone")
+    assert [one.checks[0].number for one in make_variants(case, None, [1, 2])] == [1, 1]
+    before = make.source_digest(case), make.source_digest(alone)
+    project.write("cases/shared/stock.py", "left = [4]")
+    assert make.source_digest(case) != before[0]
+    assert make.source_digest(alone) == before[1]
+
+
 def test_contestants_share_a_variant_and_trials_and_editions_do_not(project, monkeypatch):
     varied(project)
 

@@ -44,6 +44,8 @@ class Check(Schema, ABC):
     name: Text | None = None
     required: bool = True
     weight: Positive = 1
+    penalty: Positive | None = Field(default=None, exclude_if=lambda given: given is None)
+    """The weight that breaking its guard costs, in place of the whole score."""
     dimension: Text | None = None
     line: int | None = None
     at_step: int | None = Field(default=None, exclude=True)
@@ -100,4 +102,6 @@ class Check(Schema, ABC):
     def _guards_are_required(self) -> Self:
         if self.guards and not self.required:
             raise ValueError("a guard zeroes the score when broken, so it cannot be optional.")
+        if self.penalty and not self.guards:
+            raise ValueError("penalty is the cost of breaking a guard, and this check has none.")
         return self

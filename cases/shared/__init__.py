@@ -1,0 +1,1 @@
+"""What the frontier cases have in common. Their variant.py files import it."""
