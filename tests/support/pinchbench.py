@@ -27,3 +27,9 @@ def write_task(project, name="task_jam", front="", *, file=None, **parts):
 def case_in(path, **choices):
     [case] = TaskFormat().load(path, SuiteOptions(**choices))
     return case
+
+
+def write_qwen_task(project, name="task_00001_jam", front="", *, folder="tasks", **parts):
+    """In QwenClawBench's layout, whose assets are in assets/<name>/."""
+    front = f"subcategory: Preserves\n{dedent(front).strip()}"
+    return project.write(f"{folder}/{name}.md", task_text(name, front, **parts).encode())

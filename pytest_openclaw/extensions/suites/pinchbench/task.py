@@ -230,8 +230,8 @@ def read_task(path: Path, syntax: TaskSyntax) -> Task:
     document = parse_document(text, path)
     read = without_keys(document, lambda key, _: key in syntax.ignored_keys)
     settings = validate(TaskSettings, read, path)
-    unread = [*unread_keys(read, settings), *(key for key in document if key not in read)]
-    unread = [key for key in unread if key not in syntax.descriptive_keys]
+    unread = [key for key in unread_keys(read, settings) if key not in syntax.descriptive_keys]
+    unread += [key for key in syntax.ignored_keys if isinstance(document, dict) and key in document]
     sections = split_sections(parts.body, parts.head.count("\n") + 1)
     return Task(path, settings, sections, tuple(unread), syntax)
 

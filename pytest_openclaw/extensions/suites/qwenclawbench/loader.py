@@ -1,5 +1,6 @@
 """All that QwenClawBench does differently from PinchBench's old release, which it derives from."""
 
+import re
 from collections.abc import Mapping
 from os.path import lexists
 from pathlib import Path
@@ -90,4 +91,17 @@ _FORMAT = QwenTaskFormat(
 def load(path: Path, options: SuiteOptions) -> list[Case] | None:
     if not _FORMAT.is_task(path):
         return None
-    return [case.with_extension(DefaultPersona()) for case in _FORMAT.load(path, options)]
+    cases = _FORMAT.load(path, options)
+    return [_with_libraries(case).with_extension(DefaultPersona()) for case in cases]
+
+
+def _with_libraries(case: Case) -> Case:
+    """A grader that runs a project's tests would blame the agent for a library that they lack."""
+    grader = case.rule.grader if isinstance(case.rule, TaskRule) else None
+    if not (grader and re.search(r"""["']-m["'],\s*["']pytest["']""", grader.code)):
+        return case
+    listed = case.read_seed().get("requirements.txt")
+    lines = re.findall(r"(?m)^\w[^#\n]*", (listed and listed.text) or "")
+    if not (wanted := [line.strip() for line in lines]):
+        return case
+    return case.model_copy(update={"packages": Case(packages={"pip": wanted}).packages})

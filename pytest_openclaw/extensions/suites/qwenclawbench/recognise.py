@@ -20,14 +20,15 @@ def is_among_its_tasks(path: Path) -> bool:
 
 
 def holds_tasks(folder: Path) -> bool:
-    return folder.is_dir() and _holds_tasks(folder, folder.stat().st_mtime_ns)
+    if not (files := frozenset(folder.glob(_TASK_FILES))):
+        return False
+    return _is_in_its_checkout(folder) or _most_have_its_marks(files)
 
 
 @lru_cache(maxsize=8)
-def _holds_tasks(folder: Path, _changed_at: int) -> bool:
-    """It takes most of them, so that one task copied among PinchBench's changes no other."""
-    marked = [_has_its_marks(path) for path in folder.glob(_TASK_FILES)]
-    return sum(marked) * 2 > len(marked) or (bool(marked) and _is_in_its_checkout(folder))
+def _most_have_its_marks(files: frozenset[Path]) -> bool:
+    """Not just any, so that one task copied among PinchBench's changes no other."""
+    return sum(map(_has_its_marks, files)) * 2 > len(files)
 
 
 def _is_in_its_checkout(folder: Path) -> bool:
