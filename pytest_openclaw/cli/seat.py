@@ -232,10 +232,8 @@ def _one_move(solver: Solver, args: argparse.Namespace) -> SeatStatus:
     status, request = (found, None) if isinstance(found, str) else ("request", found)
     solver.state.unread = []
     if args.json:
-        trial = solver.trial and solver.trial.id
-        print(
-            json.dumps({"status": status, "news": solver.news, "trial": trial, **(request or {})})
-        )
+        state = {"status": status, "news": solver.news, "trial": solver.trial and solver.trial.id}
+        print(json.dumps({**state, **request} if request else state))
     else:
         solver.tell_news()
         if request:
