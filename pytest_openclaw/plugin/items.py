@@ -129,7 +129,7 @@ def plan_item(item: pytest.Function, fixture: str) -> None:
         is_judged,
         _overridden(item),
         param.trials,
-        _recorded_as(param),
+        recorded_as=_recorded_as(param),
     )
 
 
