@@ -47,18 +47,23 @@ if TYPE_CHECKING:
     from pytest_openclaw.core.grade import Finding as Finding
     from pytest_openclaw.core.grade import Grade as Grade
     from pytest_openclaw.core.grade import Verdict as Verdict
+    from pytest_openclaw.core.parsing import read_json as read_json
     from pytest_openclaw.core.record import Record as Record
+    from pytest_openclaw.core.schema import validate as validate
     from pytest_openclaw.core.trajectory import ToolCall as ToolCall
     from pytest_openclaw.core.trajectory import Trajectory as Trajectory
     from pytest_openclaw.core.usage import Usage as Usage
     from pytest_openclaw.core.workspace import Entry as Entry
     from pytest_openclaw.core.workspace import Tree as Tree
+    from pytest_openclaw.core.workspace import read_folder as read_folder
+    from pytest_openclaw.extensions.suites.common import inside as inside
     from pytest_openclaw.extensions.suites.pinchbench.grading import TaskRule as TaskRule
     from pytest_openclaw.extensions.suites.pinchbench.loader import TaskFormat as TaskFormat
     from pytest_openclaw.grading.checks.base import Check as Check
     from pytest_openclaw.grading.checks.base import Subject as Subject
     from pytest_openclaw.grading.judge_request import Rubric as Rubric
     from pytest_openclaw.grading.scoring import ScoringRule as ScoringRule
+    from pytest_openclaw.openclaw.transcripts import Conversation as Conversation
     from pytest_openclaw.plugin.state import suite_options as suite_options
     from pytest_openclaw.run.judging import Judge as Judge
     from pytest_openclaw.run.options import SuiteOptions as SuiteOptions
@@ -82,6 +87,7 @@ _HOMES = {
     "CheckResult": "core.grade",
     "ClientError": "client.errors",
     "Contestant": "run.settings",
+    "Conversation": "openclaw.transcripts",
     "Entry": "core.workspace",
     "Evidence": "core.evidence",
     "Extension": "cases.extension",
@@ -103,9 +109,9 @@ _HOMES = {
     "Record": "core.record",
     "Reply": "run.session",
     "Rubric": "grading.judge_request",
-    "ScoringRule": "grading.scoring",
     "SandboxRequest": "sandbox.backend",
     "SandboxUnavailable": "sandbox.backend",
+    "ScoringRule": "grading.scoring",
     "Session": "run.session",
     "Settings": "run.settings",
     "Step": "cases.extension",
@@ -126,8 +132,12 @@ _HOMES = {
     "build_bfcl_agent_fn": "client.factories",
     "build_clawbench_agent_fn": "client.factories",
     "build_lifeops_bench_agent_fn": "client.factories",
+    "inside": "extensions.suites.common",
+    "read_folder": "core.workspace",
+    "read_json": "core.parsing",
     "start_of": "cases.recognise",
     "suite_options": "plugin.state",
+    "validate": "core.schema",
 }
 # `import *` must work without pytest, as the client does.
 __all__ = [name for name, home in _HOMES.items() if not home.startswith("plugin.")]

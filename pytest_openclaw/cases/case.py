@@ -36,6 +36,7 @@ from pytest_openclaw.cases.tools import CaseTools
 from pytest_openclaw.cases.user import User
 from pytest_openclaw.cases.waiting import Wait
 from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.formulas import Formula
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.schema import (
     Count,
@@ -92,6 +93,8 @@ class Suite(Schema):
     """With these, a model's score is the weighted mean of its domains' scores."""
     has_final_score: bool = False
     """Whether the board has ClawProBench's FinalScore, and is ordered by it."""
+    metrics: dict[str, Formula] = Field(default_factory=dict)
+    """More figures for the board. A name in a formula is the mean of a figure of the grades."""
     folder: Path | None = None
     patterns: tuple[str, ...] = ()
     """Globs in `folder` for all its case files, so that a board can say when some were not run."""
@@ -103,6 +106,8 @@ class Suite(Schema):
     """Used unless the user names one."""
     weight: float = 1
     """The case's weight in the suite's score."""
+    trial_budget: Positive | None = None
+    """The dollars that one trial may cost, unless the user says."""
     position: int = 0
     """Lower ones run first. Equal ones run as they were collected."""
     is_selected: bool = True

@@ -15,7 +15,7 @@ from pytest_openclaw.core.schema import Schema
 from pytest_openclaw.core.text import map_strings, one_line
 from pytest_openclaw.core.trajectory import TurnCause
 from pytest_openclaw.core.workspace import Tree
-from pytest_openclaw.grading.checks.base import Check
+from pytest_openclaw.grading.checks.base import Check, Subject
 from pytest_openclaw.network.chats import Chats
 from pytest_openclaw.network.relay import ModelTraffic
 from pytest_openclaw.network.script import Move
@@ -25,6 +25,7 @@ from pytest_openclaw.openclaw.instance import Instance
 from pytest_openclaw.openclaw.jobs import Job
 from pytest_openclaw.openclaw.plugins import PluginSource
 from pytest_openclaw.openclaw.scheduler import Scheduler
+from pytest_openclaw.openclaw.transcripts import Conversation, store_conversations
 from pytest_openclaw.sandbox.scripts import RunScript
 from pytest_openclaw.sandbox.wall_clock import WallClock
 
@@ -45,6 +46,8 @@ class StepContext:
     """Replaces placeholders, such as {{site}}."""
     probes: dict[str, Any]
     """Becomes `Evidence.probes`."""
+    subject: Callable[[], Awaitable[Subject]]
+    """What a check would be given now: the evidence so far, and a way to run code on a copy."""
     notes: list[str] = field(default_factory=list)
     """Added to the trial's record."""
     session: str = ""
@@ -67,6 +70,10 @@ class StepContext:
         added = job.as_added(sandbox.workspace, f"{sandbox.root}/state", start)
         added["payload"] = map_strings(added["payload"], self.fill_in)
         return await self.scheduler.add(added | ({"delivery": delivery} if delivery else {}))
+
+    async def add_conversations(self, conversations: Sequence[Conversation]) -> list[str]:
+        """Return their keys. With one as `session`, the next message continues it."""
+        return await store_conversations(self.instance, conversations)
 
     _sessions: dict[str, str] = field(default_factory=dict)
 

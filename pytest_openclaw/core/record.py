@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from pytest_openclaw.core.formulas import Formula
 from pytest_openclaw.core.grade import Grade
 from pytest_openclaw.core.seat import MANUAL
 from pytest_openclaw.core.trajectory import Limit, Limits
@@ -38,6 +39,7 @@ class SuiteInfo(BaseModel):
 
     domain_weights: dict[str, float] = {}
     has_final_score: bool = False
+    metrics: dict[str, Formula] = {}
     departures: list[str] = []
     """From what upstream does by default."""
     cases: int = 0

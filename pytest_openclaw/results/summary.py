@@ -50,6 +50,8 @@ class RecordSummary:
     outcome: Outcome
     is_scored: bool
     score: float
+    figures: tuple[tuple[str, float], ...]
+    """The items of `Grade.figures`."""
     why_skipped: str | None
     stopped: Limit | None
     attempts: int
@@ -121,6 +123,7 @@ def summarise(records: Iterable[Record]) -> Iterator[RecordSummary]:
             outcome=record.outcome,
             is_scored=bool(grade),
             score=grade.score if grade else 0,
+            figures=interned(tuple(grade.figures.items())) if grade else (),
             why_skipped=(record.reason or "") if record.outcome == "skipped" else None,
             stopped=record.stopped,
             attempts=len(record.attempts),

@@ -29,6 +29,7 @@ from pytest_openclaw.core.trajectory import (
     attach_errors,
 )
 from pytest_openclaw.core.workspace import ABSENT, Gaps, Tree, changed_paths, laid_over
+from pytest_openclaw.grading.checks.base import Subject
 from pytest_openclaw.network.outside import OutsideTraffic
 from pytest_openclaw.network.relay import AttemptContext, ModelSource, ModelTraffic
 from pytest_openclaw.network.site import RunningServices
@@ -162,6 +163,7 @@ class Attempt:
             self._change_files,
             self.context.fill_in,
             self._probes,
+            self._subject,
             wall_clock=self.wall_clock,
         )
         self.user = self._new_user(self.step_context)
@@ -218,6 +220,10 @@ class Attempt:
         if len(self.trajectory.steps) > kept and not self.traffic.limit_reached:
             evidence = self.evidence_with(await self.snapshot())
             self._step_end = replace(evidence, seed=dict(self._seed), probes=deepcopy(self._probes))
+
+    async def _subject(self) -> Subject:
+        evidence = self.evidence_with(await self.snapshot())
+        return Subject(evidence, self.spec.case.path.parent, self.spec.code)
 
     async def _change_files(self, overlay: Tree) -> list[str]:
         """They join the seed, since they are not the agent's."""

@@ -91,7 +91,7 @@ class TrialRunner:
         elif (folder := run.options.run.record) and spec.contestant.chooses_its_moves:
             self.recorder = Recorder(run, planned, spec, folder, self.secrets)
         self.spec = self.replay.spec if self.replay else spec
-        self.code = CodeRunner(lambda: spec.backend, spec.network, spec.case.http)
+        self.code = spec.code
         self.attempts: list[Attempt] = []
         self._manual = ManualTrial(lambda: run.seat)
         self.error: OpenClawError | None = None

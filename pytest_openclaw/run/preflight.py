@@ -428,6 +428,7 @@ def describe_suites(run: Run, plan: Sequence[PlannedTrial]) -> dict[str, SuiteIn
         described[name] = SuiteInfo(
             domain_weights=suite.domain_weights,
             has_final_score=suite.has_final_score,
+            metrics=suite.metrics,
             departures=list(dict.fromkeys(departures)),
             cases=len(planned | profile),
         )

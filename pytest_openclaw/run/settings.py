@@ -42,7 +42,8 @@ class Settings(Schema):
     timeout: Positive = 600
     timeout_multiplier: Positive = 1
     max_calls: Count = 100
-    trial_budget: Positive = 5
+    trial_budget: Positive | None = None
+    """None is $5, or what the case's suite says."""
     stall: Positive = 300
     retries: NonNegativeInt = 1
     judge: Endpoint | None = None

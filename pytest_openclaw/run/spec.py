@@ -15,6 +15,7 @@ from pytest_openclaw.cases.reference import flattened
 from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Environment, Slot
 from pytest_openclaw.core.trajectory import Limits
 from pytest_openclaw.core.workspace import Tree, below
+from pytest_openclaw.grading.code_runner import CodeRunner
 from pytest_openclaw.network.catalog import CatalogEntry
 from pytest_openclaw.network.endpoint import Endpoint
 from pytest_openclaw.network.policy import NetworkPolicy
@@ -29,6 +30,7 @@ from pytest_openclaw.sandbox.backend import Backend
 
 HARNESS_VERSION = version("pytest-openclaw")
 _SECONDS_A_RUN, _CALLS_A_RUN = 60, 5
+_DOLLARS = 5
 
 
 @dataclass(frozen=True)
@@ -133,10 +135,11 @@ class TrialSpec:
         settings, default, runs = self.settings, Settings(), self.schedule.allowed_runs
         seconds = settings.timeout + runs * _SECONDS_A_RUN * (settings.timeout == default.timeout)
         calls = settings.max_calls + runs * _CALLS_A_RUN * (settings.max_calls == default.max_calls)
+        of_the_suite = self.case.suite.trial_budget if self.case.suite else None
         return Limits(
             seconds=(self.case.timeout or seconds) * settings.timeout_multiplier,
             calls=self.case.max_calls or calls,
-            dollars=settings.trial_budget,
+            dollars=settings.trial_budget or of_the_suite or _DOLLARS,
         )
 
     @property
@@ -147,6 +150,10 @@ class TrialSpec:
     @property
     def network(self) -> NetworkPolicy:
         return self.outside.policy
+
+    @property
+    def code(self) -> CodeRunner:
+        return CodeRunner(lambda: self.backend, self.network, self.case.http)
 
     @property
     def will_browse(self) -> bool:

@@ -20,7 +20,9 @@ def second_turn(*tool_calls):
     spec = Mock(limits=Mock(seconds=60), case=Case(), start_time=None)
     spec.schedule.zone = UTC
     attempt = Attempt(Mock(), spec, {}, Mock(), None, None)
-    attempt.step_context = StepContext(Mock(), attempt.traffic, attempt._take_turn, Mock(), str, {})
+    attempt.step_context = StepContext(
+        Mock(), attempt.traffic, attempt._take_turn, Mock(), str, {}, Mock()
+    )
     attempt.trajectory.calls.append(ModelCall(turn=1, tool_calls=tool_calls))
     attempt.context.places.update(site="", workspace="")
     attempt._watch = AsyncMock(side_effect=lambda _: read_outcome(REFUSED))

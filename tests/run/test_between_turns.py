@@ -49,7 +49,7 @@ def after_a_turn(seconds=600):
     attempt.context.places.update(site="", workspace="")
     clock = Mock(now=attempt.wall_clock.now, zone=UTC, advance_to=AsyncMock(), begin=AsyncMock())
     attempt.step_context = StepContext(
-        instance, attempt.traffic, attempt._take_turn, Mock(), str, {}, wall_clock=clock
+        instance, attempt.traffic, attempt._take_turn, Mock(), str, {}, Mock(), wall_clock=clock
     )
     attempt.trajectory.turns.append(Turn(prompt="Go."))
     return attempt, instance
