@@ -13,6 +13,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from pytest_openclaw.core.formulas import evaluate
 from pytest_openclaw.core.record import CaseInfo, ContestantInfo, Manifest, SuiteInfo
 from pytest_openclaw.core.usage import Usage
 from pytest_openclaw.results.estimators import (
@@ -153,6 +154,10 @@ class CaseScores:
         pairs = zip(self.weights, self.values(value), strict=True)
         return round(math.fsum(weight * one for weight, one in pairs), 12)
 
+    def mean_figure(self, name: str) -> float:
+        """Of the grades' `figures`. A grade that lacks it, as after a crash, counts as 0."""
+        return self.mean(lambda own: fmean(dict(one.figures).get(name, 0) for one in own))
+
     def mean_of_trials(self, value: Callable[[RecordSummary], float]) -> float:
         """Every case weighs alike in this one, as it does in what a run costs."""
         return round(fmean(self.values(lambda own: fmean(map(value, own)))), 9)
@@ -187,6 +192,8 @@ class SuiteScore(BaseModel):
     """For a suite with weights for its domains: those that were not planned count as 0."""
     final_score: float | None = None
     """From 0 to 100. It needs three scored trials of every case."""
+    metrics: dict[str, float] = {}
+    """The suite's own, by its formulas."""
 
 
 def suite_score(suite: SuiteInfo, scored: Sequence[RecordSummary], planned: int) -> SuiteScore:
@@ -200,6 +207,8 @@ def suite_score(suite: SuiteInfo, scored: Sequence[RecordSummary], planned: int)
         figures.overall = round(score * scores.covered, 9)
     if suite.has_final_score and scores.fewest_trials >= FINAL_TRIALS:
         figures.final_score = round(final_score(*map(scores.mean, _FINAL_PARTS)), 9)
+    values = {name: evaluate(one, scores.mean_figure) for name, one in suite.metrics.items()}
+    figures.metrics = {name: round(one, 9) for name, one in values.items() if math.isfinite(one)}
     return figures
 
 
