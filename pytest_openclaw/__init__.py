@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from pytest_openclaw.core.workspace import Entry as Entry
     from pytest_openclaw.core.workspace import Tree as Tree
     from pytest_openclaw.core.workspace import read_folder as read_folder
+    from pytest_openclaw.core.workspace import tree_digest as tree_digest
     from pytest_openclaw.extensions.suites.common import inside as inside
     from pytest_openclaw.extensions.suites.pinchbench.grading import TaskRule as TaskRule
     from pytest_openclaw.extensions.suites.pinchbench.loader import TaskFormat as TaskFormat
@@ -137,6 +138,7 @@ _HOMES = {
     "read_json": "core.parsing",
     "start_of": "cases.recognise",
     "suite_options": "plugin.state",
+    "tree_digest": "core.workspace",
     "validate": "core.schema",
 }
 # `import *` must work without pytest, as the client does.

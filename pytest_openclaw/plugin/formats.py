@@ -25,6 +25,7 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # After PinchBench, so that it is asked first: its tasks would pass for PinchBench's.
     pluginmanager.register(QwenClawBench(), "openclaw-qwenclawbench")
     pluginmanager.register(ClawProBench(), "openclaw-clawprobench")
+    pluginmanager.register(ClawArena(), "openclaw-clawarena")
     pluginmanager.register(PersonalAgentEval(), "openclaw-personal-agent-eval")
 
 
@@ -134,6 +135,30 @@ class ClawProBench:
         from pytest_openclaw.extensions.suites.clawprobench.loader import load
 
         return load(path, suite_options(config))
+
+
+class ClawArena:
+    """The scenarios of a data set in ClawArena's layout."""
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if not any((up / "tests.json").exists() for up in collection_path.parents[:3]):
+            return None
+        from pytest_openclaw.extensions.suites.clawarena.recognise import is_data
+
+        return is_data(collection_path) or None
+
+    def pytest_openclaw_load_cases(
+        self, path: Path, config: pytest.Config
+    ) -> Sequence[Case] | None:
+        if path.name not in ("questions.json", "tests.json"):
+            return None
+        from pytest_openclaw.extensions.suites.clawarena.recognise import data_set_of
+
+        if not (top := data_set_of(path)):
+            return None
+        from pytest_openclaw.extensions.suites.clawarena.loader import load
+
+        return load(path, top, suite_options(config))
 
 
 class PersonalAgentEval:
