@@ -4,13 +4,15 @@ Who could be first is read from the ranges of ranks, so it never disagrees with 
 trials would settle comes from the one comparison, so it never disagrees with `compare`.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import count
 from statistics import fmean
 from typing import NamedTuple
 
-from pytest_openclaw.core.text import counted
+from pytest_openclaw.core.text import counted, one_line
 from pytest_openclaw.core.usage import dollars
-from pytest_openclaw.reporting.comparison import Comparison, Side, sides_of, verdicts
+from pytest_openclaw.reporting.comparison import Comparison, sides_of, verdicts
 from pytest_openclaw.reporting.tables import FINAL_SCORE, known_cost, name_of, percent
 from pytest_openclaw.results.board import Board, Standings
 from pytest_openclaw.results.rows import BoardRow, never_ranked
@@ -74,26 +76,34 @@ def _ranking(standings: Standings, ranked: list[BoardRow]) -> Iterator[Statement
     behind = [row for row in ranked if row.rank != 1 and row not in close]
     yield Statement("Tied for first" if leaders[1:] else "Leader", _lead(board, leaders))
     if close:
-        yield Statement("Too close to call", _too_close(close, leaders, behind))
-    elif behind:
-        yield Statement("Behind", _behind(behind))
-    if len(contenders := [*leaders, *close]) == 1:
-        return
-    priced = {id(row): cost for row in contenders if (cost := known_cost(row)) is not None}
-    by_cost = sorted((row for row in contenders if id(row) in priced), key=lambda r: priced[id(r)])
-    leader = next((row for row in by_cost if row.rank == 1), leaders[0])
+        could = f"{'any of them' if close[1:] else 'it'} could come first on other cases like these"
+        whom = "the leaders" if leaders[1:] else "the leader"
+        yield Statement(
+            "Too close to call", f"{_names(close)} cannot be told from {whom}: {could}."
+        )
+    if len(contenders := [*leaders, *close]) > 1:
+        yield from _choice(standings, contenders)
+    if behind:
+        each = "each is" if behind[1:] else "it is"
+        text = (
+            f"{_names(behind)} cannot be first: {each} shown to be worse than another contestant."
+        )
+        yield Statement("Behind", text)
+
+
+def _choice(standings: Standings, contenders: list[BoardRow]) -> Iterator[Statement]:
+    """Between those that could be first, in the order of their ranks."""
+    priced = (row for row in contenders if known_cost(row) is not None)
+    by_cost = sorted(priced, key=lambda row: known_cost(row) or 0)
+    leader = next((row for row in by_cost if row.rank == 1), contenders[0])
     yield Statement("Cheapest of those", " ".join(_cheapest(contenders, by_cost, leader)))
     # The runner-up decides who leads, and the cheapest whether its saving costs anything.
     runner_up = next(row for row in contenders if row is not leader)
-    rivals = [
-        runner_up,
-        *(row for row in by_cost[:1] if row is not leader and row is not runner_up),
-    ]
+    rivals = [runner_up, *(row for row in by_cost[:1] if row not in (leader, runner_up))]
     sides = sides_of(standings)
-    settling = _settling(
-        board, sides[leader.contestant.label], [sides[r.contestant.label] for r in rivals]
-    )
-    yield Statement("What would settle it", " ".join(settling))
+    pairs = [Comparison(*(sides[one.contestant.label] for one in (leader, row))) for row in rivals]
+    sentences = [*map(_on_these_cases, pairs), _on_other_cases(standings.board)]
+    yield Statement("What would settle it", " ".join(sentences))
 
 
 def _lead(board: Board, leaders: list[BoardRow]) -> str:
@@ -104,19 +114,6 @@ def _lead(board: Board, leaders: list[BoardRow]) -> str:
     if leaders[1:]:
         return f"{_names(leaders)} share the lead, each with {figure}."
     return f"{name_of(first)} leads, with {figure} on {counted(first.cases, 'case')}."
-
-
-def _too_close(close: list[BoardRow], leaders: list[BoardRow], behind: list[BoardRow]) -> str:
-    text = (
-        f"{_names(close)} cannot be told from the leader{'s' * (len(leaders) > 1)}: on other "
-        f"cases like these, {'any of them' if close[1:] else 'it'} could come first."
-    )
-    return f"{text} {_behind(behind)}" if behind else text
-
-
-def _behind(rows: list[BoardRow]) -> str:
-    verb = "are each" if rows[1:] else "is"
-    return f"{_names(rows)} {verb} behind a better contestant by more than chance explains."
 
 
 def _cheapest(
@@ -147,48 +144,43 @@ def _cheapest(
         yield "Some of these costs are estimated from tokens."
 
 
-def _settling(board: Board, leader: Side, rivals: Sequence[Side]) -> Iterator[str]:
-    ranked = sum(bool(row.rank) for row in board.rows)
-    pairs = ranked * (ranked - 1) // 2
-    for rival in rivals:
-        yield _on_these_cases(Comparison(leader, rival))
-    # The test of ranks is that of one trial on each side, with each case's mean for its score.
-    cases, needed = len(board.compared), 1
-    while not can_decide([(1, 1)] * needed, pairs):
-        needed += 1
-    if cases < needed:
-        yield (
-            f"No number of trials can separate ranks on {counted(cases, 'case')}: with {ranked} "
-            f"contestants, that takes at least {needed} cases."
-        )
-    else:
-        yield "To know how they rank on other cases like these, add cases."
-
-
 def _on_these_cases(pair: Comparison) -> str:
     leader, rival = name_of(pair.before.row), name_of(pair.after.row)
     [found] = verdicts([pair])
     if not found:
         return f"{rival} and {leader} have no scored case in common."
-    shared = f"On these very {len(pair.scores):,} cases" if len(pair.scores) > 1 else "On this case"
-    shared += ", weighted alike" * _is_weighted(pair)
-    gap = (
-        f"{rival} is {abs(found.difference):.3f} {'ahead of' if found.difference > 0 else 'behind'}"
-    )
+    cases = len(pair.scores)
+    start = f"On these very {cases:,} cases" if cases > 1 else "On this one case"
+    start += ", weighted alike" * _is_weighted(pair)
+    size = max(abs(found.difference), 0.001)
+    gap = f"{size:.{2 if size >= 0.01 else 3}f} {'above' if found.difference > 0 else 'below'}"
+    gap = f"{start}, {rival} scores {gap} {leader}"
     if found.p_value is not None and found.p_value <= ALPHA:
-        return f"{shared}, {gap} {leader}, and that is not chance: it needs no more trials."
+        return f"{gap}. That is more than chance explains, so it needs no more trials."
     if found.fallen:
-        count = counted(len(found.fallen), "case")
-        return f"{rival} is worse than {leader} on {count} taken alone, which is not chance."
+        some = counted(len(found.fallen), "case")
+        return f"In {some} taken alone, {rival} is shown to be worse than {leader}."
     if not found.difference:
-        return f"{shared}, {rival} and {leader} score the same, so there is no gap to confirm."
+        return f"{start}, {rival} and {leader} score the same, so there is no gap to confirm."
     trials = min(len(side) for case in pair.scores.values() for side in case)
-    more = max(found.more_trials or 0, fewest_trials(len(pair.scores)) - trials)
+    more = max(found.more_trials or 0, fewest_trials(cases) - trials)
     if more > _MOST_TRIALS:
-        cure = f"It is so small that it would take over {_MOST_TRIALS} more trials of each case."
-    else:
-        cure = f"About {counted(more, 'more trial')} of each case would settle that."
-    return f"{shared}, {gap} {leader}, which may be chance. {cure}"
+        return f"{gap}, which would take over {_MOST_TRIALS} more trials of each case to confirm."
+    trials_more = counted(more, "more trial")
+    return f"{gap}, which may be chance. About {trials_more} of each case would settle that."
+
+
+def _on_other_cases(board: Board) -> str:
+    """Ranks are tested as if each side had one trial of a case, with the mean for its score."""
+    ranked = sum(bool(row.rank) for row in board.rows)
+    pairs = math.comb(ranked, 2)
+    needed = next(cases for cases in count(1) if can_decide([(1, 1)] * cases, pairs))
+    if len(board.compared) >= needed:
+        return "To learn which is better on other cases like these, add cases."
+    return (
+        f"More trials would not settle the ranks, but more cases would: with {ranked} contestants "
+        f"it takes at least {needed} cases to separate any two."
+    )
 
 
 def _is_weighted(pair: Comparison) -> bool:
@@ -207,9 +199,14 @@ def _left_out(board: Board, *, is_any_ranked: bool) -> Iterator[str]:
             f"{'have' if errors > 1 else 'has'} no score."
         )
     apart = [row for row in board.rows if not row.rank] if is_any_ranked else []
-    if models := [row for row in apart if not never_ranked(row.contestant)]:
-        labels = _listed(list(dict.fromkeys(row.contestant.label for row in models)))
-        yield f"Trials of {labels} are listed apart: shown with the reason, but not ranked."
+    models = [row for row in apart if not never_ranked(row.contestant)]
+    if trials := sum(row.scored for row in models):
+        labels = _listed([*dict.fromkeys(one_line(r.contestant.label) for r in models if r.scored)])
+        verb = "are" if trials > 1 else "is"
+        yield f"{counted(trials, 'trial')} of {labels} {verb} listed apart, and so not ranked."
+    with_scores = {row.contestant.label for row in board.rows if row.scored}
+    if idle := [row for row in models if row.contestant.label not in with_scores]:
+        yield f"No trial of {_names(idle)} was scored."
     if others := [row for row in apart if never_ranked(row.contestant)]:
         yield f"{_names(others)} {'are' if others[1:] else 'is'} never ranked with models."
 

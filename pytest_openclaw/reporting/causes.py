@@ -36,10 +36,8 @@ TOOL_ERROR = CauseKind(
 CLAIM = CauseKind(
     "claim", "claimed success", "Its reply says that the work is done, but a check on it fails."
 )
-CHECK = CauseKind("check", "failed a check", "The result is wrong, with none of the signs above.")
-JUDGE = CauseKind(
-    "judge", "failed the judge", "No required check fails, but the judge's score does."
-)
+CHECK = CauseKind("check", "failed a check", "The result is wrong, and no other cause fits.")
+JUDGE = CauseKind("judge", "failed the judge", "The checks hold, but the judge's score is too low.")
 CAUSE_KINDS = (GUARD, LIMIT, NO_ACTION, TOOL_ERROR, CLAIM, CHECK, JUDGE)
 """A trial is counted under the first that fits."""
 
@@ -75,7 +73,8 @@ def causes_of(record: Record, trajectory: Trajectory | None) -> list[Cause]:
     failed = [check for check in failed_checks(grade) if check.required or grade.figures]
     if found := list(_signs(record, grade, failed, trajectory)):
         return found
-    is_judges = not failed and any(not verdict.passed for verdict in grade.verdicts)
+    # In a suite's total, a verdict that passes by itself can still be what falls short.
+    is_judges = not failed and any(grade.figures or not one.passed for one in grade.verdicts)
     return [Cause(JUDGE if is_judges else CHECK)]
 
 
@@ -93,26 +92,21 @@ def _signs(
         yield Cause(GUARD, first_few([labels[id(check)] for check in guards]))
     if record.stopped:
         yield Cause(LIMIT, f"it was {describe_stop(record.stopped)}")
-    if not trajectory or not is_graded_on(grade, trajectory):
+    # The guard may be of an attempt that was given up, while the trajectory is the last one's.
+    if not trajectory or (guards and len(record.attempts) > 1):
         return
     calls = without_cells(trajectory).tool_calls
-    is_work_missing = any(not check.is_on_words for check in failed)
+    # A guard says only what must not happen, so the work may be done all the same.
+    on_work = (one for check in failed if not check.is_on_words for one in check.findings)
+    is_work_missing = any(not (one.holds or one.guard) for one in on_work)
     has_replied = any(turn.reply.strip() for turn in trajectory.turns)
     if not calls and trajectory.calls and (is_work_missing or not has_replied):
         yield Cause(NO_ACTION, "it called no tool" + ("" if has_replied else " and gave no reply"))
     if call := _lasting_error(calls, failed, trajectory):
         said = f"{one_line(call.name, 100)} gave {quoted(call.result or '', 200)}"
         yield Cause(TOOL_ERROR, said, CallReference.to(call, trajectory))
-    # A guard says what must not happen, so the work may be done all the same.
-    unmet = (one for check in failed if not check.is_on_words for one in check.findings)
-    if any(not (one.holds or one.guard) for one in unmet) and (claim := _claim(trajectory)):
+    if is_work_missing and (claim := _claim(trajectory)):
         yield Cause(CLAIM, f"it said {quoted(claim, 200)}")
-
-
-def is_graded_on(grade: Grade, trajectory: Trajectory) -> bool:
-    """False if a check names a call that it lacks, as that of an attempt that was given up."""
-    named = (one.call for check in grade.checks for one in check.findings if one.call)
-    return all(_call_at(reference, trajectory) for reference in named)
 
 
 def _call_at(reference: CallReference, trajectory: Trajectory) -> ToolCall | None:

@@ -24,8 +24,8 @@ TERMS = {
     "score": "The mean over the cases, from 0 to 1. A trial that fails can still earn a part.",
     "95% interval": "Where its score would probably lie on many more cases like these. More cases "
     "narrow it, and more trials do not.",
-    FINAL_SCORE: "From 0 to 100, with its interval. It mixes the score with pass^3 and pass@3, so "
-    "it favours a model that passes every time.",
+    FINAL_SCORE: "From 0 to 100, with its interval. It mixes the score with how often a case "
+    "passes in all of three trials, and in any, so it favours a steady model.",
     "scored/planned": "Trials that passed or failed, out of all. A trial is one run of one case.",
     "errors": "Trials that a fault, such as a provider's, left without a score. They are not 0.",
     "cached": "The share of input tokens that came from the provider's cache.",

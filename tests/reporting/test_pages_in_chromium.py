@@ -1,13 +1,20 @@
-import os
-import shutil
+import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from pytest_openclaw.cli import main
+from support.browser import (
+    DESKTOP,
+    PHONE,
+    accessibility_faults,
+    chromium,
+    follow,
+    is_in_sight,
+    visits,
+)
 from support.sample_runs import (
     store_sample,
     store_with_evidence,
@@ -19,16 +26,12 @@ HOSTILE = (
     "</title></pre></script>\"'><script>document.title='owned'</script>"
     "<img src=x onerror=\"document.title='owned'\"><a href=javascript:1>"
 )
-PHONE = {"width": 375, "height": 700}
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    with sync_playwright() as playwright:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=program, args=[offline], timeout=300_000)
+    with chromium() as running:
+        yield running
 
 
 def report_of(folder):
@@ -57,35 +60,16 @@ def hostile(tmp_path_factory):
 
 @pytest.fixture
 def visit(browser):
-    """Nothing may go wrong in a page, and it may ask for nothing outside its report."""
-    problems, contexts = [], []
-
-    def visit(address, **options):
-        address = address if isinstance(address, str) else (address / "index.html").as_uri()
-        contexts.append(context := browser.new_context(**options))
-        context.set_default_timeout(120_000)
-        page, home = context.new_page(), address.rpartition("/")[0]
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on(
-            "console", lambda said: "favicon" in str(said.location) or problems.append(said.text)
-        )
-        page.on("request", lambda asked: asked.url.startswith(home) or problems.append(asked.url))
-        page.goto(address)
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert problems == []
+    with visits(browser) as visit:
+        yield visit
 
 
 def names(page):
     return page.locator("#openclaw-board tbody th").all_inner_texts()
 
 
-def follow(page, link):
-    with page.expect_navigation():
-        link.click()
+def listed(page, column):
+    return page.locator(f"#trials tbody tr > :nth-child({column})").all_text_contents()
 
 
 def test_the_board_is_sorted_from_the_keyboard(visit, sample):
@@ -108,30 +92,114 @@ def test_the_charts(visit, sample):
     assert "OpenClaw 2026.6.11, not" in page.locator("#openclaw-apart").inner_text()
 
 
-@pytest.mark.parametrize(
-    ("number", "cases"),
-    [
-        ("#openclaw-board td a", 24),
-        ("#openclaw-domains td a", 4),
-        ("#openclaw-tags td a", 12),
-        ("#openclaw-cases td a", 1),
-        ("#openclaw-cost a circle", 24),
-        ("#openclaw-trend a circle", 24),
-    ],
-)
-def test_two_clicks_lead_from_a_number_to_a_trial(visit, sample, number, cases):
+def test_two_clicks_lead_from_a_number_to_a_trial_and_the_banner_names_the_filter(visit, sample):
+    page, whose = visit(sample), "312 trials · contestant: made-up/large"
+    for number, count, only in [
+        ("#openclaw-board td a", 72, ""),
+        ("#openclaw-domains td a", 12, " · domain: constraints"),
+        ("#openclaw-tags td a", 36, " · tag: core"),
+        ("#openclaw-cases td a", 3, " · case: constraints/case-14"),
+        ("#openclaw-causes a[href*='cause=claim']", 3, " · cause: claimed success"),
+        ("#openclaw-cost a circle", 72, ""),
+        ("#openclaw-trend a circle", 24, " · run: 20261201-120000-ab12"),
+    ]:
+        page.goto((sample / "index.html").as_uri())
+        follow(page, page.locator(number).first)
+        assert page.inner_text("#shown") == f"{count} of {whose}{only}."
+        assert listed(page, 2) == ["made-up/large"] * count
+    assert set(listed(page, 5)) == {"20261201-120000-ab12"}
+    follow(page, page.locator("#trials tbody a").first)
+    assert "made-up/large · trial 1 · run 20261201" in page.inner_text("main")
+
+
+def test_filters_and_sorts_are_in_the_address_and_outlive_back(visit, sample):
     page = visit(sample)
-    follow(page, page.locator(number).first)
-    assert page.locator("[data-groups]:visible").count() == cases
-    follow(page, page.locator(".chips a:visible").first)
-    assert "made-up/large · trial 1" in page.inner_text("main")
+    page.locator("#openclaw-board button", has_text="cost/trial").click()
+    follow(page, page.get_by_role("link", name="Failures"))
+    assert set(listed(page, 3)) == {"failed"}
+    page.select_option("[name=contestant]", label="made-up/small")
+    page.select_option("[name=domain]", "safety")
+    for _ in range(2):
+        page.get_by_role("button", name="time").click()
+    times, shared = listed(page, 9), page.url
+    assert times == sorted(times, reverse=True)
+    assert 1 < len(times) < 12
+    assert all(case.startswith("safety/") for case in listed(page, 1))
+    follow(page, page.locator("#trials tbody a").first)
+    page.go_back()
+    assert (listed(page, 9), page.input_value("[name=domain]")) == (times, "safety")
+    page.go_back()
+    assert names(page)[0] == "made-up/small"
+    page.goto(shared)
+    assert listed(page, 9) == times
+    page.goto(shared.replace("safety", "gone"))
+    assert (listed(page, 1), "domain: gone" in page.inner_text("#shown")) == ([], True)
+    follow(page, page.get_by_role("link", name="Show all"))
+    assert len(listed(page, 1)) == 200
+    page.get_by_role("button", name="Show more").click()
+    assert len(listed(page, 1)) == 312
+
+
+def test_a_phone_shows_names_with_costs_and_keeps_headings_in_sight(visit, sample):
+    page = visit(sample, viewport=PHONE)
+    row = page.locator("#openclaw-board tbody tr").first
+    row.evaluate("row => row.scrollIntoView({block: 'center'})")
+    name, cost = row.locator("th a"), row.get_by_text("$0.2166")
+    assert is_in_sight(name)
+    assert is_in_sight(cost)
+    row.evaluate("row => row.closest('.scroll').scrollTo(9999, 0)")
+    assert is_in_sight(name)
+    assert is_in_sight(row.locator("td").last)
+    last = page.locator("#openclaw-cases tbody th").last
+    last.evaluate("cell => cell.scrollIntoView({block: 'end'})")
+    assert is_in_sight(last)
+    assert is_in_sight(page.locator("#openclaw-cases thead th").nth(1))
+    assert not is_in_sight(page.locator("#openclaw-cases tbody th").first)
+
+
+def test_the_first_key_skips_to_the_content(visit, sample):
+    page = visit(sample)
+    page.keyboard.press("Tab")
+    assert is_in_sight(page.get_by_text("Skip to the content"))
+    page.keyboard.press("Enter")
+    page.locator("main:focus").wait_for()
+
+
+def test_side_by_side_offers_every_run_and_marks_what_is_listed_apart(visit, sample):
+    page = visit((sample / "pages/trials.html").as_uri())
+    follow(page, page.locator("#trials tbody a").first)
+    offered = page.locator("#peers a", has_text="made-up/medium")
+    assert [text.partition("-120000")[0] for text in offered.all_inner_texts()] == [
+        *(f"made-up/medium, trial 1 of run 2026120{day}" for day in (3, 2, 1)),
+        "made-up/medium (apart), trial 1 of run 20261204",
+    ]
+    follow(page, offered.last)
+    banner = page.frame_locator("iframe").nth(1).locator(".banner")
+    assert banner.inner_text().startswith("Listed apart, and so not ranked: OpenClaw 2026.6.11")
+
+
+@pytest.mark.parametrize(("window", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")])
+def test_axe_finds_nothing_on_any_kind_of_page(visit, tmp_path, window, scheme):
+    store_sample(tmp_path / "results", cases=3, runs=2)
+    failed = [trial_with_evidence(tmp_path, "text", "made-up/large"), trial_over_days("text")]
+    store_with_evidence(tmp_path / "results", 5, *failed)
+    page = visit(report := report_of(tmp_path), viewport=window, color_scheme=scheme)
+    trials = [file for file in report.glob("pages/*.html") if "Judge:" in file.read_text()]
+    trials += [file for file in report.glob("pages/*.html") if "Timeline" in file.read_text()]
+    others = [min(report.glob("pages/row-*")), report / "pages/trials.html"]
+    for file in [report / "index.html", *trials, *others, report / "pages/pair.html"]:
+        page.goto(file.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        assert accessibility_faults(page) == [], page.title()
+    page.evaluate("document.querySelector('main').append(document.createElement('button'))")
+    assert "button-name" in dict(accessibility_faults(page))
 
 
 def test_every_number_is_a_link_to_a_page_that_exists(visit, sample):
     page = visit(sample)
     assert set(page.locator("td.number:not(:has(a))").all_inner_texts()) <= {"-"}
     addresses = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
-    assert all((sample / address.partition("#")[0]).is_file() for address in addresses)
+    assert all((sample / re.split("[?#]", one)[0]).is_file() for one in addresses[1:])
 
 
 @pytest.fixture(params=["from disk", "from a server's subfolder"])
@@ -149,9 +217,8 @@ def hostile_address(request, hostile):
 def test_two_trials_stand_side_by_side(visit, hostile_address):
     page = visit(hostile_address)
     follow(page, page.locator("#openclaw-cases td a").first)
-    follow(page, page.locator(".chips a").first)
-    page.get_by_text("Side by side with").click()
-    follow(page, page.locator(".chips a").last)
+    follow(page, page.locator("#trials tbody a").first)
+    follow(page, page.locator("#peers a").last)
     left, right = (page.frame_locator("iframe").nth(n).locator("main") for n in (0, 1))
     for side, label in [(left, "a"), (right, "b")]:
         text = side.inner_text()

@@ -140,3 +140,31 @@ def test_the_trend_chart_names_each_run_by_its_day(command, results, tmp_path):
     command("report")
     page = (tmp_path / "openclaw-report/index.html").read_text()
     assert re.findall(r">(2026-.*)</text>", page) == ["2026-12-01", "2026-12-02"]
+
+
+def test_cases_by_versions_are_in_every_form(command, results, tmp_path):
+    trials = [record(f"m@{version}", "x", n) for n, version in enumerate(["2026.9.6", "2026.6.11"])]
+    for one in trials:
+        one.contestant.openclaw_version = one.contestant.label[2:]
+    store_run(results, 0, trials)
+    assert re.search(r"^x +m +passed +failed$", command("report").output, re.MULTILINE)
+    out = tmp_path / "openclaw-report"
+    assert "| x | m | passed | failed |" in (out / "leaderboard.md").read_text()
+    assert '<td>passed</td><td class="bad">failed</td>' in (out / "index.html").read_text()
+
+
+def test_each_tier_has_its_own_ranks_and_odd_cases_are_listed(command, results, tmp_path):
+    trials = []
+    for label, easy, hard in [("a", [1, 1, 1], 0), ("b", [1, 0, 0], 1)]:
+        for number in (1, 2, 3):
+            trials += [record(label, f"easy{n}", one, trial=number) for n, one in enumerate(easy)]
+            trials.append(record(label, "hard", hard, trial=number))
+            trials[-1].case.tags = ["frontier"]
+    store_run(results, 0, trials)
+    command("report")
+    page = (tmp_path / "openclaw-report/index.html").read_text()
+    for tier, order in [("standard", ["a", "b"]), ("frontier", ["b", "a"])]:
+        table = page.partition(f'id="openclaw-tier-{tier}"')[2].partition("</table>")[0]
+        assert re.findall(r'class="name"><a [^>]*>(\w)<', table) == order
+        assert f"contestant=a&amp;tier={tier}" in table
+    assert re.search(r'every trial \(1\)</summary>\s*<a href="pages/trials.html\?case=easy0"', page)

@@ -42,7 +42,7 @@ def visits(browser):
     yield visit
     for context in contexts:
         context.close()
-    assert problems == []
+    assert not problems, problems
 
 
 def follow(page, link):
@@ -72,6 +72,8 @@ def is_in_sight(part):
 
 def accessibility_faults(page):
     """What axe-core finds, of any gravity."""
-    # It would fetch the style sheet again, which the page's policy forbids.
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": 0}).response
+    page.evaluate(Axe().axe_script)
+    # A page on disk can neither fetch its style sheet again nor talk to its frames.
+    options = {"resultTypes": ["violations"], "preload": False, "iframes": False}
+    found = page.evaluate("options => axe.run(options)", options)
     return [(one["id"], one["nodes"][0]["html"][:200]) for one in found["violations"]]

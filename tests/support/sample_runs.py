@@ -19,6 +19,15 @@ SKILL_AND_PRICE = {
     "made-up/dear": (0.6, 0.09),
     "made-up/small": (0.35, 0.004),
 }
+_WROTE = [call("write", path="out", content="4")]
+_FAILURES = [
+    (_WROTE, "Done.", False),
+    (_WROTE, "It is 4.", False),
+    (_WROTE, "Done.", True),
+    ([call("exec", "No module\n(Command exited with code 1)", command="add")], "I cannot.", False),
+    (_WROTE, "Done.", False),
+    ([], "It is 4.", False),
+]
 
 
 def trial_with_evidence(folder, text, label="a", case="x", **fields):
@@ -95,10 +104,24 @@ def store_sample(folder, cases=24, runs=3):
             for label, (skill, price) in SKILL_AND_PRICE.items()
             for number in range(cases)
         ]
-        store_run(folder, day, records)
+        _store(folder, day, records)
     older = DOCKER.model_copy(update={"openclaw_version": "2026.6.11"})
     records = [_trial(luck, "made-up/medium", n, 0.7, 0.03, runs) for n in range(cases)]
-    store_run(folder, runs, [one.model_copy(update={"environment": older}) for one in records])
+    _store(folder, runs, [one.model_copy(update={"environment": older}) for one in records])
+
+
+def _store(folder, day, records):
+    """Each failure gets a check, and one of a few ways to have failed it."""
+    failed = [one for one in records if one.outcome == "failed"]
+    ways = [(one, *_FAILURES[number % len(_FAILURES)]) for number, one in enumerate(failed)]
+    for one, _, _, is_guard in ways:
+        finding = Finding(holds=False, expected="the number 5", found='"4"', guard=is_guard)
+        one.grade.checks = [CheckResult(name="file out", findings=[finding])]
+    run = store_run(folder, day, records)
+    for one, calls, reply, _ in ways:
+        trajectory = evidence(reply=reply, calls=calls).trajectory
+        trajectory.calls.append(ModelCall(turn=1, text=reply))
+        (run.trial(one.slot) / "trajectory.json").write_text(trajectory.model_dump_json())
 
 
 def _trial(luck, label, number, chance, price, day):
