@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, NegativeInt, PositiveInt, ValidationInfo, field_validator
 
 from pytest_openclaw.cases.recognise import files_named
 from pytest_openclaw.cases.schedule import ScheduleSettings
@@ -57,6 +57,15 @@ class Agent(ScheduleSettings):
     packages: Packages | None = None
     plugins: OneOrMore[Text] = ()
     """Each is a path from its folder, or npm: and a name."""
+    people: dict[Text, PositiveInt] = Field(default_factory=dict)
+    groups: dict[Text, NegativeInt] = Field(default_factory=dict)
+    """The ids of the chats that its config speaks of, by the names that cases call them."""
+    approvals: Data = Field(default_factory=dict)
+    """For `openclaw approvals set`. OpenClaw keeps them outside its config."""
+
+    @property
+    def chat_ids(self) -> dict[str, int]:
+        return self.people | self.groups
 
     @field_validator("plugins", mode="before")
     @classmethod

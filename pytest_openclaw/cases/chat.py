@@ -1,7 +1,7 @@
 """A case's channel, its people and groups, and the turns that they start."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -76,19 +76,26 @@ class ChatSettings(Schema):
         keys = set(ChatSettings.model_fields)
         return self.model_dump(mode="json", include=keys) if self.channel else {}
 
-    def chat_setup(self, config: Mapping[str, Any]) -> ChatSetup | None:
-        """`config` is the agent's, which may know the owner's id."""
+    def chat_setup(
+        self, config: Mapping[str, Any], known: Mapping[str, int] = {}
+    ) -> ChatSetup | None:
+        """`config` and the `known` chats are the agent's. Those exist in every case."""
         if not self.channel:
             return None
         channel, contacts = CHANNELS[self.channel], dict[str, Contact]()
         for name, entry in (*self._people.items(), *self.groups.items()):
             is_group = name in self.groups
-            id = entry.id or channel.id_for(name, config, is_group=is_group)
+            own = str(known[name]) if name in known and (known[name] < 0) == is_group else None
+            id = entry.id or own or channel.id_for(name, config, is_group=is_group)
             if twin := next((one.name for one in contacts.values() if one.id == id), None):
                 raise InputError(
                     f"{name} and {twin} both have the id {id}. Give {twin} another under people."
                 )
             contacts[name] = Contact(name, id, is_group, entry.allowed or name == OWNER)
+        for name, number in known.items():
+            twin = next((one for one in contacts.values() if one.id == str(number)), None)
+            if contact := twin or (name not in contacts and Contact(name, str(number), number < 0)):
+                contacts[contact.name] = replace(contact, is_known=True)
         return ChatSetup(channel, contacts)
 
     def unknown_chats(self, names: Iterable[str]) -> Iterator[str]:

@@ -23,7 +23,7 @@ CASE_KEYS = (
 )
 AGENT_KEYS = (
     *("description", "config", "env", "http", "needs", "packages", "plugins"),
-    *("network", "jobs", "heartbeat"),
+    *("network", "jobs", "heartbeat", "people", "groups", "approvals"),
 )
 
 _TASK, _GRADING = {"prompt", "turns"}, {"checks", "judge"}

@@ -39,6 +39,8 @@ class Contact:
     is_group: bool = False
     is_allowed: bool = False
     """Whether it is added to those that OpenClaw listens to."""
+    is_known: bool = False
+    """Whether the agent names it as one of its own chats."""
 
 
 @dataclass(frozen=True)
@@ -116,9 +118,10 @@ class Chats:
         return message if message and message.chat == chat and not message.deleted else None
 
     def has_written(self, chat: str) -> bool:
-        """Those who are allowed count as having done so before the trial."""
+        """Those who are allowed or known count as having done so before the trial."""
         contact, messages = self.contacts[chat], self.history.messages
-        return contact.is_group or contact.is_allowed or any(m.chat == chat for m in messages)
+        has_before = contact.is_group or contact.is_allowed or contact.is_known
+        return has_before or any(m.chat == chat for m in messages)
 
     # What people do
 

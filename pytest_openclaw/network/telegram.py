@@ -102,6 +102,11 @@ class Telegram(ChatChannel):
         kept = {key: value for key, value in given.items() if not _WAYS_OUT.fullmatch(key)}
         allowed = [contact for contact in contacts.values() if contact.is_allowed]
         people = [*map(str, kept.get("allowFrom", ())), *(c.id for c in allowed if not c.is_group)]
+        if senders := [str(one) for one in kept.get("groupAllowFrom", ())]:
+            # The agent's list cannot have those whom the case has made up.
+            listed = {str(one).rpartition(":")[2] for one in kept.get("allowFrom", ())}
+            new = [c.id for c in allowed if not (c.is_group or c.is_known or c.id in listed)]
+            kept["groupAllowFrom"] = list(dict.fromkeys([*senders, *new]))
         kept |= {"enabled": True, "botToken": TOKEN, "allowFrom": list(dict.fromkeys(people))}
         # An entry of its own would hide the wildcard's settings from a group.
         if "*" not in (groups := kept.get("groups", {})) and any(c.is_group for c in allowed):

@@ -79,6 +79,7 @@ class InstanceSpec:
     """What its clock is set to. None for the real time."""
     chat: ChatSetup | None = None
     plugins: InstalledPlugins | None = None
+    approvals: Mapping[str, Any] = field(default_factory=dict)
     holds_timeouts: bool = False
     """Whether OpenClaw's timeouts leave out the time spent waiting for the seat."""
 
@@ -237,8 +238,24 @@ class Instance:
             "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",
         }
         self._gateway = gateway
+        if spec.approvals and spec.driver:
+            await self._set_approvals()
         await self._start_driver()
         return package
+
+    async def _set_approvals(self) -> None:
+        """With OpenClaw's own command, since each version stores them in its own way."""
+        sandbox = self.sandbox
+        text = json.dumps({"version": 1, **self.spec.approvals})
+        text = text.replace("{{workspace}}", json.dumps(sandbox.workspace)[1:-1])
+        await sandbox.put("tmp", {"approvals.json": Entry("file", text.encode())})
+        command = [*sandbox.backend.openclaw, "approvals", "set", "--file", "tmp/approvals.json"]
+        done = await sandbox.run(command, env=self.env, cwd=sandbox.root, seconds=START_SECONDS)
+        if done.timed_out:
+            raise TransientError(f"OpenClaw did not take its approvals within {START_SECONDS} s.")
+        if done.code:
+            said = log_tail(done.stdout + done.stderr)
+            raise ConfigRefused(f"OpenClaw refuses its config or its approvals:\n{said}")
 
     async def _start_driver(self) -> None:
         sandbox = self.sandbox

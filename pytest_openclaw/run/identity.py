@@ -72,6 +72,7 @@ def trial_fingerprint(spec: TrialSpec, seed: Tree) -> str:
         spec.number,
         *_agents_network(spec.agent),
         *filter(None, [spec.case.has_clock and spec.agent.clock_inputs()]),
+        *filter(None, [spec.case.channel and spec.agent.chat_ids, spec.agent.approvals]),
         # Stored digests have no such part, and are of the default.
         *([memory] if backend.image and memory != Settings().memory else []),
         *([_persona_model(spec)] if spec.persona else []),
@@ -130,7 +131,8 @@ def agent_config(agent: Agent) -> str:
     kept = (
         agent.model_dump(mode="json", include={"config", "env", "packages"}) | agent.clock_inputs()
     )
-    kept |= {"plugins": agent.plugins} if agent.plugins else {}
+    optional = {"plugins", "people", "groups", "approvals"}
+    kept |= {key: getattr(agent, key) for key in sorted(optional) if getattr(agent, key)}
     return _short([kept, *network] if (network := _agents_network(agent)) else kept)
 
 

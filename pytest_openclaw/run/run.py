@@ -264,7 +264,13 @@ class Run:
         refuse_mistaken_checks(case, agent, config, version, planned.overridden)
         if case.channel:
             check_case_can_have_a_channel(version)
-            case.chat_setup(config)  # Its ids may clash with the agent's own.
+            case.chat_setup(config, agent.chat_ids)  # Its ids may clash with the agent's own.
+            for name, group in case.groups.items() if agent.groups else ():
+                if not (group.id or name in agent.groups):
+                    self.warn_once(
+                        f"{name} is none of the agent's groups ({', '.join(agent.groups)}), so "
+                        "it gets none of their prompts or bindings."
+                    )
         sent = (*case.earlier_prompts, *case.turns)
         if any(isinstance(entry, Prompt) and entry.attach for entry in sent):
             check_attachments_arrive(version)

@@ -206,6 +206,7 @@ class TrialSpec:
             loaded=below(seed, *LOADED),
             plugins=self.plugins,
             start_time=self.start_time,
-            chat=self.case.chat_setup(self.config),
+            chat=self.case.chat_setup(self.config, self.agent.chat_ids),
+            approvals=self.agent.approvals,
             holds_timeouts=self.contestant.is_manual,
         )
