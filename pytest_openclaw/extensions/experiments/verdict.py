@@ -18,6 +18,7 @@ from pytest_openclaw.results.significance import (
     trials_disagree,
 )
 from pytest_openclaw.results.summary import departure
+from pytest_openclaw.run.settings import REFERENCE
 
 Source = Literal["live", "replayed", "manual", "scripted", "no model"]
 
@@ -314,8 +315,12 @@ def faults(trials: ExperimentRecords) -> list[str]:
 
 
 def _never_passed(trials: ExperimentRecords) -> Iterator[str]:
-    """A part that does the wrong thing scores as the arm without it, so no comparison shows it."""
+    """What does the wrong thing scores as the arm without it, so no comparison shows it."""
     comparisons = trials.experiment.comparisons
+    for case in trials.cases if comparisons else ():
+        played = [record for arm in trials.arms for record in trials.scored(arm, case)]
+        if {(one.contestant.model, one.outcome) for one in played} == {(REFERENCE, "failed")}:
+            yield f"The reference of {trials.name(case)} passes in no arm."
     for arm in dict.fromkeys(one.candidate for one in comparisons if one.must_pass):
         for case in trials.cases:
             if {record.outcome for record in trials.scored(arm, case)} == {"failed"}:

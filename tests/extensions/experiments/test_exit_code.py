@@ -95,3 +95,13 @@ def test_a_part_must_pass_the_evals_that_are_written_for_it(tmp_path, capsys, tr
     lab = Lab(with_hook=trials, without_hook="111 000", about={"comparisons": [comparison]})
     assert session(lab, tmp_path) == code
     assert ("with_hook passed no trial of eval-2" in capsys.readouterr().out) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("model", "trials", "code"),
+    [("reference", "1 0", 1), ("reference", "1 1", 0), ("noop", "0 0", 0)],
+)
+def test_a_reference_must_pass_in_some_arm(tmp_path, capsys, model, trials, code):
+    who = {"model": model, "is_live": False}
+    assert session(Lab(with_plugin=trials, without_plugin="0 0", who=who), tmp_path) == code
+    assert ("The reference of eval-2 passes in no arm." in capsys.readouterr().out) == bool(code)
