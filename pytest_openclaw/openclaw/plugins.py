@@ -4,6 +4,7 @@ They are installed in a container of their own. What that leaves is cached as on
 is never opened on this machine, and is unpacked in each trial's sandbox before OpenClaw starts.
 """
 
+import asyncio
 import json
 import os
 import re
@@ -32,6 +33,8 @@ from pytest_openclaw.core.withholding import read_without_answers
 from pytest_openclaw.core.workspace import FOLDER, Entry, Tree, tree_digest
 from pytest_openclaw.network.npm import NpmSettings
 from pytest_openclaw.openclaw.config import merged
+from pytest_openclaw.openclaw.driver import Driver
+from pytest_openclaw.openclaw.gateway import GatewayDriver
 from pytest_openclaw.sandbox.backend import Backend
 from pytest_openclaw.sandbox.docker import DockerBackend
 from pytest_openclaw.sandbox.install import (
@@ -51,6 +54,7 @@ _FORMS = "a folder, a .tgz file or npm:name@1.2.3"
 _ARCHIVE = "plugins.tgz"
 _INSTALL_SECONDS = 900
 _MAX_ARCHIVE_BYTES = 250 * 2**20
+_POLL_SECONDS, _QUIET_POLLS, _MAX_POLLS = 0.2, 10, 300
 _CHATTER = re.compile(
     r"WARNING - Installing|This source is outside|Installing |Downloading |Extracting "
     r"|npm (notice|warn|error A complete log)"
@@ -163,6 +167,23 @@ def has_own_plugins(config: Mapping[str, Any], workspace: Tree) -> bool:
     return bool(block(config, "plugins", "load").get("paths")) or (
         ".openclaw/extensions" in workspace
     )
+
+
+async def wait_for_start_up_hooks(driver: Driver) -> None:
+    """They run after the gateway is ready. If one writes the config, the reload fails a turn.
+
+    The hooks and the reload each begin after a delay, so one quiet moment is not enough. A hook
+    that never ends is left to run.
+    """
+    if not isinstance(driver, GatewayDriver) or release_of(driver.version) < (2026, 9):
+        return  # Earlier versions do not report this work.
+    quiet = 0
+    for _ in range(_MAX_POLLS):
+        blockers = (await driver.call("gateway.restart.preflight"))["blockers"]
+        quiet = 0 if any(one["kind"] == "root-request" for one in blockers) else quiet + 1
+        if quiet == _QUIET_POLLS:
+            return
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 class InstalledPlugins(BaseModel, frozen=True):
