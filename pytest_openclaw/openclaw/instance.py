@@ -21,7 +21,11 @@ from pytest_openclaw.openclaw.command import CliDriver
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.openclaw.driver import ConfigRefused, Driver, DriverKind, NoDriver, log_tail
 from pytest_openclaw.openclaw.gateway import GatewayDriver
-from pytest_openclaw.openclaw.plugins import InstalledPlugins, has_own_plugins
+from pytest_openclaw.openclaw.plugins import (
+    InstalledPlugins,
+    has_own_plugins,
+    wait_for_start_up_hooks,
+)
 from pytest_openclaw.openclaw.proxying import behind_proxy, preload_variables
 from pytest_openclaw.openclaw.reset import InstanceReset
 from pytest_openclaw.openclaw.roster import Roster
@@ -262,6 +266,8 @@ class Instance:
         try:
             async with asyncio.timeout(START_SECONDS):
                 await self.driver.start(sandbox, self.env, self._gateway)
+                if self.spec.plugins or has_own_plugins(self.spec.agent_config, self.spec.loaded):
+                    await wait_for_start_up_hooks(self.driver)
         except TimeoutError:
             raise TransientError(f"OpenClaw did not start within {START_SECONDS} s.") from None
         except TransientError as error:
