@@ -20,6 +20,7 @@ _COMMANDS = {
     "merge": "join the results of shards into one run",
     "evals": "generate, approve: have a model draft a skill's evals",
     "agent": "import: copy your own OpenClaw agent into agents/",
+    "case": "from-session: make a regression case from a real conversation",
     "init": "make a project with one case and agent, or with the shipped suite",
     "reference": "make a trial that passed its case's reference",
     "seat": "answer in the model's place, for a run of --model manual",
@@ -63,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     known, rest = parser.parse_known_args(argv)
     # pytest's own arguments are checked by the plugin.
     flags = ["--model", "--trial", "--id", "--name", "--case", "--order", "--min-score"]
+    flags += ["--should", "--search", "--session", "--message", "--history"]
     repeated = repeated_option(argv, flags if known.command in _COMMANDS else ["--run"])
     if problem := NOT_ON_WINDOWS if is_windows() else repeated:
         print(f"ERROR: {problem}", file=sys.stderr)

@@ -115,6 +115,30 @@ def parse_document(text: str, path: Path, lines: Sequence[str] = ()) -> Node:
         raise InputError(located(path, before.count("\n") + 1, problem)) from None
 
 
+class DocumentDumper(yaml.SafeDumper):
+    """Writes YAML, quoting what our reader would take for a number by JSON's rule."""
+
+    def represent_text(self, text: str, style: str | None = None) -> yaml.ScalarNode:
+        if printable(text) != text:  # Only in double quotes is such a character spelled out.
+            style = '"'
+        is_number = re.fullmatch(r"[-+.0-9eE]+", text)
+        style = style or ("|" if "\n" in text else "'" if is_number else None)
+        return self.represent_scalar(self.DEFAULT_SCALAR_TAG, text, style)
+
+    def represent_fraction(self, number: float) -> yaml.ScalarNode:
+        spelling = json.dumps(number)
+        tag = "tag:yaml.org,2002:float" if "." in spelling else self.DEFAULT_SCALAR_TAG
+        return self.represent_scalar(tag, spelling)
+
+
+DocumentDumper.add_representer(str, DocumentDumper.represent_text)
+DocumentDumper.add_representer(float, DocumentDumper.represent_fraction)
+
+
+def write_document(data: Any, dumper: type[DocumentDumper] = DocumentDumper) -> str:
+    return yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=True, width=96)
+
+
 def _explain_syntax(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     problem = f"not valid YAML: {error.problem}"

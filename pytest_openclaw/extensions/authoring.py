@@ -1,6 +1,5 @@
 """Writing a new project's files, and a trial's moves as a case's reference."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -12,7 +11,13 @@ import yaml
 
 from pytest_openclaw.core.code_mode import CELL
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.parsing import Fields, located, parse_document
+from pytest_openclaw.core.parsing import (
+    DocumentDumper,
+    Fields,
+    located,
+    parse_document,
+    write_document,
+)
 from pytest_openclaw.core.schema import as_data
 from pytest_openclaw.core.text import decode, map_strings
 from pytest_openclaw.core.trajectory import Trajectory
@@ -57,8 +62,6 @@ _OTHER_CONFIGS = {
 }
 
 Moves = list[dict[str, Any]]
-
-_TEXT, _FRACTION = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
 
 
 def settings_files(
@@ -139,31 +142,16 @@ def with_reference(text: str, moves: Moves, path: Path) -> str:
     raise InputError(f"{located(path, None, problem)}\n{next(_spellings(moves))}")
 
 
-class _Dumper(yaml.SafeDumper):
-    """Writes moves as YAML, quoting what our reader would take for a number by JSON's rule."""
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        is_number = re.fullmatch(r"[-+.0-9eE]+", text)
-        style = "|" if "\n" in text else "'" if is_number else None
-        return self.represent_scalar(_TEXT, text, style)
-
-    def represent_fraction(self, number: float) -> yaml.ScalarNode:
-        spelling = json.dumps(number)
-        return self.represent_scalar(_FRACTION if "." in spelling else _TEXT, spelling)
-
-
-class _QuotingDumper(_Dumper):
+class _QuotingDumper(DocumentDumper):
     """Quotes all text, for odd line ends or blank lines that would not survive indenting."""
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(float, _Dumper.represent_fraction)
-_QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar(_TEXT, text, '"'))
+_QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_text(text, '"'))
 
 
 def _spellings(moves: Moves) -> Iterator[str]:
-    for dumper in (_Dumper, _QuotingDumper):
-        yield yaml.dump(moves, Dumper=dumper, sort_keys=False, allow_unicode=True, width=96)
+    for dumper in (DocumentDumper, _QuotingDumper):
+        yield write_document(moves, dumper)
 
 
 def _spliced(text: str, moves: str) -> str:
