@@ -1,4 +1,4 @@
-"""What the report takes to write, load and sort, at 1,000 and at 10,000 made-up trials.
+"""What the report takes to write, load, sort and filter, at 1,000 and at 10,000 made-up trials.
 
 Run: python benchmarks/large_report.py
 """
@@ -45,13 +45,19 @@ def measure(count: int, folder: Path, page: Page) -> dict[str, float]:
     with redirect_stdout(StringIO()):
         write = seconds(lambda: command(["report", str(run.path), "--out", str(out)]))
     settle = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+
+    def load(name: str) -> float:
+        return seconds(lambda: (page.goto((out / name).as_uri()), page.evaluate(settle)))
+
+    choose = "document.querySelector('[name=contestant]').selectedIndex = 3"
+    narrow = "document.querySelector('[name=contestant]').dispatchEvent(new Event('change'))"
     sort = "document.querySelector('#openclaw-cases .number button').click()"
     return {
         "write (s)": write,
-        "load (s)": seconds(
-            lambda: (page.goto((out / "index.html").as_uri()), page.evaluate(settle))
-        ),
+        "load (s)": load("index.html"),
         "sort (s)": seconds(lambda: page.evaluate(f"{sort}; {settle}")),
+        "load the list of trials (s)": load("pages/trials.html"),
+        "filter it (s)": seconds(lambda: page.evaluate(f"{choose}; {narrow}; {settle}")),
         "front page (MB)": (out / "index.html").stat().st_size / 1e6,
     }
 

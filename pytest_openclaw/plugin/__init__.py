@@ -1,6 +1,6 @@
 """The pytest plugin. It is loaded in every project, so all heavy imports wait for a first case.
 
-PYTEST_DONT_REWRITE: the command imports it before pytest starts, and an editable install names it.
+PYTEST_DONT_REWRITE: the command imports it before pytest starts, which may then be told to load it.
 """
 
 from importlib import import_module

@@ -188,6 +188,7 @@ def _suite_figures(board: Board) -> Iterator[str]:
             parts += [f"overall score {own.overall:.4f}"] if own.overall is not None else []
             if own.final_score is not None:
                 parts.append(f"FinalScore {own.final_score:.2f}")
+            parts += [f"{metric} {value:.4f}" for metric, value in own.metrics.items()]
             if parts:
                 yield f"{name_of(row)} on {name}: {', '.join(parts)}."
 
