@@ -29,7 +29,7 @@ if __name__ == "__main__":
         command(["report", f"{top}/results", "--out", f"{top}/report"])
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
-        page = browser.new_page(viewport={"width": 1300, "height": 900})
+        page = browser.new_page(viewport={"width": 1300, "height": 835})
         page.goto(Path(top, "report/index.html").as_uri())
         # The picture may be seen without the README's caption.
         page.evaluate(MARK, "Made-up data: random scores for invented contestants.")

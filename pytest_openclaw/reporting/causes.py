@@ -87,7 +87,7 @@ def failed_checks(grade: Grade) -> list[CheckResult]:
 def _signs(
     record: Record, grade: Grade, failed: list[CheckResult], trajectory: Trajectory | None
 ) -> Iterator[Cause]:
-    if guards := [check for check in grade.checks if check.broke_a_guard]:
+    if guards := [check for check in grade.checks if check.broke_a_guard or check.lost]:
         labels = check_labels(grade)
         yield Cause(GUARD, first_few([labels[id(check)] for check in guards]))
     if record.stopped:
@@ -97,8 +97,8 @@ def _signs(
         return
     calls = without_cells(trajectory).tool_calls
     # A guard says only what must not happen, so the work may be done all the same.
-    on_work = (one for check in failed if not check.is_on_words for one in check.findings)
-    is_work_missing = any(not (one.holds or one.guard) for one in on_work)
+    on_work = (check for check in failed if not (check.is_on_words or check.lost))
+    is_work_missing = any(not (one.holds or one.guard) for c in on_work for one in c.findings)
     has_replied = any(turn.reply.strip() for turn in trajectory.turns)
     if not calls and trajectory.calls and (is_work_missing or not has_replied):
         yield Cause(NO_ACTION, "it called no tool" + ("" if has_replied else " and gave no reply"))

@@ -71,6 +71,8 @@ def _role(check: CheckResult, grade: Grade) -> str:
     """In an imported suite the total decides, so no check is more optional than another."""
     if check.broke_a_guard:
         return "" if grade.figures else " (a guard: the score is 0)"
+    if check.lost:
+        return f" (a guard with a penalty of {check.lost:g})"
     return "" if check.required or grade.figures else " (optional)"
 
 

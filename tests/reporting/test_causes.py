@@ -41,6 +41,7 @@ def pages_with(text, folder):
     ("given", "cause"),
     [
         ({"checks": "- tool_not_called: write", "calls": [WROTE], "stopped": "time"}, "guard"),
+        ({"checks": "- {tool_not_called: write, penalty: 1}", "calls": [WROTE]}, "guard"),
         ({"calls": [BROKE], "stopped": "calls"}, "limit"),
         ({"reply": "Done."}, "no-action"),
         ({"checks": "- {reply: true, number: 5}", "reply": ""}, "no-action"),
