@@ -90,7 +90,7 @@ class Telegram(ChatChannel):
         if name != OWNER:
             number = zlib.crc32(name.encode()) + 10_000
             return f"-100{number}" if is_group else str(number)
-        own = _account(block(block(config, "channels"), "telegram"))[1]
+        own = default_account(block(block(config, "channels"), "telegram"))[1]
         owners = block(config, "commands").get("ownerAllowFrom", ())
         listed = (str(one) for one in (*owners, *own.get("allowFrom", ())))
         ids = (re.fullmatch(r"(?:telegram:|tg:)?([0-9]+)", one) for one in listed)
@@ -98,7 +98,7 @@ class Telegram(ChatChannel):
 
     @staticmethod
     def settings(own: Mapping[str, Any], contacts: Mapping[str, Contact]) -> dict[str, Any]:
-        account, given = _account(own)
+        account, given = default_account(own)
         kept = {key: value for key, value in given.items() if not _WAYS_OUT.fullmatch(key)}
         allowed = [contact for contact in contacts.values() if contact.is_allowed]
         people = [*map(str, kept.get("allowFrom", ())), *(c.id for c in allowed if not c.is_group)]
@@ -390,7 +390,7 @@ class Telegram(ChatChannel):
         return result
 
 
-def _account(own: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def default_account(own: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The id of the default account, and its settings over those that all accounts share."""
     shared = dict(own)
     accounts, chosen = shared.pop("accounts", {}), shared.pop("defaultAccount", None)

@@ -21,6 +21,7 @@ from docker.utils.socket import STDOUT, SocketError, next_frame_header, read_exa
 from pytest_openclaw.core.errors import InputError, TransientError
 from pytest_openclaw.core.text import one_line, printable
 from pytest_openclaw.sandbox.backend import SUPERVISOR, SandboxUnavailable, layout_variable
+from pytest_openclaw.sandbox.docker import CONTAINER_ROOT, CONTAINER_WORKSPACE
 from pytest_openclaw.sandbox.install import Progress
 
 LABEL = "pytest-openclaw"
@@ -28,9 +29,9 @@ MAX_PROCESSES = 1024
 USER = "1000:1000"
 # Apart, so that an agent that fills its workspace does not take OpenClaw's state down with it.
 # OpenClaw keeps two more copies of each plugin in its state, and one can take 400 MB.
-_DISKS = {"/sandbox": "2g", "/agent": "512m", "/tmp": "512m"}
+_DISKS = {CONTAINER_ROOT: "2g", "/agent": "512m", "/tmp": "512m"}
 # Below the mount points, which belong to root: Podman has no way in common with Docker to say else.
-_LAYOUT = layout_variable("/sandbox", "/agent/workspace", is_container=True)
+_LAYOUT = layout_variable(CONTAINER_ROOT, CONTAINER_WORKSPACE, is_container=True)
 _SYSTEM_PODMAN = Path("/run/podman/podman.sock")
 _PING_SECONDS = 20
 _CALL_SECONDS = 120
