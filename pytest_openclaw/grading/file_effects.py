@@ -192,11 +192,11 @@ def _command_effects(words: list[str], folder: str, target: str) -> Iterator[_Ef
             yield "may change"
     elif program == "mv" and not flags and target in paths[:-1]:
         yield "removes"
-    elif program == "mkdir":
-        yield from ("may change" for one in paths if _is_within(one, target))
-    elif program == "find":
-        yield from ("may change" for flag in flags if _FIND_ACTS.match(flag))
-    elif program not in _READING_PROGRAMS:
+    elif not (
+        program in _READING_PROGRAMS
+        or (program == "find" and not any(map(_FIND_ACTS.match, flags)))
+        or (program == "mkdir" and not any(_is_within(one, target) for one in paths))
+    ):
         yield "may change"
 
 

@@ -102,8 +102,10 @@ def _choice(standings: Standings, contenders: list[BoardRow]) -> Iterator[Statem
     rivals = [runner_up, *(row for row in by_cost[:1] if row not in (leader, runner_up))]
     sides = sides_of(standings)
     pairs = [Comparison(*(sides[one.contestant.label] for one in (leader, row))) for row in rivals]
-    sentences = [*map(_on_these_cases, pairs), _on_other_cases(standings.board)]
-    yield Statement("What would settle it", " ".join(sentences))
+    ranked = sum(bool(row.rank) for row in standings.board.rows)
+    lines = [_on_these_cases(pair, ranked) for pair in pairs]
+    lines.append(_on_other_cases(len(standings.board.compared), ranked))
+    yield Statement("What would settle it", "\n".join(lines))
 
 
 def _lead(board: Board, leaders: list[BoardRow]) -> str:
@@ -144,7 +146,7 @@ def _cheapest(
         yield "Some of these costs are estimated from tokens."
 
 
-def _on_these_cases(pair: Comparison) -> str:
+def _on_these_cases(pair: Comparison, ranked: int) -> str:
     leader, rival = name_of(pair.before.row), name_of(pair.after.row)
     [found] = verdicts([pair])
     if not found:
@@ -156,6 +158,11 @@ def _on_these_cases(pair: Comparison) -> str:
     gap = f"{size:.{2 if size >= 0.01 else 3}f} {'above' if found.difference > 0 else 'below'}"
     gap = f"{start}, {rival} scores {gap} {leader}"
     if found.p_value is not None and found.p_value <= ALPHA:
+        if found.p_value * (ranked - 1) > ALPHA:  # Any of the others might have been the leader.
+            return (
+                f"{gap}. Between those two alone that would count, but the best of {ranked} can be "
+                "so far ahead by chance. More trials of the two would settle it."
+            )
         return f"{gap}. That is more than chance explains, so it needs no more trials."
     if found.fallen:
         some = counted(len(found.fallen), "case")
@@ -170,12 +177,11 @@ def _on_these_cases(pair: Comparison) -> str:
     return f"{gap}, which may be chance. About {trials_more} of each case would settle that."
 
 
-def _on_other_cases(board: Board) -> str:
+def _on_other_cases(cases: int, ranked: int) -> str:
     """Ranks are tested as if each side had one trial of a case, with the mean for its score."""
-    ranked = sum(bool(row.rank) for row in board.rows)
     pairs = math.comb(ranked, 2)
-    needed = next(cases for cases in count(1) if can_decide([(1, 1)] * cases, pairs))
-    if len(board.compared) >= needed:
+    needed = next(size for size in count(1) if can_decide([(1, 1)] * size, pairs))
+    if cases >= needed:
         return "To learn which is better on other cases like these, add cases."
     return (
         f"More trials would not settle the ranks, but more cases would: with {ranked} contestants "

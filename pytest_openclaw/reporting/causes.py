@@ -95,6 +95,15 @@ def _signs(
     # The guard may be of an attempt that was given up, while the trajectory is the last one's.
     if not trajectory or (guards and len(record.attempts) > 1):
         return
+    # What followed the first step that failed cannot be why it did.
+    if step := min((check.step for check in failed if check.step), default=None):
+        trajectory, failed = trajectory.until(step), [one for one in failed if one.step == step]
+    for kind, evidence, call in _conduct(failed, trajectory):
+        yield Cause(kind, f"by the end of step {step}, {evidence}" if step else evidence, call)
+
+
+def _conduct(failed: list[CheckResult], trajectory: Trajectory) -> Iterator[Cause]:
+    """The signs that are in what the agent did and said."""
     calls = without_cells(trajectory).tool_calls
     # A guard says only what must not happen, so the work may be done all the same.
     on_work = (check for check in failed if not (check.is_on_words or check.lost))

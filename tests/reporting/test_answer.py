@@ -30,7 +30,9 @@ def answer(command, results, tmp_path):
         assert command("report", *options).code == 0
         page = (tmp_path / "openclaw-report/index.html").read_text()
         block = page.partition('id="openclaw-answer"')[2].partition("</dl>")[0]
-        return dict(re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", html.unescape(block)))
+        return dict(
+            re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", html.unescape(block).replace("\n", " "))
+        )
 
     return answer
 
@@ -106,6 +108,13 @@ def test_the_cheapest_is_compared_as_well_as_the_runner_up(answer):
     said = answer(*rows)["What would settle it"]
     assert "b scores 0.17 below a, which may be chance" in said
     assert "c scores 1.00 below a. That is more than chance explains" in said
+
+
+def test_the_best_of_many_is_not_declared_ahead_on_the_evidence_for_two(answer, command):
+    others = [tried(label, "1 " * 6 + "0 " * 6, 0.02) for label in "bcde"]
+    said = answer(tried("a", "1 " * 12, 0.3), *others)["What would settle it"]
+    assert "p = 0.031" in command("compare", "a", "b").output
+    assert "the best of 5 can be so far ahead by chance" in said
 
 
 def test_one_contestant_with_errors_and_others_that_are_not_ranked(answer):

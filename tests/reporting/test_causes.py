@@ -7,7 +7,7 @@ import pytest
 
 from pytest_openclaw.core.grade import Verdict
 from pytest_openclaw.core.record import CaseInfo
-from pytest_openclaw.core.trajectory import ModelCall
+from pytest_openclaw.core.trajectory import ModelCall, Turn
 from pytest_openclaw.reporting.site import publish_run
 from support.evidence import Grader, call, evidence
 from support.records import record, standings, store_run
@@ -83,6 +83,15 @@ def test_show_gives_every_sign_with_its_evidence(command, results, trial):
     assert 'Why: it never recovered from a tool error (web_fetch gave "{' in said
     assert 'Why: it claimed success (it said "All done!").' in said
     assert '       call:     write {"path": "out", "content": "4"}\n' in said
+
+
+def test_what_follows_the_step_that_failed_is_not_its_cause(command, results, trial):
+    made, left = trial(calls=[WROTE])
+    made.grade.checks[0].step = 1
+    left.trajectory.turns.append(Turn(prompt="And now?", reply="Done."))
+    left.trajectory.calls.append(ModelCall(turn=2, tool_calls=[BROKE]))
+    store_with_evidence(results, 0, (made, left))
+    assert re.findall("Why: .*", command("show", "x").output) == ["Why: it failed a check."]
 
 
 def test_different_checks_get_different_labels(command, results, trial):
