@@ -173,7 +173,7 @@ def test_git_takes_a_runs_records_but_not_its_evidence(shards, merge):
     command = ["git", "ls-files", "-o", "--exclude-standard", "openclaw-results/runs"]
     paths = subprocess.check_output(command, text=True).split()
     offered = {path.rpartition("/")[2] for path in paths}
-    boards = {f"leaderboard.{kind}" for kind in ("json", "md", "html")}
+    boards = {f"leaderboard.{kind}" for kind in ("json", "md", "html", "csv")} | {"trials.csv"}
     assert offered == {".gitignore", "run.json", "spend.jsonl", "trial.json", *boards}
 
 
