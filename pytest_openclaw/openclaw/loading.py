@@ -20,6 +20,8 @@ from pytest_openclaw.openclaw.instance import Instance
 from pytest_openclaw.sandbox.install import release_of
 from pytest_openclaw.sandbox.sandbox import CommandResult
 
+NOT_FOUND = "the config enables it, but OpenClaw has not found it. List it under `plugins`."
+
 _COMMAND_SECONDS = 300
 _SERVER_SECONDS = 20
 _MAX_PRINTED_BYTES = 32 * 2**20
@@ -111,8 +113,7 @@ async def inspect_plugins(instance: Instance) -> list[Loaded]:
     seen = {one.name for one in found}
     for id in (id for id in wanted if id not in seen and not failures):
         lines = [one_line(line, 500) for line in done.stderr.splitlines() if id in line]
-        problem = "the config enables it, but OpenClaw has not found it. List it under `plugins`."
-        found.append(Loaded(kind="plugin", name=id, problems=[problem, *lines[:3]]))
+        found.append(Loaded(kind="plugin", name=id, problems=[NOT_FOUND, *lines[:3]]))
     return found
 
 
