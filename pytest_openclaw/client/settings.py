@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-import yaml
 from pydantic import Field, SecretStr, model_validator
 
 from pytest_openclaw.client.errors import BadInput, NotSupported
@@ -19,7 +18,7 @@ from pytest_openclaw.core.schema import Count, Positive, Schema, Text, VariableN
 from pytest_openclaw.core.text import block, quoted
 from pytest_openclaw.core.usage import Prices
 from pytest_openclaw.core.workspace import Tree
-from pytest_openclaw.extensions.importing.agent import gather
+from pytest_openclaw.extensions.importing.agent import gather_for_client
 from pytest_openclaw.extensions.importing.installation import (
     VARIABLE,
     Installation,
@@ -205,12 +204,12 @@ class InstallationCopy:
             folder = self.state or Path(state)
             installation = _UnstartedInstallation(folder, self.config, self.files, Path(empty))
             try:
-                imported = gather(installation, agent, version)
+                imported = gather_for_client(installation, version, agent)
             except OSError as error:
                 raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
         if imported.report:
             log.warning("The agent %s runs on a copy.\n%s", agent, "\n".join(imported.report))
-        fields = yaml.safe_load(imported.agent_yaml)
+        fields = imported.fields
         env = {name: self.filled_in(f"${{{name}}}") for name in fields.get("env", ())}
         if unset := [name for name, value in env.items() if not value]:
             raise BadInput(f"The config needs {', '.join(unset)}, which is not set.")

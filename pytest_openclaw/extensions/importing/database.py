@@ -12,6 +12,7 @@ from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import one_line
 
+RUN_AS_OWNER = "Run this as the user that OpenClaw runs as."
 _TRIES = 20
 _PAUSE_SECONDS = 0.1
 _WAL_HEADER_BYTES = 32
@@ -64,7 +65,7 @@ def _copy(path: Path, copy: Path) -> None:
     except OSError as error:
         problem = f"cannot be read: {error.strerror or error}."
         if isinstance(error, PermissionError):
-            problem += " Run this as the user that OpenClaw runs as."
+            problem += f" {RUN_AS_OWNER}"
         raise InputError(located(Path(error.filename or path), None, problem)) from None
     problem = "it is being rewritten, so it cannot be read. Try again, or stop the gateway first."
     raise InputError(located(path, None, problem))

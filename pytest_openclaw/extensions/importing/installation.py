@@ -15,8 +15,10 @@ from dotenv import dotenv_values
 
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import MAX_BYTES, located, read_bytes
+from pytest_openclaw.core.secrets import looks_secret
 from pytest_openclaw.core.text import MAX_JSON_DEPTH, block, decode, parse_json5, quoted
 from pytest_openclaw.extensions.importing.report import KEPT_SECTIONS
+from pytest_openclaw.extensions.importing.state import StoredState
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
 _STATE_FOLDER = re.compile(r"\.(openclaw(-.+)?|clawdbot)")
@@ -60,6 +62,23 @@ class Installation:
         entries = {agent_id(name): block(one) for name, one in block(section, "entries").items()}
         return entries or older or {"main": {}}
 
+    @property
+    def default_agent(self) -> str:
+        """The one that gets what no binding sends elsewhere."""
+        named = block(self.config, "agents", "defaults", "systemAgent").get("agentId")
+        choices = (self._first_agent, named, "main", *self.agents)
+        return next(str(one) for one in choices if str(one) in self.agents)
+
+    @property
+    def version(self) -> str | None:
+        """Of the OpenClaw that last wrote the config."""
+        written = block(self.config, "meta").get("lastTouchedVersion")
+        return written if isinstance(written, str) else None
+
+    @cached_property
+    def stored(self) -> StoredState:
+        return StoredState.read(self.state)
+
     @cached_property
     def variables(self) -> dict[str, str]:
         """The variables that the config sets. Older versions took them directly under env."""
@@ -78,7 +97,7 @@ class Installation:
         # A repository holds the persona beside the config, and names the server's folder.
         roots = [self.state] if self.home == Path.home() else [self.state, self.home]
         places = [root / named.name for root in roots]
-        if agent == self._default_agent:
+        if agent == self._first_agent:
             places += [*(root / "workspace" for root in roots[1:]), *roots]
         personas = (
             one / name
@@ -94,7 +113,7 @@ class Installation:
             return self.locate(own)
         shared = block(self.config, "agents", "defaults").get("workspace")
         root = self.locate(shared) if isinstance(shared, str) else self.state / "workspace"
-        if agent == self._default_agent:
+        if agent == self._first_agent:
             return root
         nested, beside = root / agent, self.state / f"workspace-{agent}"
         # Older versions put it beside the others, whatever the shared root.
@@ -104,6 +123,12 @@ class Installation:
         """The text with every variable filled in that has a value here."""
         known = ChainMap(self.dotenv, self.variables, os.environ)
         return VARIABLE.sub(lambda found: known.get(found[1], found[0]), text)
+
+    def expand_public(self, text: str) -> str:
+        """Likewise, but for the variables that are named as secrets."""
+        return VARIABLE.sub(
+            lambda found: found[0] if looks_secret(found[1], "") else self.expand(found[0]), text
+        )
 
     def locate(self, text: str) -> Path:
         """Where a path from the config is on this machine."""
@@ -123,7 +148,7 @@ class Installation:
         return set(map(self.named_workspace, self.agents))
 
     @cached_property
-    def _default_agent(self) -> str | None:
+    def _first_agent(self) -> str | None:
         """The agent that has the default workspace."""
         marked = [name for name, own in self.agents.items() if own.get("default")]
         is_older = "entries" not in block(self.config, "agents")
@@ -179,10 +204,15 @@ def merged(base: Any, extra: Any, *, joins_lists: bool) -> Any:
     return base + extra if joins_lists and both_list else extra
 
 
+def items(data: Any, *keys: str) -> list[Any]:
+    """The list at that place, or an empty one."""
+    found = block(data, *keys[:-1]).get(keys[-1])
+    return found if isinstance(found, list) else []
+
+
 def texts(data: Any, *keys: str) -> list[str]:
     """The strings in the list at that place, or none."""
-    found = block(data, *keys[:-1]).get(keys[-1])
-    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+    return [item for item in items(data, *keys) if isinstance(item, str)]
 
 
 class _ConfigReader:

@@ -1,7 +1,7 @@
 """Telling an installation's secrets from the rest, by their names, shapes and known values."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -11,7 +11,7 @@ from typing import Any
 from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import read_bytes
 from pytest_openclaw.core.secrets import MASK, Secrets, looks_secret
-from pytest_openclaw.core.text import block, decode, parse_json
+from pytest_openclaw.core.text import block, decode, encoding_of, parse_json
 from pytest_openclaw.extensions.importing.installation import (
     VARIABLE,
     Installation,
@@ -26,6 +26,7 @@ from pytest_openclaw.extensions.importing.scanner import (
     text_of_document,
     texts_in,
 )
+from pytest_openclaw.grading.documents import kind_of
 
 _SECRET_FILES = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".git-credentials"),
@@ -79,6 +80,23 @@ def is_secret_file(path: str, *, is_folder: bool = False) -> bool:
     return not is_about_them and bool(_NAMED_FOR_A_SECRET.fullmatch(name))
 
 
+def is_text(data: bytes) -> bool:
+    return "\0" not in decode(data) and not kind_of(data)  # A PDF may be all in ASCII.
+
+
+def edited(data: bytes, change: Callable[[str], str]) -> bytes:
+    """Every other byte of a text file is kept, whatever its encoding and line ends."""
+    encoding = encoding_of(data)
+    codec = encoding, "surrogateescape" if encoding == "utf-8" else "replace"
+    text = data.decode(*codec)
+    return data if (changed := change(text)) == text else changed.encode(*codec)
+
+
+def holds_a_credential(name: str) -> bool:
+    """Whether a setting of this name is a key or a password, and nothing else."""
+    return bool(_ENDS_LIKE_A_SECRET.search(name) or SHORT_SECRET.search(name))
+
+
 def names_a_secret(name: str) -> bool:
     return looks_secret(_COUNT_OF_TOKENS.sub("", name), "")
 
@@ -101,8 +119,11 @@ def secrets_in_arguments(server: Any) -> list[str]:
 class SecretFinder:
     """Knows an installation's secrets, to find them where they were pasted."""
 
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: Installation | None) -> None:
         self._known = Secrets()
+        if not installation:
+            return
+        self._learn(installation.stored.credentials, even_unnamed=True)
         config, state = installation.config, installation.state
         self._learn(config)
         self._learn(installation.variables, even_unnamed=True)
@@ -133,6 +154,12 @@ class SecretFinder:
             return True
         texts = () if data.startswith(_EXECUTABLE) else texts_in(data, file_name)
         return self.has_known_secret(data) or any(self.masked(text) != text for text in texts)
+
+    def masked_file(self, name: str, data: bytes) -> bytes | None:
+        """None for a binary file that holds a secret."""
+        if not is_text(data):
+            return None if self.is_in_binary(data, name) else data
+        return edited(data, lambda text: self.masked(text, name))
 
     def masked(self, text: str, file_name: str = "") -> str:
         text, parts, done = self._known.scrub(text), [], 0

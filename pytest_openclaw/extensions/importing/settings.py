@@ -1,48 +1,38 @@
-"""Choosing the settings of an openclaw.json that one imported agent keeps."""
+"""Choosing the settings of an openclaw.json that its copy keeps."""
 
 import ipaddress
 import os
 import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_openclaw.core.errors import InputError
+from pytest_openclaw.core.secrets import MASK
 from pytest_openclaw.core.text import block
-from pytest_openclaw.extensions.importing.installation import (
-    VARIABLE,
-    Installation,
-    merged,
-    read_config,
-    texts,
-)
+from pytest_openclaw.extensions.importing.changes import KeyPath
+from pytest_openclaw.extensions.importing.installation import VARIABLE, Installation
+from pytest_openclaw.extensions.importing.paths import PathMap
 from pytest_openclaw.extensions.importing.report import (
-    AGENT_DEFAULTS,
-    AGENT_SECTIONS,
-    APPROVALS,
     CHANNEL_PLUGINS,
     CHANNELS,
-    KEPT_SECTIONS,
+    CHAT_SECTIONS,
     LIVE,
     MACHINE,
-    NO_PART,
-    PLUGINS,
+    NOT_IN_CLIENT,
     SECRETS,
-    SETTINGS,
     ImportReport,
-    reason_for,
+    why_setting_is_left_out,
 )
 from pytest_openclaw.extensions.importing.secrets import (
     SHORT_SECRET,
     SecretFinder,
+    holds_a_credential,
     is_secret,
     leaves,
     names_a_secret,
     secrets_in_arguments,
 )
-from pytest_openclaw.openclaw.versions import retired_settings
-
-KeyPath = tuple[str, ...]
+from pytest_openclaw.network.endpoint import PROVIDERS
+from pytest_openclaw.network.keys import placeholder
 
 _LEFT_OUT: Any = object()
 _PATH = re.compile(
@@ -57,125 +47,170 @@ _HOST = re.compile(r"://(?:[^/\s@]{0,200}@)?(\[[\w:.]+\]|[\w.-]+)|\b(localhost|1
 _PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".home", ".home.arpa", ".internal", ".ts.net")
 _HOST_VARIABLES = re.compile(r"OPENCLAW_.*|PATH|HOME|TMPDIR|NODE_.*|(HTTPS?|ALL|NO)_PROXY", re.I)
 _NEED_APPROVALS = ("always", "on-miss", "allowlist", "ask", "auto")
-_PLUGIN_FOLDERS = ("extensions/*", "npm/node_modules/*", "npm/projects/*/node_modules/*")
+_PLACEHOLDER = re.compile(r"placeholder-\w+-[0-9a-f]{8}")
+_PROSE = re.compile(r"(?i).*(prompt|instructions|description|theme|patterns)")
+_PROVIDER_KEYS = {name for provider in PROVIDERS.values() for name in provider.key_variables}
 
 
 class SettingsFilter:
-    """Makes one agent's config, without secrets or settings that lead out of a trial."""
+    """Makes a copy's config, without secrets or settings that lead out of a trial."""
 
     def __init__(
         self,
         installation: Installation,
-        agent: str,
-        version: str,
         finder: SecretFinder,
+        paths: PathMap,
         report: ImportReport,
+        *,
+        missing_plugins: Mapping[str, str],
+        rules: Sequence[Mapping[str, str]],
+        can_approve: bool,
     ) -> None:
+        """`missing_plugins` has the reason for each, and `rules` are more tables like SETTINGS."""
         self.variables: dict[str, None] = {}
         """The environment variables that the config reads, and does not set."""
-        self._installation, self._agent = installation, agent
-        self._finder, self._report = finder, report
-        self._workspace = _spellings_of_workspace(installation, agent)
-        self._retired = dict.fromkeys(retired_settings(version), f"not in OpenClaw {version}")
-        channels = [*CHANNEL_PLUGINS.split(), *block(installation.config, "channels")]
-        self._plugins = dict.fromkeys(_installed_plugins(installation), PLUGINS)
-        self._plugins |= dict.fromkeys(channels, CHANNELS)
+        self.keys: dict[str, None] = {}
+        """The names of the keys that have placeholders."""
+        self._installation, self._finder, self._paths = installation, finder, paths
+        self._report, self._rules, self._can_approve = report, rules, can_approve
+        named = {*CHANNEL_PLUGINS.split(), *block(installation.config, "channels")}
+        self._channels = named - {"telegram", "defaults", "modelByChannel"}
+        self._plugins = {**missing_plugins, **dict.fromkeys(self._channels, CHANNELS)}
 
-    def config(self) -> dict[str, Any]:
-        kept = self._filter(self._as_only_agent(), ())
+    def filtered(self, config: Mapping[str, Any]) -> dict[str, Any]:
+        loose = {k: v for k, v in block(config, "env").items() if not isinstance(v, str)}
+        # No value of .env is copied, but a skill that finds no key is not offered at all.
+        keys = {k: v for k, v in self._installation.dotenv.items() if is_secret(k, v)}
+        env = loose | {"vars": keys | self._installation.variables}
+        kept = self._filter({**config, "env": env}, ())
         return {} if kept is _LEFT_OUT else dict(kept)
 
-    def _as_only_agent(self) -> dict[str, Any]:
-        """The config with this agent's own settings made the defaults."""
-        shared = self._installation.config
-        defaults = {
-            k: v for k, v in block(shared, "agents").items() if k not in ("entries", "list")
-        }
-        config = shared | {"agents": defaults}
-        loose = {k: v for k, v in block(shared, "env").items() if not isinstance(v, str)}
-        config["env"] = loose | {"vars": self._installation.variables}
-        for key, value in self._installation.agents[self._agent].items():
-            is_default = key in AGENT_DEFAULTS.split()
-            keys = ("agents", "defaults", key) if is_default else AGENT_SECTIONS.get(key)
-            if keys:
-                for outer in reversed(keys):
-                    value = {outer: value}
-                config = merged(config, value, joins_lists=False)
-            elif key not in ("id", "default", "workspace", "description"):
-                why = reason_for(f"agents.defaults.{key}", SETTINGS) or NO_PART
-                self._report.leave_out(f"{key} of the agent {self._agent}", why)
-        config["tools"] = self._combined_tool_policy(block(config, "tools"))
-        return config
-
-    def _combined_tool_policy(self, tools: Mapping[str, Any]) -> dict[str, Any]:
-        """OpenClaw applies the shared policy for tools and then the agent's."""
-        shared, own = self._installation.config, self._installation.agents[self._agent]
-        tools = dict(tools)
-        if denied := [*texts(shared, "tools", "deny"), *texts(own, "tools", "deny")]:
-            tools["deny"] = list(dict.fromkeys(denied))
-        if texts(shared, "tools", "allow") and texts(own, "tools", "allow"):
-            self._report.notes.append(
-                "tools.allow is the agent's own list. The shared one narrowed it too: check it."
-            )
-        if texts(tools, "allow") and (more := texts(tools, "alsoAllow")):  # Refused side by side.
-            del tools["alsoAllow"]
-            self._report.leave_out(f"tools.alsoAllow ({', '.join(more)})", "tools.allow is set")
-        return tools
+    def clean(self, text: str) -> str:
+        """For a prompt, which is kept whatever it names."""
+        return self._paths.in_prompt(self._finder.masked(text))
 
     def _filter(self, value: Any, keys: KeyPath) -> Any:
-        name = ".".join(keys)
-        if keys and (why := self._why_left_out(value, keys)):
-            self._report.leave_out(name, why)
+        if keys and (why := self._why_left_out(value, keys)) is not None:
+            self._report.leave_out(".".join(keys), why)
             return _LEFT_OUT
-        if isinstance(value, dict):
-            if not value and len(keys) > 2:  # Such as an entry that is switched on by being there.
-                return value
+        is_chat = bool(keys) and keys[0] in CHAT_SECTIONS.split()
+        if isinstance(value, dict) and not _is_secret_reference(value):
             kept = {key: self._filter(item, (*keys, key)) for key, item in value.items()}
-            return {key: item for key, item in kept.items() if item is not _LEFT_OUT} or _LEFT_OUT
+            kept = {key: item for key, item in kept.items() if item is not _LEFT_OUT}
+            # An entry may be switched on by being there.
+            return kept if kept or (not value and len(keys) > 2) else _LEFT_OUT
+        if is_chat and isinstance(value, list):
+            numbered = (self._filter(item, (*keys, str(n))) for n, item in enumerate(value))
+            return [item for item in numbered if item is not _LEFT_OUT]
         if keys == ("plugins", "allow") and isinstance(value, list):
             # An empty list would allow every plugin.
             value = [item for item in value if str(item) not in self._plugins] or value
+        is_prose = _PROSE.fullmatch(keys[-1]) or (is_chat and not holds_a_credential(keys[-1]))
+        if is_prose and isinstance(value, str):
+            text = self.clean(self._installation.expand_public(value))
+            if text.count(MASK) > value.count(MASK):
+                self._report.leave_out(f"in {'.'.join(keys)}, what now reads {MASK}", SECRETS)
+            return VARIABLE.sub(lambda found: placeholder(found[1]), text)
+        return self._setting(value, keys)
+
+    def _setting(self, value: Any, keys: KeyPath) -> Any:
+        value = self._with_placeholders(value, keys)
+        is_number = type(value) is int and SHORT_SECRET.search(keys[-1])
+        is_left = is_number or self._holds_secret(value, keys[-1])
+        if is_left or self._is_live(value, keys[-1]):
+            self._report.leave_out(".".join(keys), SECRETS if is_left else LIVE)
+            return _LEFT_OUT
+        for _, text in leaves(value):
+            self.keys |= {one.split("-")[1]: None for one in _PLACEHOLDER.findall(text)}
         return self._portable(value, keys[-1])
 
     def _why_left_out(self, value: Any, keys: KeyPath) -> str | None:
-        name = ".".join(keys)
-        if why := reason_for(name, SETTINGS) or self._retired.get(name):
+        if (why := why_setting_is_left_out(keys, *self._rules)) is not None:
             return why
+        if keys[0] in (*CHAT_SECTIONS.split(), "tools") and self._is_of_other_channel(value, keys):
+            return CHANNELS
         match keys:
-            case [section] if section not in KEPT_SECTIONS.split():
-                return NO_PART
             case ["hooks", key] if key != "internal":
-                return CHANNELS
+                return MACHINE
+            case ["bindings", _] if block(value).get("type") == "acp":
+                return MACHINE
             case [*_, "env", key] | ["env", "vars", key] if _HOST_VARIABLES.fullmatch(key):
                 return MACHINE
+            case ["env", "vars", key] if key in _PROVIDER_KEYS or self._is_a_bots(key):
+                return SECRETS
             case ["plugins", "entries", key] if key in self._plugins:
                 return self._plugins[key]
             case ["plugins", "slots", _] if str(value) in self._plugins:
-                return PLUGINS
+                return self._plugins[value]
             case ["mcp", "servers", _]:
-                return self._why_server_left_out(block(value))
-            case ["tools", "exec", "ask" | "security" | "mode"] if value in _NEED_APPROVALS:
-                return APPROVALS
+                return self._why_server_left_out(block(value), keys)
+            case [*_, "tools", "exec", "ask" | "security" | "mode"] if value in _NEED_APPROVALS:
+                return None if self._can_approve else NOT_IN_CLIENT
             case ["hooks", "internal", "enabled"] if value and self._loses_every_hook():
                 return "it would turn on every hook, now that those it named are left out"
-            case [*_, "headers", _]:
-                return SECRETS
-        if isinstance(value, dict):
-            return SECRETS if _is_secret_reference(value) else None
-        is_number = type(value) is int and SHORT_SECRET.search(keys[-1])
-        if is_number or self._holds_secret(value, keys[-1]):
-            return SECRETS
-        return LIVE if self._is_live(value, keys[-1]) else None
+        return None
 
-    def _why_server_left_out(self, server: Mapping[str, Any]) -> str | None:
+    def _is_of_other_channel(self, value: Any, keys: KeyPath) -> bool:
+        if not keys[-1].isdigit():
+            return keys[-1] in self._channels
+        if isinstance(value, str):
+            return keys[-2] == "ownerAllowFrom" and not re.fullmatch(
+                r"(telegram:|tg:)?\d+|\*", value
+            )
+        return str((block(value, "match") or block(value)).get("channel")) in self._channels
+
+    def _is_a_bots(self, variable: str) -> bool:
+        return variable.partition("_")[0].lower() in {"telegram", *self._channels}
+
+    def _why_server_left_out(self, server: Mapping[str, Any], keys: KeyPath) -> str | None:
         # Without one of these it could not start at all.
-        needed = {key: server.get(key) for key in ("command", "args", "url")}
-        if secrets_in_arguments(server) or self._holds_secret(needed, ""):
+        needed = {
+            key: self._with_placeholders(server.get(key), (*keys, key))
+            for key in ("command", "args", "url")
+        }
+        if self._holds_secret(needed, ""):
             return SECRETS
         # It goes whole: with only the path left out, it would use a default that may be as real.
         env = {k: v for k, v in block(server, "env").items() if not _HOST_VARIABLES.fullmatch(k)}
         is_remote = str(server.get("command")).rpartition("/")[2] in _REMOTE_SHELLS
         return LIVE if is_remote or self._is_live({**server, "env": env}, "") else None
+
+    def _with_placeholders(self, value: Any, keys: KeyPath) -> Any:
+        """Each is the one that the proxy replaces, once `env` lists its name with hosts."""
+        name = _variable_for(keys)
+        if isinstance(value, dict) and _is_secret_reference(value):
+            return placeholder(_as_variable(str(value["id"])) if value["source"] == "env" else name)
+        if keys[-1] == "args" and isinstance(value, list):
+            return self._arguments_with_placeholders(value, keys)
+        if not isinstance(value, str):
+            return value
+        text = VARIABLE.sub(self._placeholder_if_secret, value)
+        is_whole = holds_a_credential(keys[-1]) or keys[-2:-1] in (("env",), ("vars",))
+        is_header = keys[-2:-1] == ("headers",)
+        if (is_whole and self._holds_secret(text, keys[-1])) or (is_header and text == value):
+            scheme = re.match(r"(Bearer|Token) |", value)
+            return f"{scheme[0] if scheme else ''}{placeholder(name)}"
+        return text
+
+    def _arguments_with_placeholders(self, arguments: list[Any], keys: KeyPath) -> list[Any]:
+        key, found = placeholder(_variable_for(keys)), secrets_in_arguments({"args": arguments})
+        kept: list[Any] = []
+        for before, word in zip(["", *arguments], arguments, strict=False):
+            text = VARIABLE.sub(self._placeholder_if_secret, str(word))
+            flag, equals, _ = text.partition("=")
+            if text == str(word) and _is_flag_for_a_secret(str(before)):
+                text = key
+            elif text == str(word) and equals and _is_flag_for_a_secret(flag):
+                text = f"{flag}={key}"
+            for secret in found:
+                text = text.replace(secret, key) if key not in text else text
+            kept.append(word if text == str(word) else text)
+        return kept
+
+    def _placeholder_if_secret(self, found: re.Match[str]) -> str:
+        own = self._installation.dotenv | self._installation.variables
+        is_one = names_a_secret(found[1]) or is_secret(found[1], own.get(found[1], ""))
+        return placeholder(found[1]) if is_one else found[0]
 
     def _is_live(self, value: Any, key: str) -> bool:
         """Whether a trial that runs on this machine could reach the owner's data through it."""
@@ -188,21 +223,28 @@ class SettingsFilter:
         )
 
     def _as_copied(self, text: str, key: str) -> str:
-        text = self._workspace.sub("{{workspace}}", self._filled_in(text))
+        text = self._paths.in_setting(self._filled_in(text))
         runtime = key == "command" and _RUNTIME.fullmatch(text)
         return runtime[1] if runtime else text
 
     def _loses_every_hook(self) -> bool:
         entries = block(self._installation.config, "hooks", "internal", "entries")
         named = [name for name in entries if block(entries, name).get("enabled") is not False]
-        places = [f"hooks.internal.entries.{name}" for name in named]
-        return bool(named) and all(reason_for(keys, SETTINGS) for keys in places)
+        places = [("hooks", "internal", "entries", name) for name in named]
+        return bool(named) and all(map(why_setting_is_left_out, places))
 
     def _holds_secret(self, value: Any, key: str) -> bool:
         for name, written in leaves(value, key):
-            text = self._workspace.sub("", self._filled_in(written))
-            if any(map(names_a_secret, VARIABLE.findall(written))):
+            text = self._paths.in_setting(self._filled_in(written))
+            if _PLACEHOLDER.search(text):  # Its name and its option would give it away.
+                name, text = (
+                    "",
+                    re.sub(rf"(--[\w-]+=|[?&][\w-]+=)?{_PLACEHOLDER.pattern}", "", text),
+                )
+            elif any(map(names_a_secret, VARIABLE.findall(written))):
                 return True
+            if name == "args" and _is_flag_for_a_secret(text):
+                continue
             if is_secret(name, text) or self._finder.has_known_secret(text.encode()):
                 return True
         return False
@@ -223,18 +265,20 @@ class SettingsFilter:
         return text
 
 
-def _spellings_of_workspace(installation: Installation, agent: str) -> re.Pattern[str]:
-    """Its path here, from the owner's home, and on the machine that a backup was made on."""
-    folder = installation.workspace(agent)
-    paths = {folder, folder.resolve(), installation.named_workspace(agent)}
-    spellings = [re.escape(str(path)) for path in sorted(paths, reverse=True)]
-    home = r"(?:~|\$HOME|\$\{HOME\})"
-    if folder.is_relative_to(installation.home):
-        spellings.append(home + re.escape(str(folder).removeprefix(str(installation.home))))
-    if folder.is_relative_to(installation.state):
-        inner = re.escape(str(folder).removeprefix(str(installation.state)))
-        spellings.append(rf"(?:{home}|(?:/[\w.@-]+){{1,8}})/\.openclaw{inner}")
-    return re.compile(rf"""(?<![\w/.~}}-])(?:{"|".join(spellings)})(?=[/:,;"']|$)""")
+def _is_flag_for_a_secret(word: str) -> bool:
+    return bool(re.fullmatch(r"--[\w-]+", word)) and names_a_secret(word[2:])
+
+
+def _variable_for(keys: KeyPath) -> str:
+    """A name for the key in that setting, such as WEATHER_API_KEY."""
+    if keys[-2:-1] in (("env",), ("vars",)):
+        return re.sub(r"\W", "_", keys[-1], flags=re.ASCII)
+    whose = keys[2:3] if keys[1:2] in (("entries",), ("servers",)) else keys[-2:-1]
+    return _as_variable("_".join([*whose, "key" if keys[-1] == "args" else keys[-1]]))
+
+
+def _as_variable(text: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", text, flags=re.ASCII).upper()
 
 
 def _names_a_path(text: str) -> bool:
@@ -263,17 +307,3 @@ def _names_a_private_host(text: str) -> bool:
 def _is_secret_reference(value: dict[str, Any]) -> bool:
     """Whether it refers to a secret that is kept elsewhere."""
     return "id" in value and value.get("source") in ("env", "file", "exec", "store")
-
-
-def _installed_plugins(installation: Installation) -> Collection[str]:
-    """The ids of the plugins that do not come with OpenClaw."""
-    state, config = installation.state, installation.config
-    folders = [
-        path for one in _PLUGIN_FOLDERS for end in ("", "/*") for path in state.glob(one + end)
-    ]
-    folders += map(installation.locate, texts(config, "plugins", "load", "paths"))
-    found = set(block(config, "plugins", "installs"))
-    for folder in folders:
-        with suppress(InputError):
-            found.add(str(read_config(folder / "openclaw.plugin.json", set()).get("id")))
-    return found

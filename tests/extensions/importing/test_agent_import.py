@@ -12,17 +12,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_openclaw.cases.agent import load_agent
-from pytest_openclaw.cli import main
 from pytest_openclaw.core.parsing import read_document
 from pytest_openclaw.core.schema import as_data
 from pytest_openclaw.extensions.importing import files
-from pytest_openclaw.extensions.importing.agent import to_yaml
+from pytest_openclaw.extensions.importing.folder import to_yaml
+from pytest_openclaw.network.keys import placeholder
 from pytest_openclaw.openclaw.config import GatewayConfig, ModelConfig, build_config
 from pytest_openclaw.run.settings import PINNED_VERSION
 from pytest_openclaw.sandbox.local import LocalBackend
 from support.documents import excel, pdf, word
-from support.project import Project
+from support.installations import Home, listed, state_of
 from support.secret_samples import HARMLESS, SECRETS
 
 # Every secret here holds PLANTED, so that one search finds any that got through.
@@ -31,7 +30,7 @@ FULL_CONFIG = """
 {
   meta: {lastTouchedVersion: '2026.9.6'},
   gateway: {auth: {mode: 'token', token: 'PLANTED-gateway'}},
-  channels: {telegram: {botToken: 'PLANTED-telegram'}},
+  channels: {telegram: {botToken: 'PLANTED-telegram', allowFrom: ['7']}},
   bindings: [{agentId: 'main', match: {channel: 'telegram'}}],
   cron: {enabled: true},
   models: {providers: {own: {apiKey: 'PLANTED-provider'}}},
@@ -65,37 +64,9 @@ FULL_CONFIG = """
 """
 
 
-class Home(Project):
-    def __init__(self, path, capsys):
-        super().__init__(path / "home/.openclaw", {})
-        self.project, self._capsys = path / "project", capsys
-        self.write("workspace/AGENTS.md", "Be brief.")
-
-    def configure(self, **config):
-        self.write("openclaw.json", json.dumps(config))
-
-    def skill(self, folder, name=None, body=""):
-        front = f"name: {name or Path(folder).name}\ndescription: Use: with care."
-        return self.write(f"{folder}/SKILL.md", f"---\n{front}\n---\n{body}").parent
-
-    def run(self, *args, path=None, code=0):
-        assert main(["agent", "import", str(path or self.path), *args]) == code
-        return "".join(self._capsys.readouterr())
-
-    def agent(self, name="main"):
-        return load_agent(name, self.project)
-
-    def texts(self, name="main"):
-        tree = self.agent(name).read_template()
-        return {path: entry.text for path, entry in tree.items() if entry.kind == "file"}
-
-
 @pytest.fixture
 def home(tmp_path, monkeypatch, capsys):
-    (tmp_path / "project").mkdir()
-    monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setenv("HOME", str(tmp_path / "nobody"))
-    return Home(tmp_path, capsys)
+    return Home(tmp_path, monkeypatch, capsys)
 
 
 @pytest.fixture
@@ -107,7 +78,7 @@ def full(home):
     home.write("credentials/oauth.json", '{"own": {"refresh": "PLANTED-refresh"}}')
     home.write("cron/jobs.json", "{}")
     home.write("agents/main/sessions/1.jsonl", "PLANTED")
-    for name in (".env", "skills/a/.env.local", "keys/me.pem", ".git/config", "HEARTBEAT.md"):
+    for name in (".env", "skills/a/.env.local", "keys/me.pem", ".git/config", "BOOT.md"):
         home.write(f"workspace/{name}", "PLANTED")
     home.write("workspace/TOOLS.md", b"caf\xe9 PLANTED-bank\r\nPLANTED-refresh PLANTED-gateway\r\n")
     home.write("workspace/memory/1.md", f"Mine is {SECRETS['openrouter'][2]}.".encode("utf-16"))
@@ -116,45 +87,57 @@ def full(home):
     return home
 
 
-def listed(output, why):
-    block = output.split(f"Left out ({why}", 1)[1].split("\nLeft out")[0].split("\nNote:")[0]
-    return {line.strip() for line in block.splitlines() if line.startswith("  ")}
-
-
-def state_of(folder):
-    return {
-        path: (path.lstat().st_mtime_ns, path.is_file() and path.read_bytes())
-        for path in folder.rglob("*")
-    }
-
-
 def test_only_what_shapes_the_agent_is_kept(full):
     full.run()
     agent = full.agent()
     assert agent.env == ("REGION",)
     assert agent.config == {
-        "env": {"vars": {"CITY": "Leeds"}},
-        "agents": {
-            "defaults": {
-                "userTimezone": "Europe/London",
-                "compaction": {"mode": "safeguard"},
-                "bootstrapMaxChars": 9000,
+        "env": {
+            "vars": {
+                "CITY": "Leeds",
+                **{name: placeholder(name) for name in ("BANK_TOKEN", "MAPS_API_KEY", "DOOR_PIN")},
             }
         },
-        "tools": {"profile": "coding", "deny": ["web_fetch", "canvas", "tts"]},
-        "skills": {"entries": {"weather": {"enabled": True, "env": {"UNITS": "1e3"}}}},
+        "cron": {"enabled": True},
+        "agents": {
+            "defaults": {"userTimezone": "Europe/London", "compaction": {"mode": "safeguard"}},
+            "entries": {"main": {"bootstrapMaxChars": 9000, "tools": {"deny": ["tts"]}}},
+        },
+        "tools": {"profile": "coding", "deny": ["web_fetch", "canvas"]},
+        "skills": {
+            "entries": {
+                "weather": {
+                    "enabled": True,
+                    "apiKey": placeholder("WEATHER_API_KEY"),
+                    "env": {"UNITS": "1e3", "WEATHER_TOKEN": placeholder("WEATHER_TOKEN")},
+                },
+                "vault": {"apiKey": placeholder("VAULT_KEY")},
+            }
+        },
         "hooks": {"internal": {"entries": {"session-memory": {"enabled": True}}}},
-        "plugins": {"allow": ["memory-core"]},
+        "plugins": {
+            "allow": ["memory-core", "telegram", "mine"],
+            "slots": {"contextEngine": "mine"},
+            "entries": {"mine": {"enabled": True}},
+        },
+        "channels": {"telegram": {"allowFrom": ["7"], "groupAllowFrom": ["7"]}},
         "mcp": {
             "servers": {
                 "notes": {
                     "command": "node",
                     "args": ["{{workspace}}/notes.js", "Leeds", "${REGION}"],
+                    "env": {"A_KEY": placeholder("A_KEY")},
                 },
-                "wiki": {"url": "https://wiki.invalid/mcp"},
+                "shop": {"command": "shop", "args": ["--token", placeholder("SHOP_KEY")]},
+                "wiki": {
+                    "url": "https://wiki.invalid/mcp",
+                    "headers": {"X-Who": placeholder("WIKI_X_WHO")},
+                    "enabled": False,
+                },
             }
         },
     }
+    assert (agent.plugins, agent.network) == (("./plugins/mine",), False)
 
 
 def test_no_secret_is_copied_or_shown_and_the_source_is_untouched(full):
@@ -174,17 +157,15 @@ def test_no_secret_is_copied_or_shown_and_the_source_is_untouched(full):
 def test_what_is_left_out_is_listed(full):
     output = full.run()
     assert listed(output, "secrets") >= {
-        *("skills.entries.weather.apiKey", "skills.entries.vault.apiKey", "mcp.servers.shop"),
+        *("channels.telegram.botToken", "mcp.servers.feed"),
         *("BANK_TOKEN, from .env", str(full.path / "credentials"), "workspace/cache.db"),
         "in workspace/TOOLS.md:1,2, what now reads [secret]",
     }
-    assert listed(output, "channels") == {
-        *("channels", "bindings", "hooks.token", "plugins.entries.telegram")
+    assert listed(output, "tied to the machine") == {
+        *("gateway", "hooks.token", "agents.defaults.sandbox")
     }
-    assert listed(output, "jobs") == {
-        *("cron", "agents.defaults.heartbeat", "workspace/HEARTBEAT.md", str(full.path / "cron"))
-    }
-    assert "plugins.entries.mine" in listed(output, "installed plugins")
+    assert "The MCP server wiki is turned off" in output
+    assert "The copy was not given its plugins or started: No Docker engine answers" in output
 
 
 @pytest.mark.real
@@ -252,7 +233,12 @@ def test_what_is_left_out_as_a_secret_is_masked_where_it_was_pasted(home):
     home.write("workspace/AGENTS.md", " ".join(pasted))
     home.run()
     assert home.texts() == {"AGENTS.md": " ".join(["[secret]"] * len(pasted))}
-    assert home.agent().config == {"mcp": {"servers": {"c": {"command": "db"}}}}
+    assert home.agent().config["mcp"]["servers"] == {
+        "a": {"command": "db", "args": ["-u", "root", f"-p{placeholder('A_KEY')}"]},
+        "b": {"command": "db", "args": ["-u", f"me:{placeholder('B_KEY')}"]},
+        "c": {"command": "db", "env": {"CONN": placeholder("CONN")}},
+    }
+    assert home.agent().config["env"]["vars"] == {name: placeholder(name) for name in variables}
 
 
 def test_ordinary_words_names_and_counts_are_kept(home):
@@ -273,20 +259,6 @@ def test_ordinary_words_names_and_counts_are_kept(home):
         "a.sh": "TOKEN=[secret]",
     }
     assert home.agent().config == {"mcp": mcp}
-
-
-@pytest.mark.parametrize(
-    ("policy", "kept"),
-    [
-        ({"security": "allowlist", "ask": "always"}, {}),
-        ({"mode": "ask"}, {}),
-        ({"security": "deny", "ask": "on-miss"}, {"tools": {"exec": {"security": "deny"}}}),
-    ],
-)
-def test_a_policy_that_needs_approvals_is_left_out(home, policy, kept):
-    home.configure(tools={"exec": policy})
-    assert "Left out (approvals" in home.run()
-    assert home.agent().config == kept
 
 
 @pytest.mark.parametrize(
@@ -431,6 +403,7 @@ def test_no_setting_leads_to_the_owners_real_files(home):
         "command": "npx",
         "args": ["-y", "@scope/notes", "{{workspace}}/a", "{{workspace}}"],
         "env": {"DB": "{{workspace}}/db.json"},
+        "enabled": False,
     }
     assert home.agent().env == ()
     assert home.agent().config == {
@@ -441,8 +414,8 @@ def test_no_setting_leads_to_the_owners_real_files(home):
 
 def test_an_agent_without_a_workspace_does_not_stop_the_others(home):
     home.configure(agents={"list": [{"id": "main"}, {"id": "cook"}]})
-    assert "Left out the agent cook: its workspace" in home.run()
-    assert [path.name for path in (home.project / "agents").iterdir()] == ["main"]
+    assert "The agent cook has no files" in home.run()
+    assert home.agent().config == {"agents": {"entries": {"main": {}, "cook": {}}}}
     assert "workspace of the agent cook is not there" in home.run("--id=cook", code=4)
 
 
@@ -467,7 +440,7 @@ def test_your_home_is_never_taken_for_a_missing_workspace(home, monkeypatch):
 
 def test_a_config_of_nearly_a_megabyte_is_read(home):
     members = ",".join(f"'+44{number:010}'" for number in range(56_000))
-    home.write("openclaw.json", f"{{channels: {{a: [{members}]}}, tools: {{deny: ['exec']}}}}")
+    home.write("openclaw.json", f"{{broadcast: {{a: [{members}]}}, tools: {{deny: ['exec']}}}}")
     home.run()
     assert home.agent().config == {"tools": {"deny": ["exec"]}}
 
@@ -548,12 +521,11 @@ def test_the_largest_folder_makes_way_when_all_does_not_fit(home, monkeypatch):
 def test_each_agent_gets_its_own_workspace(home, agents, second):
     home.configure(agents=agents)
     home.write(f"{second}/SOUL.md", "At work.")
-    assert "Choose it with --id, from: main, work" in home.run("--name=x", code=4)
     assert "Its agents are: main, work" in home.run("--id=x", code=4)
     home.run(path=home.path.parent)
     home.run("--id=work", "--name=again", path=home.path / "openclaw.json")
-    assert home.texts() == {"AGENTS.md": "Be brief."}
-    assert home.texts("work") == home.texts("again") == {"SOUL.md": "At work."}
+    assert home.texts() == {"AGENTS.md": "Be brief.", "work/SOUL.md": "At work."}
+    assert home.texts("again") == {"SOUL.md": "At work."}
 
 
 def test_a_backup_is_read_and_not_the_place_where_it_was_made(home, tmp_path):
@@ -572,7 +544,7 @@ def test_a_workspace_that_holds_the_state_does_not_bring_it_along(home):
 
 
 def test_nothing_is_overwritten_or_written_into_the_source(home, monkeypatch):
-    home.run()
+    home.write("../../project/agents/main/agent.yaml")
     before = state_of(home.project)
     assert "agents/main: this exists already" in home.run(code=4)
     assert "cannot be a folder's name" in home.run("--name=../x", code=4)

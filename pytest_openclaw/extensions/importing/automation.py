@@ -1,0 +1,104 @@
+"""An installation's jobs, heartbeats and approvals, as an agent's folder holds them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import timedelta
+from itertools import count
+from typing import Any
+
+from pytest_openclaw.cases.schedule import read_duration
+from pytest_openclaw.core.text import block, map_strings
+from pytest_openclaw.extensions.importing.chats import chat_id
+from pytest_openclaw.extensions.importing.installation import Installation, agent_id, items
+from pytest_openclaw.extensions.importing.report import ImportReport
+from pytest_openclaw.openclaw.cron import is_openclaws_own
+from pytest_openclaw.openclaw.jobs import read_job
+
+Clean = Callable[[str], str]
+"""Masks a text's secrets and rewrites its paths."""
+
+_DEFAULT_INTERVAL = "30m"
+
+
+def jobs(
+    installation: Installation, agents: list[str], clean: Clean, report: ImportReport
+) -> list[dict[str, Any]]:
+    """In OpenClaw's form, with only what a trial uses, so that a job's runs are no change."""
+    copies: dict[str, dict[str, Any]] = {}
+    for entry in installation.stored.jobs:
+        agent = agent_id(str(entry.get("agentId") or installation.default_agent))
+        if is_openclaws_own(entry) or agent not in agents:
+            continue
+        first = " ".join(clean(str(entry.get("name") or entry.get("id") or "job")).split())
+        names = (first if number == 1 else f"{first} {number}" for number in count(1))
+        name = next(one for one in names if one not in copies)
+        try:
+            job = read_job(name, map_strings(entry, clean))
+        except ValueError as error:
+            report.leave_out(f"{name}: {error}", "jobs that cannot run in a trial")
+            continue
+        if lost := [part for part in job.left_out if part != "delivery"]:
+            report.notes.append(f"The job {name} runs without its {', '.join(lost)}.")
+        if "env" in job.payload:
+            job.payload["env"] = {
+                key: clean(f"{key}={value}").partition("=")[2]
+                for key, value in block(job.payload, "env").items()
+            }
+        copies[name] = {
+            "name": name,
+            "enabled": job.enabled,
+            **({"agentId": agent} if agent != agents[0] else {}),
+            "schedule": map_strings(entry["schedule"], clean),
+            "payload": job.payload,
+            "delivery": _delivery(name, job.to, entry, report),
+        }
+    return list(copies.values())
+
+
+def _delivery(
+    name: str, to: str | None, entry: Mapping[str, Any], report: ImportReport
+) -> dict[str, str]:
+    given = block(entry, "delivery") or block(entry, "payload")
+    if not to:
+        if given.get("mode") == "webhook":
+            report.notes.append(f"The job {name} does not call its webhook.")
+        return {"mode": "none"}
+    if (channel := given.get("channel") or "last") not in ("telegram", "last"):
+        report.notes.append(f"The job {name} delivers to the owner, in place of {channel}.")
+        to = ""
+    return {"mode": "announce", "to": chat_id(to) or "owner"}
+
+
+def heartbeats(
+    installation: Installation, agents: list[str], clean: Clean
+) -> Iterator[dict[str, str]]:
+    """If any agent has settings of its own, only those have one. It is on unless turned off."""
+    shared = block(installation.config, "agents", "defaults", "heartbeat")
+    own = {id: block(one, "heartbeat") for id, one in installation.agents.items()}
+    chosen = [agent_id(str(shared.get("agentId") or installation.default_agent))]
+    for agent in [id for id, one in installation.agents.items() if "heartbeat" in one] or chosen:
+        every = str({**shared, **own.get(agent, {})}.get("every", _DEFAULT_INTERVAL))
+        every += "m" * every.isdigit()
+        if agent in agents and (interval := read_duration(every)):
+            checklist = clean(installation.stored.checklists.get(agent, ""))
+            yield {
+                **({"agent": agent} if agent != agents[0] else {}),
+                "every": every if interval >= timedelta(minutes=1) else "1m",
+                **({"checklist": checklist} if checklist.strip() else {}),
+            }
+
+
+def approvals(installation: Installation, agents: list[str], clean: Clean) -> dict[str, Any]:
+    """Less the socket with its token, and the notes on when each entry was last used."""
+    document, own = installation.stored.approvals, {}
+    for agent, policy in block(document, "agents").items():
+        kept = {key: value for key, value in block(policy).items() if key != "allowlist"}
+        allowlist = [
+            {k: v for k, v in one.items() if not (k == "id" or k.startswith("last"))}
+            if isinstance(one, dict)
+            else one
+            for one in items(policy, "allowlist")
+        ]
+        if agent in (*agents, "*", "default") and (kept or allowlist):
+            own[agent] = kept | ({"allowlist": allowlist} if allowlist else {})
+    parts = {"defaults": dict(block(document, "defaults")), "agents": own}
+    return {key: map_strings(part, clean) for key, part in parts.items() if part}

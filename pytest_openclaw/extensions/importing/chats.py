@@ -1,0 +1,111 @@
+"""An installation's Telegram settings as a trial's one bot takes them, and names for its chats."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pytest_openclaw.core.text import block
+from pytest_openclaw.extensions.importing.installation import Installation, items
+from pytest_openclaw.extensions.importing.report import ImportReport
+from pytest_openclaw.network.chats import OWNER
+from pytest_openclaw.network.telegram import Telegram, default_account
+
+_ID = re.compile(r"(?:telegram:|tg:)?(?:group:)?(-?[1-9]\d{0,14})(?::topic:\d+)?")
+_OTHER_BOTS = "other bots; a trial has one, so import their agents with --id"
+
+
+def with_one_bot(
+    config: Mapping[str, Any], installation: Installation, agents: list[str], report: ImportReport
+) -> dict[str, Any]:
+    """The config with only the bot, and the bindings, that these agents are reached by."""
+    config, own = dict(config), block(config, "channels", "telegram")
+    bindings = [one for one in items(config, "bindings") if block(one).get("agentId") in agents]
+    accounts = [_account_in(one) for one in bindings if _is_telegram(one)]
+    account = default_account(own)[0]
+    if accounts and not {account, "*"} & set(accounts) and agents != [installation.default_agent]:
+        is_default_there = installation.default_agent in agents
+        account = account if is_default_there else accounts[0]
+    bindings = [
+        one for one in bindings if not _is_telegram(one) or _account_in(one) in (account, "*")
+    ]
+    if own:
+        for other in block(own, "accounts").keys() - {account}:
+            report.leave_out(f"channels.telegram.accounts.{other}", _OTHER_BOTS)
+        settings = default_account({**own, "defaultAccount": account})[1]
+        settings = _with_paired(settings, installation.stored.paired.get(account, ()), config)
+        bot = settings if account == "default" else {"accounts": {account: settings}}
+        config["channels"] = {**config["channels"], "telegram": bot}
+        is_whole_bot = (block(one, "match").keys() <= {"channel", "accountId"} for one in bindings)
+        if not any(a and _is_telegram(b) for a, b in zip(is_whole_bot, bindings, strict=True)):
+            # Older versions fall back to the default agent, and newer ones to none.
+            match = {"channel": "telegram", "accountId": account}
+            bindings.append({"agentId": agents[0], "match": match})
+    return config | {"bindings": bindings if len(agents) > 1 else []}
+
+
+def _is_telegram(binding: Any) -> bool:
+    return block(binding, "match").get("channel") == "telegram"
+
+
+def _account_in(binding: Any) -> str:
+    return str(block(binding, "match").get("accountId") or "default")
+
+
+def _with_paired(
+    settings: dict[str, Any], paired: Iterable[str], config: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Pairing counts only in private chats, while groups fall back to `allowFrom`.
+
+    A trial adds its owner to that list too, so what held in groups is written out first.
+    """
+    allowed, groups = items(settings, "allowFrom"), block(settings, "groups")
+    policy = (dict(block(config, "channels", "defaults")) | settings).get(
+        "groupPolicy", "allowlist"
+    )
+    if not items(settings, "groupAllowFrom") and policy == "allowlist":
+        if allowed:
+            settings["groupAllowFrom"] = allowed
+        elif groups:  # With no list at all, everyone is heard in a group that has an entry.
+            settings["groups"] = {
+                id: one
+                if id == "*" or "allowFrom" in block(one)
+                else {"groupPolicy": "open", **block(one)}
+                for id, one in groups.items()
+            }
+    if settings.get("dmPolicy", "pairing") == "pairing":
+        settings["allowFrom"] = list(dict.fromkeys([*map(str, allowed), *paired]))
+    return settings
+
+
+def named_chats(
+    config: Mapping[str, Any], titles: Mapping[str, str], recipients: Iterable[str]
+) -> dict[str, dict[str, int]]:
+    """The `people` and `groups` of an agent.yaml, from its config and those its jobs write to."""
+    if not (own := block(config, "channels", "telegram")):
+        return {}
+    settings, groups = default_account(own)[1], block(default_account(own)[1], "groups")
+    bound = {
+        str(block(one, "match", "peer").get("id")): one["agentId"]
+        for one in items(config, "bindings")
+    }
+    lists = [items(settings, "allowFrom"), items(settings, "groupAllowFrom")]
+    lists += [items(one, "allowFrom") for one in groups.values()]
+    seen = [id for id in titles if id.startswith("-") and "*" in groups]
+    written = [*(one for listed in lists for one in listed), *groups, *bound, *seen, *recipients]
+    names = {Telegram.id_for(OWNER, config, is_group=False): OWNER}
+    for id in (found[1] for one in written if (found := _ID.fullmatch(str(one)))):
+        kind = "group" if id.startswith("-") else "person"
+        title = re.sub(r"\W+", "-", titles.get(id, "").lower()).strip("-")[:40]
+        choices = (title, bound.get(id) if kind == "group" else "", f"{kind}-{id.lstrip('-')}")
+        taken = {*names.values(), "stranger"}
+        names.setdefault(id, next((one for one in choices if one and one not in taken), id))
+    ids = {name: int(id) for id, name in names.items()}
+    return {
+        "people": {name: id for name, id in ids.items() if id > 0},
+        "groups": {name: id for name, id in ids.items() if id < 0},
+    }
+
+
+def chat_id(recipient: str) -> str | None:
+    """The Telegram chat that a job's `to` names. A trial's groups have no topics."""
+    return found[1] if (found := _ID.fullmatch(recipient)) else None
