@@ -136,7 +136,8 @@ DocumentDumper.add_representer(float, DocumentDumper.represent_fraction)
 
 
 def write_document(data: Any, dumper: type[DocumentDumper] = DocumentDumper) -> str:
-    return yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=True, width=96)
+    """What a terminal would act on is in double quotes, where `printable` makes valid escapes."""
+    return printable(yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=True, width=96))
 
 
 def _explain_syntax(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
