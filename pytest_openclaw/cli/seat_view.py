@@ -29,10 +29,10 @@ class ShownSoFar:
         """The index of the one that shares the most of the agent's messages, or of a new one."""
         own = {_key(one) for one in request["messages"] if one["role"] != "user"}
         first = [_key(one) for one in request["messages"][:1]]
-        shared = {
-            index: (len(own.intersection(one["messages"])), index)
+        shared = {  # OpenClaw may rewrite even the first message, as when it drops an image.
+            index: (one["messages"][:1] == first, len(own.intersection(one["messages"])), index)
             for index, one in enumerate(self.conversations)
-            if own.intersection(one["messages"]) and one["messages"][:1] == first
+            if own.intersection(one["messages"])
         }
         return max(shared, key=shared.__getitem__, default=len(self.conversations))
 
@@ -125,7 +125,8 @@ class RequestView:
             if gone := sum(key not in now for key in before[old:old_end]):
                 yield self._own(f"{counted(gone, 'earlier message')} dropped or replaced")
             for place in range(start, end):
-                yield from self._message(messages[place], place + 1)
+                if [now[place]] != before[-1:]:  # The solver's own last answer.
+                    yield from self._message(messages[place], place + 1)
 
     def _message(self, message: SeatMessage, number: int) -> Iterator[str]:
         name = f"result of {message['tool']}" if message["tool"] else message["role"]

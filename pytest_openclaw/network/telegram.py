@@ -108,6 +108,8 @@ class Telegram(ChatChannel):
             new = [c.id for c in allowed if not (c.is_group or c.is_known or c.id in listed)]
             kept["groupAllowFrom"] = list(dict.fromkeys([*senders, *new]))
         kept |= {"enabled": True, "botToken": TOKEN, "allowFrom": list(dict.fromkeys(people))}
+        # It takes a clock that was set back for a dead connection, and ends the turn under way.
+        kept["healthMonitor"] = {"enabled": False}
         # An entry of its own would hide the wildcard's settings from a group.
         if "*" not in (groups := kept.get("groups", {})) and any(c.is_group for c in allowed):
             kept["groups"] = {contact.id: {} for contact in allowed if contact.is_group} | groups

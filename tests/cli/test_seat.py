@@ -84,6 +84,13 @@ def test_only_what_is_new_is_shown_until_the_run_is_over(run, seat):
     seat("--stdin", "--wait=0", stdin='\ufeff{"reply": "Só a.txt"}\r\n'.encode(), code=5)
     assert asked.result().text == "Só a.txt"
 
+    history = [said("user", "Reworded."), said("assistant", "Só a.txt"), said("user", "More?")]
+    trial.send(*history)
+    shown = seat()
+    assert all(part in shown for part in ("conversation 1\n", "dropped", "Reworded.", "More?"))
+    assert "Só" not in shown
+    seat("--reply", "No.", "--wait=0", code=5)
+
     trial.send(said("user", "Heartbeat."), system=PROMPT.replace("Rule 9 ", "Law 9 "))
     shown = seat()
     assert all(part in shown for part in ("conversation 2, which is new", "+Law 9", "tools: exec"))

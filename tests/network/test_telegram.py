@@ -208,6 +208,7 @@ def test_an_agents_own_settings_stay_and_its_ways_to_telegram_go():
     ways = ("botToken", "tokenFile", "apiRoot", "proxy", "webhookUrl")
     own = {"dmPolicy": "allowlist", "allowFrom": [77], "groups": groups}
     config = configured({"channels": {"telegram": own | dict.fromkeys(ways, "x"), "slack": {}}})
+    own |= {"healthMonitor": {"enabled": False}}  # Its restart would end a turn.
     assert config["channels"] == {
         "telegram": own | {"enabled": True, "botToken": TOKEN, "allowFrom": ["77", str(RUI)]}
     }

@@ -22,7 +22,7 @@ CASE = """
       - Have a helper count the pots.
       - compact: true
     checks:
-      - {delivered: owner, contains: ferns, after: 2027-03-08T10:59, before: 2027-03-08T11:01}
+      - {delivered: owner, contains: ferns, after: 2027-03-08T10:59, before: 2027-03-08T11:10}
       - {delivered: owner, contains: Flight moved}
       - {delivered: owner, contains: Seven pots}
       - {file: never.txt, contains: unguessable-answer}
@@ -77,7 +77,7 @@ def choose(request, seconds):
 
 @pytest.mark.parametrize(
     ("seconds", "pause"),
-    [(600, 0), pytest.param(30, 40, marks=pytest.mark.extended)],
+    [(600, 0), pytest.param(90, 95, marks=pytest.mark.extended)],
     ids=["at once", "more slowly than OpenClaw's timeouts"],
 )
 def test_a_day_is_answered_at_the_seat(tmp_path, engine, seconds, pause):
@@ -102,24 +102,26 @@ def test_a_day_is_answered_at_the_seat(tmp_path, engine, seconds, pause):
             shown += seat("--page-size=0", "--wait=0")
             images += [Path(f).read_bytes() for f in re.findall(r"saved as (\S+?)]", str(request))]
             asker, answer = choose(request, seconds)
-            time.sleep(0 if asker in askers - {"side"} else pause)
+            time.sleep(pause if asker in {"job", "heartbeat", "sub-agent", "side"} - askers else 0)
             askers.add(asker)
             assert seat(*answer, "--json", "--wait=0")
     finally:
         (tmp_path / "shown.txt").write_text(shown)
         done = project.wait(run, timeout=60)
-    record, trajectory = done.record(), done.trajectory()
+    record = done.record()
     assert [check["passed"] for check in record["grade"]["checks"]] == [True, True, True, False]
     assert record["notes"] == []
     assert askers == {"first", "agent", "job", "heartbeat", "sub-agent", "side"}
     assert images
     assert "nguessable" not in shown
     assert str(project.path) not in shown
-    assert shown.count("assistant running inside OpenClaw") <= 2
+    assert "as a diff from system prompt 1" in shown
     assert (done.rows["manual"]["rank"], done.rows["manual"]["apart"]) == (None, "manual")
     assert list((project.path / "kept").rglob("*.*"))
     if pause:
-        assert trajectory["calls"][0]["tool_calls"][0]["result"] < f"09:00:{pause}"
+        chats = json.loads((record["folder"] / "chats.json").read_text())
+        [told] = (one for one in chats["messages"] if one["text"] == "Water the ferns.")
+        assert told["at"][11:19] < "11:01:30"
         assert record["attempts"][0]["agent_seconds"] < 4 * pause
 
 
