@@ -17,7 +17,7 @@ from pytest_openclaw.core.errors import Written
 
 # name: (metavar, help). One without a metavar is a switch.
 OPTIONS: dict[str, tuple[str | None, str]] = {
-    "model": ("ID", "Model id, contestant label, reference (default) or noop. Repeat for several."),
+    "model": ("ID", "Model id, label, reference (default), noop or manual. Repeat for several."),
     "trials": ("N", "Trials per case and model (default 1; live A/B 5; replay: as recorded)."),
     "agent": ("NAME", "A folder under agents/, or a path (default basic). Repeat for several."),
     "contestants": ("FILE", "YAML file that gives each model its own settings."),
