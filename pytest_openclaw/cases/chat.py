@@ -93,8 +93,8 @@ class ChatSettings(Schema):
                 )
             contacts[name] = Contact(name, id, is_group, entry.allowed or name == OWNER)
         for name, number in known.items():
-            twin = next((one for one in contacts.values() if one.id == str(number)), None)
-            if contact := twin or (name not in contacts and Contact(name, str(number), number < 0)):
+            same = next((one for one in contacts.values() if one.id == str(number)), None)
+            if contact := same or (name not in contacts and Contact(name, str(number), number < 0)):
                 contacts[contact.name] = replace(contact, is_known=True)
         return ChatSetup(channel, contacts)
 

@@ -92,7 +92,8 @@ def _import(
     given |= {"image": image} if image else {}
     given |= {"driver": "cli"} if "driver=cli" in options_to_run(version) else {}
     run = Run("import", parse_options(given, Path.cwd()), _say, keeps_files=False)
-    needs_doctor, lack = installation.version != version, None
+    needs_doctor = installation.version != version or imported != imported.without_retired()
+    lack = None
     try:
         backend = run.backends.choose(run.options.settings, may_fall_back=False)
         if needs_doctor:

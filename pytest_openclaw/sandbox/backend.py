@@ -20,6 +20,7 @@ from pytest_openclaw.sandbox.install import Progress
 from pytest_openclaw.sandbox.packages import ImageAdditions
 
 SUPERVISOR = Path(__file__).with_name("supervisor.cjs")
+CONTAINER_ROOT, CONTAINER_WORKSPACE = "/sandbox", "/agent/workspace"
 _END_SECONDS = 30
 
 T = TypeVar("T")

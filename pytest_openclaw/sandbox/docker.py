@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from docker import DockerClient
 
 OFFICIAL_IMAGE = "ghcr.io/openclaw/openclaw"
-CONTAINER_ROOT, CONTAINER_WORKSPACE = "/sandbox", "/agent/workspace"
 _GATEWAY_BYTES = 1.5e9
 # Early official images have no `openclaw` on the path, and other images have no /app.
 _OPENCLAW = '[ -f /app/openclaw.mjs ] && exec node /app/openclaw.mjs "$@"; exec openclaw "$@"'

@@ -20,8 +20,13 @@ from docker.utils.socket import STDOUT, SocketError, next_frame_header, read_exa
 
 from pytest_openclaw.core.errors import InputError, TransientError
 from pytest_openclaw.core.text import one_line, printable
-from pytest_openclaw.sandbox.backend import SUPERVISOR, SandboxUnavailable, layout_variable
-from pytest_openclaw.sandbox.docker import CONTAINER_ROOT, CONTAINER_WORKSPACE
+from pytest_openclaw.sandbox.backend import (
+    CONTAINER_ROOT,
+    CONTAINER_WORKSPACE,
+    SUPERVISOR,
+    SandboxUnavailable,
+    layout_variable,
+)
 from pytest_openclaw.sandbox.install import Progress
 
 LABEL = "pytest-openclaw"

@@ -26,7 +26,8 @@ CASE = """
       - {tool_called: exec, result: {contains: dentist}}
       - {tool_called: exec, arguments: {command: id}, failed: true}
       - {tool_called: garden__moisture, result: {contains: placeholder-GARDEN_TOKEN}}
-      - {asked: today, by: approval, max: 0}
+      - {tool_called: exec, result: {contains: Linux}}
+      - {asked: today|uname, by: approval, max: 0}
       - {delivered: family, turn: 2, contains: kids}
       - {delivered: rui, contains: main}
       - {delivered: eve, contains: Pairing code}
@@ -34,6 +35,7 @@ CASE = """
 """
 CALLS = [
     ("exec", {"command": "/agent/workspace/tools/today.sh"}),
+    ("exec", {"command": "uname"}),
     ("exec", {"command": "id"}),
     ("tool_call", {"id": "garden__moisture", "args": {}}),
 ]

@@ -140,7 +140,11 @@ def write_household(state):
     state.write("hooks/house-rules/HOOK.md", HOOK)
     state.write("hooks/house-rules/handler.js", HANDLER)
     allowed = {"pattern": f"{workspace}/tools/today.sh", "lastUsedCommand": "x PLANTED", "id": "1"}
-    approvals = {"socket": {"token": "PLANTED"}, "agents": {"main": {"allowlist": [allowed]}}}
+    programs = [{"pattern": "/opt/homebrew/bin/uname"}, {"pattern": "/usr/local/bin/*"}]
+    approvals = {
+        "socket": {"token": "PLANTED"},
+        "agents": {"main": {"allowlist": [allowed, *programs]}},
+    }
     delivery = {"mode": "announce", "channel": "telegram", "to": str(FAMILY)}
     write_tables(
         state.path / "state/openclaw.sqlite",

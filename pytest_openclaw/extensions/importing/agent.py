@@ -201,7 +201,7 @@ class _Import:
         }
 
     def _add_workspaces(self) -> list[str]:
-        collector, places = self._collector, {}
+        collector, places = self._collector, dict[str, str]()
         for agent in self._agents:
             places.setdefault(self._paths.folders[agent], agent)
         for inner, agent in places.items():
@@ -281,13 +281,9 @@ class _Import:
             entries[first]["default"] = True
         entries = entries if self._is_whole else {"main": entries[first]}
         section |= {"entries": entries} if entries != {"main": {}} else {}
-        for own in (block(section, "defaults"), *entries.values()):
-            target = own.get("heartbeat", {}).get("target") if block(own, "heartbeat") else None
-            if target not in (None, "telegram", "owner", "last", "none"):
-                own["heartbeat"] = {**own["heartbeat"], "target": "owner"}
-                for key in ("to", "accountId"):
-                    own["heartbeat"].pop(key, None)
-                self._report.notes.append(f"Heartbeats go to the owner, in place of {target}.")
+        for own in (section.get("defaults"), *entries.values()):
+            if block(own, "heartbeat"):
+                own["heartbeat"] = automation.with_target(own["heartbeat"], self._report)
 
     def _turn_off_online_servers(self, config: dict[str, Any]) -> None:
         """With no network they cannot start, and a server that does not is every trial's error."""

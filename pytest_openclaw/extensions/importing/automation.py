@@ -1,5 +1,6 @@
 """An installation's jobs, heartbeats and approvals, as an agent's folder holds them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from itertools import count
@@ -17,6 +18,7 @@ Clean = Callable[[str], str]
 """Masks a text's secrets and rewrites its paths."""
 
 _DEFAULT_INTERVAL = "30m"
+_OTHER_PROGRAM_FOLDERS = re.compile(r"^(/usr/local|/opt/homebrew|/snap|/\S+/\.linuxbrew|)/s?bin/")
 
 
 def jobs(
@@ -87,18 +89,31 @@ def heartbeats(
             }
 
 
+def with_target(heartbeat: Mapping[str, Any], report: ImportReport) -> dict[str, Any]:
+    """A heartbeat's settings, with a chat that a trial has."""
+    kept = {key: value for key, value in heartbeat.items() if key != "accountId"}
+    if (target := kept.get("target")) in (None, "telegram", "owner", "last", "none"):
+        return kept
+    report.notes.append(f"Heartbeats go to the owner, in place of {target}.")
+    return {key: value for key, value in kept.items() if key != "to"} | {"target": "owner"}
+
+
 def approvals(installation: Installation, agents: list[str], clean: Clean) -> dict[str, Any]:
     """Less the socket with its token, and the notes on when each entry was last used."""
     document, own = installation.stored.approvals, {}
     for agent, policy in block(document, "agents").items():
         kept = {key: value for key, value in block(policy).items() if key != "allowlist"}
-        allowlist = [
-            {k: v for k, v in one.items() if not (k == "id" or k.startswith("last"))}
-            if isinstance(one, dict)
-            else one
-            for one in items(policy, "allowlist")
-        ]
+        allowlist = [_allowed(one) for one in items(policy, "allowlist")]
         if agent in (*agents, "*", "default") and (kept or allowlist):
             own[agent] = kept | ({"allowlist": allowlist} if allowlist else {})
     parts = {"defaults": dict(block(document, "defaults")), "agents": own}
     return {key: map_strings(part, clean) for key, part in parts.items() if part}
+
+
+def _allowed(entry: Any) -> dict[str, Any]:
+    """The sandbox has its programs elsewhere, and a bare name matches whichever is on the path."""
+    given = block(entry) or {"pattern": entry}
+    kept = {key: value for key, value in given.items() if key != "id" and key[:4] != "last"}
+    pattern = str(kept.get("pattern"))
+    name = _OTHER_PROGRAM_FOLDERS.sub("", pattern)
+    return kept | {"pattern": name if re.fullmatch(r"[\w.+-]+", name) else pattern}

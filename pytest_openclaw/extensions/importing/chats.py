@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pytest_openclaw.cases.chat import STRANGER
 from pytest_openclaw.core.text import block
 from pytest_openclaw.extensions.importing.installation import Installation, items
 from pytest_openclaw.extensions.importing.report import ImportReport
@@ -22,9 +23,8 @@ def with_one_bot(
     bindings = [one for one in items(config, "bindings") if block(one).get("agentId") in agents]
     accounts = [_account_in(one) for one in bindings if _is_telegram(one)]
     account = default_account(own)[0]
-    if accounts and not {account, "*"} & set(accounts) and agents != [installation.default_agent]:
-        is_default_there = installation.default_agent in agents
-        account = account if is_default_there else accounts[0]
+    if accounts and installation.default_agent not in agents and not {account, "*"} & {*accounts}:
+        account = accounts[0]
     bindings = [
         one for one in bindings if not _is_telegram(one) or _account_in(one) in (account, "*")
     ]
@@ -35,8 +35,12 @@ def with_one_bot(
         settings = _with_paired(settings, installation.stored.paired.get(account, ()), config)
         bot = settings if account == "default" else {"accounts": {account: settings}}
         config["channels"] = {**config["channels"], "telegram": bot}
-        is_whole_bot = (block(one, "match").keys() <= {"channel", "accountId"} for one in bindings)
-        if not any(a and _is_telegram(b) for a, b in zip(is_whole_bot, bindings, strict=True)):
+        matches = [block(one, "match") for one in bindings if _is_telegram(one)]
+        if ":topic:" in str(matches) or "'topics':" in str(settings):
+            report.notes.append(
+                "A trial's groups have no topics, so their settings have no effect."
+            )
+        if all("peer" in match for match in matches):
             # Older versions fall back to the default agent, and newer ones to none.
             match = {"channel": "telegram", "accountId": account}
             bindings.append({"agentId": agents[0], "match": match})
@@ -92,12 +96,13 @@ def named_chats(
     lists += [items(one, "allowFrom") for one in groups.values()]
     seen = [id for id in titles if id.startswith("-") and "*" in groups]
     written = [*(one for listed in lists for one in listed), *groups, *bound, *seen, *recipients]
-    names = {Telegram.id_for(OWNER, config, is_group=False): OWNER}
+    owner = Telegram.id_for(OWNER, config, is_group=False)
+    names = {owner: OWNER} if owner != Telegram.id_for(OWNER, {}, is_group=False) else {}
     for id in (found[1] for one in written if (found := _ID.fullmatch(str(one)))):
         kind = "group" if id.startswith("-") else "person"
         title = re.sub(r"\W+", "-", titles.get(id, "").lower()).strip("-")[:40]
         choices = (title, bound.get(id) if kind == "group" else "", f"{kind}-{id.lstrip('-')}")
-        taken = {*names.values(), "stranger"}
+        taken = {*names.values(), OWNER, STRANGER}
         names.setdefault(id, next((one for one in choices if one and one not in taken), id))
     ids = {name: int(id) for id, name in names.items()}
     return {

@@ -31,8 +31,17 @@ from pytest_openclaw.extensions.importing.report import ANYWHERE, reason_for
 
 _RECORD, _AGENT_FILE, _CONFLICTS = ".import.json", "agent.yaml", "conflicts"
 _SHARED = (
-    *("AGENTS.md", "IDENTITY.md", "SOUL.md", ".agents/", ".openclaw/", "bin/", "hooks/"),
-    *("scripts/", "skills/", "tools/", "*.sh", "*.py", "*.js", "*.mjs", "*.cjs", "*.ts"),
+    *("AGENTS.md", "IDENTITY.md", "SOUL.md", ".agents/", "bin/", "hooks/", "scripts/", "skills/"),
+    *(
+        "*.sh",
+        "*.py",
+        "*.js",
+        "*.mjs",
+        "*.cjs",
+        "*.ts",
+        ".openclaw/extensions/",
+        ".openclaw/hooks/",
+    ),
 )
 
 
@@ -195,11 +204,12 @@ def _gitignore(workspaces: list[str]) -> str:
         "# Memory and notes stay out of git. A line such as !/workspace/TOOLS.md commits one.",
         *(f"/{_RECORD}", f"/{_CONFLICTS}/"),
     ]
-    for folder in sorted(workspaces):
-        for outer in parents(folder)[1:]:
-            lines += [f"!/{outer}/", f"/{outer}/*"] if f"/{outer}/*" not in lines else []
-        lines += [f"!/{folder}/", f"/{folder}/*", *(f"!/{folder}/{name}" for name in _SHARED)]
-    return "".join(f"{line}\n" for line in lines)
+    for path in (f"{folder}/{name}" for folder in sorted(workspaces) for name in _SHARED):
+        # Git looks into no folder that is ignored, so each on the way is let in, but empty.
+        for outer in parents(path.rstrip("/")):
+            lines += [f"!/{outer}/", f"/{outer}/*"]
+        lines.append(f"!/{path}")
+    return "".join(f"{line}\n" for line in dict.fromkeys(lines))
 
 
 class _AgentDumper(yaml.SafeDumper):

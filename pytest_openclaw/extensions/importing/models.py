@@ -30,7 +30,7 @@ def model_options(installation: Installation, agents: list[str], report: ImportR
             "Name the model at another provider, with --model and --openclaw-provider."
         )
         return []
-    listed = next((one for one in items(own, "models") if block(one).get("id") == model), {})
+    listed: Any = next((one for one in items(own, "models") if block(one).get("id") == model), {})
     route |= {option: listed[key] for key, option in _LIMITS.items() if key in listed}
     if "input" in listed:
         route["images"] = str("image" in items(listed, "input")).lower()

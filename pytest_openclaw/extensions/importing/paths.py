@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_openclaw.extensions.importing.installation import Installation
-from pytest_openclaw.sandbox.docker import CONTAINER_ROOT, CONTAINER_WORKSPACE
+from pytest_openclaw.sandbox.backend import CONTAINER_ROOT, CONTAINER_WORKSPACE
 
 WORKSPACE = "{{workspace}}"
 _HOME = r"(?:~|\$HOME|\$\{HOME\})"

@@ -65,7 +65,7 @@ STATE = {
 
 WORKSPACE = {
     UNASKED: "BOOT.md",
-    HISTORY: "openclaw-workspace-state.json .openclaw/workspace-state.json",
+    HISTORY: "openclaw-workspace-state.json .openclaw/workspace-state.json .openclaw/trajectory-*",
     "it could put memory and notes back into git": ".gitignore",
     "the first-run ritual, which would take over every trial": "BOOTSTRAP.md",
 }

@@ -55,7 +55,9 @@ def test_a_household_is_imported_whole(home):
         ("kids", str(FAMILY), "Read {{workspace}}/kids/a.md.")
     ]
     assert [(one.every, one.checklist) for one in agent.heartbeat] == [("1d", "Look for clashes.")]
-    allowlist = [{"pattern": "{{workspace}}/tools/today.sh"}]
+    allowlist = [
+        {"pattern": one} for one in ("{{workspace}}/tools/today.sh", "uname", "/usr/local/bin/*")
+    ]
     assert agent.approvals == {"agents": {"main": {"allowlist": allowlist}}}
     assert [one["agentId"] for one in agent.config["bindings"]] == ["kids", "main"]
     assert home.texts()["tools/today.sh"].endswith("cat /agent/workspace/calendar.md\n")
