@@ -145,7 +145,12 @@ def build_config(
     if model.provider == "openai" and search.get("provider", "auto") in ("auto", "openai"):
         # It would search at OpenAI, where no network rule holds and no check sees the call.
         config = merged(config, {"tools": {"web": {"search": {"enabled": False}}}})
-    Roster.of(agent_config).write_into(config, workspace, gateway.version)
+    roster = Roster.of(agent_config)
+    roster.write_into(config, workspace, gateway.version)
+    for channel in block(config, "channels").keys() - {"defaults"} if roster.ids[1:] else ():
+        # With several agents, OpenClaw gives a message that no binding matches to none of them.
+        last = {"agentId": roster.default, "match": {"channel": channel, "accountId": "*"}}
+        config["bindings"] = [*config.get("bindings", ()), last]
     return config
 
 

@@ -35,15 +35,10 @@ def with_one_bot(
         settings = _with_paired(settings, installation.stored.paired.get(account, ()), config)
         bot = settings if account == "default" else {"accounts": {account: settings}}
         config["channels"] = {**config["channels"], "telegram": bot}
-        matches = [block(one, "match") for one in bindings if _is_telegram(one)]
-        if ":topic:" in str(matches) or "'topics':" in str(settings):
+        if ":topic:" in str(bindings) or "'topics':" in str(settings):
             report.notes.append(
                 "A trial's groups have no topics, so their settings have no effect."
             )
-        if all("peer" in match for match in matches):
-            # Older versions fall back to the default agent, and newer ones to none.
-            match = {"channel": "telegram", "accountId": account}
-            bindings.append({"agentId": agents[0], "match": match})
     return config | {"bindings": bindings if len(agents) > 1 else []}
 
 

@@ -59,7 +59,7 @@ def test_a_household_is_imported_whole(home):
         {"pattern": one} for one in ("{{workspace}}/tools/today.sh", "uname", "/usr/local/bin/*")
     ]
     assert agent.approvals == {"agents": {"main": {"allowlist": allowlist}}}
-    assert [one["agentId"] for one in agent.config["bindings"]] == ["kids", "main"]
+    assert [one["agentId"] for one in agent.config["bindings"]] == ["kids"]
     assert home.texts()["tools/today.sh"].endswith("cat /agent/workspace/calendar.md\n")
     assert {"kids/AGENTS.md", "hooks/house-rules/handler.js"} <= home.texts().keys()
     subprocess.run(["git", "init", "-q"], check=True)
