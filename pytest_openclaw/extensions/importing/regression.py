@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,17 +16,29 @@ from babel.localtime import get_localzone
 from pytest_openclaw.cases.chat import STRANGER
 from pytest_openclaw.cases.placeholders import PLACES
 from pytest_openclaw.cases.steps import ATTACHMENTS
+from pytest_openclaw.core.errors import InputError
 from pytest_openclaw.core.parsing import write_document
 from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words
-from pytest_openclaw.core.text import block, counted, encoding_of, map_strings, printable
+from pytest_openclaw.core.text import block, counted, map_strings, printable
 from pytest_openclaw.core.workspace import Entry, parents
-from pytest_openclaw.extensions.importing.conversations import SILENT, Exchange, Sender, SentFile
-from pytest_openclaw.extensions.importing.installation import Installation
+from pytest_openclaw.extensions.importing.conversations import (
+    SILENT,
+    Exchange,
+    Sender,
+    SentFile,
+    StoredCall,
+)
+from pytest_openclaw.extensions.importing.paths import WORKSPACE, PathMap
 from pytest_openclaw.extensions.importing.scanner import find_secrets
-from pytest_openclaw.extensions.importing.secrets import SHORT_SECRET, SecretFinder, names_a_secret
+from pytest_openclaw.extensions.importing.secrets import (
+    SHORT_SECRET,
+    SecretFinder,
+    edited,
+    is_text,
+    names_a_secret,
+)
 from pytest_openclaw.extensions.importing.seen_files import SeenFiles
 from pytest_openclaw.extensions.importing.transcripts import Json, TranscriptSource
-from pytest_openclaw.grading.documents import kind_of
 from pytest_openclaw.network.chats import OWNER
 from pytest_openclaw.network.relay import LITERAL_BRACES
 from pytest_openclaw.network.telegram import Telegram
@@ -39,11 +50,15 @@ _HEADING = """\
 """
 _SUMMARY = "The conversation history before this point was compacted into the following summary:"
 _WITHOUT_WORDS = "[User sent media without caption]"
+_LOST_IN_AN_EXPORT = "[Malformed diagnostic JSON redacted]"
+"""It replaces many a text that has a brace."""
+_OUT_OF_THE_EXPORT = "out of the export. The state folder has them."
 _MAX_OVERHEARD = 50
 """As many as OpenClaw shows the model."""
 _MAX_HISTORY_CHARACTERS = 400_000
 _NOT_MOVES = ("tool_search", "tool_describe", "wait", "reply", "agent", "sub_agent", "")
 _OPENS_A_PLACEHOLDER = re.compile(rf"\{{\{{(?=(?:{'|'.join(PLACES)}|\"\{{\{{\")\}}\}})")
+_DENIED = re.compile(r"exec denied|approval[- ](denied|timed out|timeout)", re.IGNORECASE)
 _BOT = re.compile(r"@\w+bot\b", re.IGNORECASE)
 _UUID = re.compile(r"^input-|(---)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -52,8 +67,7 @@ class ConversationMasker:
     """Masks the installation's secrets, and those that a conversation gives away."""
 
     def __init__(self, source: TranscriptSource) -> None:
-        nowhere = Installation(Path(__file__).parent, {}, frozenset())
-        self._finder = SecretFinder(source.installation or nowhere)
+        self._finder = SecretFinder(source.installation)
         self._told, self._learned = Secrets(), set[Exchange]()
 
     def learn(self, exchanges: Iterable[Exchange]) -> None:
@@ -73,12 +87,11 @@ class ConversationMasker:
 
     def masked_file(self, name: str, data: bytes) -> bytes | None:
         """None for a binary file that holds a secret."""
-        if Entry("file", data).text is None or kind_of(data):
-            was_told = self._told.scrub_bytes(data) != data
-            return None if was_told or self._finder.is_in_binary(data, name) else data
-        encoding = encoding_of(data)
-        codec = encoding, "surrogateescape" if encoding == "utf-8" else "replace"
-        return self.masked(data.decode(*codec), name).encode(*codec)
+        if is_text(data):
+            return edited(data, lambda text: self.masked(text, name))
+        return (
+            self._finder.masked_file(name, data) if self._told.scrub_bytes(data) == data else None
+        )
 
 
 @dataclass
@@ -112,11 +125,20 @@ class CaseWriter:
         self._group = _name(chosen.group_name, "group", (OWNER, STRANGER)) if chosen.group else None
         is_on_telegram = chosen.group and chosen.channel == Telegram.name
         self._chat = source.telegram_messages(chosen.group or "") if is_on_telegram else []
-        self._folder = "" if chosen.agent == source.default_agent else f"/{chosen.agent}"
+        self._paths = PathMap(source.installation) if source.installation else None
+        self._is_default = chosen.agent == source.default_agent
+        folder = "" if self._is_default else chosen.agent
+        folder = self._paths.folders.get(chosen.agent, folder) if self._paths else folder
+        self._folder = f"/{folder}" if folder else ""
+        """Of the agent, after the path of the trial's workspace."""
 
     def case(self, criterion: str, most_earlier: int) -> RegressionCase:
         chosen, case, zone = self._chosen, self._case, time_zone(self._source)
+        if _LOST_IN_AN_EXPORT in (chosen.text, chosen.reply):
+            raise InputError(f"OpenClaw left this message or its reply {_OUT_OF_THE_EXPORT}")
         earlier = self._earlier(most_earlier)
+        if any(_LOST_IN_AN_EXPORT in (one.text, one.reply) for one in earlier):
+            case.notes.append(f"OpenClaw left some earlier messages {_OUT_OF_THE_EXPORT}")
         self._masker.learn([*chosen.ancestors(), chosen])
         history = [*self._summary(), *(one for e in earlier for one in self._history_of(e))]
         history += self._overheard(chosen)
@@ -131,6 +153,7 @@ class CaseWriter:
             "now": chosen.at.astimezone(zone).isoformat(timespec="seconds"),
             "timezone": str(zone),
             **self._chat_keys(),
+            "user": {} if any(map(_was_denied, chosen.calls)) else {"approve": [".*"]},
             "history": history,
             "turns": [*change, {"prompt": prompt, **keys}],
             "judge": [self._masker.masked(criterion)],
@@ -192,11 +215,9 @@ class CaseWriter:
     def _cleaned(self, text: str) -> str:
         """Masked, and with no placeholder but the one for the workspace's own path."""
         text = _OPENS_A_PLACEHOLDER.sub(LITERAL_BRACES, self._masker.masked(text))
-        if not (workspace := self._chosen.workspace):
-            return text
-        places = [workspace, f"~{workspace[workspace.find('/.openclaw') :]}"]
-        pattern = "|".join(map(re.escape, places[: 1 + ("/.openclaw" in workspace)]))
-        return re.sub(rf"(?:{pattern})(?![\w-])", "{{workspace}}" + self._folder, text)
+        text = self._paths.in_setting(text) if self._paths else text
+        own = re.escape(self._chosen.workspace)
+        return re.sub(rf"{own}(?![\w-])", lambda _: WORKSPACE + self._folder, text) if own else text
 
     def _moves(self) -> list[Json]:
         moves: list[Json] = []
@@ -223,7 +244,7 @@ class CaseWriter:
 
     def _address(self, exchange: Exchange) -> dict[str, Any]:
         if not self._in_a_chat:
-            return {"agent": self._chosen.agent} if self._folder else {}
+            return {} if self._is_default else {"agent": self._chosen.agent}
         name = self._name_of(exchange.sender) if exchange.sender else OWNER
         keys = {"from": name if name != OWNER else None, "in": self._group}
         return {key: value for key, value in keys.items() if value}
@@ -309,7 +330,10 @@ class CaseWriter:
         for path, data in files.items():
             name = f"workspace{self._folder}/{self._masker.masked(path)}"
             if path not in folders:
-                self._add_file(name, data)
+                self._add_file(
+                    name,
+                    edited(data, self._paths.in_file) if self._paths and is_text(data) else data,
+                )
         for path in map(self._masker.masked, self._seen.changed_since):
             notes.append(f"{path} has changed since that message, and the case lacks how it was.")
         for path, why in self._seen.left_out.items():
@@ -329,6 +353,10 @@ def _name(text: str, otherwise: str, taken: Iterable[str | None]) -> str:
     name, taken = plain or otherwise, set(taken)
     numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
     return next(one for one in (name, *numbered) if one not in taken)
+
+
+def _was_denied(call: StoredCall) -> bool:
+    return call.name == "exec" and bool(_DENIED.search(call.result or ""))
 
 
 def _not_a_command(text: str) -> str:

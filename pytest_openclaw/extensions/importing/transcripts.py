@@ -19,7 +19,6 @@ from pytest_openclaw.core.text import block, decode, one_line, parse_json
 from pytest_openclaw.core.trajectory import MAIN_AGENT
 from pytest_openclaw.extensions.importing.database import read_database, rows
 from pytest_openclaw.extensions.importing.installation import Installation, find_installation
-from pytest_openclaw.openclaw.roster import Roster
 
 Json = Mapping[str, Any]
 
@@ -57,7 +56,9 @@ class TranscriptSource:
 
     @property
     def default_agent(self) -> str:
-        return Roster.of(self.config).default
+        if self.installation:
+            return self.installation.default_agent
+        return Installation(self.path, dict(self.config), frozenset()).default_agent
 
     def transcripts(self) -> Iterator[Transcript]:
         if (self.path / _EVENTS).is_file():
