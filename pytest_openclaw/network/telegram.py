@@ -91,7 +91,7 @@ class Telegram(ChatChannel):
             number = zlib.crc32(name.encode()) + 10_000
             return f"-100{number}" if is_group else str(number)
         own = default_account(block(block(config, "channels"), "telegram"))[1]
-        owners = block(config, "commands").get("ownerAllowFrom", ())
+        owners = block(config, "commands").get("ownerAllowFrom") or ()
         listed = (str(one) for one in (*owners, *own.get("allowFrom", ())))
         ids = (re.fullmatch(r"(?:telegram:|tg:)?([0-9]+)", one) for one in listed)
         return next((found[1] for found in ids if found), _OWNER_ID)
@@ -394,11 +394,11 @@ class Telegram(ChatChannel):
 
 def default_account(own: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The id of the default account, and its settings over those that all accounts share."""
-    shared = dict(own)
-    accounts, chosen = shared.pop("accounts", {}), shared.pop("defaultAccount", None)
+    shared = {key: value for key, value in own.items() if key not in ("accounts", "defaultAccount")}
+    accounts, chosen = block(own, "accounts"), str(own.get("defaultAccount") or "")
     has_default = "default" in accounts or "botToken" in own or "tokenFile" in own
     chosen = chosen or ("default" if has_default else min(accounts, default="default"))
-    return chosen, shared | accounts.get(chosen, {})
+    return chosen, shared | dict(block(accounts, chosen))
 
 
 # Reading a request

@@ -288,9 +288,9 @@ class _Import:
     def _turn_off_online_servers(self, config: dict[str, Any]) -> None:
         """With no network they cannot start, and a server that does not is every trial's error."""
         for name in enabled_servers(config):
-            server = config["mcp"]["servers"][name]
+            server = block(config, "mcp", "servers", name)
             if "url" in server or server.get("command") in _DOWNLOADERS:
-                server["enabled"] = False
+                config["mcp"]["servers"][name]["enabled"] = False
                 need = (
                     "its host" if "url" in server else f"the registry that {server['command']} uses"
                 )

@@ -36,7 +36,7 @@ def read_database(path: Path) -> Iterator[sqlite3.Connection]:
                 if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                     raise sqlite3.DatabaseError(verdict)
                 yield database
-        except sqlite3.Error as error:
+        except (sqlite3.Error, IndexError) as error:  # A row lacks a column that is asked for.
             problem = (
                 f"this database is damaged, or is not one that can be read ({one_line(str(error))})"
                 ". Run `openclaw doctor`, or name a backup of the state folder."

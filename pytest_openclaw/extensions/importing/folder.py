@@ -2,7 +2,7 @@
 
 import os
 import re
-import tempfile
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -96,15 +96,19 @@ def write_agent(imported: ImportedAgent, folder: Path) -> list[str] | None:
     else:
         tree, lines = new | {_AGENT_FILE: _file(to_yaml(imported.fields))}, None
     tree[_RECORD] = _file(record.model_dump_json(indent=1))
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".importing-") as temporary:
-        draft = Path(temporary, folder.name)
+    draft = folder.with_name(f".importing-{os.getpid()}")  # Beside it, for relative paths to hold.
+    try:
         write_folder(draft, tree)
         load_agent(str(draft.absolute()), folder.parent)
         if last:
             _move_changes(draft, folder, old, tree)
         else:
             draft.rename(folder)
+    except InputError as error:
+        problem = str(error).replace(draft.name, folder.name)
+        raise InputError(f"{problem} Nothing was written.") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
     return lines
 
 

@@ -215,6 +215,8 @@ def test_importing_again_takes_what_changed_and_loses_no_edit(home):
         (copy / "workspace" / name).write_text("Mine.")
     (copy / "workspace/deleted.md").unlink()
     fields = yaml.safe_load((copy / "agent.yaml").read_text()) | {"network": True}
+    fields["plugins"] = ["../../pantry"]
+    write_plugin(home, folder="../../project/pantry")
     fields["config"]["tools"]["deny"] = ["mine"]
     del fields["config"]["cron"]
     (copy / "agent.yaml").write_bytes(f"\ufeff# My note.\r\n{yaml.dump(fields)}".encode())
