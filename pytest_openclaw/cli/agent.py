@@ -24,7 +24,7 @@ from pytest_openclaw.extensions.importing.installation import (
 from pytest_openclaw.openclaw.versions import options_to_run
 from pytest_openclaw.plugin.state import DEFAULT_RESULTS
 from pytest_openclaw.run.loading import report_loading
-from pytest_openclaw.run.options import parse_options
+from pytest_openclaw.run.options import parse_options, read_version
 from pytest_openclaw.run.run import Run
 from pytest_openclaw.run.settings import NOOP, PINNED_VERSION, Contestant
 from pytest_openclaw.run.spec import PlannedTrial
@@ -52,12 +52,11 @@ def main(argv: Sequence[str]) -> int:
     )
     command.add_argument("--openclaw-image", metavar="IMAGE", help="the Docker image for that")
     args = parser.parse_args(argv)
-    if not re.fullmatch(r"\d{4}\.\d+\.\d+(-[\w.]+)?", args.openclaw_version):
-        raise InputError(f"--openclaw-version takes an exact version, such as {PINNED_VERSION}.")
+    version = read_version(args.openclaw_version, "--openclaw-version", Path.cwd())
     try:
         installation = find_installation(args.path)
         folder = _folder(installation, args.id, args.name)
-        return _import(installation, folder, args.id, args.openclaw_version, args.openclaw_image)
+        return _import(installation, folder, args.id, version, args.openclaw_image)
     except OSError as error:
         is_locked = isinstance(error, PermissionError) and not _is_ours(error.filename)
         advice = f" {RUN_AS_OWNER}" * is_locked

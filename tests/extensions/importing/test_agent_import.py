@@ -172,7 +172,9 @@ def test_what_is_left_out_is_listed(full):
 def test_openclaw_accepts_the_config(full, tmp_path):
     full.run()
     wiring = GatewayConfig(PINNED_VERSION, str(tmp_path), str(tmp_path), 9, "relay", 9, "gateway")
-    config = build_config(ModelConfig("m", 100_000, 1000), full.agent().config, wiring)
+    own = full.agent().config
+    del own["plugins"]["slots"]  # It names a plugin that only a trial installs.
+    config = build_config(ModelConfig("m", 100_000, 1000), own, wiring)
     (tmp_path / "openclaw.json").write_text(json.dumps(config))
     backend = LocalBackend(PINNED_VERSION, print)
     env = {"HOME": str(tmp_path), "OPENCLAW_CONFIG_PATH": str(tmp_path / "openclaw.json")}
