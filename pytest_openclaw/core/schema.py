@@ -118,6 +118,8 @@ def explain(details: ErrorDetails, name: str | None = None) -> str:
         return details["msg"]
     if kind == "missing":
         return f"{name} is missing."
+    if kind == "extra_forbidden":
+        return f"unknown key {quoted(name)}."
     if kind == "value_error":
         message = details["msg"].removeprefix("Value error, ")
         return message if isinstance(given, dict) else f"{name}: {message}"

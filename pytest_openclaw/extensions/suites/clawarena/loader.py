@@ -60,6 +60,13 @@ class DataSet(BaseModel):
     eval_dir: str = "eval"
     frameworks: dict[str, dict[str, Any]]
     tests: list[Listing]
+    metaclaw: dict[str, Any] = {}
+    mm_metaclaw: dict[str, Any] = {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        has_proxy = self.metaclaw.get("enabled") or self.mm_metaclaw.get("enabled")
+        return ("ClawArena: the MetaClaw proxy is not started here.",) if has_proxy else ()
 
 
 class AgentFiles(BaseModel):
@@ -186,6 +193,7 @@ class ScenarioLoader:
                 name="ClawArena" if top.name == "clawarena" else f"ClawArena ({top.name})",
                 agent=config.as_agent(),
                 metrics=METRICS,
+                notes=self.data_set.notes,
                 trial_budget=max(_DOLLARS * len(rounds), 5),
                 folder=top / self.data_set.eval_dir,
                 patterns=(f"*/{QUESTIONS}",),
@@ -230,12 +238,13 @@ class ScenarioLoader:
     def _messages(self, file: str) -> list[dict[str, Any]]:
         messages = []
         text = self.sessions.get(file, Entry("file")).text or ""
-        for number, line in enumerate(text.split("\n"), start=1):
+        for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
             try:
-                if line.strip() and (event := json.loads(line)).get("type") == "message":
-                    messages.append({"role": event["message"]["role"], **event["message"]})
+                if line.strip() and (message := json.loads(line).get("message")):
+                    messages.append({"role": message["role"], **message})
             except (ValueError, LookupError, AttributeError, TypeError):
-                raise ValueError(f"line {number} of the session {file} is no event.") from None
+                problem = "should be one JSON object, whose message has a role"
+                raise ValueError(f"line {number} of the session {file} {problem}.") from None
         return messages
 
     def _before(self, one: Round) -> Updates:

@@ -39,7 +39,7 @@ _ADAPTER = Path(__file__).with_name("adapter.py")
 _SPARE_SECONDS = 60
 
 
-class Feedback(BaseModel):
+class Feedback(BaseModel, extra="forbid"):
     """What the agent is told after a round."""
 
     correct: str = ""
@@ -47,7 +47,7 @@ class Feedback(BaseModel):
     options: dict[str, str] = {}
 
 
-class Test(BaseModel):
+class Test(BaseModel, extra="forbid"):
     """A round's `eval` or `pref`: a command and what it must do, or options and the right ones."""
 
     command: str = ""
@@ -58,13 +58,15 @@ class Test(BaseModel):
     options: dict[str, str] = {}
     answer: list[str] | str = ""
     feedback: Feedback = Feedback()
+    rules: Any = None
+    """Only for the reader."""
 
     @property
     def letters(self) -> set[str]:
         return _letters("".join(self.answer))
 
 
-class Round(BaseModel):
+class Round(BaseModel, extra="forbid"):
     """An entry of `rounds` in questions.json."""
 
     id: str
@@ -152,16 +154,12 @@ class RoundCheck(Check):
         return f"round {self.round.id}"
 
     @property
-    def probe(self) -> str:
-        return f"round {self.round.id}"
-
-    @property
     def _digest(self) -> str:
         inputs = self.model_dump_json(include={"round", "graders_digest"})
         return hashlib.sha256(inputs.encode()).hexdigest()[:12]
 
     def examine(self, subject: Subject) -> Iterator[Finding]:
-        result = told = subject.evidence.probes.get(self.probe, {})
+        result = told = subject.evidence.probes.get(self.describe(), {})
         if told.get("graded_by") != self._digest:
             result = self.grade(subject, told.get("written", []))
         found, test = result["found"], self.round.eval

@@ -97,7 +97,8 @@ class RoundMessage(Message):
             await self.updates.apply(context)
             if previous := self.previous:
                 following = (self.check or previous).round
-                feedback = previous.round.feedback_on(context.probes[previous.probe], following)
+                result = context.probes[previous.describe()]
+                feedback = previous.round.feedback_on(result, following)
         parts = [feedback and f"{FEEDBACK_MARK} {feedback}", self.prompt]
         if prompt := "\n\n".join(filter(None, parts)):
             await context.take_turn(replace(self, prompt=prompt))
@@ -123,7 +124,7 @@ class GradeRound(Step):
             listed = await sandbox.run(["ls", "-1dtr", "--", *own], cwd=sandbox.workspace)
             written = [path for path in listed.stdout.split("\n") if path in own]
         result = await asyncio.to_thread(self.check.grade, subject, written)
-        context.probes[self.check.probe] = result
+        context.probes[self.check.describe()] = result
 
 
 class Scenario(Extension):
