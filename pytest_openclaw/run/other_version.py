@@ -21,6 +21,7 @@ WORKED = "no error"
 """What was expected of a call that fails only on the other version."""
 LOOK_UPS = ("tool_search", "tool_describe")
 """Their results describe OpenClaw's own tools, and older versions need none."""
+_NO_OUTPUT = "(no output)"
 _TELLING_KEYS = ("error", "disabled", "truncated", "unavailable")
 
 
@@ -46,12 +47,12 @@ def in_common_terms(tool: str, older: str, newer: str) -> tuple[str, str]:
     if all(has_failed(ToolCall(name=tool, result=one), Trajectory()) for one in (older, newer)):
         return "", ""
     if tool in ("read", "exec", "process"):  # Their JSON is the owner's, and not OpenClaw's.
-        return older, newer
+        return older.removeprefix(_NO_OUTPUT), newer.removeprefix(_NO_OUTPUT)
     older, newer = own_result(older)[0], own_result(newer)[0]
     with suppress(ValueError):
         before = parse_json(older)
         after = _without_new_fields(before, parse_json(newer))
-        return _written(before), _written(after)
+        return _written(tool, before), _written(tool, after)
     return older, newer
 
 
@@ -67,5 +68,8 @@ def _without_new_fields(older: Any, newer: Any) -> Any:
     return newer
 
 
-def _written(data: Any) -> str:
+def _written(tool: str, data: Any) -> str:
+    if tool == "memory_get" and isinstance(data, dict) and isinstance(data.get("text"), str):
+        # Older versions take a file's last line end for the start of one more line.
+        data = data | {"text": data["text"].removesuffix("\n"), "lines": None}
     return json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False)

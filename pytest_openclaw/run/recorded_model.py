@@ -127,7 +127,8 @@ class RecordedModel:
         made = self._context.trajectory.calls[-1].tool_calls
         for recorded, call in zip(step.tool_calls, made, strict=True):
             self._calls_made += 1
-            self._unchecked.append((self._calls_made, recorded, call))
+            if not (self._is_other_version and call.name in LOOK_UPS):
+                self._unchecked.append((self._calls_made, recorded, call))
         return completion
 
     def finish(self) -> None:
@@ -203,8 +204,6 @@ class RecordedModel:
                 compare(_name(number, call), call.name, "\n".join(recorded.result), now)
 
     def _compare_across_versions(self, name: str, tool: str, recorded: str, now: str) -> None:
-        if tool in LOOK_UPS:
-            return
         if went_wrong(tool, now) and not went_wrong(tool, recorded):
             raise Diverged(name, WORKED, one_line(own_result(now)[0]))
         if self._is_newer:
