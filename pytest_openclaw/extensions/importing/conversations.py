@@ -6,6 +6,7 @@ so each message has its own line of earlier ones.
 
 import base64
 import json
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -25,7 +26,7 @@ _GROUP = re.compile(r"agent:[^:]+:(\w+):(?:[^:]+:)?(?:group|channel|room):([^:]+
 _NOT_A_PERSONS = re.compile(r"(^|:)(cron|subagent|hook|heartbeat)(:|$)")
 
 # What OpenClaw puts around a person's words. Up to 2026.6 it is stored with them.
-_TIME = re.compile(r"\A\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] *")
+_TIME = re.compile(r"\A\[(?:[^\]\n]* )?[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] *")
 _METADATA = re.compile(
     r"^([^\n]*(?:\(untrusted[^\n)]*\):|⟦openclaw:ctx⟧))\n```json\n(.*?)\n```\n*", re.M | re.S
 )
@@ -39,6 +40,7 @@ _BY_OPENCLAW = re.compile(
     r"|\[Startup context loaded by runtime\]|An async command you ran earlier"
 )
 _DOCUMENT = re.compile(r'\n*<file name="[^"\n]*" mime="[^"\n]*">\n.*?\n</file>', re.S)
+_UNIQUE = re.compile(r"(?<=/)input-|(---)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DIRECTIVE = re.compile(r"\[\[\s*reply_to[^\]]*\]\]\s*")
 
 
@@ -56,9 +58,15 @@ class SentFile:
     """A file that came with a message."""
 
     path: str
-    name: str = ""
+    given_name: str = ""
     data: bytes = b""
     """Up to 2026.6, a transcript holds a photo itself."""
+
+    @property
+    def name(self) -> str:
+        """As its sender called it, without what OpenClaw adds to make it unique."""
+        name = posixpath.basename(self.given_name or _UNIQUE.sub("", self.path))
+        return f"file{name}" if not self.given_name and name.startswith(".") else name
 
 
 @dataclass
@@ -99,7 +107,9 @@ class Exchange:
     @property
     def workspace(self) -> str:
         """Where the agent's workspace was, as the transcript has it."""
-        return str(self.transcript.entries[0].get("cwd") or "").rstrip("/")
+        # After a reset, 2026.4 puts the gateway's own folder in the header.
+        reported = block(self.transcript.route, "systemPromptReport").get("workspaceDir")
+        return str(reported or self.transcript.entries[0].get("cwd") or "").rstrip("/")
 
     @cached_property
     def at(self) -> datetime:
@@ -183,7 +193,7 @@ class Exchange:
         """What the group said since the agent's last reply, if the transcript has it."""
         told = next(iter(self._blocks("Chat history since last reply")), None)
         return [
-            (Sender("", str(one.get("sender"))), str(one["body"]))
+            (_labelled(str(one.get("sender"))), str(one["body"]))
             for one in map(block, told if isinstance(told, list) else ())
             if one.get("body")
         ]
@@ -203,7 +213,7 @@ class Exchange:
         if len(sent) == len(photos) or not sent:
             sent = sent or [SentFile("photo.jpg")] * len(photos)
             return [
-                SentFile(file.path, file.name, _decoded(photo.get("data")))
+                SentFile(file.path, file.given_name, _decoded(photo.get("data")))
                 for file, photo in zip(sent, photos, strict=True)
             ]
         return sent
@@ -342,6 +352,12 @@ def _exchanges(transcript: Transcript) -> list[Exchange]:
             exchange.later.append(message)
         leaf = places[str(entry.get("id"))] = exchange, cut
     return found
+
+
+def _labelled(label: str) -> Sender:
+    """From a label such as `Marta (@marta) id:4242`."""
+    name, _, id = label.partition(" id:")
+    return Sender(id, name.partition(" (@")[0])
 
 
 def _items(value: Any) -> list[Any]:

@@ -3,11 +3,11 @@
 import json
 import posixpath
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from itertools import chain, count
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -28,16 +28,16 @@ from pytest_openclaw.extensions.importing.conversations import (
     SentFile,
     StoredCall,
 )
-from pytest_openclaw.extensions.importing.paths import WORKSPACE, PathMap
 from pytest_openclaw.extensions.importing.scanner import find_secrets
 from pytest_openclaw.extensions.importing.secrets import (
     SHORT_SECRET,
     SecretFinder,
     edited,
+    is_secret_file,
     is_text,
     names_a_secret,
 )
-from pytest_openclaw.extensions.importing.seen_files import SeenFiles
+from pytest_openclaw.extensions.importing.seen_files import NAMED_LIKE_A_SECRET, SeenFiles
 from pytest_openclaw.extensions.importing.transcripts import Json, TranscriptSource
 from pytest_openclaw.network.chats import OWNER
 from pytest_openclaw.network.relay import LITERAL_BRACES
@@ -60,7 +60,6 @@ _NOT_MOVES = ("tool_search", "tool_describe", "wait", "reply", "agent", "sub_age
 _OPENS_A_PLACEHOLDER = re.compile(rf"\{{\{{(?=(?:{'|'.join(PLACES)}|\"\{{\{{\")\}}\}})")
 _DENIED = re.compile(r"exec denied|approval[- ](denied|timed out|timeout)", re.IGNORECASE)
 _BOT = re.compile(r"@\w+bot\b", re.IGNORECASE)
-_UUID = re.compile(r"^input-|(---)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class ConversationMasker:
@@ -89,9 +88,8 @@ class ConversationMasker:
         """None for a binary file that holds a secret."""
         if is_text(data):
             return edited(data, lambda text: self.masked(text, name))
-        return (
-            self._finder.masked_file(name, data) if self._told.scrub_bytes(data) == data else None
-        )
+        was_told = self._told.scrub_bytes(data) != data
+        return None if was_told else self._finder.masked_file(name, data)
 
 
 @dataclass
@@ -118,19 +116,13 @@ class CaseWriter:
         self, source: TranscriptSource, chosen: Exchange, masker: ConversationMasker
     ) -> None:
         self._source, self._chosen, self._masker = source, chosen, masker
-        self._seen = SeenFiles(chosen, source.installation)
+        self._seen = SeenFiles(chosen, source)
         self._case = RegressionCase()
         self._in_a_chat = bool(chosen.channel)
         self._people: dict[str, Sender] = {}
-        self._group = _name(chosen.group_name, "group", (OWNER, STRANGER)) if chosen.group else None
+        self._group = _name(chosen.group_name, "group", (OWNER, STRANGER)) if chosen.group else ""
         is_on_telegram = chosen.group and chosen.channel == Telegram.name
         self._chat = source.telegram_messages(chosen.group or "") if is_on_telegram else []
-        self._paths = PathMap(source.installation) if source.installation else None
-        self._is_default = chosen.agent == source.default_agent
-        folder = "" if self._is_default else chosen.agent
-        folder = self._paths.folders.get(chosen.agent, folder) if self._paths else folder
-        self._folder = f"/{folder}" if folder else ""
-        """Of the agent, after the path of the trial's workspace."""
 
     def case(self, criterion: str, most_earlier: int) -> RegressionCase:
         chosen, case, zone = self._chosen, self._case, time_zone(self._source)
@@ -145,7 +137,9 @@ class CaseWriter:
         prompt, keys = self._message(chosen)
         self._add_workspace(earlier)
         # The agent was imported later, so it has the files that this very answer made.
-        absent = [f"{self._folder}/{self._masker.masked(one)}"[1:] for one in self._seen.absent]
+        absent = [
+            f"{self._seen.folder}/{self._masker.masked(one)}"[1:] for one in self._seen.absent
+        ]
         change = [{"change": {"remove": absent}}] if absent else []
         document = {
             "private": True,
@@ -200,7 +194,8 @@ class CaseWriter:
         text, keys = exchange.text, self._address(exchange)
         if attached := [name for file in exchange.files if (name := self._attach(file))]:
             keys["attach"] = attached[:MAX_ATTACHMENTS]
-        if attached and len(attached) == len(exchange.files):
+        is_all_attached = attached and len(attached) == len(exchange.files)
+        if is_all_attached or any(is_secret_file(file.name) for file in exchange.files):
             text = exchange.words  # OpenClaw will take the rest from the files again.
         if self._group:
             if not _BOT.search(text) and self._hears_everything:
@@ -215,9 +210,7 @@ class CaseWriter:
     def _cleaned(self, text: str) -> str:
         """Masked, and with no placeholder but the one for the workspace's own path."""
         text = _OPENS_A_PLACEHOLDER.sub(LITERAL_BRACES, self._masker.masked(text))
-        text = self._paths.in_setting(text) if self._paths else text
-        own = re.escape(self._chosen.workspace)
-        return re.sub(rf"{own}(?![\w-])", lambda _: WORKSPACE + self._folder, text) if own else text
+        return self._seen.portable(text)
 
     def _moves(self) -> list[Json]:
         moves: list[Json] = []
@@ -244,7 +237,8 @@ class CaseWriter:
 
     def _address(self, exchange: Exchange) -> dict[str, Any]:
         if not self._in_a_chat:
-            return {} if self._is_default else {"agent": self._chosen.agent}
+            agent = self._chosen.agent
+            return {} if agent == self._source.default_agent else {"agent": agent}
         name = self._name_of(exchange.sender) if exchange.sender else OWNER
         keys = {"from": name if name != OWNER else None, "in": self._group}
         return {key: value for key, value in keys.items() if value}
@@ -313,27 +307,25 @@ class CaseWriter:
 
     def _attach(self, file: SentFile) -> str | None:
         """Its name under attachments/, unless it has to be left out."""
-        stem, suffix = posixpath.splitext(file.name or _UUID.sub("", posixpath.basename(file.path)))
-        if not suffix and stem.startswith("."):
-            stem, suffix = "", stem
-        suffix = re.sub(r"[^\w.]", "", suffix)[:10]
+        stem, suffix = posixpath.splitext(self._masker.masked(file.name))
+        stem = re.sub(r"[^\w.()]+", "-", stem).strip(".-")[:60] or "file"
         taken = [posixpath.splitext(posixpath.basename(path))[0] for path in self._case.files]
-        name = _name(self._masker.masked(stem), "file", taken) + suffix
-        if not (data := self._seen.received(file)):
+        name = _unused(stem, taken) + re.sub(r"[^\w.]", "", suffix)[:10]
+        if is_secret_file(file.name):
+            self._case.notes.append(f"Left out the attachment {name}: {NAMED_LIKE_A_SECRET}.")
+        elif not (data := self._seen.received(file)):
             self._case.notes.append(f"Left out the attachment {name}: it is not there any more.")
-            return None
-        return name if self._add_file(f"{ATTACHMENTS}/{name}", data) else None
+        elif self._add_file(f"{ATTACHMENTS}/{name}", data):
+            return name
+        return None
 
     def _add_workspace(self, earlier: Sequence[Exchange]) -> None:
         files, notes = self._seen.in_workspace(earlier), self._case.notes
         folders = {folder for path in files for folder in parents(path)}
         for path, data in files.items():
-            name = f"workspace{self._folder}/{self._masker.masked(path)}"
+            name = f"workspace{self._seen.folder}/{self._masker.masked(path)}"
             if path not in folders:
-                self._add_file(
-                    name,
-                    edited(data, self._paths.in_file) if self._paths and is_text(data) else data,
-                )
+                self._add_file(name, data)
         for path in map(self._masker.masked, self._seen.changed_since):
             notes.append(f"{path} has changed since that message, and the case lacks how it was.")
         for path, why in self._seen.left_out.items():
@@ -347,12 +339,16 @@ class CaseWriter:
         return masked is not None
 
 
-def _name(text: str, otherwise: str, taken: Iterable[str | None]) -> str:
-    """A plain name that is not taken."""
-    plain = re.sub(r"\W+", "-", unicodedata.normalize("NFC", text).lower())[:40].strip("-")
-    name, taken = plain or otherwise, set(taken)
-    numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
-    return next(one for one in (name, *numbered) if one not in taken)
+def _name(text: str, otherwise: str, taken: Iterable[str]) -> str:
+    """For a person or a group."""
+    return _unused(re.sub(r"\W+", "-", text.lower())[:40].strip("-") or otherwise, taken)
+
+
+def _unused(name: str, taken: Iterable[str]) -> str:
+    """Even on a disk that ignores case."""
+    used = {one.lower() for one in taken}
+    choices = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(one for one in choices if one.lower() not in used)
 
 
 def _was_denied(call: StoredCall) -> bool:

@@ -15,8 +15,11 @@ from pathlib import Path
 from pytest_openclaw.core.text import block, parse_json
 from pytest_openclaw.core.workspace import MAX_FILE_BYTES, is_inner_path, parents
 from pytest_openclaw.extensions.importing.conversations import Exchange, SentFile, StoredCall
-from pytest_openclaw.extensions.importing.installation import Installation
-from pytest_openclaw.extensions.importing.secrets import is_secret_file
+from pytest_openclaw.extensions.importing.paths import WORKSPACE, PathMap
+from pytest_openclaw.extensions.importing.secrets import edited, is_secret_file, is_text
+from pytest_openclaw.extensions.importing.transcripts import TranscriptSource
+
+NAMED_LIKE_A_SECRET = "it is named like a file of secrets"
 
 # A case's copy would hide the agent's, and with it the owner's fix.
 _THE_AGENTS_OWN = re.compile(
@@ -35,8 +38,14 @@ _RECEIVED = re.compile(r"(?:^media://|(?:^|/)media/)(inbound/.+)")
 class SeenFiles:
     """Finds what the agent saw, in the transcript or else in the installation."""
 
-    def __init__(self, chosen: Exchange, installation: Installation | None) -> None:
-        self._chosen, self._installation = chosen, installation
+    def __init__(self, chosen: Exchange, source: TranscriptSource) -> None:
+        self._chosen = chosen
+        self._installation = installation = source.installation
+        self._paths = PathMap(installation) if installation else None
+        folder = "" if chosen.agent == source.default_agent else chosen.agent
+        folder = self._paths.folders.get(chosen.agent, folder) if self._paths else folder
+        self.folder = f"/{folder}" if folder else ""
+        """The agent's, to put after the path of a trial's workspace."""
         is_known = installation and chosen.agent in installation.agents
         self._root = installation.workspace(chosen.agent) if installation and is_known else None
         self.left_out: dict[str, str] = {}
@@ -45,6 +54,13 @@ class SeenFiles:
         """What was not there yet."""
         self.changed_since: list[str] = []
         """What only the disk has, in a later state."""
+
+    def portable(self, text: str) -> str:
+        """With {{workspace}} for the paths that a trial has there."""
+        text = self._paths.in_setting(text) if self._paths else text
+        if not (own := re.escape(self._chosen.workspace)):
+            return text
+        return re.sub(rf"{own}(?![\w-])", lambda _: WORKSPACE + self.folder, text)
 
     def in_workspace(self, earlier: Sequence[Exchange]) -> dict[str, bytes]:
         """By their paths in the workspace. `earlier` has the history, the oldest first."""
@@ -63,7 +79,7 @@ class SeenFiles:
         }
         if "MEMORY.md" not in found:  # Every prompt has it, and it may have the correction by now.
             self._from_disk("MEMORY.md")
-        return {path: data for path, data in found.items() if data is not None}
+        return {path: self._moved(data) for path, data in found.items() if data is not None}
 
     def received(self, file: SentFile) -> bytes:
         """Empty if it is gone."""
@@ -82,7 +98,7 @@ class SeenFiles:
             return None
         if _names_a_secret(path):
             if known is not None or first.name in _READERS:
-                self.left_out[path] = "it is named like a file of secrets"
+                self.left_out[path] = NAMED_LIKE_A_SECRET
             return None
         read = _content_read(first)
         if (text := known if read is None else read) is not None:
@@ -95,6 +111,10 @@ class SeenFiles:
             for old, new in reversed(_edits(call)):
                 data = data.replace(new.encode(), old.encode(), 1) if new else data
         return None if first.name == "write" else data
+
+    def _moved(self, data: bytes) -> bytes:
+        """With the paths in it rewritten, as they are in the imported agent's copy."""
+        return edited(data, self._paths.in_file) if self._paths and is_text(data) else data
 
     def _from_disk(self, path: str) -> bytes | None:
         if not (self._root and self._installation and (real := _inside(self._root, path))):
@@ -118,11 +138,8 @@ class SeenFiles:
                 self.left_out[written] = "it is outside the workspace"
 
     def _relative(self, written: str) -> str | None:
-        workspace = self._chosen.workspace
-        if written.startswith("~/"):
-            written = workspace.partition("/.openclaw")[0] + written[1:]
-        path = posixpath.normpath(written).removeprefix(f"{workspace}/" if workspace else "")
-        return path if is_inner_path(path) and not path.startswith(("$", "~")) else None
+        path = posixpath.normpath(self.portable(written)).removeprefix(f"{WORKSPACE}{self.folder}/")
+        return path if is_inner_path(path) and not path.startswith(("$", "~", "{{")) else None
 
 
 def _inside(root: Path, path: str) -> Path | None:
