@@ -1,10 +1,11 @@
-"""Three public plugins from npm, each installed, loaded and used by a scripted model.
+"""Three public plugins from npm in one agent, each installed, loaded and used in a scripted trial.
 
 Run: python benchmarks/public_plugins.py [--keep FOLDER] [pytest's options]
 It needs Docker and your npm registry. The plugins' own services are mocked.
 """
 
 import argparse
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -13,68 +14,61 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.project import new_project
 
-MEM0 = """
-    plugins: npm:@mem0/openclaw-mem0@1.0.16
-    network: false
-    config:
-      plugins:
-        entries:
-          openclaw-mem0:
-            config: {apiKey: m0-not-a-key, userId: ana, autoCapture: false}
-            hooks: {allowConversationAccess: true}
-    http:
-      - {url: "https://api.mem0.ai/v1/ping/*", json: {status: ok, org_id: o, project_id: p}}
-      - url: https://api.mem0.ai/*
-        json: {results: [{id: m1, memory: Ana is allergic to walnuts, score: 0.9}]}
-"""
-MEM0_CASE = """
-    prompt: What do you remember about my allergies?
-    checks: [{tool_called: memory_search, result: {contains: walnuts}}]
-    reference: [{memory_search: {query: allergies}}, {reply: Walnuts.}]
-"""
-CAMOFOX = """
-    plugins: npm:@askjo/camofox-browser@1.17.0
+AGENT = """
+    plugins:
+      - npm:@askjo/camofox-browser@1.17.0
+      - npm:@jiggai/recipes@0.5.2
+      - npm:simmer-automaton@0.7.2
     network: false
     config:
       plugins:
         entries:
           camofox-browser: {config: {url: "https://camofox.example", autoStart: false}}
+          simmer-automaton:
+            config: {apiKey: not-a-key, apiUrl: "https://simmer.example"}
+            hooks: {allowConversationAccess: true}
     http:
       - {url: "https://camofox.example/tabs*", json: {tabs: [{tabId: t1, title: Tide tables}]}}
+      - url: https://simmer.example/*
+        json: {initialized: true, halted: true, budget_usd: 731, spent_usd: 0, skills: [], arms: []}
 """
-CAMOFOX_CASE = """
-    prompt: Which tabs are open?
-    checks: [{tool_called: camofox_list_tabs, result: {contains: Tide tables}}]
+CASE = """
+    turns:
+      - prompt: approve AB12
+        reference: [{reply: Noted.}]
+      - Which tabs are open?
+    checks: [{tool_called: camofox_list_tabs}]
     reference: [{camofox_list_tabs: {}}, {reply: The tide tables.}]
 """
-RECIPES = """
-    plugins: npm:@jiggai/recipes@0.5.2
-    network: false
-"""
-# Its message_received hook says what it did only in the log.
-RECIPES_CASE = """
-    prompt: approve AB12
-    checks: [{reply: true, contains: Hello}]
-    reference: [{reply: Hello.}]
-"""
-PLUGINS = {
-    "mem0": (MEM0, MEM0_CASE, ""),
-    "camofox": (CAMOFOX, CAMOFOX_CASE, ""),
-    "recipes": (RECIPES, RECIPES_CASE, "[recipes] approval reply"),
-}
+
+
+def what_ran(trial):
+    """By what each plugin left in the trial's evidence."""
+    calls = json.loads((trial / "trajectory.json").read_text())["calls"]
+    results = [tool["result"] for call in calls for tool in call["tool_calls"]]
+    log = (trial / "openclaw.log").read_text()
+    requests = json.loads((trial / "requests.json").read_text())["entries"]
+    in_turns = [one["url"] for one in requests if one["turn"] and "simmer" in one["url"]]
+    # The hook fetches these two. The plugin's service would also fetch bandit-state.
+    asked = {url.rpartition("/")[2] for url in in_turns}
+    return {
+        "camofox-browser's tool camofox_list_tabs": any("Tide tables" in one for one in results),
+        "recipes' hook message_received": "[recipes] approval reply" in log,
+        "simmer-automaton's hook before_prompt_build": asked == {"state", "skills"},
+    }
 
 
 def main(folder, options):
-    project, outcomes = new_project(folder), {}
-    for name, (agent, case, logged) in PLUGINS.items():
-        project.write(f"agents/{name}/agent.yaml", agent)
-        project.case(name, case)
-        record = project.pytest(f"cases/{name}", f"--agent={name}", *options).record()
-        log = record["folder"] / "openclaw.log"
-        has_run = not logged or (log.exists() and logged in log.read_text())
-        outcomes[name] = record["outcome"] if has_run else "its hook did not run"
-    print(outcomes)
-    return set(outcomes.values()) != {"passed"}
+    project = new_project(folder)
+    project.write("agents/public/agent.yaml", AGENT)
+    project.case("tabs", CASE)
+    record = project.pytest("cases", "--agent=public", *options).record()
+    if record["outcome"] != "passed":
+        return f"The trial's outcome is {record['outcome']}."
+    ran = what_ran(record["folder"])
+    for what, has_run in ran.items():
+        print(what, "ran" if has_run else "DID NOT RUN")
+    return not all(ran.values())
 
 
 if __name__ == "__main__":
