@@ -53,6 +53,7 @@ def state(tmp_path):
     return Project(tmp_path / "home/.openclaw", {})
 
 
+@pytest.mark.extended
 def test_the_copy_behaves_as_the_owners_assistant(state, project, provider, engine):
     write_household(state)
     assert project.command("agent", "import", state.path).code == 0
