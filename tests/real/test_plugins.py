@@ -4,7 +4,15 @@ import json
 
 import pytest
 
-from support.plugins import TOKEN, TOOL, Registry, image_with_npm, plugin_files, write_plugin
+from support.plugins import (
+    TOKEN,
+    TOOL,
+    Registry,
+    image_with_npm,
+    plugin_files,
+    tarball,
+    write_plugin,
+)
 from support.project import new_project
 from support.provider import KEY, answer, plays
 
@@ -12,6 +20,11 @@ PANTRY = f"""
     import jars from "jars";
     const label: string = `${{jars}} jars`;
     export default {{ register(api: any) {{ {TOOL.format(name="pantry_count", text="label")} }} }};
+"""
+BUILD = """
+    const fs = require("fs");
+    fs.mkdirSync("dist");
+    fs.writeFileSync("dist/index.js", require("compiler")(fs.readFileSync("src/index.ts", "utf8")));
 """
 DOORBELL = """
     const answer = (event) =>
@@ -98,6 +111,46 @@ def test_a_folder_and_an_npm_plugin_are_installed_once_and_run(project, image, r
     assert not registry.requests
     project.write("pantry/index.ts", PANTRY.replace("jars`", "tins`"))
     assert "run     cases/jars" in project.pytest(*again).output
+
+
+@pytest.mark.extended
+def test_a_built_plugin_goes_from_init_to_a_verdict_and_replaces_the_agents_copy(
+    project, image, registry
+):
+    for name, code in {
+        "jars": "6 * 7",
+        "compiler": 'require("module").stripTypeScriptTypes',
+    }.items():
+        package = json.dumps({"name": name, "version": "2.0.0"})
+        registry.publish({"package.json": package, "index.js": f"module.exports = {code};"})
+    tool = TOOL.format(name="pantry_count", text='"no jars"')
+    old = f"export default {{ register(api) {{ {tool} }} }};"
+    registry.publish(plugin_files("pantry", old, tools=["pantry_count"], version="0.9.0"))
+    jars = {"dependencies": {"jars": "^2"}}
+    packed = plugin_files("doorbell", f'import "jars"; {DOORBELL}', **jars)
+    built = {"devDependencies": {"compiler": "^2"}, "scripts": {"build": "node build.cjs"}, **jars}
+    files = plugin_files("pantry", "", tools=["pantry_count"], entry="dist/index.js", **built)
+    del files["dist/index.js"]
+    write_plugin(project, {**files, "src/index.ts": PANTRY, "build.cjs": BUILD})
+
+    assert project.command("init", "pantry").code == 0
+    project.write("pantry/evals/agent/doorbell.tgz", tarball(packed))
+    agent = AGENT.replace("../../pantry, npm:doorbell@1.0.0", "./doorbell.tgz, npm:pantry")
+    project.write("pantry/evals/agent/agent.yaml", agent)
+    run = ("pantry", image, "--trials=1", f"--openclaw-out={project.path}/openclaw-results")
+    result = project.pytest(*run)
+    assert result.code == 0
+    assert result.junit_outcomes["loads"] == "passed"
+    assert "The plugin pantry 1.0.0 loaded (tools: pantry_count)." in result.output
+    assert "The plugin doorbell 1.0.0 loaded (hooks: before_agent_reply)." in result.output
+    assert result.record("first", "reference (with_plugin)")["outcome"] == "passed"
+    assert result.record("first", "reference (without_plugin)")["outcome"] == "failed"
+    [counted] = result.trajectory("first", "reference (with_plugin)")["calls"][0]["tool_calls"]
+    assert "42 jars" in counted["result"]
+
+    assert "would install" not in project.pytest(*run, "--openclaw-dry").output
+    registry.publish(plugin_files("pantry", old, tools=["pantry_count"], version="0.9.1"))
+    assert "would install" in project.pytest(*run, "--openclaw-dry").output
 
 
 def test_a_broken_plugin_fails_its_load_test_and_stops_its_evals(project, image, provider):
