@@ -58,7 +58,7 @@ def choose(request, seconds):
     if "I counted 7." in said:
         return "agent", ["--reply", "NO_REPLY" if "Seven pots" in said else "Seven pots."]
     if "count the pots" in said:
-        if "sessions_spawn" in said:
+        if "childSessionKey" in said:
             return "agent", ["--call", "sessions_yield", "{}"]
         return "agent", through_search("sessions_spawn", task="Count the pots.")
     if "Watch the flight." in said:
@@ -109,7 +109,8 @@ def test_a_day_is_answered_at_the_seat(tmp_path, engine, seconds, pause):
         (tmp_path / "shown.txt").write_text(shown)
         done = project.wait(run, timeout=60)
     record = done.record()
-    assert [check["passed"] for check in record["grade"]["checks"]] == [True, True, True, False]
+    held = [all(one["holds"] for one in check["findings"]) for check in record["grade"]["checks"]]
+    assert held == [True, True, True, False]
     assert record["notes"] == []
     assert askers == {"first", "agent", "job", "heartbeat", "sub-agent", "side"}
     assert images
