@@ -13,7 +13,7 @@ from pytest_openclaw.core.text import decode
 from pytest_openclaw.core.workspace import Tree, describe, find, resolve
 from pytest_openclaw.grading.checks.base import AgentChoice, Check, Subject, TurnChoice
 from pytest_openclaw.grading.checks.conditions import TextConditions
-from pytest_openclaw.grading.file_effects import call_that_changed
+from pytest_openclaw.grading.checks.file_effects import call_that_changed
 
 
 class FileCheck(Check, TextConditions):
