@@ -86,7 +86,7 @@ class MessageListing:
     def of_conversations(self, conversations: Sequence[StoredConversation]) -> Iterator[str]:
         for conversation in conversations[:_MOST_LISTED]:
             latest, size = conversation.exchanges[-1], len(conversation.exchanges)
-            self.masker.learn(conversation.exchanges[-_MOST_LISTED:])
+            self.masker.learn_up_to(latest)
             yield f"{self._time(latest)}  {one_line(conversation.key)}  {counted(size, 'message')}"
             yield f"  {self._said(latest)}"
         if more := conversations[_MOST_LISTED:]:
@@ -96,7 +96,7 @@ class MessageListing:
         if more := exchanges[:-_MOST_LISTED]:
             yield f"--search also finds {counted(len(more), 'older message')}."
         for one in exchanges[-_MOST_LISTED:]:
-            self.masker.learn([*one.ancestors(), one])
+            self.masker.learn_up_to(one)
             yield f"{one.id}  {self._time(one)}  {one_line(one.transcript.key)}"
             yield f"  {self._said(one)}"
             calls = f" ({counted(len(one.calls), 'tool call')})" if one.calls else ""

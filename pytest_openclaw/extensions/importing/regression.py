@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -55,7 +55,10 @@ _LOST_IN_AN_EXPORT = "[Malformed diagnostic JSON redacted]"
 _OUT_OF_THE_EXPORT = "out of the export. The state folder has them."
 _MAX_OVERHEARD = 50
 """As many as OpenClaw shows the model."""
-_MAX_HISTORY_CHARACTERS = 400_000
+_MAX_SCANNED = 200
+"""A conversation that is never reset can have a year's messages before the chosen one."""
+_MAX_HISTORY_BYTES = 400_000
+"""A case file can have 1 MB."""
 _NOT_MOVES = ("tool_search", "tool_describe", "wait", "reply", "agent", "sub_agent", "")
 _OPENS_A_PLACEHOLDER = re.compile(rf"\{{\{{(?=(?:{'|'.join(PLACES)}|\"\{{\{{\")\}}\}})")
 _DENIED = re.compile(r"exec denied|approval[- ](denied|timed out|timeout)", re.IGNORECASE)
@@ -69,9 +72,9 @@ class ConversationMasker:
         self._finder = SecretFinder(source.installation)
         self._told, self._learned = Secrets(), set[Exchange]()
 
-    def learn(self, exchanges: Iterable[Exchange]) -> None:
+    def learn_up_to(self, latest: Exchange) -> None:
         """A password that has a label in one message is also masked where it has none."""
-        for exchange in set(exchanges) - self._learned:
+        for exchange in {latest, *islice(latest.ancestors(), _MAX_SCANNED)} - self._learned:
             self._learned.add(exchange)
             used = (
                 f"{json.dumps(call.arguments, ensure_ascii=False)}\n{call.result or ''}"
@@ -131,7 +134,8 @@ class CaseWriter:
         earlier = self._earlier(most_earlier)
         if any(_LOST_IN_AN_EXPORT in (one.text, one.reply) for one in earlier):
             case.notes.append(f"OpenClaw left some earlier messages {_OUT_OF_THE_EXPORT}")
-        self._masker.learn([*chosen.ancestors(), chosen])
+        for exchange in (*earlier, chosen):
+            self._masker.learn_up_to(exchange)
         history = [*self._summary(), *(one for e in earlier for one in self._history_of(e))]
         history += self._overheard(chosen)
         prompt, keys = self._message(chosen)
@@ -169,7 +173,7 @@ class CaseWriter:
         """Without heartbeats that had nothing to say."""
         context = [one for one in self._chosen.context() if one.told or not one.is_by_openclaw]
         kept = context[max(len(context) - most, 0) :]
-        while sum(len((one.text + one.told).encode()) for one in kept) > _MAX_HISTORY_CHARACTERS:
+        while sum(len((one.text + one.told).encode()) for one in kept) > _MAX_HISTORY_BYTES:
             kept.pop(0)
         if dropped := len(context) - len(kept):
             oldest = counted(dropped, "message")
