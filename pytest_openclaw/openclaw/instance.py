@@ -242,9 +242,10 @@ class Instance:
             "OPENCLAW_CONFIG_PATH": f"{sandbox.root}/state/openclaw.json",
         }
         self._gateway = gateway
+        await self._start_driver()
+        # Not before: a gateway takes in the files of its state folder only if it has no database.
         if spec.approvals and spec.driver:
             await self._set_approvals()
-        await self._start_driver()
         return package
 
     async def _set_approvals(self) -> None:
