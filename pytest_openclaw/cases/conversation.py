@@ -23,8 +23,8 @@ async def play_history(case: CaseBase, context: StepContext) -> None:
     for said, reply in exchanges_in(case.history):
         context.turn_to(said.agent, is_new=False)
         turn = Turn(prompt=context.fill_in(said.content), reply=context.fill_in(reply or ""))
-        turn.sender = said.sender
         async with context.instance.scripted([Move(reply=turn.reply or "NO_REPLY")]) as traffic:
+            traffic.trajectory.turns.append(turn)
             unrecorded = replace(context, traffic=traffic)
             outcome = await said.as_prompt().step(case).answer(unrecorded, turn.prompt)
         if reply and not traffic.requests:
