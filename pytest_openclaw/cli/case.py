@@ -54,7 +54,7 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _conversations(source: TranscriptSource, session: str | None) -> list[StoredConversation]:
-    if not (found := conversations_in(source.transcripts())):
+    if not (found := conversations_in(source)):
         raise InputError(located(source.path, None, "there is no conversation here."))
     if session and session not in (keys := [one.key for one in found]):
         hint = suggestion(session, keys) or " --list shows those that there are."

@@ -8,7 +8,7 @@ import base64
 import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ from typing import Any
 
 from pytest_openclaw.core.text import block, digest, parse_json
 from pytest_openclaw.core.trajectory import MAIN_AGENT, read_tool_call
-from pytest_openclaw.extensions.importing.transcripts import Json, Transcript
+from pytest_openclaw.extensions.importing.transcripts import Json, Transcript, TranscriptSource
 
 SILENT = "NO_REPLY"
 _NESTED = "openclaw.nested-tool.v1"
@@ -26,7 +26,12 @@ _GROUP = re.compile(r"agent:[^:]+:(\w+):(?:[^:]+:)?(?:group|channel|room):([^:]+
 _NOT_A_PERSONS = re.compile(r"(^|:)(cron|subagent|hook|heartbeat)(:|$)")
 
 # What OpenClaw puts around a person's words. Up to 2026.6 it is stored with them.
-_TIME = re.compile(r"\A\[(?:[^\]\n]* )?[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] *")
+_ENVELOPE = re.compile(
+    r"\A\[(?:\w+ (?P<sender>[^\]\n]*?) id:[^\]\n]*|[^\]\n]* )?"
+    r"[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] *(?:(?P=sender): )?"
+)
+_MAX_DELAY_SECONDS = 3600
+"""From a message's arrival to its turn."""
 _METADATA = re.compile(
     r"^([^\n]*(?:\(untrusted[^\n)]*\):|⟦openclaw:ctx⟧))\n```json\n(.*?)\n```\n*", re.M | re.S
 )
@@ -91,6 +96,8 @@ class Exchange:
     previous: "Exchange | None"
     cut: "ContextCut | None"
     """The latest reset or compaction before it."""
+    telegram: Mapping[str, list[Json]]
+    """The messages that OpenClaw has kept from Telegram, by their text."""
     later: list[Json] = field(default_factory=list)
     """The messages of the agent and of its tools."""
 
@@ -121,7 +128,7 @@ class Exchange:
     def text(self) -> str:
         """The person's own words, and the text that OpenClaw took from their documents."""
         text = _MEDIA.sub("", _METADATA.sub("", self._stored_text))
-        return _TIME.sub("", _NOISE.sub("", text).strip())
+        return _ENVELOPE.sub("", _NOISE.sub("", text).strip())
 
     @property
     def words(self) -> str:
@@ -141,21 +148,37 @@ class Exchange:
         return not (self.is_by_openclaw or is_passed_on or is_automatic)
 
     @cached_property
+    def in_telegram(self) -> Json:
+        """The same message as Telegram sent it. Only from this can 2026.6 tell who wrote."""
+        since = self.at.timestamp() - _MAX_DELAY_SECONDS
+        same = [
+            one
+            for one in self.telegram.get(self.words, ())
+            if since < one["seen"] <= self.at.timestamp() and group_in_telegram(one) == self.group
+        ]
+        return max(same, key=lambda one: one["seen"], default={})
+
+    @cached_property
     def sender(self) -> Sender | None:
-        """None outside a chat."""
-        told = {**self._metadata("Conversation info"), **self._message, **self._facts}
-        id = told.get("senderId") or told.get("sender_id")
-        if not (id and self.channel):
-            return None
+        """None outside a chat, or if nothing says who it was."""
+        told = {**self._metadata("Conversation info"), **self._facts}
+        if not ((id := told.get("senderId") or told.get("sender_id")) and self.channel):
+            is_known = self.in_telegram and self.channel == "telegram"
+            return sender_in_telegram(self.in_telegram) if is_known else None
         name = told.get("senderName") or told.get("sender") or told.get("senderUsername") or id
         return Sender(str(id), str(name), told.get("senderIsOwner") is True)
 
     @cached_property
     def channel(self) -> str | None:
         group = _GROUP.match(self.transcript.key)
-        chat = str(self._metadata("Conversation info").get("chat_id", "")).partition(":")[0]
-        named = block(self._facts, "transport").get("channel") or self._message.get("sourceChannel")
-        channel = str(named or chat or (group[1] if group else ""))
+        choices = [
+            block(self._facts, "transport").get("channel"),
+            str(self._metadata("Conversation info").get("chat_id", "")).partition(":")[0],
+            group and group[1],
+        ]
+        if not (self._facts or _METADATA.search(self._stored_text)):  # It is of 2026.6.
+            choices += [self.in_telegram and "telegram", self.transcript.route.get("lastChannel")]
+        channel = str(next(filter(None, choices), ""))
         return channel if channel and channel not in _WITHOUT_A_CHAT else None
 
     @property
@@ -179,14 +202,20 @@ class Exchange:
 
     @property
     def number_in_chat(self) -> int | None:
-        number = str(block(self._facts, "transport").get("messageId"))
+        number = block(self._facts, "transport").get("messageId") or self.in_telegram.get(
+            "message_id"
+        )
+        number = str(number)
         return int(number) if number.isdecimal() else None
 
     @property
     def quoted(self) -> str:
-        """The message that it replies to, if the transcript has it."""
+        """The text of the message that it replies to."""
         stored = self._metadata("Replied message") or self._metadata("Reply target")
-        return str(block(self._facts, "replyToPreview").get("text") or stored.get("body") or "")
+        replied = block(self._facts, "replyToPreview") or block(
+            self.in_telegram, "reply_to_message"
+        )
+        return str(replied.get("text") or stored.get("body") or "")
 
     @property
     def overheard(self) -> list[tuple[Sender, str]]:
@@ -316,12 +345,16 @@ class StoredConversation:
     """The oldest first, without those that OpenClaw wrote."""
 
 
-def conversations_in(transcripts: Iterable[Transcript]) -> list[StoredConversation]:
+def conversations_in(source: TranscriptSource) -> list[StoredConversation]:
     """The latest first."""
     by_key: dict[str, dict[str, Exchange]] = {}
-    for transcript in transcripts:
+    telegram: dict[str, list[Json]] = {}
+    for message in source.telegram_messages:
+        words = str(message.get("text") or message.get("caption") or "")
+        telegram.setdefault(words.strip(), []).append(message)
+    for transcript in source.transcripts():
         # A rewind copies the whole transcript, and so does the migration to SQLite.
-        own = {one.id: one for one in _exchanges(transcript) if not one.is_by_openclaw}
+        own = {one.id: one for one in _exchanges(transcript, telegram) if not one.is_by_openclaw}
         by_key.setdefault(transcript.key, {}).update(own)
     found = [
         StoredConversation(key, sorted(own.values(), key=lambda one: one.at))
@@ -331,7 +364,7 @@ def conversations_in(transcripts: Iterable[Transcript]) -> list[StoredConversati
     return sorted(found, key=lambda one: one.exchanges[-1].at, reverse=True)
 
 
-def _exchanges(transcript: Transcript) -> list[Exchange]:
+def _exchanges(transcript: Transcript, telegram: Mapping[str, list[Json]]) -> list[Exchange]:
     """Each entry takes over the exchange and the cut that its parent is in."""
     found: list[Exchange] = []
     places: dict[str | None, tuple[Exchange | None, ContextCut | None]] = {None: (None, None)}
@@ -347,11 +380,22 @@ def _exchanges(transcript: Transcript) -> list[Exchange]:
             first_kept = places.get(str(entry.get("firstKeptEntryId")), places[None])[0]
             cut = ContextCut(str(entry.get("summary") or ""), first_kept)
         elif message.get("role") == "user" and not block(message, "__openclaw").get("lateMedia"):
-            found.append(exchange := Exchange(transcript, entry, exchange, cut))
+            found.append(exchange := Exchange(transcript, entry, exchange, cut, telegram))
         elif message and exchange:
             exchange.later.append(message)
         leaf = places[str(entry.get("id"))] = exchange, cut
     return found
+
+
+def sender_in_telegram(message: Json) -> Sender:
+    who = block(message, "from")
+    name = " ".join(str(who[key]) for key in ("first_name", "last_name") if key in who)
+    return Sender(str(who.get("id", "")), name)
+
+
+def group_in_telegram(message: Json) -> str | None:
+    chat = block(message, "chat")
+    return None if chat.get("type") == "private" else str(chat.get("id"))
 
 
 def _labelled(label: str) -> Sender:

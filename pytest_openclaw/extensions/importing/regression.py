@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from itertools import chain, count, islice
+from operator import itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -27,6 +28,8 @@ from pytest_openclaw.extensions.importing.conversations import (
     Sender,
     SentFile,
     StoredCall,
+    group_in_telegram,
+    sender_in_telegram,
 )
 from pytest_openclaw.extensions.importing.scanner import find_secrets
 from pytest_openclaw.extensions.importing.secrets import (
@@ -124,8 +127,8 @@ class CaseWriter:
         self._in_a_chat = bool(chosen.channel)
         self._people: dict[str, Sender] = {}
         self._group = _name(chosen.group_name, "group", (OWNER, STRANGER)) if chosen.group else ""
-        is_on_telegram = chosen.group and chosen.channel == Telegram.name
-        self._chat = source.telegram_messages(chosen.group or "") if is_on_telegram else []
+        in_groups = source.telegram_messages if chosen.group else []
+        self._chat = [one for one in in_groups if group_in_telegram(one) == chosen.group]
 
     def case(self, criterion: str, most_earlier: int) -> RegressionCase:
         chosen, case, zone = self._chosen, self._case, time_zone(self._source)
@@ -163,6 +166,10 @@ class CaseWriter:
         case.earlier_messages = len(history)
         if self._in_a_chat and chosen.channel != Telegram.name:
             case.notes.append(f"The chat was on {chosen.channel}, and is on Telegram in the case.")
+        if self._in_a_chat and not chosen.sender:
+            case.notes.append(
+                "The transcript does not say who wrote, so in the case the owner does."
+            )
         if not chosen.reply:
             case.notes.append("The transcript has no reply, so the wrong answer ends in silence.")
         return case
@@ -205,7 +212,7 @@ class CaseWriter:
             if not _BOT.search(text) and self._hears_everything:
                 keys["mention"] = False
             text = text[found.end() :].lstrip(" ,:") if (found := _BOT.match(text)) else text
-        if quoted := exchange.quoted or self._quoted_in_chat(exchange):
+        if quoted := exchange.quoted:
             text = f"[Replying to: {json.dumps(quoted, ensure_ascii=False)}]\n{text}"
         if self._in_a_chat:  # OpenClaw drops a Telegram message that has a control character.
             text = re.sub(r"[\x00-\x08\x0b-\x1f]", lambda found: printable(found[0]), text)
@@ -288,11 +295,11 @@ class CaseWriter:
         """What the group said before it, which OpenClaw showed the model and did not answer."""
         since = next(filter(None, (one.number_in_chat for one in exchange.ancestors())), 0)
         said = [
-            (_sender_of(message), str(message["text"]))
-            for message in sorted(self._chat, key=_number)
-            if since < _number(message) < (exchange.number_in_chat or 0)
+            (sender_in_telegram(message), str(message["text"]))
+            for message in sorted(self._chat, key=itemgetter("message_id"))
+            if since < message["message_id"] < (exchange.number_in_chat or 0)
             and exchange.topic in (None, str(message.get("message_thread_id", 1)))
-            and not block(message, "from").get("is_bot")
+            and message["seen"] <= exchange.at.timestamp()
             and not str(message.get("text") or "/").startswith("/")
             and not _BOT.search(str(message["text"]))
         ]
@@ -302,10 +309,6 @@ class CaseWriter:
             for sender, text in (said or exchange.overheard)[-_MAX_OVERHEARD:]
             if self._group and text.strip()
         ]
-
-    def _quoted_in_chat(self, exchange: Exchange) -> str:
-        own = (one for one in self._chat if _number(one) == exchange.number_in_chat)
-        return str(block(next(own, None), "reply_to_message").get("text") or "")
 
     # The files
 
@@ -362,16 +365,6 @@ def _was_denied(call: StoredCall) -> bool:
 def _not_a_command(text: str) -> str:
     """A zero-width space keeps OpenClaw from running a message of the history."""
     return f"\u200b{text}" if text.lstrip().startswith("/") else text
-
-
-def _number(message: Json) -> int:
-    return number if isinstance(number := message.get("message_id"), int) else 0
-
-
-def _sender_of(message: Json) -> Sender:
-    who = block(message, "from")
-    name = " ".join(str(who[key]) for key in ("first_name", "last_name") if key in who)
-    return Sender(str(who.get("id", "")), name)
 
 
 def _without_keys(data: Any, name: str = "") -> Any:

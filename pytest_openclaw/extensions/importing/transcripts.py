@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -73,19 +74,24 @@ class TranscriptSource:
         else:
             yield _in_file(self.path, _routes(self.path.parent))
 
-    def telegram_messages(self, chat: str) -> list[Json]:
-        """Those of one chat that OpenClaw 2026.9 has kept, whether or not the model got them."""
+    @cached_property
+    def telegram_messages(self) -> list[Json]:
+        """What people wrote, whether or not the model got it, with the second when it was `seen`.
+
+        OpenClaw keeps the latest few thousand, since 2026.6.
+        """
         path = self.installation and self.installation.state / "state" / "openclaw.sqlite"
         if not (path and path.exists()):
             return []
         with read_database(path) as database:
             kept = [
-                block(_parsed(row["value_json"], path))
+                {**block(_parsed(row["value_json"], path), "sourceMessage")}
+                | {"seen": row["created_at"] / 1000}
                 for row in rows(database, "plugin_state_entries")
                 if row["namespace"].endswith("telegram.message-cache")
             ]
-        messages = (block(one, "sourceMessage") for one in kept if one.get("historyEligible"))
-        return [message for message in messages if str(block(message, "chat").get("id")) == chat]
+        own = (one for one in kept if isinstance(one.get("message_id"), int))
+        return [one for one in own if not block(one, "from").get("is_bot")]
 
 
 def find_source(path: Path) -> TranscriptSource:
