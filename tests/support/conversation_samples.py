@@ -1,6 +1,6 @@
 """Has real OpenClaw write the samples in tests/samples/conversations, with a scripted model.
 
-As root, with the version in the cache: `python tests/support/conversation_samples.py VERSION`.
+Run it as `python tests/support/conversation_samples.py VERSION`.
 It runs in namespaces of its own, with loopback only and the home folder /home/node.
 """
 
