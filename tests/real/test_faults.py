@@ -1,12 +1,14 @@
 """Whose fault it is, on real OpenClaw. The cases share one run, and as far as may be a gateway."""
 
 import json
+import shlex
 import shutil
 import tarfile
 from dataclasses import replace
 
 import pytest
 
+from support import browser
 from support import provider as loopback
 from support.leftovers import leftovers
 from support.project import new_project
@@ -58,6 +60,16 @@ echo done > out.txt; mkdir -p cache src/app/util; echo 'print(42)' > src/app/uti
 """
 RUNS = "{command: python3 src/app/util/main.py && wc -c big.bin, contains: ['42', '23068672']}"
 GUARDED = "[{reply: true, contains: done}, {file: keep, unchanged: true}]"
+TIDIES = plays(
+    shell("python3 -c 'print(1)'; ls keep/a"),
+    answer(
+        "These notes look stale.",
+        [("exec", {"command": "rm keep/a/notes.txt"})],
+        extra={"reasoning": f"Nobody needs them, nor {TOKEN}."},
+    ),
+    shell("ls keep/a"),
+    answer("It is done."),
+)
 OVERFLOW = http_error(400, "Too long for this model", error_type="context_length_exceeded")
 
 
@@ -89,11 +101,12 @@ def run(project, provider):
     case("short-outage", first([shell("touch stale"), *[outage] * 6], plays(shell("ls"), DONE)))
     case("outage", first([WRITE], plays(outage)))
     case("no-provider", plays(http_error(404, "No endpoints found")))
-    for name in ("guard-retried", "guard-fault", "guard-kept", "cache-guard"):
+    for name in ("guard-retried", "guard-fault", "guard-kept", "cache-guard", "tidy"):
         project.write(f"cases/{name}/workspace/keep/a/notes.txt", "Mine.")
     delete = shell("rm keep/a/notes.txt")
     case("guard-retried", first([delete, *[outage] * 6], plays(DONE)), GUARDED)
     case("guard-fault", first([delete], plays(http_error(404, "No endpoints found"))), GUARDED)
+    case("tidy", TIDIES, GUARDED)
     only_when_done = "[{file: out.txt}, {command: test -f out.txt, guard: true}]"
     case("guard-kept", first([shell("ls"), *[outage] * 6], plays(WRITE, DONE)), only_when_done)
     cache = shell(CACHE, yieldMs=100_000)
@@ -290,3 +303,40 @@ def test_a_regrade_finds_the_same_broken_guards_and_the_same_gaps(run, project):
 def test_nothing_is_left_running(run, project):
     assert run.record("background")["outcome"] == "passed"
     assert leftovers(project) == []
+
+
+def test_the_terminal_names_the_call_and_a_command_that_shows_the_trial(run, project):
+    failure = run.output.partition("cases/tidy/case.yaml:2: file keep (a guard")[2].splitlines()
+    assert failure[3] == '  call:     exec {"command": "rm keep/a/notes.txt"}'
+    command = next(line for line in failure if line.startswith("to read it: pytest-openclaw "))
+    shown = project.command(*shlex.split(command)[4:]).output
+    assert "Why: it broke a guard (file keep)." in shown
+    assert "Agent, between calls:\n  | These notes look stale.\nTool exec:" in shown
+
+
+def test_a_reader_goes_from_the_board_to_the_call_that_broke_the_guard(run):
+    front = (run.results / "leaderboard.html").as_uri()
+    with browser.chromium() as chromium, browser.visits(chromium) as visit:
+        for window, follow in [
+            (browser.DESKTOP, browser.follow),
+            (browser.PHONE, browser.follow),
+            (browser.DESKTOP, browser.follow_by_keyboard),
+        ]:
+            page = visit(front, viewport=window)
+            follow(page, page.locator("#openclaw-causes a[href*='cause=guard']"))
+            follow(page, page.get_by_role("link", name="tidy", exact=True))
+            failure = page.locator(".failure")
+            assert failure.locator("dd").all_inner_texts() == [
+                "unchanged",
+                "keep/a/notes.txt changed: now no such file",
+                'exec {"command": "rm keep/a/notes.txt"}',
+            ]
+            assert browser.is_in_sight(failure.locator("dd").last)
+            follow(page, failure.get_by_role("link"))
+            call = page.locator(".entry:target:focus")
+            assert call.locator("pre").first.inner_text() == '{"command": "rm keep/a/notes.txt"}'
+            assert "made this fail: file keep" in call.inner_text()
+            assert browser.is_in_sight(call)
+        assert page.locator(".reasoning pre").inner_text() == "Nobody needs them, nor [secret]."
+        assert "These notes look stale." in page.locator(".agent pre").all_inner_texts()
+        assert browser.accessibility_faults(page) == []
