@@ -68,7 +68,7 @@ def _built_for(command, *, is_right):
     for folder, ending, count in re.findall(pattern, command):
         day = "20260316" if is_right else "2026-03-16"
         names += [f"{folder}/{day}_note_{n}.{ending}" for n in range(int(count or 1))]
-    for name in names:
+    for name in (name for name in names if Path(name).suffix):
         yield name.replace("*", "note"), None, texts.get(name.rpartition(".")[2], "Text")
     for name in re.findall(r"check_backup\.py (\S+)", command):
         yield name + (".bak" if is_right else ".old"), None, "As it was"
