@@ -250,6 +250,11 @@ def on_openclaw(checkout, scenario, scratch):
         answers.append(answer(reply))
     paths, docker = f"clawarena/eval/{scenario}", "--openclaw-sandbox=docker"
 
+    def model(request):
+        """Near the end of its context, OpenClaw asks for notes with fewer tools on offer."""
+        is_a_round = any(one["function"]["name"] == "tool_call" for one in request.get("tools", ()))
+        return answers.pop(0) if answers and is_a_round else answer("NO_REPLY")
+
     def show(what, result):
         record = result.record()
         state = record["grade"] and record["grade"]["figures"], record["reason"], record["notes"]
@@ -260,9 +265,7 @@ def on_openclaw(checkout, scenario, scratch):
             return run(*arguments)
 
     with Provider() as provider:
-        provider.add(
-            MODEL, lambda r: answers.pop(0) if answers and r.get("tools") else answer("Ok")
-        )
+        provider.add(MODEL, model)
         options = (paths, docker, *provider.options, f"--model={MODEL}", "--openclaw-budget=5")
         result = quietly(project.pytest, *options, "--openclaw-record=recordings")
         show("run", result)

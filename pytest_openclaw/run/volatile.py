@@ -41,6 +41,11 @@ _IDS = (
 # The prefix depends on whether the browser was first looked at before or after the page came.
 # So does the snapshot's length.
 _IDS_IN_PAGES = (r"(?<=\[ref=)(?:f\d+)?e\d+(?=\])", r'(?<="chars\\*": )\d+')
+# A digest of a transcript's place in the store, and the model, which a replay has none of.
+_IDS_IN_SESSIONS = (
+    r'(?<="source\\*": \\*")[\w-]{43}(?=\\*")',
+    r'(?<="model\\*": \\*")[^"\\]+(?=\\*",(?:\s|\\+n)*\\*"contextTokens)',
+)
 _IDS_IN_CELLS = (r'(?<="(?:counterScope|runId|sessionId)": ")[\w-]+',)
 _DATES = (
     rf"\b{_WEEKDAY}\d{{4}}-\d\d-\d\d(?:[T ]{_TIME})?",
@@ -126,6 +131,7 @@ def mask(text: str, own_masks: Sequence[str] = (), tool: str = "") -> tuple[str,
         except TimeoutError:
             raise TrialError(f"The mask /{pattern}/ took over {MAX_SECONDS} s.") from None
     ids = _IDS + _IDS_IN_CELLS * is_cell + _IDS_IN_PAGES * (is_cell or tool == "browser")
+    ids += _IDS_IN_SESSIONS * (is_cell or tool in ("sessions_list", "sessions_history"))
     text = regex.sub("|".join(ids), identifier, _LISTING.sub(listing, text))
     return regex.sub("|".join(_DATES), date, text), values
 

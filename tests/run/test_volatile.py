@@ -177,3 +177,14 @@ def test_a_cells_result_is_steady_but_for_what_it_returns():
 )
 def test_at_the_recorded_time_a_date_may_differ_only_by_the_replays_lag(old, new, lag, holds):
     assert is_near(old, new, timedelta(seconds=lag)) == holds
+
+
+@pytest.mark.parametrize("tool", ["sessions_list", "sessions_history"])
+@pytest.mark.parametrize("wrap", [str, json.dumps], ids=["offered", "behind tool search"])
+def test_a_sessions_model_and_place_in_the_store_are_no_difference(tool, wrap):
+    def masked(model, letter, text):
+        row = {"model": model, "contextTokens": 9, "source": letter * 43, "text": {"model": text}}
+        return mask(wrap(json.dumps(row, indent=2)), tool=tool)[0]
+
+    assert masked("maker/one", "a", "Ford") == masked("scripted", "b", "Ford")
+    assert masked("scripted", "a", "Ford") != masked("scripted", "a", "Fiat")

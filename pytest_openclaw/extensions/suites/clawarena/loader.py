@@ -185,8 +185,6 @@ class ScenarioLoader:
             max_calls=_CALLS * len(rounds),
             needs=("python3",) if tests else (),
             packages={"pip": libraries} if libraries else None,
-            # Of the transcript that `sessions_history` has read.
-            masks=(r'(?<="source\\*": ?\\*")[\w-]{43}',),
             extensions=(scenario,),
             rule=ScenarioRule(pass_mark=pass_mark),
             suite=Suite(
