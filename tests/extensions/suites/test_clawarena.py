@@ -9,6 +9,7 @@ import pytest
 from pytest_openclaw import CheckResult, Finding, Suite
 from pytest_openclaw.extensions.suites.clawarena.rounds import ScenarioRule, chosen_in
 from support.clawarena import SHELL_AGENT, choice, task, transcript, write_data_set
+from support.manual import examples
 from support.project import new_project
 
 TOP = "data/orchard"
@@ -60,6 +61,14 @@ MOVES = {
     "p1": r"printf %s '\bbox{A}'",
     "p2": r"printf %s '\bbox{A}'",
 }
+WITH_FEEDBACK = """
+    import example, pytest
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_openclaw_load_cases():
+        cases = yield
+        return cases and [one.with_extension(example.WithFeedback()) for one in cases]
+"""
 
 
 def with_a_shell(project, moves):
@@ -214,3 +223,12 @@ def test_sc_and_fd_are_those_of_the_streaks():
 def test_a_metric_can_only_be_arithmetic(formula):
     with pytest.raises(ValueError, match="is not a formula"):
         Suite(name="Any", metrics={"M": formula})
+
+
+def test_the_manuals_example_of_feedback(project):
+    project.write("example.py", *examples("../CONTRIBUTING.md#grade-between-messages", "python"))
+    project.write("moves.json", json.dumps({"Order jars.": "echo 14 > order.txt"}))
+    project.write("conftest.py", SHELL_AGENT + WITH_FEEDBACK)
+    project.case("jars", "prompt: Order jars.\nchecks: [{file: order.txt}]")
+    turns = project.pytest("cases", *OPTIONS[1:], "--trials=1").trajectory()["turns"]
+    assert [turn["prompt"] for turn in turns] == ["Order jars.", "That is right."]
