@@ -6,7 +6,7 @@ import pytest
 
 from pytest_openclaw.cases.agent import load_agent
 from support.installations import GROUP_PROMPT, write_household
-from support.plugins import write_plugin
+from support.plugins import image_with_npm, write_plugin
 from support.project import Project, new_project
 from support.provider import KEY, answer, user_text
 
@@ -53,7 +53,6 @@ def state(tmp_path):
     return Project(tmp_path / "home/.openclaw", {})
 
 
-@pytest.mark.extended
 def test_the_copy_behaves_as_the_owners_assistant(state, project, provider, engine):
     write_household(state)
     assert project.command("agent", "import", state.path).code == 0
@@ -79,7 +78,8 @@ def test_it_is_migrated_and_started_with_its_plugins(state, tmp_path, engine):
     state.write("openclaw.json", json.dumps(config))
     write_plugin(state, folder="extensions/pantry")
     project = new_project(tmp_path / "project", DOCKER_HOST=engine)
-    result = project.command("agent", "import", state.path)
+    with image_with_npm(engine) as image:
+        result = project.command("agent", "import", state.path, f"--openclaw-image={image}")
     exec_settings = load_agent("main", project.path).config["tools"]["exec"]
     assert exec_settings == {"mode": "ask", "timeoutSeconds": 30}
     assert "The plugin pantry 1.0.0 loaded (tools: pantry_count)." in result.output
