@@ -101,7 +101,7 @@ def _import(
     except SandboxUnavailable as error:
         lack = error.problem
     except (InputError, TrialError) as error:
-        lack = str(error)
+        lack = str(error).partition("\n")[0]  # The rest advises options that only pytest has.
     imported = imported.without_retired()
     _describe(imported, folder, write_agent(imported, folder))
     options = [] if version == PINNED_VERSION else options_to_run(version).split()
