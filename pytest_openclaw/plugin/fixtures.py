@@ -58,7 +58,8 @@ def openclaw_workspace(
     from pytest_openclaw.core.workspace import write_folder
 
     folder = tmp_path_factory.mktemp("workspace")
-    write_folder(folder, _openclaw_trial.case.starting_workspace(openclaw_agent))
+    if not _openclaw_trial.case.skip:  # The reason may be that its files are missing.
+        write_folder(folder, _openclaw_trial.case.starting_workspace(openclaw_agent))
     return folder
 
 

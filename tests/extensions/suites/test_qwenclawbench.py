@@ -11,7 +11,7 @@ from pytest_openclaw.run.identity import checks_fingerprint, task_fingerprint
 from support.collecting import Collecting, refusal
 from support.evidence import evidence
 from support.pinchbench import case_in, task_text, write_qwen_task, write_task
-from support.project import Project
+from support.project import Project, new_project
 
 JAM = "qwenclawbench/task_00001_jam"
 HYBRID = "grading_type: hybrid\ngrading_weights: {automated: 0.4, llm_judge: 0.6}"
@@ -101,6 +101,15 @@ def test_a_malformed_task_is_an_error_of_its_own(project):
     collected = project.collect()
     assert collected.cases == [JAM]
     assert "task_00002_pie.md:4: timeout_seconds" in collected.output
+
+
+def test_a_task_whose_asset_is_missing_is_skipped_with_the_reason(tmp_path):
+    project = new_project(tmp_path)
+    write_qwen_task(project, front=FRUIT)
+    write_qwen_task(project, "task_00002_pie", FRUIT, grader='return {"ran": run("-m", "pytest")}')
+    result = project.pytest("tasks", "--model=noop", "--openclaw-sandbox=local")
+    assert [record["outcome"] for record in result.records] == ["skipped"] * 2
+    assert "assets/task_00001_jam/fruit is missing" in result.record("jam")["reason"]
 
 
 def test_keys_for_the_reader_are_silent_and_pinchbenchs_own_have_no_effect(project):

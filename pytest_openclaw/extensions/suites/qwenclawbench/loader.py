@@ -91,16 +91,20 @@ _FORMAT = QwenTaskFormat(
 def load(path: Path, options: SuiteOptions) -> list[Case] | None:
     if not _FORMAT.is_task(path):
         return None
-    cases = _FORMAT.load(path, options)
-    return [_with_libraries(case).with_extension(DefaultPersona()) for case in cases]
+    [case] = _FORMAT.load(path, options)
+    try:
+        seed = case.read_seed()
+    except InputError as error:
+        return [case.model_copy(update={"skip": str(error)})]
+    return [_with_libraries(case, seed).with_extension(DefaultPersona())]
 
 
-def _with_libraries(case: Case) -> Case:
+def _with_libraries(case: Case, seed: Tree) -> Case:
     """A grader that runs a project's tests would blame the agent for a library that they lack."""
     grader = case.rule.grader if isinstance(case.rule, TaskRule) else None
     if not (grader and re.search(r"""["']-m["'],\s*["']pytest["']""", grader.code)):
         return case
-    listed = case.read_seed().get("requirements.txt")
+    listed = seed.get("requirements.txt")
     lines = re.findall(r"(?m)^\w[^#\n]*", (listed and listed.text) or "")
     if not (wanted := [line.strip() for line in lines]):
         return case
