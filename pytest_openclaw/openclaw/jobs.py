@@ -19,7 +19,6 @@ from pytest_openclaw.core.text import (
     quoted,
     suggestion,
 )
-from pytest_openclaw.core.trajectory import MAIN_AGENT
 from pytest_openclaw.openclaw.cron import Schedule, is_openclaws_own, read_schedule, zone_named
 
 JOB_FILES = ("jobs.json", "cron/jobs.json")
@@ -176,7 +175,7 @@ def read_job(name: str, entry: dict[str, Any]) -> Job:
         payload={"kind": kind, **payload},
         left_out=tuple(_left_out(entry, given, payload)),
         enabled=entry.get("enabled") is not False,
-        agent=None if entry.get("agentId") in (None, MAIN_AGENT) else str(entry["agentId"]),
+        agent=str(entry["agentId"]) if entry.get("agentId") else None,
         to=_recipient(entry, given) if kind != "systemEvent" else None,
     )
 

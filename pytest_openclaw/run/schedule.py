@@ -16,6 +16,7 @@ from pytest_openclaw.cases.waiting import MOST_RUNS, planned_period
 from pytest_openclaw.core.errors import InputError, NotRun, TransientError
 from pytest_openclaw.core.parsing import located
 from pytest_openclaw.core.text import block, counted, one_line
+from pytest_openclaw.core.trajectory import MAIN_AGENT
 from pytest_openclaw.core.workspace import Tree, find
 from pytest_openclaw.grading.checks.cron import CronCheck
 from pytest_openclaw.network.chats import OWNER
@@ -63,8 +64,13 @@ class TrialSchedule:
     def jobs(self) -> list[Job]:
         """The agent's count only under a clock, or the hour of the run would decide a result."""
         given = (*self.agent.jobs, *self.case.jobs) if self.case.has_clock else ()
-        by_name = {job.name: job for job in given}.values()
-        return [job.job(self.zone) if isinstance(job, JobEntry) else job for job in by_name]
+        return [self.as_run(job) for job in {job.name: job for job in given}.values()]
+
+    def as_run(self, given: Job | JobEntry) -> Job:
+        """OpenClaw's files call a lone agent `main`, so that is the default unless another is."""
+        job = given.job(self.zone) if isinstance(given, JobEntry) else given
+        is_default = job.agent == MAIN_AGENT and MAIN_AGENT not in Roster.of(self.config).ids[1:]
+        return job.replace(agent=None) if is_default else job
 
     @cached_property
     def heartbeats(self) -> dict[str, Heartbeat]:

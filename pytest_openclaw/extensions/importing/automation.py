@@ -7,10 +7,13 @@ from itertools import count
 from typing import Any
 
 from pytest_openclaw.cases.schedule import read_duration
+from pytest_openclaw.core.secrets import MASK
 from pytest_openclaw.core.text import block, map_strings
 from pytest_openclaw.extensions.importing.chats import chat_id
 from pytest_openclaw.extensions.importing.installation import Installation, agent_id, items
-from pytest_openclaw.extensions.importing.report import ImportReport
+from pytest_openclaw.extensions.importing.report import OTHER_AGENTS, SECRETS, ImportReport
+from pytest_openclaw.extensions.importing.secrets import is_secret, masked_command
+from pytest_openclaw.network.chats import OWNER
 from pytest_openclaw.openclaw.cron import is_openclaws_own
 from pytest_openclaw.openclaw.jobs import read_job
 
@@ -28,9 +31,12 @@ def jobs(
     copies: dict[str, dict[str, Any]] = {}
     for entry in installation.stored.jobs:
         agent = agent_id(str(entry.get("agentId") or installation.default_agent))
-        if is_openclaws_own(entry) or agent not in agents:
+        if is_openclaws_own(entry):
             continue
         first = " ".join(clean(str(entry.get("name") or entry.get("id") or "job")).split())
+        if agent not in agents:
+            report.leave_out(f"the job {first}", OTHER_AGENTS)
+            continue
         names = (first if number == 1 else f"{first} {number}" for number in count(1))
         name = next(one for one in names if one not in copies)
         try:
@@ -40,11 +46,17 @@ def jobs(
             continue
         if lost := [part for part in job.left_out if part != "delivery"]:
             report.notes.append(f"The job {name} runs without its {', '.join(lost)}.")
+        if re.match("current|session:", str(entry.get("sessionTarget"))):
+            report.notes.append(f"The job {name} runs in a new conversation each time.")
+        if "argv" in job.payload:
+            job.payload["argv"] = masked_command(job.payload["argv"])
         if "env" in job.payload:
             job.payload["env"] = {
-                key: clean(f"{key}={value}").partition("=")[2]
+                key: MASK if is_secret(key, str(value)) else value
                 for key, value in block(job.payload, "env").items()
             }
+        if str(job.payload).count(MASK) > str(entry).count(MASK):
+            report.leave_out(f"in the job {name}, what now reads {MASK}", SECRETS)
         copies[name] = {
             "name": name,
             "enabled": job.enabled,
@@ -64,19 +76,25 @@ def _delivery(
         if given.get("mode") == "webhook":
             report.notes.append(f"The job {name} does not call its webhook.")
         return {"mode": "none"}
-    if (channel := given.get("channel") or "last") not in ("telegram", "last"):
-        report.notes.append(f"The job {name} delivers to the owner, in place of {channel}.")
-        to = ""
-    return {"mode": "announce", "to": chat_id(to) or "owner"}
+    channel = given.get("channel") or "last"
+    is_telegram = channel in ("telegram", "last")
+    if not (chat := is_telegram and (OWNER if to == OWNER else chat_id(to))):
+        place = to if is_telegram else channel
+        report.notes.append(f"The job {name} delivers to the owner, in place of {place}.")
+    return {"mode": "announce", "to": chat or OWNER}
 
 
 def heartbeats(
     installation: Installation, agents: list[str], clean: Clean
 ) -> Iterator[dict[str, str]]:
-    """If any agent has settings of its own, only those have one. It is on unless turned off."""
+    """The agents with settings of their own have one, or else those that the shared ones are for.
+
+    With no settings at all, the default agent has one.
+    """
     shared = block(installation.config, "agents", "defaults", "heartbeat")
     own = {id: block(one, "heartbeat") for id, one in installation.agents.items()}
-    chosen = [agent_id(str(shared.get("agentId") or installation.default_agent))]
+    named = shared.get("agentId") or (None if shared else installation.default_agent)
+    chosen = [agent_id(str(named))] if named else list(installation.agents)
     for agent in [id for id, one in installation.agents.items() if "heartbeat" in one] or chosen:
         every = str({**shared, **own.get(agent, {})}.get("every", _DEFAULT_INTERVAL))
         every += "m" * every.isdigit()
@@ -92,10 +110,14 @@ def heartbeats(
 def with_target(heartbeat: Mapping[str, Any], report: ImportReport) -> dict[str, Any]:
     """A heartbeat's settings, with a chat that a trial has."""
     kept = {key: value for key, value in heartbeat.items() if key != "accountId"}
-    if (target := kept.get("target")) in (None, "telegram", "owner", "last", "none"):
+    is_here = (target := kept.get("target")) in (None, "telegram", "owner", "last", "none")
+    if is_here and ("to" not in kept or chat_id(str(kept["to"]))):
         return kept
-    report.notes.append(f"Heartbeats go to the owner, in place of {target}.")
-    return {key: value for key, value in kept.items() if key != "to"} | {"target": "owner"}
+    to = kept.pop("to", None)
+    if target == "none":
+        return kept
+    report.notes.append(f"Heartbeats go to the owner, in place of {to if is_here else target}.")
+    return kept | {"target": "owner"}
 
 
 def approvals(installation: Installation, agents: list[str], clean: Clean) -> dict[str, Any]:
@@ -114,6 +136,8 @@ def _allowed(entry: Any) -> dict[str, Any]:
     """The sandbox has its programs elsewhere, and a bare name matches whichever is on the path."""
     given = block(entry) or {"pattern": entry}
     kept = {key: value for key, value in given.items() if key != "id" and key[:4] != "last"}
+    if "commandText" in kept:
+        [kept["commandText"]] = masked_command([str(kept["commandText"])])
     pattern = str(kept.get("pattern"))
     name = _OTHER_PROGRAM_FOLDERS.sub("", pattern)
     return kept | {"pattern": name if re.fullmatch(r"[\w.+-]+", name) else pattern}

@@ -8,11 +8,13 @@ from pytest_openclaw.cases.chat import STRANGER
 from pytest_openclaw.core.text import block
 from pytest_openclaw.extensions.importing.installation import Installation, items
 from pytest_openclaw.extensions.importing.report import ImportReport
+from pytest_openclaw.extensions.importing.secrets import leaves
 from pytest_openclaw.network.chats import OWNER
 from pytest_openclaw.network.telegram import Telegram, default_account
 
 _ID = re.compile(r"(?:telegram:|tg:)?(?:group:)?(-?[1-9]\d{0,14})(?::topic:\d+)?")
 _OTHER_BOTS = "other bots; a trial has one, so import their agents with --id"
+_NOBODY = "0"
 
 
 def with_one_bot(
@@ -33,6 +35,11 @@ def with_one_bot(
             report.leave_out(f"channels.telegram.accounts.{other}", _OTHER_BOTS)
         settings = default_account({**own, "defaultAccount": account})[1]
         settings = _with_paired(settings, installation.stored.paired.get(account, ()), config)
+        if settings.get("groupAllowFrom") == [_NOBODY]:
+            report.notes.append(
+                "With no allow list, its bot hears nobody in a group that has no entry of its own. "
+                f"The copy's groupAllowFrom says so with the id {_NOBODY}."
+            )
         bot = settings if account == "default" else {"accounts": {account: settings}}
         config["channels"] = {**config["channels"], "telegram": bot}
         if ":topic:" in str(bindings) or "'topics':" in str(settings):
@@ -61,16 +68,19 @@ def _with_paired(
     policy = (dict(block(config, "channels", "defaults")) | settings).get(
         "groupPolicy", "allowlist"
     )
-    if not items(settings, "groupAllowFrom") and policy == "allowlist":
-        if allowed:
+    without_list = [
+        id
+        for id, one in groups.items()
+        if block(one).get("groupPolicy", policy) == "allowlist" and "allowFrom" not in block(one)
+    ]
+    if not items(settings, "groupAllowFrom"):
+        if allowed and (policy == "allowlist" or without_list):
             settings["groupAllowFrom"] = allowed
-        elif groups:  # With no list at all, everyone is heard in a group that has an entry.
-            settings["groups"] = {
-                id: one
-                if id == "*" or "allowFrom" in block(one)
-                else {"groupPolicy": "open", **block(one)}
-                for id, one in groups.items()
-            }
+        elif without_list:  # Everyone is heard in a group that has an entry, and nobody in another.
+            opened = {id: {**block(groups, id), "groupPolicy": "open"} for id in without_list}
+            if opened.pop("*", None):
+                settings["groupAllowFrom"] = [_NOBODY]
+            settings["groups"] = {**groups, **opened}
     if settings.get("dmPolicy", "pairing") == "pairing":
         settings["allowFrom"] = list(dict.fromkeys([*map(str, allowed), *paired]))
     return settings
@@ -79,7 +89,7 @@ def _with_paired(
 def named_chats(
     config: Mapping[str, Any], titles: Mapping[str, str], recipients: Iterable[str]
 ) -> dict[str, dict[str, int]]:
-    """The `people` and `groups` of an agent.yaml, from its config and those its jobs write to."""
+    """The `people` and `groups` of an agent.yaml: all that its config or its jobs name."""
     if not (own := block(config, "channels", "telegram")):
         return {}
     settings, groups = default_account(own)[1], block(default_account(own)[1], "groups")
@@ -89,6 +99,9 @@ def named_chats(
     }
     lists = [items(settings, "allowFrom"), items(settings, "groupAllowFrom")]
     lists += [items(one, "allowFrom") for one in groups.values()]
+    lists += [items(settings, "execApprovals", "approvers"), [*block(settings, "direct")]]
+    senders = [config.get("agents"), config.get("approvals"), settings]
+    lists += [[text for key, text in leaves(senders) if key in ("to", "defaultTo")]]
     seen = [id for id in titles if id.startswith("-") and "*" in groups]
     written = [*(one for listed in lists for one in listed), *groups, *bound, *seen, *recipients]
     owner = Telegram.id_for(OWNER, config, is_group=False)
@@ -107,5 +120,5 @@ def named_chats(
 
 
 def chat_id(recipient: str) -> str | None:
-    """The Telegram chat that a job's `to` names. A trial's groups have no topics."""
+    """The Telegram chat that a `to` names. A trial's groups have no topics."""
     return found[1] if (found := _ID.fullmatch(recipient)) else None

@@ -21,6 +21,7 @@ from pytest_openclaw.core.workspace import (
 from pytest_openclaw.extensions.importing.paths import PathMap
 from pytest_openclaw.extensions.importing.report import (
     ANYWHERE,
+    RECORD,
     SECRETS,
     WORKSPACE,
     ImportReport,
@@ -102,6 +103,8 @@ class FileCollector:
         if path in self._skipped:
             if not (why := self._skipped[path]):
                 return False
+        elif os.path.lexists(path / RECORD):  # The project may be a plugin or skill that is linked.
+            why = "copies that an import made"
         elif is_secret_file(name, is_folder=path.is_dir()) and not (path / "SKILL.md").is_file():
             if not path.is_symlink():
                 self._finder.learn_from(path)

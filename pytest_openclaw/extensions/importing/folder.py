@@ -27,9 +27,9 @@ from pytest_openclaw.core.workspace import (
 )
 from pytest_openclaw.extensions.importing.agent import ImportedAgent
 from pytest_openclaw.extensions.importing.changes import ABSENT, changes, value_at
-from pytest_openclaw.extensions.importing.report import ANYWHERE, reason_for
+from pytest_openclaw.extensions.importing.report import ANYWHERE, RECORD, reason_for
 
-_RECORD, _AGENT_FILE, _CONFLICTS = ".import.json", "agent.yaml", "conflicts"
+_AGENT_FILE, _CONFLICTS = "agent.yaml", "conflicts"
 _SHARED = (
     *("AGENTS.md", "IDENTITY.md", "SOUL.md", ".agents/", "bin/", "hooks/", "scripts/", "skills/"),
     *(
@@ -59,7 +59,7 @@ class ImportRecord(BaseModel):
 
 
 def read_record(folder: Path) -> ImportRecord | None:
-    if not (path := folder / _RECORD).exists():
+    if not (path := folder / RECORD).exists():
         return None
     try:
         return ImportRecord.model_validate_json(read_bytes(path, is_limited=False))
@@ -70,7 +70,7 @@ def read_record(folder: Path) -> ImportRecord | None:
 
 def check_can_be_written(folder: Path) -> None:
     if os.path.lexists(folder) and not (folder.is_dir() and read_record(folder)):
-        problem = f"this exists already, with no {_RECORD} of an import. --name chooses another."
+        problem = f"this exists already, with no {RECORD} of an import. --name chooses another."
         raise InputError(located(folder, None, problem))
 
 
@@ -95,9 +95,10 @@ def write_agent(imported: ImportedAgent, folder: Path) -> list[str] | None:
         tree = update.tree
     else:
         tree, lines = new | {_AGENT_FILE: _file(to_yaml(imported.fields))}, None
-    tree[_RECORD] = _file(record.model_dump_json(indent=1))
+    tree[RECORD] = _file(record.model_dump_json(indent=1))
     draft = folder.with_name(f".importing-{os.getpid()}")  # Beside it, for relative paths to hold.
     try:
+        draft.mkdir(mode=0o700, parents=True, exist_ok=True)  # As OpenClaw keeps its memory.
         write_folder(draft, tree)
         load_agent(str(draft.absolute()), folder.parent)
         if last:
@@ -188,7 +189,7 @@ def _move_changes(draft: Path, folder: Path, old: Tree, new: Tree) -> None:
     """The record goes last, so that an import that is cut short can be run again."""
     for path in old.keys() - new.keys():
         (folder / path).unlink()
-    for path in sorted(new, key=lambda path: path == _RECORD):
+    for path in sorted(new, key=lambda path: path == RECORD):
         if new[path] != old.get(path) and os.path.lexists(draft / path):
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).replace(folder / path)
@@ -206,7 +207,7 @@ def _gitignore(workspaces: list[str]) -> str:
     """Notes can have any name, so it lists what may be committed."""
     lines = [
         "# Memory and notes stay out of git. A line such as !/workspace/TOOLS.md commits one.",
-        *(f"/{_RECORD}", f"/{_CONFLICTS}/"),
+        *(f"/{RECORD}", f"/{_CONFLICTS}/"),
     ]
     for path in (f"{folder}/{name}" for folder in sorted(workspaces) for name in _SHARED):
         # Git looks into no folder that is ignored, so each on the way is let in, but empty.

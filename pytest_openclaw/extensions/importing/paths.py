@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from pytest_openclaw.extensions.importing.installation import Installation
+from pytest_openclaw.extensions.importing.secrets import leaves
 from pytest_openclaw.sandbox.backend import CONTAINER_ROOT, CONTAINER_WORKSPACE
 
 WORKSPACE = "{{workspace}}"
@@ -34,6 +36,19 @@ class PathMap:
             self.folders[agent] = taken.setdefault(real, inner)
             for path in (folder, installation.named_workspace(agent)):
                 self.add(path, self.folders[agent])
+
+    @cached_property
+    def _owners_folders(self) -> dict[Path, str]:
+        """Also where they were, if this is a backup or a container's volume."""
+        installation = self._installation
+        named = (
+            text for key, text in leaves(installation.config.get("agents")) if key == "workspace"
+        )
+        homes = [
+            Path(found[1]) for text in named if (found := re.match(r"(/.+?)/\.openclaw/", text))
+        ]
+        states = [installation.state, *(home / ".openclaw" for home in homes)]
+        return dict.fromkeys(states, "state") | dict.fromkeys([installation.home, *homes], "home")
 
     def add(self, folder: Path, place: str) -> None:
         """By its path here, from the owner's home, and on the machine that a backup was made on."""
@@ -72,8 +87,7 @@ class PathMap:
 
     def _without_home(self, text: str) -> str:
         """So that no script finds the owner's files, even in a sandbox that is not confined."""
-        own = {"state": self._installation.state, "home": self._installation.home}
-        for name, folder in own.items():
+        for folder, name in self._owners_folders.items():
             if len(folder.parts) > 1 and str(folder) in text:
                 pattern = _START + re.escape(str(folder)) + _END
                 text = re.sub(pattern, f"{CONTAINER_ROOT}/{name}", text)

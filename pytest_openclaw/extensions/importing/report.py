@@ -18,6 +18,9 @@ NO_PART = "no part of a trial"
 OTHER_AGENTS = "other agents"
 NOT_IN_CLIENT = "no part of a client's agent"
 
+RECORD = ".import.json"
+"""The file that an import leaves in an agent's folder."""
+
 CHAT_SECTIONS = "channels bindings messages commands session accessGroups approvals surfaces"
 KEPT_SECTIONS = f"agents tools skills mcp plugins hooks memory browser env tts cron {CHAT_SECTIONS}"
 
@@ -73,7 +76,7 @@ WORKSPACE = {
 ANYWHERE = {
     HISTORY: ".git .hg .svn",
     "built for that machine; declare `packages` instead": "node_modules .venv venv",
-    NO_PART: ".DS_Store __pycache__",
+    NO_PART: ".DS_Store __pycache__ openclaw-results",
 }
 
 CHANNEL_PLUGINS = """a2a bluebubbles discord feishu googlechat imap imessage irc line matrix

@@ -116,6 +116,15 @@ def secrets_in_arguments(server: Any) -> list[str]:
     return list(secrets_in_command(_COUNT_OF_TOKENS.sub("count", " ".join(words))))
 
 
+def masked_command(words: list[str]) -> list[str]:
+    """An option and its secret may be two words, of which neither shows what it is."""
+    for secret in secrets_in_arguments({"args": words}):
+        if not is_placeholder(secret := secret.strip("'\"")):
+            whole = re.compile(rf"(?:(?<![\w-])|(?<=-p)){re.escape(secret)}(?![\w-])")
+            words = [whole.sub(MASK, word) for word in words]
+    return words
+
+
 class SecretFinder:
     """Knows an installation's secrets, to find them where they were pasted."""
 

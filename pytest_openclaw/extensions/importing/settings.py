@@ -43,7 +43,10 @@ _PATH = re.compile(
 _SYSTEM_PATH = re.compile(r"(?<![\w/])(?:/dev/null|(?:/usr)?/bin/[\w.-]+)(?![\w/.-])")
 _RUNTIME = re.compile(r"[/~$]\S*/(node|npx|bunx?|deno|uvx?|python3?|bash|sh)")
 _REMOTE_SHELLS = ("docker", "podman", "ssh", "kubectl")
-_HOST = re.compile(r"://(?:[^/\s@]{0,200}@)?(\[[\w:.]+\]|[\w.-]+)|\b(localhost|127\.0\.0\.1)\b")
+_HOST = re.compile(
+    r"://(?:[^/\s@]{0,200}@)?(\[[\w:.]+\]|[\w.-]+)|\b(localhost|\d{1,3}(?:\.\d{1,3}){3})\b"
+    r"|^(\w[\w.-]*\.(?:local|lan|home\.arpa|ts\.net))(?::\d+)?$"
+)
 _PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".home", ".home.arpa", ".internal", ".ts.net")
 _HOST_VARIABLES = re.compile(r"OPENCLAW_.*|PATH|HOME|TMPDIR|NODE_.*|(HTTPS?|ALL|NO)_PROXY", re.I)
 _NEED_APPROVALS = ("always", "on-miss", "allowlist", "ask", "auto")
@@ -90,10 +93,18 @@ class SettingsFilter:
         return self._paths.in_prompt(self._finder.masked(text))
 
     def _filter(self, value: Any, keys: KeyPath) -> Any:
+        # What a plugin or a skill is given can be listed by a key, a folder or an address.
+        is_free = keys[:1] in (("plugins",), ("skills",)) and keys[3:4] == ("config",)
+        if is_free and self._holds_secret(keys[-1], ""):
+            self._report.leave_out(".".join([*keys[:-1], MASK]), SECRETS)
+            return _LEFT_OUT
+        if is_free and (_names_a_path(keys[-1]) or _names_a_private_host(keys[-1])):
+            self._report.leave_out(".".join(keys), LIVE)
+            return _LEFT_OUT
         if keys and (why := self._why_left_out(value, keys)) is not None:
             self._report.leave_out(".".join(keys), why)
             return _LEFT_OUT
-        is_chat = bool(keys) and keys[0] in CHAT_SECTIONS.split()
+        is_chat = bool(keys) and keys[0] in CHAT_SECTIONS.split() and "tts" not in keys
         if isinstance(value, dict) and not _is_secret_reference(value):
             kept = {key: self._filter(item, (*keys, key)) for key, item in value.items()}
             kept = {key: item for key, item in kept.items() if item is not _LEFT_OUT}
@@ -152,12 +163,17 @@ class SettingsFilter:
 
     def _is_of_other_channel(self, value: Any, keys: KeyPath) -> bool:
         if not keys[-1].isdigit():
-            return keys[-1] in self._channels
-        if isinstance(value, str):
-            return keys[-2] == "ownerAllowFrom" and not re.fullmatch(
-                r"(telegram:|tg:)?\d+|\*", value
-            )
-        return str((block(value, "match") or block(value)).get("channel")) in self._channels
+            return keys[-1] in self._channels or self._is_someone_elsewhere(keys[-1])
+        if not isinstance(value, str):
+            return str((block(value, "match") or block(value)).get("channel")) in self._channels
+        if keys[-2] == "ownerAllowFrom":
+            return not re.fullmatch(r"(telegram:|tg:)?\d+|\*", value)
+        # Telegram's own lists stay whole, since an empty one would fall back to another.
+        return keys[0] != "channels" and self._is_someone_elsewhere(value)
+
+    def _is_someone_elsewhere(self, name: str) -> bool:
+        channel, colon, _ = name.removeprefix("channel:").partition(":")
+        return bool(re.fullmatch(r"(e164:)?\+\d+", name) or (colon and channel in self._channels))
 
     def _is_a_bots(self, variable: str) -> bool:
         return variable.partition("_")[0].lower() in {"telegram", *self._channels}
@@ -294,7 +310,7 @@ def _names_a_path(text: str) -> bool:
 
 def _names_a_private_host(text: str) -> bool:
     for found in _HOST.finditer(text):
-        host = (found[1] or found[2]).strip("[]").lower()
+        host = (found[1] or found[2] or found[3]).strip("[]").lower()
         try:
             is_private = not ipaddress.ip_address(host).is_global
         except ValueError:

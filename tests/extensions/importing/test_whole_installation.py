@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sqlite3
 import subprocess
@@ -10,8 +11,10 @@ from contextlib import closing
 import pytest
 import yaml
 
+from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.chat import ChatSettings
 from pytest_openclaw.extensions.importing import database
+from pytest_openclaw.run.schedule import TrialSchedule
 from support.installations import (
     FAMILY,
     GROUP_PROMPT,
@@ -112,7 +115,7 @@ def test_other_channels_are_named_and_what_they_got_goes_to_the_owner(home):
     assert "odd: its cwd" in output
     assert [(one.name, one.to) for one in agent.jobs] == [("news", "owner"), ("news 2", None)]
     assert agent.config["agents"]["defaults"] == {"heartbeat": {"target": "owner"}}
-    assert [one.every for one in agent.heartbeat] == ["30m"]
+    assert [(one.agent, one.every) for one in agent.heartbeat] == [(None, "30m"), ("b", "30m")]
     assert "912345678" not in str(agent)
 
 
@@ -303,3 +306,89 @@ def test_a_state_folder_that_is_locked_against_the_user_is_explained(home, proje
     assert result.code == 4
     assert str(home.path / name) in result.output
     assert "Run this as the user that OpenClaw runs as." in result.output
+
+
+@pytest.mark.parametrize("policy", ["allowlist", "open"])
+def test_with_no_allow_list_pairing_opens_no_group_either(home, policy):
+    groups = {id: {"groupPolicy": "allowlist"} for id in ("*", str(FAMILY))}
+    home.configure(channels={"telegram": {"groupPolicy": policy, "groups": groups}})
+    home.write("credentials/telegram-allowFrom.json", json.dumps({"allowFrom": [OWNER, RUI]}))
+    assert "hears nobody in a group" in home.run()
+    telegram = in_a_trial(home.agent(), people={"ana": {"id": 9, "allowed": True}})[1]
+    assert telegram["groupAllowFrom"] == ["0", "9"]
+    assert telegram["groups"] == groups | {str(FAMILY): {"groupPolicy": "open"}}
+
+
+@pytest.mark.parametrize(("first", "runs_on"), [("home", "main"), ("main", None)])
+def test_a_job_of_main_stays_with_it_and_all_share_the_shared_heartbeat(home, first, runs_on):
+    listing = [{"id": id, "default": id == first} for id in ("home", "main")]
+    home.configure(agents={"defaults": {"heartbeat": {"every": "2h"}}, "list": listing})
+    write_tables(home.path / SHARED, cron_jobs=[job_row("news", agentId="main")])
+    home.run()
+    agent = home.agent(first)
+    schedule = TrialSchedule(Case(now="2027-03-08T09:00:00Z"), agent, agent.config)
+    assert [job.agent for job in schedule.jobs] == [runs_on]
+    assert schedule.heartbeats.keys() == {"home", "main"}
+    alone = TrialSchedule(schedule.case, agent, {"agents": {"entries": {"other": {}}}})
+    assert [job.agent for job in alone.jobs] == [None]
+
+
+def test_no_command_or_setting_keeps_a_secret_an_address_or_a_phone_number(home):
+    key, phone = "PLANTED9Zx7Yw6Vu5Ts4Rq3", "+351912345678"
+    voice = {"baseUrl": "http://192.168.1.9/v1", "headers": {"X-Org": key}}
+    plugin = {key: 1, "/home/PLANTED": 1, "host": "192.168.1.7", "nas": "PLANTED.local", "size": 1}
+    home.configure(
+        agents={"defaults": {"heartbeat": {"target": "last", "to": phone}}},
+        session={"identityLinks": {"marta": ["telegram:1", f"whatsapp:{phone}"]}},
+        tools={"toolsBySender": {f"e164:{phone}": {"deny": ["exec"]}}},
+        messages={"tts": {"providers": {"own": voice}}},
+        plugins={"entries": {"own": {"config": plugin}}},
+    )
+    argv = ["curl", "-u", "marta:PLANTED1", "--token", "PLANTED2", "--key", "$KEY", "-s"]
+    payload = {"kind": "command", "argv": argv, "env": {"HA": key, "UNITS": "metric"}}
+    allowed = {"pattern": "/usr/bin/curl", "commandText": "curl --token PLANTED3"}
+    write_tables(
+        home.path / SHARED,
+        cron_jobs=[job_row("poll", payload=payload)],
+        exec_approvals_config=[{"raw_json": {"agents": {"main": {"allowlist": [allowed]}}}}],
+    )
+    output, agent = home.run(), home.agent()
+    written = "".join(path.read_text() for path in agent.folder.rglob("*") if path.is_file())
+    assert not re.search(r"PLANTED|912345678|192\.168", written)
+    assert key not in output
+    assert "in the job poll, what now reads [secret]" in listed(output, "secrets")
+    [job] = agent.jobs
+    assert " ".join(job.payload["argv"]) == "curl -u marta:[secret] --token [secret] --key $KEY -s"
+    assert job.payload["env"] == {"HA": "[secret]", "UNITS": "metric"}
+    assert agent.config["plugins"]["entries"]["own"] == {"config": {"size": 1}}
+    assert agent.folder.stat().st_mode & 0o077 == 0
+
+
+def test_every_chat_that_is_written_to_exists_and_a_job_that_differs_is_named(home):
+    home.configure(
+        agents={"defaults": {"heartbeat": {"target": "telegram", "to": str(FAMILY)}}},
+        channels={"telegram": {"allowFrom": [OWNER], "defaultTo": str(RUI)}},
+    )
+    delivery = {"mode": "announce", "channel": "telegram", "to": "@news"}
+    jobs = [job_row("a", delivery=delivery, sessionTarget="current"), job_row("b", agentId="gone")]
+    write_tables(home.path / SHARED, cron_jobs=jobs)
+    output = home.run()
+    assert {*in_a_trial(home.agent())[0].values()} >= {OWNER, RUI, FAMILY}
+    assert "The job a delivers to the owner, in place of @news." in output
+    assert "The job a runs in a new conversation" in output
+    assert listed(output, "other agents") == {"the job b"}
+
+
+def test_a_backup_loses_the_paths_of_the_machine_that_it_came_from(home):
+    home.configure(agents={"defaults": {"workspace": "/Users/marta/.openclaw/workspace"}})
+    home.write("workspace/TOOLS.md", "/Users/marta/Tax /Users/marta/.openclaw/.env")
+    home.run()
+    assert home.texts()["TOOLS.md"] == "/sandbox/home/Tax /sandbox/state/.env"
+
+
+def test_a_project_that_is_a_linked_plugin_does_not_copy_its_own_copy(home):
+    write_plugin(home, folder="../../project")
+    home.configure(plugins={"load": {"paths": [str(home.project)]}})
+    home.run()
+    home.write("../../project/openclaw-results/transcript.json")
+    assert "Nothing has changed" in home.run()
