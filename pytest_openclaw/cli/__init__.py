@@ -21,6 +21,7 @@ _COMMANDS = {
     "evals": "generate, approve: have a model draft a skill's evals",
     "agent": "import: copy your own OpenClaw agent into agents/",
     "case": "from-session: make a regression case from a real conversation",
+    "upgrade-check": "say whether a later OpenClaw is safe for your agent",
     "init": "make a project with one case and agent, or with the shipped suite",
     "reference": "make a trial that passed its case's reference",
     "seat": "answer in the model's place, for a run of --model manual",
@@ -64,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     known, rest = parser.parse_known_args(argv)
     # pytest's own arguments are checked by the plugin.
     flags = ["--model", "--trial", "--id", "--name", "--case", "--order", "--min-score"]
+    flags += ["--to", "--from", "--recordings"]
     flags += ["--should", "--search", "--session", "--message", "--history"]
     repeated = repeated_option(argv, flags if known.command in _COMMANDS else ["--run"])
     if problem := NOT_ON_WINDOWS if is_windows() else repeated:
@@ -104,7 +106,7 @@ def _run_command(command: str, argv: Sequence[str]) -> int:
     from pytest_openclaw.core.text import printable
 
     try:
-        return int(import_module(f"{__name__}.{command}").main(argv))
+        return int(import_module(f"{__name__}.{command.replace('-', '_')}").main(argv))
     except InputError as error:
         print(f"ERROR: {printable(str(error))}", file=sys.stderr)
         return _USAGE_ERROR

@@ -1,5 +1,6 @@
 """Loaded by `pytest-openclaw upgrade-check`: it plays references or recordings on one version."""
 
+from collections.abc import Generator
 from pathlib import Path
 
 import pytest
@@ -38,15 +39,19 @@ class _AgentLoader:
         return agent.model_copy(update={"config": self._plan.config})
 
 
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    plan = config.stash[_PLAN]
+# After each trial has got its variant, and before the run is planned.
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
+    plan = session.config.stash[_PLAN]
 
     def is_wanted(item: pytest.Item) -> bool:
         if not (planned := item.stash.get(PLANNED, None)) or planned.contestant.arm:
             return False
         if plan.only is not None:
             return planned.slot in plan.only
-        folder = plan.options.get("replay")
-        return not folder or recording_file(Path(folder), planned.slot).exists()
+        if folder := plan.options.get("replay"):
+            return recording_file(Path(folder), planned.slot).exists()
+        return bool(planned.case.moves)
 
-    items[:] = filter(is_wanted, items)
+    session.items[:] = filter(is_wanted, session.items)
+    return (yield)

@@ -51,4 +51,4 @@ def test_the_manual_has_every_command_and_no_other(capsys):
         main(["--help"])
     commands = re.search(r"\{(.*?)\}", capsys.readouterr().out)[1].split(",")
     text = "".join(page.read_text() for page in PAGES)
-    assert set(re.findall(r"(?:^|`)pytest-openclaw ([a-z]+)", text, re.M)) == set(commands)
+    assert set(re.findall(r"(?:^|`)pytest-openclaw ([a-z][a-z-]*)", text, re.M)) == set(commands)

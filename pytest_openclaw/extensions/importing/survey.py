@@ -1,6 +1,6 @@
 """What one version of OpenClaw makes of an agent: what loads, and what its model is offered."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cases.schedule import JobEntry
-from pytest_openclaw.core.errors import InputError, NotRun, TransientError, TrialError
+from pytest_openclaw.core.errors import InputError, NotRun, TransientError
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.trajectory import Trajectory, behind_tool_search
 from pytest_openclaw.openclaw.driver import ConfigRefused
@@ -30,6 +30,8 @@ class Survey:
     failure: str | None = None
     """Why OpenClaw did not start, which leaves the rest empty."""
     parts: list[Loaded] = field(default_factory=list)
+    uninstalled: Mapping[str, str] = field(default_factory=dict)
+    """Why a plugin could not be installed, by its entry in `plugins`."""
     tools: Mapping[str, list[str] | None] = field(default_factory=dict)
     """With their arguments, where the model is told them."""
     deferred: set[str] = field(default_factory=set)
@@ -37,6 +39,8 @@ class Survey:
     sections: Mapping[str, str] = field(default_factory=dict)
     """A digest of each section of the system prompt."""
     shipped_skills: set[str] = field(default_factory=set)
+    installed: Collection[str] = ()
+    """The ids of the plugins that do not come with OpenClaw."""
 
 
 def spec_on(run: Run, agent: Agent, version: str, config: Mapping[str, Any]) -> TrialSpec:
@@ -50,23 +54,26 @@ def spec_on(run: Run, agent: Agent, version: str, config: Mapping[str, Any]) -> 
 
 
 def survey(spec: TrialSpec) -> Survey:
-    """It starts one gateway. A fault that may be this machine's is an InputError."""
+    """It starts one gateway. A fault that may be this machine's is raised, as a TrialError."""
     found = Survey(spec.settings.version)
+    if spec.plugins:
+        found.installed, found.uninstalled = spec.plugins.ids, spec.plugins.failures
 
     async def look(instance: Instance, trajectory: Trajectory) -> None:
         found.tools = trajectory.tools
         found.deferred = set(behind_tool_search(trajectory.system_prompt))
         sections = prompt_sections(trajectory.system_prompt, instance.places)
-        found.sections = {name.removeprefix("{{@workspace}}/"): sections[name] for name in sections}
+        # What comes before the first heading is named by its own first line.
+        names = ["Opening", *(name.removeprefix("{{@workspace}}/") for name in [*sections][1:])]
+        found.sections = dict(zip(names, sections.values(), strict=False))
         skills, found.shipped_skills = await list_skills(instance)
         found.parts += [*skills, *await list_hooks(instance), *await _add_jobs(spec, instance)]
 
     try:
-        found.parts[:0] = wait_for(report_loading(spec, {}, look=look))
+        loaded = wait_for(report_loading(spec, {}, look=look))
+        found.parts[:0] = [one for one in loaded if one.name not in found.uninstalled]
     except (ConfigRefused, DidNotStart) as error:
         found.failure = str(error)
-    except TrialError as error:
-        raise InputError(f"The check on OpenClaw {found.version} did not finish. {error}") from None
     return found
 
 

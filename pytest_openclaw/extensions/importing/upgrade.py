@@ -14,12 +14,15 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from pytest_openclaw.core.record import Record, Slot
-from pytest_openclaw.core.text import first_few, one_line
+from pytest_openclaw.core.text import block, first_few, one_line
 from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.core.workspace import Tree
+from pytest_openclaw.extensions.importing.addons import installed_plugins
+from pytest_openclaw.extensions.importing.installation import Installation
+from pytest_openclaw.extensions.importing.report import CHANNELS, ImportReport
 from pytest_openclaw.extensions.importing.survey import Survey
 from pytest_openclaw.network.script import OTHER_NAMES
-from pytest_openclaw.openclaw.loading import Loaded
+from pytest_openclaw.openclaw.loading import NOT_FOUND, Loaded, enabled_servers
 from pytest_openclaw.results.summary import departure, expectations
 from pytest_openclaw.run.other_version import WORKED
 from pytest_openclaw.run.recording import prompt_files
@@ -96,6 +99,8 @@ class UpgradeReport:
     broken: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     passed: int = 0
+    evidence: str = ""
+    """The folder of the trials that were played."""
 
     @property
     def verdict(self) -> UpgradeVerdict:
@@ -106,6 +111,7 @@ class UpgradeReport:
     def lines(self) -> Iterator[str]:
         for topic, lines in self.topics.items():
             yield from (topic, *(indent(line, "  ") for line in lines), "")
+        yield from (f"The trials are in {self.evidence}.", "") if self.evidence else ()
         yield f"OpenClaw {self.old} to {self.new}: {self.verdict}"
         reasons = self.broken or self.doubts
         if not reasons and self.passed:
@@ -114,13 +120,26 @@ class UpgradeReport:
                 "pass. No model was asked."
             ]
         nothing = "No reference or recording passed, so nothing shows that the agent does its work."
-        yield from (f"- {indent(reason, '  ').lstrip()}" for reason in reasons or [nothing])
+        yield from map(_bullet, reasons or [nothing])
         if self.broken and self.doubts:
             yield "These also need a live run:"
-            yield from (f"- {reason}" for reason in self.doubts)
+            yield from map(_bullet, self.doubts)
 
     def note(self, topic: str, *lines: str) -> None:
         self.topics.setdefault(topic, []).extend(lines)
+
+    def add_left_out(self, installation: Installation, copied: Mapping[str, Any]) -> None:
+        """What an installation runs and its copy does not."""
+        config, plugins = installation.config, installed_plugins(installation, ImportReport())
+        servers = [name for name in enabled_servers(config) if name not in enabled_servers(copied)]
+        parts = [f"The MCP server {name}" for name in servers]
+        parts += [f"The plugin {id}" for id, one in plugins.items() if one.why_left_out == CHANNELS]
+        self.doubts += [
+            f"{one_line(part)} is not in the copy, and was not tried." for part in parts
+        ]
+        channels = block(config, "channels").keys() - block(copied, "channels").keys()
+        if lines := _listed("Channels", channels):
+            self.note("Not in the copy, and not tried", *lines)
 
     def add_migration(self, before: Any, after: Any, changes: Sequence[str]) -> None:
         self.note("Config", *(changes or ["The migration changes nothing."]))
@@ -133,7 +152,16 @@ class UpgradeReport:
             return
         self.note("Config", f"It loads on {self.old} and on {self.new}.")
         before, after = ({(p.kind, p.name): p for p in one.parts} for one in (old, new))
-        lines = [self._compare_part(before.get(key), after.get(key)) for key in before | after]
+        # Where one was not installed, its id is not known.
+        keys = [k for k in before | after if k in after or k[0] != "plugin" or not new.uninstalled]
+        lines = [self._compare_part(before.get(k), after.get(k), old.installed) for k in keys]
+        for name, cause in new.uninstalled.items():
+            said = f"The plugin {one_line(name)} cannot be installed on {self.new}"
+            if name in old.uninstalled:
+                self.doubts.append(f"{said}, nor on {self.old}:\n{cause}")
+            else:
+                self.broken.append(f"{said}:\n{cause}")
+            lines.append(f"{said}.")
         self.note("Plugins, MCP servers, skills, hooks and jobs", *(lines or ["It has none."]))
         self._compare_tools(old, new, workspace)
         changed = [n for n in old.sections if new.sections.get(n) not in (None, old.sections[n])]
@@ -142,13 +170,13 @@ class UpgradeReport:
         if lines := _difference(old.shipped_skills, new.shipped_skills):
             self.note("Skills that come with OpenClaw or a plugin", *lines)
 
-    def _compare_part(self, old: Loaded | None, new: Loaded | None) -> str:
+    def _compare_part(self, old: Loaded | None, new: Loaded | None, own: Collection[str]) -> str:
         part = old or new
         assert part
         title = one_line(f"The {part.kind} {part.name}")
-        if not new and part.kind == "plugin" and part.name.startswith("npm:"):
-            return f"{title} installs only on {self.new}."
-        if not old or old.problems:
+        # A plugin with one fault may still do most of its work.
+        lost = _registered(old) - _registered(new)
+        if not old or (old.problems and not lost):
             if new and not new.problems:
                 return f"{title} loads only on {self.new}."
             # A skill or hook that lacks a program is switched off. The others are meant to run.
@@ -157,11 +185,13 @@ class UpgradeReport:
                 self.doubts.append(f"{title} loads on neither version in the copy: {problem}")
             return f"{title} loads on neither version: {problem}"
         problems = new.problems if new else ["OpenClaw does not find it."]
-        if new and not problems:
-            had, has = ({*one.tools, *one.hooks, *one.commands} for one in (old, new))
-            problems = [f"it has lost {', '.join(sorted(had - has))}."] if had - has else []
+        if lost and not problems:
+            problems = [f"it has lost {', '.join(sorted(lost))}."]
         if not problems:
             return f"{title} loads on both."
+        if problems[0] == NOT_FOUND and part.name not in own:
+            self.doubts.append(f"{title} does not come with {self.new}, and has to be installed.")
+            return f"{title} does not come with {self.new}."
         cause = "\n".join(problems)
         self.broken.append(f"{title} loads on {self.old}, and fails on {self.new}: {cause}")
         return f"{title} fails on {self.new}."
@@ -187,7 +217,7 @@ class UpgradeReport:
         own = {tool for part in old.parts for tool in part.tools}
         for tool in sorted(before.keys() - after.keys()):
             if tool in own:
-                if not any(part.problems for part in new.parts):
+                if any(tool in part.tools and not part.problems for part in new.parts):
                     self.broken.append(f"The model is not offered {tool} on {self.new}.")
             elif files := _files_that_name(tool, workspace):
                 self.doubts.append(f"The tool {tool} is gone, and {first_few(files)} names it.")
@@ -201,7 +231,8 @@ class UpgradeReport:
             then = earlier.get(now.record.slot)
             self.passed += now.passed
             lines.append(f"{now.name}: {self._compare_trial(now, then, passing)}.")
-        self.note("References and recordings", *lines)
+        if lines:
+            self.note("References and recordings", *lines)
 
     def _compare_trial(self, now: Played, then: Played | None, passing: Collection[str]) -> str:
         if now.passed:
@@ -225,6 +256,14 @@ class UpgradeReport:
         else:
             self.doubts.append(f"{said}, and cannot be played to its end on {self.new}: {now.why}")
         return f"goes otherwise on {self.new}"
+
+
+def _registered(part: Loaded | None) -> set[str]:
+    return {*part.tools, *part.hooks, *part.commands} if part else set()
+
+
+def _bullet(reason: str) -> str:
+    return f"- {indent(reason, '  ').lstrip()}"
 
 
 def _listed(what: str, names: Iterable[str]) -> list[str]:
@@ -259,7 +298,11 @@ def _dropped_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> li
 
 def _settings(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in config.items():
-        if isinstance(value, Mapping):
+        if f"{prefix}{key}" == "agents.list":  # As the migration spells it.
+            for entry in value:
+                own = {name: one for name, one in entry.items() if name != "id"}
+                yield from _settings(own, f"agents.entries.{entry['id']}.")
+        elif isinstance(value, Mapping):
             yield from _settings(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
