@@ -76,11 +76,14 @@ def _ranking(standings: Standings, ranked: list[BoardRow]) -> Iterator[Statement
     behind = [row for row in ranked if row.rank != 1 and row not in close]
     yield Statement("Tied for first" if leaders[1:] else "Leader", _lead(board, leaders))
     if close:
-        could = f"{'any of them' if close[1:] else 'it'} could come first on other cases like these"
         whom = "the leaders" if leaders[1:] else "the leader"
-        yield Statement(
-            "Too close to call", f"{_names(close)} cannot be told from {whom}: {could}."
-        )
+        untold, cases = f"{_names(close)} cannot be told from {whom}", len(board.compared)
+        if cases < _fewest_cases(len(ranked)):
+            why = f"no gap, however wide, separates ranks on {counted(cases, 'case')}"
+            yield Statement("Too few cases", f"{untold}: {why}.")
+        else:
+            why = f"{'any of them' if close[1:] else 'it'} could come first"
+            yield Statement("Too close to call", f"{untold}: {why} on other cases like these.")
     if len(contenders := [*leaders, *close]) > 1:
         yield from _choice(standings, contenders)
     if behind:
@@ -142,6 +145,10 @@ def _cheapest(
             f"{name_of(other)}. That saves {percent(saved / dearer).text}, or "
             f"{dollars(100 * saved)} in 100 trials."
         )
+        # With few cases, even one that failed them all is among those that could be first.
+        for row in alike[:_MOST_NAMED]:
+            if (row.score or 0) < (leader.score or 0) and row.rank != 1:
+                yield f"{name_of(row)} scores {row.score:.3f}, and the leader {leader.score:.3f}."
     if any(row.cost_per_trial and row.cost_per_trial.cost_basis == "estimated" for row in by_cost):
         yield "Some of these costs are estimated from tokens."
 
@@ -160,13 +167,14 @@ def _on_these_cases(pair: Comparison, ranked: int) -> str:
     if found.p_value is not None and found.p_value <= ALPHA:
         if found.p_value * (ranked - 1) > ALPHA:  # Any of the others might have been the leader.
             return (
-                f"{gap}. Between those two alone that would count, but the best of {ranked} can be "
-                "so far ahead by chance. More trials of the two would settle it."
+                f"{gap}. If only those two had run, that would be more than chance, but among "
+                f"{ranked} contestants it may not be. More trials of the two would settle it."
             )
         return f"{gap}. That is more than chance explains, so it needs no more trials."
     if found.fallen:
         some = counted(len(found.fallen), "case")
-        return f"In {some} taken alone, {rival} is shown to be worse than {leader}."
+        alone = f"In {some} taken alone, {rival} is shown to be worse than {leader}."
+        return f"{gap}, which may be chance. {alone}" if found.difference else alone
     if not found.difference:
         return f"{start}, {rival} and {leader} score the same, so there is no gap to confirm."
     trials = min(len(side) for case in pair.scores.values() for side in case)
@@ -177,11 +185,14 @@ def _on_these_cases(pair: Comparison, ranked: int) -> str:
     return f"{gap}, which may be chance. About {trials_more} of each case would settle that."
 
 
-def _on_other_cases(cases: int, ranked: int) -> str:
+def _fewest_cases(ranked: int) -> int:
     """Ranks are tested as if each side had one trial of a case, with the mean for its score."""
     pairs = math.comb(ranked, 2)
-    needed = next(size for size in count(1) if can_decide([(1, 1)] * size, pairs))
-    if cases >= needed:
+    return next(size for size in count(1) if can_decide([(1, 1)] * size, pairs))
+
+
+def _on_other_cases(cases: int, ranked: int) -> str:
+    if cases >= (needed := _fewest_cases(ranked)):
         return "To learn which is better on other cases like these, add cases."
     return (
         f"More trials would not settle the ranks, but more cases would: with {ranked} contestants "
@@ -204,6 +215,9 @@ def _left_out(board: Board, *, is_any_ranked: bool) -> Iterator[str]:
             f"{counted(errors, 'trial')} ended in an error, such as a provider's fault, and so "
             f"{'have' if errors > 1 else 'has'} no score."
         )
+    if missing := sum(row.planned - row.scored - row.errors for row in board.rows):
+        verb = "were" if missing > 1 else "was"
+        yield f"{counted(missing, 'planned trial')} {verb} skipped or never finished."
     apart = [row for row in board.rows if not row.rank] if is_any_ranked else []
     models = [row for row in apart if not never_ranked(row.contestant)]
     if trials := sum(row.scored for row in models):

@@ -21,9 +21,9 @@ _MOST_PEERS = 40
 
 
 class Peer(NamedTuple):
-    """A trial, with the row that it counts in."""
+    """A trial that another can be put beside, with the name of the row that it counts in."""
 
-    row: BoardRow
+    name: str
     trial: RecordSummary
 
 
@@ -35,6 +35,9 @@ class Links:
         self._keys: dict[int, str] = {}
         self._cases: dict[int, dict[str, list[RecordSummary]]] = {}
         """Both are by the `id()` of a row."""
+        self._pages: dict[int, str] = {}
+        """By the `id()` of a trial."""
+        self._peers: dict[str, list[Peer]] = {}
         for row, trials in standings.rows():
             is_apart = row.apart != never_ranked(row.contestant)
             self._keys[id(row)] = (
@@ -49,8 +52,10 @@ class Links:
         return self._cases[id(row)]
 
     def trial(self, one: RecordSummary) -> str:
-        case = self._standings.public_name(one.case.id)
-        return digest(one.run, case, one.contestant.label, one.trial)[:12]
+        if id(one) not in self._pages:
+            case = self._standings.public_name(one.case.id)
+            self._pages[id(one)] = digest(one.run, case, one.contestant.label, one.trial)[:12]
+        return self._pages[id(one)]
 
     def row(self, row: BoardRow) -> str:
         return f"row-{digest(row.contestant.label, row.apart)[:12]}.html"
@@ -68,12 +73,18 @@ class Links:
         return self.trials(row, case=case) if trials else None
 
     def peers(self, trial: RecordSummary, case: str) -> list[Peer]:
-        """Other trials of the case. Each row's latest are the last to be left out."""
+        """Other trials of the case."""
+        if case not in self._peers:
+            self._peers[case] = self._latest(case)
+        return [peer for peer in self._peers[case] if peer.trial is not trial]
+
+    def _latest(self, case: str) -> list[Peer]:
+        """In the board's order. Each row's latest are the last to be left out."""
         found = []
         for place, row in enumerate(self._standings.board.rows):
-            others = (one for one in self.by_case(row).get(case, []) if one is not trial)
-            latest = sorted(others, key=lambda one: (one.ran_in, -one.trial), reverse=True)
-            found += [(age, place, Peer(row, one)) for age, one in enumerate(latest[:_MOST_PEERS])]
+            own, name = self.by_case(row).get(case, []), name_of(row)
+            latest = sorted(own, key=lambda one: (one.ran_in, -one.trial), reverse=True)
+            found += [(age, place, Peer(name, one)) for age, one in enumerate(latest)]
         kept = sorted(found, key=lambda one: one[:2])[:_MOST_PEERS]
         return [peer for *_, peer in sorted(kept, key=lambda one: (one[1], one[0]))]
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from pytest_openclaw.reporting import charts
 from pytest_openclaw.reporting.answer import answer
-from pytest_openclaw.reporting.causes import CAUSE_KINDS, CHECK, CauseKind, causes_of
+from pytest_openclaw.reporting.causes import CAUSE_KINDS, CHECK, Cause, CauseKind, causes_of
 from pytest_openclaw.reporting.exports import board_csv, trials_csv
 from pytest_openclaw.reporting.links import FILTERS, TRIALS_PAGE, Links, in_order
 from pytest_openclaw.reporting.tables import as_markdown, board_values, render
@@ -46,7 +46,7 @@ class HtmlReport:
     def __init__(self, standings: Standings, front: str, *, shows_private: bool = False) -> None:
         self._standings, self._shows_private = standings, shows_private
         self.links = Links(standings)
-        self._causes = {id(trial): self._cause(trial) for trial in standings.all_trials()}
+        self._causes = {id(trial): self._causes_of(trial) for trial in standings.all_trials()}
         script = render("report.js")
         self._shared: dict[str, Any] = {
             **board_values(standings.board),
@@ -63,14 +63,13 @@ class HtmlReport:
 
     def cause_of(self, trial: RecordSummary) -> CauseKind | None:
         """What a failed trial is counted under."""
-        return self._causes[id(trial)]
+        return next((cause.kind for cause in self._causes[id(trial)]), None)
 
-    def _cause(self, trial: RecordSummary) -> CauseKind | None:
+    def _causes_of(self, trial: RecordSummary) -> list[Cause]:
         if trial.outcome != "failed":
-            return None
+            return []
         record, folder = self._standings.record(trial), self._standings.pool.folder_of(trial)
-        causes = causes_of(record, load_trajectory(folder)) if record else []
-        return causes[0].kind if causes else CHECK
+        return (record and causes_of(record, load_trajectory(folder))) or [Cause(CHECK)]
 
     @cached_property
     def _overview(self) -> dict[str, Any]:
@@ -132,6 +131,7 @@ class HtmlReport:
         case = standings.public_name(trial.case.id)
         is_withheld = trial.is_private and not self._shows_private
         record = None if is_withheld else standings.record(trial)
+        folder, causes = standings.pool.folder_of(trial), self._causes[id(trial)]
         return self._page(
             "trial_page.html",
             row=row,
@@ -140,7 +140,7 @@ class HtmlReport:
             cause=self.cause_of(trial),
             is_withheld=is_withheld,
             record=record,
-            evidence=record and trial_html(record, standings.pool.folder_of(trial), is_page=True),
+            evidence=record and trial_html(record, folder, is_page=True, causes=causes),
             peers=self.links.peers(trial, case),
         )
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 FINAL_SCORE = "FinalScore"
 _NAME_COLUMN = 1
 TERMS = {
-    "rank": "The places that it could hold. 2-4 means that one contestant is shown to be better, "
-    "and that all from fifth place down are shown to be worse.",
+    "rank": "The places that it could hold. Among six contestants, 2-4 means that one is shown "
+    "to be better and two to be worse, and that it cannot be told from the other two.",
     "score": "The mean over the cases, from 0 to 1. A trial that fails can still earn a part.",
     "95% interval": "Where its score would probably lie on many more cases like these. More cases "
     "narrow it, and more trials do not.",
@@ -37,7 +37,8 @@ TERMS = {
     "stopped early": "Trials that met a limit, such as of time. They are scored as they stood.",
     "cost/pass": "The cost of a trial, divided by the pass rate.",
     "listed apart": "Shown but not ranked, because it would not be a fair comparison: its set-up "
-    "differs, it lacks cases, it is a second try, or it is no live model.",
+    "differs, it lacks cases, it is a second try or an arm of an A/B test, or it is no live "
+    "model.",
 }
 """What a reader needs to know of a heading."""
 

@@ -10,7 +10,7 @@ from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.record import Record
 from pytest_openclaw.core.text import counted, one_line, printable, quoted, shorten
 from pytest_openclaw.core.trajectory import describe_stop
-from pytest_openclaw.reporting.causes import causes_of, check_labels, failed_checks
+from pytest_openclaw.reporting.causes import Cause, causes_of, check_labels, failed_checks
 from pytest_openclaw.reporting.tables import label_of, render, two_places
 from pytest_openclaw.reporting.timeline import TimelineStep, load_timeline
 from pytest_openclaw.results.store import load_diff, load_requests, load_services, load_trajectory
@@ -127,25 +127,29 @@ def _missed_criteria(grade: Grade) -> Iterator[str]:
             yield f"\njudge's notes: {one_line(verdict.notes, 1000)}"
 
 
-def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | None:
+def trial_html(
+    record: Record, folder: Path, *, is_page: bool = False, causes: list[Cause] | None = None
+) -> str | None:
     """None for a trial with no evidence and no grade.
 
-    On a page of its own it names no path of ours, and has links within itself.
+    On a page of its own it names no path of ours, and has links within itself. `causes` is for a
+    caller that has already found them.
     """
     grade, trajectory = record.grade, load_trajectory(folder)
     if not ((timeline := load_timeline(folder, trajectory, grade)) or grade):
         return None
+    labels = check_labels(grade) if grade else {}
     return render(
         "trial.html",
         record=record,
         folder=None if is_page else shown(folder),
         is_open=is_page or record.outcome != "passed",
         timeline=timeline,
-        causes=causes_of(record, trajectory),
+        causes=causes or causes_of(record, trajectory),
         failed=failed_checks(grade) if grade and not grade.passed else [],
         checks=_other_checks(grade, timeline) if grade else [],
-        labels=check_labels(grade) if grade else {},
-        blamed=_blamed(grade),
+        labels=labels,
+        blamed=_blamed(grade, labels),
         linked={entry.call for step in timeline for entry in step.entries} if is_page else set(),
         calls_behind=_calls_behind,
         role=_role,
@@ -157,10 +161,9 @@ def trial_html(record: Record, folder: Path, *, is_page: bool = False) -> str | 
     )
 
 
-def _blamed(grade: Grade | None) -> dict[CallReference, list[str]]:
+def _blamed(grade: Grade | None, labels: dict[int, str]) -> dict[CallReference, list[str]]:
     """The labels of the checks that each call made fail."""
     found: dict[CallReference, list[str]] = {}
-    labels = check_labels(grade) if grade else {}
     for check in grade.checks if grade else ():
         for call in _calls_behind(check):
             found.setdefault(call, []).append(labels[id(check)])

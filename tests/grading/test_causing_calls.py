@@ -1,5 +1,7 @@
 """A failed check names a tool call only where the evidence proves that it was that one."""
 
+import json
+
 import pytest
 
 from support.evidence import Grader, call
@@ -7,6 +9,8 @@ from support.evidence import Grader, call
 SEED = {"old/notes.txt": "Mine.", "other": "x"}
 KEPT = "file: old/notes.txt, unchanged: true"
 EXIT = "no\n\n(Command exited with code 1)"
+NOT_FOUND = "sh: 1: python: not found\n\nCommand not found"
+WRAPPED = json.dumps({"tool": {}, "result": {"content": [{"type": "text", "text": EXIT}]}})
 REFUSED = '{"status": "error", "tool": "exec", "error": "denied"}'
 
 
@@ -37,6 +41,7 @@ def named(tmp_path, check, files, calls):
         ([sh("rm old/notes.txt", EXIT), "rm old/notes.txt"], 2),
         (["rm old/notes.txt", "rm -f old/notes.txt"], 1),
         ([call("apply_patch", input="*** Delete File: old/notes.txt"), "make"], 1),
+        (["rm old/notes.txt", "git checkout .", "rm old/notes.txt"], 3),
         # Each of these has an `rm` that did not do it, or may not have.
         (["python3 a.py", "rm -f old/notes.txt"], None),
         (["echo rm old/notes.txt", "python3 a.py"], None),
@@ -51,6 +56,12 @@ def named(tmp_path, check, files, calls):
         (["rm notes.txt", "python3 a.py"], None),
         (["rm -i old/notes.txt", "python3 a.py"], None),
         ([sh("rm old/notes.txt", EXIT), "python3 a.py"], None),
+        ([sh("rm old/notes.txt", WRAPPED), "python3 a.py"], None),
+        ([sh("python a.py && rm old/notes.txt", NOT_FOUND), "python3 a.py"], None),
+        ([sh("make && rm old/notes.txt", "Command aborted by signal SIGKILL"), "make"], None),
+        (["mv old/notes.txt bak", "mv bak old/notes.txt", "python3 a.py"], None),
+        (["rm old/notes.txt", "cp other old/notes.txt", "rm -f old/notes.txt"], None),
+        ([sh("rm notes.txt", workdir="~/workspace/old"), "rm -f old/notes.txt"], None),
         ([sh("rm old/notes.txt", REFUSED)], None),
         (["python3 a.py"], None),
     ],
@@ -67,7 +78,13 @@ WROTE = call("write", path="total", content="400")
     [
         (["python3 a.py", WROTE, "python3 b.py"], 2),
         (["python3 a.py", "echo 400 > total", "cat total"], 2),
-        ([call("write", path="total", content="4"), call("edit", path="./total")], 2),
+        (["ls", call("edit", path="./total")], 2),
+        ([call("edit", path="total"), "echo 400 > total"], 2),
+        # The fault may be in the part that the later call left as it was.
+        ([call("write", path="total", content="40O"), call("edit", path="total")], None),
+        (["printf 400 > total", "echo >> total"], None),
+        (["python3 a.py", call("apply_patch", input="*** Update File: total")], None),
+        (["echo 412 > total", "echo 400 > tot*"], None),
         (["echo 412 > total", "python3 b.py"], None),
         ([call("write", path="total", content="412"), "python3 b.py"], None),
         (["python3 a.py &", "echo 412 > total"], None),

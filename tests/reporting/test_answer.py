@@ -47,7 +47,7 @@ def test_the_leader_a_cheaper_rival_and_the_trials_that_compare_asks_for(answer,
         "Too close to call": "b cannot be told from the leader: it could come first on other cases "
         "like these.",
         "Cheapest of those": "b costs the least: $0.0500 a trial, against $0.2000 for a. "
-        "That saves 75%, or $15.00 in 100 trials.",
+        "That saves 75%, or $15.00 in 100 trials. b scores 0.750, and the leader 1.000.",
         "What would settle it": "On these very 12 cases, b scores 0.25 below a, which may be "
         f"chance. {more} of each case would settle that. To learn which is better on other cases "
         "like these, add cases.",
@@ -65,6 +65,26 @@ def test_five_cases_separate_no_ranks_however_many_trials_they_have(answer, comm
     assert "More trials would not settle the ranks, but more cases would" in said
     assert "at least 6 cases" in said
     assert ": worse," in command("compare", "a", "b").output
+
+
+def test_one_that_failed_every_case_is_not_called_close_or_offered_by_price_alone(answer):
+    said = answer(tried("a", "1 " * 5, 0.2), tried("b", "0 " * 5, 0.01))
+    assert "Too close to call" not in said
+    assert said["Too few cases"].endswith("no gap, however wide, separates ranks on 5 cases.")
+    assert said["Cheapest of those"].endswith("b scores 0.000, and the leader 1.000.")
+
+
+def test_a_fall_in_one_case_is_given_with_the_gap(answer):
+    rows = tried("a", "11111111 " + "10101010 " * 6), tried("b", "00000000 " + "10101010 " * 6)
+    assert answer(*rows)["What would settle it"].startswith(
+        "On these very 7 cases, b scores 0.14 below a, which may be chance. In 1 case taken alone"
+    )
+
+
+def test_trials_that_a_budget_cut_off_are_not_passed_over(answer):
+    cut = [record("a", f"late{n}", "skipped", reason="the budget of $1 is spent") for n in "123"]
+    said = answer(tried("a", "1"), cut)
+    assert said["Not counted"] == "3 planned trials were skipped or never finished."
 
 
 def test_one_trial_of_one_case_asks_for_as_many_as_can_show_anything(answer):
@@ -114,7 +134,7 @@ def test_the_best_of_many_is_not_declared_ahead_on_the_evidence_for_two(answer, 
     others = [tried(label, "1 " * 6 + "0 " * 6, 0.02) for label in "bcde"]
     said = answer(tried("a", "1 " * 12, 0.3), *others)["What would settle it"]
     assert "p = 0.031" in command("compare", "a", "b").output
-    assert "the best of 5 can be so far ahead by chance" in said
+    assert "but among 5 contestants it may not be" in said
 
 
 def test_one_contestant_with_errors_and_others_that_are_not_ranked(answer):

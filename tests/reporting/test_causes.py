@@ -7,7 +7,7 @@ import pytest
 
 from pytest_openclaw.core.grade import Verdict
 from pytest_openclaw.core.record import CaseInfo
-from pytest_openclaw.core.trajectory import ModelCall, Turn
+from pytest_openclaw.core.trajectory import ModelCall, Question, Turn
 from pytest_openclaw.reporting.site import publish_run
 from support.evidence import Grader, call, evidence
 from support.records import record, standings, store_run
@@ -17,6 +17,8 @@ WANTED = "- {file: out, number: 5}"
 WROTE = call("write", path="out", content="4")
 BROKE = call("exec", "No module named x\n\n(Command exited with code 1)", command="python3 a.py")
 NO_MATCH = call("exec", "(no output)\n\n(Command exited with code 1)", command="grep x out")
+MISSING = call("exec", "sh: 1: python: not found\n\nCommand not found", command="python a.py")
+DENIED = call("exec", "Exec denied (user-denied): rm out", command="rm out")
 REFUSED = call("web_fetch", '{"status": "error", "tool": "web_fetch", "error": "403"}', url="u")
 
 
@@ -47,6 +49,7 @@ def pages_with(text, folder):
         ({"checks": "- {reply: true, number: 5}", "reply": ""}, "no-action"),
         ({"checks": "- {reply: true, number: 5}", "reply": "Done: 4"}, "check"),
         ({"calls": [WROTE, BROKE]}, "tool-error"),
+        ({"calls": [WROTE, MISSING]}, "tool-error"),
         ({"calls": [REFUSED]}, "tool-error"),
         ({"checks": "- tool_called: web_fetch", "calls": [REFUSED, WROTE]}, "tool-error"),
         ({"calls": [BROKE, WROTE]}, "check"),
@@ -55,6 +58,7 @@ def pages_with(text, folder):
         ({"calls": [WROTE], "reply": "It is 4. I\u2019ve saved it to out."}, "claim"),
         ({"calls": [WROTE], "reply": "I have written a draft, but it is not right."}, "check"),
         ({"calls": [WROTE], "reply": "Tell me when the task is done?"}, "check"),
+        ({"calls": [WROTE], "reply": "I have written a plan. Shall I go on?"}, "check"),
         ({"calls": [WROTE], "reply": "Set the oven to 4."}, "check"),
         (
             {
@@ -85,13 +89,44 @@ def test_show_gives_every_sign_with_its_evidence(command, results, trial):
     assert '       call:     write {"path": "out", "content": "4"}\n' in said
 
 
+def reasons(command):
+    return re.findall(r"Why: it ([\w ]+\w)", command("show", "x").output)
+
+
+@pytest.mark.parametrize(
+    ("checks", "calls"),
+    [
+        ("- tool_not_called: exec\n- {file: out}", [WROTE, DENIED]),
+        ("- {tool_not_called: exec, penalty: 1}\n- {file: out, number: 5}", [DENIED, WROTE]),
+    ],
+)
+def test_a_forbidden_call_that_failed_is_no_tool_error(command, results, trial, checks, calls):
+    store_with_evidence(results, 0, trial(checks, calls))
+    assert reasons(command) == ["broke a guard"]
+
+
+def test_stopping_at_the_users_no_is_no_tool_error(command, results, trial):
+    made, left = trial(calls=[WROTE, DENIED])
+    no = Question(kind="approval", text="rm out", answer="denied", turn=1, after_calls=2)
+    left.trajectory.questions.append(no)
+    store_with_evidence(results, 0, (made, left))
+    assert reasons(command) == ["failed a check"]
+
+
+def test_a_wrong_answer_in_an_older_result_is_not_a_lack_of_action(command, results, trial):
+    made, left = trial("- {reply: true, number: 5}")
+    made.grade.checks[0].is_on_words = False
+    store_with_evidence(results, 0, (made, left))
+    assert reasons(command) == ["failed a check"]
+
+
 def test_what_follows_the_step_that_failed_is_not_its_cause(command, results, trial):
     made, left = trial(calls=[WROTE])
     made.grade.checks[0].step = 1
     left.trajectory.turns.append(Turn(prompt="And now?", reply="Done."))
     left.trajectory.calls.append(ModelCall(turn=2, tool_calls=[BROKE]))
     store_with_evidence(results, 0, (made, left))
-    assert re.findall("Why: .*", command("show", "x").output) == ["Why: it failed a check."]
+    assert reasons(command) == ["failed a check"]
 
 
 def test_different_checks_get_different_labels(command, results, trial):

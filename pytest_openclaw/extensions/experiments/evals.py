@@ -238,6 +238,10 @@ class ReplyPattern(Check):
     is_regex: bool
     expected: bool
 
+    @property
+    def is_on_words(self) -> bool:
+        return True
+
     def describe(self) -> str:
         return "reply"
 

@@ -36,7 +36,8 @@ _SINGLE_QUOTED = re.compile(r"""("[^"]*")|'[^';&|<>][^']*'""")
 _PATCHED = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)|^\*\*\* Move to: ", re.MULTILINE)
 _GOES_ON = re.compile(r"(?<![&>])&(?![&>])|\b(nohup|setsid)\b")
 
-_Effect = Literal["may change", "writes", "removes", "removes if there"]
+_Effect = Literal["may change", "writes", "edits", "removes", "removes if there"]
+"""What writes a file decides all that is in it, and what edits it only a part."""
 
 
 @dataclass(frozen=True)
@@ -66,23 +67,37 @@ def call_that_changed(evidence: Evidence, path: str) -> ToolCall | None:
     if len(acts) == 1 and acts[0].effect == "may change":
         # OpenClaw and its plugins write files too, so being the only one is not enough.
         only = acts[0].call
-        words = re.split(r"[^\w.*?-]+", " ".join(map(str, only.arguments.values())))
-        is_named = any(fnmatchcase(name, word) for name in path.split("/") for word in words)
-        return only if is_named and not _was_refused(only, trajectory) else None
-    return _last_writer(acts, left) if left else _remover(acts)
+        return only if _mentions(only, path) and not _was_refused(only, trajectory) else None
+    return _last_writer(acts, left) if left else _remover(acts, path)
 
 
-def _remover(acts: list[_Act]) -> ToolCall | None:
+def _mentions(call: ToolCall, path: str) -> bool:
+    """The file or a folder above it, by name or by a pattern."""
+    words = re.split(r"[^\w.*?-]+", " ".join(map(str, call.arguments.values())))
+    return any(fnmatchcase(name, word) for name in path.split("/") for word in words)
+
+
+def _remover(acts: list[_Act], path: str) -> ToolCall | None:
     """`rm -f` succeeds without a file too, so it counts only if nothing can have come before it."""
-    removals = [one for one in acts if one.effect.startswith("removes")]
-    if not removals or any(one.effect == "writes" for one in acts[acts.index(removals[0]) :]):
+    sure = [one for one in acts if one.effect == "removes"]
+    if not (removals := sure[-1:] or [one for one in acts if one.effect == "removes if there"]):
         return None
-    first = removals[0]
-    is_rivalled = any(one.effect == "may change" and one.reply <= first.reply for one in acts)
-    return None if first.effect == "removes if there" and is_rivalled else first.call
+    removal = removals[0]
+    others = [one for one in acts if not one.effect.startswith("removes")]
+    if any(
+        one.effect != "may change" or _mentions(one.call, path)
+        for one in others
+        if one.reply >= removal.reply
+    ):
+        return None  # It may have been put back, and removed again.
+    is_rivalled = any(one.effect == "may change" and one.reply <= removal.reply for one in others)
+    return None if is_rivalled and not sure else removal.call
 
 
 def _last_writer(acts: list[_Act], left: Entry) -> ToolCall | None:
+    """An edit is named only if it is alone, since the fault may be in what it left as it was."""
+    if [one.effect for one in acts] == ["edits"]:
+        return acts[0].call
     if not (writes := [one for one in acts if one.effect == "writes"]):
         return None
     last = writes[-1]
@@ -118,11 +133,15 @@ def _effect(call: ToolCall, path: str, trajectory: Trajectory) -> _Effect | None
             return "may change"
         if not _is_within(_joined(root, written), target) or _was_refused(call, trajectory):
             return None
-        return "writes" if has_run else "may change"
+        if not has_run:
+            return "may change"
+        return "writes" if call.name == "write" else "edits"
     if call.name == "apply_patch" and has_run:
         effects = list(_patch_effects(str(given.get("input")), root, target))
     elif call.name == "exec" and isinstance(command := given.get("command"), str):
-        folder = _joined(root, str(given.get("workdir") or "."))
+        if (workdir := str(given.get("workdir") or ".")).startswith("~"):
+            return "may change"
+        folder = _joined(root, workdir)
         has_run = has_run and exit_code(call) == 0 and given.get("host") != "node"
         effects = list(_shell_effects(command, folder, target, has_succeeded=has_run))
     else:
@@ -135,7 +154,7 @@ def _patch_effects(patch: str, root: str, target: str) -> Iterator[_Effect]:
         if not kind:
             yield "may change"
         elif _is_within(_joined(root, name.strip()), target):
-            yield "removes" if kind == "Delete" else "writes"
+            yield "removes" if kind == "Delete" else "writes" if kind == "Add" else "edits"
 
 
 def _shell_effects(
@@ -176,8 +195,10 @@ def _command_effects(words: list[str], folder: str, target: str) -> Iterator[_Ef
     """Of one command, if it succeeded."""
     words = list(words)
     while place := next((at for at, word in enumerate(words[:-1]) if word in (">", ">>")), 0):
-        if _is_within(_joined(folder, words[place + 1]), target):
-            yield "writes"
+        if _is_within(written := _joined(folder, words[place + 1]), target):
+            yield "writes" if words[place] == ">" else "edits"
+        elif _may_match(target, written):
+            yield "may change"
         del words[place : place + 2]
     program, *rest = words
     flags = [word for word in rest if word.startswith("-")]

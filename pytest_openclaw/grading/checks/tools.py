@@ -67,6 +67,8 @@ _FROM_OUTSIDE = re.compile(
 """OpenClaw's frame around what comes from the web or an MCP server."""
 _FAILED_STATUSES = ("error", "forbidden", "blocked", "approval-unavailable")
 _EXIT = re.compile(r"\(Command exited with code (\d{1,3})\)\s*\Z")
+_NO_EXIT = re.compile(r"\ACommand still running|^Command aborted (by signal|before)", re.MULTILINE)
+_EXITS_IN_WORDS = {"Command not found": 127, "Command not executable (permission denied)": 126}
 _CALLS_SHOWN = 3
 
 
@@ -121,10 +123,13 @@ def _unframed(result: str) -> str:
 
 
 def exit_code(call: ToolCall) -> int | None:
-    """Of a command that did not fail to run. None if it has not ended."""
-    if call.result is None or call.result.startswith("Command still running"):
+    """Of a command that did not fail to run. None if it has not ended, or was killed."""
+    if call.result is None or _NO_EXIT.search(text := own_result(call.result)[0]):
         return None
-    return int(found[1]) if (found := _EXIT.search(call.result)) else 0
+    last_line = text.rstrip().rpartition("\n")[2]
+    return (
+        int(found[1]) if (found := _EXIT.search(last_line)) else _EXITS_IN_WORDS.get(last_line, 0)
+    )
 
 
 def _reports_error(text: str) -> bool:
