@@ -71,6 +71,9 @@ def _ranking(standings: Standings, ranked: list[BoardRow]) -> Iterator[Statement
     if not any(row.score for row in ranked):
         yield Statement("No leader", "Every ranked contestant scores 0.")
         return
+    if board.order == "final-score" and not any(row.final_score for row in ranked):
+        yield Statement("No leader", f"Every ranked contestant has a {FINAL_SCORE} of 0.")
+        return
     leaders = [row for row in ranked if row.rank == 1]
     close = [row for row in ranked if row.rank_range and row.rank_range[0] == 1 and row.rank != 1]
     behind = [row for row in ranked if row.rank != 1 and row not in close]

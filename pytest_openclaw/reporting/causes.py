@@ -146,12 +146,8 @@ def _lasting_error(
 
 def _is_an_error(call: ToolCall, trajectory: Trajectory) -> bool:
     """An exit code of 1 alone is how `grep` and `test` say no. The user's no is no error either."""
-    denied = (
-        one.text
-        for one in trajectory.questions
-        if one.kind == "approval" and one.answer == "denied"
-    )
-    if call.arguments.get("command") in denied:
+    denied = (one for one in trajectory.questions if one.answer == "denied")
+    if any(one.text == call.arguments.get("command") for one in denied):
         return False
     code = exit_code(call) if is_call_of("exec", call.name, trajectory.case_tools) else None
     output = (

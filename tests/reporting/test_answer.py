@@ -167,6 +167,11 @@ def test_a_board_by_final_score_names_that_figure(answer):
     assert "lucky scores 0.07 above steady" in said["What would settle it"]
 
 
+def test_nobody_leads_with_a_final_score_of_0(answer):
+    said = answer(tried("a", "110"), tried("b", "100"), options=["--order=final-score"])
+    assert said == {"No leader": "Every ranked contestant has a FinalScore of 0."}
+
+
 def test_a_suites_weights_are_told_from_the_comparisons(answer):
     rows = tried("a", "1 0 0"), tried("b", "0 1 1")
     for one in (*rows[0], *rows[1]):
