@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 FINAL_SCORE = "FinalScore"
 _NAME_COLUMN = 1
 TERMS = {
-    "rank": "The places that it could hold. Among six contestants, 2-4 means that one is shown "
+    "rank": "The places that it could hold. 2-4 among six contestants means that one is shown "
     "to be better and two to be worse, and that it cannot be told from the other two.",
     "score": "The mean over the cases, from 0 to 1. A trial that fails can still earn a part.",
     "95% interval": "Where its score would probably lie on many more cases like these. More cases "
