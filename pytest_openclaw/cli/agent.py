@@ -10,7 +10,7 @@ from pytest_openclaw.cases.case import Case
 from pytest_openclaw.cli import user_path
 from pytest_openclaw.core.errors import InputError, NotRun, OpenClawError, TrialError
 from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.core.parsing import located, shown
+from pytest_openclaw.core.parsing import shown
 from pytest_openclaw.core.text import block, counted, printable, quoted
 from pytest_openclaw.extensions.importing.agent import ImportedAgent, gather
 from pytest_openclaw.extensions.importing.database import RUN_AS_OWNER
@@ -75,10 +75,7 @@ def _folder(installation: Installation, chosen: str | None, name: str | None) ->
     name = name if name is not None else chosen or installation.default_agent
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise InputError(f"{quoted(name)} cannot be a folder's name. Give another with --name.")
-    for source in (installation.state, *map(installation.workspace, installation.agents)):
-        if (home / name).resolve().is_relative_to(source.resolve()):
-            problem = "this is inside the installation, which is only read. Run it in your project."
-            raise InputError(located(home, None, problem))
+    installation.check_is_outside(home / name)
     check_can_be_written(home / name)
     return home / name
 

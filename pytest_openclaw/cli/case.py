@@ -19,6 +19,7 @@ from pytest_openclaw.extensions.importing.conversations import (
     StoredConversation,
     conversations_in,
 )
+from pytest_openclaw.extensions.importing.installation import Installation
 from pytest_openclaw.extensions.importing.regression import (
     CaseWriter,
     ConversationMasker,
@@ -144,12 +145,7 @@ def _make_case(
 
 
 def _refuse_place(folder: Path, source: TranscriptSource) -> None:
-    read = [source.path]
-    if installation := source.installation:
-        read += [installation.state, *map(installation.workspace, installation.agents)]
-    if any(folder.resolve().is_relative_to(one.resolve()) for one in read):
-        problem = "this is inside the source, which is only read. Run it in your project."
-        raise InputError(located(folder, None, problem))
+    (source.installation or Installation(source.path, {}, frozenset())).check_is_outside(folder)
     if os.path.lexists(folder):
         problem = "this exists already, and nothing was written. --name chooses another."
         raise InputError(located(folder, None, problem))

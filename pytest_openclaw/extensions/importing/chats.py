@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_openclaw.cases.chat import STRANGER
 from pytest_openclaw.core.text import block
-from pytest_openclaw.extensions.importing.installation import Installation, items
+from pytest_openclaw.extensions.importing.installation import Installation, agent_id, items
 from pytest_openclaw.extensions.importing.report import ImportReport
 from pytest_openclaw.extensions.importing.secrets import leaves
 from pytest_openclaw.network.chats import OWNER
@@ -47,6 +47,18 @@ def with_one_bot(
                 "A trial's groups have no topics, so their settings have no effect."
             )
     return config | {"bindings": bindings if len(agents) > 1 else []}
+
+
+def agents_on_the_bot(config: Mapping[str, Any], default: str) -> tuple[str, set[str]]:
+    """On the bot that a trial has: who gets a chat that no binding names, and who gets any."""
+    account = default_account(block(config, "channels", "telegram"))[0]
+    own = [
+        (agent_id(str(one.get("agentId"))), "peer" in one["match"])
+        for one in items(config, "bindings")
+        if _is_telegram(one) and _account_in(one) in (account, "*")
+    ]
+    usual = next((agent for agent, is_for_one in own if not is_for_one), default)
+    return usual, {usual, *(agent for agent, _ in own)}
 
 
 def _is_telegram(binding: Any) -> bool:

@@ -21,6 +21,7 @@ from pytest_openclaw.extensions.importing.report import KEPT_SECTIONS
 from pytest_openclaw.extensions.importing.state import StoredState
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
+_INSIDE = "this is inside the installation, which is only read. Run it in your project."
 _STATE_FOLDER = re.compile(r"\.(openclaw(-.+)?|clawdbot)")
 _MAX_SETTINGS = 10_000
 _PERSONA_FILES = ("SOUL.md", "AGENTS.md", "IDENTITY.md")
@@ -118,6 +119,12 @@ class Installation:
         nested, beside = root / agent, self.state / f"workspace-{agent}"
         # Older versions put it beside the others, whatever the shared root.
         return nested if shared and (nested.is_dir() or not beside.is_dir()) else beside
+
+    def check_is_outside(self, target: Path) -> None:
+        """For a path that is to be written."""
+        for folder in (self.state, *map(self.workspace, self.agents)):
+            if target.resolve().is_relative_to(folder.resolve()):
+                raise InputError(located(target.absolute(), None, _INSIDE))
 
     def expand(self, text: str) -> str:
         """The text with every variable filled in that has a value here."""

@@ -11,6 +11,7 @@ from pytest_openclaw.sandbox.backend import CONTAINER_ROOT, CONTAINER_WORKSPACE
 
 WORKSPACE = "{{workspace}}"
 _HOME = r"(?:~|\$HOME|\$\{HOME\})"
+_IN_A_HOME = re.compile(r"(/\S+?)/\.openclaw/(?:workspace|agents)")
 _START, _END = r"(?:(?<![\w/.~}-])|(?<=file://))", r"(?![\w-]|\.\w)"
 
 
@@ -41,12 +42,8 @@ class PathMap:
     def _owners_folders(self) -> dict[Path, str]:
         """Also where they were, if this is a backup or a container's volume."""
         installation = self._installation
-        named = (
-            text for key, text in leaves(installation.config.get("agents")) if key == "workspace"
-        )
-        homes = [
-            Path(found[1]) for text in named if (found := re.match(r"(/.+?)/\.openclaw/", text))
-        ]
+        named = map(_IN_A_HOME.match, (text for _, text in leaves(installation.config)))
+        homes = [Path(found[1]) for found in named if found]
         states = [installation.state, *(home / ".openclaw" for home in homes)]
         return dict.fromkeys(states, "state") | dict.fromkeys([installation.home, *homes], "home")
 

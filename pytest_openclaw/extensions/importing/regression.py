@@ -22,6 +22,7 @@ from pytest_openclaw.core.parsing import write_document
 from pytest_openclaw.core.secrets import MASK, Secrets, is_plain_words
 from pytest_openclaw.core.text import block, counted, map_strings, printable
 from pytest_openclaw.core.workspace import Entry, parents
+from pytest_openclaw.extensions.importing.chats import agents_on_the_bot
 from pytest_openclaw.extensions.importing.conversations import (
     SILENT,
     Exchange,
@@ -36,8 +37,10 @@ from pytest_openclaw.extensions.importing.secrets import (
     SHORT_SECRET,
     SecretFinder,
     edited,
+    is_secret,
     is_secret_file,
     is_text,
+    masked_command,
     names_a_secret,
 )
 from pytest_openclaw.extensions.importing.seen_files import NAMED_LIKE_A_SECRET, SeenFiles
@@ -124,9 +127,12 @@ class CaseWriter:
         self._source, self._chosen, self._masker = source, chosen, masker
         self._seen = SeenFiles(chosen, source)
         self._case = RegressionCase()
-        self._in_a_chat = bool(chosen.channel)
+        usual, bound = agents_on_the_bot(source.config, source.default_agent)
+        is_reached = chosen.agent in (bound if chosen.channel == Telegram.name else {usual})
+        self._in_a_chat = bool(chosen.channel) and (is_reached or not source.config)
         self._people: dict[str, Sender] = {}
-        self._group = _name(chosen.group_name, "group", (OWNER, STRANGER)) if chosen.group else ""
+        is_group = self._in_a_chat and chosen.group
+        self._group = _name(chosen.group_name, "group", (OWNER, STRANGER)) if is_group else ""
         in_groups = source.telegram_messages if chosen.group else []
         self._chat = [one for one in in_groups if group_in_telegram(one) == chosen.group]
 
@@ -166,6 +172,11 @@ class CaseWriter:
         case.earlier_messages = len(history)
         if self._in_a_chat and chosen.channel != Telegram.name:
             case.notes.append(f"The chat was on {chosen.channel}, and is on Telegram in the case.")
+        if chosen.channel and not self._in_a_chat:
+            case.notes.append(
+                f"A trial's bot would not give this chat to the agent {chosen.agent}, so the case "
+                "writes to that agent directly, with no chat or sender."
+            )
         if self._in_a_chat and not chosen.sender:
             case.notes.append(
                 "The transcript does not say who wrote, so in the case the owner does."
@@ -369,9 +380,14 @@ def _not_a_command(text: str) -> str:
 
 def _without_keys(data: Any, name: str = "") -> Any:
     """Masks the arguments that only their names show to be secrets."""
+    if name in ("env", "headers") and isinstance(data, dict):
+        return {key: MASK if is_secret(key, str(one)) else one for key, one in data.items()}
+    if name == "command" and isinstance(data, str):
+        return masked_command([data])[0]
     if isinstance(data, dict):
         return {key: _without_keys(value, key) for key, value in data.items()}
     if isinstance(data, list):
         return [_without_keys(item, name) for item in data]
     is_key = names_a_secret(name) and name != "sessionKey" and not is_plain_words(str(data))
-    return MASK if isinstance(data, str) and (is_key or SHORT_SECRET.search(name)) else data
+    is_short_one = type(data) in (str, int) and SHORT_SECRET.search(name)
+    return MASK if is_short_one or (is_key and isinstance(data, str)) else data

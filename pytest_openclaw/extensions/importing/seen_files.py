@@ -56,11 +56,11 @@ class SeenFiles:
         """What only the disk has, in a later state."""
 
     def portable(self, text: str) -> str:
-        """With {{workspace}} for the paths that a trial has there."""
+        """With {{workspace}} for the paths that a trial has there, and without the owner's home."""
         text = self._paths.in_setting(text) if self._paths else text
-        if not (own := re.escape(self._chosen.workspace)):
-            return text
-        return re.sub(rf"{own}(?![\w-])", lambda _: WORKSPACE + self.folder, text)
+        if own := re.escape(self._chosen.workspace):
+            text = re.sub(rf"{own}(?![\w-])", lambda _: WORKSPACE + self.folder, text)
+        return self._paths.in_prompt(text) if self._paths else text
 
     def in_workspace(self, earlier: Sequence[Exchange]) -> dict[str, bytes]:
         """By their paths in the workspace. `earlier` has the history, the oldest first."""

@@ -406,3 +406,37 @@ def test_what_is_written_is_read_back(texts):
     written = write_document({"texts": texts})
     document = parse_document(written, Path("case.yaml"), written.split("\n"))
     assert as_data(document, keep_spelling=True) == {"texts": texts}
+
+
+def test_a_command_keeps_no_key_and_no_path_of_the_owners(project, state):
+    command = f"shop --token Qp2-fig {state.parent}/Tax {state}/openclaw.json"
+    add_transcript(
+        state,
+        said("Go."),
+        *used("exec", "", command=command, env={"HA": "e9Zx7Yw6Vu5Ts4Rq3Po2aa", "UNITS": "si"}),
+        *used("door", "", pin=4321, floor=2),
+        replied("Done."),
+    )
+    command = "shop --token [secret] /sandbox/home/Tax /sandbox/state/openclaw.json"
+    assert MadeCase(project, state).moves[:2] == [
+        {"exec": {"command": command, "env": {"HA": "[secret]", "UNITS": "si"}}},
+        {"door": {"pin": "[secret]", "floor": 2}},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("channel", "match", "agent"),
+    [
+        ("telegram", {"channel": "telegram"}, None),
+        ("telegram", {"channel": "telegram", "accountId": "second"}, "main"),
+        ("whatsapp", {"channel": "whatsapp"}, "main"),
+    ],
+)
+def test_the_case_reaches_the_agent_that_answered(project, tmp_path, channel, match, agent):
+    facts = {"senderId": "7", "transport": {"channel": channel}}
+    add_transcript(state := tmp_path / ".openclaw", said("Go.", __openclaw=facts), replied("No."))
+    agents = {"list": [{"id": "home"}, {"id": "main"}]}
+    config = {"agents": agents, "bindings": [{"agentId": "main", "match": match}]}
+    (state / "openclaw.json").write_text(json.dumps(config))
+    case = MadeCase(project, state)
+    assert (case.turn.get("agent"), "channel" in case.document) == (agent, not agent)
