@@ -154,6 +154,10 @@ class RoundCheck(Check):
         return f"round {self.round.id}"
 
     @property
+    def is_on_words(self) -> bool:
+        return self.round.is_choice
+
+    @property
     def _digest(self) -> str:
         inputs = self.model_dump_json(include={"round", "graders_digest"})
         return hashlib.sha256(inputs.encode()).hexdigest()[:12]
