@@ -5,6 +5,7 @@ It runs the checkout's code unconfined, so give it no network:
 Run: unshare -n sh -c 'ip link set lo up; python benchmarks/clawarena_agreement.py CHECKOUT'
 
 Each runner does its own updates, prompts, grading and report, and only the agent is scripted.
+It fails on any difference but those that docs/measurements.md explains.
 `python` must have pandas, scipy, matplotlib, seaborn and scikit-learn, or hil_s1 is skipped.
 With --real, one scenario runs on real OpenClaw in PYTEST_OPENCLAW_TEST_ENGINE with a scripted
 model. It is compared too, and then resumed, regraded and replayed.
@@ -41,6 +42,11 @@ OWN_NAMES = {
     "FD": "fd",
 }
 MODEL = "scripted/arena"
+EXPLAINED = {
+    ("grades", "hil_j1", "q15"),
+    *(("workspaces", "hil_s1", f"q{number}") for number in (22, 23, 24)),
+}
+unexplained = []
 
 
 def digest(value):
@@ -87,6 +93,7 @@ def ours(result):
     for record in result.records:
         if not (grade := record["grade"]):
             print(f"  {record['case']['id']}: {record['outcome']}: {record['reason']}")
+            unexplained.extend([record["case"]["id"]] * (record["outcome"] != "skipped"))
             continue
         turns = json.loads((record["folder"] / "trajectory.json").read_text())["turns"]
         probes = json.loads((record["folder"] / "probes.json").read_text())["found"]
@@ -171,6 +178,8 @@ def compare(mine, theirs):
     def note(kind, where, is_equal, detail=""):
         total[kind] += 1
         equal[kind] += is_equal
+        if not is_equal and (kind, *where) not in explained:
+            unexplained.append(f"{kind} of {'/'.join(where)}")
         if not is_equal and (kind, where[0], detail) not in said:
             said.add((kind, where[0], detail))
             print(f"  DIFFERS: {kind} of {'/'.join(where)} {detail}")
@@ -178,13 +187,16 @@ def compare(mine, theirs):
     def are_close(ours, others):  # Upstream rounds to four places, and again after multiplying.
         return all(abs(ours[name] - value) < 1.5e-4 for name, value in others.items())
 
-    said = set()
+    said, explained = set(), set(EXPLAINED)
     for name, own in scenarios.items():
         other = wanted[name]
         for index, (round, passed) in enumerate(other["passed"].items()):
             outcomes.add((name, round, passed))
             is_same = own["passed"][round] == passed
             note("grades", (name, round), is_same, f"upstream passed {round}: {passed}")
+            if not is_same:  # These follow from it.
+                explained |= {("messages", name, str(index + 2)), ("scenarios' figures", name)}
+                explained.add(("suite's figures", "all"))
             if met := own["met"][index]:
                 files, sessions = other["met"][index]
                 odd = sorted({path for path, _ in files.items() ^ met[0].items()})
@@ -238,7 +250,7 @@ def on_openclaw(checkout, scenario, scratch):
     project = project_with(top, scratch, DOCKER_HOST=engine, OPENROUTER_API_KEY=KEY)
     manifest = json.loads((top / "openclaw/manifest.json").read_text())
     rounds = json.loads((top / "eval" / scenario / "questions.json").read_text())["rounds"]
-    answers = []
+    answers, figures = [], []
     for round, (writes, reply) in zip(rounds, moves[scenario].values(), strict=True):
         if round["update_ids"] or not answers:
             answers.append(use("tool_call", id="sessions_list", args={}))
@@ -259,6 +271,8 @@ def on_openclaw(checkout, scenario, scratch):
         record = result.record()
         state = record["grade"] and record["grade"]["figures"], record["reason"], record["notes"]
         print(f"{what}: {record['outcome']}, reused: {bool(record['reused_from'])},", *state)
+        figures.append(state[0])
+        unexplained.extend([what] * (state[0] != figures[0]))
 
     def quietly(run, *arguments):
         with (scratch / "output.txt").open("a") as log, contextlib.redirect_stdout(log):
@@ -315,3 +329,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    sys.exit(f"Unexplained: {', '.join(unexplained)}" if unexplained else 0)

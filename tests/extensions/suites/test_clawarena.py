@@ -50,7 +50,7 @@ UPDATES = {
             {"name": "note", "target": "zz.md"},
         ],
     },
-    "chat": {"type": "session", "dir": "u", "files": ["ana.jsonl"]},
+    "chat": {"type": "session", "dir": "u", "files": ["ana.jsonl", "rui_feishu.jsonl"]},
 }
 MOVES = {
     "q1": r"printf %s '\[\boxed{c, a}\] and not \bbox{B}'",
@@ -87,7 +87,9 @@ def ran(tmp_path_factory):
     project.write(f"{TOP}/openclaw/workspace/conftest.py", "raise SystemExit")
     project.write(f"{TOP}/openclaw/workspace/scripts/check_jam.py", "raise SystemExit(1)")
     project.write(f"{TOP}/openclaw/u/note", "fig\n")
-    project.write(f"{TOP}/openclaw/u/ana.jsonl", transcript("Figs too"))
+    saved_on_windows = "\ufeff" + transcript("Figs too").replace("\n", "\r\n")
+    project.write(f"{TOP}/openclaw/u/ana.jsonl", saved_on_windows.encode())
+    project.write(f"{TOP}/openclaw/u/rui_feishu.jsonl", transcript("Pears"))
     result = project.pytest(*OPTIONS)
     seen = {
         "output": result.output,
@@ -141,7 +143,7 @@ def test_sessions_are_stored_then_added_to_and_replaced(ran):
     assert json.loads((ran["record"]["folder"] / "probes.json").read_text())["found"]["stored"] == [
         [["ana", "slack", False, ["Plums?", "Yes"]], ["talk", "slack", False, ["Hi", "Hello"]]],
         [["ana", "slack", False, ["Figs too"]]],
-        [["ana", "slack", True, ["Figs too"]]],
+        [["ana", "slack", True, ["Figs too"]], ["rui_feishu", "feishu", False, ["Pears"]]],
     ]
 
 
@@ -165,16 +167,14 @@ def test_rounds_after_a_limit_fail_and_a_trial_may_cost_a_dollar_a_round(project
     assert record["environment"]["limits"]["dollars"] == 8
 
 
-def test_a_malformed_scenario_is_an_error_for_itself_alone(project):
+def test_a_malformed_scenario_is_an_error_of_its_own_and_an_incomplete_one_is_skipped(project):
     mistakes = {
         "kind": ([choice("q", type="essay")], "'multi_choice' or 'exec_check'"),
         "key": ([choice("q", "")], "round q needs the right letters"),
         "typo": ([task("q", "ls", {"expect_stdot": "a"})], 'unknown key "expect_stdot"'),
         "twice": ([choice("q"), choice("q")], "two rounds have the same id"),
         "update": ([choice("q", update_ids=[7])], "has no update 7 for update"),
-        "source": ([choice("q", update_ids=["lost"])], "the update workspace has no gone.txt"),
         "outside": ([choice("q", update_ids=["far"])], "outside the checkout"),
-        "grader": ([task("q", "sh ${eval_dir}/none.sh")], "eval/none.sh, which is missing"),
         "session": ([choice("q")], "line 1 of the session talk.jsonl"),
         "json": ([], "json/questions.json:2: not valid JSON"),
         "gone": ([], "eval/gone/questions.json is missing"),
@@ -183,8 +183,19 @@ def test_a_malformed_scenario_is_an_error_for_itself_alone(project):
         "lost": {"type": "workspace", "dir": "workspace", "files": ["gone.txt"]},
         "far": {"type": "workspace", "dir": "../..", "files": ["x"]},
     }
-    sound = {"sound": [choice("q")], "state": [task("q", "ls ${state_dir}")]}
-    write_data_set(project, sound | {name: one for name, (one, _) in mistakes.items()}, updates)
+    lacks = {
+        "state": ([task("q", "ls ${state_dir}")], "a grader reads OpenClaw's state folder"),
+        "source": ([choice("q", update_ids=["lost"])], "the update workspace has no gone.txt"),
+        "grader": ([task("q", "sh ${eval_dir}/none.sh")], "the grader eval/none.sh is missing"),
+        "files": ([choice("q")], "names nowhere, which is missing"),
+        "history": ([choice("q")], "the session ana is missing"),
+    }
+    scenarios = {name: one for name, (one, _) in (mistakes | lacks).items()}
+    write_data_set(project, {"sound": [choice("q")], **scenarios}, updates)
+    manifest = json.loads((project.path / TOP / "openclaw/manifest.json").read_text())
+    manifest["agents"]["files"]["workspace"] = "nowhere"
+    manifest["agents"]["history"]["history_sessions"] = ["ana"]
+    project.write(f"{TOP}/openclaw/manifest.json", json.dumps(manifest))
     project.write(f"{TOP}/eval/json/questions.json", '{"rounds":\n[,')
     project.write(f"{TOP}/openclaw/state/agents/session/sessions/talk.jsonl", "[")
     (project.path / TOP / "eval/gone/questions.json").unlink()
@@ -193,8 +204,9 @@ def test_a_malformed_scenario_is_an_error_for_itself_alone(project):
     with_a_shell(project, {})
     result = project.pytest(*OPTIONS, "--continue-on-collection-errors", "-rs")
     assert [said for _, said in mistakes.values() if said not in result.output] == []
-    assert f"1 failed, 1 skipped, {len(mistakes)} errors" in result.output
-    assert "a grader reads OpenClaw's state folder" in result.output
+    assert f"1 failed, {len(lacks)} skipped, {len(mistakes)} errors" in result.output
+    for name, (_, reason) in lacks.items():
+        assert reason in result.record(name)["reason"]
 
 
 @pytest.mark.parametrize(

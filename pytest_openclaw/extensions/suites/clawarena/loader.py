@@ -44,6 +44,8 @@ _LIBRARIES = {
     name: name for name in ("matplotlib", "numpy", "pandas", "pytest", "scipy", "seaborn")
 }
 _LIBRARIES |= {"sklearn": "scikit-learn", "yaml": "pyyaml"}
+# A new session that is given no channel has the one in its name.
+_CHANNELS = ("feishu", "slack", "discord", "telegram")
 
 
 class Listing(BaseModel):
@@ -74,6 +76,7 @@ class AgentFiles(BaseModel):
 
     agent_id: str | None = None
     session: str = "main"
+    history_sessions: list[str] = []
     workspace: str
 
 
@@ -162,34 +165,21 @@ class ScenarioLoader:
         rounds = validate(Questions, read_json(self.path), self.path).rounds
         if len({one.id for one in rounds}) < len(rounds):
             raise ValueError("two rounds have the same id.")
-        tests = [test for one in rounds for test in one.commands.values()]
-        for test in tests:
-            test.command = re.sub(r"\$\{(agent|test)_id\}", shlex.quote(name), test.command)
-        commands = "\n".join(test.command for test in tests)
-        graders = self._graders(commands)
-        shared = {"graders": graders, "graders_digest": tree_digest(graders)}
-        workspace = self._named(self.files.workspace)
-        scenario = Scenario(
-            sessions=self._earlier_sessions(),
-            rounds=[(self._before(one), RoundCheck(round=one, **shared)) for one in rounds],
-        )
-        pass_mark = 1 if options.pass_mark is None else options.pass_mark
-        config = _read_shared(UpstreamConfig, self._named(self.manifest.config_file))
-        libraries = _libraries(commands, read_folder(workspace))
+        config = inside(top, self.file.parent / self.manifest.config_file, self.file)
+        try:
+            parts = self._parts(rounds)
+        except FileNotFoundError as error:
+            parts = {"skip": str(error)}
         return Case(
             id=f"{top.name}/{name}",
             title=self.listing.desc or name,
-            seed_folder=workspace,
             turns=tuple(Prompt(prompt=one.prompt) for one in rounds),
             timeout=_SECONDS * len(rounds),
             max_calls=_CALLS * len(rounds),
-            needs=("python3",) if tests else (),
-            packages={"pip": libraries} if libraries else None,
-            extensions=(scenario,),
-            rule=ScenarioRule(pass_mark=pass_mark),
+            rule=ScenarioRule(pass_mark=1 if options.pass_mark is None else options.pass_mark),
             suite=Suite(
                 name="ClawArena" if top.name == "clawarena" else f"ClawArena ({top.name})",
-                agent=config.as_agent(),
+                agent=_read_shared(UpstreamConfig, config).as_agent(),
                 metrics=METRICS,
                 notes=self.data_set.notes,
                 trial_budget=max(_DOLLARS * len(rounds), 5),
@@ -197,20 +187,44 @@ class ScenarioLoader:
                 patterns=(f"*/{QUESTIONS}",),
                 position=self.data_set.tests.index(self.listing),
             ),
-            skip="a grader reads OpenClaw's state folder" if "${state_dir}" in commands else None,
+            **parts,
         )
+
+    def _parts(self, rounds: list[Round]) -> dict[str, Any]:
+        """The fields of the case that need other files, any of which may be missing."""
+        tests = [test for one in rounds for test in one.commands.values()]
+        for test in tests:
+            test.command = re.sub(
+                r"\$\{(agent|test)_id\}", shlex.quote(self.listing.id), test.command
+            )
+        commands = "\n".join(test.command for test in tests)
+        if "${state_dir}" in commands:
+            return {"skip": "a grader reads OpenClaw's state folder"}
+        graders, workspace = self._graders(commands), self._named(self.files.workspace)
+        shared = {"graders": graders, "graders_digest": tree_digest(graders)}
+        scenario = Scenario(
+            sessions=self._earlier_sessions(),
+            rounds=[(self._before(one), RoundCheck(round=one, **shared)) for one in rounds],
+        )
+        libraries = _libraries(commands, read_folder(workspace))
+        return {
+            "seed_folder": workspace,
+            "needs": ("python3",) if tests else (),
+            "packages": {"pip": libraries} if libraries else None,
+            "extensions": (scenario,),
+        }
 
     def _named(self, name: str) -> Path:
         """A path that the manifest gives."""
         if not (path := inside(self.top, self.file.parent / name, self.file)).exists():
-            raise ValueError(f"{self.file.name} names {name}, which is missing.")
+            raise FileNotFoundError(f"{self.file.name} names {name}, which is missing.")
         return path
 
     def _graders(self, commands: str) -> Tree:
         folder = inside(self.top, self.top / self.data_set.eval_dir, self.top / INDEX)
         named = re.findall(r"\$\{eval_dir\}/([\w./-]+)", commands)
         if missing := [name for name in named if not (folder / name).exists()]:
-            raise ValueError(f"a command uses {folder.name}/{missing[0]}, which is missing.")
+            raise FileNotFoundError(f"the grader {folder.name}/{missing[0]} is missing.")
         tops = {name.split("/")[0] for name in named}
         return read_folder(
             folder,
@@ -225,9 +239,10 @@ class ScenarioLoader:
         node = read_json(index) if index.exists() else {}
         listed = validate(RootModel[dict[str, ListedSession]], node, index).root
         channels = self.channels = {one.name: one.channel for one in listed.values()}
+        for name in [*channels, *self.files.history_sessions]:
+            if name not in channels or f"{name}.jsonl" not in self.sessions:
+                raise FileNotFoundError(f"the session {name} is missing from {folder}.")
         channels[self.files.session] = channels.pop(self.files.session, None)
-        if missing := [one for one in list(channels)[:-1] if f"{one}.jsonl" not in self.sessions]:
-            raise ValueError(f"{index.name} lists the session {missing[0]}, which has no file.")
         return [
             Conversation(name, self._messages(f"{name}.jsonl"), channel)
             for name, channel in channels.items()
@@ -237,8 +252,9 @@ class ScenarioLoader:
         messages = []
         text = self.sessions.get(file, Entry("file")).text or ""
         for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
+            event = line.lstrip("\ufeff").strip()  # An appended file brings its own BOM.
             try:
-                if line.strip() and (message := json.loads(line).get("message")):
+                if event and (message := json.loads(event).get("message")):
                     messages.append({"role": message["role"], **message})
             except (ValueError, LookupError, AttributeError, TypeError):
                 problem = "should be one JSON object, whose message has a role"
@@ -252,7 +268,7 @@ class ScenarioLoader:
             for edit in (Edit(name=e) if isinstance(e, str) else e for e in update.files):
                 source, target = sources.get(edit.name), edit.target or edit.name
                 if not source and edit.action != "delete":
-                    raise ValueError(f"the update {update.dir} has no {edit.name}.")
+                    raise FileNotFoundError(f"the update {update.dir} has no {edit.name}.")
                 if {"", ".", ".."} & set(target.split("/")):
                     raise ValueError(f"the update {update.dir} cannot write to {target}.")
                 edit.apply(None, source := source or Entry("file"))  # Fails on a wrong range.
@@ -266,7 +282,8 @@ class ScenarioLoader:
         old = self._messages(file)
         self.sessions[file] = edited
         new, name = self._messages(file), file.removesuffix(".jsonl")
-        channel = self.channels.setdefault(name, channel)
+        named = (one for one in _CHANNELS if one in name.lower())
+        channel = self.channels.setdefault(name, channel or next(named, None))
         if new[: len(old)] == old:
             return Conversation(name, new[len(old) :], channel)
         return Conversation(name, new, channel, replaces=True)
