@@ -104,6 +104,8 @@ def ours(result):
             "met": [probes.get(f"met {name}") for name in names],
             "figures": grade["figures"],
         }
+    if not scenarios:
+        sys.exit("No scenario was graded.")
     [row] = result.rows.values()
     return scenarios, next(iter(row["suites"].values()))["metrics"]
 

@@ -94,6 +94,7 @@ def ran(tmp_path_factory):
     seen = {
         "output": result.output,
         "rows": result.rows,
+        "page": (result.folder / "leaderboard.html").read_text(),
         "record": result.record("harvest"),
         "picnic": result.record("picnic"),
         "turns": result.trajectory("harvest")["turns"],
@@ -115,7 +116,8 @@ def test_the_boards_crs_multiplies_the_means(ran):
     # harvest has TCR 1/3, SC 0 and FD 3/5. picnic has 1 for each.
     wanted = {"TCR": 2 / 3, "SC": 0.5, "FD": 0.8, "CRS": (2 / 3 + 0.4) / 2}
     assert ran["rows"]["noop"]["suites"]["ClawArena (orchard)"]["metrics"] == pytest.approx(wanted)
-    assert "CRS 0.5333" in ran["output"]
+    for shown in (ran["output"], ran["page"]):
+        assert ("TCR 0.6667" in shown, "CRS 0.5333" in shown) == (True, True)
 
 
 def test_feedback_is_worded_by_the_type_of_the_round_that_follows(ran):
