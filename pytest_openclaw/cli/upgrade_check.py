@@ -66,10 +66,7 @@ def _subject(
         old = old or (record.version if record else PINNED_VERSION)
         return load_agent(str(folder), Path.cwd()), _new_report(old, new)
     installation = find_installation(args.path)
-    for source in (installation.state, *map(installation.workspace, installation.agents)):
-        if args.results.resolve().is_relative_to(source.resolve()):
-            problem = "this is inside the installation, which is only read. Run it in your project."
-            raise InputError(located(args.results.absolute(), None, problem))
+    installation.check_is_outside(args.results)
     if not (old := old or installation.version):
         raise InputError(
             "The config does not say which version of OpenClaw wrote it. Give it with --from."
@@ -77,8 +74,8 @@ def _subject(
     report = _new_report(read_version(old, "meta.lastTouchedVersion", Path.cwd()), new)
     imported = gather(installation, old)
     write_agent(imported, folder := scratch / imported.name)
-    report.add_left_out(installation, imported.config)
-    return load_agent(str(folder), Path.cwd()), report
+    report.add_left_out(installation, agent := load_agent(str(folder), Path.cwd()))
+    return agent, report
 
 
 def _new_report(old: str, new: str) -> UpgradeReport:
@@ -150,6 +147,8 @@ class UpgradeCheck:
         cases = self.args.cases or [path for path in [Path("cases")] if path.is_dir()]
         for kind, options in self._playable() if cases else ():
             new = self._play(kind, cases, options, report.new, config)
+            if kind == "recordings" and not new:
+                report.doubts.append("No recording was played. Name their cases with --cases.")
             failed = [one.record.slot for one in new if not one.passed]
             old = failed and self._play(kind, cases, options, report.old, self.agent.config, failed)
             report.add_trials(new, old or ())

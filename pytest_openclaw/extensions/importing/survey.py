@@ -7,7 +7,6 @@ from typing import Any
 
 from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.cases.case import Case
-from pytest_openclaw.cases.schedule import JobEntry
 from pytest_openclaw.core.errors import InputError, NotRun, TransientError
 from pytest_openclaw.core.loop import wait_for
 from pytest_openclaw.core.trajectory import Trajectory, behind_tool_search
@@ -81,7 +80,7 @@ async def _add_jobs(spec: TrialSpec, instance: Instance) -> list[Loaded]:
     """The scheduler is given each as disabled, so that it is checked and never run."""
     assert isinstance(instance.driver, GatewayDriver)
     sandbox, now, zone, found = instance.sandbox, datetime.now(UTC), spec.schedule.zone, []
-    for job in (one.job(zone) if isinstance(one, JobEntry) else one for one in spec.agent.jobs):
+    for job in map(spec.schedule.as_run, spec.agent.jobs):
         if job.schedule.kind == "at" and not any(job.schedule.times_to_come(now, zone)):
             continue
         found.append(loaded := Loaded(kind="job", name=job.name))

@@ -13,8 +13,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.core.record import Record, Slot
-from pytest_openclaw.core.text import block, first_few, one_line
+from pytest_openclaw.core.text import block, counted, first_few, one_line
 from pytest_openclaw.core.trajectory import Trajectory
 from pytest_openclaw.core.workspace import Tree
 from pytest_openclaw.extensions.importing.addons import installed_plugins
@@ -22,6 +23,7 @@ from pytest_openclaw.extensions.importing.installation import Installation
 from pytest_openclaw.extensions.importing.report import CHANNELS, ImportReport
 from pytest_openclaw.extensions.importing.survey import Survey
 from pytest_openclaw.network.script import OTHER_NAMES
+from pytest_openclaw.openclaw.cron import is_openclaws_own
 from pytest_openclaw.openclaw.loading import NOT_FOUND, Loaded, enabled_servers
 from pytest_openclaw.results.summary import departure, expectations
 from pytest_openclaw.run.other_version import WORKED
@@ -128,18 +130,24 @@ class UpgradeReport:
     def note(self, topic: str, *lines: str) -> None:
         self.topics.setdefault(topic, []).extend(lines)
 
-    def add_left_out(self, installation: Installation, copied: Mapping[str, Any]) -> None:
+    def add_left_out(self, installation: Installation, copy: Agent) -> None:
         """What an installation runs and its copy does not."""
         config, plugins = installation.config, installed_plugins(installation, ImportReport())
+        copied = copy.config
         servers = [name for name in enabled_servers(config) if name not in enabled_servers(copied)]
         parts = [f"The MCP server {name}" for name in servers]
         parts += [f"The plugin {id}" for id, one in plugins.items() if one.why_left_out == CHANNELS]
         self.doubts += [
             f"{one_line(part)} is not in the copy, and was not tried." for part in parts
         ]
-        channels = block(config, "channels").keys() - block(copied, "channels").keys()
-        if lines := _listed("Channels", channels):
-            self.note("Not in the copy, and not tried", *lines)
+        jobs = [job for job in installation.stored.jobs if not is_openclaws_own(job)]
+        if lacking := len(jobs) - len(copy.jobs):
+            self.doubts.append(f"The copy lacks {counted(lacking, 'job')}. An import says why.")
+        channels = block(config, "channels")
+        for name in sorted(channels.keys() - {"telegram", "defaults", "modelByChannel"}):
+            if block(channels, name).get("enabled") is not False:
+                said = f"The channel {one_line(name)} is not in the copy"
+                self.doubts.append(f"{said}, so it is not known whether its settings still load.")
 
     def add_migration(self, before: Any, after: Any, changes: Sequence[str]) -> None:
         self.note("Config", *(changes or ["The migration changes nothing."]))
@@ -284,14 +292,21 @@ def _files_that_name(tool: str, workspace: Tree) -> list[str]:
 
 
 def _dropped_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    """Those that are gone, unless a new or changed setting has their value, as after a move."""
+    """Those that are gone, unless a new or changed setting has their value, as after a move.
+
+    Any two switches may be equal, so one has moved only if it keeps its name or its section.
+    """
     old, new = dict(_settings(before)), dict(_settings(after))
-    added = [value for path, value in new.items() if path not in old or old[path] != value]
+    added = [path for path, value in new.items() if path not in old or old[path] != value]
     dropped = []
-    for path, value in old.items():
-        if path not in new and value in added:
-            added.remove(value)
-        elif path not in new:
+    for path in (path for path in old if path not in new):
+        same = [one for one in added if new[one] == old[path]]
+        if isinstance(old[path], bool):
+            section, _, name = path.rpartition(".")
+            same = [one for one in same if one.startswith(section) or one.endswith(f".{name}")]
+        if same:
+            added.remove(same[0])
+        else:
             dropped.append(path)
     return dropped
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_openclaw.cases.agent import Agent
 from pytest_openclaw.core.grade import CheckResult, Finding, Grade
 from pytest_openclaw.core.trajectory import ModelCall, ToolCall, Trajectory
 from pytest_openclaw.core.workspace import Entry
+from pytest_openclaw.extensions.importing.installation import Installation
 from pytest_openclaw.extensions.importing.survey import Survey
 from pytest_openclaw.extensions.importing.upgrade import Played, UpgradeReport
 from pytest_openclaw.openclaw.loading import NOT_FOUND, Loaded
@@ -125,6 +127,30 @@ def test_a_setting_that_is_dropped_needs_a_live_run_and_one_that_moves_does_not(
     assert report.verdict == SAFE
     report.add_migration(before, {"exec": {"timeoutSeconds": 77}}, [])
     assert (report.verdict, report.doubts) == (LIVE, ["The migration drops exec.ask."])
+
+
+def test_a_switch_that_is_dropped_is_not_taken_for_one_that_is_new_elsewhere():
+    report = UpgradeReport(OLD, NEW, passed=1)
+    before = {"exec": {"ask": True}, "web": {"cache": True}}
+    report.add_migration(before, {"cron": {"enabled": True}, "fetch": {"cache": True}}, [])
+    assert report.doubts == ["The migration drops exec.ask."]
+
+
+@pytest.mark.parametrize(
+    ("config", "jobs", "doubt"),
+    [
+        ({"channels": {"telegram": {}, "slack": {"enabled": False}}}, [], None),
+        ({"channels": {"whatsapp": {}}}, [], "The channel whatsapp is not in the copy"),
+        ({"mcp": {"servers": {"nas": {"command": "ssh"}}}}, [], "The MCP server nas is not in"),
+        ({}, [{"name": "backup"}], "The copy lacks 1 job."),
+    ],
+)
+def test_what_the_copy_lacks_is_not_called_safe(project, config, jobs, doubt):
+    project.write("home/cron/jobs.json", json.dumps(jobs))
+    report = UpgradeReport(OLD, NEW, passed=1)
+    report.add_left_out(Installation(project.path / "home", config, frozenset()), Agent())
+    assert report.verdict == (LIVE if doubt else SAFE)
+    assert not doubt or doubt in report.doubts[0]
 
 
 def wrapped(**result):
