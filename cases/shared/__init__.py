@@ -1,1 +1,1 @@
-"""What the frontier cases have in common. Their variant.py files import it."""
+"""What the long cases have in common. Their variant.py files import it."""

@@ -55,7 +55,7 @@ def test_core_is_small_and_balanced(cases):
     [
         pytest.param(lambda case: not case.network, id="the network is off"),
         pytest.param(lambda case: case.difficulty, id="it has a difficulty"),
-        pytest.param(lambda case: case.reference, id="it has a reference"),
+        pytest.param(lambda case: case.moves, id="it has a reference"),
         pytest.param(lambda case: case.earns_without_a_judge, id="its checks can score it"),
         pytest.param(lambda case: case.validation and case.validation.right, id="other answers"),
         pytest.param(

@@ -131,6 +131,7 @@ def test_trigger_accuracy_is_read_from_the_trajectory(lab):
     assert not lab.provider.requests_for(JUDGE)
 
 
+@pytest.mark.extended
 def test_adversarial_is_recorded_and_replayed_without_a_model(lab):
     mode = ["--openclaw-ab=adversarial", "--openclaw-smoke"]
     live = lab.run(SKILL, *lab.live, *mode, f"--openclaw-record={SKILL}/recordings")

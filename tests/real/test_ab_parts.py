@@ -74,6 +74,7 @@ def test_a_job_is_run_by_the_scheduler(lab, docker):
     assert verdict(lab) == "better"
 
 
+@pytest.mark.extended
 def test_a_hook_fires_in_each_trial_of_one_gateway(lab, docker):
     result = lab.run(lab.skill, "--openclaw-ab=hook-dryrun", "--trials=5", docker)
     assert (result.code, scores(result)) == (0, {"with_hook": [1] * 5, "without_hook": [0] * 5})

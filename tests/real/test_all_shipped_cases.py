@@ -1,10 +1,11 @@
-"""The shipped suite validates, on real OpenClaw and real Chromium. One case runs in Docker.
+"""The shipped suite validates, on real OpenClaw and real Chromium. Some cases run in Docker.
 
 This is the longest file, and is named so that it starts early.
 """
 
 import os
 import re
+from datetime import date
 
 import pytest
 
@@ -14,9 +15,11 @@ from support.proofs import gateway_starts
 
 pytestmark = pytest.mark.real
 
-CASES = {
-    f"{path.parts[-3]}/{path.parts[-2]}" for path in (CHECKOUT / "cases").glob("*/*/case.yaml")
-}
+FILES = {"/".join(path.parts[-3:-1]): path for path in CHECKOUT.glob("cases/*/*/case.yaml")}
+LONG = sorted(
+    name for name, path in FILES.items() if re.search(r"(?m)^tags:.*\blong\b", path.read_text())
+)
+CASES = FILES.keys() - LONG
 # The gateway is replaced after a sub-agent, so these go last.
 LAST = ["constraints/blind-recount", "tool_use/school-letters"]
 WITH_BROWSER_AND_SERVICES = "cases/tool_use/meter-reading"
@@ -98,3 +101,11 @@ def test_in_docker_with_the_network_off(engine, tmp_path):
     } == {("docker", False, "2026.9.6-browser")}
     assert gateway_starts(run) == 1
     assert leftovers(project, engine) == []
+
+
+@pytest.mark.parametrize("turn", [0, 1])
+def test_the_long_references_pass_in_rotation(engine, tmp_path, turn):
+    """Each takes a gateway of its own, so two are played on each day."""
+    name = LONG[(2 * date.today().toordinal() + turn) % len(LONG)]
+    run = with_the_suite(tmp_path, DOCKER_HOST=engine).pytest(f"cases/{name}", "--model=reference")
+    assert (run.code, run.record()["grade"]["score"]) == (0, 1)

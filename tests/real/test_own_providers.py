@@ -72,6 +72,7 @@ def reads_a_pdf(move):
     return lambda request: agent(request) if request.get("tools") else answer("It comes to 42.")
 
 
+@pytest.mark.extended
 def test_the_pdf_tool_asks_the_contestant_and_a_replay_keeps_the_provider(keyed_project):
     project, arguments = keyed_project, {"pdf": "bill.pdf", "prompt": "What is the total?"}
     project.asking("bill")

@@ -167,6 +167,7 @@ def test_the_persona_is_costed_apart(live):
     assert len(trajectory["calls"]) == 15
 
 
+@pytest.mark.extended
 def test_the_recording_keeps_the_agents_apart_and_replays_with_no_key(live, project, provider):
     [file] = project.path.glob("recordings/**/1.json")
     speakers = {step.get("speaker") for step in json.loads(file.read_text())["steps"]}

@@ -317,7 +317,9 @@ def damaged_histories(
         before, after = log[:index], log[index + 1 :]
         name = f"{act.service} {act.item['id']}"
         yield f"{name} not {act.kind}", with_log(before + after)
-        for field, item in _changes(act, with_log(before)):
+        earlier = [change for change in history.changes if change.after <= index]
+        then = history.model_copy(update={"log": before, "changes": earlier})
+        for field, item in _changes(act, then):
             changed = request.model_copy(update={"act": act.model_copy(update={"item": item})})
             yield f"{name} {act.kind} with another {field}", with_log([*before, changed, *after])
         if act.kind == "added":
