@@ -1,25 +1,16 @@
 """What each version of OpenClaw can do."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.http import HttpRequest
-from pytest_openclaw.core.loop import wait_for
-from pytest_openclaw.core.text import block, parse_json
 from pytest_openclaw.network.endpoint import ProviderName
-from pytest_openclaw.network.mocks import host_and_port
-from pytest_openclaw.network.npm import NpmSettings
-from pytest_openclaw.network.outside import NotAnswered
 from pytest_openclaw.openclaw.driver import DriverKind
 from pytest_openclaw.sandbox.install import release_of
 
 TESTED = ("2026.3.13", "2026.4.15", "2026.6.11", "2026.9.6")
 """Oldest first."""
 
-_NPM_REGISTRY = "https://registry.npmjs.org"
 _LAST_WITHOUT_GATEWAY = "2026.3.13"
 _FIRST_WITH = {"agents.defaults.systemPromptOverride": "2026.4.15"}
 
@@ -49,26 +40,6 @@ def check_support(
     if version not in TESTED:
         return f"OpenClaw {version} is untested. The tested versions are {', '.join(TESTED)}."
     return None
-
-
-@cache
-def latest_version(project: Path) -> str:
-    """What `npm install openclaw` would get in that folder. ValueError if npm does not say."""
-    npm = NpmSettings.read(project)
-    url = f"{npm.values.get('registry', _NPM_REGISTRY).rstrip('/')}/openclaw"
-    request = HttpRequest("GET", url, [("Accept", "application/vnd.npm.install-v1+json")])
-    traffic = npm.traffic()
-    try:
-        login = traffic.responder_for(*host_and_port(url))
-        response = wait_for(login.respond(request) if login else traffic.forward(request))
-        if response.status != 200:
-            raise ValueError(f"it answered {response.status}")
-        return str(block(parse_json(response.body), "dist-tags")["latest"])
-    except (NotAnswered, ValueError, KeyError) as error:
-        cause = "it lists none" if isinstance(error, KeyError) else error
-        raise ValueError(
-            f"npm's registry does not say which is the latest: {cause}. Give an exact version."
-        ) from None
 
 
 def options_to_run(version: str) -> str:

@@ -20,7 +20,6 @@ from pytest_openclaw.core.seat import DEFAULT_NAME, checked_name
 from pytest_openclaw.core.text import decode, one_line, printable, quoted, suggestion
 from pytest_openclaw.core.usage import Prices
 from pytest_openclaw.network.endpoint import ROUTE, Endpoint, with_changes
-from pytest_openclaw.openclaw.versions import latest_version
 from pytest_openclaw.reporting.gate import find_baseline
 from pytest_openclaw.results.pooling import StoredRun, agent_folder
 from pytest_openclaw.run.recording import first_recordings
@@ -31,6 +30,7 @@ from pytest_openclaw.run.settings import (
     exact_version,
     read_contestants,
 )
+from pytest_openclaw.sandbox.install import latest_version
 
 
 class SuiteOptions(Schema):

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from pytest_openclaw.core.errors import InputError
-from pytest_openclaw.core.text import printable
+from pytest_openclaw.core.text import one_line, printable
 
 NODE_VERSION = "24.19.0"
 ENTRY = "node_modules/openclaw/openclaw.mjs"
@@ -101,6 +102,26 @@ def install_openclaw(version: str, progress: Progress) -> Path:
     return _install_once(f"openclaw-{version}", install, progress) / ENTRY
 
 
+@cache
+def latest_version(project: Path) -> str:
+    """What `npm install openclaw` would get in that folder. ValueError if npm does not say."""
+    programs = install_node(partial(print, file=sys.stderr))
+    view = ["view", "openclaw@latest", "version", "--prefix=.", "--no-update-notifier"]
+    done = subprocess.run(
+        [programs / "npm", *view],
+        cwd=project,
+        env={**os.environ, "PATH": with_on_path(programs)},
+        stdin=DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode or not done.stdout.strip():
+        cause = one_line(done.stderr) or "it lists none"
+        raise ValueError(f"give an exact version, as npm does not say which is the latest: {cause}")
+    return done.stdout.strip()
+
+
 def is_installed(version: str) -> bool:
     return _home(f"openclaw-{version}").is_dir()
 
@@ -147,11 +168,11 @@ def _install_once(name: str, install: Callable[[Path], None], progress: Progress
                 return folder
             progress(f"installing {name} into {folder.parent} (once)")
             # The final name appears only when all is there, so a cut-off install is redone.
-            partial = Path(f"{folder}.partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
-            install(partial)
-            partial.rename(folder)
+            unfinished = Path(f"{folder}.partial")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            install(unfinished)
+            unfinished.rename(folder)
     except OSError as error:
         raise InputError(
             f"Cannot install {name} into {folder.parent}: {error}. "

@@ -61,7 +61,7 @@ def test_latest_is_the_registrys_and_counts_once(project, registry):
 def test_latest_is_an_error_when_the_registry_does_not_say(project, registry):
     collected = project.collect("--openclaw-version=latest")
     assert collected.code == pytest.ExitCode.USAGE_ERROR
-    assert "which is the latest: it answered 404. Give an exact version." in collected.output
+    assert "npm does not say which is the latest: npm error code E404" in collected.output
 
 
 @pytest.mark.parametrize(
