@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from pytest_openclaw.cli import command_parser
@@ -28,6 +29,7 @@ from pytest_openclaw.core.seat import (
 from pytest_openclaw.core.text import counted, parse_json, printable
 
 SeatStatus = Literal["request", "waiting", "over"]
+SolverLimit = Literal["trial", "conversation"]
 _EXIT_CODES: dict[SeatStatus, int] = {"request": 0, "over": 3, "waiting": 5}
 
 _JSON_FORM = '{"reply": "text", "calls": [{"name": "tool", "arguments": {}}]}'
@@ -55,6 +57,7 @@ class SolverState:
     trial: str | None = None
     """The folder name of the one that they hold."""
     trials_ended: int = 0
+    has_handed_over: bool = False
     request: int | None = None
     """The number of the one that was shown last, which an answer is for."""
     unread: list[str] = field(default_factory=list)
@@ -63,10 +66,10 @@ class SolverState:
 
 
 class Solver:
-    """Someone at a seat. They keep each trial that they take until it ends."""
+    """Someone at a seat. They keep a trial until it ends, or their one conversation does."""
 
-    def __init__(self, seat: Seat, name: str, *, takes_one_trial: bool) -> None:
-        self._seat, self._name, self._takes_one_trial = seat, name, takes_one_trial
+    def __init__(self, seat: Seat, name: str, limit: SolverLimit | None) -> None:
+        self._seat, self._name, self._limit = seat, name, limit
         stored = read_json(seat.solver_file(name)) or {"shown": {}}
         self.state = SolverState(**stored | {"shown": ShownSoFar(**stored["shown"])})
         self.news: list[str] = []
@@ -109,11 +112,15 @@ class Solver:
         saw_run = bool(state.trial or state.trials_ended)
         while True:
             self._leave_an_ended_trial()
-            if self._takes_one_trial and state.trials_ended:
-                self.news.append("You have had your one trial. There is nothing more to answer.")
+            if state.has_handed_over or (self._limit and state.trials_ended):
+                had = f"You have had your one {self._limit or 'conversation'}."
+                self.news.append(f"{had} There is nothing more to answer.")
                 return "over"
             if request := self._next_request():
-                return request
+                if self._limit != "conversation" or not state.shown.is_another(request):
+                    return request
+                self._hand_over()
+                continue
             has_run, is_late = self._seat.has_run, time.monotonic() >= deadline
             if not (has_run or state.trial) and (saw_run or is_late):
                 absent = f"No run is using the seat {self._seat.name}."
@@ -134,11 +141,18 @@ class Solver:
             state.shown = ShownSoFar()
             state.trials_ended += 1
 
+    def _hand_over(self) -> None:
+        assert self.trial
+        self.trial.release()
+        self.news.append(f"Trial {self.trial.id} goes on in another conversation.")
+        self.state.trial, self.state.request, self.state.has_handed_over = None, None, True
+
     def _next_request(self) -> SeatRequest | None:
         for free in () if self.trial else self._seat.trials():
             if free.waiting() and free.take(self._name):
                 self.state.trial = free.folder.name
-                self.news.append(f"Trial {free.id} begins. It shares nothing with any other.")
+                verb = "begins" if free.waiting()[:1] == [1] else "is yours from here on"
+                self.news.append(f"Trial {free.id} {verb}. It shares nothing with any other.")
                 break
         if not (self.trial and (waiting := self.trial.waiting())):
             return None
@@ -294,7 +308,14 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("seat", nargs="?", type=_name, default=DEFAULT_NAME, help="as the run's --openclaw-seat")
     add("--as", dest="solver", type=_name, default=DEFAULT_NAME, metavar="NAME", help="who you are")
-    add("--one-trial", action="store_true", help="take no other trial once yours has ended")
+    limit = partial(parser.add_mutually_exclusive_group().add_argument, action="store_const")
+    limit("--one-trial", dest="limit", const="trial", help="take no trial after your first")
+    limit(
+        "--one-conversation",
+        dest="limit",
+        const="conversation",
+        help="leave the trial to another solver when it goes on in another conversation",
+    )
     add("--reply", action="append", default=[], metavar="TEXT", help="answer with this text")
     add(
         "--call",
@@ -322,7 +343,7 @@ def main(argv: Sequence[str]) -> int:
     if args.list:
         _list_trials(seat)
         return 0
-    solver = Solver(seat, args.solver, takes_one_trial=args.one_trial)
+    solver = Solver(seat, args.solver, args.limit)
     is_one_move = args.reply or args.call or args.stdin or args.more or args.json
     try:
         if is_one_move or not (sys.stdin.isatty() and sys.stdout.isatty()):

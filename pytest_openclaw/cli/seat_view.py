@@ -36,6 +36,11 @@ class ShownSoFar:
         }
         return max(shared, key=shared.__getitem__, default=len(self.conversations))
 
+    def is_another(self, request: SeatRequest) -> bool:
+        """Whether it starts a second conversation. A call for a summary or a title is not one."""
+        is_new = self.conversation_of(request) == len(self.conversations)
+        return is_new and bool(request["tools"] and self.tools)
+
     def add(self, request: SeatRequest, answer: SeatAnswer) -> None:
         index, tools = self.conversation_of(request), [*map(_key, request["tools"])]
         if request["system"] not in self.systems:

@@ -123,6 +123,9 @@ class SeatTrial:
             (self.folder / "solver").symlink_to(solver)
         return self.solver == solver
 
+    def release(self) -> None:
+        (self.folder / "solver").unlink(missing_ok=True)
+
     def request_file(self, number: int) -> Path:
         return self.folder / f"{number}.request.json"
 

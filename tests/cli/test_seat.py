@@ -156,6 +156,36 @@ def test_each_solver_keeps_to_a_trial_of_their_own(run, seat):
     assert "No run is using the seat other" in seat("other", "--wait=0", code=3)
 
 
+def test_a_solver_of_one_conversation_sees_nothing_of_another(run, seat):
+    trial, first = run.begin(), said("user", "My locker is 58.")
+    ana, rui, eva = ((f"--as={name}", "--one-conversation") for name in ("ana", "rui", "eva"))
+    trial.send(first)
+    seat(*ana)
+    seat(*ana, "--reply", "Noted.", "--wait=0", code=5)
+    trial.send(said("user", "Give it a title."), tools=[])
+    assert "title" in seat(*ana)
+    seat(*ana, "--reply", "Lockers", "--wait=0", code=5)
+    so_far = [first, said("assistant", "Noted."), said("user", "Thanks.")]
+    trial.send(*so_far)
+    assert "Thanks." in seat(*ana)
+    seat(*ana, "--reply", "Any time.", "--wait=0", code=5)
+
+    asked = trial.send(said("user", "Which is mine?"))
+    shown = seat(*ana, code=3)
+    assert ("another conversation" in shown, "Which" in shown) == (True, False)
+    assert "Which" not in seat("--as=ana", code=3)
+    shown = seat(*rui)
+    assert all(part in shown for part in ("from here on", PROMPT, "Runs it.", "Which is mine?"))
+    assert "locker" not in shown
+    seat(*rui, "--reply", "Who knows.", "--wait=0", code=5)
+    assert asked.result().text == "Who knows."
+
+    trial.send(*so_far, said("assistant", "Any time."), said("user", "Back again."))
+    seat(*rui, code=3)
+    shown = seat(*eva)
+    assert all(part in shown for part in ("My locker is 58.", "Any time.", "Back again."))
+
+
 def test_an_image_is_a_file_that_only_the_owner_can_reach(run, seat):
     url = f"data:image/png;base64,{base64.b64encode(b'pixels').decode()}"
     run.begin().send(said("user", [{"type": "image_url", "image_url": {"url": url}}]))
