@@ -20,6 +20,9 @@ from pytest_openclaw.network.site import (
     ServiceResponse,
 )
 
+SERVICES_HOST = "services.test"
+"""Where the proxy answers for a case's services. Unlike the port, a file can name it in advance."""
+
 
 class LoopbackServer:
     """An HTTP server on a free loopback port of the host."""
@@ -43,12 +46,15 @@ class SiteServer(LoopbackServer):
         self.files: Tree = {}
         self.services: RunningServices | None = None
         app = web.Application()
-        app.router.add_route("*", "/{path:.*}", self._serve)
+        app.router.add_route("*", "/{path:.*}", self.answer)
         super().__init__(app)
 
-    async def _serve(self, request: web.Request) -> web.Response:
+    def serves(self, host: str, port: int) -> bool:
+        return bool(self.services) and (host, port) == (SERVICES_HOST, 80)
+
+    async def answer(self, request: web.BaseRequest) -> web.Response:
         # Taken before the body is awaited, so that a slow request cannot reach the next trial's.
-        services, response = self.services, self._page(request.match_info["path"])
+        services, response = self.services, self._page(request.path.removeprefix("/"))
         method = "GET" if request.method == "HEAD" else request.method
         if services:
             target = request.raw_path.encode(errors="replace").decode()
@@ -74,7 +80,7 @@ class SiteServer(LoopbackServer):
         return None
 
 
-async def _body(request: web.Request) -> bytes:
+async def _body(request: web.BaseRequest) -> bytes:
     """Enough of it to tell that it is too long."""
     body = b""
     while len(body) <= MAX_BODY_BYTES and (chunk := await request.content.readany()):
@@ -82,7 +88,7 @@ async def _body(request: web.Request) -> bytes:
     return body
 
 
-def _render(answer: ServiceResponse, request: web.Request) -> web.Response:
+def _render(answer: ServiceResponse, request: web.BaseRequest) -> web.Response:
     if isinstance(answer.content, str):
         return web.Response(status=answer.status, text=answer.content)
     if request.method == "POST" and "text/html" in request.headers.get("Accept", ""):

@@ -128,7 +128,7 @@ class Instance:
         self.proxy = Proxy()
         self.channel = spec.chat.channel(Chats(spec.chat)) if spec.chat else None
         self.proxy.handlers += [self.channel] if self.channel else []
-        self.proxy.handlers.append(self.relay)
+        self.proxy.handlers += [self.relay, self.site]
         self.driver = make_driver(spec.driver)
         self.env: dict[str, str] = {}
         """What makes `openclaw`, run in the sandbox, this instance's own."""

@@ -59,6 +59,12 @@ def project_of_mocks(tmp_path_factory, real_host):
             {"url": f"{API}/hours", "status": 204},
         ],
     )
+    address = "http://services.test/api/jars"
+    visit = f"{STATUS} {address} -d a=1; {STATUS} {address}s; curl -s '{address}?a=1'"
+    jars = {"now": "2027-03-08T09:00", "web": {"jars": {"methods": ["GET", "POST"]}}}
+    added = [{"service": "jars", "added": {"a": 1}}]
+    script_case(project, "services", visit, added, services=jars)
+    script_case(project, "no-services", f"{STATUS} http://services.test/api")
     script_case(
         project,
         "unmatched",
@@ -115,6 +121,13 @@ def test_a_checks_own_sandbox_has_the_mocks(ran):
 
 def test_the_first_mock_that_fits_answers(ran):
     assert reply_of(ran, "order") == "503 503 200 201 202 401 204 404 404 404 "
+
+
+def test_services_answer_at_a_fixed_address_too(ran):
+    created, missing, listed = reply_of(ran, "services").split(" ", 2)
+    assert (created, missing, json.loads(listed)["total"]) == ("201", "404", 1)
+    assert ran.record("/services")["outcome"] == "passed"
+    assert reply_of(ran, "no-services") == "403 "
 
 
 def test_a_mocked_host_is_never_reached(ran, real_host):
