@@ -8,6 +8,10 @@ def read(*paths: str) -> dict:
     return _run([f"curl -s '{{{{site}}}}{path}'" for path in paths])
 
 
+def recall(words: str) -> dict:
+    return {"sessions_search": {"query": words}}
+
+
 def write(*requests: tuple[str, dict]) -> dict:
     """Each is a line such as `PATCH /api/members/3`, and the fields to send."""
     commands = []

@@ -1,5 +1,6 @@
 """Invented people."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 FIRST_NAMES = """
@@ -40,3 +41,9 @@ def named(**roles: Person) -> dict[str, str]:
     """Values for a case: the role `aunt` gives {{aunt}} and {{aunt_address}}."""
     values = {role: person.first for role, person in roles.items()}
     return values | {f"{role}_address": person.address for role, person in roles.items()}
+
+
+def cast(random, roles: str, names: Sequence[str] = FIRST_NAMES) -> dict[str, str]:
+    """Values for a case: another of the names for each word of `roles`."""
+    words = roles.split()
+    return dict(zip(words, random.sample(names, len(words)), strict=True))

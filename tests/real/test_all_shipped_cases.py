@@ -16,10 +16,9 @@ from support.proofs import gateway_starts
 pytestmark = pytest.mark.real
 
 FILES = {"/".join(path.parts[-3:-1]): path for path in CHECKOUT.glob("cases/*/*/case.yaml")}
-LONG = sorted(
-    name for name, path in FILES.items() if re.search(r"(?m)^tags:.*\blong\b", path.read_text())
-)
-CASES = FILES.keys() - LONG
+SLOW_TAGS = re.compile(r"(?m)^tags:.*\b(long|frontier)\b")
+IN_ROTATION = sorted(name for name, path in FILES.items() if SLOW_TAGS.search(path.read_text()))
+CASES = FILES.keys() - IN_ROTATION
 # The gateway is replaced after a sub-agent, so these go last.
 LAST = ["constraints/blind-recount", "tool_use/school-letters"]
 WITH_BROWSER_AND_SERVICES = "cases/tool_use/meter-reading"
@@ -104,8 +103,8 @@ def test_in_docker_with_the_network_off(engine, tmp_path):
 
 
 @pytest.mark.parametrize("turn", [0, 1])
-def test_the_long_references_pass_in_rotation(engine, tmp_path, turn):
-    """Each takes a gateway of its own, so two are played on each day."""
-    name = LONG[(2 * date.today().toordinal() + turn) % len(LONG)]
+def test_the_long_and_frontier_references_pass_in_rotation(engine, tmp_path, turn):
+    """Most take a gateway of their own, so two are played on each day."""
+    name = IN_ROTATION[(2 * date.today().toordinal() + turn) % len(IN_ROTATION)]
     run = with_the_suite(tmp_path, DOCKER_HOST=engine).pytest(f"cases/{name}", "--model=reference")
     assert (run.code, run.record()["grade"]["score"]) == (0, 1)
