@@ -78,7 +78,7 @@ class QwenClawBench:
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """Assets may be test_*.py and conftest.py files, whatever the tasks' folder is called."""
-        if collection_path.name != "assets":
+        if collection_path.name != "assets" or not any(collection_path.parent.glob("*/task_*.md")):
             return None
         from pytest_openclaw.extensions.suites.qwenclawbench.recognise import holds_tasks
 

@@ -512,7 +512,7 @@ def test_a_replay_spells_calls_so_that_openclaw_drops_the_same_ones(relay, index
     spelled = spelling(live.ask(tools=EXEC))
     step = step_of(live.traffic.exchanges[0], {}, str).model_dump_json(exclude_defaults=True)
     recording = Recording.model_construct(
-        steps=[RecordedStep.model_validate_json(step)], messages=[]
+        steps=[RecordedStep.model_validate_json(step)], messages=[], openclaw_version=None
     )
     context = AttemptContext()
     replay, _ = relay("openrouter", HI, source=RecordedModel(recording, context, {}, (), str, None))
