@@ -36,8 +36,8 @@ turns:
       a grateful committee has let off this year's rent. The trough by the gate is not for washing dogs.
       We say goodbye to {{leaver}}, who has handed in the key and gone to live by the sea, leaving
       nothing but a rhubarb crown. A fox has been seen on three occassions, once with a glove.
-      {{splitter}}'s knees have had their say, and half of that plot now belongs to {{newcomer}}, after six
-      years on the waiting list. Bonfires are for after dusk only. Whoever borrowed the long loppers is
+      {{splitter}}'s knees have had their say, and half of that plot now belongs to {{newcomer}}, who at
+      twenty-four halves our average age. Bonfires are for after dusk only. Whoever borrowed the long loppers is
       asked to examine their concience. The plant swap is in May, and cake is compulsory.
     checks: [{name: the misspelt words, reply: true, contains: [occasions, conscience], ignore_case: true}]
     reference: [{reply: 'It should be "occasions" and "conscience".'}]
