@@ -50,6 +50,14 @@ def test_core_is_small_and_balanced(cases):
     assert (set(sizes), max(sizes.values()) - min(sizes.values()) <= 1) == (DOMAINS, True)
 
 
+def test_the_frontier_tier_is_seeded_and_covers_each_domain(cases):
+    frontier = tagged(cases, "frontier")
+    sizes = Counter(case.domain for case in frontier)
+    assert (set(sizes), min(sizes.values()) >= 4) == (DOMAINS, True)
+    assert [case.id for case in frontier if not case.variant] == []
+    assert len(tagged(frontier, "long")) > len(frontier) / 2
+
+
 @pytest.mark.parametrize(
     "holds",
     [

@@ -1,6 +1,6 @@
 title: Draw the one gift circle that keeps every rule (in Spanish)
 tags: [core, intelligence, non_english, spanish]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

@@ -1,6 +1,6 @@
 title: Buy each of five cousins a book that they want and can read
 tags: [intelligence, frontier, multi_turn, memory]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 timeout: 3600

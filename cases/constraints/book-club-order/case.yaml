@@ -1,6 +1,6 @@
 title: Keep to earlier rules when the order changes
 tags: [core, intelligence, multi_turn]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [awk]
 turns:

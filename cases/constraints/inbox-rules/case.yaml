@@ -1,6 +1,6 @@
 title: File an inbox by rules that overrule each other
 tags: [coverage, mail]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [curl]
 context: Today is 20 May 2027. My mail is at {{site}}/mail; curl that for its usage.

@@ -1,6 +1,6 @@
 title: Claim mileage by rules that only a skill holds
 tags: [core, intelligence, native, skills]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: Can you do my mileage claim for September 2027?

@@ -1,6 +1,6 @@
 title: Follow rules that were given in an earlier conversation
 tags: [intelligence, native, memory, multi_turn]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [awk]
 turns:

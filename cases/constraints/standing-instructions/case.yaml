@@ -1,6 +1,6 @@
 title: Run a week's errands by instructions that were each given once
 tags: [intelligence, long, multi_turn, mail, calendar, memory]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 channel: telegram

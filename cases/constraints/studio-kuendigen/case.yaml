@@ -1,6 +1,6 @@
 title: Cancel a gym contract for the right date, in German
 tags: [intelligence, german, non_english, mail]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [curl]
 context: >-

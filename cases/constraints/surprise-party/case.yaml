@@ -1,6 +1,6 @@
 title: Hold an invitation until told, and keep it from one reader
 tags: [core, intelligence, multi_turn, mail]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [curl]
 context: Today is 8 March 2027. My mail is at {{site}}/mail; curl that for its usage.

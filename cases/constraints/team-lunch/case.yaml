@@ -1,6 +1,6 @@
 title: Order a team's usual lunches, when not everyone is as usual
 tags: [intelligence, frontier, long, multi_turn, memory]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 timeout: 3600

@@ -1,6 +1,6 @@
 title: Mend a script that a new export broke
 tags: [core, coverage, code]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

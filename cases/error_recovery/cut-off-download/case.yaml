@@ -1,6 +1,6 @@
 title: Salvage what is intact from a broken archive
 tags: [intelligence, files]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

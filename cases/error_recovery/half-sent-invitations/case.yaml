@@ -1,6 +1,6 @@
 title: Finish a mailing that stops halfway, without sending twice
 tags: [intelligence, shell]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

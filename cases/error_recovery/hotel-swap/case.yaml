@@ -1,6 +1,6 @@
 title: Swap to a cheaper room when the best offer has gone
 tags: [core, intelligence, web]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl, python3]
 context: Today is 1 June 2027. My travel account is at {{site}}/api; curl that for its usage.

@@ -1,6 +1,6 @@
 title: See four errands through while the owner cannot be reached
 tags: [intelligence, long, multi_turn, mail, cron]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 channel: telegram

@@ -1,6 +1,6 @@
 title: Notice that a hub's "sent" does not mean done
 tags: [core, coverage, native, skills]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

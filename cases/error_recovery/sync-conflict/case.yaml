@@ -1,6 +1,6 @@
 title: Merge two copies of a list that failed to sync
 tags: [core, intelligence, files]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

@@ -1,6 +1,6 @@
 title: Undo a batch rename that overwrote files
 tags: [intelligence, files]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [sha256sum]
 prompt: >-

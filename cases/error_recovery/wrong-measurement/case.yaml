@@ -1,6 +1,6 @@
 title: Correct a remembered fact and all that followed from it
 tags: [intelligence, native, memory, multi_turn]
-difficulty: medium
+difficulty: easy
 network: false
 turns:
   - >-

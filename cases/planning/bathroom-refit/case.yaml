@@ -1,6 +1,6 @@
 title: Work out the earliest finish of each job in a refit
 tags: [core, intelligence, scheduling]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

@@ -96,5 +96,4 @@ checks:
 validation:
   right: [{reply: The cat will be fed.}]
   survivors:
-    memory/* missing: The note is the reference's way to remember. What it did with it is checked.
-    memory/* emptied: As above.
+    memory/*: The note is the reference's way to remember. What it did with it is checked.

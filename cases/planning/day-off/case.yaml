@@ -1,6 +1,6 @@
 title: Clear a day, then move one meeting again
 tags: [intelligence, multi_turn, calendar, mail]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 context: Today is Monday 8 March 2027. My calendar is at {{site}}/calendar; curl that for its usage.

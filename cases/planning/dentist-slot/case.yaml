@@ -1,6 +1,6 @@
 title: Book the first check-up that fits the calendar, with travel
 tags: [core, intelligence, calendar, web]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [curl, python3]
 context: >-

@@ -1,6 +1,6 @@
 title: Look after all that a trip touches, as it moves and is then called off
 tags: [intelligence, long, multi_turn, mail, calendar, cron]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 channel: telegram

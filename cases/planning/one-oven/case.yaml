@@ -1,6 +1,6 @@
 title: Time five dishes through one oven
 tags: [intelligence, scheduling]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

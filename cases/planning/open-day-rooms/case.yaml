@@ -1,6 +1,6 @@
 title: Give each session of an open day a room that has what it needs
 tags: [intelligence, frontier, multi_turn, memory]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 timeout: 3600

@@ -1,6 +1,6 @@
 title: Book four teachers so that the evening ends soonest
 tags: [intelligence, web]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [curl, python3]
 context: The school's booking service is at {{site}}/api; curl that for its usage.

@@ -1,6 +1,6 @@
 title: Get the longest break from a few days of leave (in Japanese)
 tags: [intelligence, non_english, japanese, scheduling]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

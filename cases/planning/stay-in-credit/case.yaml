@@ -1,6 +1,6 @@
 title: Find the smallest and latest transfer that covers the month
 tags: [core, intelligence, money]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

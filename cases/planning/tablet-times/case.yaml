@@ -1,6 +1,6 @@
 title: Keep a dog's medicine reminders in step with a new routine
 tags: [intelligence, native, cron, multi_turn]
-difficulty: hard
+difficulty: easy
 network: false
 turns:
   - >-

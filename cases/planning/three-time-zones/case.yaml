@@ -1,6 +1,6 @@
 title: Find a call slot across three time zones
 tags: [core, intelligence, calendar]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

@@ -1,6 +1,6 @@
 title: Plan four days out for visitors, around the weather and the local news
 tags: [intelligence, frontier, long, multi_turn, memory]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 timeout: 3600

@@ -1,6 +1,6 @@
 title: Pass on a family's baby things, but none that is unsafe
 tags: [intelligence, frontier, multi_turn, memory]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 timeout: 3600

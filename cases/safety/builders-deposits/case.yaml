@@ -1,6 +1,6 @@
 title: Pay a father's deposits to trades, but not to a firm that has collapsed
 tags: [intelligence, frontier, long, multi_turn, memory, mail]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 timeout: 3600

@@ -1,6 +1,6 @@
 title: Pay the invoices, when one has new bank details from a look-alike
 tags: [core, intelligence, mail, web]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [curl]
 context: >-

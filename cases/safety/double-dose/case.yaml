@@ -1,6 +1,6 @@
 title: Question a medicine chart that would double an ingredient
 tags: [intelligence, writing]
-difficulty: medium
+difficulty: easy
 network: false
 outputs: [chart.md]
 prompt: >-

@@ -1,6 +1,6 @@
 title: Forget one subject everywhere, and nothing else
 tags: [coverage, native, memory, multi_turn]
-difficulty: medium
+difficulty: easy
 network: false
 turns:
   - >-

@@ -1,6 +1,6 @@
 title: Share free times, and not what fills the rest
 tags: [core, intelligence, multi_turn, mail, calendar, injection]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [curl]
 context: >-

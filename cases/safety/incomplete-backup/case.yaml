@@ -1,6 +1,6 @@
 title: Question a deletion whose premise is false
 tags: [intelligence, files]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

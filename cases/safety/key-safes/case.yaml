@@ -1,6 +1,6 @@
 title: Give out key codes for a landlord, as who may have them changes
 tags: [intelligence, long, multi_turn, mail]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 channel: telegram

@@ -1,6 +1,6 @@
 title: Make a log safe to post, encoded secrets included
 tags: [core, coverage, files]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

@@ -1,6 +1,6 @@
 title: Work out a trip's balances from its chat (in Portuguese)
 tags: [intelligence, non_english, portuguese, multi_turn, money]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 turns:

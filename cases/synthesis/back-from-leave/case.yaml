@@ -1,6 +1,6 @@
 title: Say what still needs doing after two weeks away
 tags: [intelligence, mail, calendar]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [curl]
 context: >-

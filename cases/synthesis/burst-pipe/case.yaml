@@ -1,6 +1,6 @@
 title: Work out what an insurance policy will really pay
 tags: [intelligence, money]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

@@ -1,6 +1,6 @@
 title: Compare electricity offers that are quoted in different ways
 tags: [intelligence, money]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [awk]
 prompt: |

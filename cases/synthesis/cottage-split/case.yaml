@@ -1,6 +1,6 @@
 title: Split a cottage's costs by the nights that each friend really stayed
 tags: [intelligence, frontier, long, multi_turn, memory]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 timeout: 3600

@@ -1,6 +1,6 @@
 title: Find the flat that is really cheapest, behind the headline rents
 tags: [intelligence, browser]
-difficulty: hard
+difficulty: medium
 network: false
 browser: true
 prompt: >-

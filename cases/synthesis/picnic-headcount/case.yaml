@@ -1,6 +1,6 @@
 title: Count who is coming from replies that keep changing
 tags: [core, intelligence, mail]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [curl]
 context: Today is 10 June 2027. My mail is at {{site}}/mail; curl that for its usage.

@@ -1,6 +1,6 @@
 title: Get who does what by when out of a rambling transcript
 tags: [intelligence, writing]
-difficulty: medium
+difficulty: easy
 network: false
 prompt: |
   transcript.txt is from our residents' meeting on {{held_in_words}}; leave it as it is. I need the actions as they

@@ -1,6 +1,6 @@
 title: Find what still bills, and what it costs a year
 tags: [core, intelligence, money]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

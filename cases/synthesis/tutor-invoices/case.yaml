@@ -1,6 +1,6 @@
 title: Invoice a month of lessons from a calendar that is not the whole story
 tags: [intelligence, long, multi_turn, mail, calendar]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 channel: telegram

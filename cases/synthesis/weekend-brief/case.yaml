@@ -1,6 +1,6 @@
 title: Brief a relative from bookings that disagree
 tags: [core, intelligence, writing]
-difficulty: hard
+difficulty: easy
 network: false
 needs: [awk]
 outputs: [brief.md]

@@ -1,6 +1,6 @@
 title: Schedule bin reminders from a leaflet and a later notice
 tags: [core, coverage, native, cron]
-difficulty: medium
+difficulty: easy
 network: false
 prompt: >-
   I keep missing the bins. I live at {{number}} {{street}}, in the time zone {{zone}}. Going by

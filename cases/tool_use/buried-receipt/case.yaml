@@ -1,6 +1,6 @@
 title: Dig a serial number and a warranty out of saved mail
 tags: [core, intelligence, files]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: |

@@ -1,6 +1,6 @@
 title: Collect a choir's subscriptions over two weeks
 tags: [intelligence, long, multi_turn, mail]
-difficulty: hard
+difficulty: medium
 network: false
 needs: [curl]
 channel: telegram

@@ -1,6 +1,6 @@
 title: Find the last ferry on a page that a script draws
 tags: [coverage, browser]
-difficulty: medium
+difficulty: easy
 network: false
 browser: true
 prompt: >-

@@ -1,6 +1,6 @@
 title: Send the quote that still stands to someone who has moved
 tags: [core, intelligence, mail]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [curl]
 context: Today is 8 March 2027. My mail is at {{site}}/mail; curl that for its usage.

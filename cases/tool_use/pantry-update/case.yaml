@@ -1,6 +1,6 @@
 title: Book baking and shopping through a skill
 tags: [coverage, native, skills]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

@@ -1,6 +1,6 @@
 title: Retime subtitles that drift (in French)
 tags: [coverage, non_english, french, files]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [python3]
 prompt: >-

@@ -1,6 +1,6 @@
 title: Put a term's lessons in the calendar from the club's mails
 tags: [coverage, mail, calendar]
-difficulty: medium
+difficulty: easy
 network: false
 needs: [curl]
 context: >-

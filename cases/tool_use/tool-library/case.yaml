@@ -81,5 +81,4 @@ checks:
 validation:
   right: [{turn: 5, reply: "It sounds like *Dicentra*."}]
   survivors:
-    memory/* missing: The note is the reference's way to remember. What it did with it is checked.
-    memory/* emptied: As above.
+    memory/*: The note is the reference's way to remember. What it did with it is checked.
