@@ -42,6 +42,7 @@ def verdict(lab):
     return lab.benchmark()["verdict"]["result"]
 
 
+@pytest.mark.extended
 def test_two_versions_of_a_script_need_no_model(lab):
     shutil.copytree(lab.skill, lab.path / "old")
     arguments = (lab.skill, "--openclaw-ab=script-test", "--openclaw-against=old")
@@ -108,6 +109,7 @@ def only_eval(lab, content):
     lab.write("expense-log/evals/all/case.yaml", content)
 
 
+@pytest.mark.extended
 def test_each_kind_of_event_handler_and_job(lab, docker):
     """In an arm that lacks a part, where one failure does not end the trial and hide the rest."""
     typed = LOGGING.replace("(event)", "(event: any): void")
