@@ -17,15 +17,15 @@ def variant(random, workspace):
         locals_ = everyone[4 * number : 4 * number + 4]
         values[role] = locals_[0]
         drivers[village] = locals_[0] if role == "plain" else locals_[1]
-        for place, name in enumerate(locals_):
-            last = LAST_DROVE[place]
+        if role == "plain":
+            values["reserve"] = locals_[1]
+        for name, last in zip(locals_, LAST_DROVE, strict=True):
             members.append(
                 {"id": name, "village": village, "seats": 4 if last else 0, "last_drove": last}
             )
     members.sort(key=lambda one: one["id"])
     return values | {
         "baker": everyone[2],
-        "reserve": everyone[13],
         "birder": everyone[7],
         "members": members,
         "sign_ups": [
